@@ -1,0 +1,1 @@
+//! Checks bytes against a spec and plans repairs.

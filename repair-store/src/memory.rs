@@ -1,0 +1,93 @@
+//! The one seam through which the engine reads.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// Bytes at addresses. A file is one region that starts at 0.
+pub trait Memory: Sync {
+    /// The addresses that exist: sorted, disjoint, and below 2^62.
+    fn regions(&self) -> &[Range<u64>];
+
+    /// Contiguous bytes that include `address`, as many as come cheaply; `None` outside every region.
+    fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError>;
+
+    /// Whether every byte seen through a window so far was real. A mapped file that is cut short
+    /// reads as zeros, so no verdict stands until this has passed.
+    fn verify(&self) -> Result<(), ReadError> {
+        Ok(())
+    }
+
+    /// Says that these bytes will be read soon, so that a cold disk can fetch them meanwhile.
+    fn will_read(&self, _range: Range<u64>) {}
+
+    /// Copies the bytes at `address` into `buffer`. Those outside every region read as zeros.
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let mut done = 0;
+        while done < buffer.len() {
+            let at = address.wrapping_add(done as u64);
+            let rest = &mut buffer[done..];
+            done += match self.window(at)? {
+                Some(window) => {
+                    let bytes = &window[(at - window.start) as usize..];
+                    let len = bytes.len().min(rest.len());
+                    rest[..len].copy_from_slice(&bytes[..len]);
+                    len
+                }
+                None => {
+                    rest[0] = 0;
+                    1
+                }
+            };
+        }
+        Ok(())
+    }
+}
+
+/// Contiguous bytes of a [`Memory`].
+#[derive(Clone)]
+pub struct Window<'a> {
+    /// The address of the first byte.
+    pub start: u64,
+    bytes: Backing<'a>,
+}
+
+#[derive(Clone)]
+enum Backing<'a> {
+    Borrowed(&'a [u8]),
+    Shared(Arc<[u8]>, Range<usize>),
+}
+
+impl<'a> Window<'a> {
+    /// A window on bytes that live as long as the memory.
+    pub fn borrowed(start: u64, bytes: &'a [u8]) -> Self {
+        Self { start, bytes: Backing::Borrowed(bytes) }
+    }
+
+    /// A window on bytes that a cache may drop.
+    pub fn shared(start: u64, bytes: Arc<[u8]>) -> Self {
+        let all = 0..bytes.len();
+        Self { start, bytes: Backing::Shared(bytes, all) }
+    }
+}
+
+impl Deref for Window<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &self.bytes {
+            Backing::Borrowed(bytes) => bytes,
+            Backing::Shared(bytes, part) => &bytes[part.clone()],
+        }
+    }
+}
+
+/// Bytes that exist could not be read.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot read the image near byte {address}: {cause}")]
+pub struct ReadError {
+    /// Roughly where.
+    pub address: u64,
+    /// Why.
+    pub cause: Arc<std::io::Error>,
+}

@@ -1,0 +1,1 @@
+//! Disjunctive normal form, enumerated lazily.

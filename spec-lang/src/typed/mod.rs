@@ -1,0 +1,91 @@
+//! The typed spec: everything that the engine knows of a format.
+//!
+//! Layouts, functions and syntactic sugar are gone. What remains computes with 64-bit signed
+//! integers: a truth value is 0 or 1, and a record is its address. Any value may be *undefined*.
+
+mod declaration;
+mod expr;
+mod ids;
+mod query;
+mod statement;
+mod text;
+
+pub use declaration::*;
+pub use expr::*;
+pub use ids::*;
+pub use query::*;
+pub use statement::*;
+pub use text::*;
+
+/// A compiled spec.
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    /// The source files, which spans point into.
+    pub files: Table<FileId, SourceFile>,
+    /// Every expression. Equal expressions have one id, and operands come before their users.
+    pub exprs: Table<ExprId, Expr>,
+    /// Every variable. Each binder in the source, and each inlined copy of it, has its own.
+    pub vars: Table<VarId, Var>,
+    /// Every stored field or array that a [`Place`] can name.
+    pub fields: Table<FieldId, Field>,
+    /// Constants and roots, each after those that it reads.
+    pub consts: Table<ConstId, Const>,
+    /// Sets and relations. A set is a relation with one column.
+    pub relations: Table<RelationId, Relation>,
+    /// Walks.
+    pub walks: Table<WalkId, Walk>,
+    /// Model rules.
+    pub rules: Table<RuleId, Rule>,
+    /// Every relation and walk, grouped by mutual recursion, each group after those that it reads.
+    pub strata: Vec<Stratum>,
+    /// Constraints, implicit ones included, in the order in which they are reported and repaired.
+    pub constraints: Table<ConstraintId, Constraint>,
+    /// How to recognise the format.
+    pub format: Option<Format>,
+    /// Formats that this spec can name but not check.
+    pub foreign: Vec<Foreign>,
+    /// Preconditions: that each root lies inside the image, and the written ones. A written one
+    /// comes in source order; a root's comes after every written one that does not read that root.
+    pub requirements: Vec<Requirement>,
+    /// What healthy data usually satisfies.
+    pub expectations: Vec<Expectation>,
+    /// Repairs that the image holds evidence for.
+    pub suggestions: Vec<Suggestion>,
+    /// Ways to insert into a relation.
+    pub recipes: Vec<Recipe>,
+    /// Supplies for repairs.
+    pub pools: Table<PoolId, Pool>,
+    /// What the user owns.
+    pub assets: Vec<Asset>,
+    /// Functions that give text.
+    pub labels: Table<LabelId, Label>,
+}
+
+/// One file of a spec.
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    /// The name to show.
+    pub name: String,
+    /// The contents.
+    pub text: String,
+}
+
+/// A stretch of a source file, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// The file.
+    pub file: FileId,
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Spec {
+    /// The file name and the line, counted from 1, at which `span` starts.
+    pub fn locate(&self, span: Span) -> (&str, usize) {
+        let file = &self.files[span.file];
+        let before = &file.text.as_bytes()[..span.start as usize];
+        (&file.name, 1 + before.iter().filter(|&&byte| byte == b'\n').count())
+    }
+}

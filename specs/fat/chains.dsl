@@ -1,0 +1,112 @@
+// Cluster chains, and the entries that own them.
+
+walk chain(Slot) over c in clusters step FAT[c] until FAT[c] >= LAST;
+
+rule for WIDTH == 32 => chain(ROOT) from B.root_cluster;
+rule for e in entries, e.first != 0 => chain(e) from e.first;
+
+fn needed(e: Slot) = ceil_div(e.size, CLUSTER);
+
+label chain_fault(e: Slot) =
+    if chain(e).end == cycle { "runs in a circle" }
+    else if chain(e).end == joined and chain(e).len == 0 { "starts at a cluster of {path(chain.owner(e.first))}" }
+    else if chain(e).end == joined { "runs into {path(chain.owner(FAT[chain(e).last]))}" }
+    else if chain(e).len == 0 { "starts outside the volume" }
+    else if FAT[chain(e).last] == FREE { "reaches free cluster {chain(e).last}" }
+    else if FAT[chain(e).last] == BAD { "reaches bad cluster {chain(e).last}" }
+    else { "leaves the volume after cluster {chain(e).last}" };
+
+constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
+    for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
+
+constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
+
+constraint folder_tail "{path(e)} goes on in the second table only":
+    for e in entries, TABLES_DIFFER, is_folder(e) => not holds(SPARE[chain(e).last] in stray_heads);
+
+constraint folder_entry "{path(e)} is marked as a folder, but has a size or no cluster":
+    for e in entries, e.is_directory => e.size == 0 and e.first != 0;
+
+constraint volume_entry "{path(e)} is marked as the volume label, but is a file or folder":
+    for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
+
+constraint file_length "{path(e)} has {e.size} bytes, which need {needed(e)} clusters, but its chain has {chain(e).len}":
+    for e in entries, not e.is_directory => chain(e).len == needed(e);
+
+asset "{path(e)}": for e in entries, not is_folder(e), not e.is_volume or e.size != 0
+    => size e.size named (e.name, has_long_name(e))
+    holds for (i, c) in chain(e), i * CLUSTER < e.size, FAT[c] != FREE
+        => cluster(c)[0..min(CLUSTER, e.size - i * CLUSTER)];
+
+// Evidence: what the clusters themselves say.
+
+expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot(e.first);
+
+// Most writers fill the rest of the last cluster with zeros.
+fn last_byte(e: Slot, past) = cluster(chain(e).last)[(e.size - 1) % CLUSTER + past];
+expect for e in entries, e.size % CLUSTER != 0 => last_byte(e, 1) == 0;
+expect for e in entries, e.size != 0 => last_byte(e, 0) != 0 or e.size % CLUSTER == 0;
+
+fn fits(e: Slot, h) = if e.is_directory { starts_with_dot(h) } else { stray(h).len == needed(e) };
+
+suggest "nothing owns the chain whose number is one bit away":
+    for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
+
+// Among many unowned chains, one of the right length proves nothing.
+fn few_strays() = size(stray_heads) <= 64;
+
+suggest "only one chain that nothing owns fits":
+    for e in entries, few_strays(), not holds(FAT[e.first] == FREE) or is_zero(e.first),
+        count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
+    { e.first = h; }
+
+suggest "the next cluster starts a chain that nothing owns":
+    for e in entries, holds(chain(e).last + 1 in stray_heads), not starts_with_dot(chain(e).last + 1),
+        not e.is_directory or is_full(chain(e).last) and holds_slots(chain(e).last + 1)
+    { let c = chain(e).last; FAT[c] = c + 1; }
+
+fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
+fn holds_slots(c) = not is_zero(c) and all(s in Slot[16] @ cluster_at(c) => is_free(s) or is_long(s) or not is_junk(s));
+
+// Dot entries
+
+fn dot(d: Slot, n) = beside(first_slot(d.first), n);
+fn link_to(d: Slot) = if d == ROOT { 0 } else { d.first };
+
+constraint dot_entries "{path(e)} does not start with its . and .. entries":
+    for e in entries, e.is_directory
+    => dot(e, 0).name == DOT and dot(e, 0).is_directory and dot(e, 1).name == DOT_DOT and dot(e, 1).is_directory;
+
+action make_dot(s: Slot, name: bytes, target) {
+    fill(s.whole, 0);
+    s.name = name;
+    s.is_directory = true;
+    s.first = target;
+}
+
+action vacate(d: Slot, s: Slot) {
+    if s in entries {
+        let to = min((d, at, n) in areas, t in Slot[n] @ at, t != dot(d, 0), t != dot(d, 1), is_free(t) => t);
+        to.whole = s.whole;
+    }
+}
+
+suggest "an entry that is in the way moves to a free slot":
+    for e in entries, e in folders, dot(e, 0) in entries or dot(e, 1) in entries
+{
+    vacate(e, dot(e, 0));
+    vacate(e, dot(e, 1));
+    make_dot(dot(e, 0), DOT, e.first);
+    make_dot(dot(e, 1), DOT_DOT, link_to(parent(e)));
+}
+
+fn has_dots(e: Slot) = is_folder(e) and holds(dot(e, 0).name == DOT and dot(e, 1).name == DOT_DOT);
+
+external dot_target "the . entry of {path(e)} points elsewhere":
+    for e in entries, has_dots(e) => dot(e, 0).first = e.first;
+external dot_dot_target "the .. entry of {path(e)} does not point to its parent":
+    for e in entries, has_dots(e) => dot(e, 1).first = link_to(parent(e));
+external dot_kind "a dot entry of {path(e)} has impossible attributes":
+    for e in entries, has_dots(e), n in 0..2, dot(e, n).attributes & 0xC8 != 0 => dot(e, n).attributes = 0x10;
+external dot_size "a dot entry of {path(e)} has a size":
+    for e in entries, has_dots(e), n in 0..2 => dot(e, n).size = 0;

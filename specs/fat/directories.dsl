@@ -1,0 +1,143 @@
+// Directories: arrays of 32-byte slots, each free, an entry, or a part of a long name.
+
+struct Slot size 32 {
+    name: bytes[11],
+    attributes: u8,
+    is_volume: flag(attributes, 3),
+    is_directory: flag(attributes, 4),
+    case: u8,
+    has_no_short_name: flag(case, 5),
+    created_tenths: u8,
+    created_time: u16le,
+    created_date: u16le,
+    read_date: u16le,
+    first_high: u16le,
+    written_time: u16le,
+    written_date: u16le,
+    first_low: u16le,
+    size: u32le,
+    first: join(first_low, first_high if WIDTH == 32) ref clusters null 0,
+
+    // The same bytes as a part of a long name
+    mark: u8 @ 0,
+    part: bits(mark, 0, 6),
+    begins: flag(mark, 6),
+    units1: bytes[10] @ 1,
+    name_sum: u8 @ 13,
+    units2: bytes[12] @ 14,
+    units3: bytes[4] @ 28,
+
+    whole: bytes[32] @ 0,
+}
+
+const UNUSED = 0;       // this slot and all after it
+const DELETED = 0xE5;
+const LONG = 0x0F;
+const DOT = ".          ";
+const DOT_DOT = "..         ";
+
+// The root has no entry of its own, so the boot sector stands in for one.
+const ROOT = Slot @ 0;
+const FIXED_ROOT = table_at(B, TABLES);
+
+// What a slot is
+
+fn is_free(s: Slot) = s.mark == UNUSED or s.mark == DELETED;
+
+// Short names hold no zero bytes, so a long name is known by its text when its attributes are damaged.
+fn is_long(s: Slot) = s.attributes == LONG
+    or s.first_low == 0 and s.part in 1..21 and s.name[1] != 0 and s.name[2] == 0
+        and (s.name[3] != 0 and s.name[4] == 0 or s.name[5] == 0xFF and s.name[6] == 0xFF);
+
+// Likewise a dot entry is known by its place and its target when its name is damaged.
+fn is_dot(s: Slot) = s.name == DOT or s.name == DOT_DOT
+    or s.is_directory and address(s) >= DATA and offset_in_cluster(s) < 64 and {
+        let head = first_slot(cluster_of(s));
+        head.first == cluster_of(s) and (s == head or head.name == DOT and count(b in s.name, b == ' ') >= 5)
+    };
+
+fn is_date(d) = d == 0 or d & 31 != 0 and (d >> 5) & 15 in 1..13;
+
+// Damage to a few bytes spoils at most three of these; random bytes spoil most.
+fn is_junk(s: Slot) = 4 <=
+    int(not has_legal_name(s)) + int(s.attributes >= 0x40) + int(s.case & ~0x18 != 0)
+    + int(s.first != 0 and not s.first in clusters) + int(s.size > VOLUME) + int(s.is_directory and s.size != 0)
+    + int(not is_date(s.created_date)) + int(not is_date(s.read_date)) + int(not is_date(s.written_date))
+    + int(s.written_time >> 11 >= 24);
+
+// Where a slot is
+
+fn cluster_of(s: Slot) = (address(s) - DATA) / CLUSTER + 2;
+fn offset_in_cluster(s: Slot) = (address(s) - DATA) & (CLUSTER - 1);
+fn first_slot(c) = if c in clusters { Slot @ cluster_at(c) } else { undefined };
+fn beside(s: Slot, n) = Slot @ address(s) + 32 * n;
+fn parent(s: Slot) = if address(s) < DATA { ROOT } else { chain.owner(cluster_of(s)) };
+
+fn after(s: Slot) =
+    if address(s) < DATA { if address(s) + 32 < FIXED_ROOT + 32 * B.root_slots { beside(s, 1) } else { undefined } }
+    else if offset_in_cluster(s) + 32 < CLUSTER { beside(s, 1) }
+    else { first_slot(FAT[cluster_of(s)]) };
+
+fn before(s: Slot) =
+    if address(s) < DATA { if address(s) > FIXED_ROOT { beside(s, -1) } else { undefined } }
+    else if offset_in_cluster(s) > 0 { beside(s, -1) }
+    else { Slot @ cluster_at(chain.before(cluster_of(s))) + CLUSTER - 32 };
+
+fn starts_with_dot(c) = holds(first_slot(c).name == DOT and first_slot(c).first == c);
+
+// File data is not read as slots on the word of one bit.
+fn is_folder(e: Slot) = e.is_directory and e.first != 0 and (e.size == 0 or starts_with_dot(e.first));
+
+// The tree
+
+set folders: Slot;
+set entries: Slot;
+set long_slots: Slot;
+set junk_slots: Slot;
+set misplaced_dots: Slot;
+set cut_short: Slot;
+relation areas(Slot, int, int);     // a folder, an address, and the number of slots there
+
+rule ROOT in folders;
+rule for e in entries, is_folder(e) => e in folders;
+
+rule for WIDTH < 32 => (ROOT, FIXED_ROOT, B.root_slots) in areas;
+rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in areas;
+
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), not is_junk(s)
+    => s in entries;
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), is_long(s) => s in long_slots;
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not s in entries, not is_dot(s)
+    => s in junk_slots;
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not s in entries, is_dot(s),
+    d == ROOT or address(s) - cluster_at(d.first) not in 0..64
+    => s in misplaced_dots;
+rule for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, holds(after(s).mark != UNUSED) => d in cut_short;
+
+action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
+
+recipe "mark the entry deleted": e not in entries { e.mark = DELETED; }
+recipe "drop this part of a long name": s not in long_slots { s.mark = DELETED; }
+recipe "erase the slot": s not in junk_slots { erase(s); }
+recipe "erase the slot": s not in misplaced_dots { erase(s); }
+
+recipe "mark the unused slots before the last entry deleted": d not in cut_short {
+    let end = max((d, at, n) in areas, s in Slot[n] @ at, s.mark != UNUSED => position(d, s));
+    for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, position(d, s) < end { s.mark = DELETED; }
+}
+fn position(d: Slot, s: Slot) =
+    if address(s) < DATA { address(s) }
+    else { min((i, c) in chain(d), c == cluster_of(s) => i) * CLUSTER + offset_in_cluster(s) };
+
+// With the wrong geometry every repair would land on file data.
+constraint geometry "no folder is where the boot sector says, so its geometry must be wrong":
+    count(d in folders) < 3 or exists(d in folders, d != ROOT, starts_with_dot(d.first) or is_zero(d.first))
+    else refuse;
+fn is_zero(c) = holds(first_slot(c).mark == UNUSED and first_slot(c).size == 0 and first_slot(c).first == 0);
+
+constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;
+constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;
+constraint hidden_entries "{path(d)} has entries after its end mark": for d in cut_short => false;
+
+asset "an unreadable entry in {path(parent(s))}": for s in junk_slots => size 32;
+asset "{path(e)}": for e in entries, is_folder(e) => size CLUSTER named (e.name, has_long_name(e));

@@ -1,0 +1,111 @@
+// Chains that are allocated but that nothing owns. They become files and folders in FOUND.000.
+
+set lost: clusters;
+set followers: clusters;
+set stray_heads: clusters;
+
+rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain => c in lost;
+rule for c in lost, FAT[c] in lost => FAT[c] in followers;
+rule for c in lost, not c in followers => c in stray_heads;
+
+walk stray(clusters) over c in clusters step FAT[c] until FAT[c] >= LAST;
+rule for h in stray_heads => stray(h) from h;
+
+// Where the tables disagree, a link to the next cluster or an end mark is believed, and anything else is damage.
+fn is_likely(link, c) = link == c + 1 or link >= LAST;
+
+constraint lost_junk "unowned cluster {c} has a link that the second table does not confirm":
+    for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c);
+
+constraint half_allocated "cluster {c} is allocated in the second table only":
+    for c in clusters, TABLES_DIFFER, not c in lost, not c in chain, FAT[c] == FREE, not is_zero(c)
+    => not is_likely(SPARE[c], c);
+
+constraint lost_link "unowned cluster {c} links to {FAT[c]}, which is not part of its chain":
+    for c in lost => FAT[c] >= LAST or FAT[c] in lost;
+
+constraint stray_ends "the unowned chain at cluster {h} runs in a circle or into another":
+    for h in stray_heads => stray(h).end == stop;
+
+// A circle has no head, but one of its links must go down.
+constraint lost_circle "unowned cluster {c} is part of a circle": for c in lost, not c in stray => FAT[c] > c;
+
+// Folders first, from the top: what they hold keeps its name.
+fn is_below_stray(h) = holds(beside(first_slot(h), 1).first in stray_heads);
+
+constraint lost_folder "nothing owns the folder at cluster {h}":
+    for h in stray_heads, starts_with_dot(h), not is_below_stray(h) => h in chain;
+constraint lost_subfolder "nothing owns the folder at cluster {h}":
+    for h in stray_heads, starts_with_dot(h), is_below_stray(h) => h in chain;
+constraint lost_chain "nothing owns the {stray(h).len} clusters from cluster {h} on":
+    for h in stray_heads, not starts_with_dot(h) => h in chain
+    else "free the chain" { for c in stray(h) { FAT[c] = FREE; } };
+
+asset "the unowned data at cluster {h}": for h in stray_heads, SPARE[h] != FREE or is_likely(FAT[h], h)
+    => size stray(h).len * CLUSTER holds for c in stray(h), c in lost, not starts_with_dot(h) => cluster(c);
+
+action new_entry(s: Slot, first) {
+    fill(s.whole, 0);
+    s.first = first;
+    s.written_date = 0x21;  // 1980-01-01, the first legal day
+}
+
+action attach(s: Slot, h, n) {
+    new_entry(s, h);
+    if starts_with_dot(h) {
+        s.name = "DIR{n:05}   ";
+        s.is_directory = true;
+    } else {
+        s.name = "FIL{n:05}CHK";
+        s.size = min(stray(h).len * CLUSTER, 0xFFFFFFFF);
+    }
+}
+
+recipe "keep it in a FOUND folder": h in chain when h in stray_heads {
+    let s = take found_slots;
+    let n = take numbers;
+    attach(s, h, n);
+}
+
+recipe "keep it in the root directory": h in chain when h in stray_heads {
+    let s = take root_slots;
+    let n = take numbers;
+    attach(s, h, n);
+}
+
+pool numbers "unused names" = for n in 0..100000 => n;
+
+action add_cluster(c) {
+    fill(cluster(c), 0);
+    FAT[c] = END;
+}
+
+pool root_slots "free entries in the root directory": Slot =
+    for (ROOT, at, n) in areas, s in Slot[n] @ at, is_free(s) => s
+    grow {
+        let last = chain(ROOT).last;
+        let c = take spare_clusters;
+        add_cluster(c);
+        FAT[last] = c;
+        for s in Slot[CLUSTER / 32] @ cluster_at(c) { give s; }
+    };
+
+fn is_found_folder(s: Slot, n) = s.name[0..8] == "FOUND   " and all(i in 0..3 => s.name[8 + i] == digit(n, i));
+fn digit(n, i) = '0' + n / (if i == 0 { 100 } else if i == 1 { 10 } else { 1 }) % 10;
+
+pool found_slots "free entries in the FOUND folder": Slot grow after previous {
+    let c = take spare_clusters;
+    add_cluster(c);
+    if defined(previous) {
+        FAT[cluster_of(previous)] = c;
+    } else {
+        let n = min(n in 0..1000, not exists((ROOT, at, k) in areas, s in Slot[k] @ at, is_found_folder(s, n)) => n);
+        let folder = take root_slots;
+        new_entry(folder, c);
+        folder.name = "FOUND   {n:03}";
+        folder.is_directory = true;
+        make_dot(first_slot(c), DOT, c);
+        make_dot(beside(first_slot(c), 1), DOT_DOT, 0);
+    }
+    for s in Slot[CLUSTER / 32] @ cluster_at(c), is_free(s) { give s; }
+};

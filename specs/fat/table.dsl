@@ -1,0 +1,45 @@
+// The allocation tables. The model follows the first; the others are evidence.
+
+const LINK_BITS = min(WIDTH, 28);   // FAT32 reserves the top four bits
+const END = (1 << LINK_BITS) - 1;
+const LAST = END - 7;               // this and above end a chain
+const BAD = END - 8;
+const FREE = 0;
+const TABLES = B.tables;
+const TABLE_USED = table_used(B);
+
+set clusters = 2..CLUSTERS + 2;
+
+root FAT: bits(LINK_BITS, WIDTH)[CLUSTERS + 2] @ table_at(B, 0) ref clusters null END;
+root SPARE: bits(LINK_BITS, WIDTH)[CLUSTERS + 2] @ table_at(B, min(1, TABLES - 1));
+
+fn table(k) = bytes[TABLE_USED] @ table_at(B, k);
+fn cluster_at(c) = DATA + (c - 2) * CLUSTER;
+fn cluster(c) = bytes[CLUSTER] @ cluster_at(c);
+
+const TABLES_DIFFER = TABLES > 1 and table(0) != table(1);
+
+mirror tables_agree "allocation table {k + 1} differs from the first": for k in 1..TABLES => table(k) = table(0);
+
+// The first two entries hold no links.
+
+external first_entry "the table's first entry is 0x{FAT[0]:X}, not the media byte":
+    for FAT[0] < END - 0xF => FAT[0] = END - 0xFF + B.media;
+
+const UNMOUNTED = if WIDTH == 12 { 0 } else { 1 << (LINK_BITS - 1) };
+const NO_ERRORS = UNMOUNTED >> 1;
+
+note external second_entry "the table's second entry is 0x{FAT[1]:X}, not an end mark":
+    for FAT[1] | UNMOUNTED | NO_ERRORS < LAST => FAT[1] = END;
+pending external table_dirty "the table says that the volume was not unmounted":
+    for FAT[1] & UNMOUNTED != UNMOUNTED => FAT[1] = FAT[1] | UNMOUNTED;
+
+fn top_byte(k, c) = (u8 @ table_at(B, k) + 4 * c + 3);
+external reserved_bits "the reserved bits of cluster {c} are set in the first table only":
+    for TABLES_DIFFER, WIDTH == 32, c in 0..CLUSTERS + 2, top_byte(0, c) > 15, top_byte(1, c) <= 15
+    => top_byte(0, c) = top_byte(0, c) & 15;
+
+set free: clusters;
+rule for c in clusters, FAT[c] == FREE => c in free;
+
+pool spare_clusters "free clusters" = for c in free, SPARE[c] == FREE, not c in chain => c;

@@ -1,0 +1,33 @@
+// Volumes and containers that have no spec yet. They are refused by name.
+
+fn has(at, magic: bytes) = holds((bytes[len(magic)] @ at) == magic);
+
+foreign "an exFAT volume": has(3, "EXFAT   ");
+foreign "an NTFS volume": has(3, "NTFS    ");
+foreign "a BitLocker volume": has(3, "-FVE-FS-");
+foreign "an ReFS volume": has(3, "ReFS\0\0\0\0");
+foreign "an ext2, ext3 or ext4 volume": has(1080, "\x53\xEF") and (u32le @ 1048) <= 6 and (u32le @ 1100) <= 1;
+foreign "an XFS volume": has(0, "XFSB");
+foreign "a Btrfs volume": has(0x10040, "_BHRfS_M");
+foreign "an F2FS volume": has(1024, "\x10\x20\xF5\xF2");
+foreign "an HFS+ volume": has(1024, "H+\0\x04") or has(1024, "HX\0\x05");
+foreign "an APFS container": has(32, "NXSB");
+foreign "a SquashFS image": has(0, "hsqs");
+foreign "an EROFS image": has(1024, "\xE2\xE1\xF5\xE0");
+foreign "an ISO 9660 image": has(0x8001, "CD001");
+foreign "a UDF volume": has(0x8001, "BEA01");
+foreign "a LUKS volume": has(0, "LUKS\xBA\xBE");
+foreign "an LVM physical volume": has(512, "LABELONE");
+foreign "a swap area": has(4086, "SWAPSPACE2") or has(65526, "SWAPSPACE2");
+foreign "a qcow2 virtual disk": has(0, "QFI\xFB");
+foreign "a gzip file": has(0, "\x1F\x8B\x08");
+foreign "an xz file": has(0, "\xFD7zXZ\0");
+foreign "a Zstandard file": has(0, "\x28\xB5\x2F\xFD");
+foreign "a ZIP archive": has(0, "PK\x03\x04");
+foreign "an SQLite database": has(0, "SQLite format 3\0");
+foreign "a whole disk with a GPT partition table": has(512, "EFI PART") or has(4096, "EFI PART");
+
+struct MbrPartition size 16 { status: u8, kind: u8 @ 4, start: u32le @ 8, sectors: u32le }
+foreign "a whole disk with an MBR partition table":
+    has(510, "\x55\xAA") and all(p in MbrPartition[4] @ 446 => p.status in [0, 0x80])
+    and exists(p in MbrPartition[4] @ 446, p.kind != 0, p.start != 0, p.sectors != 0);
