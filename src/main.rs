@@ -1,1 +1,3 @@
+//! The `repair` command.
+
 fn main() {}

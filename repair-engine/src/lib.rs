@@ -1,1 +1,7 @@
-//! Checks bytes against a spec and plans repairs.
+//! Checks bytes against a spec and plans repairs. Prints nothing and writes no file.
+
+mod options;
+mod outcome;
+
+pub use options::{Control, Options};
+pub use outcome::*;

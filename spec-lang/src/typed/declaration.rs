@@ -222,7 +222,7 @@ pub struct Requirement {
 /// What healthy data usually satisfies. It is never checked, and only ranks candidate repairs.
 #[derive(Clone, Debug)]
 pub struct Expectation {
-    /// The rows. The first clause is a `for` whose patterns all bind: the subject.
+    /// The rows. The first `for` clause, if there is one, binds the subject.
     pub query: Query,
     /// What is usually true.
     pub holds: ExprId,
@@ -231,7 +231,7 @@ pub struct Expectation {
 /// A candidate repair for any violation with the same subject.
 #[derive(Clone, Debug)]
 pub struct Suggestion {
-    /// One candidate a row. The first clause is a `for` whose patterns all bind: the subject.
+    /// One candidate a row. The first `for` clause, if there is one, binds the subject.
     pub query: Query,
     /// The repair.
     pub script: Script,
@@ -266,7 +266,7 @@ pub struct Pool {
 /// Something that the user owns.
 #[derive(Clone, Debug)]
 pub struct Asset {
-    /// One asset a row. The first clause is a `for` whose patterns all bind: the subject.
+    /// One asset a row. The first `for` clause, if there is one, binds the subject.
     pub query: Query,
     /// What a person calls it.
     pub label: Text,

@@ -1,0 +1,42 @@
+//! How the caller steers a run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// Settings for a check or a plan. None of them changes the verdict or the patch.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whether long scans are split across the threads of the current `rayon` pool.
+    pub parallel: bool,
+    /// How many violations and changes of each constraint are put into words. All are counted.
+    pub detail: usize,
+    /// Shared with whoever shows progress or cancels.
+    pub control: Arc<Control>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { parallel: false, detail: 1000, control: Arc::default() }
+    }
+}
+
+/// Lets another thread follow a run, or stop it.
+#[derive(Debug, Default)]
+pub struct Control {
+    /// Set this to end the run with [`Error::Cancelled`](crate::Error::Cancelled).
+    pub cancel: Arc<AtomicBool>,
+    pub(crate) rows: AtomicU64,
+    pub(crate) round: AtomicUsize,
+}
+
+impl Control {
+    /// How many rows have been examined.
+    pub fn rows(&self) -> u64 {
+        self.rows.load(Relaxed)
+    }
+
+    /// The round of repair under way; 0 during the first check.
+    pub fn round(&self) -> usize {
+        self.round.load(Relaxed)
+    }
+}

@@ -1,0 +1,29 @@
+//! Why the engine could not run.
+
+use super::Message;
+
+/// Why there is no verdict.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The image could not be read.
+    #[error(transparent)]
+    Read(#[from] repair_store::ReadError),
+    /// The spec's signature does not match.
+    #[error("not a {expected} image{}", .found.as_ref().map(|name| format!(": it is {name}")).unwrap_or_default())]
+    WrongFormat {
+        /// The spec's format.
+        expected: String,
+        /// What the image is instead, if the spec can tell.
+        found: Option<String>,
+    },
+    /// A precondition of the spec does not hold.
+    #[error("{0}")]
+    Precondition(Message),
+    /// The spec asks for far more work or memory than an image of this size can need.
+    #[error("the spec needs {0}, which is more than an image of this size allows")]
+    Budget(&'static str),
+    /// The caller asked to stop.
+    #[error("cancelled")]
+    Cancelled,
+}

@@ -1,0 +1,98 @@
+//! The result of planning.
+
+use repair_store::Patch;
+
+use super::{Location, Message, Report};
+
+/// What a fix would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// What is wrong with the image as it is.
+    pub before: Report,
+    /// The repairs, in the order chosen.
+    pub changes: Vec<Change>,
+    /// What they do to the user's assets, the worst first.
+    pub effects: Vec<Effect>,
+    /// Pools that ran dry where that led to a loss or a failure.
+    pub shortages: Vec<Shortage>,
+    /// How planning ended.
+    pub end: End,
+    /// The writes. Empty unless planning ended consistent.
+    pub patch: Patch,
+    /// How many times the image was checked.
+    pub checks: usize,
+}
+
+impl Plan {
+    /// The worst effect on any asset.
+    pub fn grade(&self) -> Grade {
+        self.effects.iter().map(|effect| effect.grade).max().unwrap_or(Grade::Recompute)
+    }
+}
+
+/// How planning ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// A check from scratch finds nothing after the patch, or only notes that cannot be refreshed.
+    Consistent,
+    /// A constraint that says `else refuse` is violated; these violations remain.
+    Refused(Report),
+    /// No candidate repairs the first of these violations.
+    Stuck(Report),
+    /// Repairs kept causing new violations until the limit on rounds; these remain.
+    TooManyRounds(Report),
+}
+
+/// What a repair does to what the user owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Grade {
+    /// Every asset is as it was.
+    Recompute,
+    /// Kept, in a new place or under a new name.
+    Rescue,
+    /// Some asset's bytes are given up.
+    Discard,
+}
+
+/// The repair of one violation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The violated constraint.
+    pub constraint: String,
+    /// What it does to the assets that it touches.
+    pub grade: Grade,
+    /// In words and field by field, for the first [`Options::detail`](crate::Options::detail) changes of
+    /// each constraint.
+    pub detail: Option<ChangeDetail>,
+}
+
+/// A change, described.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangeDetail {
+    /// What was wrong.
+    pub problem: Message,
+    /// What is done about it, such as "set Block.next from 1 to -1".
+    pub action: Message,
+    /// The first few fields written.
+    pub writes: Vec<Location>,
+}
+
+/// What becomes of one asset that does not stay as it was.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Effect {
+    /// [`Grade::Rescue`] or [`Grade::Discard`].
+    pub grade: Grade,
+    /// What the asset was called before the repair.
+    pub asset: Message,
+    /// What happens to it, such as "is cut from 9000 to 4096 bytes".
+    pub fate: Message,
+}
+
+/// A pool that ran dry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortage {
+    /// What the pool holds, such as "free clusters".
+    pub pool: String,
+    /// At most this many more would have been enough.
+    pub missing: usize,
+}

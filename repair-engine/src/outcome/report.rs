@@ -1,0 +1,89 @@
+//! The result of a check.
+
+use std::fmt::{self, Write};
+use std::ops::Range;
+
+pub use spec_lang::typed::Severity;
+
+/// Everything that a check found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// One for each violated constraint, causes before consequences.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    /// Whether there is nothing but notes.
+    pub fn is_clean(&self) -> bool {
+        self.findings.iter().all(|finding| finding.severity == Severity::Note)
+    }
+}
+
+/// The violations of one constraint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The constraint's name. Rules that read something undefined are all called `readable`.
+    pub constraint: String,
+    /// The file and line where the spec states it.
+    pub source: (String, usize),
+    /// How much it matters.
+    pub severity: Severity,
+    /// How many rows violate it.
+    pub count: usize,
+    /// The first of them, up to [`Options::detail`](crate::Options::detail), in ascending order of binding.
+    pub violations: Vec<Violation>,
+}
+
+/// One row that violates a constraint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// What is wrong, in the spec's words.
+    pub message: Message,
+    /// The quantified variables and their values. A row that is unreadable has only those bound by then.
+    pub binding: Vec<(String, i64)>,
+    /// The bytes most likely to be at fault, if the constraint reads any.
+    pub location: Option<Location>,
+    /// An earlier violation that this one probably follows from: its finding, and its index there.
+    pub cause: Option<(usize, usize)>,
+}
+
+/// Some bytes of the image, and what the spec calls them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The field, such as `Block.next`.
+    pub field: String,
+    /// The bytes that hold it.
+    pub bytes: Range<u64>,
+}
+
+/// Words that may hold names from the image, and so any bytes.
+///
+/// `Display` is safe for a terminal: it escapes control characters, characters that reorder text,
+/// backslashes, and bytes that are not UTF-8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Message(pub Vec<u8>);
+
+impl From<String> for Message {
+    fn from(text: String) -> Self {
+        Self(text.into_bytes())
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for chunk in self.0.utf8_chunks() {
+            for letter in chunk.valid().chars() {
+                match letter {
+                    '\\' => out.write_str("\\\\")?,
+                    '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
+                        write!(out, "{}", letter.escape_unicode())?;
+                    }
+                    _ if letter.is_control() => write!(out, "{}", letter.escape_default())?,
+                    _ => out.write_char(letter)?,
+                }
+            }
+            write!(out, "{}", chunk.invalid().escape_ascii())?;
+        }
+        Ok(())
+    }
+}
