@@ -68,6 +68,24 @@ impl<'a> Window<'a> {
         let all = 0..bytes.len();
         Self { start, bytes: Backing::Shared(bytes, all) }
     }
+
+    /// The address after the last byte.
+    #[inline]
+    pub fn end(&self) -> u64 {
+        self.start + self.len() as u64
+    }
+
+    /// The part that lies within `range`, which must overlap the window.
+    #[inline]
+    pub fn clip(self, range: Range<u64>) -> Self {
+        let kept = intersect(&(self.start..self.end()), &range);
+        let part = offsets(&kept, self.start);
+        let bytes = match self.bytes {
+            Backing::Borrowed(bytes) => Backing::Borrowed(&bytes[part]),
+            Backing::Shared(bytes, old) => Backing::Shared(bytes, old.start + part.start..old.start + part.end),
+        };
+        Self { start: kept.start, bytes }
+    }
 }
 
 impl Deref for Window<'_> {
@@ -90,4 +108,36 @@ pub struct ReadError {
     pub address: u64,
     /// Why.
     pub cause: Arc<std::io::Error>,
+}
+
+/// The addresses in both ranges; an empty range if there are none.
+#[inline]
+pub(crate) fn intersect(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    let start = a.start.max(b.start);
+    start..a.end.min(b.end).max(start)
+}
+
+/// Where `range` lies in a buffer whose first byte is at `origin`.
+#[inline]
+pub(crate) fn offsets(range: &Range<u64>, origin: u64) -> Range<usize> {
+    (range.start - origin) as usize..(range.end - origin) as usize
+}
+
+/// The parts of `range` that exist, in order.
+#[inline]
+pub(crate) fn within(regions: &[Range<u64>], range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let first = regions.partition_point(|region| region.end <= range.start);
+    let end = range.end;
+    let overlapping = regions[first..].iter().take_while(move |region| region.start < end);
+    overlapping.map(move |region| intersect(region, &range)).filter(|part| !part.is_empty())
+}
+
+/// `range`, cut at every multiple of `size`.
+#[inline]
+pub(crate) fn chunks(mut range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        let chunk = range.start..range.end.min((range.start / size + 1).saturating_mul(size));
+        range.start = chunk.end;
+        (!chunk.is_empty()).then_some(chunk)
+    })
 }

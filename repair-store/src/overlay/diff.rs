@@ -1,0 +1,68 @@
+//! From an overlay to the patch that it stands for.
+
+use std::ops::Range;
+
+use super::spans::Source;
+use super::{Overlay, PAGE, Piece};
+use crate::memory::chunks;
+use crate::{Content, Edit, Patch, ReadError};
+
+impl Overlay<'_> {
+    /// The bytes that differ from the base. Fills and copies stay records, less the pages of them
+    /// that change nothing.
+    pub fn patch(&self) -> Result<Patch, ReadError> {
+        let mut patch = Patch::default();
+        for (range, piece) in self.regions.iter().flat_map(|region| self.pieces(region.clone())) {
+            match piece {
+                Piece::Dirty(bytes) => self.diff_bytes(range.start, bytes, &mut patch)?,
+                Piece::Clean(Source::UNCHANGED) => {}
+                Piece::Clean(source) => self.diff_span(range, source, &mut patch)?,
+            }
+        }
+        Ok(patch)
+    }
+
+    fn diff_bytes(&self, address: u64, new: &[u8], patch: &mut Patch) -> Result<(), ReadError> {
+        const STRIDE: usize = 64;
+        let old = &mut [0; PAGE as usize][..new.len()];
+        self.base.read(address, old)?;
+        let strides = (address..).step_by(STRIDE).zip(old.chunks(STRIDE).zip(new.chunks(STRIDE)));
+        for (address, (old, new)) in strides.filter(|(_, (old, new))| old != new) {
+            let mut end = 0;
+            while let Some(start) = (end..new.len()).find(|&at| old[at] != new[at]) {
+                end = (start..new.len()).find(|&at| old[at] == new[at]).unwrap_or(new.len());
+                let range = address + start as u64..address + end as u64;
+                patch.push(Edit { range, content: Content::Bytes(new[start..end].to_vec()) });
+            }
+        }
+        Ok(())
+    }
+
+    fn diff_span(&self, range: Range<u64>, source: Source, patch: &mut Patch) -> Result<(), ReadError> {
+        let mut push = |range: Range<u64>| {
+            let content = match source {
+                Source::Fill(byte) => Content::Fill(byte),
+                Source::Base(distance) => Content::Copy(range.start.wrapping_add(distance)),
+            };
+            patch.push(Edit { range, content });
+        };
+        let (mut old, mut new) = ([0; PAGE as usize], [0; PAGE as usize]);
+        let mut run: Option<Range<u64>> = None;
+        for chunk in chunks(range, PAGE) {
+            let len = (chunk.end - chunk.start) as usize;
+            let (old, new) = (&mut old[..len], &mut new[..len]);
+            self.base.read(chunk.start, old)?;
+            self.read_source(chunk.start, source, new)?;
+            if old == new {
+                run.take().into_iter().for_each(&mut push);
+                continue;
+            }
+            let pairs = || old.iter().zip(new.iter());
+            let head = pairs().take_while(|(old, new)| old == new).count() as u64;
+            let tail = pairs().rev().take_while(|(old, new)| old == new).count() as u64;
+            run = Some(run.map_or(chunk.start + head, |run| run.start)..chunk.end - tail);
+        }
+        run.into_iter().for_each(push);
+        Ok(())
+    }
+}
