@@ -1,10 +1,19 @@
 //! Where bytes live: regions, overlays, locks and the undo journal. Knows no spec.
 
+mod disk;
+mod error;
+mod image;
+mod journal;
 mod memory;
 mod overlay;
 mod patch;
+mod ranges;
 mod slice;
 
+pub use disk::{Disk, RealDisk};
+pub use error::{Error, JournalFault, Use};
+pub use image::{Access, Image, Settings};
+pub use journal::Written;
 pub use memory::{Memory, ReadError, Window};
 pub use overlay::{Checkpoint, Overlay};
 pub use patch::{Content, DoesNotFit, Edit, Patch};

@@ -3,6 +3,8 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use crate::ranges::{intersect, offsets};
+
 /// Bytes at addresses. A file is one region that starts at 0.
 pub trait Memory: Sync {
     /// The addresses that exist: sorted, disjoint, and below 2^62.
@@ -110,34 +112,9 @@ pub struct ReadError {
     pub cause: Arc<std::io::Error>,
 }
 
-/// The addresses in both ranges; an empty range if there are none.
-#[inline]
-pub(crate) fn intersect(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
-    let start = a.start.max(b.start);
-    start..a.end.min(b.end).max(start)
-}
-
-/// Where `range` lies in a buffer whose first byte is at `origin`.
-#[inline]
-pub(crate) fn offsets(range: &Range<u64>, origin: u64) -> Range<usize> {
-    (range.start - origin) as usize..(range.end - origin) as usize
-}
-
-/// The parts of `range` that exist, in order.
-#[inline]
-pub(crate) fn within(regions: &[Range<u64>], range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    let first = regions.partition_point(|region| region.end <= range.start);
-    let end = range.end;
-    let overlapping = regions[first..].iter().take_while(move |region| region.start < end);
-    overlapping.map(move |region| intersect(region, &range)).filter(|part| !part.is_empty())
-}
-
-/// `range`, cut at every multiple of `size`.
-#[inline]
-pub(crate) fn chunks(mut range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
-    std::iter::from_fn(move || {
-        let chunk = range.start..range.end.min((range.start / size + 1).saturating_mul(size));
-        range.start = chunk.end;
-        (!chunk.is_empty()).then_some(chunk)
-    })
+impl ReadError {
+    /// An error near `address`.
+    pub fn new(address: u64, cause: std::io::Error) -> Self {
+        Self { address, cause: Arc::new(cause) }
+    }
 }

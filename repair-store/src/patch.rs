@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::memory::offsets;
+use crate::ranges::{intersect, offsets};
+use crate::{Memory, ReadError};
 
 /// Changes to a memory: sorted by address, disjoint, and each a real change as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,6 +73,25 @@ impl Patch {
                 Content::Fill(byte) => target.fill(*byte),
                 Content::Copy(_) => target.copy_from_slice(&source),
             }
+        }
+        Ok(())
+    }
+
+    /// Turns `buffer`, the bytes of `base` at `address`, into what they are after the patch.
+    pub(crate) fn lay_over(&self, base: &dyn Memory, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let range = address..address + buffer.len() as u64;
+        let first = self.edits.partition_point(|edit| edit.range.end <= range.start);
+        for edit in self.edits[first..].iter().take_while(|edit| edit.range.start < range.end) {
+            let part = intersect(&edit.range, &range);
+            let target = &mut buffer[offsets(&part, address)];
+            match &edit.content {
+                Content::Bytes(bytes) => target.copy_from_slice(&bytes[offsets(&part, edit.range.start)]),
+                Content::Fill(byte) => target.fill(*byte),
+                Content::Copy(from) => base.read(from + (part.start - edit.range.start), target)?,
+            }
+        }
+        if let Some(len) = self.resize {
+            buffer[(len.clamp(range.start, range.end) - address) as usize..].fill(0);
         }
         Ok(())
     }

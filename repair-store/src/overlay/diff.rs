@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::spans::Source;
 use super::{Overlay, PAGE, Piece};
-use crate::memory::chunks;
+use crate::ranges::chunks;
 use crate::{Content, Edit, Patch, ReadError};
 
 impl Overlay<'_> {

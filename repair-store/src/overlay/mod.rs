@@ -12,7 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::spans::{Source, Span, Spans};
-use crate::memory::{chunks, intersect, offsets, within};
+use crate::ranges::{chunks, intersect, offsets, within};
 use crate::{Memory, ReadError, Window};
 
 const PAGE: u64 = 4096;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::memory::intersect;
+use crate::ranges::intersect;
 
 /// Where the bytes of a span come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

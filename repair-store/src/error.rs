@@ -1,0 +1,148 @@
+//! Why an image could not be opened or written.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{DoesNotFit, ReadError};
+
+/// Why an operation on an image failed. Only [`Error::Interrupted`] leaves it half-written.
+///
+/// Messages do not name the image, and quote other paths so that they are safe for a terminal.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is nothing at the path.
+    #[error("no such file")]
+    Missing,
+    /// The path names something that cannot hold an image, such as "a folder".
+    #[error("it is {0}, not a file or a block device")]
+    NotAnImage(&'static str),
+    /// The system refused to open it.
+    #[error("cannot open it: {0}")]
+    Open(io::Error),
+    /// The image is write-protected, or was opened for reading.
+    #[error("it is read-only")]
+    ReadOnly,
+    /// Something else uses the image.
+    #[error(transparent)]
+    InUse(#[from] Use),
+    /// The image could not be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The patch is not for this image.
+    #[error(transparent)]
+    DoesNotFit(#[from] DoesNotFit),
+    /// The patch changes the size of a device.
+    #[error("the repair changes the size of the image, and a device cannot grow or shrink")]
+    DeviceResize,
+    /// Something else wrote to the image after it was opened.
+    #[error("another program changed it meanwhile, so nothing was written")]
+    Changed,
+    /// An earlier fix or undo stopped part of the way.
+    #[error("a fix or an undo was interrupted, so it may be half-written (journal {journal:?})")]
+    Unfinished {
+        /// Its journal.
+        journal: PathBuf,
+    },
+    /// The journal could not be written.
+    #[error("cannot write the undo journal {path:?}, so nothing was changed: {cause}")]
+    NoJournal {
+        /// The first place tried.
+        path: PathBuf,
+        /// Why it failed there.
+        cause: io::Error,
+    },
+    /// A device's journal goes in the state folder, and there is none.
+    #[error("there is no state folder for the undo journal, so nothing was changed")]
+    NoStateFolder,
+    /// Writing failed part of the way. The journal can finish the job or take it back.
+    #[error("writing stopped part of the way: {cause} (journal {journal:?})")]
+    Interrupted {
+        /// The journal, which is kept.
+        journal: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The image has no journal.
+    #[error("there is no fix to undo")]
+    NothingToUndo,
+    /// A journal cannot be used.
+    #[error("the journal {path:?} {fault}")]
+    Journal {
+        /// The journal.
+        path: PathBuf,
+        /// What is wrong with it.
+        fault: JournalFault,
+    },
+    /// A journal or a copy would replace a file.
+    #[error("{0:?} already exists, and is never overwritten")]
+    Exists(PathBuf),
+    /// The copy could not be written, and was removed.
+    #[error("cannot write the copy {path:?}: {cause}")]
+    Copy {
+        /// Where it was to go.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The caller asked to stop before the first write.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// Fails with [`Error::Exists`] if the name is taken, even by a dangling link.
+    pub fn if_exists(path: &Path) -> Result<(), Self> {
+        path.symlink_metadata().map_or(Ok(()), |_| Err(Self::Exists(path.into())))
+    }
+}
+
+/// What else uses an image.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Use {
+    /// Another program holds a lock.
+    #[error("another program has locked it")]
+    Locked,
+    /// The device, or a loop device on the file, is mounted.
+    #[error("it is mounted {}at {at:?}", if *.writable { "for writing " } else { "" })]
+    Mounted {
+        /// The mount point.
+        at: PathBuf,
+        /// Whether the kernel may write to it.
+        writable: bool,
+    },
+    /// The file is behind this loop device.
+    #[error("it is attached to the loop device {0:?}")]
+    Attached(PathBuf),
+    /// The kernel or another program has exclusive use of the device.
+    #[error("the system or another program is using it")]
+    Busy,
+}
+
+/// Why a journal cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum JournalFault {
+    /// It could not be opened or read.
+    #[error("cannot be read: {0}")]
+    Unreadable(#[from] io::Error),
+    /// It is some other kind of file.
+    #[error("is not an undo journal")]
+    NotAJournal,
+    /// A later release wrote it.
+    #[error("has format version {0}, which this release cannot read")]
+    Version(u64),
+    /// A checksum or a length is wrong.
+    #[error("is damaged")]
+    Damaged,
+    /// Its owner may have no right to write to the image.
+    #[error("belongs to another user")]
+    Untrusted,
+    /// The image differs where the fix did not write.
+    #[error("is for another image, or this one has changed since the fix")]
+    Foreign,
+    /// The image is the journal's, but was written after the fix.
+    #[error("is out of date: the image has changed since the fix")]
+    Stale,
+}

@@ -1,0 +1,250 @@
+//! A file or a block device, open and locked.
+
+mod cache;
+mod claim;
+mod copy;
+mod mapping;
+mod mounts;
+mod read_ahead;
+
+use std::fs::{File, Metadata};
+use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::io::Errno;
+
+use self::cache::Cache;
+use self::mapping::Mapping;
+use self::read_ahead::ReadAhead;
+use crate::ranges::{intersect, offsets};
+use crate::{Disk, Error, Memory, ReadError, RealDisk, Window};
+
+/// What an image is opened for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reading only, alongside other readers.
+    Read,
+    /// Reading and writing, alone.
+    Write,
+}
+
+/// Where journals go, and how writes are made.
+#[derive(Clone)]
+pub struct Settings {
+    /// The journal to write, finish or undo, in place of a numbered one.
+    pub undo_file: Option<PathBuf>,
+    /// For journals that cannot lie beside their image. By default `$XDG_STATE_HOME/repair`, else
+    /// `~/.local/state/repair`.
+    pub state_folder: Option<PathBuf>,
+    /// Set this to stop before the first write to the image. Once begun, writing goes on to the end.
+    pub cancel: Arc<AtomicBool>,
+    /// Makes every write and sync.
+    pub disk: Arc<dyn Disk>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let absolute = |path: &PathBuf| path.is_absolute();
+        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(absolute);
+        let state = state.or_else(|| std::env::home_dir().filter(absolute).map(|home| home.join(".local/state")));
+        Self {
+            undo_file: None,
+            state_folder: state.map(|state| state.join("repair")),
+            cancel: Arc::default(),
+            disk: Arc::new(RealDisk),
+        }
+    }
+}
+
+/// A file or a block device as a [`Memory`] of one region, locked until it is dropped.
+pub struct Image {
+    /// With symbolic links resolved, so that every way to name the image finds the same journals.
+    pub(crate) path: PathBuf,
+    pub(crate) file: File,
+    pub(crate) access: Access,
+    pub(crate) settings: Settings,
+    /// As it was when the image was opened, or last written by us.
+    pub(crate) metadata: Metadata,
+    region: Range<u64>,
+    bytes: Bytes,
+    read_ahead: ReadAhead,
+}
+
+enum Bytes {
+    Mapped(Mapping),
+    Cached(Cache),
+}
+
+/// Which file an image is, and when it was last written, in nanoseconds. All zeros for a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub inode: u64,
+    pub created: u64,
+    pub modified: u64,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        let nanoseconds = |time: io::Result<SystemTime>| {
+            time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |age| age.as_nanos() as u64)
+        };
+        if !metadata.is_file() {
+            return Self::default();
+        }
+        let (created, modified) = (nanoseconds(metadata.created()), nanoseconds(metadata.modified()));
+        Self { inode: metadata.ino(), created, modified }
+    }
+
+    pub fn is_same_file(self, other: Self) -> bool {
+        self.inode != 0 && (self.inode, self.created) == (other.inode, other.created)
+    }
+}
+
+impl Bytes {
+    fn new(file: &File, metadata: &Metadata, len: u64) -> Self {
+        let mapping = metadata.is_file().then(|| Mapping::new(file, len).ok()).flatten();
+        mapping.map_or_else(|| Self::Cached(Cache::new(len)), Self::Mapped)
+    }
+}
+
+/// A device's metadata has no length.
+fn measure(mut file: &File) -> io::Result<(Metadata, u64)> {
+    let metadata = file.metadata()?;
+    let len = if metadata.is_file() { metadata.len() } else { file.seek(SeekFrom::End(0))? };
+    Ok((metadata, len))
+}
+
+impl Image {
+    /// Opens and locks an image, unless something else may be writing to it.
+    ///
+    /// Ask [`Image::require_finished`], or call [`Image::finish`], before believing its bytes.
+    pub fn open(path: &Path, access: Access, settings: Settings) -> Result<Self, Error> {
+        let file = claim::claim(path, access)?;
+        let (metadata, len) = measure(&file).map_err(Error::Open)?;
+        Ok(Self {
+            // An open file whose name is gone can still be reached through /proc.
+            path: path.canonicalize().unwrap_or_else(|_| path.into()),
+            bytes: Bytes::new(&file, &metadata, len),
+            region: 0..len,
+            read_ahead: ReadAhead::default(),
+            file,
+            access,
+            settings,
+            metadata,
+        })
+    }
+
+    /// The length in bytes.
+    pub fn size(&self) -> u64 {
+        self.region.end
+    }
+
+    pub(crate) fn is_device(&self) -> bool {
+        !self.metadata.is_file()
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        Stamp::of(&self.metadata)
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<(), Error> {
+        if self.settings.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Makes later reads come from the image as it is now.
+    pub(crate) fn drop_cache(&mut self) {
+        if let Bytes::Cached(cache) = &mut self.bytes {
+            *cache = Cache::new(self.region.end);
+        }
+    }
+
+    /// Takes the image as it is now for the one that is open, after writes of our own.
+    pub(crate) fn refresh(&mut self) -> io::Result<()> {
+        let (metadata, len) = measure(&self.file)?;
+        if len != self.size() {
+            self.bytes = Bytes::new(&self.file, &metadata, len);
+        }
+        (self.metadata, self.region) = (metadata, 0..len);
+        self.drop_cache();
+        Ok(())
+    }
+
+    /// After a failed sync the kernel keeps pages that never reached the disk, and a second try
+    /// would take them for done. Mapped pages cannot be dropped, so the mapping goes first.
+    pub(crate) fn distrust_cache(&mut self) {
+        self.bytes = Bytes::Cached(Cache::new(self.size()));
+        let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
+        // If this fails, `verify` says so later.
+        let _ = self.refresh();
+    }
+
+    /// Fails if zeros have stood in for a page that could not be read.
+    pub(crate) fn verify_reads(&self) -> Result<(), ReadError> {
+        match &self.bytes {
+            Bytes::Mapped(mapping) => mapping.fault().map_or(Ok(()), |at| Err(ReadError::new(at, Errno::IO.into()))),
+            Bytes::Cached(_) => Ok(()),
+        }
+    }
+
+    /// Puts the bytes of `range` in `buffer`, with zeros for those past the end.
+    pub(crate) fn load(&self, range: &Range<u64>, buffer: &mut Vec<u8>) -> Result<(), ReadError> {
+        buffer.clear();
+        buffer.resize((range.end - range.start) as usize, 0);
+        self.read(range.start, &mut buffer[offsets(&intersect(range, &self.region), range.start)])
+    }
+
+    /// The stretches that may hold something other than zeros, in order.
+    pub(crate) fn data(&self) -> impl Iterator<Item = Range<u64>> {
+        use rustix::fs::{SeekFrom, seek};
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let start = match seek(&self.file, SeekFrom::Data(done)) {
+                Err(Errno::NXIO) => return None,
+                found => found.unwrap_or(done),
+            };
+            let hole = seek(&self.file, SeekFrom::Hole(start)).ok().filter(|&hole| hole > start);
+            done = hole.unwrap_or(u64::MAX).min(self.size());
+            (start < done).then_some(start..done)
+        })
+    }
+}
+
+impl Memory for Image {
+    fn regions(&self) -> &[Range<u64>] {
+        std::slice::from_ref(&self.region)
+    }
+
+    #[inline]
+    fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError> {
+        if address >= self.region.end {
+            return Ok(None);
+        }
+        match &self.bytes {
+            Bytes::Mapped(mapping) => Ok(Some(Window::borrowed(0, mapping.bytes()))),
+            Bytes::Cached(cache) => cache.window(address, |at, buffer| self.file.read_exact_at(buffer, at)).map(Some),
+        }
+    }
+
+    fn verify(&self) -> Result<(), ReadError> {
+        let (metadata, len) = measure(&self.file).map_err(|cause| ReadError::new(0, cause))?;
+        if len < self.size() {
+            return Err(ReadError::new(len, io::Error::other("it was cut short while being read")));
+        }
+        if len != self.size() || Stamp::of(&metadata) != self.stamp() {
+            return Err(ReadError::new(0, io::Error::other("another program is writing to it")));
+        }
+        self.verify_reads()
+    }
+
+    fn will_read(&self, range: Range<u64>) {
+        let range = intersect(&range, &self.region);
+        if !range.is_empty() {
+            self.read_ahead.request(&self.file, range);
+        }
+    }
+}

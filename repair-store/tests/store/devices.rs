@@ -1,0 +1,162 @@
+//! Block devices and mounts, on loop devices that each test makes. They need root, and skip without it.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use repair_store::{Access, Error, Image, Memory, Patch, Use};
+
+use crate::crashes::half_fix;
+use crate::scratch::{Scratch, mixed_patch, noise, patched, poke, write_at};
+
+/// The output of a tool, or `None` once it has said why the test is skipped.
+fn run(tool: &str, options: &[&str], paths: &[&Path]) -> Option<String> {
+    let output = Command::new(tool).args(options.iter().map(OsStr::new)).args(paths).output();
+    match output {
+        Ok(output) if output.status.success() => return Some(String::from_utf8(output.stdout).unwrap().trim().into()),
+        Ok(output) => eprintln!("skipped: {tool}: {}", String::from_utf8_lossy(&output.stderr).trim()),
+        Err(error) => eprintln!("skipped: {tool}: {error}"),
+    }
+    None
+}
+
+struct Loop(PathBuf);
+
+impl Loop {
+    /// Attaches the scratch image, which from then on is the device.
+    fn attach(scratch: &mut Scratch, options: &[&str]) -> Option<Self> {
+        scratch.image = run("losetup", &[&["--find", "--show"], options].concat(), &[&scratch.image])?.into();
+        Some(Self(scratch.image.clone()))
+    }
+}
+
+impl Drop for Loop {
+    fn drop(&mut self) {
+        run("losetup", &["--detach"], &[&self.0]);
+    }
+}
+
+struct Mount(PathBuf);
+
+impl Mount {
+    fn new(device: &Path, at: PathBuf, options: &str) -> Option<Self> {
+        std::fs::create_dir_all(&at).unwrap();
+        run("mount", &["-o", options], &[device, &at]).map(|_| Self(at))
+    }
+}
+
+impl Drop for Mount {
+    fn drop(&mut self) {
+        run("umount", &[], &[&self.0]);
+    }
+}
+
+#[test]
+fn a_device_is_read_fixed_copied_and_undone() {
+    let old = noise(1 << 20);
+    let mut scratch = Scratch::new(&old);
+    let Some(_device) = Loop::attach(&mut scratch, &[]) else { return };
+    let mut bytes = vec![0; old.len()];
+    scratch.open(Access::Read).unwrap().read(0, &mut bytes).unwrap();
+    assert!(bytes == old);
+
+    half_fix(&scratch, &mixed_patch());
+    assert!(scratch.is_unfinished());
+    let written = scratch.open(Access::Write).unwrap().finish().unwrap().unwrap();
+    assert_eq!(written.journal, scratch.path("state/repair/device-1048576.1.undo"));
+    scratch.open(Access::Read).unwrap().copy_to(&scratch.path("copy"), &Patch::default()).unwrap();
+    assert!(std::fs::read(scratch.path("copy")).unwrap() == patched(&old, &mixed_patch()));
+
+    assert!(matches!(scratch.fix(&Patch { resize: Some(4096), edits: vec![] }), Err(Error::DeviceResize)));
+    scratch.undo().unwrap();
+    assert!(scratch.bytes() == old);
+}
+
+#[test]
+fn a_journal_follows_its_device_to_another_name() {
+    let (mut first, mut second) = (Scratch::new(&noise(1 << 20)), Scratch::new(&vec![3; 1 << 20]));
+    second.settings = first.settings.clone();
+    let Some(device) = Loop::attach(&mut first, &[]) else { return };
+    half_fix(&first, &mixed_patch());
+    File::open(&first.image).unwrap().sync_all().unwrap();
+    drop(device);
+
+    let _other = Loop::attach(&mut second, &[]).unwrap();
+    second.fix(&write_at(0, b"other")).unwrap();
+    first.image = first.path("disk.img");
+    let _device = Loop::attach(&mut first, &[]).unwrap();
+    assert!(first.is_unfinished());
+    first.undo().unwrap();
+    assert!(first.bytes() == noise(1 << 20));
+}
+
+#[test]
+fn old_bytes_are_compared_again_before_writing() {
+    let mut scratch = Scratch::new(&noise(1 << 20));
+    let Some(_device) = Loop::attach(&mut scratch, &[]) else { return };
+    let mut image = scratch.open(Access::Write).unwrap();
+    image.read(0, &mut [0; 512]).unwrap();
+    poke(&scratch.image, 9, b"theirs");
+    assert!(matches!(image.apply(&write_at(0, b"ours")), Err(Error::Changed)));
+    assert!(scratch.bytes()[..4] == noise(4) && scratch.names("state/repair").is_empty());
+}
+
+#[test]
+fn a_device_that_is_held_or_write_protected_is_refused() {
+    let mut scratch = Scratch::new(&noise(1 << 20));
+    let Some(device) = Loop::attach(&mut scratch, &[]) else { return };
+    let holder = File::options().read(true).custom_flags(libc::O_EXCL).open(&scratch.image).unwrap();
+    for access in [Access::Read, Access::Write] {
+        assert!(matches!(scratch.open(access), Err(Error::InUse(Use::Busy))));
+    }
+    drop((holder, device));
+    scratch.image = scratch.path("disk.img");
+    let _device = Loop::attach(&mut scratch, &["--read-only"]).unwrap();
+    assert!(matches!(scratch.open(Access::Write), Err(Error::ReadOnly)));
+    assert!(scratch.open(Access::Read).is_ok());
+}
+
+#[test]
+fn mounts_are_seen_through_the_device_and_through_its_file() {
+    let mut scratch = Scratch::new(&vec![0; 1 << 20]);
+    let file = scratch.image.clone();
+    let Some(_) = run("mke2fs", &["-q"], &[&file]) else { return };
+    let Some(device) = Loop::attach(&mut scratch, &[]) else { return };
+    let refusal = |path, access| match Image::open(path, access, scratch.settings.clone()) {
+        Ok(_) => None,
+        Err(Error::InUse(user)) => Some(user),
+        Err(other) => panic!("{other}"),
+    };
+    assert_eq!(refusal(&file, Access::Read), None);
+    assert_eq!(refusal(&file, Access::Write), Some(Use::Attached(device.0.clone())));
+    for (options, writable) in [("ro", false), ("rw", true)] {
+        let Some(mount) = Mount::new(&device.0, scratch.path("mount point"), options) else { return };
+        let mounted = Use::Mounted { at: mount.0.clone(), writable };
+        for path in [&file, &device.0] {
+            assert_eq!(refusal(path, Access::Read), writable.then(|| mounted.clone()));
+            assert_eq!(refusal(path, Access::Write), Some(mounted.clone()));
+        }
+    }
+}
+
+#[test]
+fn a_sparse_image_that_fills_its_disk_can_be_undone_or_finished() {
+    let mut scratch = Scratch::new(&vec![0; 1 << 20]);
+    let Some(_) = run("mke2fs", &["-q"], &[&scratch.image]) else { return };
+    let Some(device) = Loop::attach(&mut scratch, &[]) else { return };
+    let Some(mount) = Mount::new(&device.0, scratch.path("small"), "rw") else { return };
+    scratch.image = mount.0.join("sparse.img");
+    File::create(&scratch.image).unwrap().set_len(4 << 20).unwrap();
+    std::fs::write(mount.0.join("ballast"), vec![1; 600_000]).unwrap();
+    let patch = write_at(0, &vec![7; 600_000]);
+    assert!(matches!(scratch.fix(&patch), Err(Error::Interrupted { .. })));
+    scratch.undo().unwrap();
+    assert!(scratch.bytes() == vec![0; 4 << 20]);
+
+    assert!(matches!(scratch.fix(&patch), Err(Error::Interrupted { .. })));
+    std::fs::remove_file(mount.0.join("ballast")).unwrap();
+    scratch.open(Access::Write).unwrap().finish().unwrap().unwrap();
+    assert!(scratch.bytes() == patched(&vec![0; 4 << 20], &patch));
+}
