@@ -25,7 +25,8 @@ impl Image {
 
         let len = patch.resize.unwrap_or(self.size());
         disk.resize(&draft.file, len).map_err(failed)?;
-        let ranges = align(self.data().chain(patch.edits.iter().map(|edit| edit.range.clone())), BLOCK as u64, len);
+        let ranges =
+            align(self.data(0..len).chain(patch.edits.iter().map(|edit| edit.range.clone())), BLOCK as u64, len);
         let mut bytes = Vec::new();
         for chunk in ranges.into_iter().flat_map(|range| chunks(range, CHUNK)) {
             self.check_cancelled()?;

@@ -198,17 +198,20 @@ impl Image {
         self.read(range.start, &mut buffer[offsets(&intersect(range, &self.region), range.start)])
     }
 
-    /// The stretches that may hold something other than zeros, in order.
-    pub(crate) fn data(&self) -> impl Iterator<Item = Range<u64>> {
+    /// The stretches of `range` that may hold something other than zeros, in order.
+    pub(crate) fn data(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         use rustix::fs::{SeekFrom, seek};
-        let mut done = 0;
+        let (mut done, end) = (range.start, range.end.min(self.size()));
         std::iter::from_fn(move || {
+            if done >= end {
+                return None;
+            }
             let start = match seek(&self.file, SeekFrom::Data(done)) {
                 Err(Errno::NXIO) => return None,
                 found => found.unwrap_or(done),
             };
             let hole = seek(&self.file, SeekFrom::Hole(start)).ok().filter(|&hole| hole > start);
-            done = hole.unwrap_or(u64::MAX).min(self.size());
+            done = hole.unwrap_or(u64::MAX).min(end);
             (start < done).then_some(start..done)
         })
     }

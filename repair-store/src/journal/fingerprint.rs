@@ -25,7 +25,7 @@ pub(super) enum Coverage {
 impl Coverage {
     pub fn affordable(image: &Image) -> Self {
         let mut total = 0;
-        let small = image.data().all(|range| {
+        let small = image.data(0..image.size()).all(|range| {
             total += range.end - range.start;
             total <= WHOLE_LIMIT
         });
@@ -42,13 +42,14 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     /// Of the first `len` bytes, less the sorted ranges `changed`. It does not depend on where holes are.
     pub fn of(image: &Image, coverage: Coverage, len: u64, changed: &[Range<u64>]) -> Result<Self, Error> {
-        let ranges = match coverage {
-            Coverage::Whole => align(image.data(), BLOCK, len),
+        let covered = match coverage {
+            Coverage::Whole => align(Some(0..len), BLOCK, len),
             Coverage::Sample => {
                 let spread = (1..SPREAD).map(|step| len / SPREAD * step).map(|at| at..at + 1);
                 align(spread.chain([0..HEAD, len.saturating_sub(TAIL)..len]), BLOCK, len)
             }
         };
+        let ranges = align(covered.into_iter().flat_map(|range| image.data(range)), BLOCK, len);
         ranges.iter().for_each(|range| image.will_read(range.clone()));
         let (mut checksum, mut bytes) = (Hasher::new(), Vec::new());
         for block in ranges.into_iter().flat_map(|range| chunks(range, BLOCK)) {
