@@ -46,23 +46,7 @@ pub enum Source {
 impl Query {
     /// Calls `visit` with each expression that the clauses hold.
     pub fn for_each_expr(&self, visit: &mut impl FnMut(ExprId)) {
-        for clause in &self.clauses {
-            match clause {
-                Clause::Filter(expr) | Clause::Let(_, expr) => visit(*expr),
-                Clause::For(patterns, source) => {
-                    match source {
-                        Source::Range(start, end) => [*start, *end].into_iter().for_each(&mut *visit),
-                        Source::Walk(_, key) => visit(*key),
-                        Source::Relation(_) => {}
-                    }
-                    for pattern in patterns {
-                        if let Pattern::Match(expr) = pattern {
-                            visit(*expr);
-                        }
-                    }
-                }
-            }
-        }
+        self.clauses.iter().for_each(|clause| clause.for_each_expr(visit));
     }
 
     /// The variables that the `for` clauses bind, in order. Their values identify a row.
@@ -72,6 +56,25 @@ impl Query {
 }
 
 impl Clause {
+    /// Calls `visit` with each expression that this clause holds.
+    pub fn for_each_expr(&self, visit: &mut impl FnMut(ExprId)) {
+        match self {
+            Self::Filter(expr) | Self::Let(_, expr) => visit(*expr),
+            Self::For(patterns, source) => {
+                match source {
+                    Source::Range(start, end) => [*start, *end].into_iter().for_each(&mut *visit),
+                    Source::Walk(_, key) => visit(*key),
+                    Source::Relation(_) => {}
+                }
+                for pattern in patterns {
+                    if let Pattern::Match(expr) = pattern {
+                        visit(*expr);
+                    }
+                }
+            }
+        }
+    }
+
     /// The variables that this clause binds, if it is a `for`.
     pub fn bound(&self) -> impl Iterator<Item = VarId> {
         let patterns = match self {
