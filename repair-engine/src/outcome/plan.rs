@@ -24,9 +24,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The worst effect on any asset.
+    /// The worst grade of any change or effect.
     pub fn grade(&self) -> Grade {
-        self.effects.iter().map(|effect| effect.grade).max().unwrap_or(Grade::Recompute)
+        let changes = self.changes.iter().map(|change| change.grade);
+        self.effects.iter().map(|effect| effect.grade).chain(changes).max().unwrap_or(Grade::Recompute)
     }
 }
 

@@ -1,0 +1,246 @@
+//! Facts about a spec that do not depend on the image.
+
+mod subject;
+
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+use spec_lang::Spec;
+use spec_lang::typed::{
+    Clause, Column, Expr, ExprId, Pattern, Query, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
+};
+
+pub use self::subject::Subject;
+
+/// What the engine needs to know of one expression.
+#[derive(Default)]
+pub struct Traits {
+    /// Its free variables, in ascending order.
+    pub free: SmallVec<[VarId; 4]>,
+    /// Roughly how many operations a row costs.
+    pub weight: u32,
+    /// Whether it loops, searches or follows a pointer, and so should skip rows that do not need it.
+    pub guarded: bool,
+}
+
+pub struct Analysis {
+    pub exprs: Table<ExprId, Traits>,
+    /// For a relation that need not be stored, the one rule that stands in for it.
+    pub streamed: Table<RelationId, Option<RuleId>>,
+    /// Indices of strata. Those of one level read only earlier levels, so their scans can fuse.
+    pub levels: Vec<Vec<usize>>,
+    /// For a variable that a `let` clause names, its value.
+    pub definitions: Table<VarId, Option<ExprId>>,
+    /// Whether a relation holds what others leave out, so that it shrinks when they grow.
+    pub complement: Table<RelationId, bool>,
+    /// The sets of records that constraints or assets are about.
+    pub record_sets: Vec<Source>,
+    /// The clauses of rules and aggregates less their conditions, by the address of the clauses.
+    loops: HashMap<usize, Vec<Clause>>,
+}
+
+impl Analysis {
+    pub fn of(spec: &Spec) -> Self {
+        let mut exprs = Table::default();
+        for (_, expr) in spec.exprs.iter() {
+            let traits = traits(expr, &exprs);
+            exprs.push(traits);
+        }
+        let mut streamed = spec.relations.map(|_, _| None);
+        for stratum in &spec.strata {
+            // One at most, so that no streamed relation is defined through itself.
+            if let Some((relation, rule)) = stratum.relations.iter().find_map(|&id| streamable(spec, stratum, id)) {
+                streamed[relation] = Some(rule);
+            }
+        }
+        let (mut definitions, mut loops) = (spec.vars.map(|_, _| None), HashMap::default());
+        let aggregates = spec
+            .exprs
+            .iter()
+            .filter_map(|(_, expr)| if let Expr::Aggregate(_, query, _) = expr { Some(query) } else { None });
+        let constraints = || spec.constraints.iter().map(|(_, constraint)| &constraint.query);
+        for query in aggregates.chain(spec.rules.iter().map(|(_, rule)| &rule.query)).chain(constraints()) {
+            let kept = query.clauses.iter().filter(|clause| !matches!(clause, Clause::Filter(_)));
+            loops.insert(query.clauses.as_ptr().addr(), kept.cloned().collect());
+            for clause in &query.clauses {
+                if let Clause::Let(var, value) = *clause {
+                    definitions[var] = Some(value);
+                }
+            }
+        }
+        let mut complement = spec.relations.map(|_, _| false);
+        for (_, rule) in spec.rules.iter() {
+            let negates = |clause: &Clause| matches!(*clause, Clause::Filter(test) if matches!(spec.exprs[test], Expr::Not(inner) if matches!(spec.exprs[inner], Expr::Contains(..))));
+            if let Target::Relation(relation) = rule.target {
+                complement[relation] |= rule.query.clauses.iter().any(negates);
+            }
+        }
+        let mut record_sets = Vec::new();
+        for source in constraints().chain(spec.assets.iter().map(|asset| &asset.query)).filter_map(Subject::source) {
+            if matches!(*source, Source::Relation(set) if matches!(*spec.relations[set].columns, [Column::Record(_)]))
+                && !record_sets.contains(source)
+            {
+                record_sets.push(source.clone());
+            }
+        }
+        Self { exprs, streamed, levels: levels(spec), definitions, complement, record_sets, loops }
+    }
+
+    pub fn without_filters(&self, clauses: &[Clause]) -> &[Clause] {
+        self.loops.get(&clauses.as_ptr().addr()).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn levels(spec: &Spec) -> Vec<Vec<usize>> {
+    let (mut above, mut levels) = (spec.relations.map(|_, _| 0), Vec::<Vec<usize>>::new());
+    for (index, stratum) in spec.strata.iter().enumerate() {
+        let (mut read, mut pending) = (Vec::new(), Vec::new());
+        let sources = |query: &Query, read: &mut Vec<RelationId>| {
+            read.extend(query.clauses.iter().filter_map(|clause| match clause {
+                Clause::For(_, Source::Relation(relation)) => Some(*relation),
+                Clause::For(_, Source::Walk(walk, _)) => Some(spec.walks[*walk].visited),
+                _ => None,
+            }));
+        };
+        for rule in stratum.rules.iter().map(|&rule| &spec.rules[rule]) {
+            sources(&rule.query, &mut read);
+            rule.query.for_each_expr(&mut |expr| pending.push(expr));
+            pending.extend(&rule.head);
+        }
+        for_each_within(spec, pending, |_, expr| {
+            match expr {
+                Expr::Contains(relation, _) => read.push(*relation),
+                Expr::Walk(walk, ..) => read.push(spec.walks[*walk].visited),
+                Expr::Aggregate(_, query, _) => sources(query, &mut read),
+                _ => {}
+            }
+            true
+        });
+        let level = read.iter().map(|&relation| above[relation]).max().unwrap_or(0);
+        for &relation in &stratum.relations {
+            above[relation] = level + 1;
+        }
+        levels.resize(levels.len().max(level + 1), Vec::new());
+        levels[level].push(index);
+    }
+    levels
+}
+
+/// Visits each expression under `roots` once, outermost and leftmost first, and enters those that `visit` accepts.
+pub fn for_each_within<'a>(spec: &'a Spec, mut roots: Vec<ExprId>, mut visit: impl FnMut(ExprId, &'a Expr) -> bool) {
+    let mut seen = HashSet::default();
+    roots.reverse();
+    while let Some(id) = roots.pop() {
+        if seen.insert(id) && visit(id, &spec.exprs[id]) {
+            let from = roots.len();
+            spec.exprs[id].for_each_operand(|operand| roots.push(operand));
+            roots[from..].reverse();
+        }
+    }
+}
+
+fn traits(expr: &Expr, known: &Table<ExprId, Traits>) -> Traits {
+    let mut traits = Traits::default();
+    expr.for_each_operand(|operand| {
+        let operand = &known[operand];
+        traits.free.extend_from_slice(&operand.free);
+        traits.weight = traits.weight.saturating_add(operand.weight);
+        traits.guarded |= operand.guarded;
+    });
+    let (weight, guarded) = match expr {
+        Expr::Var(var) => {
+            traits.free.push(*var);
+            (0, false)
+        }
+        Expr::Aggregate(_, query, _) => {
+            let binds = |clause: &Clause, var| match clause {
+                Clause::Let(bound, _) => *bound == var,
+                _ => clause.bound().any(|bound| bound == var),
+            };
+            traits.free.retain(|var| !query.clauses.iter().any(|clause| binds(clause, *var)));
+            (40, true)
+        }
+        Expr::Fold(fold) => {
+            traits.free.retain(|var| ![fold.acc, fold.index].contains(var));
+            (40, true)
+        }
+        Expr::Mapped { .. } | Expr::Contains(..) | Expr::Walk(..) | Expr::BytesEqual(..) => (4, true),
+        _ => (1, false),
+    };
+    traits.free.sort_unstable();
+    traits.free.dedup();
+    if traits.free.is_empty() {
+        return Traits::default();
+    }
+    Traits { weight: traits.weight.saturating_add(weight), guarded: traits.guarded || guarded, ..traits }
+}
+
+/// A relation can be streamed if one rule gives each tuple once. Sets are stored anyway: they are small.
+fn streamable(spec: &Spec, stratum: &Stratum, relation: RelationId) -> Option<(RelationId, RuleId)> {
+    let mut rules = stratum.rules.iter().filter(|&&rule| spec.rules[rule].target == Target::Relation(relation));
+    let (&id, None) = (rules.next()?, rules.next()) else { return None };
+    let rule = &spec.rules[id];
+    let distinct = rule.query.bound().all(|var| rule.head.iter().any(|&value| spec.exprs[value] == Expr::Var(var)));
+    let linear = match recursive_atoms(spec, stratum, rule).as_slice() {
+        [] => true,
+        [atom] => atom.is_whole_clause && matches!(atom.over, Target::Relation(other) if other != relation),
+        _ => false,
+    };
+    // Within the recursion it can only be read from its newest tuples on.
+    let driven =
+        stratum.rules.iter().all(|&reader| match recursive_atoms(spec, stratum, &spec.rules[reader]).as_slice() {
+            [atom] if atom.clause == 0 && atom.is_whole_clause => true,
+            atoms => atoms.iter().all(|atom| atom.over != Target::Relation(relation)),
+        });
+    (rule.head.len() > 1 && distinct && linear && driven).then_some((relation, id))
+}
+
+/// A place where a rule reads its own stratum.
+pub struct Atom {
+    /// The index of the clause.
+    pub clause: usize,
+    /// What it reads.
+    pub over: Target,
+    /// The variable that each column is, where it is one. A walk has one column, its key.
+    pub vars: Vec<Option<VarId>>,
+    /// Whether giving those variables the values of a tuple does all that the clause does.
+    pub is_whole_clause: bool,
+}
+
+pub fn recursive_atoms(spec: &Spec, stratum: &Stratum, rule: &Rule) -> Vec<Atom> {
+    let atom = |(clause, kind): (usize, &Clause)| {
+        let (over, vars, is_whole_clause) = match kind {
+            Clause::For(patterns, Source::Relation(relation)) => {
+                let var = |pattern: &Pattern| match *pattern {
+                    Pattern::Bind(var) => Some(var),
+                    Pattern::Match(value) => as_var(spec, value),
+                };
+                (
+                    Target::Relation(*relation),
+                    patterns.iter().map(var).collect(),
+                    kind.bound().count() == patterns.len(),
+                )
+            }
+            Clause::For(_, Source::Walk(walk, key)) => (Target::Walk(*walk), vec![as_var(spec, *key)], false),
+            Clause::Filter(test) => match &spec.exprs[*test] {
+                Expr::Contains(relation, tuple) => {
+                    (Target::Relation(*relation), tuple.iter().map(|&value| as_var(spec, value)).collect(), false)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let inside = match over {
+            Target::Relation(relation) => stratum.relations.contains(&relation),
+            Target::Walk(walk) => stratum.walks.contains(&walk),
+        };
+        inside.then_some(Atom { clause, over, vars, is_whole_clause })
+    };
+    rule.query.clauses.iter().enumerate().filter_map(atom).collect()
+}
+
+pub fn as_var(spec: &Spec, expr: ExprId) -> Option<VarId> {
+    match spec.exprs[expr] {
+        Expr::Var(var) => Some(var),
+        _ => None,
+    }
+}

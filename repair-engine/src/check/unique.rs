@@ -1,0 +1,195 @@
+//! Finds rows with equal keys, a group at a time where the scan brings groups together.
+
+use foldhash::HashSet;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use repair_store::Memory;
+use spec_lang::typed::{Constraint, Demand, KeyPart};
+
+use crate::Error;
+use crate::lower::Lowerer;
+use crate::lower::graph::{NodeId, TRUE};
+use crate::machine::{Batch, Collector, Context};
+use crate::model::{Model, hash};
+use crate::probe::{Env, Eval};
+
+/// How the values that a program emits make a key.
+#[derive(Clone, Default)]
+pub struct KeyLayout {
+    /// How many values are words of the key as they are.
+    words: usize,
+    /// How many pairs of an address and a length follow them.
+    strings: usize,
+}
+
+impl KeyLayout {
+    /// The layout, the nodes to emit, and where they are all defined.
+    pub fn lower(lowerer: &mut Lowerer, key: &[KeyPart]) -> Result<(Self, Vec<NodeId>, NodeId), Error> {
+        let (mut words, mut strings, mut defined) = (Vec::new(), Vec::new(), TRUE);
+        for part in key {
+            let value = match *part {
+                KeyPart::Int(value) => lowerer.heavy_expr(value).inspect(|value| words.push(value.node))?,
+                KeyPart::Bytes(stored) => {
+                    let (address, len) = lowerer.stored(stored)?;
+                    match lowerer.words(address, len) {
+                        Some(short) => words.extend(short),
+                        None => strings.extend([address.node, len.node]),
+                    }
+                    address
+                }
+            };
+            defined = lowerer.graph.and(defined, value.defined);
+        }
+        let layout = Self { words: words.len(), strings: strings.len() / 2 };
+        words.extend(strings);
+        Ok((layout, words, defined))
+    }
+
+    pub fn width(&self) -> usize {
+        self.words + 2 * self.strings
+    }
+
+    /// Appends the key of a row, whose emitted values `value` gives.
+    #[inline]
+    pub fn read(&self, memory: &dyn Memory, value: impl Fn(usize) -> i64, key: &mut Vec<i64>) -> Result<(), Error> {
+        key.extend((0..self.words).map(&value));
+        for at in (self.words..self.width()).step_by(2) {
+            let (address, len) = (value(at), value(at + 1));
+            key.push(len);
+            for done in (0..len).step_by(8) {
+                let mut word = [0; 8];
+                memory.read((address + done) as u64, &mut word[..(len - done).min(8) as usize])?;
+                key.push(i64::from_le_bytes(word));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes rows of a key followed by a binding.
+#[derive(Default)]
+pub struct Duplicates {
+    layout: KeyLayout,
+    binding: usize,
+    /// Whether rows with the same first word come together, so that earlier groups can be forgotten.
+    grouped: bool,
+    /// For each key, the least binding so far and then the key.
+    seen: Vec<i64>,
+    /// The hash and the extent of each entry of `seen`.
+    table: HashTable<(u64, u32, u32)>,
+    /// The bindings that lost, one after another.
+    pub found: Vec<i64>,
+}
+
+impl Duplicates {
+    pub fn new(layout: KeyLayout, binding: usize, grouped: bool) -> Self {
+        Self { layout, binding, grouped, ..Self::default() }
+    }
+
+    pub fn fork(&self) -> Self {
+        Self::new(self.layout.clone(), self.binding, self.grouped)
+    }
+
+    pub fn held(&self) -> usize {
+        self.seen.len().max(self.found.len())
+    }
+
+    pub fn accept(&mut self, batch: &Batch, memory: &dyn Memory) -> Result<(), Error> {
+        let columns: smallvec::SmallVec<[_; 8]> = (0..batch.width()).map(|index| batch.column(index)).collect();
+        let (key, binding) = columns.split_at(self.layout.width());
+        batch.try_for_each(|row| {
+            if self.grouped && self.seen.get(self.binding).is_some_and(|&group| group != key[0][row]) {
+                // A table that one large group grew would cost every later group its size to clear.
+                let len = self.table.len();
+                self.seen.clear();
+                self.table.clear();
+                self.table.shrink_to(8 * len.max(32), |entry| entry.0);
+            }
+            let start = self.seen.len();
+            self.seen.extend(binding.iter().map(|column| column[row]));
+            self.layout.read(memory, |index| key[index][row], &mut self.seen)?;
+            self.settle(start);
+            Ok(())
+        })
+    }
+
+    /// Files the entry that `seen` ends with.
+    fn settle(&mut self, start: usize) {
+        let (earlier, entry) = self.seen.split_at_mut(start);
+        let (binding, key) = entry.split_at_mut(self.binding);
+        let hash = hash(key.iter().copied());
+        let same = |&(other, from, to): &(u64, u32, u32)| {
+            other == hash && earlier[from as usize + self.binding..to as usize] == *key
+        };
+        match self.table.entry(hash, same, |entry| entry.0) {
+            Entry::Vacant(vacant) => drop(vacant.insert((hash, start as u32, self.seen.len() as u32))),
+            Entry::Occupied(first) => {
+                let least = &mut earlier[first.get().1 as usize..][..self.binding];
+                if binding < least {
+                    binding.swap_with_slice(least);
+                }
+                self.found.extend_from_slice(binding);
+                self.seen.truncate(start);
+            }
+        }
+    }
+
+    pub fn merge(&mut self, later: Self) {
+        self.found.extend(later.found);
+        for &(_, from, to) in later.table.iter().filter(|_| !later.grouped) {
+            let start = self.seen.len();
+            self.seen.extend_from_slice(&later.seen[from as usize..to as usize]);
+            self.settle(start);
+        }
+    }
+}
+
+/// The hashes of the keys that a unique constraint's rows have, so that a repair can pick a new one.
+pub struct Keys {
+    layout: KeyLayout,
+    hashes: HashSet<u64>,
+}
+
+impl Keys {
+    pub fn of(model: &Model, constraint: &Constraint) -> Result<Self, Error> {
+        let mut lowerer = Lowerer::new(model, false);
+        lowerer.clauses(&constraint.query.clauses, None, &mut |_, _, _| {})?;
+        Self::collect(lowerer, constraint, model.context(), &[])
+    }
+
+    /// Whether a row's key, over the bytes as they are now, is defined and was no row's key before.
+    pub fn is_unused(&self, eval: Eval, constraint: &Constraint, env: &Env) -> Result<bool, Error> {
+        let mut lowerer = Lowerer::new(eval.model(), true);
+        // As inputs, not constants, so that the key is laid out as it is for every other row.
+        let known: Vec<_> = env.0.iter().filter_map(|&(var, value)| Some((var, value?))).collect();
+        for (index, &(var, _)) in known.iter().enumerate() {
+            let value = lowerer.input(index);
+            lowerer.env.bind(var, value);
+        }
+        let inputs: Vec<_> = known.iter().map(|(_, value)| *value).collect();
+        let own = Self::collect(lowerer, constraint, eval.context, &inputs)?.hashes;
+        Ok(!own.is_empty() && own.is_disjoint(&self.hashes))
+    }
+
+    fn collect(mut lowerer: Lowerer, constraint: &Constraint, context: Context, inputs: &[i64]) -> Result<Self, Error> {
+        let Demand::Unique { key, .. } = &constraint.demand else { unreachable!("only unique constraints have keys") };
+        let (layout, nodes, defined) = KeyLayout::lower(&mut lowerer, key)?;
+        lowerer.restrict(defined);
+        lowerer.emit(0, lowerer.mask, nodes);
+        let mut keys = Self { layout, hashes: HashSet::default() };
+        context.run(&lowerer.finish()?, inputs, &mut keys)?;
+        Ok(keys)
+    }
+}
+
+impl Collector for Keys {
+    fn accept(&mut self, _: usize, batch: &Batch, context: Context) -> Result<(), Error> {
+        let mut key = Vec::new();
+        batch.try_for_each(|row| {
+            key.clear();
+            self.layout.read(context.memory, |index| batch.column(index)[row], &mut key)?;
+            self.hashes.insert(hash(key.iter().copied()));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! Provenance, worked out for violations only: which stored values lie behind an expression.
+
+use spec_lang::dnf::Conjunctions;
+use spec_lang::typed::{
+    Bytes, Clause, Demand, Expr, ExprId, KeyPart, Pattern, Query, RelationId, Rule, Source, Stored, Target, WalkFact,
+    WalkId,
+};
+
+use crate::analysis::for_each_within;
+use crate::cell::Cell;
+use crate::check::{Origin, Row, bound_before};
+use crate::model::Tuple;
+use crate::probe::{Env, Eval};
+use crate::{Error, Location};
+
+/// How many rows of an inner loop, and how many bytes of a string, are looked into.
+const MOST_ROWS: usize = 32;
+const MOST_CELLS: usize = 64;
+
+/// What an expression reads directly.
+#[derive(Default)]
+pub struct Reads {
+    pub cells: Vec<Cell>,
+    /// The keys whose walks it asks about.
+    pub walks: Vec<(WalkId, i64)>,
+    /// Tuples that it counts or looks for.
+    pub tuples: Vec<(RelationId, Tuple)>,
+    loops: usize,
+}
+
+impl<'a> Eval<'_, 'a> {
+    /// The variables of a violating row, those that `let` names included.
+    pub fn bind(self, query: &Query, row: &Row) -> Result<Env, Error> {
+        let mut env = Env::of(bound_before(query, row.reached), &row.binding);
+        for clause in &query.clauses[..row.reached] {
+            if let Clause::Let(var, value) = *clause {
+                env.set(var, self.value(value, &env)?);
+            }
+        }
+        Ok(env)
+    }
+
+    /// The tuple that a `for` clause stands at.
+    pub fn tuple(self, patterns: &[Pattern], env: &Env) -> Result<Option<Tuple>, Error> {
+        let column = |pattern: &Pattern| match *pattern {
+            Pattern::Bind(var) => Ok(env.get(var)),
+            Pattern::Match(value) => self.value(value, env),
+        };
+        patterns.iter().map(column).collect()
+    }
+
+    pub fn values(self, exprs: &[ExprId], env: &Env) -> Result<Option<Tuple>, Error> {
+        exprs.iter().map(|&expr| self.value(expr, env)).collect()
+    }
+
+    /// The rows of rules that give a tuple with these first columns.
+    pub fn derivations(self, target: Target, tuple: &[i64], limit: usize) -> Result<Vec<(&'a Rule, Env)>, Error> {
+        let mut found = Vec::new();
+        for (_, rule) in self.spec().rules.iter().filter(|(_, rule)| rule.target == target) {
+            let wanted: smallvec::SmallVec<[_; 2]> = rule.head.iter().copied().zip(tuple.iter().copied()).collect();
+            let rows = self.rows_where(&rule.query.clauses, &Env::default(), &wanted, limit)?;
+            found.extend(rows.into_iter().map(|row| (rule, row)));
+        }
+        Ok(found)
+    }
+
+    pub fn reads(self, roots: Vec<ExprId>, env: &Env, reads: &mut Reads) -> Result<(), Error> {
+        let (spec, mut inside) = (self.spec(), Vec::new());
+        let definitions = &self.model().analysis.definitions;
+        for_each_within(spec, roots, |id, expr| {
+            inside.push(id);
+            !matches!(expr, Expr::Aggregate(..) | Expr::Fold(_))
+        });
+        for id in inside.into_iter().filter(|&id| self.can_evaluate(id, env)) {
+            if reads.cells.len() >= MOST_CELLS || reads.loops > 4 * MOST_CELLS {
+                break;
+            }
+            match &spec.exprs[id] {
+                Expr::Var(var) => {
+                    reads.loops += 1;
+                    self.reads(definitions[*var].into_iter().collect(), env, reads)?;
+                }
+                Expr::Load(place) => reads.add(Cell::locate(self, place, env)?),
+                Expr::BytesEqual(a, b) => {
+                    for side in [a, b] {
+                        let Bytes::Stored(stored) = side else { continue };
+                        let extent = self.extent(*stored, env)?.unwrap_or_default();
+                        extent.take(MOST_ROWS).for_each(|address| reads.add(Some(Cell::byte(stored.field, address))));
+                    }
+                }
+                Expr::Walk(walk, WalkFact::Len | WalkFact::End | WalkFact::Last, key) => {
+                    let key = self.value(*key, env)?.map(|key| (*walk, key));
+                    reads.walks.extend(key.filter(|key| !reads.walks.contains(key)));
+                }
+                Expr::Contains(relation, tuple) => {
+                    reads.tuples.extend(self.values(tuple, env)?.map(|tuple| (*relation, tuple)))
+                }
+                Expr::Aggregate(_, query, value) => {
+                    for row in self.rows(&query.clauses, env, MOST_ROWS)?.iter().rev() {
+                        let mut roots = vec![*value];
+                        query.for_each_expr(&mut |expr| roots.push(expr));
+                        if let Some(Clause::For(patterns, Source::Relation(relation))) = query.clauses.first() {
+                            reads.tuples.extend(self.tuple(patterns, row)?.map(|tuple| (*relation, tuple)));
+                        }
+                        reads.loops += 1;
+                        self.reads(roots, row, reads)?;
+                    }
+                }
+                Expr::Fold(fold) => {
+                    for turn in 0..self.value(fold.count, env)?.unwrap_or(0).min(MOST_ROWS as i64) {
+                        reads.loops += 1;
+                        self.reads(vec![fold.body], &env.with(fold.index, turn), reads)?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The cells that say where a walk goes from a node.
+    pub fn link_cells(self, walk: WalkId, node: i64) -> Result<Vec<Cell>, Error> {
+        let (walk, mut reads) = (&self.spec().walks[walk], Reads::default());
+        self.reads(vec![walk.step, walk.until], &Env::of([walk.node], &[node]), &mut reads)?;
+        Ok(reads.cells)
+    }
+
+    /// The bytes that are most likely at fault in a violation.
+    pub fn blame(self, origin: Origin, row: &Row, env: &Env) -> Result<Option<Location>, Error> {
+        let (spec, query) = (self.spec(), origin.query(self.spec()));
+        let mut roots = origin.culprits(spec, row);
+        if let (None, Origin::Constraint(constraint)) = (query.clauses.get(row.reached), origin) {
+            match &spec.constraints[constraint].demand {
+                Demand::Copies { place, .. } => return self.location(*place, env),
+                Demand::Unique { key, .. } => match key.last() {
+                    Some(KeyPart::Bytes(stored)) => return self.location(*stored, env),
+                    _ => roots.reverse(),
+                },
+                Demand::Equals { place, .. } => {
+                    if let Some(cell) = Cell::locate(self, place, env)? {
+                        return Ok(Some(cell.location(spec)));
+                    }
+                }
+                Demand::Holds(holds) => {
+                    roots.clear();
+                    let first = Conjunctions::of((*holds, true)).next(spec, |formula| self.is(formula, env))?;
+                    for literal in first.unwrap_or_default() {
+                        if !self.is(literal, env)? {
+                            roots.push(literal.0);
+                        }
+                    }
+                }
+            }
+        }
+        let mut reads = Reads::default();
+        self.reads(roots, env, &mut reads)?;
+        if let Some(cell) = self.likeliest(reads)? {
+            return Ok(Some(cell.location(spec)));
+        }
+        Ok(self.subject_record(query, env))
+    }
+
+    fn likeliest(self, mut reads: Reads) -> Result<Option<Cell>, Error> {
+        let (model, spec) = (self.model(), self.spec());
+        let source = match (reads.walks.first(), reads.tuples.first()) {
+            _ if !reads.cells.is_empty() => None,
+            (Some(&(walk, key)), _) => match model.walks[walk].fact(WalkFact::Last, key) {
+                Some(last) => return Ok(self.link_cells(walk, last)?.into_iter().next()),
+                None => Some((Target::Walk(walk), Tuple::from_slice(&[key]))),
+            },
+            (None, Some((relation, tuple))) => match spec.relations[*relation].walk {
+                Some(walk) => return Ok(self.link_cells(walk, tuple[0])?.into_iter().next()),
+                // Other relations would take a scan for each violation.
+                None => model.analysis.streamed[*relation].map(|_| (Target::Relation(*relation), tuple.clone())),
+            },
+            (None, None) => None,
+        };
+        if let Some((target, tuple)) = source {
+            for (rule, row) in self.derivations(target, &tuple, 1)? {
+                self.reads(rule.head.clone(), &row, &mut reads)?;
+            }
+        }
+        Ok(reads.cells.into_iter().next())
+    }
+
+    fn subject_record(self, query: &Query, env: &Env) -> Option<Location> {
+        let Some(Clause::For(patterns, Source::Relation(relation))) = query.clauses.first() else { return None };
+        let relation = &self.spec().relations[*relation];
+        let (spec_lang::typed::Column::Record(size), Pattern::Bind(var)) = (relation.columns[0], patterns[0]) else {
+            return None;
+        };
+        let (address, size) = (env.get(var)? as u64, self.model().constant(size).ok()?? as u64);
+        Some(Location { field: relation.name.clone(), bytes: address..address + size })
+    }
+
+    fn location(self, stored: Stored, env: &Env) -> Result<Option<Location>, Error> {
+        Ok(self
+            .extent(stored, env)?
+            .map(|bytes| Location { field: self.spec().fields[stored.field].name.clone(), bytes }))
+    }
+}
+
+impl Reads {
+    fn add(&mut self, cell: Option<Cell>) {
+        let cell = cell.filter(|cell| !self.cells.contains(cell));
+        self.cells.extend(cell);
+    }
+}

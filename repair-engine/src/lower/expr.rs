@@ -1,0 +1,169 @@
+//! Lowering of expressions.
+
+use spec_lang::typed::{BinaryOp, Expr, ExprId, WalkEnd, WalkFact, WalkId};
+
+use super::Lowerer;
+use super::graph::{FALSE, Kind, NodeId, Operands, ROOT, TRUE};
+use super::value::Value;
+use crate::Error;
+use crate::machine::program::{Kernel, Lookup, NO_NODE};
+
+impl Lowerer<'_> {
+    /// The value of an expression. It is right for the rows in the current mask.
+    pub fn expr(&mut self, id: ExprId) -> Result<Value, Error> {
+        let traits = &self.model.analysis.exprs[id];
+        let key = (id, if traits.guarded { self.mask } else { TRUE });
+        if let Some(&value) = self.env.memo.get(&key) {
+            return Ok(value.when(self.assuming(value.defined)));
+        }
+        self.spend()?;
+        let value = if traits.free.is_empty() {
+            let saved = (self.scope, self.mask, std::mem::take(&mut self.facts));
+            (self.scope, self.mask) = (ROOT, TRUE);
+            let value = self.lower(id);
+            (self.scope, self.mask, self.facts) = saved;
+            value?
+        } else {
+            self.lower(id)?
+        };
+        self.env.remember(key, value);
+        Ok(value)
+    }
+
+    pub fn exprs(&mut self, ids: &[ExprId]) -> Result<Vec<Value>, Error> {
+        ids.iter().map(|&id| self.expr(id)).collect()
+    }
+
+    /// The value of an expression that only the rows in `condition` need.
+    fn expr_if(&mut self, condition: NodeId, id: ExprId) -> Result<Value, Error> {
+        let outer = self.mask;
+        self.mask = self.graph.and(outer, condition);
+        let value = if condition == FALSE { Ok(Value::UNDEFINED) } else { self.expr(id) };
+        self.mask = outer;
+        value
+    }
+
+    fn lower(&mut self, id: ExprId) -> Result<Value, Error> {
+        Ok(match self.model.spec.exprs[id] {
+            Expr::Int(value) => self.number(value),
+            Expr::Undefined => Value::UNDEFINED,
+            Expr::Var(var) => self.env.get(var).unwrap_or(Value::UNDEFINED),
+            Expr::Const(constant) => self.model.consts[constant].map_or(Value::UNDEFINED, |value| self.number(value)),
+            Expr::ImageSize => self.number(self.hull().1),
+            Expr::Not(operand) => {
+                let operand = self.expr(operand)?;
+                self.negate(operand)
+            }
+            Expr::Defined(operand) => Value::truth(self.expr(operand)?.defined, TRUE),
+            Expr::Binary(BinaryOp::And, a, b) => self.logical(false, a, b)?,
+            Expr::Binary(BinaryOp::Or, a, b) => self.logical(true, a, b)?,
+            Expr::Binary(op, a, b) => {
+                let (a, b) = (self.expr(a)?, self.expr(b)?);
+                self.binary(op, a, b)
+            }
+            Expr::If(condition, then, otherwise) => self.choose(condition, then, otherwise)?,
+            Expr::Bounded { index, count } => {
+                let (index, count) = (self.expr(index)?, self.expr(count)?);
+                self.bounded(index, count)
+            }
+            Expr::Mapped { address, len } => {
+                let (address, len) = (self.expr(address)?, self.expr(len)?);
+                self.mapped(address, len)
+            }
+            Expr::Load(ref place) => self.load(place)?,
+            Expr::LiteralByte(ref literal, index) => self.literal_byte(literal, index)?,
+            Expr::BytesEqual(ref a, ref b) => self.bytes_equal(a, b)?,
+            Expr::Contains(relation, ref tuple) => {
+                let tuple = self.exprs(tuple)?;
+                self.contains(relation, &tuple)?
+            }
+            Expr::Walk(walk, fact, operand) => self.walk_fact(walk, fact, operand)?,
+            Expr::Aggregate(kind, ref query, value) => self.aggregate(kind, query, value)?,
+            Expr::Fold(ref fold) => self.fold(fold)?,
+        })
+    }
+
+    fn negate(&mut self, value: Value) -> Value {
+        Value::truth(self.graph.not(value.node), value.defined)
+    }
+
+    /// `or` if `decisive` is true, else `and`: one side with that value settles the result.
+    fn logical(&mut self, decisive: bool, a: ExprId, b: ExprId) -> Result<Value, Error> {
+        let settles = |this: &mut Self, side| if decisive { this.is_true(side) } else { this.is_false(side) };
+        // `holds(p)` must not evaluate `p` a second time under another mask.
+        if !decisive && self.model.spec.exprs[a] == Expr::Defined(b) {
+            let value = self.expr(b)?;
+            return Ok(Value::truth(self.is_true(value), TRUE));
+        }
+        let a = self.expr(a)?;
+        let by_a = settles(self, a);
+        let open = self.graph.not(by_a);
+        let b = self.expr_if(open, b)?;
+        let by_b = settles(self, b);
+        let (settled, both) = (self.graph.or(by_a, by_b), self.graph.and(a.defined, b.defined));
+        let node = if decisive { settled } else { self.graph.and(a.node, b.node) };
+        Ok(Value::truth(node, self.graph.or(both, settled)))
+    }
+
+    fn choose(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Result<Value, Error> {
+        let condition = self.expr(condition)?;
+        let (yes, no) = (self.is_true(condition), self.is_false(condition));
+        let (a, b) = (self.expr_if(yes, then)?, self.expr_if(no, otherwise)?);
+        let taken = self.graph.select(yes, a.defined, b.defined);
+        let defined = self.graph.and(condition.defined, taken);
+        Ok(match (a.defined, b.defined) {
+            (_, FALSE) => a.when(defined),
+            (FALSE, _) => b.when(defined),
+            _ => Value::between(self.graph.select(yes, a.node, b.node), a.low.min(b.low), a.high.max(b.high))
+                .when(defined),
+        })
+    }
+
+    fn bounded(&mut self, index: Value, count: Value) -> Value {
+        let zero = self.number(0);
+        let (inside, operands) = (self.in_range(index, zero, count), self.graph.and(index.defined, count.defined));
+        let defined = self.graph.and(operands, inside);
+        // A wild index would send a load anywhere in the image.
+        let node = self.graph.select(defined, index.node, FALSE);
+        Value { node, defined, ..index.clamped(0, count.high.saturating_sub(1)) }
+    }
+
+    fn literal_byte(&mut self, literal: &[u8], index: ExprId) -> Result<Value, Error> {
+        let (index, count) = (self.expr(index)?, self.number(literal.len() as i64));
+        let index = self.bounded(index, count);
+        let value = match self.graph.as_constant(index.node) {
+            Some(at) => self.number(literal.get(at as usize).map_or(0, |&byte| byte.into())),
+            None => Value::between(self.graph.compute(Kernel::Table(literal.into()), &[index.node]), 0, 255),
+        };
+        Ok(value.when(index.defined))
+    }
+
+    /// Asks only for the rows in the current mask where `valid` holds.
+    pub fn look_up(&mut self, lookup: Lookup, valid: NodeId, operands: &[NodeId]) -> NodeId {
+        let mut all = Operands::from_slice(operands);
+        all.insert(0, self.graph.and(self.mask, valid));
+        if all[0] == FALSE { FALSE } else { self.graph.add(Kind::Lookup(lookup), &all) }
+    }
+
+    fn walk_fact(&mut self, walk: WalkId, fact: WalkFact, operand: ExprId) -> Result<Value, Error> {
+        let (operand, walked) = (self.expr(operand)?, &self.model.walks[walk]);
+        let node = self.look_up(Lookup::Walk(walk, fact), operand.defined, &[operand.node]);
+        let (value, found) = match fact {
+            WalkFact::Len => (Value::between(node, 0, walked.size.into()), TRUE),
+            WalkFact::End => (Value::between(node, 0, WalkEnd::Joined as i64), TRUE),
+            WalkFact::Owner => {
+                let visited = self.contains(self.model.spec.walks[walk].visited, &[operand])?;
+                (self.column_value(node, self.model.spec.walks[walk].key, None)?, visited.node)
+            }
+            WalkFact::Last | WalkFact::Before => {
+                (self.walk_node(walk, node), self.graph.within(node, i64::MIN, NO_NODE - 1))
+            }
+        };
+        Ok(value.when(self.graph.and(operand.defined, found)))
+    }
+
+    pub fn walk_node(&self, walk: WalkId, node: NodeId) -> Value {
+        let walked = &self.model.walks[walk];
+        Value::between(node, walked.start, walked.start.saturating_add(i64::from(walked.size) - 1))
+    }
+}

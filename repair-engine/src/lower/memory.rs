@@ -1,0 +1,169 @@
+//! Lowering of reads: addresses, places and byte strings.
+
+use spec_lang::typed::{BinaryOp, ByteOrder, Bytes, Piece, Place, Stored};
+
+use super::Lowerer;
+use super::graph::{FALSE, Kind, NodeId, TRUE};
+use super::value::Value;
+use crate::Error;
+use crate::machine::kernels::low_bits;
+use crate::machine::program::{Kernel, Load, Lookup, Op};
+
+/// Byte strings up to this length are handled as words, in columns.
+const SHORT_BYTES: i64 = 32;
+
+impl Lowerer<'_> {
+    /// The addresses that exist lie in this range.
+    pub fn hull(&self) -> (i64, i64) {
+        let regions = self.model.memory.regions();
+        (regions.first().map_or(0, |first| first.start as i64), regions.last().map_or(0, |last| last.end as i64))
+    }
+
+    pub fn mapped(&mut self, address: Value, len: Value) -> Value {
+        let (start, end) = self.hull();
+        let operands = self.graph.and(address.defined, len.defined);
+        let inside = if self.model.memory.regions().len() == 1 {
+            let fits = self.within(len, 0, end - start);
+            let past = self.number(end + 1);
+            let (start, limit) = (self.number(start), self.binary(BinaryOp::Sub, past, len.clamped(0, end)));
+            let inside = self.in_range(address, start, limit);
+            self.graph.and(fits, inside)
+        } else {
+            self.graph.add(Kind::Lookup(Lookup::Mapped), &[TRUE, address.node, len.node])
+        };
+        let defined = self.graph.and(operands, inside);
+        let value = address.clamped(start, end - len.low.clamp(0, end)).when(defined);
+        if self.graph.as_constant(address.node).is_some() {
+            return value;
+        }
+        // Rows that do not need these bytes must not touch them: that would fetch file data from the disk.
+        let (needed, harmless) = (self.graph.and(self.mask, defined), self.graph.constant(start));
+        Value { node: self.graph.select(needed, address.node, harmless), ..value }
+    }
+
+    pub fn load(&mut self, place: &Place) -> Result<Value, Error> {
+        let (mut node, mut defined, mut total) = (FALSE, TRUE, 0);
+        for piece in &place.pieces {
+            let Some(width) = self.model.width_of(piece, self.model.constant(piece.width)?) else {
+                return Ok(Value::UNDEFINED);
+            };
+            if total + width > 64 {
+                return Ok(Value::UNDEFINED);
+            }
+            if width > 0 {
+                let bits = self.piece(piece, width)?;
+                let moved = self.graph.affine(bits.node, 1 << total, 0);
+                node = self.graph.op(Op::Or, node, moved);
+                defined = self.graph.and(defined, bits.defined);
+                total += width;
+            }
+        }
+        let value = match total {
+            64 => Value::any(node),
+            1.. if place.signed => {
+                let sign = 1 << (total - 1);
+                let sign_node = self.graph.constant(sign);
+                let flipped = self.graph.op(Op::Xor, node, sign_node);
+                Value::between(self.graph.affine(flipped, 1, -sign), -sign, sign - 1)
+            }
+            _ => Value::between(node, 0, low_bits(total as usize) as i64),
+        };
+        Ok(value.when(defined))
+    }
+
+    fn piece(&mut self, piece: &Piece, width: u32) -> Result<Value, Error> {
+        let (address, bit) = (self.expr(piece.address)?, self.expr(piece.bit)?);
+        let (index, mul, add) = self.graph.as_affine(bit.node);
+        let word = match piece.order {
+            ByteOrder::Big(bytes) => {
+                let stored = self.bits_at(address.node, 0, 8 * u32::from(bytes));
+                let swapped = self.graph.compute(Kernel::SwapBytes, &[stored]);
+                let number = self.graph.extract(swapped, 64 - 8 * u32::from(bytes), -1);
+                self.graph.op(Op::Shr, number, bit.node)
+            }
+            ByteOrder::Little if mul % 8 == 0 => {
+                let offset = self.graph.affine(index, mul / 8, add >> 3);
+                let at = self.graph.op(Op::Add, address.node, offset);
+                self.bits_at(at, add as u32 & 7, width)
+            }
+            ByteOrder::Little => {
+                let (offset, shift) = (self.graph.extract(bit.node, 3, -1), self.graph.extract(bit.node, 0, 7));
+                let at = self.graph.op(Op::Add, address.node, offset);
+                let word = self.bits_at(at, 0, 64);
+                self.graph.op(Op::Shr, word, shift)
+            }
+        };
+        let node = self.graph.extract(word, 0, low_bits(width as usize) as i64);
+        Ok(Value::any(node).when(self.graph.and(address.defined, bit.defined)))
+    }
+
+    /// Reads `width` bits from bit `shift` of the byte at `address`.
+    fn bits_at(&mut self, address: NodeId, shift: u32, width: u32) -> NodeId {
+        let (index, scale, offset) = self.graph.as_affine(address);
+        let (before, end) = (8 * (offset & 7) as u32, shift + width);
+        let (load, shift) = if matches!(scale, 2 | 4) && end <= 8 * scale as u32 {
+            (Load { scale, offset, bytes: scale as u8 }, shift)
+        } else if before + end <= 64 && !matches!(scale, 2 | 4) {
+            // Neighbouring fields share one load.
+            (Load { scale, offset: offset & !7, bytes: 8 }, before + shift)
+        } else {
+            (Load { scale, offset, bytes: 8 }, shift)
+        };
+        let word = self.graph.add(Kind::Load(load), &[index]);
+        self.graph.extract(word, shift, low_bits(width as usize) as i64)
+    }
+
+    pub fn stored(&mut self, stored: Stored) -> Result<(Value, Value), Error> {
+        let (address, len) = (self.expr(stored.address)?, self.expr(stored.len)?);
+        Ok((address.when(self.graph.and(address.defined, len.defined)), len))
+    }
+
+    /// The words of a byte string, if its length is a small constant.
+    pub fn words(&mut self, address: Value, len: Value) -> Option<Vec<NodeId>> {
+        let len = self.graph.as_constant(len.node).filter(|len| (0..=SHORT_BYTES).contains(len))?;
+        let word = |at| {
+            let address = self.graph.affine(address.node, 1, at);
+            self.bits_at(address, 0, 8 * (len - at).min(8) as u32)
+        };
+        Some((0..len).step_by(8).map(word).collect())
+    }
+
+    pub fn bytes_equal(&mut self, a: &Bytes, b: &Bytes) -> Result<Value, Error> {
+        let (stored, other) = match (a, b) {
+            (Bytes::Literal(a), Bytes::Literal(b)) => return Ok(self.number((a == b).into())),
+            (Bytes::Stored(stored), other) | (other, Bytes::Stored(stored)) => (*stored, other),
+        };
+        let (address, len) = self.stored(stored)?;
+        let (other_len, defined, other_words, lookup, operands) = match other {
+            Bytes::Literal(literal) => {
+                let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte));
+                let short = literal.len() as i64 <= SHORT_BYTES;
+                let words = short.then(|| literal.chunks(8).map(|bytes| self.graph.constant(number(bytes))).collect());
+                let lookup = Lookup::SameAsLiteral(literal.clone());
+                (self.number(literal.len() as i64), address.defined, words, lookup, vec![address.node])
+            }
+            Bytes::Stored(other) => {
+                let (other, other_len) = self.stored(*other)?;
+                let defined = self.graph.and(address.defined, other.defined);
+                (
+                    other_len,
+                    defined,
+                    self.words(other, other_len),
+                    Lookup::SameBytes,
+                    vec![address.node, other.node, len.node],
+                )
+            }
+        };
+        let mut same = self.equal(len, other_len);
+        if let Some((words, other_words)) = self.words(address, other_len).zip(other_words) {
+            for (a, b) in words.into_iter().zip(other_words) {
+                let equal = self.equal(Value::any(a), Value::any(b));
+                same = self.graph.and(same, equal);
+            }
+        } else {
+            let comparable = self.graph.and(defined, same);
+            same = self.look_up(lookup, comparable, &operands);
+        }
+        Ok(Value::truth(same, defined))
+    }
+}

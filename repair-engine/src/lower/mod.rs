@@ -1,0 +1,154 @@
+//! From the typed spec to a program for the machine, specialised to one image's constants.
+//!
+//! A [`Lowerer`] stands in a scope, a loop of the plan, with a mask of the rows that still count there.
+//! Lowering a query moves it inward; [`Lowerer::emit`] hands the rows to a sink.
+
+mod expr;
+pub mod graph;
+mod memory;
+mod query;
+mod reduce;
+mod schedule;
+mod value;
+
+use foldhash::HashMap;
+use spec_lang::typed::{ExprId, VarId};
+
+use self::graph::{Graph, Kind, NodeId, Operands, Output, ROOT, ScopeId, TRUE};
+pub use self::value::Value;
+use crate::Error;
+use crate::machine::program::{Program, Rows};
+use crate::model::Model;
+
+/// Bounds on a plan, which unrolling and masks can make larger than the spec's text.
+const MOST_STEPS: usize = 2_000_000;
+const MOST_HEIGHT: u32 = 2_500;
+
+pub struct Lowerer<'a> {
+    model: &'a Model<'a>,
+    pub graph: Graph,
+    pub env: Env,
+    scope: ScopeId,
+    pub mask: NodeId,
+    /// Conditions that hold for every row of the scope.
+    facts: Vec<NodeId>,
+    /// Whether the result is needed in this very scope, so that rows must not be packed.
+    flat: bool,
+    /// Whether the program will run under a draft, where sets can gain members.
+    drafting: bool,
+    /// How many copies of the current expression unrolling makes.
+    unrolled: i64,
+    /// How many loops lead to the current scope.
+    pub loops: usize,
+    steps: usize,
+}
+
+/// The values of variables, and of the expressions lowered under them.
+#[derive(Default)]
+pub struct Env {
+    vars: Vec<(VarId, Value)>,
+    memo: HashMap<(ExprId, NodeId), Value>,
+    memo_order: Vec<(ExprId, NodeId)>,
+}
+
+impl Env {
+    pub fn get(&self, var: VarId) -> Option<Value> {
+        self.vars.iter().rev().find(|(bound, _)| *bound == var).map(|(_, value)| *value)
+    }
+
+    pub fn bind(&mut self, var: VarId, value: Value) {
+        self.vars.push((var, value));
+    }
+
+    fn remember(&mut self, key: (ExprId, NodeId), value: Value) {
+        self.memo.insert(key, value);
+        self.memo_order.push(key);
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn new(model: &'a Model<'a>, drafting: bool) -> Self {
+        let (graph, env, facts) = (Graph::new(), Env::default(), Vec::new());
+        Self {
+            model,
+            graph,
+            env,
+            scope: ROOT,
+            mask: TRUE,
+            facts,
+            flat: false,
+            drafting,
+            unrolled: 1,
+            loops: 0,
+            steps: 0,
+        }
+    }
+
+    pub fn input(&mut self, index: usize) -> Value {
+        Value::any(self.graph.add(Kind::Column(ROOT, index), &[]))
+    }
+
+    /// Sends the values of the rows in `mask` to a sink.
+    pub fn emit(&mut self, sink: usize, mask: NodeId, values: impl IntoIterator<Item = NodeId>) {
+        let operands: Operands = std::iter::once(mask).chain(values).collect();
+        self.graph.output(self.scope, Output::Emit(sink), operands);
+    }
+
+    /// The nodes of those variables that have a value.
+    pub fn nodes_of(&self, vars: impl Iterator<Item = VarId>) -> Vec<NodeId> {
+        vars.filter_map(|var| Some(self.env.get(var)?.node)).collect()
+    }
+
+    /// Whether a node is the first column of the outermost loop, so that equal values come together.
+    pub fn is_outer_column(&self, node: NodeId) -> bool {
+        let Kind::Column(scope, 0) = self.graph.node(node).kind else { return false };
+        let scope = self.graph.scope(scope);
+        scope.depth == 1 && matches!(scope.rows, Rows::Range | Rows::Tuples(_, 0))
+    }
+
+    pub fn finish(&self) -> Result<Program, Error> {
+        if self.graph.tallest > MOST_HEIGHT {
+            return Err(Error::Budget("too deep an expression"));
+        }
+        Ok(schedule::schedule(&self.graph))
+    }
+
+    /// Lowers one query of several, and comes back to where it started.
+    pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let saved = (self.scope, self.mask, self.flat, self.loops);
+        let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
+        let result = lower(self);
+        (self.scope, self.mask, self.flat, self.loops) = saved;
+        self.env.vars.truncate(vars);
+        self.facts.truncate(facts);
+        for key in self.env.memo_order.drain(memo..) {
+            self.env.memo.remove(&key);
+        }
+        result
+    }
+
+    /// A branch that opens no scope, so that its nodes can be used afterwards.
+    pub fn in_place<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        self.branch(|this| {
+            this.flat = true;
+            lower(this)
+        })
+    }
+
+    /// Lowers with no variable in sight, and stays where that leads.
+    pub fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let outer = std::mem::take(&mut self.env);
+        let result = lower(self);
+        self.env = outer;
+        result
+    }
+
+    fn assuming(&self, test: NodeId) -> NodeId {
+        if self.facts.contains(&test) { TRUE } else { test }
+    }
+
+    fn spend(&mut self) -> Result<(), Error> {
+        self.steps += 1;
+        if self.steps > MOST_STEPS { Err(Error::Budget("too large a plan")) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,269 @@
+//! Lowering of queries: clauses become loops and masks.
+
+use spec_lang::typed::{Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, Source, VarId};
+
+use super::Lowerer;
+use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
+use super::value::Value;
+use crate::Error;
+use crate::analysis::as_var;
+use crate::machine::program::{Lookup, Rows};
+
+/// Work above this weight is worth packing the surviving rows together for.
+const WORTH_PACKING: u32 = 24;
+
+/// Told of rows that a clause cannot read: their mask, and the index of the clause.
+pub type Unreadable<'f, 'a> = &'f mut dyn FnMut(&mut Lowerer<'a>, NodeId, usize);
+
+impl<'a> Lowerer<'a> {
+    /// Moves into the rows of a query. A variable that has a value already keeps only the rows that agree.
+    pub fn clauses(
+        &mut self,
+        clauses: &[Clause],
+        skip: Option<usize>,
+        unreadable: Unreadable<'_, 'a>,
+    ) -> Result<(), Error> {
+        for (index, clause) in clauses.iter().enumerate().filter(|(index, _)| Some(*index) != skip) {
+            if self.mask == FALSE {
+                break;
+            }
+            let mut readable = |this: &mut Self, values: &[Value]| {
+                let defined = this.all_defined(values);
+                let lost = this.graph.unless(this.mask, defined);
+                if lost != FALSE {
+                    unreadable(this, lost, index);
+                }
+                this.restrict(defined);
+            };
+            match clause {
+                Clause::Filter(test) => {
+                    let test = self.heavy_expr(*test)?;
+                    readable(self, &[test]);
+                    self.restrict(test.node);
+                }
+                Clause::Let(var, value) => {
+                    let value = self.heavy_expr(*value)?;
+                    self.unify(*var, value);
+                }
+                Clause::For(patterns, source) => {
+                    let operands = match *source {
+                        Source::Range(start, end) => self.exprs(&[start, end])?,
+                        Source::Walk(_, key) => self.exprs(&[key])?,
+                        Source::Relation(_) => Vec::new(),
+                    };
+                    let known = self.known_columns(patterns)?;
+                    readable(self, &operands.iter().chain(known.iter().flatten()).copied().collect::<Vec<_>>());
+                    let row = self.rows_of(source, &operands, &known)?;
+                    for (pattern, value) in patterns.iter().zip(row) {
+                        if let Pattern::Bind(var) = *pattern {
+                            self.env.bind(var, value.when(TRUE));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lowers an expression, first dropping the rows outside the mask if that pays.
+    pub fn heavy_expr(&mut self, id: ExprId) -> Result<Value, Error> {
+        if self.model.analysis.exprs[id].weight > WORTH_PACKING && !self.flat {
+            self.pack();
+        }
+        self.expr(id)
+    }
+
+    pub fn all_defined(&mut self, values: &[Value]) -> NodeId {
+        values.iter().fold(TRUE, |all, value| {
+            let defined = self.assuming(value.defined);
+            self.graph.and(all, defined)
+        })
+    }
+
+    /// Keeps only the rows where `test` is 1.
+    pub fn restrict(&mut self, test: NodeId) {
+        self.mask = self.graph.and(self.mask, test);
+    }
+
+    fn pack(&mut self) {
+        if self.mask == TRUE || self.mask == FALSE {
+            return;
+        }
+        self.scope = self.graph.child(self.scope, Rows::Filter, &[self.mask]);
+        let mut parts = vec![std::mem::replace(&mut self.mask, TRUE)];
+        while let Some(part) = parts.pop().filter(|_| self.facts.len() < 64) {
+            self.facts.push(part);
+            parts.extend(self.graph.as_and(part).into_iter().flatten());
+        }
+    }
+
+    /// Opens a loop, and returns its first `count` columns.
+    pub fn expand(&mut self, rows: Rows, operands: &[NodeId], count: usize) -> Vec<NodeId> {
+        self.pack();
+        self.loops += 1;
+        self.scope = self.graph.child(self.scope, rows, operands);
+        (0..count).map(|index| self.graph.add(Kind::Column(self.scope, index), &[])).collect()
+    }
+
+    fn unify(&mut self, var: VarId, value: Value) {
+        match self.env.get(var) {
+            Some(given) => self.require_equal(given, value),
+            None => self.env.bind(var, value),
+        }
+    }
+
+    pub fn require_equal(&mut self, a: Value, b: Value) {
+        let (equal, defined) = (self.equal(a, b), self.all_defined(&[a, b]));
+        let both = self.graph.and(defined, equal);
+        self.restrict(both);
+    }
+
+    pub fn known_columns(&mut self, patterns: &[Pattern]) -> Result<Vec<Option<Value>>, Error> {
+        let known = |pattern: &Pattern| match *pattern {
+            Pattern::Bind(var) => Ok(self.env.get(var)),
+            Pattern::Match(value) => self.expr(value).map(Some),
+        };
+        patterns.iter().map(known).collect()
+    }
+
+    /// Moves into the tuples of a source that agree with `known`.
+    fn rows_of(&mut self, source: &Source, operands: &[Value], known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
+        match *source {
+            Source::Range(..) => {
+                let (start, end) = (operands[0], operands[1]);
+                let value = match known[0] {
+                    Some(value) => {
+                        let inside = self.in_range(value, start, end);
+                        self.restrict(inside);
+                        value
+                    }
+                    None => Value::any(self.expand(Rows::Range, &[start.node, end.node], 1)[0]),
+                };
+                if known[0].is_none() && self.graph.as_constant(end.node).is_none() {
+                    // An index into the array that is being scanned needs no check.
+                    let below = self.less(value, end);
+                    self.facts.push(below);
+                }
+                Ok(vec![if known[0].is_some() { value } else { value.clamped(start.low, end.high.saturating_sub(1)) }])
+            }
+            Source::Walk(walk, _) => {
+                let columns = self.expand(Rows::Walk(walk), &[operands[0].node], 2);
+                let row = [
+                    Value::between(columns[0], 0, self.model.walks[walk].size.into()),
+                    self.walk_node(walk, columns[1]),
+                ];
+                for (known, value) in known.iter().zip(row) {
+                    if let Some(known) = known {
+                        self.require_equal(*known, value);
+                    }
+                }
+                Ok(row.to_vec())
+            }
+            Source::Relation(relation) => self.tuples(relation, known),
+        }
+    }
+
+    pub fn tuples(&mut self, relation: RelationId, known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
+        if let Some(tuple) = known.iter().copied().collect::<Option<Vec<_>>>() {
+            let found = self.contains(relation, &tuple)?;
+            self.restrict(found.node);
+            return Ok(tuple);
+        }
+        let matched = known.iter().rev().fold(0, |mask, value| mask << 1 | u8::from(value.is_some()));
+        if let Some(rule) = self.streamed(relation).filter(|rule| matched == 0 || self.determines(rule, matched)) {
+            return self.unfold(rule, known);
+        }
+        self.model.store(relation)?;
+        let key: Operands = known.iter().flatten().map(|value| value.node).collect();
+        let columns = self.expand(Rows::Tuples(relation, matched), &key, known.len());
+        self.columns_of(relation, &columns)
+    }
+
+    pub fn columns_of(&mut self, relation: RelationId, nodes: &[NodeId]) -> Result<Vec<Value>, Error> {
+        // A draft may add anything, and so may the rest of a recursion.
+        let tuples = self.model.tuples(relation);
+        let bounds = |index| tuples.bounds.get(index).copied().filter(|_| !self.drafting);
+        let bounds: Vec<_> = (0..nodes.len()).map(bounds).collect();
+        let columns = &self.model.spec.relations[relation].columns;
+        nodes
+            .iter()
+            .zip(columns)
+            .zip(bounds)
+            .map(|((&node, &column), bounds)| self.column_value(node, column, bounds))
+            .collect()
+    }
+
+    pub fn column_value(&mut self, node: NodeId, column: Column, bounds: Option<(i64, i64)>) -> Result<Value, Error> {
+        let (low, high) = bounds.unwrap_or_else(|| match column {
+            Column::Record(_) => self.hull(),
+            Column::Int | Column::Range(..) => (i64::MIN, i64::MAX),
+        });
+        Ok(Value::between(node, low, high))
+    }
+
+    pub fn contains(&mut self, relation: RelationId, tuple: &[Value]) -> Result<Value, Error> {
+        let defined = self.all_defined(tuple);
+        let found = if let Some(rule) = self.streamed(relation) {
+            self.in_place(|this| {
+                this.restrict(defined);
+                this.unfold(rule, &tuple.iter().copied().map(Some).collect::<Vec<_>>())?;
+                Ok(this.mask)
+            })?
+        } else if !self.drafting && self.model.tuples(relation).is_known_empty() {
+            FALSE
+        } else {
+            let nodes: Operands = tuple.iter().map(|value| value.node).collect();
+            self.look_up(Lookup::Contains(relation), defined, &nodes)
+        };
+        Ok(Value::truth(found, defined))
+    }
+
+    pub fn streamed(&self, relation: RelationId) -> Option<&'a Rule> {
+        self.model.analysis.streamed[relation].map(|rule| &self.model.spec.rules[rule])
+    }
+
+    /// Whether the columns in `matched` give a value to every variable that the rule loops over.
+    pub fn determines(&self, rule: &Rule, matched: u8) -> bool {
+        let gives = |var| {
+            (0..rule.head.len()).any(|k| matched >> k & 1 == 1 && self.model.spec.exprs[rule.head[k]] == Expr::Var(var))
+        };
+        rule.query.bound().all(gives)
+            && !rule.query.clauses.iter().any(|clause| matches!(clause, Clause::For(_, Source::Walk(..))))
+    }
+
+    /// Moves into the rows of the rule that stands in for a relation, and returns its head.
+    pub fn unfold(&mut self, rule: &Rule, known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
+        self.apart(|this| {
+            for (&column, known) in rule.head.iter().zip(known) {
+                if let (Some(var), Some(value)) = (as_var(this.model.spec, column), known) {
+                    this.unify(var, value.when(TRUE));
+                }
+            }
+            let head = this.rule(rule, None, &mut |_, _, _| {})?;
+            for (value, known) in head.iter().zip(known) {
+                if let Some(known) = known {
+                    this.require_equal(*value, *known);
+                }
+            }
+            Ok(head)
+        })
+    }
+
+    /// Moves into the rows where a rule fires, and returns its head.
+    pub fn rule(
+        &mut self,
+        rule: &Rule,
+        skip: Option<usize>,
+        unreadable: Unreadable<'_, 'a>,
+    ) -> Result<Vec<Value>, Error> {
+        self.clauses(&rule.query.clauses, skip, unreadable)?;
+        let head = rule.head.iter().map(|&value| self.heavy_expr(value)).collect::<Result<Vec<_>, _>>()?;
+        let defined = self.all_defined(&head);
+        let lost = self.graph.unless(self.mask, defined);
+        if lost != FALSE {
+            unreadable(self, lost, rule.query.clauses.len());
+        }
+        self.restrict(defined);
+        Ok(head)
+    }
+}

@@ -1,0 +1,188 @@
+//! The physical plan: decides in which loop each node is computed, and gives it a column.
+
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::graph::{Graph, Kind, NodeId, Output, ROOT, ScopeId, TRUE};
+use crate::machine::program::{Action, Block, Child, Kernel, Program, Reg, Rows, Step};
+
+pub fn schedule(graph: &Graph) -> Program {
+    let mut scheduler = Scheduler { graph, frames: Vec::new() };
+    let (root, _, columns) = scheduler.block(ROOT, false);
+    Program { root, columns, cells: graph.cells.len() }
+}
+
+struct Scheduler<'a> {
+    graph: &'a Graph,
+    /// The blocks being built, outermost first.
+    frames: Vec<Frame>,
+}
+
+struct Frame {
+    scope: ScopeId,
+    block: Block,
+    values: HashMap<NodeId, Reg>,
+    /// The parent's registers that `block.imports` come from.
+    sources: Vec<Reg>,
+    /// The most columns that a child needs.
+    below: usize,
+    reductions: Vec<ScopeId>,
+}
+
+impl Frame {
+    fn fresh(&mut self) -> Reg {
+        self.block.registers += 1;
+        self.block.registers as Reg - 1
+    }
+
+    fn push(&mut self, action: Action, inputs: SmallVec<[Reg; 4]>) -> Reg {
+        let output = self.fresh();
+        self.block.steps.push(Step { action, inputs, output });
+        output
+    }
+}
+
+impl Scheduler<'_> {
+    /// The block, the parent's registers that it imports, and the columns that it and its children need.
+    fn block(&mut self, id: ScopeId, reduces: bool) -> (Block, Vec<Reg>, usize) {
+        let (scope, level) = (self.graph.scope(id), self.frames.len());
+        let (block, values, sources, reductions) = Default::default();
+        self.frames.push(Frame { scope: id, block, values, sources, below: 0, reductions });
+        for (output, operands) in &scope.outputs {
+            let (action, operands) = match *output {
+                Output::Emit(sink) if operands[0] == TRUE => (Action::Emit { sink, masked: false }, &operands[1..]),
+                Output::Emit(sink) => (Action::Emit { sink, masked: true }, &operands[..]),
+                Output::Accumulate(cell, combine) => (Action::Accumulate(cell, combine), &operands[..]),
+            };
+            let inputs = self.all(level, operands);
+            self.frames[level].push(action, inputs);
+        }
+        for &child in &scope.children {
+            self.enter(level, child, reduces);
+        }
+        let Frame { mut block, sources, below, .. } = self.frames.remove(level);
+        block.columns.resize(block.columns.len().max(1), None);
+        reuse_registers(&mut block);
+        let columns = block.registers + below;
+        (block, sources, columns)
+    }
+
+    fn enter(&mut self, level: usize, id: ScopeId, reduces: bool) {
+        let scope = self.graph.scope(id);
+        let mut inputs = self.all(level, &scope.operands);
+        let waiting = self.frames.split_off(level + 1);
+        let (block, sources, columns) = self.block(id, reduces);
+        self.frames.extend(waiting);
+        inputs.extend(sources);
+        let loops = |step: &Step| matches!(&step.action, Action::Enter(child) if child.splits && (child.nested || child.rows != Rows::Filter));
+        let child = Child { rows: scope.rows, splits: !reduces, nested: block.steps.iter().any(loops), block };
+        let frame = &mut self.frames[level];
+        frame.below = frame.below.max(columns);
+        frame.push(Action::Enter(Box::new(child)), inputs);
+    }
+
+    fn all(&mut self, level: usize, nodes: &[NodeId]) -> SmallVec<[Reg; 4]> {
+        nodes.iter().map(|&node| self.need(level, node)).collect()
+    }
+
+    fn need(&mut self, level: usize, id: NodeId) -> Reg {
+        if let Some(&reg) = self.frames[level].values.get(&id) {
+            return reg;
+        }
+        let reg = if self.comes_from_parent(level, id) {
+            let source = self.need(level - 1, id);
+            let frame = &mut self.frames[level];
+            let reg = frame.fresh();
+            frame.sources.push(source);
+            frame.block.imports.push(reg);
+            reg
+        } else {
+            self.compute(level, id)
+        };
+        self.frames[level].values.insert(id, reg);
+        reg
+    }
+
+    /// What does not depend on a loop is computed outside it, but a filter's work stays behind the filter.
+    fn comes_from_parent(&self, level: usize, id: NodeId) -> bool {
+        let (node, scope) = (self.graph.node(id), self.frames[level].scope);
+        if level == 0 || node.home == Some(scope) || matches!(node.kind, Kind::Compute(Kernel::Fill(_))) {
+            return false;
+        }
+        if node.home.is_none() || node.operands.is_empty() || self.graph.scope(scope).rows != Rows::Filter {
+            return true;
+        }
+        // Moving a column costs as much as several pure operations on a word that has moved already.
+        let cheap = matches!(node.kind, Kind::Compute(Kernel::Extract { .. }));
+        !cheap && self.frames[..level].iter().any(|frame| frame.values.contains_key(&id))
+    }
+
+    fn compute(&mut self, level: usize, id: NodeId) -> Reg {
+        let node = self.graph.node(id);
+        let action = match &node.kind {
+            Kind::Compute(kernel) => Action::Compute(kernel.clone()),
+            Kind::Load(load) => Action::Load(*load),
+            Kind::Lookup(lookup) => Action::Lookup(lookup.clone()),
+            Kind::Lane(_) => Action::Compute(Kernel::Lane),
+            Kind::Cell(cell) => {
+                self.reduce(level, self.graph.cells[*cell].body);
+                Action::Finish(*cell)
+            }
+            &Kind::Column(_, index) => {
+                let frame = &mut self.frames[level];
+                let reg = frame.fresh();
+                let columns = &mut frame.block.columns;
+                columns.resize(columns.len().max(index + 1), None);
+                columns[index] = Some(reg);
+                return reg;
+            }
+        };
+        let inputs = self.all(level, &node.operands);
+        self.frames[level].push(action, inputs)
+    }
+
+    fn reduce(&mut self, level: usize, body: ScopeId) {
+        if self.frames[level].reductions.contains(&body) {
+            return;
+        }
+        self.frames[level].reductions.push(body);
+        for &cell in &self.graph.scope(body).cells {
+            let init = self.need(level, self.graph.cells[cell].init);
+            self.frames[level].push(Action::Begin(cell), smallvec![init]);
+        }
+        self.enter(level, body, true);
+    }
+}
+
+/// Gives values whose lives do not overlap the same column, so that a block's columns stay in the cache.
+fn reuse_registers(block: &mut Block) {
+    let mut last_use = vec![0; block.registers];
+    for (index, step) in block.steps.iter().enumerate() {
+        for &reg in step.inputs.iter().chain([&step.output]) {
+            last_use[reg as usize] = index;
+        }
+    }
+    let (mut renamed, mut free, mut count) = (vec![0; block.registers], Vec::new(), 0);
+    let mut take = |free: &mut Vec<Reg>| {
+        free.pop().unwrap_or_else(|| {
+            count += 1;
+            count - 1
+        })
+    };
+    for reg in block.columns.iter_mut().flatten().chain(&mut block.imports) {
+        renamed[*reg as usize] = take(&mut free);
+        *reg = renamed[*reg as usize];
+    }
+    for (index, step) in block.steps.iter_mut().enumerate() {
+        renamed[step.output as usize] = take(&mut free);
+        for reg in step.inputs.iter_mut().chain([&mut step.output]) {
+            let old = *reg as usize;
+            *reg = renamed[old];
+            if last_use[old] == index {
+                last_use[old] = usize::MAX;
+                free.push(*reg);
+            }
+        }
+    }
+    block.registers = count as usize;
+}

@@ -1,0 +1,255 @@
+//! Turning the rows of a block into the rows of its child, in full batches that span parents.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::kernels::{Column, LANES, count_from, gather, list, ones, pick};
+use super::program::{Child, Reg, Rows};
+use super::{Collector, Machine};
+use crate::Error;
+use crate::model::{Model, Run, Tuples};
+
+/// Rows, without a loop of their own, that are worth waking another thread for.
+const ROWS_TO_SPLIT: u64 = 8192;
+const NESTED_ROWS_TO_SPLIT: u64 = 48;
+
+pub struct Batcher<'b, 'a, C> {
+    machine: &'b mut Machine<'a, C>,
+    child: &'b Child,
+    operands: &'b [Reg],
+    imports: &'b [Reg],
+    parent: &'b [Column],
+    columns: &'b mut [Column],
+    may_split: bool,
+    /// For each row of the batch being filled, the row of the parent that it comes from.
+    origins: [u8; LANES],
+    len: usize,
+}
+
+impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
+    pub fn new(
+        machine: &'b mut Machine<'a, C>,
+        child: &'b Child,
+        inputs: &'b [Reg],
+        parent: &'b [Column],
+        columns: &'b mut [Column],
+        may_split: bool,
+    ) -> Self {
+        let (operands, imports) = inputs.split_at(inputs.len() - child.block.imports.len());
+        Self { machine, child, operands, imports, parent, columns, may_split, origins: [0; LANES], len: 0 }
+    }
+
+    fn operand(&self, index: usize) -> &'b [i64; LANES] {
+        &self.parent[self.operands[index] as usize].values
+    }
+
+    /// Runs the child for `rows` rows of the parent; `part` is one of those that [`parts`] gave.
+    pub fn run(mut self, rows: usize, part: Option<Range<u64>>) -> Result<(), Error> {
+        let (model, draft) = (self.machine.context.model, self.machine.context.draft);
+        match self.child.rows {
+            Rows::Filter => return self.filter(rows),
+            Rows::Range => {
+                for row in 0..rows {
+                    let (start, end) = (self.operand(0)[row], self.operand(1)[row]);
+                    let part = part.clone().unwrap_or(0..range_len(start, end));
+                    self.push_run(row, &[start.wrapping_add(part.start as i64)], part.end - part.start)?;
+                }
+            }
+            Rows::Tuples(relation, matched) => {
+                let tuples = model.tuples(relation);
+                let edits = draft.map(|draft| draft.edits()).filter(|edits| edits.touch(relation));
+                for row in 0..rows {
+                    let key: SmallVec<[i64; 4]> = (0..self.operands.len()).map(|k| self.operand(k)[row]).collect();
+                    if let Some(edits) = edits {
+                        for tuple in edits.matching(relation, tuples, matched, &key) {
+                            self.push(row, &tuple)?;
+                        }
+                    } else if matched == 0 {
+                        self.scan(row, tuples, part.clone().unwrap_or(0..tuples.extent()))?;
+                    } else {
+                        tuples.matching(matched, &key).try_for_each(|tuple| self.push(row, tuple))?;
+                    }
+                }
+            }
+            Rows::Delta(target) => {
+                let (values, arity) = model.delta(target);
+                let part = part.map_or(0..values.len(), |part| part.start as usize * arity..part.end as usize * arity);
+                (0..rows).try_for_each(|row| self.push_all(row, &values[part.clone()], arity))?;
+            }
+            Rows::Walk(walk) => {
+                let walked = &model.walks[walk];
+                for row in 0..rows {
+                    let key = self.operand(0)[row];
+                    match draft {
+                        Some(draft) => self.push_walk(row, walked.start, &draft.walk_runs(walk, key)?)?,
+                        None => self.push_walk(row, walked.start, walked.runs_of(key))?,
+                    }
+                }
+            }
+            Rows::Repeat(cell) => {
+                let counts = &self.operand(0)[..rows];
+                for turn in 0..counts.iter().copied().max().unwrap_or(0) {
+                    for row in (0..rows).filter(|&row| turn < counts[row]) {
+                        let acc = self.machine.cells[cell].values[self.operand(1)[row] as usize];
+                        self.push(row, &[turn, acc])?;
+                    }
+                    self.flush()?;
+                }
+            }
+        }
+        self.flush()
+    }
+
+    fn filter(&mut self, rows: usize) -> Result<(), Error> {
+        let picks = pick(self.operand(0), rows);
+        if picks.iter().map(|word| word.count_ones() as usize).sum::<usize>() < rows {
+            self.len = list(&picks, &mut self.origins);
+            return self.enter();
+        }
+        for (&from, &to) in self.imports.iter().zip(&self.child.block.imports) {
+            self.columns[to as usize].values[..rows].copy_from_slice(&self.parent[from as usize].values[..rows]);
+        }
+        self.machine.block(&self.child.block, self.columns, rows, self.may_split)
+    }
+
+    fn scan(&mut self, origin: usize, tuples: &Tuples, part: Range<u64>) -> Result<(), Error> {
+        let (first, words, rows) = tuples.part(part);
+        let mut index = 0;
+        while let Some(&word) = words.get(index) {
+            let base = first + index as i64 * 64;
+            if word == u64::MAX {
+                let full = words[index..].iter().take_while(|&&word| word == u64::MAX).count();
+                self.push_run(origin, &[base], full as u64 * 64)?;
+                index += full;
+                continue;
+            }
+            index += 1;
+            if word == 0 {
+                continue;
+            }
+            if self.len + 64 > LANES {
+                self.flush()?;
+            }
+            let added = self.len..self.len + word.count_ones() as usize;
+            if let Some(reg) = self.child.block.columns[0] {
+                for (out, bit) in self.columns[reg as usize].values[added.clone()].iter_mut().zip(ones(word)) {
+                    *out = base + bit as i64;
+                }
+            }
+            self.len = added.end;
+            self.origins[added].fill(origin as u8);
+        }
+        self.machine.charge(words.len())?;
+        self.push_all(origin, rows, tuples.arity)
+    }
+
+    fn push_walk(&mut self, origin: usize, start: i64, runs: &[Run]) -> Result<(), Error> {
+        let mut position = 0;
+        for run in runs {
+            self.push_run(origin, &[position, start + i64::from(run.first)], run.len.into())?;
+            position += i64::from(run.len);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, origin: usize, tuple: &[i64]) -> Result<(), Error> {
+        if self.len == LANES {
+            self.flush()?;
+        }
+        for (reg, &value) in self.child.block.columns.iter().zip(tuple) {
+            if let Some(reg) = reg {
+                self.columns[*reg as usize].values[self.len] = value;
+            }
+        }
+        self.origins[self.len] = origin as u8;
+        self.len += 1;
+        Ok(())
+    }
+
+    /// Adds `count` rows in which each column counts up from its value in `firsts`.
+    fn push_run(&mut self, origin: usize, firsts: &[i64], count: u64) -> Result<(), Error> {
+        if count == 1 {
+            return self.push(origin, firsts);
+        }
+        self.push_with(origin, count, |column, done, out| count_from(out, firsts[column].wrapping_add(done as i64)))
+    }
+
+    fn push_all(&mut self, origin: usize, values: &[i64], arity: usize) -> Result<(), Error> {
+        self.push_with(origin, (values.len() / arity) as u64, |column, done, out| {
+            let values = &values[done as usize * arity + column..];
+            match arity {
+                1 => out.copy_from_slice(&values[..out.len()]),
+                _ => out.iter_mut().zip(values.iter().step_by(arity)).for_each(|(out, value)| *out = *value),
+            }
+        })
+    }
+
+    fn push_with(&mut self, origin: usize, count: u64, fill: impl Fn(usize, u64, &mut [i64])) -> Result<(), Error> {
+        let mut done = 0;
+        while done < count {
+            if self.len == LANES {
+                self.flush()?;
+            }
+            let added = self.len..self.len + (count - done).min((LANES - self.len) as u64) as usize;
+            for (column, reg) in self.child.block.columns.iter().enumerate() {
+                if let Some(reg) = reg {
+                    fill(column, done, &mut self.columns[*reg as usize].values[added.clone()]);
+                }
+            }
+            (done, self.len) = (done + added.len() as u64, added.end);
+            self.origins[added].fill(origin as u8);
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        self.machine.charge(self.len)?;
+        self.enter()
+    }
+
+    fn enter(&mut self) -> Result<(), Error> {
+        let rows = std::mem::take(&mut self.len);
+        if rows == 0 {
+            return Ok(());
+        }
+        for (&from, &to) in self.imports.iter().zip(&self.child.block.imports) {
+            gather(&mut self.columns[to as usize].values, &self.parent[from as usize].values, &self.origins[..rows]);
+        }
+        self.machine.block(&self.child.block, self.columns, rows, false)
+    }
+}
+
+fn range_len(start: i64, end: i64) -> u64 {
+    if start < end { end.abs_diff(start) } else { 0 }
+}
+
+/// Cuts the scan of a one-row parent into parts for threads; none if it is too short to gain.
+pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) -> Vec<Range<u64>> {
+    let (extent, rows, tuples) = match child.rows {
+        Rows::Range => {
+            let len = range_len(parent[inputs[0] as usize].values[0], parent[inputs[1] as usize].values[0]);
+            (len, len, None)
+        }
+        Rows::Tuples(relation, 0) => {
+            let tuples = model.tuples(relation);
+            (tuples.extent(), tuples.len() as u64, Some(tuples))
+        }
+        Rows::Delta(target) => {
+            let (values, arity) = model.delta(target);
+            let len = (values.len() / arity) as u64;
+            (len, len, None)
+        }
+        _ => return Vec::new(),
+    };
+    let least = if child.nested { NESTED_ROWS_TO_SPLIT } else { ROWS_TO_SPLIT };
+    if rows < least || rayon::current_num_threads() == 1 {
+        return Vec::new();
+    }
+    let count = (2 * rows / least).min(8 * rayon::current_num_threads() as u64);
+    let cut = |index: u64| {
+        let at = (u128::from(extent) * u128::from(index) / u128::from(count)) as u64;
+        tuples.map_or(at, |tuples| tuples.start_of_group(at))
+    };
+    (0..count).map(|index| cut(index)..cut(index + 1)).collect()
+}

@@ -1,0 +1,92 @@
+//! Operators that ask the model or the memory a question for each row.
+
+use smallvec::SmallVec;
+use spec_lang::typed::WalkFact;
+
+use super::kernels::{LANES, Picks, is_run, spread};
+use super::program::{Lookup, NO_NODE};
+use super::sink::{for_each_pick, picked};
+use super::{Collector, Machine};
+use crate::Error;
+
+impl<C: Collector> Machine<'_, C> {
+    pub(super) fn look_up(
+        &mut self,
+        lookup: &Lookup,
+        picks: &Picks,
+        inputs: &[&[i64; LANES]],
+        rows: usize,
+        out: &mut [i64; LANES],
+    ) -> Result<(), Error> {
+        let (model, draft) = (self.context.model, self.context.draft);
+        let edits = |relation| draft.map(|draft| draft.edits()).filter(|edits| edits.touch(relation));
+        out[..rows].fill(0);
+        if *picks == [0; LANES / 64] {
+            return Ok(());
+        }
+        match *lookup {
+            Lookup::Contains(relation) => {
+                let (tuples, edits) = (model.tuples(relation), edits(relation));
+                if let ([values], None) = (inputs, edits) {
+                    let run = is_run(&values[..rows]).then(|| tuples.run_of_bits(values[0], rows)).flatten();
+                    let mut hint = 0;
+                    match run {
+                        Some(bits) => spread(out, &bits),
+                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row], &mut hint).into()),
+                    }
+                    return Ok(());
+                }
+                for_each_pick(picks, |row| {
+                    let tuple: SmallVec<[i64; 4]> = inputs.iter().map(|column| column[row]).collect();
+                    let edited = edits.and_then(|edits| edits.get(relation, &tuple));
+                    out[row] = edited.unwrap_or_else(|| tuples.contains(&tuple)).into();
+                });
+            }
+            Lookup::Len(relation) => {
+                let change = edits(relation).map_or(0, |edits| edits.growth(relation, None));
+                out[..rows].fill(model.tuples(relation).len() as i64 + change);
+            }
+            Lookup::Count(relation, column) => {
+                let counts = model.counts(relation, column)?;
+                out.iter_mut().zip(&inputs[0][..rows]).for_each(|(out, &value)| *out = counts.get(value));
+                if let Some(edits) = edits(relation) {
+                    for_each_pick(picks, |row| out[row] += edits.growth(relation, Some((column, inputs[0][row]))));
+                }
+            }
+            Lookup::Walk(walk, fact) => match draft.filter(|_| !matches!(fact, WalkFact::Owner | WalkFact::Before)) {
+                Some(draft) => {
+                    answer(picks, out, |row| Ok(draft.walk_fact(walk, fact, inputs[0][row])?.unwrap_or(NO_NODE)))?
+                }
+                None => {
+                    let walked = &model.walks[walk];
+                    for_each_pick(picks, |row| out[row] = walked.fact(fact, inputs[0][row]).unwrap_or(NO_NODE));
+                }
+            },
+            Lookup::Mapped => {
+                let regions = self.context.memory.regions();
+                for_each_pick(picks, |row| {
+                    let (address, len) = (inputs[0][row] as u64, inputs[1][row] as u64);
+                    let region = regions[..regions.partition_point(|region| region.start <= address)].last();
+                    out[row] = region.is_some_and(|region| address <= region.end && len <= region.end - address).into();
+                });
+            }
+            Lookup::SameBytes => answer(picks, out, |row| {
+                let [a, b, len] = [0, 1, 2].map(|index| inputs[index][row]);
+                self.charge(len as usize / 64)?;
+                Ok(self.reader.same(a as u64, b as u64, len as usize)?.into())
+            })?,
+            Lookup::SameAsLiteral(ref literal) => {
+                let mut bytes = vec![0; literal.len()];
+                answer(picks, out, |row| {
+                    self.reader.memory.read(inputs[0][row] as u64, &mut bytes)?;
+                    Ok((*bytes == **literal).into())
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn answer(picks: &Picks, out: &mut [i64; LANES], mut of: impl FnMut(usize) -> Result<i64, Error>) -> Result<(), Error> {
+    picked(picks).try_for_each(|row| of(row).map(|value| out[row] = value))
+}

@@ -1,0 +1,173 @@
+//! The batch interpreter: the one evaluator behind checks, reports and repairs.
+
+mod expand;
+pub mod kernels;
+mod lookup;
+pub mod program;
+mod reader;
+mod sink;
+
+use std::cell::RefCell;
+
+use rayon::prelude::*;
+use repair_store::Memory;
+use smallvec::SmallVec;
+use spec_lang::typed::{WalkFact, WalkId};
+
+use self::expand::Batcher;
+use self::kernels::{Column, LANES, Sources, compute, pick, pick_all};
+use self::program::{Action, Block, Child, Combine, Program, Reg, Rows};
+use self::reader::Reader;
+pub use self::sink::{Batch, Collector, RowLists};
+use crate::Error;
+use crate::model::{Edits, Model, Run};
+
+/// The model as a repair under way has changed it.
+pub trait Draft {
+    fn edits(&self) -> &Edits;
+    /// A fact about a key's walk over the current bytes.
+    fn walk_fact(&self, walk: WalkId, fact: WalkFact, key: i64) -> Result<Option<i64>, Error>;
+    /// The nodes of a key's walk over the current bytes.
+    fn walk_runs(&self, walk: WalkId, key: i64) -> Result<Vec<Run>, Error>;
+}
+
+/// What a program reads.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub model: &'a Model<'a>,
+    pub memory: &'a dyn Memory,
+    pub draft: Option<&'a dyn Draft>,
+}
+
+thread_local! {
+    /// Spare columns, so that running a small program allocates nothing.
+    static SCRATCH: RefCell<Vec<Vec<Column>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Context<'_> {
+    pub fn run<C: Collector>(self, program: &Program, inputs: &[i64], collector: &mut C) -> Result<(), Error> {
+        let parallel = self.model.parallel && self.draft.is_none() && C::SPLITS;
+        self.with_machine(program, collector, |machine, columns| {
+            for (reg, &input) in program.root.columns.iter().zip(inputs) {
+                if let Some(reg) = reg {
+                    columns[*reg as usize].values[0] = input;
+                }
+            }
+            machine.block(&program.root, columns, 1, parallel)
+        })
+    }
+
+    fn with_machine<C: Collector>(
+        self,
+        program: &Program,
+        collector: &mut C,
+        work: impl FnOnce(&mut Machine<C>, &mut [Column]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut scratch = SCRATCH.with_borrow_mut(Vec::pop).unwrap_or_default();
+        if scratch.len() < program.cells + program.columns {
+            scratch.resize(program.cells + program.columns, Column::ZERO);
+        }
+        let (cells, columns) = scratch.split_at_mut(program.cells);
+        let mut machine =
+            Machine { context: self, program, reader: Reader::new(self.memory), cells, collector, work: 0 };
+        let result = work(&mut machine, columns).and_then(|()| machine.settle());
+        SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
+        result
+    }
+}
+
+struct Machine<'a, C> {
+    context: Context<'a>,
+    program: &'a Program,
+    reader: Reader<'a>,
+    cells: &'a mut [Column],
+    collector: &'a mut C,
+    /// Rows that the meter has not been told of.
+    work: u64,
+}
+
+impl<C: Collector> Machine<'_, C> {
+    /// `may_split` holds only for blocks of one row that no accumulator waits for.
+    fn block(&mut self, block: &Block, columns: &mut [Column], rows: usize, may_split: bool) -> Result<(), Error> {
+        let (columns, deeper) = columns.split_at_mut(block.registers);
+        let mut steps = block.steps.as_slice();
+        while let [step, rest @ ..] = steps {
+            let input = |index: usize| &columns[step.inputs[index] as usize].values;
+            match &step.action {
+                Action::Compute(_) => {
+                    steps = &steps[compute(steps, columns, rows)..];
+                    continue;
+                }
+                Action::Load(load) => {
+                    let (sources, out) = Sources::split(columns, step.output);
+                    self.reader.load(*load, &sources.get(step.inputs[0])[..rows], out)?;
+                }
+                Action::Lookup(lookup) => {
+                    let (sources, out) = Sources::split(columns, step.output);
+                    let inputs: SmallVec<[_; 4]> = step.inputs.iter().map(|&reg| sources.get(reg)).collect();
+                    self.look_up(lookup, &pick(inputs[0], rows), &inputs[1..], rows, out)?;
+                }
+                Action::Enter(child) => {
+                    let may_split = may_split && child.splits;
+                    if !(may_split && self.split(child, &step.inputs, columns)?) {
+                        let may_split = may_split && child.rows == Rows::Filter;
+                        Batcher::new(self, child, &step.inputs, columns, deeper, may_split).run(rows, None)?;
+                    }
+                }
+                Action::Emit { sink, masked } => {
+                    let picks = if *masked { pick(input(0), rows) } else { pick_all(rows) };
+                    if picks != [0; LANES / 64] {
+                        let values = &step.inputs[usize::from(*masked)..];
+                        self.collector.accept(*sink, &Batch { columns, values, picks, rows }, self.context)?;
+                    }
+                }
+                Action::Begin(cell) => self.cells[*cell].values[..rows].copy_from_slice(&input(0)[..rows]),
+                Action::Accumulate(cell, combine) => {
+                    let lanes = (step.inputs.len() > 2).then(|| input(2));
+                    let (cell, values) = (&mut self.cells[*cell].values, input(1));
+                    sink::for_each_pick(&pick(input(0), rows), |row| {
+                        let slot = &mut cell[lanes.map_or(0, |lanes| lanes[row] as usize % LANES)];
+                        *slot = match combine {
+                            Combine::With(op) => op.apply(*slot, values[row]),
+                            Combine::Replace => values[row],
+                        };
+                    });
+                }
+                Action::Finish(cell) => {
+                    columns[step.output as usize].values[..rows].copy_from_slice(&self.cells[*cell].values[..rows]);
+                }
+            }
+            steps = rest;
+        }
+        Ok(())
+    }
+
+    /// Runs a long scan in parts, on the pool's threads, and merges what they collect in order.
+    fn split(&mut self, child: &Child, inputs: &[Reg], columns: &[Column]) -> Result<bool, Error> {
+        let parts = expand::parts(self.context.model, child, inputs, columns);
+        if parts.len() < 2 {
+            return Ok(false);
+        }
+        let (Context { model, memory, .. }, program) = (self.context, self.program);
+        let forks: Vec<_> = parts.into_iter().map(|part| (part, self.collector.fork())).collect();
+        let done = forks.into_par_iter().with_max_len(1).map(|(part, mut fork)| {
+            Context { model, memory, draft: None }.with_machine(program, &mut fork, |machine, deeper| {
+                Batcher::new(machine, child, inputs, columns, deeper, false).run(1, Some(part))
+            })?;
+            Ok(fork)
+        });
+        for fork in done.collect::<Result<Vec<C>, Error>>()? {
+            self.collector.merge(fork, self.context)?;
+        }
+        Ok(true)
+    }
+
+    fn charge(&mut self, rows: usize) -> Result<(), Error> {
+        self.work += rows as u64;
+        if self.work < 1 << 16 { Ok(()) } else { self.settle() }
+    }
+
+    fn settle(&mut self) -> Result<(), Error> {
+        if self.work == 0 { Ok(()) } else { self.context.model.meter.spend(std::mem::take(&mut self.work)) }
+    }
+}

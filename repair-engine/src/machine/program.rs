@@ -1,0 +1,198 @@
+//! What the machine runs: nested blocks of operators over short columns.
+
+use smallvec::SmallVec;
+use spec_lang::typed::{RelationId, Target, WalkFact, WalkId};
+
+/// A column of a block.
+pub type Reg = u32;
+
+/// Runs once, on one row that holds the inputs.
+pub struct Program {
+    pub root: Block,
+    /// How many columns the deepest nest of blocks needs.
+    pub columns: usize,
+    /// How many accumulators the reductions need.
+    pub cells: usize,
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub steps: Vec<Step>,
+    pub registers: usize,
+    /// Where each column of the block's source goes, if it is used.
+    pub columns: Vec<Option<Reg>>,
+    /// Where the values that come from the parent go.
+    pub imports: Vec<Reg>,
+}
+
+pub struct Step {
+    pub action: Action,
+    pub inputs: SmallVec<[Reg; 4]>,
+    /// Never one of the inputs.
+    pub output: Reg,
+}
+
+pub enum Action {
+    Compute(Kernel),
+    Load(Load),
+    /// The first input is a mask; other rows give 0.
+    Lookup(Lookup),
+    /// The inputs are the source's operands, then the child's imports.
+    Enter(Box<Child>),
+    /// Hands rows to a sink. If masked, the first input is the mask.
+    Emit {
+        sink: usize,
+        masked: bool,
+    },
+    /// Sets an accumulator to the input.
+    Begin(usize),
+    /// Takes a mask, a value and, unless there is only one, the row of the accumulator.
+    Accumulate(usize, Combine),
+    /// Copies an accumulator to the output.
+    Finish(usize),
+}
+
+pub struct Child {
+    pub rows: Rows,
+    pub block: Block,
+    /// Whether parts of it may run on other threads: it feeds no accumulator outside itself.
+    pub splits: bool,
+    /// Whether each of its rows brings a loop of its own.
+    pub nested: bool,
+}
+
+/// How a block's rows come from its parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rows {
+    /// Those where the operand is 1.
+    Filter,
+    /// Each number from the first operand up to the second.
+    Range,
+    /// The tuples whose columns in the bit mask equal the operands.
+    Tuples(RelationId, u8),
+    /// What the last round of a recursion added: tuples, or the keys of a walk.
+    Delta(Target),
+    /// The positions and nodes of the operand's walk.
+    Walk(WalkId),
+    /// The same rows again, as often as the first operand says, with the count so far and this
+    /// accumulator's value in the row that the second gives.
+    Repeat(usize),
+}
+
+/// A pure operator. All are total: whether a value is defined is a column like any other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Fill(i64),
+    /// The row's number in its batch.
+    Lane,
+    Binary(Op),
+    /// A binary operator with a constant on the right.
+    With(Op, i64),
+    /// `x * mul + add`, wrapping.
+    Affine {
+        mul: i64,
+        add: i64,
+    },
+    /// `(x >> shift) & mask`, filling with zeros.
+    Extract {
+        shift: u32,
+        mask: i64,
+    },
+    /// Whether `low <= x <= high` equals `inside`.
+    Within {
+        low: i64,
+        high: i64,
+        inside: bool,
+    },
+    /// The second input where the first is 1, else the third.
+    Select,
+    SwapBytes,
+    /// The byte at this index, or 0.
+    Table(Box<[u8]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    /// A shift right that fills with the sign.
+    Sar,
+    Eq,
+    Lt,
+    Min,
+    Max,
+    AddFits,
+    SubFits,
+    MulFits,
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn apply(self, a: i64, b: i64) -> i64 {
+        match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Sub => a.wrapping_sub(b),
+            Self::Mul => a.wrapping_mul(b),
+            Self::Div => a.checked_div(b).unwrap_or(0),
+            Self::Rem => a.checked_rem(b).unwrap_or(0),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            Self::Shl => a.wrapping_shl(b as u32),
+            Self::Shr => (a as u64).wrapping_shr(b as u32) as i64,
+            Self::Sar => a.wrapping_shr(b as u32),
+            Self::Eq => i64::from(a == b),
+            Self::Lt => i64::from(a < b),
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            // Spelt with bits so that they vectorise.
+            Self::AddFits => i64::from((a ^ a.wrapping_add(b)) & (b ^ a.wrapping_add(b)) >= 0),
+            Self::SubFits => i64::from((a ^ b) & (a ^ a.wrapping_sub(b)) >= 0),
+            Self::MulFits => i64::from(a.checked_mul(b).is_some()),
+        }
+    }
+}
+
+/// Reads the little-endian number of `bytes` bytes at `x * scale + offset`. Unmapped bytes are zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Load {
+    pub scale: i64,
+    pub offset: i64,
+    /// 1, 2, 4 or 8.
+    pub bytes: u8,
+}
+
+/// A question to the model or the memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Lookup {
+    Contains(RelationId),
+    Len(RelationId),
+    /// How many tuples have the input in this column.
+    Count(RelationId, usize),
+    /// Gives [`NO_NODE`] where the fact is undefined.
+    Walk(WalkId, WalkFact),
+    /// Takes an address and a length.
+    Mapped,
+    /// Takes two addresses and a length.
+    SameBytes,
+    /// Takes an address.
+    SameAsLiteral(Box<[u8]>),
+}
+
+/// No walk's domain holds this, because the end of a range is left out.
+pub const NO_NODE: i64 = i64::MAX;
+
+/// How a value joins an accumulator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combine {
+    With(Op),
+    Replace,
+}

@@ -1,0 +1,118 @@
+//! Reading a column of values from memory.
+
+use repair_store::{Memory, ReadError, Window};
+
+use super::kernels::{dispatched, is_run};
+use super::program::Load;
+
+/// Remembers the last few windows, so that most reads are a bounds check and a load.
+pub struct Reader<'a> {
+    pub memory: &'a dyn Memory,
+    windows: [Option<Window<'a>>; 4],
+    oldest: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(memory: &'a dyn Memory) -> Self {
+        Self { memory, windows: [const { None }; 4], oldest: 0 }
+    }
+
+    fn window(&mut self, address: u64) -> Result<Option<&Window<'a>>, ReadError> {
+        let holds = |window: &Window| address.wrapping_sub(window.start) < window.len() as u64;
+        if let Some(slot) = self.windows.iter().position(|window| window.as_ref().is_some_and(holds)) {
+            return Ok(self.windows[slot].as_ref());
+        }
+        self.oldest = (self.oldest + 1) % self.windows.len();
+        self.windows[self.oldest] = self.memory.window(address)?;
+        Ok(self.windows[self.oldest].as_ref())
+    }
+
+    pub fn load(&mut self, load: Load, indices: &[i64], out: &mut [i64]) -> Result<(), ReadError> {
+        let run = (1..=4096).contains(&load.scale) && is_run(indices);
+        let mut done = 0;
+        while done < indices.len() {
+            let address = indices[done].wrapping_mul(load.scale).wrapping_add(load.offset) as u64;
+            let out = &mut out[done..indices.len()];
+            let count = match self.window(address)? {
+                Some(window) if run => read_run(load, &window[(address - window.start) as usize..], out),
+                Some(window) => read_scattered(load, window, &indices[done..], out),
+                None => 0,
+            };
+            if count == 0 {
+                let mut bytes = [0; 8];
+                self.memory.read(address, &mut bytes[..load.bytes.into()])?;
+                out[0] = i64::from_le_bytes(bytes);
+            }
+            done += count.max(1);
+        }
+        Ok(())
+    }
+
+    /// Whether `len` bytes at two addresses are the same.
+    pub fn same(&self, mut a: u64, mut b: u64, mut len: usize) -> Result<bool, ReadError> {
+        while len > 0 && a != b {
+            let (Some(left), Some(right)) = (self.memory.window(a)?, self.memory.window(b)?) else { return Ok(false) };
+            let (left, right) = (&left[(a - left.start) as usize..], &right[(b - right.start) as usize..]);
+            let step = len.min(left.len()).min(right.len());
+            if left[..step] != right[..step] {
+                return Ok(false);
+            }
+            (a, b, len) = (a + step as u64, b + step as u64, len - step);
+        }
+        Ok(true)
+    }
+}
+
+#[inline(always)]
+fn widen<const N: usize>(bytes: &[u8; N]) -> i64 {
+    let mut word = [0; 8];
+    word[..N].copy_from_slice(bytes);
+    i64::from_le_bytes(word)
+}
+
+#[inline(always)]
+fn packed<const N: usize>(bytes: &[u8], out: &mut [i64]) -> usize {
+    let elements = bytes.as_chunks::<N>().0;
+    for (out, element) in out.iter_mut().zip(elements) {
+        *out = widen(element);
+    }
+    out.len().min(elements.len())
+}
+
+dispatched! {
+    /// Reads evenly spaced values from the start of `bytes`, and returns how many lay inside.
+    pub fn read_run(load: Load, bytes: &[u8], out: &mut [i64]) -> usize {
+        match (load.scale, load.bytes) {
+            (1, 1) => packed::<1>(bytes, out),
+            (2, 2) => packed::<2>(bytes, out),
+            (4, 4) => packed::<4>(bytes, out),
+            (8, 8) => packed::<8>(bytes, out),
+            (stride, _) => {
+                let mut count = 0;
+                for (out, word) in out.iter_mut().zip(bytes.windows(8).step_by(stride as usize)) {
+                    *out = word.first_chunk::<8>().map_or(0, widen) & keep(load);
+                    count += 1;
+                }
+                count
+            }
+        }
+    }
+}
+
+fn keep(load: Load) -> i64 {
+    (u64::MAX >> (64 - 8 * u32::from(load.bytes))) as i64
+}
+
+/// Reads values until one lies outside the window, and returns how many were read.
+fn read_scattered(load: Load, window: &Window, indices: &[i64], out: &mut [i64]) -> usize {
+    let (bytes, offset, keep) = (&**window, load.offset.wrapping_sub(window.start as i64), keep(load));
+    let Some(last) = bytes.len().checked_sub(8) else { return 0 };
+    for (count, (out, index)) in out.iter_mut().zip(indices).enumerate() {
+        let at = index.wrapping_mul(load.scale).wrapping_add(offset) as usize;
+        if at > last {
+            return count;
+        }
+        *out = bytes[at..].first_chunk::<8>().map_or(0, widen) & keep;
+    }
+    out.len()
+}

@@ -1,0 +1,262 @@
+//! Filling the model, level by level. Recursion is semi-naive.
+
+use std::collections::VecDeque;
+
+use spec_lang::typed::{Rule, RuleId, Stratum, Target, WalkId};
+
+use super::derived::{Derived, Heads};
+use super::successors::{BAD, Successors};
+use super::{Model, Walked};
+use crate::Error;
+use crate::analysis::{Atom, recursive_atoms};
+use crate::lower::graph::{NodeId, TRUE};
+use crate::lower::{Lowerer, Value};
+use crate::machine::program::{Program, Rows};
+
+/// A rule, and the clause that takes only the newest tuples.
+type Variant = (RuleId, Option<Atom>);
+
+/// A walk while it is being built.
+struct Walker {
+    id: WalkId,
+    links: Successors,
+    /// Pairs of a key and a node that rules have given since the last generation.
+    starts: Vec<i64>,
+}
+
+impl<'a> Model<'a> {
+    pub fn build(&mut self) -> Result<(), Error> {
+        let spec = self.spec;
+        for level in &self.analysis.levels {
+            let strata = || level.iter().map(|&index| &spec.strata[index]);
+            let mut walkers = Vec::new();
+            for &id in strata().flat_map(|stratum| &stratum.walks) {
+                walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
+            }
+            let (mut seeds, mut recursions) = (Vec::new(), Vec::new());
+            for stratum in strata() {
+                let mut variants = Vec::new();
+                for &id in &stratum.rules {
+                    let atoms = recursive_atoms(spec, stratum, &spec.rules[id]);
+                    let streamed =
+                        matches!(spec.rules[id].target, Target::Relation(it) if self.analysis.streamed[it].is_some());
+                    // Rows that are unreadable show only where a rule runs once, as written.
+                    self.doubtful[id] = streamed || atoms.len() > 1 || atoms.iter().any(|atom| atom.clause > 0);
+                    match atoms.is_empty() {
+                        _ if streamed => {}
+                        true => seeds.push((id, None)),
+                        false => variants.extend(atoms.into_iter().map(|atom| (id, Some(atom)))),
+                    }
+                }
+                recursions.push((stratum, variants));
+            }
+            let program = self.lower_rules(None, &seeds)?;
+            let derived = self.derive(&program, &seeds)?;
+            self.add(derived, &mut walkers, |id| {
+                strata().any(|stratum| stratum.recursive && stratum.rules.contains(&id))
+            })?;
+            for (stratum, variants) in recursions {
+                self.saturate(stratum, &variants, &mut walkers)?;
+                for &relation in stratum.relations.iter().filter(|&&it| self.analysis.streamed[it].is_none()) {
+                    self.relations[relation].complete();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn links(&self, id: WalkId) -> Result<Successors, Error> {
+        let (walk, walked) = (&self.spec.walks[id], &self.walks[id]);
+        Successors::new(self, (walked.start, walked.size), |lowerer, node| {
+            lowerer.env.bind(walk.node, node);
+            let (until, next) = (lowerer.expr(walk.until)?, lowerer.expr(walk.step)?);
+            Ok((lowerer.is_true(until), next.when(lowerer.graph.and(until.defined, next.defined))))
+        })
+    }
+
+    fn lower_rules(&self, stratum: Option<&Stratum>, variants: &[Variant]) -> Result<Program, Error> {
+        let mut lowerer = Lowerer::new(self, false);
+        for (index, (id, atom)) in variants.iter().enumerate() {
+            lowerer.branch(|lowerer| {
+                let rule = &self.spec.rules[*id];
+                let mut unreadable = |lowerer: &mut Lowerer, mask: NodeId, _| lowerer.emit(2 * index + 1, mask, []);
+                let skip = stratum.zip(atom.as_ref()).map(|(stratum, atom)| self.drive(lowerer, stratum, atom, None));
+                let head = lowerer.rule(rule, skip.transpose()?.flatten(), &mut unreadable)?;
+                lowerer.emit(2 * index, lowerer.mask, head.iter().map(|value| value.node));
+                Ok(())
+            })?;
+        }
+        lowerer.finish()
+    }
+
+    /// Gives an atom's variables the values of the newest tuples, or of `given`. Returns the clause that this replaces.
+    fn drive<'m>(
+        &'m self,
+        lowerer: &mut Lowerer<'m>,
+        stratum: &Stratum,
+        atom: &Atom,
+        given: Option<Value>,
+    ) -> Result<Option<usize>, Error> {
+        if atom.vars.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let tuple = match (atom.over, given) {
+            (Target::Relation(relation), _) if let Some(rule) = lowerer.streamed(relation) => {
+                lowerer.apart(|lowerer| self.driven_head(lowerer, stratum, rule, given))?
+            }
+            (_, Some(given)) => vec![given],
+            (Target::Relation(relation), None) => {
+                let columns = lowerer.expand(Rows::Delta(atom.over), &[], atom.vars.len());
+                lowerer.columns_of(relation, &columns)?
+            }
+            (Target::Walk(walk), None) => {
+                let key = lowerer.expand(Rows::Delta(atom.over), &[], 1)[0];
+                vec![lowerer.column_value(key, self.spec.walks[walk].key, None)?]
+            }
+        };
+        for (var, value) in atom.vars.iter().zip(tuple) {
+            if let Some(var) = *var {
+                lowerer.env.bind(var, value.when(TRUE));
+            }
+        }
+        Ok(atom.is_whole_clause.then_some(atom.clause))
+    }
+
+    /// The head of a rule with one recursive atom.
+    fn driven_head<'m>(
+        &'m self,
+        lowerer: &mut Lowerer<'m>,
+        stratum: &Stratum,
+        rule: &Rule,
+        given: Option<Value>,
+    ) -> Result<Vec<Value>, Error> {
+        let skip = self.drive(lowerer, stratum, &recursive_atoms(self.spec, stratum, rule)[0], given)?;
+        lowerer.rule(rule, skip, &mut |_, _, _| {})
+    }
+
+    fn derive(&self, program: &Program, variants: &[Variant]) -> Result<Derived, Error> {
+        let mut derived = Derived(variants.iter().map(|(id, _)| Heads::new(self, *id)).collect());
+        self.context().run(program, &[], &mut derived)?;
+        Ok(derived)
+    }
+
+    fn add(
+        &mut self,
+        derived: Derived,
+        walkers: &mut [Walker],
+        recursive: impl Fn(RuleId) -> bool,
+    ) -> Result<(), Error> {
+        for heads in derived.0 {
+            self.doubtful[heads.rule] |= heads.unreadable;
+            match self.spec.rules[heads.rule].target {
+                Target::Walk(walk) => {
+                    walkers.iter_mut().filter(|it| it.id == walk).for_each(|it| it.starts.extend(&heads.rows))
+                }
+                Target::Relation(relation) => {
+                    let tuples = &mut self.relations[relation];
+                    if recursive(heads.rule) {
+                        heads.words.into_iter().for_each(|(index, members)| tuples.insert_word(index, members));
+                        heads.rows.chunks_exact(tuples.arity).for_each(|tuple| tuples.insert(tuple));
+                    } else {
+                        heads
+                            .words
+                            .into_iter()
+                            .for_each(|(index, members)| tuples.bits.words[index as usize] |= members);
+                        tuples.append(heads.rows);
+                    }
+                    self.meter.hold(tuples.stored_values())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn saturate(&mut self, stratum: &Stratum, variants: &[Variant], walkers: &mut [Walker]) -> Result<(), Error> {
+        let program = self.lower_rules(Some(stratum), variants)?;
+        let mut chain = self.chain(stratum, variants)?;
+        loop {
+            let growing = stratum.relations.iter().any(|&it| !self.relations[it].delta.is_empty());
+            if !growing && !self.advance(stratum, walkers)? {
+                return Ok(());
+            }
+            if let Some(links) = &mut chain {
+                self.chase(variants[0].0, links)?;
+            }
+            let derived = self.derive(&program, variants)?;
+            stratum.relations.iter().for_each(|&it| self.relations[it].clear_delta());
+            stratum.walks.iter().for_each(|&it| self.walks[it].delta.clear());
+            self.add(derived, walkers, |_| true)?;
+        }
+    }
+
+    /// Runs a generation of the stratum's walks. Returns whether any key was new.
+    fn advance(&mut self, stratum: &Stratum, walkers: &mut [Walker]) -> Result<bool, Error> {
+        let mut any = false;
+        for walker in walkers.iter_mut().filter(|walker| stratum.walks.contains(&walker.id)) {
+            let set = self.spec.walks[walker.id].visited;
+            let mut walked: Walked = std::mem::take(&mut self.walks[walker.id]);
+            let mut visited = std::mem::take(&mut self.relations[set].bits);
+            walked.advance(self, &mut walker.links, &mut visited, &mut walker.starts)?;
+            self.meter.hold(walked.keys())?;
+            walker.starts.clear();
+            any |= !walked.delta.is_empty();
+            (self.walks[walker.id], self.relations[set].bits) = (walked, visited);
+        }
+        Ok(any)
+    }
+
+    /// If the recursion takes each member of a dense set to at most one other, that function.
+    fn chain(&mut self, stratum: &Stratum, variants: &[Variant]) -> Result<Option<Successors>, Error> {
+        let ([(id, Some(atom))], []) = (variants, stratum.walks.as_slice()) else { return Ok(None) };
+        let rule = &self.spec.rules[*id];
+        let Target::Relation(set) = rule.target else { return Ok(None) };
+        let bits = &self.relations[set].bits;
+        let only_loop = |rule: &Rule| {
+            let atoms = recursive_atoms(self.spec, stratum, rule);
+            atoms[0].is_whole_clause && rule.query.bound().count() == atoms[0].vars.len()
+        };
+        let through = match atom.over {
+            Target::Relation(relation) => self.analysis.streamed[relation].map(|rule| &self.spec.rules[rule]),
+            Target::Walk(_) => None,
+        };
+        if bits.size == 0 || !only_loop(rule) || !through.is_none_or(only_loop) {
+            return Ok(None);
+        }
+        let links = Successors::new(self, (bits.start, bits.size), |lowerer, node| {
+            let head = self.driven_head(lowerer, stratum, rule, Some(node))?[0];
+            Ok((lowerer.graph.not(lowerer.mask), head))
+        })?;
+        self.doubtful[*id] = true;
+        Ok(Some(links))
+    }
+
+    /// Follows a function from the newest members, many chains at once so that their cache misses
+    /// overlap. Only members that lead out of the bitmap are left for the rule itself.
+    fn chase(&mut self, rule: RuleId, links: &mut Successors) -> Result<(), Error> {
+        let Target::Relation(set) = self.spec.rules[rule].target else { return Ok(()) };
+        let mut bits = std::mem::take(&mut self.relations[set].bits);
+        let (mut queue, mut left) = (VecDeque::new(), std::mem::take(&mut self.relations[set].delta));
+        left.retain(|&member| bits.offset(member).map(|offset| queue.push_back(offset)).is_none());
+        let mut order = self.relations[set].order.take();
+        while let Some(mut node) = queue.pop_front() {
+            loop {
+                if let Some(order) = &mut order {
+                    order.push(bits.start + i64::from(node));
+                }
+                match links.next(self, node)? {
+                    BAD => left.push(bits.start + i64::from(node)),
+                    next if next > BAD || !bits.set(next) => {}
+                    next if queue.is_empty() => {
+                        node = next;
+                        continue;
+                    }
+                    next => queue.push_back(next),
+                }
+                break;
+            }
+        }
+        let tuples = &mut self.relations[set];
+        (tuples.bits, tuples.delta, tuples.order) = (bits, left, order);
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! The model: the sets, relations and walks that the bytes mean.
+
+mod bits;
+mod build;
+mod counts;
+mod derived;
+mod edits;
+pub mod successors;
+mod tuples;
+mod walked;
+
+use std::sync::OnceLock;
+
+use repair_store::Memory;
+use spec_lang::Spec;
+use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId, Table, Target, WalkId};
+
+use self::bits::Bits;
+use self::counts::Counts;
+pub use self::edits::Edits;
+pub use self::tuples::{Tuple, Tuples, hash};
+pub use self::walked::{Run, Walked};
+use crate::analysis::Analysis;
+use crate::lower::Lowerer;
+use crate::lower::graph::TRUE;
+use crate::machine::{Batch, Context, RowLists};
+use crate::meter::Meter;
+use crate::{Error, Options};
+
+pub struct Model<'a> {
+    pub spec: &'a Spec,
+    pub analysis: &'a Analysis,
+    pub memory: &'a dyn Memory,
+    pub meter: Meter<'a>,
+    pub parallel: bool,
+    pub consts: Table<ConstId, Option<i64>>,
+    relations: Table<RelationId, Tuples>,
+    /// Streamed relations, where a query needed them stored after all.
+    stored_late: Table<RelationId, OnceLock<Tuples>>,
+    counts: Table<RelationId, Vec<OnceLock<Counts>>>,
+    pub walks: Table<WalkId, Walked>,
+    /// Rules that may have rows that are unreadable.
+    pub doubtful: Table<RuleId, bool>,
+}
+
+impl<'a> Model<'a> {
+    /// A model with its constants, and no relations yet.
+    pub fn new(
+        spec: &'a Spec,
+        analysis: &'a Analysis,
+        memory: &'a dyn Memory,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        let mut model = Self {
+            spec,
+            analysis,
+            memory,
+            meter: Meter::new(memory, &options.control),
+            parallel: options.parallel,
+            consts: Table::default(),
+            relations: Table::default(),
+            stored_late: spec.relations.map(|_, _| OnceLock::new()),
+            counts: spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect()),
+            walks: Table::default(),
+            doubtful: spec.rules.map(|_, _| false),
+        };
+        for (_, constant) in spec.consts.iter() {
+            let value = model.constant(constant.value)?;
+            model.consts.push(value);
+        }
+        Ok(model)
+    }
+
+    /// Builds the relations. The preconditions must hold, since sizes come from constants.
+    pub fn fill(&mut self, keep_order: bool) -> Result<(), Error> {
+        for (_, walk) in self.spec.walks.iter() {
+            let (start, size) = self
+                .dense_range(Column::Range(walk.domain.0, walk.domain.1))?
+                .ok_or(Error::Budget("too large a walk"))?;
+            self.walks.push(Walked::new(start, size));
+        }
+        for (_, relation) in self.spec.relations.iter() {
+            let range = match (relation.walk, relation.columns.as_slice()) {
+                (Some(walk), _) => Some((self.walks[walk].start, self.walks[walk].size)),
+                (None, &[column]) => self.dense_range(column)?,
+                _ => None,
+            };
+            let bits = range.map_or_else(Bits::default, |(start, size)| Bits::new(start, size));
+            let mut tuples = Tuples::new(relation.columns.len(), bits);
+            tuples.order = (keep_order && tuples.arity == 1).then(Vec::new);
+            self.relations.push(tuples);
+        }
+        self.build()
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context { model: self, memory: self.memory, draft: None }
+    }
+
+    /// The value of an expression that has no free variable.
+    pub fn constant(&self, expr: ExprId) -> Result<Option<i64>, Error> {
+        match self.spec.exprs[expr] {
+            Expr::Int(value) => return Ok(Some(value)),
+            Expr::Const(constant) => return Ok(self.consts[constant]),
+            _ => {}
+        }
+        let mut lowerer = Lowerer::new(self, false);
+        let value = lowerer.expr(expr)?;
+        if let (Some(constant), TRUE) = (lowerer.graph.as_constant(value.node), value.defined) {
+            return Ok(Some(constant));
+        }
+        lowerer.emit(0, value.defined, [value.node]);
+        let mut result = None;
+        self.context().run(&lowerer.finish()?, &[], &mut |batch: &Batch| result = Some(batch.column(0)[0]))?;
+        Ok(result)
+    }
+
+    /// How many bits a piece has, if that is a number that can be read.
+    pub fn width_of(&self, piece: &Piece, width: Option<i64>) -> Option<u32> {
+        let most = if self.spec.exprs[piece.bit] == Expr::Int(0) { 64 } else { 57 };
+        width.filter(|width| (0..=most).contains(width)).map(|width| width as u32)
+    }
+
+    /// A column's range, if it is small enough to index directly. An undefined one is empty.
+    fn dense_range(&self, column: Column) -> Result<Option<(i64, u32)>, Error> {
+        let Column::Range(start, end) = column else { return Ok(None) };
+        Ok(match self.constant(start)?.zip(self.constant(end)?) {
+            Some((start, end)) if start < end => {
+                Some(end.abs_diff(start)).filter(|&size| size <= self.meter.dense).map(|size| (start, size as u32))
+            }
+            _ => Some((0, 0)),
+        })
+    }
+
+    /// A relation's tuples. A streamed one has none until [`Self::store`].
+    pub fn tuples(&self, relation: RelationId) -> &Tuples {
+        self.stored_late[relation].get().unwrap_or(&self.relations[relation])
+    }
+
+    /// The values that the last round of a recursion added, and how many make a tuple.
+    pub fn delta(&self, target: Target) -> (&[i64], usize) {
+        match target {
+            Target::Relation(relation) => (&self.relations[relation].delta, self.relations[relation].arity),
+            Target::Walk(walk) => (&self.walks[walk].delta, 1),
+        }
+    }
+
+    /// A program that emits some columns of each tuple of a relation.
+    fn scan(
+        &self,
+        relation: RelationId,
+        columns: std::ops::Range<usize>,
+    ) -> Result<crate::machine::program::Program, Error> {
+        let mut lowerer = Lowerer::new(self, false);
+        let tuple = lowerer.tuples(relation, &vec![None; self.relations[relation].arity])?;
+        lowerer.emit(0, lowerer.mask, tuple[columns].iter().map(|value| value.node));
+        lowerer.finish()
+    }
+
+    pub fn store(&self, relation: RelationId) -> Result<&Tuples, Error> {
+        if self.analysis.streamed[relation].is_some() && self.stored_late[relation].get().is_none() {
+            let (mut tuples, mut rows) =
+                (Tuples::new(self.relations[relation].arity, Bits::default()), RowLists(vec![Vec::new()]));
+            self.context().run(&self.scan(relation, 0..tuples.arity)?, &[], &mut rows)?;
+            tuples.append(rows.0.remove(0));
+            tuples.complete();
+            self.stored_late[relation].get_or_init(|| tuples);
+        }
+        Ok(self.tuples(relation))
+    }
+
+    pub fn counts(&self, relation: RelationId, column: usize) -> Result<&Counts, Error> {
+        let slot = &self.counts[relation][column];
+        if let Some(counts) = slot.get() {
+            return Ok(counts);
+        }
+        let (start, size) = self.dense_range(self.spec.relations[relation].columns[column])?.unwrap_or((0, 0));
+        let (mut counts, most) = (Counts::new(start, size), self.meter.rows);
+        self.context().run(&self.scan(relation, column..column + 1)?, &[], &mut |batch: &Batch| {
+            let values = batch.column(0);
+            if counts.spilled() <= most {
+                batch.for_each(|row| counts.add(values[row]));
+            }
+        })?;
+        self.meter.hold(counts.spilled())?;
+        Ok(slot.get_or_init(|| counts))
+    }
+}

@@ -1,0 +1,103 @@
+//! A function from node to node, tabulated a page at a time.
+//!
+//! Following a chain is serial, but its links can be worked out in batches beforehand. Then a link
+//! costs one load, whatever the spec had to compute, and a page of consecutive nodes costs nothing.
+
+use super::Model;
+use crate::Error;
+use crate::lower::graph::NodeId;
+use crate::lower::{Lowerer, Value};
+use crate::machine::Batch;
+use crate::machine::kernels::is_run;
+use crate::machine::program::{Program, Rows};
+
+/// The node has no successor, and needs none.
+pub const STOP: u32 = u32::MAX;
+/// Its successor is undefined or outside the range.
+pub const BAD: u32 = u32::MAX - 1;
+
+pub const PAGE: u32 = 512;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Page {
+    Unknown,
+    /// Each node leads to the one after it.
+    Consecutive,
+    Listed,
+}
+
+/// Nodes are offsets from the start of the range.
+pub struct Successors {
+    program: Program,
+    start: i64,
+    size: u32,
+    pages: Vec<Page>,
+    /// Zeroed, so that pages that are never written take no memory.
+    links: Vec<u32>,
+}
+
+impl Successors {
+    /// `step` lowers one node to the rows that stop there, and the successor of the others.
+    pub fn new<'a>(
+        model: &'a Model<'a>,
+        (start, size): (i64, u32),
+        step: impl FnOnce(&mut Lowerer<'a>, Value) -> Result<(NodeId, Value), Error>,
+    ) -> Result<Self, Error> {
+        let mut lowerer = Lowerer::new(model, false);
+        let last = start.saturating_add(i64::from(size) - 1);
+        let bounds = [lowerer.input(0).node, lowerer.input(1).node];
+        let node = Value::between(lowerer.expand(Rows::Range, &bounds, 1)[0], start, last);
+        let (stops, next) = lowerer.in_place(|lowerer| step(lowerer, node))?;
+        let inside = lowerer.within(next, start, last);
+        let graph = &mut lowerer.graph;
+        let (valid, offset) = (graph.and(next.defined, inside), graph.affine(next.node, 1, start.wrapping_neg()));
+        let (stop, bad) = (graph.constant(STOP.into()), graph.constant(BAD.into()));
+        let link = graph.select(valid, offset, bad);
+        let link = graph.select(stops, stop, link);
+        lowerer.emit(0, lowerer.mask, [link]);
+        let pages = vec![Page::Unknown; size.div_ceil(PAGE) as usize];
+        Ok(Self { program: lowerer.finish()?, start, size, pages, links: vec![0; size as usize] })
+    }
+
+    #[inline]
+    pub fn next(&mut self, model: &Model, node: u32) -> Result<u32, Error> {
+        Ok(match self.page(model, node)? {
+            Page::Listed => self.links[node as usize],
+            _ => node + 1,
+        })
+    }
+
+    /// How many links from `node` on are known to lead to the next node.
+    #[inline]
+    pub fn consecutive(&mut self, model: &Model, node: u32) -> Result<u32, Error> {
+        Ok(if self.page(model, node)? == Page::Consecutive { PAGE - node % PAGE } else { 0 })
+    }
+
+    #[inline]
+    fn page(&mut self, model: &Model, node: u32) -> Result<Page, Error> {
+        match self.pages[(node / PAGE) as usize] {
+            Page::Unknown => self.tabulate(model, node / PAGE * PAGE),
+            known => Ok(known),
+        }
+    }
+
+    #[cold]
+    fn tabulate(&mut self, model: &Model, first: u32) -> Result<Page, Error> {
+        let end = self.size.min(first + PAGE);
+        let (links, mut at, mut page) = (&mut self.links, first as usize, Page::Consecutive);
+        let bounds = [first, end].map(|offset| self.start + i64::from(offset));
+        model.context().run(&self.program, &bounds, &mut |batch: &Batch| {
+            let batch = batch.column(0);
+            if page == Page::Consecutive && !(batch[0] == at as i64 + 1 && is_run(batch)) {
+                page = Page::Listed;
+                (first..at as u32).for_each(|node| links[node as usize] = node + 1);
+            }
+            if page == Page::Listed {
+                links[at..].iter_mut().zip(batch).for_each(|(link, &next)| *link = next as u32);
+            }
+            at += batch.len();
+        })?;
+        self.pages[(first / PAGE) as usize] = page;
+        Ok(page)
+    }
+}

@@ -1,0 +1,262 @@
+//! The tuples of one relation: a bitmap where they are numbers in a known range, and rows otherwise.
+
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use super::bits::Bits;
+use crate::machine::kernels::{Picks, ones};
+
+#[derive(Default)]
+pub struct Tuples {
+    pub arity: usize,
+    /// Empty unless this is a set with a declared range.
+    pub bits: Bits,
+    /// The tuples that `bits` cannot hold, one after another. Sorted once complete.
+    rows: Vec<i64>,
+    /// By the bit mask of the columns that they are keyed on.
+    indexes: Vec<OnceLock<Index>>,
+    /// The size, once complete.
+    len: Option<usize>,
+    /// The least and greatest value of each column, once complete.
+    pub bounds: Vec<(i64, i64)>,
+    /// What the last round of a recursion added.
+    pub delta: Vec<i64>,
+    /// If asked for, the members of a set in the order in which a recursion found them.
+    pub order: Option<Vec<i64>>,
+    ranks: OnceLock<(Vec<u32>, HashMap<i64, u32>)>,
+}
+
+impl Tuples {
+    pub fn new(arity: usize, bits: Bits) -> Self {
+        Self { arity, bits, indexes: (0..1 << arity).map(|_| OnceLock::new()).collect(), ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len.unwrap_or_else(|| {
+            self.bits.words.iter().map(|word| word.count_ones() as usize).sum::<usize>() + self.rows.len() / self.arity
+        })
+    }
+
+    pub fn stored_values(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_known_empty(&self) -> bool {
+        self.len == Some(0)
+    }
+
+    fn all_columns(&self) -> u8 {
+        ((1 << self.arity) - 1_u32) as u8
+    }
+
+    fn row(&self, index: u32) -> &[i64] {
+        &self.rows[index as usize * self.arity..][..self.arity]
+    }
+
+    /// Adds rows that may repeat each other. Nothing may be read until [`Self::complete`].
+    pub fn append(&mut self, rows: Vec<i64>) {
+        if self.rows.is_empty() { self.rows = rows } else { self.rows.extend(rows) }
+    }
+
+    /// Adds a tuple that `bits` cannot hold, and notes it in the delta, unless it is there.
+    pub fn insert(&mut self, tuple: &[i64]) {
+        if self.matching(self.all_columns(), tuple).next().is_some() {
+            return;
+        }
+        self.rows.extend_from_slice(tuple);
+        self.delta.extend_from_slice(tuple);
+        for (columns, index) in self.indexes.iter_mut().enumerate() {
+            if let Some(index) = index.get_mut() {
+                index.add(&self.rows, self.arity, columns as u8);
+            }
+        }
+    }
+
+    /// Adds a word of members, and notes the new ones in the delta.
+    pub fn insert_word(&mut self, index: u32, members: u64) {
+        let (word, first) = (&mut self.bits.words[index as usize], self.bits.start + i64::from(index) * 64);
+        self.delta.extend(ones(members & !*word).map(|bit| first + bit as i64));
+        *word |= members;
+    }
+
+    /// Starts the next round of a recursion.
+    pub fn clear_delta(&mut self) {
+        if let Some(order) = &mut self.order {
+            order.extend(&self.delta);
+        }
+        self.delta.clear();
+    }
+
+    /// How early a recursion found a member, counting from 1.
+    pub fn rank(&self, member: i64) -> Option<u32> {
+        let (dense, sparse) = self.ranks.get_or_init(|| {
+            let (mut dense, mut sparse) = (vec![0; self.bits.size as usize], HashMap::default());
+            for (index, &member) in self.order.as_deref().unwrap_or_default().iter().enumerate().rev() {
+                match self.bits.offset(member) {
+                    Some(offset) => dense[offset as usize] = index as u32 + 1,
+                    None => drop(sparse.insert(member, index as u32 + 1)),
+                }
+            }
+            (dense, sparse)
+        });
+        self.bits
+            .offset(member)
+            .map(|offset| dense[offset as usize])
+            .or_else(|| sparse.get(&member).copied())
+            .filter(|&rank| rank > 0)
+    }
+
+    /// The tuples that a complete relation lacks, in ascending order within the bitmap and within the rows.
+    pub fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Tuple> {
+        let mut rows = other.rows.chunks_exact(self.arity).peekable();
+        self.iter().filter(move |tuple| {
+            if self.arity == 1 {
+                return !other.contains(tuple);
+            }
+            while rows.next_if(|row| **row < **tuple).is_some() {}
+            rows.peek() != Some(&&**tuple)
+        })
+    }
+
+    pub fn complete(&mut self) {
+        if self.arity == 1 {
+            // Rows arrive in long ascending runs, which this sort merges.
+            self.rows.sort();
+            self.rows.dedup();
+        } else {
+            let mut rows: Vec<_> = self.rows.chunks_exact(self.arity).collect();
+            rows.sort();
+            rows.dedup();
+            self.rows = rows.concat();
+        }
+        self.indexes.fill_with(OnceLock::new);
+        self.delta = Vec::new();
+        self.len = Some(self.len());
+        let dense = (self.bits.size > 0).then(|| [self.bits.start, self.bits.start + i64::from(self.bits.size) - 1]);
+        let bounds = |column| {
+            let values = self.rows.iter().skip(column).step_by(self.arity).chain(dense.iter().flatten());
+            values.fold(None, |bounds, &x| bounds.map_or(Some((x, x)), |(low, high)| Some((x.min(low), x.max(high)))))
+        };
+        self.bounds = (0..self.arity).map(|column| bounds(column).unwrap_or((0, 0))).collect();
+    }
+
+    pub fn contains(&self, tuple: &[i64]) -> bool {
+        match *tuple {
+            [value] => self.has(value, &mut 0),
+            _ => self.matching(self.all_columns(), tuple).next().is_some(),
+        }
+    }
+
+    /// Membership of a set. `hint` makes a search for values that ascend cost a step or two each.
+    #[inline]
+    pub fn has(&self, value: i64, hint: &mut usize) -> bool {
+        if let Some(offset) = self.bits.offset(value) {
+            return self.bits.get(offset);
+        }
+        if self.len.is_none() {
+            return self.matching(1, &[value]).next().is_some();
+        }
+        let near = self.rows.get(*hint..*hint + 16).filter(|near| near[0] <= value && value <= near[15]);
+        *hint = match near {
+            Some(near) => *hint + near.iter().filter(|&&member| member < value).count(),
+            None => self.rows.partition_point(|&member| member < value),
+        };
+        self.rows.get(*hint) == Some(&value)
+    }
+
+    /// The greatest member of a complete set of records that is not above `address`.
+    pub fn at_or_below(&self, address: i64) -> Option<i64> {
+        self.rows[..self.rows.partition_point(|&member| member <= address)].last().copied()
+    }
+
+    /// The membership of `count` consecutive values, if the bitmap covers them.
+    pub fn run_of_bits(&self, first: i64, count: usize) -> Option<Picks> {
+        self.bits.offset(first + count as i64 - 1).and(self.bits.offset(first)).map(|offset| self.bits.run(offset))
+    }
+
+    /// The rows whose columns in the bit mask equal `key`.
+    pub fn matching<'a>(&'a self, columns: u8, key: &[i64]) -> impl Iterator<Item = &'a [i64]> + use<'a> {
+        let index = self.indexes[usize::from(columns)].get_or_init(|| {
+            let mut index = Index { newest: HashTable::with_capacity(self.rows.len() / self.arity), older: Vec::new() };
+            (0..self.rows.len() / self.arity).for_each(|_| index.add(&self.rows, self.arity, columns));
+            index
+        });
+        let fits = |&row: &u32| project(self.row(row), columns).eq(key.iter().copied());
+        let newest = index.newest.find(hash(key.iter().copied()), fits).copied();
+        std::iter::successors(newest, |&row| index.older[row as usize].checked_sub(1)).map(|row| self.row(row))
+    }
+
+    /// How far a scan goes: the words of the bitmap, then the rows.
+    pub fn extent(&self) -> u64 {
+        (self.bits.words.len() + self.rows.len() / self.arity) as u64
+    }
+
+    /// For a stretch of the extent: the value of its first bit, its words and its rows.
+    pub fn part(&self, part: Range<u64>) -> (i64, &[u64], &[i64]) {
+        let words = self.bits.words.len();
+        let [start, end] = [part.start, part.end].map(|at| at as usize);
+        let rows = &self.rows[start.saturating_sub(words) * self.arity..end.saturating_sub(words) * self.arity];
+        (self.bits.start.wrapping_add(start as i64 * 64), &self.bits.words[start.min(words)..end.min(words)], rows)
+    }
+
+    /// Moves a cut in the extent on, so that it does not part rows with the same first column.
+    pub fn start_of_group(&self, mut at: u64) -> u64 {
+        while self.arity > 1 && (1..self.extent()).contains(&at) && self.row(at as u32)[0] == self.row(at as u32 - 1)[0]
+        {
+            at += 1;
+        }
+        at
+    }
+
+    /// Every tuple, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = Tuple> {
+        let words = self.bits.words.iter().enumerate();
+        let members = words
+            .flat_map(move |(index, &word)| ones(word).map(move |bit| self.bits.start + (index * 64 + bit) as i64));
+        members
+            .map(|member| Tuple::from_slice(&[member]))
+            .chain(self.rows.chunks_exact(self.arity).map(Tuple::from_slice))
+    }
+}
+
+pub type Tuple = smallvec::SmallVec<[i64; 4]>;
+
+/// Chains of rows that share a key.
+struct Index {
+    newest: HashTable<u32>,
+    /// For each row, one more than the row before it in its chain.
+    older: Vec<u32>,
+}
+
+impl Index {
+    /// Takes in the next row.
+    fn add(&mut self, rows: &[i64], arity: usize, columns: u8) {
+        let key = |row: u32| project(&rows[row as usize * arity..][..arity], columns);
+        let row = self.older.len() as u32;
+        self.older.push(
+            match self.newest.entry(hash(key(row)), |&other| key(other).eq(key(row)), |&other| hash(key(other))) {
+                Entry::Occupied(mut entry) => std::mem::replace(entry.get_mut(), row) + 1,
+                Entry::Vacant(entry) => {
+                    entry.insert(row);
+                    0
+                }
+            },
+        );
+    }
+}
+
+pub fn project(tuple: &[i64], columns: u8) -> impl Iterator<Item = i64> {
+    tuple.iter().enumerate().filter(move |(column, _)| columns >> column & 1 == 1).map(|(_, &value)| value)
+}
+
+pub fn hash(values: impl Iterator<Item = i64>) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    values.for_each(|value| hasher.write_i64(value));
+    hasher.finish()
+}

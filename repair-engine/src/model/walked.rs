@@ -1,0 +1,193 @@
+//! The trails of one walk, held as runs of consecutive nodes.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use spec_lang::typed::{WalkEnd, WalkFact};
+
+use super::Model;
+use super::bits::{Bits, offset_in};
+use super::successors::{BAD, STOP, Successors};
+use crate::Error;
+
+/// Consecutive nodes, as offsets from the start of the walk's range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub first: u32,
+    pub len: u32,
+}
+
+/// The walk of one key.
+struct Trail {
+    key: i64,
+    runs: Range<u32>,
+    len: u32,
+    end: WalkEnd,
+}
+
+#[derive(Default)]
+pub struct Walked {
+    pub start: i64,
+    pub size: u32,
+    trails: Vec<Trail>,
+    by_key: HashMap<i64, u32>,
+    runs: Vec<Run>,
+    /// The keys of the last generation.
+    pub delta: Vec<i64>,
+    directory: OnceLock<Directory>,
+}
+
+/// Finds the trail that a node is on. Few checks ask, so it is built on demand.
+struct Directory {
+    /// The first node of each run, in the high half, and the run, in ascending order.
+    by_node: Vec<u64>,
+    /// The position of each run's first node, and the number of positions.
+    positions: Vec<u32>,
+}
+
+/// Where a node stands. Positions number the nodes of all trails, one trail after another.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub key: i64,
+    pub position: u32,
+    /// The position of the trail's first node, and one past its last.
+    pub trail: (u32, u32),
+}
+
+impl Walked {
+    pub fn new(start: i64, size: u32) -> Self {
+        Self { start, size, ..Self::default() }
+    }
+
+    pub fn offset(&self, node: i64) -> Option<u32> {
+        offset_in(self.start, self.size, node)
+    }
+
+    pub fn keys(&self) -> usize {
+        self.trails.len()
+    }
+
+    /// Runs one generation. `starts` holds pairs of a key and a node.
+    pub fn advance(
+        &mut self,
+        model: &Model,
+        links: &mut Successors,
+        visited: &mut Bits,
+        starts: &mut [i64],
+    ) -> Result<(), Error> {
+        let starts = starts.as_chunks_mut::<2>().0;
+        starts.sort();
+        let (known, mut heads) = (self.trails.len(), Vec::with_capacity(starts.len()));
+        self.by_key.reserve(starts.len());
+        self.delta.clear();
+        for &mut [key, node] in starts {
+            let index = self.trails.len() as u32;
+            if *self.by_key.entry(key).or_insert(index) == index {
+                let head = self.offset(node);
+                let end = if head.is_some() { WalkEnd::Joined } else { WalkEnd::Bad };
+                heads.push(head.filter(|&head| visited.set(head)));
+                self.trails.push(Trail { key, runs: 0..0, len: 0, end });
+                self.delta.push(key);
+            }
+        }
+        for (trail, head) in self.trails[known..].iter_mut().zip(heads) {
+            let first = self.runs.len();
+            if let Some(head) = head {
+                trail.end = follow(model, links, visited, head, &mut self.runs)?;
+            }
+            trail.runs = first as u32..self.runs.len() as u32;
+            trail.len = self.runs[first..].iter().map(|run| run.len).sum();
+        }
+        Ok(())
+    }
+
+    fn trail(&self, key: i64) -> Option<&Trail> {
+        self.by_key.get(&key).map(|&index| &self.trails[index as usize])
+    }
+
+    pub fn runs_of(&self, key: i64) -> &[Run] {
+        self.trail(key).map_or(&[], |trail| &self.runs[trail.runs.start as usize..trail.runs.end as usize])
+    }
+
+    pub fn fact(&self, fact: WalkFact, of: i64) -> Option<i64> {
+        match fact {
+            WalkFact::Len => Some(self.trail(of).map_or(0, |trail| trail.len.into())),
+            WalkFact::End => Some(self.trail(of).map_or(WalkEnd::Stop, |trail| trail.end) as i64),
+            WalkFact::Last => self.runs_of(of).last().map(|run| self.start + i64::from(run.first + run.len - 1)),
+            WalkFact::Owner => self.locate(self.offset(of)?).map(|spot| spot.key),
+            WalkFact::Before => {
+                let spot = self.locate(self.offset(of)?).filter(|spot| spot.position > spot.trail.0)?;
+                self.runs_at(spot.position - 1..spot.position).next().map(|run| self.start + i64::from(run.first))
+            }
+        }
+    }
+
+    fn directory(&self) -> &Directory {
+        self.directory.get_or_init(|| {
+            let mut by_node: Vec<_> =
+                (0..).zip(&self.runs).map(|(index, run)| u64::from(run.first) << 32 | index).collect();
+            by_node.sort_unstable();
+            let ends = self.runs.iter().scan(0, |position, run| {
+                *position += run.len;
+                Some(*position)
+            });
+            Directory { by_node, positions: std::iter::once(0).chain(ends).collect() }
+        })
+    }
+
+    pub fn locate(&self, node: u32) -> Option<Spot> {
+        let Directory { by_node, positions } = self.directory();
+        let index = *by_node[..by_node.partition_point(|&entry| entry >> 32 <= node.into())].last()? as u32;
+        let run = self.runs[index as usize];
+        let trail = &self.trails[self.trails.partition_point(|trail| trail.runs.end <= index)];
+        (node - run.first < run.len).then(|| Spot {
+            key: trail.key,
+            position: positions[index as usize] + node - run.first,
+            trail: (positions[trail.runs.start as usize], positions[trail.runs.end as usize]),
+        })
+    }
+
+    /// The nodes at some positions.
+    pub fn runs_at(&self, wanted: Range<u32>) -> impl Iterator<Item = Run> {
+        let positions = &self.directory().positions;
+        let first = positions.partition_point(|&position| position <= wanted.start) - 1;
+        let runs = self.runs[first..].iter().zip(&positions[first..]);
+        runs.take_while(move |(_, position)| **position < wanted.end).map(move |(run, &position)| {
+            let skipped = wanted.start.saturating_sub(position);
+            Run { first: run.first + skipped, len: run.len.min(wanted.end - position) - skipped }
+        })
+    }
+}
+
+/// Walks on from `head`, which is claimed already.
+fn follow(
+    model: &Model,
+    links: &mut Successors,
+    visited: &mut Bits,
+    head: u32,
+    runs: &mut Vec<Run>,
+) -> Result<WalkEnd, Error> {
+    let (own, mut run) = (runs.len(), Run { first: head, len: 1 });
+    let next = loop {
+        let last = run.first + run.len - 1;
+        let straight = links.consecutive(model, last)?;
+        let claimed = if straight > 0 { visited.claim(last + 1, straight) } else { 0 };
+        if claimed > 0 {
+            run.len += claimed;
+            continue;
+        }
+        match links.next(model, last)? {
+            next if next >= BAD || !visited.set(next) => break next,
+            next if next == last + 1 => run.len += 1,
+            next => runs.push(std::mem::replace(&mut run, Run { first: next, len: 1 })),
+        }
+    };
+    runs.push(run);
+    Ok(match next {
+        STOP => WalkEnd::Stop,
+        BAD => WalkEnd::Bad,
+        _ if runs[own..].iter().any(|run| next.wrapping_sub(run.first) < run.len) => WalkEnd::Cycle,
+        _ => WalkEnd::Joined,
+    })
+}

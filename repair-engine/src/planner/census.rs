@@ -1,0 +1,94 @@
+//! Lists what the user owns in one model.
+
+use std::ops::Range;
+
+use spec_lang::typed::Asset;
+
+use crate::Error;
+use crate::check::unique::KeyLayout;
+use crate::lower::Lowerer;
+use crate::machine::{Batch, Collector, Context};
+use crate::model::{Model, Tuple, hash};
+
+/// The assets of one declaration.
+#[derive(Default)]
+pub struct Census {
+    /// In ascending order of binding.
+    pub items: Vec<Item>,
+    /// The bytes that they hold, each with the binding of its holder.
+    pub content: Vec<(Range<u64>, Tuple)>,
+    layout: KeyLayout,
+}
+
+pub struct Item {
+    pub binding: Tuple,
+    pub size: i64,
+    /// A hash of its name.
+    pub name: u64,
+}
+
+const ITEMS: usize = 0;
+const CONTENT: usize = 1;
+
+impl Census {
+    pub fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
+        let mut lowerer = Lowerer::new(model, false);
+        lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
+        let size = lowerer.heavy_expr(asset.size)?;
+        let (layout, name, named) = KeyLayout::lower(&mut lowerer, &asset.name)?;
+        let zero = lowerer.graph.constant(0);
+        let size = lowerer.graph.select(size.defined, size.node, zero);
+        let name: Vec<_> = name.into_iter().map(|word| lowerer.graph.select(named, word, zero)).collect();
+        let binding = lowerer.nodes_of(asset.query.bound());
+        lowerer.emit(ITEMS, lowerer.mask, name.into_iter().chain([size]).chain(binding.iter().copied()));
+        if let Some((query, bytes)) = &asset.content {
+            lowerer.clauses(&query.clauses, None, &mut |_, _, _| {})?;
+            let (address, len) = lowerer.stored(*bytes)?;
+            lowerer.restrict(address.defined);
+            lowerer.emit(CONTENT, lowerer.mask, [address.node, len.node].into_iter().chain(binding));
+        }
+        let mut census = Self { layout, ..Self::default() };
+        model.context().run(&lowerer.finish()?, &[], &mut census)?;
+        census.items.sort_by(|a, b| a.binding.cmp(&b.binding));
+        Ok(census)
+    }
+}
+
+impl Collector for Census {
+    const SPLITS: bool = true;
+
+    fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
+        let rest =
+            |from: usize, row: usize| (from..batch.width()).map(|index| batch.column(index)[row]).collect::<Tuple>();
+        let (mut key, width) = (Vec::new(), self.layout.width());
+        batch.try_for_each(|row| {
+            if sink == ITEMS {
+                key.clear();
+                self.layout.read(context.memory, |index| batch.column(index)[row], &mut key)?;
+                self.items.push(Item {
+                    binding: rest(width + 1, row),
+                    size: batch.column(width)[row],
+                    name: hash(key.iter().copied()),
+                });
+                return Ok(());
+            }
+            let (start, len, binding) = (batch.column(0)[row] as u64, batch.column(1)[row] as u64, rest(2, row));
+            match self.content.last_mut() {
+                Some((last, holder)) if last.end == start && *holder == binding => last.end += len,
+                _ => self.content.extend((len > 0).then_some((start..start + len, binding))),
+            }
+            Ok(())
+        })?;
+        context.model.meter.hold(self.items.len() + self.content.len())
+    }
+
+    fn fork(&self) -> Self {
+        Self { layout: self.layout.clone(), ..Self::default() }
+    }
+
+    fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
+        self.items.extend(later.items);
+        self.content.extend(later.content);
+        context.model.meter.hold(self.items.len() + self.content.len())
+    }
+}

@@ -1,0 +1,142 @@
+//! Spare copies as evidence. Which copy is right shows only in the constraints that read it, so the
+//! image is checked once more with the copy in the original's place.
+
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use spec_lang::typed::{Bytes, Demand, Source, WalkId};
+
+use super::bench::{Bench, Fit, Op, Ops};
+use crate::analysis::Subject;
+use crate::check::{Checked, Origin, Row, Violated, check};
+use crate::explain::Reads;
+use crate::model::successors::Successors;
+use crate::probe::Env;
+use crate::{Error, Options};
+
+/// For each violation of a stage that a copy explains, the stores that take over the copy's values.
+pub fn from_copies<'a>(
+    bench: &mut Bench<'a, '_, '_>,
+    checked: &Checked<'a>,
+    stage: &'a Violated,
+    options: &Options,
+) -> Result<Vec<(&'a Row, Ops)>, Error> {
+    let (spec, mut found) = (bench.spec, Vec::new());
+    for (copy, original) in differing(bench, checked)? {
+        let mut swapped = bench.overlay.fork();
+        swapped.copy(original, copy)?;
+        let other = match check(spec, bench.model.analysis, &swapped, options, false) {
+            Err(Error::Precondition(_) | Error::WrongFormat { .. } | Error::Budget(_)) => continue,
+            other => other?,
+        };
+        let mut verdict =
+            Comparison { here: tally(checked), there: tally(&other), other: &other, links: HashMap::default() };
+        let recurring: HashSet<_> = other
+            .violated
+            .iter()
+            .filter(|it| it.origin == stage.origin)
+            .flat_map(|it| &it.rows)
+            .map(|row| &row.binding)
+            .collect();
+        for row in stage.rows.iter().filter(|row| !recurring.contains(&row.binding)) {
+            let ops = verdict.stores(bench, stage.origin, row)?;
+            found.extend((!ops.is_empty()).then_some((row, ops)));
+        }
+        if !found.is_empty() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// The copies that differ, each with the address of its original.
+fn differing(bench: &Bench, checked: &Checked) -> Result<Vec<(Range<u64>, u64)>, Error> {
+    let (eval, mut copies) = (bench.probe.plain(), Vec::new());
+    for violated in &checked.violated {
+        let Origin::Constraint(id) = violated.origin else { continue };
+        let constraint = &bench.spec.constraints[id];
+        let Demand::Copies { place, value: Bytes::Stored(value), mirror: true, .. } = constraint.demand else {
+            continue;
+        };
+        for row in violated.rows.iter().take(4) {
+            let env = eval.bind(&constraint.query, row)?;
+            copies.extend(eval.extent(place, &env)?.zip(eval.extent(value, &env)?.map(|original| original.start)));
+        }
+    }
+    Ok(copies)
+}
+
+/// How many design constraints each subject violates.
+fn tally<'a>(checked: &Checked<'a>) -> HashMap<Subject<'a>, usize> {
+    let (spec, mut counts) = (checked.model.spec, HashMap::default());
+    for violated in checked.violated.iter().filter(|violated| !violated.origin.is_external(spec)) {
+        let query = violated.origin.query(spec);
+        for subject in violated.rows.iter().filter_map(|row| Subject::of(query, &Env::of(query.bound(), &row.binding)))
+        {
+            *counts.entry(subject).or_default() += 1;
+        }
+    }
+    counts
+}
+
+struct Comparison<'c, 'a> {
+    here: HashMap<Subject<'a>, usize>,
+    there: HashMap<Subject<'c>, usize>,
+    other: &'c Checked<'c>,
+    /// The links of a walk, here and there.
+    links: HashMap<WalkId, [Successors; 2]>,
+}
+
+impl<'c, 'a: 'c> Comparison<'c, 'a> {
+    /// How many fewer violations a subject has under the copy, if it exists there.
+    fn gain(&self, subject: &Subject<'a>) -> Result<Option<isize>, Error> {
+        if let Some(&Source::Relation(relation)) = subject.source
+            && !self.other.model.store(relation)?.contains(&subject.tuple)
+        {
+            return Ok(None);
+        }
+        let [here, there] =
+            [self.here.get(subject), self.there.get(subject)].map(|count| count.map_or(0, |&count| count as isize));
+        Ok(Some(here - there))
+    }
+
+    fn stores(&mut self, bench: &mut Bench<'a, '_, '_>, origin: Origin, row: &Row) -> Result<Ops, Error> {
+        let (eval, query) = (bench.probe.plain(), origin.query(bench.spec));
+        let env = eval.bind(query, row)?;
+        let Some(subject) = Subject::of(query, &env) else { return Ok(Ops::new()) };
+        if self.gain(&subject)?.is_none_or(|gain| gain <= 0) {
+            return Ok(Ops::new());
+        }
+        let mut reads = Reads::default();
+        eval.reads(origin.inputs(bench.spec, row), &env, &mut reads)?;
+        for (walk, key) in reads.walks.clone() {
+            let Some((rival, _)) = bench.trail(walk, key)?.rival else { continue };
+            for subject in bench.key_subjects(walk, rival) {
+                reads.walks.extend(self.gain(&subject)?.filter(|&gain| gain >= 0).map(|_| (walk, rival)));
+            }
+        }
+        let (mut cells, there) = (reads.cells, &self.other.model);
+        for (walk, key) in reads.walks {
+            let [ours, theirs] = match self.links.entry(walk) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert([bench.model.links(walk)?, there.links(walk)?]),
+            };
+            let walked = &there.walks[walk];
+            if (walked.start, walked.size) != (bench.model.walks[walk].start, bench.model.walks[walk].size) {
+                continue;
+            }
+            for node in walked.runs_of(key).iter().flat_map(|run| run.first..run.first + run.len) {
+                if ours.next(bench.model, node)? != theirs.next(there, node)? {
+                    cells.extend(eval.link_cells(walk, walked.start + i64::from(node))?);
+                }
+            }
+        }
+        let mut ops = Ops::new();
+        for cell in cells {
+            let (old, new) = (cell.read(bench.model.memory)?, cell.read(there.memory)?);
+            ops.extend((old != new).then_some(Op::Store { cell, old, new, fit: Fit::Exact }));
+        }
+        Ok(ops)
+    }
+}

@@ -1,0 +1,138 @@
+//! Supplies for repairs. An element must be free both in the original bytes and now: after a pointer is
+//! damaged, a file's real blocks look free.
+
+use foldhash::HashSet;
+use spec_lang::typed::{PoolId, Table};
+
+use super::bench::{Bench, Op};
+use crate::Error;
+use crate::probe::{Env, Probe};
+
+/// How many elements are fetched at first. Each further fetch takes four times as many.
+const FIRST_FETCH: usize = 1024;
+
+pub struct Pools<'m> {
+    original: &'m Probe<'m>,
+    supplies: Table<PoolId, Supply>,
+    /// The pool whose stock ran out since this was last cleared.
+    pub ran_dry: Option<PoolId>,
+    /// Pools that are growing, innermost last.
+    growing: Vec<PoolId>,
+}
+
+#[derive(Default)]
+struct Supply {
+    /// What has been taken in this plan, in order.
+    taken: Vec<i64>,
+    used: HashSet<i64>,
+    /// What growing has added. These need not have been free at first.
+    given: Vec<i64>,
+    /// This round's stock, and whether it is all there is.
+    stock: Vec<i64>,
+    complete: bool,
+    /// Nothing before these is available.
+    next_given: usize,
+    next_stock: usize,
+}
+
+impl<'m> Pools<'m> {
+    pub fn new(original: &'m Probe<'m>) -> Self {
+        let supplies = original.plain().spec().pools.map(|_, _| Supply::default());
+        Self { original, supplies, ran_dry: None, growing: Vec::new() }
+    }
+
+    pub fn start_round(&mut self) {
+        for (id, _) in self.original.plain().spec().pools.iter() {
+            let supply = &mut self.supplies[id];
+            (supply.stock, supply.complete, supply.next_stock) = (Vec::new(), false, 0);
+        }
+    }
+
+    pub fn redo(&mut self, op: &Op) {
+        match *op {
+            Op::Take(pool, element) => {
+                self.supplies[pool].taken.push(element);
+                self.supplies[pool].used.insert(element);
+            }
+            Op::Give(pool, element) => self.supplies[pool].given.push(element),
+            _ => {}
+        }
+    }
+
+    pub fn undo(&mut self, op: &Op) {
+        match *op {
+            Op::Take(pool, element) => {
+                let supply = &mut self.supplies[pool];
+                supply.taken.pop();
+                supply.used.remove(&element);
+                for (list, next) in [(&supply.given, &mut supply.next_given), (&supply.stock, &mut supply.next_stock)] {
+                    // What was taken last lies just behind the cursor, if it lies behind it at all.
+                    let near = next.saturating_sub(64)..*next;
+                    *next = near.clone().find(|&index| list[index] == element).unwrap_or(*next);
+                }
+            }
+            Op::Give(pool, _) => {
+                let supply = &mut self.supplies[pool];
+                supply.given.pop();
+                supply.next_given = supply.next_given.min(supply.given.len());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn growing(&self) -> Option<PoolId> {
+        self.growing.last().copied()
+    }
+}
+
+impl Bench<'_, '_, '_> {
+    pub fn take(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
+        let mut element = self.available(id)?;
+        if let (None, Some((previous, body))) = (element, &self.spec.pools[id].grow)
+            && !self.pools.growing.contains(&id)
+        {
+            let mut env = Env::default();
+            env.set(*previous, self.pools.supplies[id].taken.last().copied());
+            self.pools.growing.push(id);
+            let grown = self.execute(body, &mut env);
+            self.pools.growing.pop();
+            element = if grown? { self.available(id)? } else { None };
+        }
+        match element {
+            Some(element) => self.apply(Op::Take(id, element))?,
+            None => self.pools.ran_dry = self.pools.ran_dry.or(Some(id)),
+        }
+        Ok(element)
+    }
+
+    fn available(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
+        let (original, supply) = (self.pools.original.plain(), &mut self.pools.supplies[id]);
+        supply.next_given += supply.given[supply.next_given..].iter().take_while(|it| supply.used.contains(it)).count();
+        if let Some(&element) = supply.given.get(supply.next_given) {
+            return Ok(Some(element));
+        }
+        let (Some((query, value)), Some((first_query, _))) =
+            (&self.spec.pools[id].stock, &original.spec().pools[id].stock)
+        else {
+            return Ok(None);
+        };
+        loop {
+            while let Some(&element) = supply.stock.get(supply.next_stock) {
+                let was_free = || original.rows_where(&first_query.clauses, &Env::default(), &[(*value, element)], 1);
+                if !supply.used.contains(&element) && !was_free()?.is_empty() {
+                    return Ok(Some(element));
+                }
+                supply.next_stock += 1;
+            }
+            if supply.complete {
+                return Ok(None);
+            }
+            let (eval, limit) = (self.probe.plain(), FIRST_FETCH.max(4 * supply.stock.len()));
+            let rows = eval.rows(&query.clauses, &Env::default(), limit)?;
+            let stock =
+                rows.iter().filter_map(|row| eval.value(*value, row).transpose()).collect::<Result<Vec<_>, _>>()?;
+            supply.complete = rows.len() < limit || stock.len() <= supply.stock.len();
+            (supply.stock, supply.next_stock) = (stock, 0);
+        }
+    }
+}

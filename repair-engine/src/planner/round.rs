@@ -1,0 +1,160 @@
+//! One round: repairs every violation of the earliest stage that can be repaired, one after another.
+
+use foldhash::{HashMap, HashSet};
+use spec_lang::typed::{PoolId, Source};
+
+use super::bench::{Bench, Op};
+use super::choose::{Choice, Stage};
+use super::mirrors::from_copies;
+use super::score::Basis;
+use crate::analysis::Subject;
+use crate::cell::Cell;
+use crate::check::{Checked, Origin, Row, Violated};
+use crate::explain::{Writer, problem};
+use crate::model::Tuple;
+use crate::{Change, ChangeDetail, Error, Grade, Location, Message, Options};
+
+/// How many writes of one change are put into words.
+const SHOWN_WRITES: usize = 3;
+
+/// A subject that outlives its round.
+type Touched = (Option<Source>, Tuple);
+
+/// What the rounds so far have done.
+#[derive(Default)]
+pub struct History {
+    /// Each change, with the subjects that it touched.
+    pub changes: Vec<(Change, Vec<Touched>)>,
+    /// For each pool, how many repairs it could not supply.
+    pub shortages: std::collections::BTreeMap<PoolId, usize>,
+    /// Values that fields have left.
+    left: HashSet<(Cell, i64)>,
+    described: HashMap<Origin, usize>,
+}
+
+pub struct Round<'r, 'a, 'o, 'm> {
+    pub bench: Bench<'a, 'o, 'm>,
+    pub history: &'r mut History,
+    pub options: &'r Options,
+    pub writer: Writer,
+}
+
+impl<'a> Round<'_, 'a, '_, '_> {
+    /// Returns whether anything was written.
+    pub fn run(&mut self, checked: &'a Checked<'a>) -> Result<bool, Error> {
+        let (spec, before) = (self.bench.spec, self.history.changes.len());
+        for stage in &checked.violated {
+            // External constraints depend on nothing that follows them, so one round takes them all.
+            if stage.origin.is_external(spec) {
+                self.repair_each(stage)?;
+                continue;
+            }
+            for (row, ops) in from_copies(&mut self.bench, checked, stage, self.options)? {
+                let env = self.bench.probe.plain().bind(stage.origin.query(spec), row)?;
+                let subjects: Vec<_> = Subject::of(stage.origin.query(spec), &env).into_iter().collect();
+                if !ops.iter().any(
+                    |op| matches!(op, Op::Store { cell, new, .. } if self.history.left.contains(&(cell.clone(), *new))),
+                ) {
+                    self.keep(stage.origin, row, &ops, &subjects, Some("follow the spare copy".to_owned().into()))?;
+                }
+            }
+            if self.history.changes.len() == before {
+                self.repair_each(stage)?;
+            }
+            if self.history.changes.len() > before {
+                break;
+            }
+        }
+        Ok(self.history.changes.len() > before)
+    }
+
+    fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
+        let (origin, mut stage) = (violated.origin, Stage::default());
+        for row in &violated.rows {
+            self.bench.model.meter.renew()?;
+            self.bench.pools.ran_dry = None;
+            let mut choice = Choice::new(&mut self.bench, &self.history.left, &mut stage, origin, row)?;
+            if choice.is_resolved()? {
+                continue;
+            }
+            let best = choice.best()?;
+            if let Some(pool) =
+                self.bench.pools.ran_dry.filter(|_| best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion))
+            {
+                *self.history.shortages.entry(pool).or_default() += 1;
+            }
+            let Some(best) = best else { continue };
+            let words = best
+                .description
+                .map(|(text, env)| self.writer.message(self.bench.probe.plain(), text, &env))
+                .transpose()?;
+            self.keep(origin, row, &best.ops, &best.subjects, words)?;
+        }
+        Ok(())
+    }
+
+    fn keep(
+        &mut self,
+        origin: Origin,
+        row: &Row,
+        ops: &[Op],
+        subjects: &[Subject<'a>],
+        words: Option<Message>,
+    ) -> Result<(), Error> {
+        let spec = self.bench.spec;
+        self.bench.replay(ops)?;
+        for (walk, _) in spec.walks.iter() {
+            for subject in subjects.iter().filter(|subject| subject.tuple.len() == 1) {
+                if self.bench.key_subjects(walk, subject.tuple[0]).any(|other| other == *subject) {
+                    self.bench.adopt(walk, subject.tuple[0])?;
+                }
+            }
+        }
+        self.bench.commit();
+        let mut grade = Grade::Recompute;
+        for op in ops {
+            match op {
+                Op::Store { cell, old, .. } => drop(self.history.left.insert((cell.clone(), *old))),
+                Op::Recipe(index, _) if spec.recipes[*index].insert => grade = grade.max(Grade::Rescue),
+                _ if self.bench.is_loss(op) => grade = Grade::Discard,
+                _ => {}
+            }
+        }
+        let described = self.history.described.entry(origin).or_default();
+        *described += 1;
+        let detail = (*described <= self.options.detail).then(|| self.describe(origin, row, ops, words)).transpose()?;
+        let subjects = subjects.iter().map(|subject| (subject.source.cloned(), subject.tuple.clone())).collect();
+        self.history.changes.push((Change { constraint: origin.name(spec).to_owned(), grade, detail }, subjects));
+        Ok(())
+    }
+
+    fn describe(
+        &mut self,
+        origin: Origin,
+        row: &Row,
+        ops: &[Op],
+        words: Option<Message>,
+    ) -> Result<ChangeDetail, Error> {
+        let (eval, spec) = (self.bench.probe.plain(), self.bench.spec);
+        let (mut writes, mut steps) = (Vec::new(), Vec::new());
+        for op in ops.iter().filter(|op| op.written().is_some()).take(SHOWN_WRITES) {
+            let (location, step) = match op {
+                Op::Store { cell, old, new, .. } => {
+                    (cell.location(spec), format!("set {} from {old} to {new}", spec.fields[cell.field].name))
+                }
+                Op::Bytes { field, at, .. } => {
+                    let field = spec.fields[*field].name.clone();
+                    (Location { field: field.clone(), bytes: at.clone() }, format!("rewrite {field}"))
+                }
+                _ => continue,
+            };
+            writes.push(location);
+            steps.push(step);
+        }
+        let more = ops.iter().filter(|op| op.written().is_some()).count() - steps.len();
+        steps.extend((more > 0).then(|| format!("and {more} more")));
+        let action = words.unwrap_or_else(|| steps.join(", ").into());
+        let problem = problem(eval, &mut self.writer, origin, row, &eval.bind(origin.query(spec), row)?)?;
+        Ok(ChangeDetail { problem, action, writes })
+    }
+}

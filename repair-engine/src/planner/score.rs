@@ -1,0 +1,195 @@
+//! Weighs a candidate by what it does to the objects that it touches, without rebuilding the model.
+
+use foldhash::HashMap;
+use spec_lang::typed::{Column, Query, Source, Target, WalkId};
+
+use super::bench::{Bench, Op};
+use crate::Error;
+use crate::analysis::{Subject, as_var};
+
+/// What each kind of doubt about an object weighs. Derived bytes are cheap to rewrite.
+const VIOLATED: i64 = 8;
+const UNEXPECTED: i64 = 4;
+const GONE: i64 = 3;
+const STALE: i64 = 1;
+
+/// How many rows of one constraint are looked at for one object.
+const MOST_ROWS: usize = 32;
+
+/// How an object stands.
+#[derive(Clone, Default)]
+pub struct Standing {
+    pub doubts: i64,
+    /// The size of each asset that it is, by the index of the declaration.
+    assets: Vec<(usize, i64)>,
+    /// How many nodes its walks visit.
+    nodes: i64,
+}
+
+/// What a candidate costs, most important first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    /// Bytes of assets that cease to be; where a spec declares none, tuples.
+    pub gone: i64,
+    pub doubts: i64,
+    pub basis: Basis,
+    /// Bytes that assets shrink by, and nodes that walks let go.
+    pub shrunk: i64,
+    pub bits: u64,
+}
+
+/// Why a candidate might be right, best first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    /// The image holds evidence for it.
+    Evidence,
+    /// Its values are the only ones that will do, or a single bit explains the damage.
+    #[default]
+    Exact,
+    Nearest,
+    /// It takes the row out of the constraint's reach.
+    Evasion,
+    Fallback,
+}
+
+impl<'a> Bench<'a, '_, '_> {
+    /// The subjects that the rules of a walk make a key from.
+    pub fn key_subjects(&self, walk: WalkId, key: i64) -> impl Iterator<Item = Subject<'a>> + use<'a> {
+        let spec = self.spec;
+        let rules = spec.rules.iter().filter(move |(_, rule)| rule.target == Target::Walk(walk));
+        rules.filter_map(move |(_, rule)| {
+            Subject::of(&rule.query, &crate::probe::Env::of([as_var(spec, rule.head[0])?], &[key]))
+        })
+    }
+
+    /// Adds the records that some writes fall in, and the keys whose walks they cut.
+    pub fn touched(&self, ops: &[Op], subjects: &mut Vec<Subject<'a>>) -> Result<(), Error> {
+        for op in ops.iter().take(64) {
+            let mut found = Vec::new();
+            if let Op::Cut(walk, key) = *op {
+                found.extend(self.key_subjects(walk, key));
+            }
+            for (source, bytes) in self.model.analysis.record_sets.iter().zip(std::iter::repeat(op.written())) {
+                let (&Source::Relation(set), Some(bytes)) = (source, bytes) else { break };
+                let Column::Record(size) = self.spec.relations[set].columns[0] else { continue };
+                let record = self
+                    .model
+                    .tuples(set)
+                    .at_or_below(bytes.start as i64)
+                    .zip(self.eval().value(size, &Default::default())?);
+                found.extend(
+                    record
+                        .filter(|&(at, size)| (bytes.start as i64) < at + size)
+                        .map(|(at, _)| Subject::new(source, &[at])),
+                );
+            }
+            for subject in found {
+                if !subjects.contains(&subject) {
+                    subjects.push(subject);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes subjects out of the model if the writes so far fail the rules that gave them.
+    /// Returns whether one of those left a set whose recipes are the only way out of it.
+    pub fn drop_underived(&mut self, subjects: &[Subject]) -> Result<bool, Error> {
+        let mut forbidden = false;
+        for subject in subjects {
+            let Some(&Source::Relation(relation)) = subject.source else { continue };
+            let mut derived = self.spec.relations[relation].walk.is_some();
+            for (_, rule) in self.spec.rules.iter().filter(|(_, rule)| rule.target == Target::Relation(relation)) {
+                let ((env, guards), mut passes) = (self.own_guards(rule, &subject.tuple), true);
+                for guard in guards {
+                    passes = passes && self.eval().is((guard, true), &env)?;
+                }
+                derived |= passes;
+            }
+            if !derived && self.is_member(relation, &subject.tuple)? {
+                forbidden |= self.has_recipes(relation);
+                self.set_member(relation, &subject.tuple, false)?;
+            }
+        }
+        Ok(forbidden)
+    }
+
+    pub fn has_left(&self, subject: &Subject) -> bool {
+        matches!(subject.source, Some(&Source::Relation(set)) if self.edits.get(set, &subject.tuple) == Some(false))
+    }
+
+    pub fn standing(&self, subject: &Subject<'a>) -> Result<Standing, Error> {
+        let (spec, eval, mut standing) = (self.spec, self.eval(), Standing::default());
+        if self.has_left(subject) {
+            return Ok(Standing { doubts: GONE, ..standing });
+        }
+        let rows = |query: &'a Query| {
+            subject.bind(query).map_or(Ok(Vec::new()), |env| eval.rows(&query.clauses, &env, MOST_ROWS))
+        };
+        for (_, constraint) in spec.constraints.iter() {
+            let Some(holds) = constraint.demand.holds() else { continue };
+            for row in rows(&constraint.query)? {
+                if !eval.is((holds, true), &row)? {
+                    standing.doubts += if constraint.demand.is_external() { STALE } else { VIOLATED };
+                }
+            }
+        }
+        for expectation in &spec.expectations {
+            for row in rows(&expectation.query)? {
+                standing.doubts += UNEXPECTED * i64::from(eval.is((expectation.holds, false), &row)?);
+            }
+        }
+        for (index, asset) in spec.assets.iter().enumerate() {
+            for row in rows(&asset.query)? {
+                standing.assets.push((index, eval.value(asset.size, &row)?.unwrap_or(0).clamp(0, 1 << 52)));
+            }
+        }
+        for (walk, _) in spec.walks.iter() {
+            if let [key] = *subject.tuple
+                && self.key_subjects(walk, key).any(|other| other == *subject)
+            {
+                standing.nodes += i64::from(self.trail(walk, key)?.len);
+            }
+        }
+        Ok(standing)
+    }
+
+    /// The cost of going from the bench as it is to `after`. `before` remembers how subjects stand now.
+    pub fn cost(
+        &self,
+        ops: &[Op],
+        after: &[(Subject<'a>, Standing)],
+        before: &mut HashMap<Subject<'a>, Standing>,
+    ) -> Result<Cost, Error> {
+        let mut cost = Cost::default();
+        for (subject, after) in after {
+            if !before.contains_key(subject) {
+                before.insert(subject.clone(), self.standing(subject)?);
+            }
+            let before = &before[subject];
+            cost.doubts += after.doubts - before.doubts;
+            cost.shrunk += before.nodes - after.nodes;
+            for &(asset, size) in &before.assets {
+                match after.assets.iter().find(|(other, _)| *other == asset) {
+                    Some((_, left)) => cost.shrunk += (size - left).max(0),
+                    None => cost.gone += size + 1,
+                }
+            }
+        }
+        for op in ops {
+            match op {
+                Op::Store { old, new, cell, .. } => {
+                    cost.bits += u64::from(((old ^ new) << (64 - cell.width())).count_ones())
+                }
+                Op::Bytes { at, .. } => cost.bits += 4 * (at.end - at.start),
+                _ => cost.gone += i64::from(self.is_loss(op)),
+            }
+        }
+        Ok(cost)
+    }
+
+    /// Whether an edit loses something, in a spec that declares no assets.
+    pub fn is_loss(&self, op: &Op) -> bool {
+        matches!(op, Op::Member(relation, _, false) if self.spec.assets.is_empty() && !self.model.analysis.complement[*relation])
+    }
+}
