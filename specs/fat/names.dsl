@@ -35,7 +35,7 @@ suggest "an underscore stands in for each forbidden character": for e in entries
 unique distinct_names "{path(s)} has the short name of another entry":
     for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), s in entries, not s.is_volume
     => (d, s.name)
-    fresh k "give it a new short name" { s.name[0..8] = "REN{k:05}"; }
+    fresh k "give it a new short name" { s.name[0..8] = "REN{k:05}"; };
 
 // Long names: parts that count down to 1, followed by their entry.
 

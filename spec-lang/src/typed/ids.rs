@@ -64,6 +64,11 @@ impl<I: Id, T> Table<I, T> {
         self.0.is_empty()
     }
 
+    /// Forgets the items after the first `len`.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
     /// The items with their ids, in order.
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.0.iter().enumerate().map(|(index, item)| (I::new(index), item))

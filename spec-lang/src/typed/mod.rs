@@ -85,7 +85,13 @@ impl Spec {
     /// The file name and the line, counted from 1, at which `span` starts.
     pub fn locate(&self, span: Span) -> (&str, usize) {
         let file = &self.files[span.file];
-        let before = &file.text.as_bytes()[..span.start as usize];
-        (&file.name, 1 + before.iter().filter(|&&byte| byte == b'\n').count())
+        (&file.name, file.line(span))
+    }
+}
+
+impl SourceFile {
+    /// The line, counted from 1, at which `span` starts.
+    pub fn line(&self, span: Span) -> usize {
+        1 + self.text.as_bytes()[..span.start as usize].iter().filter(|&&byte| byte == b'\n').count()
     }
 }

@@ -53,6 +53,14 @@ impl Query {
     pub fn bound(&self) -> impl Iterator<Item = VarId> {
         self.clauses.iter().flat_map(Clause::bound)
     }
+
+    /// Every variable that the clauses introduce, those of `let` included, in order.
+    pub fn variables(&self) -> impl Iterator<Item = VarId> {
+        self.clauses.iter().flat_map(|clause| {
+            let named = if let Clause::Let(var, _) = clause { Some(*var) } else { None };
+            clause.bound().chain(named)
+        })
+    }
 }
 
 impl Clause {

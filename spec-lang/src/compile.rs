@@ -1,0 +1,31 @@
+//! The pipeline.
+
+use std::io;
+
+use crate::diagnostics::{Diagnostics, Problems};
+use crate::{Spec, analysis, lower, syntax};
+
+/// Compiles the spec `text`, which errors and imports know by the path `name`.
+///
+/// `import` reads another file, once. It gets the imported path joined to the importing file's folder,
+/// with `.` and `..` worked out.
+pub fn compile(
+    name: &str,
+    text: &str,
+    import: &mut dyn FnMut(&str) -> io::Result<String>,
+) -> Result<Spec, Diagnostics> {
+    let mut problems = Problems::default();
+    let ast = syntax::load(name, text, import, &mut problems);
+    let mut draft = lower::lower(&ast, &mut problems);
+    if !problems.is_stopped() {
+        let depths = analysis::stratify(&mut draft, &mut problems);
+        analysis::check_growth(&mut draft, &mut problems);
+        if problems.is_empty() {
+            let implicit = analysis::implicit_constraints(&mut draft);
+            analysis::order_constraints(&mut draft, implicit, &depths);
+            analysis::order_requirements(&mut draft);
+            problems.check(draft.exprs.within_limits(ast.start()));
+        }
+    }
+    if problems.is_empty() { Ok(draft.finish(ast.files)) } else { Err(problems.locate(&ast.files)) }
+}

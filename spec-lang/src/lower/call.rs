@@ -1,0 +1,229 @@
+//! Calls: the built-in functions, and the choice between them and declared ones.
+
+use super::Lowerer;
+use super::collection::Collection;
+use super::names::{Definition, Meaning};
+use super::value::{Kind, Value};
+use crate::diagnostics::{Failure, Fallible, counted};
+use crate::syntax::ast::{Call, Comparison, Infix, Name, NodeId, Syntax};
+use crate::typed::{Aggregate, BinaryOp, Expr, ExprId, Fold, LabelId, Text, WalkFact};
+
+const BUILT_IN: [&str; 19] = [
+    "int",
+    "defined",
+    "holds",
+    "min",
+    "max",
+    "ceil_div",
+    "len",
+    "address",
+    "image_size",
+    "size",
+    "exists",
+    "all",
+    "count",
+    "sum",
+    "fold",
+    "cat",
+    "join",
+    "trim",
+    "utf16",
+];
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn call(&mut self, node: NodeId, call: &'a Call) -> Fallible<Value> {
+        let name = match self.ast[call.callee].syntax {
+            Syntax::Name(name) => name,
+            Syntax::Field(walk, fact) => return self.node_fact(node, call, walk, fact),
+            _ => return self.fail(call.callee, "only a function can be called"),
+        };
+        let word = self.ast.word(name);
+        if call.result.is_none() || !BUILT_IN.contains(&word) {
+            match self.definition(name)? {
+                Some(Definition::Function(function)) => return self.call_function(node, name, function, call),
+                Some(Definition::Label(_, label)) => return self.call_label(node, name, label, call),
+                Some(Definition::Walk(..)) => {
+                    let failure = self.failure(node, "a walk of one key is not a value");
+                    return Err(failure.help("use it after `in`, or ask for its `.len`, `.end` or `.last`"));
+                }
+                _ => {}
+            }
+        }
+        match (word, call.result) {
+            ("exists" | "count", _) | ("all" | "sum" | "min" | "max", Some(_)) => {
+                self.scoped(|this| this.aggregate(word, call))
+            }
+            ("fold", _) => self.fold(node, call),
+            ("join", Some(text)) => self.scoped(|this| this.joined_text(node, &call.arguments, text)),
+            ("all" | "sum" | "join", None) => self.fail(node, format!("`{word}` is written `{word}(clauses => ...)`")),
+            ("min" | "max", None) => self.extreme(node, word, call),
+            ("cat" | "trim" | "utf16", _) => self.text_function(node, word, call),
+            _ => self.built_in(node, name, call),
+        }
+    }
+
+    pub(super) fn check_arguments(&self, node: NodeId, call: &Call, wanted: usize) -> Fallible<()> {
+        let (callee, found) = (|| self.ast.quote(call.callee), call.arguments.len());
+        if call.result.is_some() {
+            self.fail(node, format!("`{}` takes no `=>`", callee()))
+        } else if found != wanted {
+            self.fail(node, format!("`{}` takes {}, not {found}", callee(), counted(wanted, "argument")))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn arguments<const N: usize>(&self, node: NodeId, call: &Call) -> Fallible<[NodeId; N]> {
+        self.check_arguments(node, call, N)?;
+        Ok(std::array::from_fn(|index| call.arguments[index]))
+    }
+
+    fn built_in(&mut self, node: NodeId, name: Name, call: &Call) -> Fallible<Value> {
+        match self.ast.word(name) {
+            "image_size" => self.arguments(node, call).map(|[]| Value::int(self.exprs().add(Expr::ImageSize))),
+            "ceil_div" => {
+                let [dividend, divisor] = self.arguments(node, call)?;
+                let (dividend, divisor) = (self.int(dividend)?, self.int(divisor)?);
+                Ok(Value::int(self.exprs().ceil_div(dividend, divisor)))
+            }
+            "size" => {
+                let [source] = self.arguments(node, call)?;
+                self.size(source).map(Value::int)
+            }
+            word @ ("int" | "holds" | "defined" | "len" | "address") => {
+                let [argument] = self.arguments(node, call)?;
+                let value = self.value(argument)?;
+                self.unary_function(word, value, argument)
+            }
+            _ => Err(self.not_found(name, "a function", Definition::is_callable, BUILT_IN)),
+        }
+    }
+
+    fn unary_function(&mut self, function: &str, value: Value, node: NodeId) -> Fallible<Value> {
+        let address = match value {
+            Value::Stored(stored) => Some(stored.address),
+            Value::Array { address, .. } | Value::Scalar(Kind::Record(_), address) => Some(address),
+            Value::Undefined => Some(self.exprs().undefined()),
+            _ => None,
+        };
+        Ok(match (function, value, address) {
+            ("int", Value::Scalar(Kind::Bool, truth), _) => Value::int(truth),
+            ("int", ..) => Value::int(self.coerce(value, Kind::Int, node)?),
+            ("holds", ..) => {
+                let truth = self.coerce(value, Kind::Bool, node)?;
+                let defined = self.exprs().defined(truth);
+                Value::bool(self.exprs().binary(BinaryOp::And, defined, truth))
+            }
+            ("len", ..) => Value::int(self.checked_len(value, node)?),
+            ("defined", Value::Scalar(_, expr), _) | ("defined", _, Some(expr)) => {
+                Value::bool(self.exprs().defined(expr))
+            }
+            ("defined", Value::Literal(_), _) => Value::bool(self.exprs().int(1)),
+            ("address", _, Some(address)) => Value::int(address),
+            _ => return Err(self.mismatch(node, "a record, an array or stored bytes", value)),
+        })
+    }
+
+    fn extreme(&mut self, node: NodeId, function: &str, call: &Call) -> Fallible<Value> {
+        let [left, right] = self.arguments(node, call)?;
+        let (left, right) = ((self.number(left)?.into(), left), (self.number(right)?.into(), right));
+        let less = self.compare(Comparison::Less, [left, right])?;
+        self.select(node, less, if function == "min" { [left, right] } else { [right, left] })
+    }
+
+    fn aggregate(&mut self, function: &str, call: &Call) -> Fallible<Value> {
+        let query = self.query(&call.arguments)?;
+        let (aggregate, (kind, value)) = match (function, call.result) {
+            ("exists", None) => (Aggregate::Exists, (Kind::Bool, self.exprs().int(1))),
+            (_, None) => (Aggregate::Sum, (Kind::Int, self.exprs().int(1))),
+            ("count", Some(result)) => {
+                return Err(self.failure(result, "`count` takes no `=>`").help("make the condition a clause"));
+            }
+            ("exists" | "all", Some(result)) => (Aggregate::Exists, (Kind::Bool, self.bool(result)?)),
+            ("sum", Some(result)) => (Aggregate::Sum, (Kind::Int, self.int(result)?)),
+            (_, Some(result)) => {
+                let aggregate = if function == "min" { Aggregate::Min } else { Aggregate::Max };
+                match self.value(result)? {
+                    Value::Scalar(kind @ Kind::Record(_), record) => (aggregate, (kind, record)),
+                    other => (aggregate, (Kind::Int, self.coerce(other, Kind::Int, result)?)),
+                }
+            }
+        };
+        self.check_escape(kind, call.callee, &query.variables().collect::<Vec<_>>())?;
+        let exprs = self.exprs();
+        if function == "all" {
+            let fails = exprs.not(value);
+            let some_fail = exprs.add(Expr::Aggregate(aggregate, query, fails));
+            return Ok(Value::bool(exprs.not(some_fail)));
+        }
+        Ok(Value::Scalar(kind, exprs.add(Expr::Aggregate(aggregate, query, value))))
+    }
+
+    fn fold(&mut self, node: NodeId, call: &Call) -> Fallible<Value> {
+        if let (&[start, step], Some(body)) = (call.arguments.as_slice(), call.result)
+            && let Syntax::Initial(acc, init) = self.ast[start].syntax
+            && let Syntax::Infix(Infix::In, item, source) = self.ast[step].syntax
+            && matches!(self.ast[item].syntax, Syntax::Name(_) | Syntax::Wildcard)
+        {
+            let ((mut kind, mut first), items) = (self.scalar(init)?, self.collection(source)?);
+            let (acc_var, index) = (self.draft.new_var(self.ast.word(acc)), self.draft.new_var(""));
+            let (running, position) = (self.exprs().var(acc_var), self.exprs().var(index));
+            let (count, element) = self.nth(&items, position, source)?;
+            let next = |this: &mut Self, kind| {
+                this.bind(acc, Value::Scalar(kind, running))?;
+                this.ast.as_name(item).map_or(Ok(()), |item| this.bind(item, element))?;
+                this.value(body)
+            };
+            let mut result = self.scoped(|this| next(this, kind))?;
+            if let (Kind::Int, Value::Scalar(Kind::Wide, _)) = (kind, result) {
+                (kind, first) = (Kind::Wide, self.coerce(Value::int(first), Kind::Wide, init)?);
+                result = self.scoped(|this| next(this, kind))?;
+            }
+            let fold = Fold { acc: acc_var, index, count, init: first, body: self.coerce(result, kind, body)? };
+            return Ok(Value::Scalar(kind, self.exprs().add(Expr::Fold(fold))));
+        }
+        self.fail(node, "`fold` is written `fold(a = first, x in source => next)`")
+    }
+
+    /// `walk.owner(node)` and `walk.before(node)`.
+    fn node_fact(&mut self, node: NodeId, call: &Call, walk: NodeId, fact: Name) -> Fallible<Value> {
+        let Some(name) = self.ast.as_name(walk) else { return self.fail(call.callee, "only a function can be called") };
+        let (walk, key) = self.walk_named(name)?;
+        let (fact, kind) = match self.ast.word(fact) {
+            "owner" => (WalkFact::Owner, key),
+            "before" => (WalkFact::Before, Kind::Int),
+            word => {
+                let failure = Failure::new(fact.span, format!("a walk has `owner` and `before`, but no `{word}`"));
+                return Err(failure.suggest(word, ["owner", "before"]));
+            }
+        };
+        let [argument] = self.arguments(node, call)?;
+        let argument = self.int(argument)?;
+        Ok(Value::Scalar(kind, self.exprs().add(Expr::Walk(walk, fact, argument))))
+    }
+
+    fn size(&mut self, source: NodeId) -> Fallible<ExprId> {
+        match self.collection(source)? {
+            Collection::Walk(walk, key) => Ok(self.exprs().add(Expr::Walk(walk, WalkFact::Len, key))),
+            Collection::Tuples(tuples) => {
+                let (query, one) = (self.every_tuple(&tuples), self.exprs().int(1));
+                Ok(self.exprs().add(Expr::Aggregate(Aggregate::Sum, query, one)))
+            }
+            other => {
+                let first = self.exprs().int(0);
+                self.nth(&other, first, source).map(|(count, _)| count)
+            }
+        }
+    }
+
+    fn call_label(&mut self, node: NodeId, name: Name, label: LabelId, call: &Call) -> Fallible<Value> {
+        let Meaning::Label(kinds) = self.meaning(name)? else { unreachable!("a label means its signature") };
+        self.check_arguments(node, call, kinds.len())?;
+        let arguments = self.typed_tuple(&call.arguments, &kinds)?;
+        self.text_value(Text::Label(label, arguments), node)
+    }
+
+    pub(super) fn typed_tuple(&mut self, nodes: &[NodeId], kinds: &[Kind]) -> Fallible<Vec<ExprId>> {
+        nodes.iter().zip(kinds).map(|(&node, &kind)| self.typed(node, kind)).collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! Constraints, preconditions and signatures.
+
+use super::Lowerer;
+use super::value::{Kind, Value};
+use crate::diagnostics::{Failure, Fallible, printable};
+use crate::draft::words;
+use crate::syntax::ast::{self, Comparison, NodeId, NumberFormat};
+use crate::syntax::plain_string;
+use crate::typed::{Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Requirement, Span, Text};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn constraint(&mut self, written: &'a ast::Constraint, span: Span) -> Fallible<()> {
+        let name = self.constraint_name(written, span)?;
+        let query = self.query(&written.clauses)?;
+        let message = written.message.map(|message| self.text(message)).transpose()?;
+        let demand = match written.demand {
+            ast::Demand::Holds(body) => Demand::Holds(self.bool(body)?),
+            ast::Demand::External { place, value, mirror } => self.external(place, value, mirror)?,
+            ast::Demand::Unique { key, ref fresh } => {
+                let key = self.key(key)?;
+                let fresh = fresh.as_ref().map(|(counter, script)| {
+                    self.scoped(|this| Ok((this.bind_var(*counter, Kind::Int)?, this.script(script)?)))
+                });
+                Demand::Unique { key, fresh: fresh.transpose()? }
+            }
+        };
+        let message = message.map_or_else(|| self.default_message(&written.demand), Ok)?;
+        let fallbacks =
+            written.fallbacks.iter().flatten().map(|script| self.script(script)).collect::<Fallible<_>>()?;
+        let (severity, refuse) = (written.severity, written.fallbacks.iter().any(Option::is_none));
+        self.draft.constraints.push(Constraint { name, message, severity, query, demand, fallbacks, refuse, span });
+        Ok(())
+    }
+
+    /// An unnamed constraint is named after its line, and after its file if that is an imported one.
+    fn constraint_name(&mut self, written: &ast::Constraint, span: Span) -> Fallible<String> {
+        if let Some(name) = written.name {
+            let word = self.ast.word(name);
+            return match self.constraint_names.insert(word.into()) {
+                true => Ok(word.into()),
+                false => Err(Failure::new(name.span, format!("two constraints are called `{word}`"))),
+            };
+        }
+        let file = &self.ast.files[span.file];
+        let stem = std::path::Path::new(&file.name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        let kind =
+            if matches!(written.demand, ast::Demand::External { mirror: true, .. }) { "mirror" } else { "external" };
+        self.exprs().spend(span.start as usize / 64);
+        let mut name = match span.file.index() {
+            0 => format!("{kind}:{}", file.line(span)),
+            _ => format!("{kind}:{}:{}", printable(stem), file.line(span)),
+        };
+        if self.constraint_names.contains(&name) {
+            name = format!("{name}#{}", self.constraint_names.len());
+        }
+        self.constraint_names.insert(name.clone());
+        Ok(name)
+    }
+
+    fn external(&mut self, place_node: NodeId, value_node: NodeId, mirror: bool) -> Fallible<Demand> {
+        let (stored, dictated) = (self.value(place_node)?, self.value(value_node)?);
+        if let Value::Stored(place) = stored {
+            let value = match mirror {
+                true => Bytes::Stored(self.as_stored(dictated, value_node)?),
+                false => self.as_bytes(dictated, value_node)?,
+            };
+            self.check_fit(place, &Text::Bytes(value.clone()), value_node)?;
+            let holds = self.exprs().add(Expr::BytesEqual(Bytes::Stored(place), value.clone()));
+            return Ok(Demand::Copies { holds, place, value, mirror });
+        } else if mirror {
+            let failure = self.mismatch(place_node, "bytes", stored);
+            return Err(failure.help("a mirror copies bytes; `external` stores a number"));
+        }
+        let (place, value) = self.assignment((stored, place_node), (dictated, value_node))?;
+        let holds = self.compare(Comparison::Equal, [(stored, place_node), (dictated, value_node)])?;
+        Ok(Demand::Equals { holds, place, value })
+    }
+
+    pub(super) fn key(&mut self, node: NodeId) -> Fallible<Vec<KeyPart>> {
+        let parts = self.ast.parts(node);
+        let part = |node| match self.value(node)? {
+            Value::Scalar(_, expr) => Ok(KeyPart::Int(expr)),
+            Value::Stored(stored) => Ok(KeyPart::Bytes(stored)),
+            other => Err(self.mismatch(node, "a number, a bool, a record or stored bytes", other)),
+        };
+        parts.into_iter().map(part).collect()
+    }
+
+    /// Quotes the source, and adds the row: "next[b] is -5, but must be -2 (b = 1)".
+    fn default_message(&mut self, demand: &ast::Demand) -> Fallible<Text> {
+        let quote = |node| self.ast.quote(node);
+        let mut parts = match *demand {
+            ast::Demand::Holds(body) => vec![words(format!("{} does not hold", quote(body)))],
+            ast::Demand::Unique { key, .. } => vec![words(format!("{} is not unique", quote(key)))],
+            ast::Demand::External { place, value, .. } => {
+                let (name, original) = (quote(place), quote(value));
+                match self.value(place)? {
+                    Value::Stored(_) => vec![words(format!("{name} differs from {original}"))],
+                    _ => vec![
+                        words(format!("{name} is ")),
+                        self.text(place)?,
+                        words(", but must be "),
+                        self.text(value)?,
+                    ],
+                }
+            }
+        };
+        let shown = self.shown_variables();
+        for (index, &(name, kind, value)) in shown.iter().enumerate() {
+            let link = if let Kind::Record(_) = kind { "at byte" } else { "=" };
+            parts.push(words(format!("{}{name} {link} ", if index == 0 { " (" } else { ", " })));
+            parts.push(self.show(kind, value, NumberFormat::default()));
+        }
+        parts.extend((!shown.is_empty()).then(|| words(")")));
+        Ok(Text::Concat(parts))
+    }
+
+    /// A condition that is evaluated before there is a model.
+    fn early_condition(&mut self, node: NodeId, what: &str) -> Fallible<ExprId> {
+        let condition = self.bool(node)?;
+        self.without_model(condition, node, what)
+    }
+
+    pub(super) fn requirement(&mut self, message_node: NodeId, condition: NodeId) -> Fallible<()> {
+        let (message, holds) = (self.text(message_node)?, self.early_condition(condition, "`require`")?);
+        let (mut evaluated, over_model) = self.evaluated_by(&message);
+        if over_model || evaluated.iter().any(|&expr| self.draft.exprs.reads(expr).model) {
+            return self.fail(message_node, "`require` may not read sets, relations or walks");
+        }
+        evaluated.push(holds);
+        self.draft.requirements.push((Requirement { message, holds }, evaluated));
+        Ok(())
+    }
+
+    pub(super) fn format(&mut self, name: NodeId, signature: NodeId, fallback: Option<NodeId>) -> Fallible<()> {
+        if let Some(first) = &self.draft.spec.format {
+            return self.fail(name, format!("a spec has one `format`, and this one is \"{}\" already", first.name));
+        }
+        let (name, signature) = (plain_string(self.ast, name)?, self.early_condition(signature, "a signature")?);
+        let fallback = fallback.map(|node| self.early_condition(node, "a signature")).transpose()?;
+        self.draft.spec.format = Some(Format { name, signature, fallback });
+        Ok(())
+    }
+
+    pub(super) fn foreign(&mut self, name: NodeId, signature: NodeId) -> Fallible<()> {
+        let (name, signature) = (plain_string(self.ast, name)?, self.early_condition(signature, "a signature")?);
+        self.draft.spec.foreign.push(Foreign { name, signature });
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Expressions: the dispatch on their syntax, and the forms that are neither operators nor calls.
+
+use super::Lowerer;
+use super::names::{Definition, Meaning};
+use super::value::{Kind, Number, Value};
+use crate::diagnostics::{Failure, Fallible};
+use crate::syntax::ast::{Infix, Name, NodeId, Syntax};
+use crate::typed::{BinaryOp, Expr, ExprId, Stored, Text, WalkFact};
+
+const KEY_FACTS: [(&str, WalkFact); 3] = [("len", WalkFact::Len), ("end", WalkFact::End), ("last", WalkFact::Last)];
+
+impl Lowerer<'_> {
+    pub(super) fn value(&mut self, node: NodeId) -> Fallible<Value> {
+        self.nested(self.ast[node].span, |this| this.dispatch(node))
+    }
+
+    fn dispatch(&mut self, node: NodeId) -> Fallible<Value> {
+        match self.ast[node].syntax {
+            Syntax::Number(bits) => {
+                let value = bits.cast_signed();
+                Ok(Number { expr: self.exprs().int(value), wide: value < 0 }.into())
+            }
+            Syntax::Bool(value) => Ok(Value::bool(self.exprs().int(value.into()))),
+            Syntax::Undefined => Ok(Value::Undefined),
+            Syntax::Name(name) => self.named_value(name),
+            Syntax::String(ref bytes) => Ok(self.literal(bytes)),
+            Syntax::Template(_) | Syntax::Hole(..) => self.text(node).and_then(|text| self.text_value(text, node)),
+            Syntax::Prefix(op, operand) => self.prefix(op, operand),
+            Syntax::Infix(op, left, right) => self.infix(node, op, left, right),
+            Syntax::Field(base, name) => self.field(base, name),
+            Syntax::Index(base, index) => self.index(base, index),
+            Syntax::Call(ref call) => self.call(node, call),
+            Syntax::If(condition, then, otherwise) => self.choice(node, condition, then, otherwise),
+            Syntax::Block(ref lets, result) => self.scoped(|this| this.block_value(lets, result)),
+            Syntax::Wildcard => self.fail(node, "`_` may stand only to the left of `in`"),
+            Syntax::Tuple(_) => self.fail(node, "a tuple may stand only to the left of `in`"),
+            Syntax::List(_) => self.fail(node, "a list may stand only to the right of `in`"),
+            Syntax::Let(..) => self.fail(node, "this function takes values, not clauses"),
+            Syntax::Initial(..) => self.fail(node, "only `fold` takes `name = value`; `==` compares"),
+            Syntax::Conditional(..) => self.fail(node, "only a `join` field takes `part if condition`"),
+        }
+    }
+
+    fn block_value(&mut self, lets: &[NodeId], result: NodeId) -> Fallible<Value> {
+        for &node in lets {
+            if let Syntax::Let(name, definition) = self.ast[node].syntax {
+                let value = self.value(definition)?;
+                self.bind(name, value)?;
+            }
+        }
+        self.value(result)
+    }
+
+    fn field(&mut self, base: NodeId, name: Name) -> Fallible<Value> {
+        let word = self.ast.word(name);
+        if let Some((walk, key)) = self.walk_of_key(base)? {
+            let Some(&(_, fact)) = KEY_FACTS.iter().find(|(fact, _)| *fact == word) else {
+                let failure = Failure::new(name.span, format!("a walk has `len`, `end` and `last`, but no `{word}`"));
+                return Err(failure.suggest(word, KEY_FACTS.map(|(word, _)| word)));
+            };
+            return Ok(Value::int(self.exprs().add(Expr::Walk(walk, fact, key))));
+        }
+        if let Some(owner) = self.ast.as_name(base) {
+            match self.visible_definition(owner)? {
+                Some(Definition::Enum(_)) => return self.variant(owner, name),
+                Some(Definition::Relation([_, _], _)) => return Err(image_as_value(name)),
+                _ => {}
+            }
+        }
+        let record = self.value(base)?;
+        self.member(record, name)
+    }
+
+    pub(super) fn member(&mut self, record: Value, name: Name) -> Fallible<Value> {
+        if let Value::Scalar(Kind::Record(layout), address) = record
+            && let Some(index) = self.member_index(layout, name)
+        {
+            return self.read_member(layout, address, index, name.span);
+        }
+        let word = self.ast.word(name);
+        Err(match record {
+            _ if matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _)))) => image_as_value(name),
+            Value::Scalar(Kind::Record(layout), _) => {
+                let failure = Failure::new(name.span, format!("`{}` has no field `{word}`", self.struct_name(layout)));
+                let members = &self.struct_of(layout).0.members;
+                failure.suggest(word, members.iter().map(|member| self.ast.word(member.name)))
+            }
+            _ => Failure::new(name.span, format!("only a record has fields, and this is {}", self.describe(record))),
+        })
+    }
+
+    fn variant(&mut self, owner: Name, name: Name) -> Fallible<Value> {
+        let Meaning::Enum(variants) = self.meaning(owner)? else { unreachable!("an enum means its variants") };
+        self.exprs().spend(variants.len() / 16);
+        match variants.iter().find(|(variant, _)| variant.symbol == name.symbol) {
+            Some(&(_, value)) => Ok(Value::int(self.exprs().int(value))),
+            None => {
+                let word = self.ast.word(name);
+                let failure = Failure::new(name.span, format!("`{}` has no variant `{word}`", self.ast.word(owner)));
+                Err(failure.suggest(word, variants.iter().map(|&(variant, _)| self.ast.word(variant))))
+            }
+        }
+    }
+
+    fn index(&mut self, base: NodeId, index: NodeId) -> Fallible<Value> {
+        let sequence = self.value(base)?;
+        if let Syntax::Infix(Infix::Range, start, end) = self.ast[index].syntax {
+            let (start, end) = (self.int(start)?, self.int(end)?);
+            return self.slice(sequence, start, end, base, index);
+        }
+        let (count, position) = (self.declared_len(sequence, base)?, self.int(index)?);
+        let position = if let Value::Literal(_) = sequence { position } else { self.exprs().bounded(position, count) };
+        self.element(sequence, position, base)
+    }
+
+    fn slice(&mut self, bytes: Value, start: ExprId, end: ExprId, base: NodeId, range: NodeId) -> Fallible<Value> {
+        if let Value::Literal(index) = bytes {
+            let bound = |expr| usize::try_from(self.draft.exprs.literal(expr)?).ok();
+            let part = bound(start).zip(bound(end)).and_then(|(start, end)| self.literals[index].get(start..end));
+            return match part.map(<[u8]>::to_vec) {
+                Some(part) => Ok(self.literal(&part)),
+                None => self.fail(range, "a slice of a literal needs fixed bounds that lie inside it"),
+            };
+        }
+        let whole = self.as_stored(bytes, base)?;
+        let exprs = self.exprs();
+        let ends = exprs.with(BinaryOp::Add, whole.len, 1);
+        let checked_end = exprs.bounded(end, ends);
+        let starts = exprs.with(BinaryOp::Add, checked_end, 1);
+        let checked_start = exprs.bounded(start, starts);
+        let (address, len) = (exprs.offset(whole.address, checked_start), exprs.binary(BinaryOp::Sub, end, start));
+        Ok(Value::Stored(Stored { address, len, ..whole }))
+    }
+
+    fn choice(&mut self, node: NodeId, condition: NodeId, then: NodeId, otherwise: NodeId) -> Fallible<Value> {
+        let condition = self.bool(condition)?;
+        let branches = [(self.value(then)?, then), (self.value(otherwise)?, otherwise)];
+        self.select(node, condition, branches)
+    }
+
+    /// One of two values, in the type that holds both.
+    pub(super) fn select(&mut self, node: NodeId, test: ExprId, branches: [(Value, NodeId); 2]) -> Fallible<Value> {
+        let [(then, then_node), (otherwise, otherwise_node)] = branches;
+        let common = match (then, otherwise) {
+            (Value::Undefined, _) | (Value::Scalar(Kind::Int, _), Value::Scalar(Kind::Wide, _)) => otherwise,
+            (Value::Stored(_), Value::Literal(_) | Value::Text(_)) => otherwise,
+            _ => then,
+        };
+        Ok(match common {
+            Value::Undefined => Value::Undefined,
+            Value::Scalar(kind, _) => {
+                let then = self.coerce(then, kind, then_node)?;
+                let otherwise = self.coerce(otherwise, kind, otherwise_node)?;
+                Value::Scalar(kind, self.exprs().select(test, then, otherwise))
+            }
+            Value::Stored(Stored { field, .. }) => {
+                let (then, otherwise) = (self.as_stored(then, then_node)?, self.as_stored(otherwise, otherwise_node)?);
+                let address = self.exprs().select(test, then.address, otherwise.address);
+                let same_len = then.len == otherwise.len;
+                let len = if same_len { then.len } else { self.exprs().select(test, then.len, otherwise.len) };
+                Value::Stored(Stored { field, address, len })
+            }
+            Value::Array { layout, field, .. } => {
+                let [then, otherwise] = branches.map(|(value, node)| match value {
+                    Value::Array { layout: other, address, .. } if other == layout => Ok(address),
+                    Value::Undefined => Ok(self.exprs().undefined()),
+                    _ => Err(self.mismatch(node, "an array of the same type and length", value)),
+                });
+                Value::Array { layout, field, address: self.exprs().select(test, then?, otherwise?) }
+            }
+            Value::Literal(_) | Value::Text(_) => {
+                let (then, otherwise) = (self.as_text(then, then_node)?, self.as_text(otherwise, otherwise_node)?);
+                self.text_value(Text::If(test, then.into(), otherwise.into()), node)?
+            }
+        })
+    }
+}
+
+fn image_as_value(name: Name) -> Failure {
+    Failure::new(name.span, "the image of a relation is a set, not a value")
+        .help("use it after `in`, or in `size(...)`")
+}

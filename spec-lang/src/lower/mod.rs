@@ -1,0 +1,187 @@
+//! Syntax tree to typed declarations: resolves names, checks types and inlines, in one pass.
+//!
+//! Declarations come in any order, so a name is worked out when it is first used. A declaration is
+//! given up at its first error, and those that use it are given up in silence.
+
+mod call;
+mod collection;
+mod constraint;
+mod expression;
+mod function;
+mod layout;
+mod model;
+mod names;
+mod operator;
+mod query;
+mod record;
+mod repair;
+mod statement;
+mod text;
+mod value;
+
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use crate::diagnostics::{Failure, Fallible, Problems};
+use crate::draft::Draft;
+use crate::exprs::Exprs;
+use crate::limits::MAX_NESTING;
+use crate::syntax::ast::{Ast, Declaration, Item, Name, NodeId, Symbol};
+use crate::typed::{ExprId, FieldId, Span, Text, VarId};
+use layout::Layout;
+use names::{Global, Local};
+use record::Records;
+use statement::ScriptContext;
+use value::Value;
+
+pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
+    let mut lowerer = Lowerer {
+        ast,
+        problems,
+        draft: Draft::default(),
+        globals: ast.words.iter().map(|_| None).collect(),
+        locals: Vec::new(),
+        frame: 0,
+        active: Vec::new(),
+        nesting: 0,
+        calls: HashMap::default(),
+        literals: IndexSet::default(),
+        texts: Vec::new(),
+        layouts: IndexSet::default(),
+        records: Records::default(),
+        loose_fields: HashMap::default(),
+        defined_vars: HashSet::default(),
+        constraint_names: HashSet::default(),
+        script: ScriptContext::default(),
+    };
+    lowerer.for_each_declaration(Lowerer::declare);
+    lowerer.for_each_declaration(Lowerer::define);
+    lowerer.for_each_declaration(Lowerer::precondition);
+
+    // Code that nothing uses is checked too, but leaves nothing behind.
+    let (exprs, vars, consts) = (lowerer.exprs().len(), lowerer.draft.spec.vars.len(), lowerer.draft.spec.consts.len());
+    lowerer.for_each_declaration(Lowerer::check_unused);
+    let mut draft = lowerer.draft;
+    if problems.is_empty() {
+        draft.exprs.truncate(exprs);
+        draft.spec.vars.truncate(vars);
+        draft.spec.consts.truncate(consts);
+    }
+    draft
+}
+
+struct Lowerer<'a> {
+    ast: &'a Ast,
+    problems: &'a mut Problems,
+    draft: Draft,
+    /// Indexed by symbol.
+    globals: Vec<Option<Global<'a>>>,
+    /// The variables of every definition under way. Only those from `frame` on are in scope.
+    locals: Vec<(Symbol, Local)>,
+    frame: usize,
+    /// The definitions under way, outermost first.
+    active: Vec<Name>,
+    nesting: usize,
+    calls: HashMap<(Symbol, Vec<Value>), Value>,
+    literals: IndexSet<Box<[u8]>, RandomState>,
+    texts: Vec<Text>,
+    layouts: IndexSet<Layout, RandomState>,
+    records: Records,
+    /// The fields of values like `u32le @ address`, by type.
+    loose_fields: HashMap<&'a str, FieldId>,
+    /// Variables that always have a value.
+    defined_vars: HashSet<VarId>,
+    constraint_names: HashSet<String>,
+    script: ScriptContext,
+}
+
+impl<'a> Lowerer<'a> {
+    fn for_each_declaration(&mut self, pass: fn(&mut Self, &'a Declaration) -> Fallible<()>) {
+        for declaration in &self.ast.declarations {
+            if self.problems.is_stopped() {
+                return;
+            }
+            let start = Span { end: declaration.span.start + 1, ..declaration.span };
+            let result = self.nested(start, |this| this.scoped(|this| pass(this, declaration)));
+            self.problems.check(result);
+        }
+    }
+
+    fn define(&mut self, declaration: &'a Declaration) -> Fallible<()> {
+        let span = declaration.span;
+        match &declaration.item {
+            Item::Const(name, _) | Item::Enum(name, _) | Item::Relation(name, _) => self.meaning(*name).map(drop),
+            Item::Pool(pool) => self.meaning(pool.name).map(drop),
+            Item::Root(root) => self.meaning(root.name).and_then(|_| self.root_attributes(root)),
+            Item::Struct(record) => self.struct_attributes(record),
+            Item::Label(label) => self.label_body(label),
+            Item::Set(set) => self.set(set),
+            Item::Walk(walk) => self.walk_steps(walk),
+            Item::Rule { clauses, head, from } => self.rule(clauses, *head, *from, span),
+            Item::Constraint(constraint) => self.constraint(constraint, span),
+            Item::Expect { clauses, body } => self.expectation(clauses, *body),
+            Item::Suggest { clauses, script } => self.suggestion(clauses, script),
+            Item::Recipe { edit, when, script } => self.recipe(*edit, *when, script),
+            Item::Asset(asset) => self.asset(asset),
+            Item::Import(_) | Item::Function(_) | Item::Action(_) => Ok(()),
+            Item::Require { .. } | Item::Format { .. } | Item::Foreign { .. } => Ok(()),
+        }
+    }
+
+    /// These come after the labels, because what a message reads depends on their bodies.
+    fn precondition(&mut self, declaration: &'a Declaration) -> Fallible<()> {
+        match declaration.item {
+            Item::Require { message, condition } => self.requirement(message, condition),
+            Item::Format { name, signature, fallback } => self.format(name, signature, fallback),
+            Item::Foreign { name, signature } => self.foreign(name, signature),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_unused(&mut self, declaration: &'a Declaration) -> Fallible<()> {
+        match &declaration.item {
+            Item::Struct(record) => self.check_struct(record),
+            Item::Function(function) if !self.is_used(function.name) => self.check_function(function),
+            Item::Action(action) if !self.is_used(action.name) => self.check_action(action),
+            _ => Ok(()),
+        }
+    }
+
+    /// Every recursion of the lowerer passes through here, which bounds its stack and its time.
+    fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Fallible<T>) -> Fallible<T> {
+        const STEP: usize = 8;
+        if self.nesting == MAX_NESTING {
+            return Err(too_deep(span));
+        }
+        self.exprs().spend(STEP);
+        self.nesting += 1;
+        let result = lower(self);
+        self.nesting -= 1;
+        self.draft.exprs.within_limits(span).and(result)
+    }
+
+    fn exprs(&mut self) -> &mut Exprs {
+        &mut self.draft.exprs
+    }
+
+    fn fail<T>(&self, node: NodeId, message: impl Into<String>) -> Fallible<T> {
+        Err(self.failure(node, message))
+    }
+
+    fn failure(&self, node: NodeId, message: impl Into<String>) -> Failure {
+        Failure::new(self.ast[node].span, message)
+    }
+
+    fn without_model(&self, expr: ExprId, node: NodeId, what: &str) -> Fallible<ExprId> {
+        match self.draft.exprs.reads(expr).model {
+            true => self.fail(node, format!("{what} may not read sets, relations or walks")),
+            false => Ok(expr),
+        }
+    }
+}
+
+fn too_deep(span: Span) -> Failure {
+    let message = format!("this is nested more than {MAX_NESTING} deep, counting the definitions that lead here");
+    Failure::new(span, message).fatal()
+}

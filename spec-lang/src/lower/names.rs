@@ -1,0 +1,377 @@
+//! Names: the declared ones, which are worked out on first use, and the variables in scope.
+
+use std::rc::Rc;
+
+use super::Lowerer;
+use super::model::ColumnType;
+use super::value::{Kind, Value};
+use crate::diagnostics::{Failure, Fallible, cycle};
+use crate::limits::MAX_NAMES;
+use crate::syntax::ast::{self, Block, Declaration, Function, Item, Member, Name, NodeId, Symbol};
+use crate::typed::{BinaryOp, Const, Expr, ExprId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId};
+
+const WALK_ENDS: [(&str, WalkEnd); 4] =
+    [("stop", WalkEnd::Stop), ("bad", WalkEnd::Bad), ("cycle", WalkEnd::Cycle), ("joined", WalkEnd::Joined)];
+
+pub struct Global<'a> {
+    name: Name,
+    definition: Definition<'a>,
+    meaning: Option<Meaning>,
+    used: bool,
+    failed: bool,
+}
+
+/// What a name is declared as.
+#[derive(Clone, Copy)]
+pub enum Definition<'a> {
+    Const(NodeId),
+    Enum(&'a [(Name, Option<NodeId>)]),
+    Root(&'a Member, FieldId),
+    /// Its fields have consecutive ids, from this index on.
+    Struct(&'a ast::Struct, usize),
+    Function(&'a Function<NodeId>),
+    Label(&'a Function<NodeId>, LabelId),
+    Action(&'a Function<Block>),
+    Range(NodeId),
+    Relation(&'a [NodeId], RelationId),
+    /// A part of the named set.
+    Part(Name, RelationId),
+    Walk(&'a ast::Walk, WalkId),
+    Pool(&'a ast::Pool, PoolId),
+}
+
+/// What a use of a name needs to know.
+#[derive(Clone)]
+pub enum Meaning {
+    Value(Value),
+    Enum(Rc<[(Name, i64)]>),
+    Range(ExprId, ExprId),
+    Relation(RelationId, Rc<[ColumnType]>),
+    /// With the kind of its keys, and the set of its nodes.
+    Walk(WalkId, Kind, RelationId),
+    /// With the kinds of its parameters.
+    Label(Rc<[Kind]>),
+    /// With the kind of its elements.
+    Pool(PoolId, Kind),
+}
+
+#[derive(Clone, Copy)]
+pub enum Local {
+    Value(Value),
+    /// An earlier field of the struct that is being laid out.
+    Member(usize),
+}
+
+impl Definition<'_> {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Const(_) => "a constant",
+            Self::Enum(_) => "an enum",
+            Self::Root(..) => "a root",
+            Self::Struct(..) => "a struct",
+            Self::Function(_) => "a function",
+            Self::Label(..) => "a label",
+            Self::Action(_) => "an action",
+            Self::Range(_) => "a range",
+            Self::Relation([_], _) | Self::Part(..) => "a set",
+            Self::Relation(..) => "a relation",
+            Self::Walk(..) => "a walk",
+            Self::Pool(..) => "a pool",
+        }
+    }
+
+    pub fn is_collection(self) -> bool {
+        matches!(self, Self::Range(_) | Self::Relation(..) | Self::Part(..) | Self::Walk(..))
+    }
+
+    pub fn is_callable(self) -> bool {
+        matches!(self, Self::Function(_) | Self::Label(..) | Self::Walk(..))
+    }
+
+    fn is_value(self) -> bool {
+        matches!(self, Self::Const(_) | Self::Root(..) | Self::Enum(_))
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// Enters the names of a declaration, and reserves its ids in source order.
+    pub(super) fn declare(&mut self, declaration: &'a Declaration) -> Fallible<()> {
+        let (name, definition) = match &declaration.item {
+            Item::Const(name, value) => (*name, Definition::Const(*value)),
+            Item::Enum(name, variants) => (*name, Definition::Enum(variants)),
+            Item::Root(root) => (root.name, Definition::Root(root, self.new_field(self.ast.word(root.name).into()))),
+            Item::Struct(record) => (record.name, Definition::Struct(record, self.reserve_fields(record))),
+            Item::Function(function) => (function.name, Definition::Function(function)),
+            Item::Label(label) => (label.name, Definition::Label(label, self.reserve_label())),
+            Item::Action(action) => (action.name, Definition::Action(action)),
+            Item::Relation(name, columns) => (*name, Definition::Relation(columns, self.reserve_relation(*name))),
+            Item::Walk(walk) => (walk.name, Definition::Walk(walk, self.reserve_walk(walk))),
+            Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool)?)),
+            Item::Set(set) => {
+                let whole = match set.is_range {
+                    true => Definition::Range(set.domain),
+                    false => Definition::Relation(std::slice::from_ref(&set.domain), self.reserve_relation(set.name)),
+                };
+                self.enter(set.name, whole);
+                for &part in &set.parts {
+                    let relation = self.reserve_relation(part);
+                    self.enter(part, Definition::Part(set.name, relation));
+                }
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.enter(name, definition);
+        Ok(())
+    }
+
+    fn enter(&mut self, name: Name, definition: Definition<'a>) {
+        match &mut self.globals[name.symbol.0 as usize] {
+            Some(first) => {
+                // A use might mean either, so none is checked.
+                first.failed = true;
+                let (span, what) = (first.name.span, first.definition.describe());
+                let file = &self.ast.files[span.file];
+                let failure = Failure::new(name.span, format!("`{}` is declared twice", self.ast.word(name)));
+                self.problems.report(failure.help(format!("it is also {what}, at {}:{}", file.name, file.line(span))));
+            }
+            vacant => *vacant = Some(Global { name, definition, meaning: None, used: false, failed: false }),
+        }
+    }
+
+    /// The declaration of a name, if it has one.
+    pub(super) fn definition(&self, name: Name) -> Fallible<Option<Definition<'a>>> {
+        match &self.globals[name.symbol.0 as usize] {
+            Some(global) if global.failed => Err(Failure::REPORTED),
+            global => Ok(global.as_ref().map(|global| global.definition)),
+        }
+    }
+
+    /// The declaration of a name, even one that has failed.
+    pub(super) fn declared_as(&self, symbol: Symbol) -> Option<Definition<'a>> {
+        self.globals[symbol.0 as usize].as_ref().map(|global| global.definition)
+    }
+
+    /// The declaration of a name, unless a variable hides it.
+    pub(super) fn visible_definition(&self, name: Name) -> Fallible<Option<Definition<'a>>> {
+        if self.local(name).is_some() { Ok(None) } else { self.definition(name) }
+    }
+
+    fn global(&mut self, name: Name) -> &mut Global<'a> {
+        self.globals[name.symbol.0 as usize].as_mut().expect("callers have seen its definition")
+    }
+
+    pub(super) fn declared_at(&mut self, name: Name) -> Span {
+        self.global(name).name.span
+    }
+
+    pub(super) fn is_used(&self, name: Name) -> bool {
+        self.globals[name.symbol.0 as usize].as_ref().is_some_and(|global| global.used || global.failed)
+    }
+
+    /// Works out a declared name, once.
+    pub(super) fn meaning(&mut self, name: Name) -> Fallible<Meaning> {
+        let Some(definition) = self.definition(name)? else { return Err(Failure::REPORTED) };
+        if let Some(meaning) = &self.global(name).meaning {
+            return Ok(meaning.clone());
+        }
+        let meaning = self.inside(name, |this| match definition {
+            Definition::Const(value) => this.define_constant(name, value).map(Meaning::Value),
+            Definition::Enum(variants) => this.define_enum(variants),
+            Definition::Root(root, field) => this.define_root(root, field).map(Meaning::Value),
+            Definition::Label(label, _) => this.label_signature(label),
+            Definition::Range(range) => this.range(range).map(|(start, end)| Meaning::Range(start, end)),
+            Definition::Relation(columns, relation) => this.define_relation(name, columns, relation),
+            Definition::Part(whole, relation) => this.define_part(whole, relation),
+            Definition::Walk(walk, id) => this.walk_signature(walk, id),
+            Definition::Pool(pool, id) => this.define_pool(pool, id),
+            Definition::Struct(..) | Definition::Function(_) | Definition::Action(_) => {
+                unreachable!("these mean something only with their arguments")
+            }
+        })?;
+        self.global(name).meaning = Some(meaning.clone());
+        Ok(meaning)
+    }
+
+    /// Lowers a part of the definition of `name`, which sees none of the variables around its use.
+    /// An error there is reported now, and silences every later use.
+    pub(super) fn inside<T>(&mut self, name: Name, lower: impl FnOnce(&mut Self) -> Fallible<T>) -> Fallible<T> {
+        if let Some(first) = self.active.iter().position(|active| active.symbol == name.symbol) {
+            return Err(self.circular(name, first));
+        }
+        self.active.push(name);
+        self.global(name).used = true;
+        let result = self.signature_of(name, |this| this.framed(lower));
+        self.active.pop();
+        result
+    }
+
+    /// Like [`Self::inside`], for the parts of a definition that a use of it needs before it enters.
+    pub(super) fn signature_of<T>(&mut self, name: Name, lower: impl FnOnce(&mut Self) -> Fallible<T>) -> Fallible<T> {
+        let result = self.nested(name.span, lower);
+        self.global(name).failed |= result.is_err();
+        self.problems.check(result).ok_or(Failure::REPORTED)
+    }
+
+    fn circular(&mut self, name: Name, first: usize) -> Failure {
+        let problem = match self.global(name).definition {
+            Definition::Function(_) | Definition::Action(_) => "may not call itself",
+            Definition::Pool(..) => "needs itself in order to grow",
+            _ => "is defined in terms of itself",
+        };
+        let names = self.active[first..].iter().chain([&name]).map(|&name| self.ast.word(name)).collect();
+        Failure::new(name.span, format!("`{}` {problem}", self.ast.word(name))).help(cycle(names))
+    }
+
+    /// Runs `lower` with no variable in scope.
+    pub(super) fn framed<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, self.locals.len());
+        let result = self.scoped(lower);
+        self.frame = outer;
+        result
+    }
+
+    /// Runs `lower`, and then forgets the variables that it bound.
+    pub(super) fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.locals.len();
+        let result = lower(self);
+        self.locals.truncate(outer);
+        result
+    }
+
+    pub(super) fn bind(&mut self, name: Name, value: Value) -> Fallible<()> {
+        self.bind_local(name, Local::Value(value))
+    }
+
+    pub(super) fn bind_local(&mut self, name: Name, local: Local) -> Fallible<()> {
+        if self.locals.len() - self.frame == MAX_NAMES {
+            return Err(Failure::new(name.span, format!("more than {MAX_NAMES} names are in scope here")).fatal());
+        }
+        self.exprs().spend(4);
+        self.locals.push((name.symbol, local));
+        Ok(())
+    }
+
+    /// Binds a name to a new variable.
+    pub(super) fn bind_var(&mut self, name: Name, kind: Kind) -> Fallible<VarId> {
+        let var = self.draft.new_var(self.ast.word(name));
+        let value = Value::Scalar(kind, self.exprs().var(var));
+        self.bind(name, value).map(|()| var)
+    }
+
+    pub(super) fn in_scope(&self) -> &[(Symbol, Local)] {
+        &self.locals[self.frame..]
+    }
+
+    pub(super) fn local(&self, name: Name) -> Option<Local> {
+        self.in_scope().iter().rfind(|(symbol, _)| *symbol == name.symbol).map(|&(_, local)| local)
+    }
+
+    /// Whether `name in source` binds the name. Functions and the like can be hidden by a variable.
+    pub(super) fn is_new(&self, name: Name) -> bool {
+        self.local(name).is_none()
+            && !self.declared_as(name.symbol).is_some_and(|it| it.is_value() || it.is_collection())
+    }
+
+    pub(super) fn named_value(&mut self, name: Name) -> Fallible<Value> {
+        match self.local(name) {
+            Some(Local::Value(value)) => return Ok(value),
+            Some(Local::Member(index)) => return self.earlier_member(index),
+            None => {}
+        }
+        let (word, definition) = (self.ast.word(name), self.definition(name)?);
+        if let Some(Definition::Const(_) | Definition::Root(..)) = definition
+            && let Meaning::Value(value) = self.meaning(name)?
+        {
+            Ok(value)
+        } else if let Some(&(_, end)) = WALK_ENDS.iter().find(|(end, _)| *end == word) {
+            Ok(Value::int(self.exprs().int(end as i64)))
+        } else {
+            let variables = self.in_scope().iter().rev().map(|(symbol, _)| &*self.ast.words[symbol.0 as usize]);
+            let others = variables.chain(WALK_ENDS.map(|(word, _)| word)).chain(["true", "false", "undefined"]);
+            Err(self.not_found(name, "a value", |it| it.is_value() || it.is_collection(), others))
+        }
+    }
+
+    /// The error for a name that is not `wanted`. The declarations that `fit`, and `others`, are suggested.
+    pub(super) fn not_found<'n>(
+        &'n self,
+        name: Name,
+        wanted: &str,
+        fits: impl Fn(Definition<'a>) -> bool,
+        others: impl IntoIterator<Item = &'n str>,
+    ) -> Failure {
+        let word = self.ast.word(name);
+        match self.definition(name) {
+            Err(reported) => reported,
+            Ok(Some(found)) => Failure::new(name.span, format!("`{word}` is {}, not {wanted}", found.describe())),
+            Ok(None) if self.may_be_lost(name) => Failure::REPORTED,
+            Ok(None) => {
+                let declared = self.globals.iter().flatten().filter(|global| fits(global.definition));
+                let candidates = others.into_iter().chain(declared.map(|global| self.ast.word(global.name)));
+                Failure::new(name.span, format!("cannot find {wanted} called `{word}`")).suggest(word, candidates)
+            }
+        }
+    }
+
+    /// Whether an undeclared name may be declared in text that could not be read or parsed.
+    pub(super) fn may_be_lost(&self, name: Name) -> bool {
+        self.ast.incomplete || self.ast.skipped_words.contains(self.ast.word(name))
+    }
+
+    /// Refuses the second of two equal names.
+    pub(super) fn distinct(&self, names: impl IntoIterator<Item = Name>, what: &str) -> Fallible<()> {
+        let mut seen = foldhash::HashSet::default();
+        match names.into_iter().find(|name| !seen.insert(name.symbol)) {
+            Some(name) => Err(Failure::new(name.span, format!("two {what} are called `{}`", self.ast.word(name)))),
+            None => Ok(()),
+        }
+    }
+
+    fn define_constant(&mut self, name: Name, node: NodeId) -> Fallible<Value> {
+        let value = self.value(node)?;
+        if let Value::Text(_) = value {
+            return Err(self.failure(node, "a constant may not be text").help("a `label` gives text"));
+        }
+        self.map_value(value, self.ast.word(name), |this, expr, name| {
+            this.without_model(expr, node, "a constant")?;
+            let is_plain = matches!(this.draft.exprs[expr], Expr::Int(_) | Expr::Undefined | Expr::Const(_));
+            Ok(if is_plain { expr } else { this.new_constant(name, expr) })
+        })
+    }
+
+    pub(super) fn new_constant(&mut self, name: &str, value: ExprId) -> ExprId {
+        let constant = self.draft.spec.consts.push(Const { name: name.into(), value });
+        self.exprs().add(Expr::Const(constant))
+    }
+
+    /// An equal expression that reads only constants: a read of the image becomes a constant of its own.
+    pub(super) fn constant(&mut self, expr: ExprId, node: NodeId, what: &str) -> Fallible<ExprId> {
+        self.without_model(expr, node, what)?;
+        let reads = self.draft.exprs.reads(expr);
+        if !reads.image && !reads.variables {
+            return Ok(expr);
+        } else if !self.exprs().free_variables(expr).is_empty() {
+            return self.fail(node, format!("{what} may read only constants"));
+        }
+        let known = self.draft.spec.consts.iter().find(|(_, constant)| constant.value == expr).map(|(id, _)| id);
+        self.draft.exprs.spend(self.draft.spec.consts.len() / 8);
+        Ok(match known {
+            Some(constant) => self.exprs().add(Expr::Const(constant)),
+            None => self.new_constant(&self.ast.quote(node), expr),
+        })
+    }
+
+    fn define_enum(&mut self, variants: &[(Name, Option<NodeId>)]) -> Fallible<Meaning> {
+        self.distinct(variants.iter().map(|&(name, _)| name), "variants")?;
+        let (mut values, mut next) = (Vec::new(), self.exprs().int(0));
+        for &(name, written) in variants {
+            let value = written.map_or(Ok(next), |node| self.int(node))?;
+            let unknown =
+                || Failure::new(name.span, "a variant's value must be a number that is known without the image");
+            values.push((name, self.draft.exprs.literal(value).ok_or_else(unknown)?));
+            next = self.exprs().with(BinaryOp::Add, value, 1);
+        }
+        Ok(Meaning::Enum(values.into()))
+    }
+}

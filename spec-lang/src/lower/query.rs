@@ -1,0 +1,155 @@
+//! Clauses. They are parsed as expressions; a new name to the left of `in` makes one a `for`.
+
+use super::Lowerer;
+use super::collection::Collection;
+use super::names::Local;
+use super::value::{Kind, Value};
+use crate::diagnostics::Fallible;
+use crate::limits::MAX_CLAUSES;
+use crate::syntax::ast::{Infix, Name, NodeId, Syntax};
+use crate::typed::{BinaryOp, Clause, ExprId, Pattern, Query, Source, VarId};
+
+impl<'a> Lowerer<'a> {
+    /// Lowers clauses, and leaves their variables in scope.
+    pub(super) fn query(&mut self, nodes: &[NodeId]) -> Fallible<Query> {
+        let mut clauses = Vec::with_capacity(nodes.len());
+        for &node in nodes {
+            self.nested(self.ast[node].span, |this| this.clause(node, &mut clauses))?;
+            if clauses.len() > MAX_CLAUSES {
+                let failure = self.failure(node, format!("a query has at most {MAX_CLAUSES} clauses"));
+                return Err(failure.help("a loop over an array counts as two; conditions can be joined with `and`"));
+            }
+        }
+        Ok(Query { clauses })
+    }
+
+    fn clause(&mut self, node: NodeId, clauses: &mut Vec<Clause>) -> Fallible<()> {
+        match self.ast[node].syntax {
+            Syntax::Let(name, definition) => {
+                let value = self.value(definition)?;
+                let value = self.capture(name, value, |var, expr| clauses.push(Clause::Let(var, expr)))?;
+                self.bind(name, value)
+            }
+            Syntax::Infix(Infix::In, left, right) if self.ast.parts(left).iter().any(|&part| self.binds(part)) => {
+                let collection = self.collection(right)?;
+                self.for_clause(left, &collection, right, true, clauses)
+            }
+            _ => self.bool(node).map(|condition| clauses.push(Clause::Filter(condition))),
+        }
+    }
+
+    fn binds(&self, part: NodeId) -> bool {
+        matches!(self.ast[part].syntax, Syntax::Wildcard) || self.new_name(part).is_some()
+    }
+
+    fn new_name(&self, part: NodeId) -> Option<Name> {
+        self.ast.as_name(part).filter(|&name| self.is_new(name))
+    }
+
+    /// `left in source`. New names bind only if `may_bind`; `_` always does.
+    pub(super) fn for_clause(
+        &mut self,
+        left: NodeId,
+        collection: &Collection,
+        source: NodeId,
+        may_bind: bool,
+        clauses: &mut Vec<Clause>,
+    ) -> Fallible<()> {
+        match *collection {
+            Collection::Tuples(ref tuples) => {
+                let parts = self.columns_of(left, tuples.kinds.len(), source)?;
+                let (patterns, filters) = self.patterns(&parts, &tuples.kinds, may_bind, true)?;
+                clauses.push(Clause::For(tuples.complete(patterns, Pattern::Match), Source::Relation(tuples.relation)));
+                clauses.extend(filters);
+            }
+            Collection::Walk(walk, key) => {
+                let parts = self.ast.parts(left);
+                if parts.len() > 2 {
+                    return self.fail(left, "a walk gives `node` or `(position, node)`");
+                }
+                let (mut patterns, filters) = self.patterns(&parts, &[Kind::Int; 2], may_bind, false)?;
+                if patterns.len() == 1 {
+                    patterns.insert(0, Pattern::Bind(self.draft.new_var("")));
+                }
+                clauses.push(Clause::For(patterns, Source::Walk(walk, key)));
+                clauses.extend(filters);
+            }
+            Collection::Range(start, end) => {
+                let parts = self.columns_of(left, 1, source)?;
+                let (patterns, _) = self.patterns(&parts, &[Kind::Int], may_bind, false)?;
+                clauses.push(Clause::For(patterns, Source::Range(start, end)));
+            }
+            Collection::List(_) | Collection::Sequence(_) => {
+                self.columns_of(left, 1, source)?;
+                self.for_elements(self.ast.as_name(left), collection, source, clauses)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A loop over the positions, and a name for the element at each.
+    fn for_elements(
+        &mut self,
+        name: Option<Name>,
+        collection: &Collection,
+        source: NodeId,
+        clauses: &mut Vec<Clause>,
+    ) -> Fallible<()> {
+        let index = self.draft.new_var(name.map_or("", |name| self.ast.word(name)));
+        let (position, first) = (self.exprs().var(index), self.exprs().int(0));
+        let (count, element) = self.nth(collection, position, source)?;
+        clauses.push(Clause::For(vec![Pattern::Bind(index)], Source::Range(first, count)));
+        let Some(name) = name else { return Ok(()) };
+        let mut named = Vec::new();
+        let element = self.capture(name, element, |var, expr| named.push((var, expr)))?;
+        if let Collection::Sequence(_) = collection {
+            self.defined_vars.extend(named.iter().map(|&(var, _)| var));
+        }
+        clauses.extend(named.into_iter().map(|(var, expr)| Clause::Let(var, expr)));
+        self.bind(name, element)
+    }
+
+    /// One pattern a part, and the filters that stand in for those that cannot be matched directly.
+    fn patterns(
+        &mut self,
+        parts: &[NodeId],
+        kinds: &[Kind],
+        may_bind: bool,
+        may_match: bool,
+    ) -> Fallible<(Vec<Pattern>, Vec<Clause>)> {
+        let mut binders: Vec<Option<VarId>> = Vec::with_capacity(parts.len());
+        for (&part, &kind) in parts.iter().zip(kinds) {
+            binders.push(match self.new_name(part) {
+                Some(name) if may_bind => Some(self.bind_var(name, kind)?),
+                _ => matches!(self.ast[part].syntax, Syntax::Wildcard).then(|| self.draft.new_var("")),
+            });
+        }
+        self.defined_vars.extend(binders.iter().flatten());
+        let (mut patterns, mut filters) = (Vec::with_capacity(parts.len()), Vec::new());
+        for ((&part, &kind), &binder) in parts.iter().zip(kinds).zip(&binders) {
+            if let Some(var) = binder {
+                patterns.push(Pattern::Bind(var));
+                continue;
+            }
+            let wanted = self.typed(part, kind)?;
+            if may_match && !self.exprs().free_variables(wanted).iter().any(|&var| binders.contains(&Some(var))) {
+                patterns.push(Pattern::Match(wanted));
+            } else {
+                let var = self.draft.new_var("");
+                let found = self.exprs().var(var);
+                patterns.push(Pattern::Bind(var));
+                filters.push(Clause::Filter(self.exprs().binary(BinaryOp::Eq, found, wanted)));
+            }
+        }
+        Ok((patterns, filters))
+    }
+
+    /// The named variables in scope that a message can show.
+    pub(super) fn shown_variables(&self) -> Vec<(&'a str, Kind, ExprId)> {
+        let shown = self.in_scope().iter().filter_map(|&(symbol, local)| match local {
+            Local::Value(Value::Scalar(kind, expr)) => Some((&*self.ast.words[symbol.0 as usize], kind, expr)),
+            _ => None,
+        });
+        shown.collect()
+    }
+}

@@ -1,0 +1,190 @@
+//! Statements, and the inlining of actions.
+
+use super::Lowerer;
+use super::names::{Definition, Meaning};
+use super::value::{Kind, Value};
+use crate::diagnostics::{Failure, Fallible, counted};
+use crate::limits::MAX_STATEMENT_DEPTH;
+use crate::syntax::ast::{self, Block, Call, Effect, Function, Name, NodeId, StatementId, Syntax};
+use crate::typed::{Expr, ExprId, Place, Script, Statement, Stored, Text};
+
+/// Where the statement being lowered stands.
+#[derive(Clone, Copy, Default)]
+pub struct ScriptContext {
+    pub depth: usize,
+    pub gives: Gives,
+}
+
+/// What `give` may give.
+#[derive(Clone, Copy, Default)]
+pub enum Gives {
+    #[default]
+    Nothing,
+    Elements(Kind),
+    /// In an action that nothing calls, the pool is not known.
+    Anything,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn script(&mut self, script: &ast::Script) -> Fallible<Script> {
+        Ok(Script { description: self.text(script.description)?, body: self.block(&script.body)? })
+    }
+
+    /// Runs `lower` for statements that are not part of those around it.
+    pub(super) fn giving<T>(&mut self, gives: Gives, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.script, ScriptContext { depth: 0, gives });
+        let result = lower(self);
+        self.script = outer;
+        result
+    }
+
+    pub(super) fn block(&mut self, block: &[StatementId]) -> Fallible<Vec<Statement>> {
+        let mut lowered = Vec::with_capacity(block.len());
+        self.script.depth += 1;
+        let result = self.scoped(|this| this.statements(block, &mut lowered));
+        self.script.depth -= 1;
+        result.map(|()| lowered)
+    }
+
+    fn statements(&mut self, block: &[StatementId], out: &mut Vec<Statement>) -> Fallible<()> {
+        const STATEMENT: usize = 16;
+        for &id in block {
+            let statement = &self.ast[id];
+            if self.script.depth > MAX_STATEMENT_DEPTH {
+                let message =
+                    format!("statements are nested more than {MAX_STATEMENT_DEPTH} deep, with actions written out");
+                return Err(Failure::new(statement.span, message).fatal());
+            }
+            self.exprs().spend(STATEMENT);
+            self.nested(statement.span, |this| this.statement(&statement.effect, out))?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, effect: &Effect, out: &mut Vec<Statement>) -> Fallible<()> {
+        let statement = match *effect {
+            Effect::Call(node) => return self.call_statement(node, out),
+            Effect::Let(name, node) => {
+                let value = self.value(node)?;
+                let value = self.evaluate_now(name, value, node, out)?;
+                return self.bind(name, value);
+            }
+            Effect::Store(place, value) => self.store(place, value)?,
+            Effect::Take(name, pool) => self.take(name, pool)?,
+            Effect::Give(node) => Statement::Give(match self.script.gives {
+                Gives::Nothing => return self.fail(node, "`give` may stand only in the `grow` of a pool"),
+                Gives::Elements(kind) => self.typed(node, kind)?,
+                Gives::Anything => self.scalar(node)?.1,
+            }),
+            Effect::If(condition, ref then, ref otherwise) => {
+                Statement::If(self.bool(condition)?, self.block(then)?, self.block(otherwise)?)
+            }
+            Effect::For(ref clauses, ref body) => {
+                self.scoped(|this| Ok(Statement::For(this.query(clauses)?, this.block(body)?)))?
+            }
+        };
+        out.push(statement);
+        Ok(())
+    }
+
+    fn evaluate_now(&mut self, name: Name, value: Value, node: NodeId, out: &mut Vec<Statement>) -> Fallible<Value> {
+        if let Value::Text(_) = value {
+            return Err(self.failure(node, "text cannot be kept in a variable").help("write it where it is stored"));
+        }
+        self.capture(name, value, |var, expr| out.push(Statement::Let(var, expr)))
+    }
+
+    fn take(&mut self, name: Name, pool: Name) -> Fallible<Statement> {
+        let is_pool = |it: Definition| matches!(it, Definition::Pool(..));
+        if self.definition(pool)?.is_some_and(is_pool)
+            && let Meaning::Pool(id, kind) = self.meaning(pool)?
+        {
+            return Ok(Statement::Take(self.bind_var(name, kind)?, id));
+        }
+        Err(self.not_found(pool, "a pool", is_pool, []))
+    }
+
+    fn store(&mut self, place_node: NodeId, value_node: NodeId) -> Fallible<Statement> {
+        let (place, value) = (self.value(place_node)?, self.value(value_node)?);
+        if let Value::Stored(_) | Value::Literal(_) = place {
+            let (place, text) = (self.as_stored(place, place_node)?, self.as_text(value, value_node)?);
+            self.check_fit(place, &text, value_node)?;
+            return Ok(Statement::Write(place, text));
+        }
+        let (place, value) = self.assignment((place, place_node), (value, value_node))?;
+        Ok(Statement::Assign(place, value))
+    }
+
+    /// A stored number or flag, and the bits to store in it.
+    pub(super) fn assignment(&mut self, place: (Value, NodeId), value: (Value, NodeId)) -> Fallible<(Place, ExprId)> {
+        let stored = self.as_place(place.0, place.1)?;
+        let Value::Scalar(kind, _) = place.0 else { unreachable!("a place is a scalar") };
+        Ok((stored, self.coerce(value.0, kind, value.1)?))
+    }
+
+    /// Refuses text that plainly has another length than its place.
+    pub(super) fn check_fit(&self, place: Stored, text: &Text, node: NodeId) -> Fallible<()> {
+        match (self.draft.exprs.literal(place.len), self.text_len(text)) {
+            (Some(room @ 0..), (len @ 0.., exact)) if len > room || exact && len != room => {
+                let len = format!("{}{}", if exact { "" } else { "at least " }, counted(len as usize, "byte"));
+                self.fail(node, format!("this has {len}, but the place that it is stored in has {room}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn call_statement(&mut self, node: NodeId, out: &mut Vec<Statement>) -> Fallible<()> {
+        if let Syntax::Call(call) = &self.ast[node].syntax
+            && let Some(name) = self.ast.as_name(call.callee)
+        {
+            return match self.definition(name)? {
+                Some(Definition::Action(action)) => self.call_action(node, name, action, call, out),
+                _ if self.ast.word(name) == "fill" => {
+                    let [bytes, byte] = self.arguments(node, call)?;
+                    let place = self.value(bytes)?;
+                    out.push(Statement::Fill(self.as_stored(place, bytes)?, self.int(byte)?));
+                    Ok(())
+                }
+                _ => Err(self.not_found(name, "an action", |it| matches!(it, Definition::Action(_)), ["fill"])),
+            };
+        }
+        self.fail(node, "expected an assignment or a call to an action")
+    }
+
+    fn call_action(
+        &mut self,
+        node: NodeId,
+        name: Name,
+        action: &Function<Block>,
+        call: &Call,
+        out: &mut Vec<Statement>,
+    ) -> Fallible<()> {
+        let mut arguments = self.argument_values(node, name, &action.parameters, call)?;
+        for ((argument, parameter), &node) in arguments.iter_mut().zip(&action.parameters).zip(&call.arguments) {
+            // The action's own writes must not change what it was given.
+            if !matches!(*argument, Value::Scalar(_, expr) if matches!(self.draft.exprs[expr], Expr::Int(_) | Expr::Var(_)))
+            {
+                *argument = self.evaluate_now(parameter.name, *argument, node, out)?;
+            }
+        }
+        self.inline_action(name, action, &arguments, out)
+    }
+
+    fn inline_action(
+        &mut self,
+        name: Name,
+        action: &Function<Block>,
+        arguments: &[Value],
+        out: &mut Vec<Statement>,
+    ) -> Fallible<()> {
+        self.inside(name, |this| {
+            this.bind_parameters(&action.parameters, arguments)?;
+            this.statements(&action.body, out)
+        })
+    }
+
+    pub(super) fn check_action(&mut self, action: &'a Function<Block>) -> Fallible<()> {
+        let arguments = self.stand_ins(action.name, &action.parameters)?;
+        self.giving(Gives::Anything, |this| this.inline_action(action.name, action, &arguments, &mut Vec::new()))
+    }
+}

@@ -1,0 +1,300 @@
+//! The syntax tree. Nodes live in flat lists, so that no input makes dropping it recurse.
+//!
+//! Types, clauses and patterns are parsed as expressions; lowering tells them apart.
+
+use std::ops::Index;
+
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use crate::diagnostics::excerpt;
+use crate::typed::{FileId, Id, Severity, SourceFile, Span, Table};
+
+/// All files of a spec.
+#[derive(Default)]
+pub struct Ast {
+    pub files: Table<FileId, SourceFile>,
+    /// In source order; an import's declarations stand where it is imported.
+    pub declarations: Vec<Declaration>,
+    pub nodes: Vec<Node>,
+    pub statements: Vec<Statement>,
+    pub words: IndexSet<Box<str>, RandomState>,
+    /// The words of text that did not parse, which may have declared any of them.
+    pub skipped_words: HashSet<Box<str>>,
+    /// An import could not be read, and may have declared anything.
+    pub incomplete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Symbol(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(pub u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct StatementId(pub u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Name {
+    pub symbol: Symbol,
+    pub span: Span,
+}
+
+pub struct Node {
+    pub syntax: Syntax,
+    pub span: Span,
+}
+
+pub enum Syntax {
+    Number(u64),
+    Bool(bool),
+    Undefined,
+    Wildcard,
+    Name(Name),
+    String(Box<[u8]>),
+    /// A string with holes: [`Syntax::String`] and [`Syntax::Hole`] nodes.
+    Template(Vec<NodeId>),
+    Hole(NodeId, Option<NumberFormat>),
+    Prefix(Prefix, NodeId),
+    Infix(Infix, NodeId, NodeId),
+    Field(NodeId, Name),
+    Index(NodeId, NodeId),
+    Call(Call),
+    Tuple(Vec<NodeId>),
+    List(Vec<NodeId>),
+    If(NodeId, NodeId, NodeId),
+    /// [`Syntax::Let`] nodes and a result.
+    Block(Vec<NodeId>, NodeId),
+    /// `let name = value`, as a clause or in a block.
+    Let(Name, NodeId),
+    /// `name = value`, as an argument.
+    Initial(Name, NodeId),
+    /// `value if condition`, as an argument.
+    Conditional(NodeId, NodeId),
+}
+
+/// `callee(arguments)` or `callee(clauses => result)`.
+pub struct Call {
+    pub callee: NodeId,
+    pub arguments: Vec<NodeId>,
+    pub result: Option<NodeId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NumberFormat {
+    pub hex: bool,
+    pub digits: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prefix {
+    Not,
+    Negate,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Infix {
+    Or,
+    And,
+    Compare(Comparison),
+    In,
+    NotIn,
+    Range,
+    At,
+    Arithmetic(crate::typed::BinaryOp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+pub type Block = Vec<StatementId>;
+
+pub struct Statement {
+    pub effect: Effect,
+    pub span: Span,
+}
+
+pub enum Effect {
+    Store(NodeId, NodeId),
+    Call(NodeId),
+    Let(Name, NodeId),
+    Take(Name, Name),
+    Give(NodeId),
+    If(NodeId, Block, Block),
+    For(Vec<NodeId>, Block),
+}
+
+pub struct Declaration {
+    pub item: Item,
+    pub span: Span,
+}
+
+pub enum Item {
+    Import(NodeId),
+    Const(Name, NodeId),
+    Enum(Name, Vec<(Name, Option<NodeId>)>),
+    Struct(Struct),
+    Root(Member),
+    Function(Function<NodeId>),
+    Label(Function<NodeId>),
+    Action(Function<Block>),
+    Set(Set),
+    Relation(Name, Vec<NodeId>),
+    Walk(Walk),
+    Rule { clauses: Vec<NodeId>, head: NodeId, from: Option<NodeId> },
+    Constraint(Constraint),
+    Require { message: NodeId, condition: NodeId },
+    Format { name: NodeId, signature: NodeId, fallback: Option<NodeId> },
+    Foreign { name: NodeId, signature: NodeId },
+    Expect { clauses: Vec<NodeId>, body: NodeId },
+    Suggest { clauses: Vec<NodeId>, script: Script },
+    Recipe { edit: NodeId, when: Option<NodeId>, script: Script },
+    Pool(Pool),
+    Asset(Asset),
+}
+
+pub struct Struct {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub size: Option<NodeId>,
+    pub members: Vec<Member>,
+}
+
+/// A field of a struct, or a root.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub name: Name,
+    pub layout: NodeId,
+    pub offset: Option<NodeId>,
+    pub null: Option<NodeId>,
+    pub target: Option<Name>,
+}
+
+pub struct Parameter {
+    pub name: Name,
+    pub kind: Option<NodeId>,
+}
+
+pub struct Function<Body> {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub body: Body,
+}
+
+pub struct Set {
+    pub name: Name,
+    /// Written with `=`, so that it is its domain, and no rule fills it.
+    pub is_range: bool,
+    pub domain: NodeId,
+    pub parts: Vec<Name>,
+}
+
+pub struct Walk {
+    pub name: Name,
+    pub key: NodeId,
+    pub node: Name,
+    pub domain: NodeId,
+    pub step: NodeId,
+    pub until: NodeId,
+}
+
+pub struct Constraint {
+    pub severity: Severity,
+    pub name: Option<Name>,
+    pub message: Option<NodeId>,
+    pub clauses: Vec<NodeId>,
+    pub demand: Demand,
+    /// `None` stands for `else refuse`.
+    pub fallbacks: Vec<Option<Script>>,
+}
+
+impl Constraint {
+    /// An error without fallbacks.
+    pub fn new(name: Option<Name>, message: Option<NodeId>, clauses: Vec<NodeId>, demand: Demand) -> Box<Self> {
+        Box::new(Self { severity: Severity::Error, name, message, clauses, demand, fallbacks: Vec::new() })
+    }
+}
+
+pub enum Demand {
+    Holds(NodeId),
+    External { place: NodeId, value: NodeId, mirror: bool },
+    Unique { key: NodeId, fresh: Option<(Name, Script)> },
+}
+
+pub struct Script {
+    pub description: NodeId,
+    pub body: Block,
+}
+
+pub struct Pool {
+    pub name: Name,
+    pub description: NodeId,
+    pub element: Option<NodeId>,
+    pub stock: Option<(Vec<NodeId>, NodeId)>,
+    pub grow: Option<(Option<Name>, Block)>,
+}
+
+pub struct Asset {
+    pub label: NodeId,
+    pub clauses: Vec<NodeId>,
+    pub size: NodeId,
+    pub name: Option<NodeId>,
+    pub content: Option<(Vec<NodeId>, NodeId)>,
+}
+
+impl Ast {
+    /// The start of the main file, for errors that belong to no one place.
+    pub fn start(&self) -> Span {
+        Span { file: FileId::new(0), start: 0, end: 0 }
+    }
+
+    pub fn word(&self, name: Name) -> &str {
+        &self.words[name.symbol.0 as usize]
+    }
+
+    /// The source of a node, for a message.
+    pub fn quote(&self, node: NodeId) -> String {
+        let span = self[node].span;
+        excerpt(&self.files[span.file].text[span.start as usize..span.end as usize])
+    }
+
+    pub fn as_name(&self, node: NodeId) -> Option<Name> {
+        match self[node].syntax {
+            Syntax::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The parts of a tuple; anything else is its own only part.
+    pub fn parts(&self, node: NodeId) -> Vec<NodeId> {
+        match &self[node].syntax {
+            Syntax::Tuple(parts) => parts.clone(),
+            _ => vec![node],
+        }
+    }
+}
+
+impl Index<NodeId> for Ast {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Index<StatementId> for Ast {
+    type Output = Statement;
+
+    fn index(&self, id: StatementId) -> &Statement {
+        &self.statements[id.0 as usize]
+    }
+}

@@ -1,0 +1,96 @@
+//! Source files to one syntax tree: follows imports, and parses each file once.
+
+pub mod ast;
+mod builder;
+mod lexer;
+mod parser;
+
+use std::io;
+
+use foldhash::HashSet;
+
+use crate::diagnostics::{Failure, Fallible, Problems, is_unprintable};
+use crate::limits::{MAX_FILES, MAX_SOURCE_BYTES};
+use crate::typed::{SourceFile, Span};
+use ast::{Ast, Item, NodeId, Syntax};
+
+pub fn load(name: &str, text: &str, read: &mut dyn FnMut(&str) -> io::Result<String>, problems: &mut Problems) -> Ast {
+    let seen = HashSet::from_iter([normalise(name)]);
+    let mut loader = Loader { ast: Ast::default(), read, problems, seen, bytes: 0 };
+    loader.file(name, text);
+    loader.ast
+}
+
+struct Loader<'a> {
+    ast: Ast,
+    read: &'a mut dyn FnMut(&str) -> io::Result<String>,
+    problems: &'a mut Problems,
+    seen: HashSet<String>,
+    bytes: usize,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, name: &str, text: &str) {
+        let file = self.ast.files.push(SourceFile { name: name.into(), text: String::new() });
+        self.bytes += text.len();
+        if text.contains('\0') || self.bytes > MAX_SOURCE_BYTES {
+            let message = match text.contains('\0') {
+                true => "this file is not text, so it is not a spec".into(),
+                false => format!("the spec is larger than {} KiB", MAX_SOURCE_BYTES / 1024),
+            };
+            return self.problems.report(Failure::new(Span { file, start: 0, end: 0 }, message).fatal());
+        }
+        let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
+        let declarations = parser::parse(&mut self.ast, file, &text, self.problems);
+        self.ast.files[file].text = text;
+        for declaration in declarations {
+            match declaration.item {
+                Item::Import(_) if self.problems.is_stopped() => {}
+                Item::Import(path) => {
+                    let imported = self.import(name, path);
+                    self.ast.incomplete |= self.problems.check(imported).is_none();
+                }
+                _ => self.ast.declarations.push(declaration),
+            }
+        }
+    }
+
+    fn import(&mut self, importer: &str, node: NodeId) -> Fallible<()> {
+        let (path, span) = (plain_string(&self.ast, node)?, self.ast[node].span);
+        let folder = importer.rfind(std::path::is_separator).map_or("", |slash| &importer[..=slash]);
+        let path = normalise(&if path.starts_with('/') { path } else { format!("{folder}{path}") });
+        if !self.seen.insert(path.clone()) {
+            return Ok(());
+        } else if self.seen.len() > MAX_FILES {
+            return Err(Failure::new(span, format!("the spec has more than {MAX_FILES} files")).fatal());
+        }
+        let text = (self.read)(&path).map_err(|error| Failure::new(span, format!("cannot read `{path}`: {error}")))?;
+        self.file(&path, &text);
+        Ok(())
+    }
+}
+
+/// A string that names something, and so can be shown as it is.
+pub fn plain_string(ast: &Ast, node: NodeId) -> Fallible<String> {
+    if let Syntax::String(bytes) = &ast[node].syntax
+        && let Ok(text) = str::from_utf8(bytes)
+        && !text.contains(is_unprintable)
+    {
+        return Ok(text.into());
+    }
+    Err(Failure::new(ast[node].span, "this string must be plain text, without `{...}` or control characters"))
+}
+
+/// Works out `.` and `..` without asking a file system, since built-in specs have none.
+fn normalise(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split(std::path::is_separator) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+}
