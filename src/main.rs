@@ -1,3 +1,46 @@
-//! The `repair` command.
+//! The `repair` command: arguments in, words or JSON out.
 
-fn main() {}
+mod arguments;
+mod failure;
+mod json;
+mod outcome;
+mod run;
+mod terminal;
+mod text;
+
+use std::process::ExitCode;
+
+use crate::arguments::{Arguments, Rejection};
+use crate::outcome::{Outcome, Status};
+use crate::terminal::Terminal;
+
+fn main() -> ExitCode {
+    let mut terminal = Terminal::new();
+    let status = match Arguments::read() {
+        Ok(arguments) => {
+            let outcome = run::run(&arguments, &mut terminal);
+            if arguments.json {
+                terminal.print(|out| json::write(out, Some(&arguments), &outcome));
+            } else {
+                text::conclude(&mut terminal, &arguments, &outcome);
+            }
+            outcome.status
+        }
+        Err(Rejection::Help(text)) => {
+            terminal.print(|out| out.write_all(text.as_bytes()));
+            Status::Clean
+        }
+        Err(Rejection::Usage { failure, json }) => {
+            if json {
+                let outcome = Outcome { status: Status::Usage, failure: Some(failure), ..Outcome::default() };
+                terminal.print(|out| json::write(out, None, &outcome));
+            } else {
+                text::complain(&terminal, &failure);
+            }
+            Status::Usage
+        }
+    };
+    // A verdict that nobody could read is no verdict, but a write must be owned up to regardless.
+    let lost = terminal.lost_output() && !matches!(status, Status::Repaired | Status::Undone);
+    ExitCode::from(if lost { Status::Failed } else { status }.code())
+}

@@ -1,0 +1,46 @@
+//! Checks and repairs bytes, files and block devices from a short spec. Prints nothing.
+//!
+//! Compile or detect a [`Spec`], then use it on a slice, or on an [`Image`]. Damage is data, in a
+//! [`Report`] or a [`Plan`]; an [`Error`] means that the work could not be done.
+//!
+//! ```
+//! use repair_api::{Loss, Spec, apply};
+//!
+//! let spec = Spec::compile(
+//!     "pair.dsl",
+//!     "struct Pair { value: u8, double: u8 }
+//!      root P: Pair @ 0;
+//!      external P.double = 2 * P.value;",
+//! )?;
+//! let mut bytes = [4, 9];
+//! assert!(!spec.check(&bytes)?.is_clean());
+//!
+//! let plan = spec.plan(&bytes)?;
+//! apply(&plan, &mut bytes, Loss::Refuse)?;
+//! assert_eq!(bytes, [4, 8]);
+//! # Ok::<(), repair_api::Error>(())
+//! ```
+
+mod consent;
+mod error;
+mod image;
+mod source;
+mod spec;
+
+pub use consent::{Loss, apply, approve};
+pub use error::Error;
+pub use image::{Fix, Image};
+pub use repair_engine::{
+    Change, ChangeDetail, Control, Effect, End, Error as EngineError, Finding, Grade, Location, Message, Options, Plan,
+    Report, Severity, Shortage, Violation,
+};
+pub use repair_store::{
+    Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,
+};
+pub use source::{SourceError, looks_like_spec};
+pub use spec::Spec;
+pub use spec_lang::Diagnostics;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;

@@ -1,0 +1,120 @@
+//! Getting a spec, and running it on memory.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+
+use repair_specs::{BuiltIn, Detection};
+use spec_lang::typed;
+
+use crate::{Error, Memory, Options, Plan, Report, Slice, SourceError, source};
+
+/// A compiled spec. It can be shared between threads and used on any number of images.
+#[derive(Clone, Debug)]
+pub struct Spec {
+    name: String,
+    typed: Cow<'static, typed::Spec>,
+}
+
+impl Spec {
+    /// Compiles a spec that imports nothing. `name` is what messages call it.
+    pub fn compile(name: &str, text: &str) -> Result<Self, Error> {
+        Self::compile_with(name, text, |_| Err(io::Error::other("a spec given as text has no files to import")))
+    }
+
+    /// Compiles a spec. `import` gives the text of each imported path, which is joined to the folder of `name`.
+    pub fn compile_with(
+        name: &str,
+        text: &str,
+        mut import: impl FnMut(&str) -> io::Result<String>,
+    ) -> Result<Self, Error> {
+        let typed = spec_lang::compile(name, text, &mut import).map_err(Error::Compile)?;
+        Ok(Self { name: name.into(), typed: Cow::Owned(typed) })
+    }
+
+    /// Compiles a `.dsl` file and the files that it imports.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let unusable = |cause| Error::Source { path: path.into(), cause };
+        let text = source::read(path).map_err(unusable)?;
+        if text.trim().is_empty() {
+            return Err(unusable(SourceError::Empty));
+        }
+        // The compiler's names are text, so a folder whose name is not stays on this side.
+        let folder = path.parent().filter(|_| path.to_str().is_none()).unwrap_or(Path::new(""));
+        let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
+        Self::compile_with(&name, &text, |import| source::read(&folder.join(import)).map_err(io::Error::other))
+    }
+
+    /// The built-in spec of this name, such as `fat`.
+    pub fn built_in(name: &str) -> Result<Self, Error> {
+        BuiltIn::named(name).map(Self::from_built_in).ok_or_else(|| Error::UnknownSpec(name.into()))
+    }
+
+    /// The names of the built-in specs.
+    pub fn built_in_names() -> Vec<&'static str> {
+        repair_specs::ALL.iter().map(|built_in| built_in.name).collect()
+    }
+
+    /// The built-in spec of this name if there is one, and otherwise the file.
+    pub fn find(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = name_or_path.as_ref();
+        match path.to_str().filter(|name| !name.contains(['/', '.'])).map(Self::built_in) {
+            Some(found) if found.is_ok() || !path.exists() => found,
+            _ => Self::load(path),
+        }
+    }
+
+    /// The one built-in spec whose signature `bytes` has.
+    pub fn detect(bytes: &[u8]) -> Result<Self, Error> {
+        Self::detect_memory(&Slice::new(bytes))
+    }
+
+    /// The built-in name, or the name or path that it was compiled under.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Finds what is wrong with `bytes`.
+    pub fn check(&self, bytes: &[u8]) -> Result<Report, Error> {
+        self.check_memory(&Slice::new(bytes), &Options::default())
+    }
+
+    /// Works out how to repair `bytes`, for [`apply`](crate::apply).
+    pub fn plan(&self, bytes: &[u8]) -> Result<Plan, Error> {
+        self.plan_memory(&Slice::new(bytes), &Options::default())
+    }
+
+    /// [`Spec::check`] with options, on any memory, such as several [`Regions`](crate::Regions).
+    pub fn check_memory(&self, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
+        run(memory, || repair_engine::check(&self.typed, memory, options))
+    }
+
+    /// [`Spec::plan`] with options, on any memory.
+    pub fn plan_memory(&self, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
+        run(memory, || repair_engine::plan(&self.typed, memory, options))
+    }
+
+    pub(crate) fn detect_memory(memory: &dyn Memory) -> Result<Self, Error> {
+        match run(memory, || repair_specs::detect(memory))? {
+            Detection::Found(built_in) => Ok(Self::from_built_in(built_in)),
+            Detection::Ambiguous(names) => Err(Error::AmbiguousFormat(names)),
+            Detection::Foreign(name) => Err(Error::ForeignFormat(name)),
+            Detection::Unknown => Err(Error::UnknownFormat),
+        }
+    }
+
+    fn from_built_in(built_in: &'static BuiltIn) -> Self {
+        Self { name: built_in.name.into(), typed: Cow::Borrowed(built_in.spec()) }
+    }
+}
+
+/// Runs the engine on a memory that has bytes. If they were not real, that explains any other error.
+fn run<T>(memory: &dyn Memory, work: impl FnOnce() -> Result<T, repair_engine::Error>) -> Result<T, Error> {
+    if memory.regions().iter().all(|region| region.is_empty()) {
+        return Err(Error::Empty);
+    }
+    let result = work();
+    memory.verify().map_err(repair_engine::Error::Read)?;
+    Ok(result?)
+}

@@ -1,0 +1,107 @@
+//! The specs that ship inside the binary, and which of them an image is for.
+
+use std::io;
+use std::sync::OnceLock;
+
+use repair_engine::{Error, Identity, identify};
+use repair_store::Memory;
+use spec_lang::typed::Spec;
+
+/// Every `.dsl` file, by its path within this crate.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
+
+/// Every built-in spec.
+pub static ALL: [BuiltIn; 1] = [BuiltIn::new("fat", "fat/fat.dsl")];
+
+/// A spec that ships inside the binary.
+pub struct BuiltIn {
+    /// What a user calls it.
+    pub name: &'static str,
+    entry: &'static str,
+    compiled: OnceLock<Spec>,
+}
+
+impl BuiltIn {
+    const fn new(name: &'static str, entry: &'static str) -> Self {
+        Self { name, entry, compiled: OnceLock::new() }
+    }
+
+    /// The built-in spec of this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        ALL.iter().find(|built_in| built_in.name == name)
+    }
+
+    /// The spec, which is compiled on first use.
+    pub fn spec(&self) -> &Spec {
+        self.compiled.get_or_init(|| {
+            let text = source(self.entry).expect("a built-in spec has its entry file");
+            spec_lang::compile(self.entry, &text, &mut source)
+                .unwrap_or_else(|errors| panic!("a built-in spec does not compile:\n{errors}"))
+        })
+    }
+}
+
+fn source(path: &str) -> io::Result<String> {
+    let file = FILES.iter().find(|(name, _)| *name == path).ok_or(io::ErrorKind::NotFound)?;
+    Ok(file.1.to_owned())
+}
+
+/// What an image turned out to be.
+pub enum Detection<'a> {
+    /// The format of this spec, and of no other.
+    Found(&'a BuiltIn),
+    /// The signatures of all these specs match.
+    Ambiguous(Vec<&'static str>),
+    /// A format that has a name, such as "an exFAT volume", but no spec.
+    Foreign(String),
+    /// Nothing known.
+    Unknown,
+}
+
+/// Tries the signature of every built-in spec.
+pub fn detect(memory: &dyn Memory) -> Result<Detection<'static>, Error> {
+    detect_among(&ALL, memory)
+}
+
+fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
+    let (mut matches, mut foreign) = (Vec::new(), None);
+    for built_in in specs {
+        match identify(built_in.spec(), memory)? {
+            Identity::Matches => matches.push(built_in),
+            Identity::Foreign(name) => foreign = foreign.or(Some(name)),
+            Identity::Unknown => {}
+        }
+    }
+    Ok(match matches[..] {
+        [] => foreign.map_or(Detection::Unknown, Detection::Foreign),
+        [only] => Detection::Found(only),
+        _ => Detection::Ambiguous(matches.iter().map(|built_in| built_in.name).collect()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use repair_store::Slice;
+
+    use super::*;
+
+    #[test]
+    fn every_built_in_spec_compiles_and_has_a_signature() {
+        assert!(ALL.iter().all(|built_in| built_in.spec().format.is_some()));
+    }
+
+    #[test]
+    fn only_a_single_match_is_accepted() {
+        let with_one_at = |name, at: u32| {
+            let text = format!("format \"{name}\" signature (u8 @ {at}) == 1; foreign \"a two\": (u8 @ 0) == 2;");
+            let spec = spec_lang::compile(name, &text, &mut source).unwrap();
+            BuiltIn { name, entry: name, compiled: spec.into() }
+        };
+        let specs = [with_one_at("left", 0), with_one_at("right", 1)];
+        let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();
+        assert!(matches!(detect([0, 1]), Detection::Found(BuiltIn { name: "right", .. })));
+        assert!(matches!(detect([1, 1]), Detection::Ambiguous(names) if names == ["left", "right"]));
+        assert!(matches!(detect([2, 0]), Detection::Foreign(name) if name == "a two"));
+        assert!(matches!(detect([0, 0]), Detection::Unknown));
+    }
+}

@@ -1,0 +1,121 @@
+//! What the user asked for.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+use crate::failure::Failure;
+use crate::text::escape;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+   0  clean, or undone    8  could not run or could not check
+   1  repaired           16  usage
+   4  violations remain  32  cancelled";
+
+/// Checks and repairs binary images from a short spec.
+#[derive(Parser)]
+#[command(name = "repair", bin_name = "repair", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON document, and ask no questions
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    /// List every violation and change, in place of folding those that are alike
+    #[arg(short, long, global = true, display_order = 100)]
+    pub verbose: bool,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, global = true, display_order = 100, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Report what is wrong with an image; never writes
+    #[command(after_help = EXIT_CODES)]
+    Check(Input),
+    /// Repair an image in place, keeping a journal for undo
+    #[command(after_help = EXIT_CODES)]
+    Fix(Fix),
+    /// Put back what the last fix changed
+    #[command(after_help = EXIT_CODES)]
+    Undo(Undo),
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A file or a block device
+    pub image: PathBuf,
+    /// A .dsl file, or the name of a built-in spec such as fat [default: detect the format]
+    pub spec: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    #[command(flatten)]
+    pub input: Input,
+    /// Show the plan, write nothing, and exit as check would
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Write a repaired copy to a new file, and leave the image alone
+    #[arg(short, long, value_name = "COPY", conflicts_with = "undo_file")]
+    pub output: Option<PathBuf>,
+    /// Go ahead even if data would be discarded
+    #[arg(short = 'y', long)]
+    pub allow_loss: bool,
+    /// Keep the journal in this new file [default: IMAGE.N.undo]
+    #[arg(long, value_name = "FILE")]
+    pub undo_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// A file or a block device
+    pub image: PathBuf,
+    /// Use this journal [default: the image's latest]
+    #[arg(long, value_name = "FILE")]
+    pub undo_file: Option<PathBuf>,
+}
+
+/// Why there is nothing to run.
+pub enum Rejection {
+    /// The user asked for this help or version.
+    Help(String),
+    Usage {
+        failure: Failure,
+        json: bool,
+    },
+}
+
+impl Arguments {
+    pub fn read() -> Result<Self, Rejection> {
+        Self::try_parse().map_err(|error| {
+            let text = error.to_string();
+            if !error.use_stderr() {
+                return Rejection::Help(text);
+            }
+            // The message quotes the arguments, which may hold anything.
+            let lines: Vec<String> = text.lines().map(|line| escape(line).to_string()).collect();
+            let json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+            Rejection::Usage { failure: Failure::usage(lines.join("\n")), json }
+        })
+    }
+}
+
+impl Command {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Check(_) => "check",
+            Self::Fix(_) => "fix",
+            Self::Undo(_) => "undo",
+        }
+    }
+
+    pub fn image(&self) -> &Path {
+        match self {
+            Self::Check(input) | Self::Fix(Fix { input, .. }) => &input.image,
+            Self::Undo(undo) => &undo.image,
+        }
+    }
+}

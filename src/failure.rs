@@ -1,0 +1,89 @@
+//! An error as the user sees it: the cause, and how to go on.
+
+use repair_api::{Diagnostics, EngineError, Error, JournalFault, StoreError, Use, looks_like_spec};
+use serde::Serialize;
+
+use crate::arguments::{Command, Fix, Input};
+use crate::text::escape;
+
+#[derive(Serialize)]
+pub struct Failure {
+    /// A stable name, for programs.
+    pub kind: &'static str,
+    /// Safe for a terminal.
+    pub message: String,
+    pub hint: Option<&'static str>,
+    /// A spec's mistakes, which a terminal can show in colour.
+    #[serde(skip)]
+    pub diagnostics: Option<Diagnostics>,
+}
+
+impl Failure {
+    pub fn usage(message: String) -> Self {
+        Self { kind: "usage", message, hint: None, diagnostics: None }
+    }
+
+    pub fn new(error: Error, command: &Command) -> Self {
+        let (kind, mut hint) = classify(&error);
+        if let Command::Check(Input { image, spec }) | Command::Fix(Fix { input: Input { image, spec }, .. }) = command
+            && matches!(kind, "spec" | "format" | "open")
+            && looks_like_spec(image)
+            && !spec.as_deref().is_some_and(looks_like_spec)
+        {
+            hint = Some(match spec {
+                Some(_) => "The arguments look swapped: the image comes first, then the spec.",
+                None => "That looks like a spec: the image comes first, then the spec.",
+            });
+        }
+        let message = match kind {
+            "spec" => error.to_string(),
+            _ => format!("{}: {error}", escape(command.image())),
+        };
+        let diagnostics = if let Error::Compile(diagnostics) = error { Some(diagnostics) } else { None };
+        Self { kind, message, hint, diagnostics }
+    }
+}
+
+fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
+    match error {
+        Error::Source { .. } | Error::Compile(_) | Error::UnknownSpec(_) => ("spec", None),
+        Error::UnknownFormat => ("format", Some("If you have a spec for it, name that after the image.")),
+        Error::AmbiguousFormat(_) => ("format", Some("Name the right spec after the image.")),
+        Error::Empty | Error::ForeignFormat(_) | Error::Engine(EngineError::WrongFormat { .. }) => ("format", None),
+        Error::Engine(EngineError::Precondition(_)) => ("precondition", None),
+        Error::Engine(EngineError::Budget(_)) => ("budget", None),
+        Error::Engine(EngineError::Read(_)) => ("read", None),
+        Error::Store(error) => classify_store(error),
+        Error::Cancelled => ("cancelled", None),
+        _ => ("other", None),
+    }
+}
+
+fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
+    match error {
+        StoreError::Missing | StoreError::NotAnImage(_) | StoreError::Open(_) => ("open", None),
+        StoreError::ReadOnly => ("open", Some("`repair fix --output COPY` repairs a copy.")),
+        StoreError::InUse(Use::Mounted { .. }) => ("in_use", Some("Unmount it first.")),
+        StoreError::InUse(Use::Attached(_)) => ("in_use", Some("Detach it first, or name the loop device.")),
+        StoreError::InUse(_) | StoreError::Changed => ("in_use", None),
+        StoreError::Read(_) => ("read", None),
+        StoreError::Unfinished { .. } => {
+            ("unfinished", Some("`repair fix` finishes the fix; `repair undo` restores the original."))
+        }
+        StoreError::Interrupted { .. } => (
+            "interrupted",
+            Some("Once that is put right, `repair fix` finishes the fix, or `repair undo` restores the original."),
+        ),
+        StoreError::NoJournal { .. } | StoreError::NoStateFolder => {
+            ("journal", Some("Choose a place for it with --undo-file."))
+        }
+        StoreError::NothingToUndo => ("journal", Some("If its journal is elsewhere, name that with --undo-file.")),
+        StoreError::Journal { fault: JournalFault::Damaged | JournalFault::NotAJournal, .. } => {
+            ("journal", Some("Move it away to go on without it."))
+        }
+        StoreError::Journal { .. } => ("journal", None),
+        StoreError::DeviceResize => ("write", Some("`repair fix --output COPY` repairs a copy.")),
+        StoreError::Exists(_) | StoreError::Copy { .. } => ("write", None),
+        _ => ("other", None),
+    }
+}

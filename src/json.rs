@@ -1,0 +1,237 @@
+//! An outcome as one JSON document. `docs/command-line.md` describes it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use repair_api as api;
+use repair_api::{End, Severity};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use crate::arguments::Arguments;
+use crate::failure::Failure;
+use crate::outcome::{Outcome, Status};
+use crate::text::grade_name;
+
+/// Goes up when a key is removed or changes its meaning.
+const VERSION: u32 = 1;
+
+pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outcome) -> io::Result<()> {
+    let command = arguments.map(|arguments| &arguments.command);
+    let document = Document {
+        version: VERSION,
+        command: command.map(|command| command.name()),
+        image: Text::path("image", command.map(|command| command.image())),
+        spec: outcome.spec.as_deref(),
+        status: outcome.status,
+        exit_code: outcome.status.code(),
+        report: outcome.report().map(Report::new).unwrap_or_default(),
+        plan: outcome.plan.as_deref().map(Plan::new),
+        resumed: outcome.resumed.as_ref().map(Written::new),
+        written: outcome.written.as_ref().map(Written::new),
+        copy: Text::path("copy", outcome.copy.as_deref()),
+        error: outcome.failure.as_ref(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    command: Option<&'static str>,
+    #[serde(flatten)]
+    image: Text<'a>,
+    spec: Option<&'a str>,
+    status: Status,
+    exit_code: u8,
+    #[serde(flatten)]
+    report: Report<'a>,
+    plan: Option<Plan<'a>>,
+    resumed: Option<Written<'a>>,
+    written: Option<Written<'a>>,
+    #[serde(flatten)]
+    copy: Text<'a>,
+    error: Option<&'a Failure>,
+}
+
+/// Any bytes under a key. If they are not UTF-8, `KEY_hex` holds them exactly.
+struct Text<'a>(&'static str, Option<&'a [u8]>);
+
+impl<'a> Text<'a> {
+    fn path(key: &'static str, path: Option<&'a Path>) -> Self {
+        Self(key, path.map(|path| path.as_os_str().as_bytes()))
+    }
+
+    fn message(key: &'static str, message: &'a api::Message) -> Self {
+        Self(key, Some(&message.0))
+    }
+}
+
+impl Serialize for Text<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry(self.0, &self.1.map(String::from_utf8_lossy))?;
+        if let Some(bytes) = self.1.filter(|bytes| str::from_utf8(bytes).is_err()) {
+            let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            map.serialize_entry(&format!("{}_hex", self.0), &hex)?;
+        }
+        map.end()
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Report<'a> {
+    violations: Vec<Violation<'a>>,
+    notes: Vec<Violation<'a>>,
+    counts: Vec<Count<'a>>,
+}
+
+#[derive(Serialize)]
+struct Violation<'a> {
+    constraint: &'a str,
+    #[serde(flatten)]
+    message: Text<'a>,
+    severity: &'static str,
+    binding: BTreeMap<&'a str, i64>,
+    location: Option<Location<'a>>,
+    /// An index into `violations`.
+    cause: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Location<'a> {
+    field: &'a str,
+    start: u64,
+    end: u64,
+}
+
+#[derive(Serialize)]
+struct Count<'a> {
+    constraint: &'a str,
+    severity: &'static str,
+    file: &'a str,
+    line: usize,
+    count: usize,
+    listed: usize,
+}
+
+impl<'a> Report<'a> {
+    fn new(report: &'a api::Report) -> Self {
+        let mut json = Self::default();
+        // Where each finding starts in `violations`; nowhere for a note.
+        let mut starts: Vec<Option<usize>> = Vec::new();
+        for finding in &report.findings {
+            let (severity, list, is_violation) = match finding.severity {
+                Severity::Error => ("error", &mut json.violations, true),
+                Severity::Pending => ("pending", &mut json.violations, true),
+                Severity::Note => ("note", &mut json.notes, false),
+            };
+            starts.push(is_violation.then_some(list.len()));
+            let (constraint, (file, line)) = (finding.constraint.as_str(), &finding.source);
+            list.extend(finding.violations.iter().map(|violation| Violation {
+                constraint,
+                message: Text::message("message", &violation.message),
+                severity,
+                binding: violation.binding.iter().map(|(name, value)| (name.as_str(), *value)).collect(),
+                location: violation.location.as_ref().map(Location::new),
+                cause: violation.cause.and_then(|(finding, index)| Some((*starts.get(finding)?)? + index)),
+            }));
+            let (count, listed) = (finding.count, finding.violations.len());
+            json.counts.push(Count { constraint, severity, file, line: *line, count, listed });
+        }
+        json
+    }
+}
+
+impl<'a> Location<'a> {
+    fn new(location: &'a api::Location) -> Self {
+        Self { field: &location.field, start: location.bytes.start, end: location.bytes.end }
+    }
+}
+
+#[derive(Serialize)]
+struct Plan<'a> {
+    end: &'static str,
+    grade: &'static str,
+    bytes: u64,
+    changes: Vec<Change<'a>>,
+    effects: Vec<Effect<'a>>,
+    shortages: Vec<Shortage<'a>>,
+    remaining: Option<Report<'a>>,
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    constraint: &'a str,
+    grade: &'static str,
+    #[serde(flatten)]
+    problem: Text<'a>,
+    #[serde(flatten)]
+    action: Text<'a>,
+    writes: Vec<Location<'a>>,
+}
+
+#[derive(Serialize)]
+struct Effect<'a> {
+    grade: &'static str,
+    #[serde(flatten)]
+    asset: Text<'a>,
+    #[serde(flatten)]
+    fate: Text<'a>,
+}
+
+#[derive(Serialize)]
+struct Shortage<'a> {
+    pool: &'a str,
+    missing: usize,
+}
+
+impl<'a> Plan<'a> {
+    fn new(plan: &'a api::Plan) -> Self {
+        let (end, remaining) = match &plan.end {
+            End::Consistent => ("consistent", None),
+            End::Refused(left) => ("refused", Some(left)),
+            End::Stuck(left) => ("stuck", Some(left)),
+            End::TooManyRounds(left) => ("too_many_rounds", Some(left)),
+        };
+        let changes = plan.changes.iter().map(|api::Change { constraint, grade, detail }| Change {
+            constraint,
+            grade: grade_name(*grade),
+            problem: Text("problem", detail.as_ref().map(|detail| &detail.problem.0[..])),
+            action: Text("action", detail.as_ref().map(|detail| &detail.action.0[..])),
+            writes: detail.iter().flat_map(|detail| &detail.writes).map(Location::new).collect(),
+        });
+        let effects = plan.effects.iter().map(|effect| Effect {
+            grade: grade_name(effect.grade),
+            asset: Text::message("asset", &effect.asset),
+            fate: Text::message("fate", &effect.fate),
+        });
+        let shortages =
+            plan.shortages.iter().map(|api::Shortage { pool, missing }| Shortage { pool, missing: *missing });
+        Self {
+            end,
+            grade: grade_name(plan.grade()),
+            bytes: plan.patch.size(),
+            changes: changes.collect(),
+            effects: effects.collect(),
+            shortages: shortages.collect(),
+            remaining: remaining.map(Report::new),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    #[serde(flatten)]
+    journal: Text<'a>,
+    bytes: u64,
+}
+
+impl<'a> Written<'a> {
+    fn new(written: &'a api::Written) -> Self {
+        Self { journal: Text::path("journal", Some(&written.journal)), bytes: written.bytes }
+    }
+}

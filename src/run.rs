@@ -1,0 +1,117 @@
+//! Each verb, as calls to the library.
+
+use std::path::Path;
+
+use repair_api::{Access, Error, Image, Loss, Options, Settings, Spec, StoreError, approve};
+
+use crate::arguments::{Arguments, Command, Fix, Input, Undo};
+use crate::failure::Failure;
+use crate::outcome::{Outcome, Status};
+use crate::terminal::Terminal;
+use crate::text;
+
+/// How many violations and changes of each constraint are described in full, and in a folded report.
+const FULL_DETAIL: usize = 100_000;
+const FOLDED_DETAIL: usize = 20;
+
+struct Run<'a> {
+    arguments: &'a Arguments,
+    terminal: &'a mut Terminal,
+    options: Options,
+    outcome: Outcome,
+}
+
+pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
+    let parallel = arguments.threads.is_none_or(|threads| {
+        // Threads only save time, so a system that will not give any gets the same result without.
+        threads > 1 && rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global().is_ok()
+    });
+    let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };
+    let options = Options { parallel, detail, control: terminal.control.clone() };
+    let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };
+    let result = match &arguments.command {
+        Command::Check(input) => run.check(input),
+        Command::Fix(fix) => run.fix(fix),
+        Command::Undo(undo) => run.undo(undo),
+    };
+    let mut outcome = run.outcome;
+    outcome.status = match result {
+        Ok(status) => status,
+        Err(Error::WouldLose) => Status::NeedsConsent,
+        Err(Error::NotRepairable) => Status::NotRepairable,
+        Err(error) => {
+            let status = if matches!(error, Error::Cancelled) { Status::Cancelled } else { Status::Failed };
+            outcome.failure = Some(Failure::new(error, &arguments.command));
+            status
+        }
+    };
+    outcome
+}
+
+impl Run<'_> {
+    fn check(&mut self, input: &Input) -> Result<Status, Error> {
+        let given = input.spec.as_ref().map(Spec::find).transpose()?;
+        let image = self.open(Access::Read, None)?;
+        let spec = self.choose(given, &image)?;
+        let report = self.terminal.reading("checking", || image.check(&spec, &self.options))?;
+        let status = Status::of(&report);
+        self.outcome.checked = Some(report);
+        self.show_findings();
+        Ok(status)
+    }
+
+    fn fix(&mut self, request: &Fix) -> Result<Status, Error> {
+        let given = request.input.spec.as_ref().map(Spec::find).transpose()?;
+        // The store refuses this too, but only after the wait for a plan.
+        request.output.as_deref().map(StoreError::if_exists).transpose()?;
+        let in_place = !request.dry_run && request.output.is_none();
+        let mut image = self.open(if in_place { Access::Write } else { Access::Read }, request.undo_file.as_deref())?;
+        if in_place {
+            self.outcome.resumed = self.terminal.writing("finishing an interrupted fix", || image.finish())?;
+        }
+        let spec = self.choose(given, &image)?;
+        let fix = self.terminal.reading("planning", || image.plan(&spec, &self.options))?;
+        let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
+        self.show_findings();
+        if request.dry_run {
+            return Ok(Status::of(&plan.before));
+        }
+
+        let at_stake = matches!(approve(&plan, Loss::Refuse), Err(Error::WouldLose));
+        let agreed = request.allow_loss || at_stake && !self.arguments.json && self.terminal.ask(text::QUESTION)?;
+        let loss = if agreed { Loss::Allow } else { Loss::Refuse };
+        if let Some(path) = &request.output {
+            self.terminal.writing("copying", || fix.write_copy(path, loss))?;
+            self.outcome.copy = Some(path.clone());
+        } else {
+            self.outcome.written = self.terminal.writing("writing", || fix.apply(loss))?;
+        }
+        let resumed = self.outcome.resumed.as_ref().is_some_and(|resumed| resumed.bytes > 0);
+        Ok(if resumed || !plan.patch.is_empty() { Status::Repaired } else { Status::Clean })
+    }
+
+    fn undo(&mut self, request: &Undo) -> Result<Status, Error> {
+        let mut image = self.open(Access::Write, request.undo_file.as_deref())?;
+        self.outcome.written = Some(self.terminal.writing("undoing", || image.undo())?);
+        Ok(Status::Undone)
+    }
+
+    fn open(&self, access: Access, undo_file: Option<&Path>) -> Result<Image, Error> {
+        let cancel = self.options.control.cancel.clone();
+        let settings = Settings { undo_file: undo_file.map(Into::into), cancel, ..Settings::default() };
+        Image::open_with(self.arguments.command.image(), access, settings)
+    }
+
+    fn choose(&mut self, given: Option<Spec>, image: &Image) -> Result<Spec, Error> {
+        let spec = given.map_or_else(|| image.detect(), Ok)?;
+        self.outcome.spec = Some(spec.name().into());
+        Ok(spec)
+    }
+
+    /// Words come before any question or write. JSON waits for the end.
+    fn show_findings(&mut self) {
+        if !self.arguments.json {
+            text::show_findings(self.terminal, self.arguments, &self.outcome);
+        }
+    }
+}

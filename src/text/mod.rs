@@ -1,0 +1,117 @@
+//! Outcomes in words. Whatever comes from an image, a spec or a path is escaped on the way.
+
+mod page;
+mod plan;
+mod report;
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use repair_api::{End, Grade, Message, Severity};
+
+use self::page::{Page, counted};
+use crate::arguments::{Arguments, Command};
+use crate::failure::Failure;
+use crate::outcome::{Outcome, Status};
+use crate::terminal::{Terminal, has_colour};
+
+pub const QUESTION: &str = "This repair discards data. Go ahead?";
+
+/// Text or a path, made safe for a terminal.
+pub fn escape(text: &(impl AsRef<OsStr> + ?Sized)) -> Message {
+    Message(text.as_ref().as_bytes().to_vec())
+}
+
+pub fn grade_name(grade: Grade) -> &'static str {
+    match grade {
+        Grade::Recompute => "recompute",
+        Grade::Rescue => "rescue",
+        Grade::Discard => "discard",
+    }
+}
+
+/// Prints what is wrong, and the plan if there is one.
+pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
+    terminal.print(|out| {
+        let mut page = Page::new(out, has_colour(&io::stdout()), arguments.verbose);
+        outcome.report().map(|report| page.report(report)).transpose()?;
+        outcome.plan.as_ref().map(|plan| page.plan(plan)).transpose()?;
+        page.finish()
+    });
+}
+
+/// Prints how the run ended, and how to go on.
+pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
+    let image = escape(arguments.command.image());
+    let resumed = outcome.resumed.iter().map(|resumed| {
+        format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
+    });
+    for line in resumed.chain(verdict(&arguments.command, outcome)) {
+        terminal.print(|out| writeln!(out, "{image}: {line}"));
+    }
+    if let Some(failure) = &outcome.failure {
+        complain(terminal, failure);
+    }
+}
+
+pub fn complain(terminal: &Terminal, failure: &Failure) {
+    let text = match &failure.diagnostics {
+        Some(diagnostics) => diagnostics.render(has_colour(&io::stderr())),
+        None if failure.kind == "usage" => failure.message.clone(),
+        None => format!("repair: {}", failure.message),
+    };
+    terminal.warn(&format!("{}\n", text.trim_end()));
+    if let Some(hint) = failure.hint {
+        terminal.warn(&format!("{hint}\n"));
+    }
+}
+
+fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
+    let (found, plan) = (tally(outcome), outcome.plan.as_deref());
+    let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
+    Some(match (outcome.status, &outcome.written, &outcome.copy) {
+        (Status::Failed | Status::Usage | Status::Cancelled, ..) => return None,
+        (Status::Undone, written, _) => format!("restored from {}.", nearby(&written.as_ref()?.journal)),
+        (Status::Repaired, Some(written), _) => {
+            format!("repaired with {changes}. `repair undo` takes it back, from {}.", nearby(&written.journal))
+        }
+        (Status::Repaired, _, Some(copy)) => format!("left as it is. {} is a copy with {changes}.", escape(copy)),
+        (Status::Clean, _, Some(copy)) => format!("{found}. {} is an exact copy.", escape(copy)),
+        (Status::NeedsConsent, ..) => {
+            "nothing was written, since the repair discards data. Add --allow-loss to go ahead.".to_owned()
+        }
+        _ => format!("{found}.{}", outlook(command, outcome, &changes)),
+    })
+}
+
+/// What a fix would do, or why it did nothing.
+fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
+    let is_dry_run = matches!(command, Command::Fix(fix) if fix.dry_run);
+    match outcome.plan.as_ref().map(|plan| (&plan.end, plan.patch.is_empty())) {
+        None if outcome.status == Status::Violations => " `repair fix --dry-run` shows what a fix would do.".into(),
+        Some((End::Consistent, false)) if is_dry_run => format!(" A fix would make {changes}; this was a dry run."),
+        Some((End::Refused(_), _)) => " The spec forbids a repair, so nothing was written.".into(),
+        Some((End::Stuck(_), _)) => " No repair was found, so nothing was written.".into(),
+        Some((End::TooManyRounds(_), _)) => " The repairs did not settle, so nothing was written.".into(),
+        None | Some((End::Consistent, _)) => String::new(),
+    }
+}
+
+/// Such as "3 errors, 1 note" or "clean".
+fn tally(outcome: &Outcome) -> String {
+    let Some(report) = outcome.report() else { return String::new() };
+    let kinds = [(Severity::Error, "error"), (Severity::Pending, "pending task"), (Severity::Note, "note")];
+    let counts = kinds.into_iter().filter_map(|(severity, noun)| {
+        let findings = report.findings.iter().filter(|finding| finding.severity == severity);
+        Some(findings.map(|finding| finding.count).sum()).filter(|&count| count > 0).map(|count| counted(count, noun))
+    });
+    report.is_clean().then(|| "clean".to_owned()).into_iter().chain(counts).collect::<Vec<_>>().join(", ")
+}
+
+/// A path, from the current folder if it lies below that.
+fn nearby(path: &Path) -> Message {
+    let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
+    escape(here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path))
+}

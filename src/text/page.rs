@@ -1,0 +1,78 @@
+//! The layout that reports and plans share: headings, tags and folding.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use clap::builder::styling::Style;
+use repair_api::Location;
+
+use super::escape;
+
+pub(super) struct Page<'a> {
+    out: &'a mut dyn Write,
+    colour: bool,
+    pub verbose: bool,
+    has_section: bool,
+    has_fold: bool,
+}
+
+/// Such as "1 error" or "2 errors".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A constraint, and where its bytes are: "name, Block.next at bytes 24-27".
+pub(super) fn tag(constraint: &str, location: Option<&Location>) -> String {
+    let constraint = escape(constraint);
+    let Some(Location { field, bytes }) = location else { return constraint.to_string() };
+    match bytes.end.saturating_sub(bytes.start) {
+        0 | 1 => format!("{constraint}, {} at byte {}", escape(field), bytes.start),
+        _ => format!("{constraint}, {} at bytes {}-{}", escape(field), bytes.start, bytes.end - 1),
+    }
+}
+
+impl<'a> Page<'a> {
+    pub fn new(out: &'a mut dyn Write, colour: bool, verbose: bool) -> Self {
+        Self { out, colour, verbose, has_section: false, has_fold: false }
+    }
+
+    /// How many to show of `count` things that are alike. Folding never hides only one.
+    pub fn shown(&self, count: usize, usual: usize) -> usize {
+        if self.verbose || count <= usual + 1 { count } else { usual }
+    }
+
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        if self.colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+
+    pub fn heading(&mut self, text: &str) -> io::Result<()> {
+        let gap = if std::mem::replace(&mut self.has_section, true) { "\n" } else { "" };
+        writeln!(self.out, "{gap}{}", self.paint(Style::new().bold(), format_args!("{text}:")))
+    }
+
+    /// One item, with an optional tag after it.
+    pub fn line(&mut self, text: impl Display, tag: Option<String>) -> io::Result<()> {
+        let tag = tag.map(|tag| self.paint(Style::new().dimmed(), format_args!(" [{tag}]")));
+        writeln!(self.out, "  {text}{}", tag.unwrap_or_default())
+    }
+
+    /// The line that stands for those of `count` things that were not shown, if any.
+    pub fn fold(&mut self, lead: &str, count: usize, shown: usize, tag: Option<String>) -> io::Result<()> {
+        self.has_fold |= count > shown;
+        match count.saturating_sub(shown) {
+            0 => Ok(()),
+            hidden if shown == 0 => self.line(format_args!("{lead}{hidden} of this kind"), tag),
+            hidden => self.line(format_args!("{lead}... and {hidden} more of this kind"), tag),
+        }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        if self.has_fold && !self.verbose {
+            writeln!(self.out, "\nAdd --verbose to list them all.")
+        } else if self.has_section {
+            writeln!(self.out)
+        } else {
+            Ok(())
+        }
+    }
+}

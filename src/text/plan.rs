@@ -1,0 +1,89 @@
+//! A plan in words: each change with its grade, and what it costs.
+
+use std::io;
+
+use clap::builder::styling::AnsiColor;
+use repair_api::{Change, End, Grade, Plan, Severity};
+
+use super::page::{Page, tag};
+use super::{escape, grade_name};
+
+/// How many changes of one kind, and how many rescued assets, a folded plan shows.
+const USUAL: usize = 4;
+/// Losses are what the user is asked to agree to, so more of them are named.
+const USUAL_LOSSES: usize = 20;
+const GRADE_WIDTH: usize = 11;
+
+impl Page<'_> {
+    pub fn plan(&mut self, plan: &Plan) -> io::Result<()> {
+        match &plan.end {
+            End::Consistent => {
+                self.changes(&plan.changes)?;
+                self.effects("Kept, in a new place or under a new name", plan, Grade::Rescue, USUAL)?;
+                self.effects("Lost by this repair", plan, Grade::Discard, USUAL_LOSSES)?;
+            }
+            // The changes that led here are never written, so only the obstacle is of interest.
+            End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left) if *left != plan.before => {
+                self.section("Errors that no repair removes", left, Severity::Error)?;
+                self.section("Pending work that no repair completes", left, Severity::Pending)?;
+            }
+            _ => {}
+        }
+        if !plan.shortages.is_empty() {
+            self.heading("Short of room")?;
+        }
+        plan.shortages.iter().try_for_each(|shortage| {
+            let (pool, missing) = (escape(&shortage.pool), shortage.missing);
+            self.line(format_args!("{pool}: {missing} more would have been enough"), None)
+        })
+    }
+
+    fn changes(&mut self, changes: &[Change]) -> io::Result<()> {
+        let mut kinds: Vec<Vec<&Change>> = Vec::new();
+        for change in changes {
+            match kinds
+                .iter_mut()
+                .find(|kind| (kind[0].grade, &kind[0].constraint) == (change.grade, &change.constraint))
+            {
+                Some(kind) => kind.push(change),
+                None => kinds.push(vec![change]),
+            }
+        }
+        if !kinds.is_empty() {
+            self.heading("Changes")?;
+        }
+        for kind in kinds {
+            let (lead, constraint) = (self.grade(kind[0].grade), &kind[0].constraint);
+            let details = kind.iter().filter_map(|change| change.detail.as_ref());
+            let details: Vec<_> = details.take(self.shown(kind.len(), USUAL)).collect();
+            for detail in &details {
+                let tag = tag(constraint, detail.writes.first());
+                self.line(format_args!("{lead}{}", detail.problem), None)?;
+                self.line(format_args!("{:GRADE_WIDTH$}-> {}", "", detail.action), Some(tag))?;
+            }
+            self.fold(&lead, kind.len(), details.len(), Some(tag(constraint, None)))?;
+        }
+        Ok(())
+    }
+
+    fn grade(&self, grade: Grade) -> String {
+        let colour = match grade {
+            Grade::Recompute => AnsiColor::Green,
+            Grade::Rescue => AnsiColor::Yellow,
+            Grade::Discard => AnsiColor::Red,
+        };
+        self.paint(colour.on_default(), format_args!("{:GRADE_WIDTH$}", grade_name(grade)))
+    }
+
+    fn effects(&mut self, heading: &str, plan: &Plan, grade: Grade, usual: usize) -> io::Result<()> {
+        let effects: Vec<_> = plan.effects.iter().filter(|effect| effect.grade == grade).collect();
+        if !effects.is_empty() {
+            self.heading(heading)?;
+        }
+        let shown = self.shown(effects.len(), usual);
+        for effect in &effects[..shown] {
+            self.line(format_args!("{} {}", effect.asset, effect.fate), None)?;
+        }
+        self.fold("", effects.len(), shown, None)
+    }
+}
