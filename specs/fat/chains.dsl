@@ -35,8 +35,7 @@ constraint file_length "{path(e)} has {e.size} bytes, which need {needed(e)} clu
 
 asset "{path(e)}": for e in entries, not is_folder(e), not e.is_volume or e.size != 0
     => size e.size named (e.name, has_long_name(e))
-    holds for (i, c) in chain(e), i * CLUSTER < e.size, FAT[c] != FREE
-        => cluster(c)[0..min(CLUSTER, e.size - i * CLUSTER)];
+    holds for (i, c) in chain(e), i * CLUSTER < e.size, is_allocated(c) => cluster(c);
 
 // Evidence: what the clusters themselves say.
 
@@ -56,7 +55,7 @@ suggest "nothing owns the chain whose number is one bit away":
 fn few_strays() = size(stray_heads) <= 64;
 
 suggest "only one chain that nothing owns fits":
-    for e in entries, few_strays(), not holds(FAT[e.first] == FREE) or is_zero(e.first),
+    for e in entries, few_strays(), not holds(FAT[e.first] == FREE) or holds(is_blank(e.first)),
         count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
     { e.first = h; }
 
@@ -66,7 +65,11 @@ suggest "the next cluster starts a chain that nothing owns":
     { let c = chain(e).last; FAT[c] = c + 1; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
-fn holds_slots(c) = not is_zero(c) and all(s in Slot[16] @ cluster_at(c) => is_free(s) or is_long(s) or not is_junk(s));
+fn holds_slots(c) = starts_with_dot(c)
+    or not is_blank(c) and all(s in Slot[16] @ cluster_at(c) => is_plain(s))
+        and exists(s in Slot[16] @ cluster_at(c), not is_free(s), not is_long(s));
+fn is_plain(s: Slot) = s.mark == DELETED or s.attributes == LONG
+    or s.attributes < 0x40 and if s.mark == UNUSED { s.size == 0 } else { has_legal_name(s) and not is_junk(s) };
 
 // Dot entries
 

@@ -131,9 +131,8 @@ fn position(d: Slot, s: Slot) =
 
 // With the wrong geometry every repair would land on file data.
 constraint geometry "no folder is where the boot sector says, so its geometry must be wrong":
-    count(d in folders) < 3 or exists(d in folders, d != ROOT, starts_with_dot(d.first) or is_zero(d.first))
+    count(d in folders) < 3 or exists(d in folders, d != ROOT, starts_with_dot(d.first) or holds(is_blank(d.first)))
     else refuse;
-fn is_zero(c) = holds(first_slot(c).mark == UNUSED and first_slot(c).size == 0 and first_slot(c).first == 0);
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;
 constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;

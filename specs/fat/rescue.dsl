@@ -11,15 +11,8 @@ rule for c in lost, not c in followers => c in stray_heads;
 walk stray(clusters) over c in clusters step FAT[c] until FAT[c] >= LAST;
 rule for h in stray_heads => stray(h) from h;
 
-// Where the tables disagree, a link to the next cluster or an end mark is believed, and anything else is damage.
-fn is_likely(link, c) = link == c + 1 or link >= LAST;
-
 constraint lost_junk "unowned cluster {c} has a link that the second table does not confirm":
     for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c);
-
-constraint half_allocated "cluster {c} is allocated in the second table only":
-    for c in clusters, TABLES_DIFFER, not c in lost, not c in chain, FAT[c] == FREE, not is_zero(c)
-    => not is_likely(SPARE[c], c);
 
 constraint lost_link "unowned cluster {c} links to {FAT[c]}, which is not part of its chain":
     for c in lost => FAT[c] >= LAST or FAT[c] in lost;
@@ -35,14 +28,14 @@ fn is_below_stray(h) = holds(beside(first_slot(h), 1).first in stray_heads);
 
 constraint lost_folder "nothing owns the folder at cluster {h}":
     for h in stray_heads, starts_with_dot(h), not is_below_stray(h) => h in chain;
-constraint lost_subfolder "nothing owns the folder at cluster {h}":
-    for h in stray_heads, starts_with_dot(h), is_below_stray(h) => h in chain;
+constraint lost_entries "nothing owns the directory entries at cluster {h}":
+    for h in stray_heads, holds_slots(h) => h in chain;
 constraint lost_chain "nothing owns the {stray(h).len} clusters from cluster {h} on":
-    for h in stray_heads, not starts_with_dot(h) => h in chain
+    for h in stray_heads, not holds_slots(h) => h in chain
     else "free the chain" { for c in stray(h) { FAT[c] = FREE; } };
 
-asset "the unowned data at cluster {h}": for h in stray_heads, SPARE[h] != FREE or is_likely(FAT[h], h)
-    => size stray(h).len * CLUSTER holds for c in stray(h), c in lost, not starts_with_dot(h) => cluster(c);
+asset "the unowned data at cluster {h}": for h in stray_heads, is_allocated(h), not holds_slots(h)
+    => size stray(h).len * CLUSTER holds for c in stray(h), c in lost, is_allocated(c) => cluster(c);
 
 action new_entry(s: Slot, first) {
     fill(s.whole, 0);
@@ -51,14 +44,27 @@ action new_entry(s: Slot, first) {
 }
 
 action attach(s: Slot, h, n) {
-    new_entry(s, h);
     if starts_with_dot(h) {
-        s.name = "DIR{n:05}   ";
-        s.is_directory = true;
+        new_folder(s, h, n);
+    } else if holds_slots(h) {
+        // The rest of a folder: it gets a new first cluster for its dot entries.
+        let c = take spare_clusters;
+        new_folder(s, c, n);
+        for t in Slot[CLUSTER / 32] @ cluster_at(c) { erase(t); }
+        make_dot(first_slot(c), DOT, c);
+        make_dot(beside(first_slot(c), 1), DOT_DOT, 0);
+        FAT[c] = h;
     } else {
+        new_entry(s, h);
         s.name = "FIL{n:05}CHK";
         s.size = min(stray(h).len * CLUSTER, 0xFFFFFFFF);
     }
+}
+
+action new_folder(s: Slot, first, n) {
+    new_entry(s, first);
+    s.name = "DIR{n:05}   ";
+    s.is_directory = true;
 }
 
 recipe "keep it in a FOUND folder": h in chain when h in stray_heads {

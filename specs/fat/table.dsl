@@ -21,6 +21,14 @@ const TABLES_DIFFER = TABLES > 1 and table(0) != table(1);
 
 mirror tables_agree "allocation table {k + 1} differs from the first": for k in 1..TABLES => table(k) = table(0);
 
+// Where the tables disagree, a link to the next cluster or an end mark is believed more than anything else.
+fn is_likely(link, c) = link == c + 1 or link >= LAST;
+fn is_allocated(c) = FAT[c] != FREE and (SPARE[c] != FREE or is_likely(FAT[c], c));
+fn is_blank(c) = cluster(c)[0..16] == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
+constraint half_allocated "cluster {c} is allocated in the second table only":
+    for c in clusters, TABLES_DIFFER, FAT[c] == FREE, is_likely(SPARE[c], c), not is_blank(c) => FAT[c] == SPARE[c];
+
 // The first two entries hold no links.
 
 external first_entry "the table's first entry is 0x{FAT[0]:X}, not the media byte":
