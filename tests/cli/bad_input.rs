@@ -25,7 +25,11 @@ fn a_truncated_image() {
     let sandbox = Sandbox::new();
     sandbox.must("mkfs.fat -C a.img 1440 && truncate -s 100000 a.img && truncate -s 50 broken.img");
     refused(&sandbox, "a.img", "a.img: the image is cut short: it has 100000 bytes, and the volume needs 1474560");
-    refused(&sandbox, "broken.img filesystem.dsl", "broken.img: TRUNCATED");
+    refused(
+        &sandbox,
+        "broken.img filesystem.dsl",
+        "broken.img: the image is too small: it has 50 bytes, and D needs 88 from byte 0",
+    );
 }
 
 #[test]
@@ -100,7 +104,7 @@ fn a_path_that_is_no_spec() {
 #[test]
 fn a_spec_nested_ten_thousand_deep() {
     let sandbox = Sandbox::new();
-    for (open, close) in [("(", ")"), ("not ", ""), ("1 + ", "")] {
+    for (open, close) in [("(", ")"), ("not ", ""), ("(1 + ", ")")] {
         sandbox.write("deep.dsl", format!("const A = {}1{};", open.repeat(10_000), close.repeat(10_000)));
         sandbox.unchanged_by(|| {
             let (code, text) = sandbox.run("repair fix -y broken.img deep.dsl");

@@ -89,7 +89,7 @@ fn ctrl_c_at_the_question_cancels() {
 fn long_work_shows_progress_and_can_be_cancelled() {
     let sandbox = Sandbox::new();
     File::create(sandbox.path("huge.img")).unwrap().set_len(1 << 40).unwrap();
-    sandbox.write("slow.dsl", "constraint endless: for n in 0..image_size() => n * 7 % 13 != 13;");
+    sandbox.write("slow.dsl", "constraint endless: for n in 0..image_size() => (n % 999) * (n % 999) % 4 != 2;");
     let mut session = Session::start(&sandbox, "repair check huge.img slow.dsl");
     session.wait_for("rows examined");
     session.interrupt();
