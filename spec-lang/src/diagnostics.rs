@@ -91,13 +91,12 @@ impl Failure {
 
     /// Adds "did you mean", if a candidate is close to `word`.
     pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        const LONGEST_WORD: usize = 64;
         let (lower, reach) = (word.to_lowercase(), (word.len() / 3).max(1));
         let closest = candidates
             .into_iter()
-            .filter(|&other| other != word && word.len() <= LONGEST_WORD && other.len().abs_diff(word.len()) <= reach)
+            .filter(|&other| other != word && other.len().abs_diff(word.len()) <= reach)
             .map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other))
-            .filter(|&(distance, _)| distance <= reach)
+            .filter(|&(distance, _)| distance <= reach && distance < word.len())
             .min_by_key(|&(distance, _)| distance);
         match closest {
             Some((_, other)) => self.help(format!("did you mean `{other}`?")),

@@ -54,7 +54,7 @@ impl Extent {
 
 impl Draft {
     pub fn new_var(&mut self, name: &str) -> VarId {
-        self.exprs.spend(name.len());
+        self.exprs.spend(1 + name.len() / 8);
         self.spec.vars.push(Var { name: name.into() })
     }
 

@@ -21,6 +21,8 @@ pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 pub const MAX_FILES: usize = 256;
 /// The nesting of the source: of brackets, and of expressions together with the definitions that they use.
 pub const MAX_NESTING: usize = 160;
+/// The characters of one name.
+pub const MAX_NAME_LEN: usize = 100;
 /// The variables in scope at one point, and so the fields of a struct.
 pub const MAX_NAMES: usize = 1024;
 /// The errors reported by one run.

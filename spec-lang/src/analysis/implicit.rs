@@ -105,9 +105,10 @@ fn is_complement(draft: &Draft, partition: &Partition, rules_of: &Table<Relation
         let [rule] = rules_of[part][..] else { return false };
         let Rule { query, head, .. } = &draft.spec.rules[rule];
         let [Clause::For(patterns, source), Clause::Filter(filter)] = &query.clauses[..] else { return false };
+        let Expr::Not(test) = draft.exprs[*filter] else { return false };
         *source == partition.whole.extent.source()
             && draft.exprs.matches(patterns[0], head[0])
-            && matches!(draft.exprs[*filter], Expr::Not(test) if draft.exprs[test] == Expr::Contains(other, head.clone()))
+            && draft.exprs[test] == Expr::Contains(other, head.clone())
     })
 }
 

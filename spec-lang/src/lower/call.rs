@@ -8,8 +8,9 @@ use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Infix, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Expr, ExprId, Fold, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 19] = [
+const BUILT_IN: [&str; 20] = [
     "int",
+    "u64",
     "defined",
     "holds",
     "min",
@@ -90,7 +91,7 @@ impl<'a> Lowerer<'a> {
                 let [source] = self.arguments(node, call)?;
                 self.size(source).map(Value::int)
             }
-            word @ ("int" | "holds" | "defined" | "len" | "address") => {
+            word @ ("int" | "u64" | "holds" | "defined" | "len" | "address") => {
                 let [argument] = self.arguments(node, call)?;
                 let value = self.value(argument)?;
                 self.unary_function(word, value, argument)
@@ -109,6 +110,7 @@ impl<'a> Lowerer<'a> {
         Ok(match (function, value, address) {
             ("int", Value::Scalar(Kind::Bool, truth), _) => Value::int(truth),
             ("int", ..) => Value::int(self.coerce(value, Kind::Int, node)?),
+            ("u64", ..) => Value::Scalar(Kind::Wide, self.as_number(value, node)?.expr),
             ("holds", ..) => {
                 let truth = self.coerce(value, Kind::Bool, node)?;
                 let defined = self.exprs().defined(truth);

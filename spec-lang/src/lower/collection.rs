@@ -250,6 +250,7 @@ impl Lowerer<'_> {
             Collection::List(items) => self.listed(&items, needle),
             Collection::Sequence(Value::Literal(index)) => {
                 let mut bytes = self.literals[index].to_vec();
+                self.exprs().spend(bytes.len());
                 bytes.sort_unstable();
                 bytes.dedup();
                 let item = |&byte: &u8| (Item::One(Value::int(self.exprs().int(byte.into()))), source);

@@ -58,7 +58,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn external(&mut self, place_node: NodeId, value_node: NodeId, mirror: bool) -> Fallible<Demand> {
-        let (stored, dictated) = (self.value(place_node)?, self.value(value_node)?);
+        let (stored, dictated) = (self.target(place_node)?, self.value(value_node)?);
         if let Value::Stored(place) = stored {
             let value = match mirror {
                 true => Bytes::Stored(self.as_stored(dictated, value_node)?),

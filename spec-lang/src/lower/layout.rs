@@ -55,7 +55,6 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn new_field(&mut self, name: String) -> FieldId {
-        self.exprs().spend(name.len() / 4);
         self.draft.spec.fields.push(Field { name, null: None, is_ref: false })
     }
 
@@ -281,8 +280,10 @@ impl<'a> Lowerer<'a> {
 
         // The count is fixed together with the address, so that the two always fit each other.
         let mut layout = self.layout(layout).clone();
-        if let Layout::Bytes(count) | Layout::Array { count, .. } | Layout::Packed { count, .. } = &mut layout {
-            *count = self.constant(*count, root.layout, "a root")?;
+        if let Layout::Bytes(count) | Layout::Array { count, .. } | Layout::Packed { count, .. } = &mut layout
+            && let Syntax::Index(_, written) = self.ast[root.layout].syntax
+        {
+            *count = self.constant(*count, written, "a root")?;
         }
         let layout = self.intern_layout(layout);
         let len = self.size_at(layout, address, root.layout)?;

@@ -52,6 +52,7 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         records: Records::default(),
         loose_fields: HashMap::default(),
         defined_vars: HashSet::default(),
+        elements: HashMap::default(),
         constraint_names: HashSet::default(),
         script: ScriptContext::default(),
     };
@@ -92,6 +93,8 @@ struct Lowerer<'a> {
     loose_fields: HashMap<&'a str, FieldId>,
     /// Variables that always have a value.
     defined_vars: HashSet<VarId>,
+    /// What each variable of `for x in array` reads, so that it can be assigned to.
+    elements: HashMap<VarId, ExprId>,
     constraint_names: HashSet<String>,
     script: ScriptContext,
 }

@@ -7,7 +7,7 @@ use super::names::{Definition, Meaning};
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible};
 use crate::draft::{Domain, Extent, Partition};
-use crate::limits::{MAX_COLUMNS, MAX_PARTS};
+use crate::limits::MAX_COLUMNS;
 use crate::syntax::ast::{self, Infix, Name, NodeId, Syntax};
 use crate::typed::{Column, ExprId, Id, Relation, RelationId, Rule, Span, Target, Walk, WalkId};
 
@@ -140,8 +140,8 @@ impl Lowerer<'_> {
         let whole = self.subset_of(set.name)?.domain.expect("a subset has a domain");
         if set.parts.is_empty() {
             return Ok(());
-        } else if !(2..=MAX_PARTS).contains(&set.parts.len()) {
-            return Err(Failure::new(set.parts[0].span, format!("a partition has 2 to {MAX_PARTS} parts")));
+        } else if set.parts.len() == 1 {
+            return Err(Failure::new(set.parts[0].span, "a partition has at least two parts"));
         }
         let mut parts = Vec::new();
         for &part in &set.parts {

@@ -6,7 +6,7 @@ use super::Lowerer;
 use super::model::ColumnType;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, cycle};
-use crate::limits::MAX_NAMES;
+use crate::limits::{MAX_NAMES, MAX_PARTS};
 use crate::syntax::ast::{self, Block, Declaration, Function, Item, Member, Name, NodeId, Symbol};
 use crate::typed::{BinaryOp, Const, Expr, ExprId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId};
 
@@ -107,6 +107,10 @@ impl<'a> Lowerer<'a> {
             Item::Relation(name, columns) => (*name, Definition::Relation(columns, self.reserve_relation(*name))),
             Item::Walk(walk) => (walk.name, Definition::Walk(walk, self.reserve_walk(walk))),
             Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool)?)),
+            Item::Set(set) if set.parts.len() > MAX_PARTS => {
+                let message = format!("a partition has at most {MAX_PARTS} parts");
+                return Err(Failure::new(set.parts[MAX_PARTS].span, message).fatal());
+            }
             Item::Set(set) => {
                 let whole = match set.is_range {
                     true => Definition::Range(set.domain),
@@ -320,9 +324,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Refuses the second of two equal names.
-    pub(super) fn distinct(&self, names: impl IntoIterator<Item = Name>, what: &str) -> Fallible<()> {
+    pub(super) fn distinct(&self, mut names: impl ExactSizeIterator<Item = Name>, what: &str) -> Fallible<()> {
         let mut seen = foldhash::HashSet::default();
-        match names.into_iter().find(|name| !seen.insert(name.symbol)) {
+        match (names.len() > 1).then(|| names.find(|name| !seen.insert(name.symbol))).flatten() {
             Some(name) => Err(Failure::new(name.span, format!("two {what} are called `{}`", self.ast.word(name)))),
             None => Ok(()),
         }

@@ -104,6 +104,7 @@ impl<'a> Lowerer<'a> {
         let element = self.capture(name, element, |var, expr| named.push((var, expr)))?;
         if let Collection::Sequence(_) = collection {
             self.defined_vars.extend(named.iter().map(|&(var, _)| var));
+            self.elements.extend(named.iter().copied());
         }
         clauses.extend(named.into_iter().map(|(var, expr)| Clause::Let(var, expr)));
         self.bind(name, element)

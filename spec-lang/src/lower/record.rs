@@ -99,9 +99,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn reserve_fields(&mut self, record: &Struct) -> usize {
         let first = self.draft.spec.fields.len();
         for member in &record.members {
-            if !self.draft.exprs.is_exhausted() {
-                self.new_field(format!("{}.{}", self.ast.word(record.name), self.ast.word(member.name)));
-            }
+            self.new_field(format!("{}.{}", self.ast.word(record.name), self.ast.word(member.name)));
         }
         first
     }
@@ -126,8 +124,7 @@ impl<'a> Lowerer<'a> {
         let (layout, address) = (self.intern_layout(Layout::Struct(name.symbol, arguments)), self.exprs().undefined());
         for (index, member) in record.members.iter().enumerate() {
             if self.view(member).is_some() {
-                let result = self.read_member(layout, address, index, member.name.span);
-                self.problems.check(result);
+                self.read_member(layout, address, index, member.name.span)?;
             }
         }
         self.shape(layout, name.span).map(drop)
@@ -249,11 +246,13 @@ impl<'a> Lowerer<'a> {
             return Ok(self.value_at(slot.layout, field, address));
         }
         // A view's condition is lowered only now, because it may read a constant that reads this struct.
-        let bits = self.framed(|this| {
-            this.bind_parameters(&declaration.parameters, &this.struct_arguments(layout))?;
-            this.bits(layout, slots, index)
-        });
-        let bits = self.problems.check(bits).ok_or(Failure::REPORTED)?;
+        self.definition(declaration.name)?;
+        let bits = self.signature_of(declaration.name, |this| {
+            this.framed(|this| {
+                this.bind_parameters(&declaration.parameters, &this.struct_arguments(layout))?;
+                this.bits(layout, slots, index)
+            })
+        })?;
         let total: i64 = bits.runs.iter().map(|run| run.width).sum();
         let pieces = bits.runs.iter().map(|&run| self.piece(run, mapped, record)).collect();
         let kind = match total {
@@ -377,6 +376,9 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => (base(self, part)?, self.exprs().int(1)),
             };
+            if self.draft.exprs.literal(present) != Some(1) && !joined.runs.is_empty() && bits.signed != joined.signed {
+                return self.fail(part, "a part that may be absent must be signed exactly if the part below it is");
+            }
             joined.signed = bits.signed;
             for run in bits.runs {
                 joined.runs.push(Run { present: self.exprs().binary(BinaryOp::And, run.present, present), ..run });

@@ -37,7 +37,9 @@ impl Lowerer<'_> {
                 Syntax::Name(name) if self.is_new(name) => self.bind_var(name, kind)?,
                 Syntax::Wildcard => self.draft.new_var(""),
                 _ => {
-                    return Err(self.failure(part, "expected a new name").help("`when` limits a recipe to some tuples"));
+                    return Err(self
+                        .failure(part, "expected a new name")
+                        .help("`when` limits a recipe to some tuples"));
                 }
             });
         }

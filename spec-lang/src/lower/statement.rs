@@ -105,7 +105,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn store(&mut self, place_node: NodeId, value_node: NodeId) -> Fallible<Statement> {
-        let (place, value) = (self.value(place_node)?, self.value(value_node)?);
+        let (place, value) = (self.target(place_node)?, self.value(value_node)?);
         if let Value::Stored(_) | Value::Literal(_) = place {
             let (place, text) = (self.as_stored(place, place_node)?, self.as_text(value, value_node)?);
             self.check_fit(place, &text, value_node)?;
@@ -162,8 +162,8 @@ impl<'a> Lowerer<'a> {
         let mut arguments = self.argument_values(node, name, &action.parameters, call)?;
         for ((argument, parameter), &node) in arguments.iter_mut().zip(&action.parameters).zip(&call.arguments) {
             // The action's own writes must not change what it was given.
-            if !matches!(*argument, Value::Scalar(_, expr) if matches!(self.draft.exprs[expr], Expr::Int(_) | Expr::Var(_)))
-            {
+            let is_fixed = |expr| matches!(self.draft.exprs[expr], Expr::Int(_) | Expr::Var(_));
+            if !matches!(*argument, Value::Scalar(_, expr) if is_fixed(expr)) {
                 *argument = self.evaluate_now(parameter.name, *argument, node, out)?;
             }
         }

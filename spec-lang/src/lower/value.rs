@@ -175,6 +175,18 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The left side of an assignment.
+    pub(super) fn target(&mut self, node: NodeId) -> Fallible<Value> {
+        let value = self.value(node)?;
+        if let Value::Scalar(kind, expr) = value
+            && let Expr::Var(var) = self.draft.exprs[expr]
+            && let Some(&element) = self.elements.get(&var)
+        {
+            return Ok(Value::Scalar(kind, element));
+        }
+        Ok(value)
+    }
+
     /// The stored number or flag that `value` reads.
     pub(super) fn as_place(&self, value: Value, node: NodeId) -> Fallible<Place> {
         match value {

@@ -3,6 +3,7 @@
 use logos::Logos;
 
 use super::ast::NumberFormat;
+use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
 pub const DECLARATION_WORDS: [&str; 26] = [
@@ -94,6 +95,7 @@ pub fn tokenize(text: &str) -> Vec<Spanned<'_>> {
 
 fn token(lexeme: Result<Lexeme, ()>, text: &str) -> Token<'_> {
     match lexeme {
+        Ok(Lexeme::Word) if text.len() > MAX_NAME_LEN => Token::Invalid("this name is too long"),
         Ok(Lexeme::Word) => Token::Word(text),
         Ok(Lexeme::Mark) => Token::Mark(text),
         Ok(Lexeme::Number) => number(text),

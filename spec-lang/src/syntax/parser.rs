@@ -40,9 +40,12 @@ pub fn parse(ast: &mut Ast, file: FileId, text: &str, problems: &mut Problems) -
             Token::Word(word) if at >= parsed => Some(word.into()),
             _ => None,
         }));
+        let is_path =
+            |token: &Spanned| matches!(token.1, Token::String(text) if text.ends_with(".dsl")) && token.0 >= parsed;
+        builder.ast.incomplete |= tokens[start..resume].iter().any(is_path);
         start = resume;
     }
-    builder.ast.incomplete |= builder.ast.skipped_words.contains("import");
+
     builder.declarations
 }
 
@@ -78,10 +81,16 @@ impl<'s> Source<'s> {
 
     /// A guess, since the words that start declarations are also names.
     fn starts_declaration(&self, index: usize) -> bool {
+        let (start, Token::Word(word), _) = self.tokens[index] else { return false };
         let follows = self.tokens.get(index + 1).map(|token| token.1);
-        matches!(self.tokens[index].1, Token::Word(word) if DECLARATION_WORDS.contains(&word))
-            && !matches!(follows, Some(Token::Mark(_) | Token::Word("in" | "and" | "or")))
-            && (self.starts_line(index) || matches!(self.tokens[index - 1].1, Token::Mark(";" | "}")))
+        let after_end = index > 0 && matches!(self.tokens[index - 1].1, Token::Mark(";" | "}"));
+        match follows {
+            Some(Token::Mark(_)) => false,
+            // At the margin, even a misspelt keyword is likely one.
+            _ if after_end && self.text[..start as usize].ends_with('\n') => !RESERVED_WORDS.contains(&word),
+            Some(Token::Word("in" | "and" | "or")) => false,
+            _ => DECLARATION_WORDS.contains(&word) && (after_end || self.starts_line(index)),
+        }
     }
 
     /// The error for the token at `index`, or for the end of the file.
@@ -101,7 +110,9 @@ impl<'s> Source<'s> {
         };
         let failure = Failure::new(self.span(start, end), format!("expected {wanted}, found {found}"));
         match token {
-            Token::Mark("=") if expected.contains(&"==") => failure.help("`==` compares"),
+            Token::Mark("=") if ["==", "=>", "else"].iter().any(|next| expected.contains(next)) => {
+                failure.help("`==` compares")
+            }
             Token::Word(word) if expected.contains(&"name") && RESERVED_WORDS.contains(&word) => {
                 failure.help(format!("`{word}` is reserved, and can name only a field"))
             }
