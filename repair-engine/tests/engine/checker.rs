@@ -1,0 +1,103 @@
+//! The checker agrees with the oracle on generated specs and images.
+
+use std::collections::BTreeSet;
+
+use spec_lang::Spec;
+use spec_lang::typed::{Clause, Demand, Expr, Pattern};
+
+use crate::generate::{Random, any_spec, classic};
+use crate::harness::{assert_share, for_cases, judge_check};
+use crate::oracle::Verdict;
+
+fn agrees(cases: u64, cells: impl Fn(&Random) -> usize) {
+    let verdicts = for_cases(cases, |random| any_spec(random, cells(random)), judge_check);
+    // The rest are cut short, or too much for the oracle.
+    assert_share(&verdicts, 70, "have a verdict", Result::is_ok);
+    assert_share(&verdicts, 15, "are clean", |verdict| verdict.as_ref().is_ok_and(Verdict::is_clean));
+    assert_share(&verdicts, 30, "are violated", |verdict| verdict.as_ref().is_ok_and(|verdict| !verdict.is_clean()));
+}
+
+#[test]
+fn agrees_on_small_images() {
+    agrees(600, |random| random.between(1, 24));
+}
+
+#[test]
+fn agrees_across_words_and_batches() {
+    agrees(200, |random| random.pick(&[63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513, 700]));
+}
+
+#[test]
+fn agrees_where_scans_are_split_across_threads() {
+    agrees(20, |random| random.pick(&[8_193, 10_001, 16_384, 20_011, 33_000]));
+}
+
+#[test]
+fn agrees_on_the_classic_example() {
+    let generate = |random: &Random| {
+        let blocks = if random.one_in(40) { 20_000 } else { random.between(1, 600) };
+        classic::damaged(random, blocks, random.below(4) * blocks.div_ceil(50))
+    };
+    let verdicts = for_cases(120, generate, |spec, image| Ok(judge_check(spec, image)?.unwrap()));
+    assert_share(&verdicts, 15, "are clean", Verdict::is_clean);
+    assert_share(&verdicts, 50, "are violated", |verdict| !verdict.is_clean());
+}
+
+#[test]
+fn generated_specs_compile_and_reach_every_construct() {
+    let used = for_cases(600, |random| any_spec(random, random.between(1, 24)), |spec, _| Ok(constructs(spec)));
+    let wanted = "Undefined Const ImageSize Not Defined If Bounded Mapped Load LiteralByte BytesEqual Contains Fold \
+        Add Sub Mul Div Rem WrappingAdd WrappingSub WrappingMul BitAnd BitOr BitXor Shl Shr Eq Ne Lt Le And Or \
+        Exists Sum Min Max Len End Last Owner Before Holds Equals Copies Unique Note Pending Error \
+        Range Relation Walk Match Let Mirror Join Signed Big Recursion MutualRecursion RecursiveWalk Partition";
+    for construct in wanted.split(' ') {
+        assert_share(&used, 1, &format!("use {construct}"), |used| used.contains(construct));
+    }
+}
+
+/// The names of the variants and features that a spec uses.
+fn constructs(spec: &Spec) -> BTreeSet<String> {
+    let mut used = BTreeSet::new();
+    let mut note = |item: &dyn std::fmt::Debug| {
+        used.insert(
+            format!("{item:?}")
+                .split(|letter: char| !letter.is_alphabetic())
+                .find(|word| !word.is_empty())
+                .unwrap()
+                .to_owned(),
+        );
+    };
+    let mut features = Vec::new();
+    for (_, expr) in spec.exprs.iter() {
+        match expr {
+            Expr::Binary(op, ..) => note(op),
+            Expr::Aggregate(aggregate, ..) => note(aggregate),
+            Expr::Walk(_, fact, _) => note(fact),
+            Expr::Load(place) => {
+                note(expr);
+                note(&place.pieces[0].order);
+                features.extend([("Join", place.pieces.len() > 1), ("Signed", place.signed)]);
+            }
+            _ => note(expr),
+        }
+    }
+    for (_, constraint) in spec.constraints.iter() {
+        note(&constraint.demand);
+        note(&constraint.severity);
+        features.push(("Mirror", matches!(constraint.demand, Demand::Copies { mirror: true, .. })));
+    }
+    for clause in spec.rules.iter().flat_map(|(_, rule)| &rule.query.clauses) {
+        note(clause);
+        if let Clause::For(patterns, source) = clause {
+            note(source);
+            features.push(("Match", patterns.iter().any(|pattern| matches!(pattern, Pattern::Match(_)))));
+        }
+    }
+    for stratum in spec.strata.iter().filter(|stratum| stratum.recursive) {
+        features.extend([("Recursion", true), ("MutualRecursion", stratum.relations.len() > 1)]);
+        features.push(("RecursiveWalk", !stratum.walks.is_empty()));
+    }
+    features.push(("Partition", spec.relations.iter().any(|(_, relation)| !relation.siblings.is_empty())));
+    used.extend(features.into_iter().filter(|feature| feature.1).map(|feature| feature.0.to_owned()));
+    used
+}

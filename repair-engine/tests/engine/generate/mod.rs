@@ -1,0 +1,118 @@
+//! Specs, as text, and images for them. Each declaration is one line, so that a failing case can shrink by lines.
+
+pub mod classic;
+mod declarations;
+mod expressions;
+mod layout;
+pub mod propositions;
+mod queries;
+mod random;
+
+use std::cell::Cell;
+
+use layout::Layout;
+pub use random::Random;
+
+#[derive(Clone)]
+pub struct Case {
+    pub text: String,
+    pub image: Vec<u8>,
+}
+
+/// A spec that may use any construct, over an array of `cells` records.
+pub fn any_spec(random: &Random, cells: usize) -> Case {
+    let (layout, mut lines, image) = layout::generate(random, cells);
+    let mut generator = Generator {
+        random,
+        layout,
+        tame: random.one_in(3),
+        relations: Vec::new(),
+        walks: Vec::new(),
+        functions: Vec::new(),
+        names: Cell::new(0),
+        lines: Vec::new(),
+    };
+    generator.declare_all();
+    lines.append(&mut generator.lines);
+    if random.one_in(4) {
+        random.shuffle(&mut lines);
+    }
+    Case { text: lines.join("\n"), image }
+}
+
+struct Generator<'a> {
+    random: &'a Random,
+    layout: Layout,
+    /// Guards everything, so that any image is clean. Unguarded specs almost never are.
+    tame: bool,
+    /// What is fully declared. Reading nothing else keeps the spec stratified.
+    relations: Vec<Relation>,
+    walks: Vec<(String, Kind)>,
+    functions: Vec<(String, Kind)>,
+    names: Cell<usize>,
+    lines: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Int,
+    /// A record of the struct `Cell`.
+    Cell,
+}
+
+struct Relation {
+    name: String,
+    columns: Vec<Kind>,
+    /// A guess.
+    size: usize,
+}
+
+/// What an expression may mention.
+#[derive(Clone)]
+struct Scope {
+    variables: Vec<(String, Kind)>,
+    /// A guess at how often it is evaluated, which limits the loops inside it.
+    rows: usize,
+    reads_model: bool,
+}
+
+impl Scope {
+    fn top() -> Self {
+        Self { variables: Vec::new(), rows: 1, reads_model: true }
+    }
+
+    fn with(mut self, name: &str, kind: Kind) -> Self {
+        self.variables.push((name.into(), kind));
+        self
+    }
+}
+
+impl Generator<'_> {
+    fn fresh(&self, prefix: &str) -> String {
+        format!("{prefix}{}", self.names.replace(self.names.get() + 1))
+    }
+
+    fn bind(&self, scope: &mut Scope, kind: Kind) -> String {
+        let name = self.fresh("v");
+        scope.variables.push((name.clone(), kind));
+        name
+    }
+
+    /// Whether the oracle has time for a loop of this length here.
+    fn affords(&self, scope: &Scope, len: usize) -> bool {
+        scope.rows * len <= 4_000 + 5 * self.layout.cells
+    }
+
+    /// The scope of an expression that is evaluated once for each cell, with one variable.
+    fn per_cell(&self, name: &str, kind: Kind) -> Scope {
+        Scope { rows: self.layout.cells, ..Scope::top() }.with(name, kind)
+    }
+
+    fn relation(&self, scope: &Scope, fits: impl Fn(&Relation) -> bool) -> Option<&Relation> {
+        self.random.try_pick(self.relations.iter().filter(|relation| scope.reads_model && fits(relation)))
+    }
+
+    fn walk(&self, scope: &Scope) -> Option<&(String, Kind)> {
+        self.random.try_pick(self.walks.iter().filter(|_| scope.reads_model))
+    }
+}

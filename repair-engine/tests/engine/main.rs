@@ -1,0 +1,13 @@
+//! The engine against a naive oracle, on generated cases and on examples.
+//!
+//! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` only that one.
+
+mod checker;
+mod generate;
+mod grades;
+mod harness;
+mod language;
+mod limits;
+mod oracle;
+mod planner;
+mod repairs;
