@@ -1,0 +1,149 @@
+//! Folders: their chains, their dot entries, and slots that are no entries.
+
+use crate::raw::{END, FREE, slot};
+use crate::volume::{Volume, assert_same, holder};
+
+#[test]
+fn damage_in_a_later_cluster_of_a_folder_is_found() {
+    for volume in Volume::each() {
+        assert_eq!(volume.raw.chain("MANY").len(), 3);
+        volume.assert_undoes(|raw| raw.set_first(raw.entry("MANY/F39.DAT"), 1));
+    }
+}
+
+#[test]
+fn a_cycle_in_a_folder_is_cut() {
+    for volume in Volume::each() {
+        let chain = volume.raw.chain("MANY");
+        volume.assert_undoes(|raw| raw.set_link(chain[2], chain[0]));
+    }
+}
+
+#[test]
+fn a_folder_that_runs_into_a_file_is_cut() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.set_link(raw.chain("DOCS")[0], raw.chain("BETA.BIN")[4]));
+    }
+}
+
+#[test]
+fn a_folder_that_is_cut_short_loses_no_contents() {
+    for link in [END, FREE] {
+        for volume in Volume::each() {
+            volume.raw.set_link(volume.raw.chain("MANY")[1], link);
+            let rest = volume.others_intact(volume.fix(), &["MANY/F3"]);
+            for n in 30..40 {
+                assert!(!holder(&rest, &volume.files[&format!("MANY/F{n}.DAT")]).is_empty());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_folder_that_points_at_its_parent_gets_its_own_cluster_back() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.set_first(raw.entry("DOCS/DEEP"), raw.chain("DOCS")[0]));
+    }
+}
+
+#[test]
+fn a_folder_has_no_size() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.set_number(raw.entry("DOCS") + slot::SIZE, 4, 512));
+    }
+}
+
+#[test]
+fn a_flipped_folder_bit_is_flipped_back() {
+    for volume in Volume::each() {
+        for path in ["DOCS", "BETA.BIN"] {
+            println!("{path}");
+            let at = volume.raw.entry(path) + slot::ATTRIBUTES;
+            volume.assert_undoes(|raw| raw.set_number(at, 1, raw.number(at, 1) ^ 0x10));
+        }
+    }
+}
+
+#[test]
+fn dot_entries_point_at_the_folder_and_its_parent() {
+    for volume in Volume::each() {
+        for folder in ["DOCS", "DOCS/DEEP"] {
+            for dot in [0, 1] {
+                volume.assert_undoes(|raw| raw.set_first(raw.slots(folder)[dot], raw.chain("MANY")[0]));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_damaged_dot_entry_is_restored() {
+    for volume in Volume::each() {
+        for dot in [0, 1] {
+            for (offset, byte) in [(0, b'X'), (0, 0xE5), (4, b'X'), (slot::ATTRIBUTES, 0x20), (slot::SIZE, 9)] {
+                println!("entry {dot}, byte {offset}");
+                volume.raw.write(volume.raw.slots("DOCS/DEEP")[dot] + offset, &[byte]);
+                volume.assert_fix_keeps_all();
+            }
+        }
+    }
+}
+
+#[test]
+fn zeroed_dot_entries_are_made_again() {
+    for volume in Volume::each() {
+        volume.raw.zero(volume.raw.slots("DOCS")[0], 2 * slot::LEN);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+#[test]
+fn a_file_in_the_place_of_a_dot_entry_moves() {
+    for volume in Volume::each() {
+        let (raw, entry) = (&volume.raw, volume.raw.entry("DOCS/DEEP/LEAF.BIN"));
+        raw.write(raw.slots("DOCS/DEEP")[1], &raw.read(entry, slot::LEN));
+        raw.zero(entry, slot::LEN);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+#[test]
+fn a_dot_entry_in_the_wrong_place_is_erased() {
+    for volume in Volume::each() {
+        let dot = volume.raw.read(volume.raw.slots("DOCS")[0], slot::LEN);
+        volume.raw.write(volume.raw.end_of("DOCS"), &dot);
+        volume.raw.write(volume.raw.end_of(""), &dot);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+/// Nothing is wrong with the slot itself; only the slots after it show the damage.
+#[test]
+fn entries_after_an_end_mark_are_seen_again() {
+    for path in ["ALPHA.BIN", "MANY/F03.DAT", "MANY/F13.DAT"] {
+        for volume in Volume::each() {
+            volume.raw.write(volume.raw.entry(path), &[0]);
+            let rest = volume.others_intact(volume.fix(), &[path]);
+            assert!(!holder(&rest, &volume.files[path]).is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_zeroed_cluster_in_a_folder_loses_only_the_names_that_it_held() {
+    for volume in Volume::each() {
+        let lost = Vec::from_iter((14..30).map(|n| format!("MANY/F{n}.DAT")));
+        volume.raw.zero(volume.raw.cluster_at(volume.raw.chain("MANY")[1]), 512);
+        let rest = volume.others_intact(volume.fix(), &Vec::from_iter(lost.iter().map(String::as_str)));
+        for path in &lost {
+            assert!(holder(&rest, &volume.files[path]).starts_with("FOUND.000/"));
+        }
+    }
+}
+
+#[test]
+fn slots_of_junk_are_erased() {
+    for volume in Volume::each() {
+        volume.raw.scramble(volume.raw.end_of("DOCS"), 6 * slot::LEN);
+        assert_same(&volume.fix_with_consent(), &volume.files);
+    }
+}

@@ -1,0 +1,145 @@
+//! Chains and folders that nothing owns.
+
+use crate::raw::{END, FREE};
+use crate::volume::{Files, Format, Volume, assert_same, holder};
+
+/// The files below a folder, by their paths from there.
+fn below(files: &Files, folder: &str) -> Files {
+    files.iter().filter_map(|(path, contents)| Some((path.strip_prefix(folder)?.into(), contents.clone()))).collect()
+}
+
+fn file_count(files: &Files) -> usize {
+    files.keys().filter(|path| !path.ends_with('/')).count()
+}
+
+#[test]
+fn lost_chains_become_files() {
+    for volume in Volume::each() {
+        let lost = ["ALPHA.BIN", "BETA.BIN", "DOCS/NOTE.TXT"];
+        lost.iter().for_each(|path| volume.raw.orphan(path));
+        let rescued = volume.others_intact(volume.fix(), &lost);
+        for path in lost {
+            assert!(holder(&rescued, &volume.files[path]).starts_with("FOUND.000/"));
+        }
+        assert_eq!(file_count(&rescued), 3);
+    }
+}
+
+#[test]
+fn more_lost_chains_than_one_cluster_can_name_are_all_kept() {
+    for volume in Volume::each() {
+        let lost = Vec::from_iter((0..40).map(|n| format!("MANY/F{n:02}.DAT")));
+        lost.iter().for_each(|path| volume.raw.orphan(path));
+        let rescued = volume.others_intact(volume.fix(), &["MANY/F"]);
+        for path in &lost {
+            assert!(holder(&rescued, &volume.files[path]).starts_with("FOUND.000/"));
+        }
+        assert_eq!(file_count(&rescued), 40);
+    }
+}
+
+#[test]
+fn a_second_rescue_keeps_the_first() {
+    let volume = Volume::of_width(16);
+    volume.raw.orphan("ALPHA.BIN");
+    volume.fix();
+    volume.raw.orphan("BETA.BIN");
+    let rescued = volume.others_intact(volume.fix(), &["ALPHA.BIN", "BETA.BIN"]);
+    assert_ne!(holder(&rescued, &volume.files["ALPHA.BIN"]), holder(&rescued, &volume.files["BETA.BIN"]));
+}
+
+#[test]
+fn a_lost_circle_is_opened_and_kept() {
+    for volume in Volume::each() {
+        let chain = volume.raw.chain("BETA.BIN");
+        volume.raw.orphan("BETA.BIN");
+        volume.raw.set_link(chain[9], chain[0]);
+        let rescued = volume.others_intact(volume.fix(), &["BETA.BIN"]);
+        assert!(holder(&rescued, &volume.files["BETA.BIN"]).starts_with("FOUND.000/"));
+    }
+}
+
+#[test]
+fn a_lost_chain_that_runs_into_a_file_is_cut_from_it_and_kept() {
+    for volume in Volume::each() {
+        volume.raw.set_link(volume.raw.chain("ALPHA.BIN")[5], volume.raw.chain("BETA.BIN")[3]);
+        volume.raw.orphan("ALPHA.BIN");
+        let rescued = volume.others_intact(volume.fix(), &["ALPHA.BIN"]);
+        assert_eq!(rescued[holder(&rescued, &volume.files["ALPHA.BIN"])].len(), 6 * 512);
+    }
+}
+
+/// Attaching its children first would make nameless files of them.
+#[test]
+fn a_lost_folder_keeps_its_tree_and_its_names() {
+    for (folder, file) in [("DOCS", "NOTE.TXT"), ("MANY", "F39.DAT"), ("DOCS/DEEP", "LEAF.BIN")] {
+        for volume in Volume::each() {
+            volume.raw.orphan(folder);
+            let tree = below(&volume.files, &format!("{folder}/"));
+            let rescued = volume.others_intact(volume.fix(), &[folder]);
+            let home = holder(&rescued, &tree[file]).strip_suffix(file).expect("the file lost its name");
+            assert_same(&below(&rescued, home), &tree);
+            assert_eq!(file_count(&rescued), file_count(&tree));
+        }
+    }
+}
+
+#[test]
+fn a_zeroed_root_loses_only_the_names_that_it_held() {
+    for volume in Volume::each() {
+        volume.raw.slots("").into_iter().for_each(|at| volume.raw.zero(at, 32));
+        let rescued = volume.fix();
+        for (path, contents) in volume.files.iter().filter(|(_, contents)| !contents.is_empty()) {
+            let name = path.split_once('/').map_or("", |(_, rest)| rest);
+            assert!(holder(&rescued, contents).ends_with(name), "{path}");
+        }
+    }
+}
+
+/// A FAT12 volume with no free cluster, and a file in DOCS that nothing owns.
+fn full_volume(root_is_full: bool) -> Volume {
+    let mut volume = Volume::filled(Format::small(12));
+    let free = (2..volume.raw.clusters + 2).filter(|&cluster| volume.raw.link(cluster) == FREE).count();
+    volume.add_files("", [("FILLER.BIN", free * 512)]);
+    if root_is_full {
+        let slots = volume.raw.slots("").into_iter().filter(|&at| volume.raw.number(at, 1) == 0).count();
+        volume.add_files("", (0..slots).map(|n| (format!("E{n}"), 0)));
+    }
+    volume.assert_peer_accepts();
+    volume.raw.orphan("DOCS/NOTE.TXT");
+    volume
+}
+
+#[test]
+fn with_no_free_cluster_a_lost_chain_goes_to_the_root() {
+    let volume = full_volume(false);
+    let rescued = volume.others_intact(volume.fix(), &["DOCS/NOTE.TXT"]);
+    assert!(!holder(&rescued, &volume.files["DOCS/NOTE.TXT"]).contains('/'));
+}
+
+#[test]
+fn with_no_room_at_all_a_lost_chain_is_freed_with_consent() {
+    let volume = full_volume(true);
+    let refusal = volume.expect(4, &["fix"]);
+    assert!(refusal.contains("free entries in the root directory") || refusal.contains("free clusters"), "{refusal}");
+    let rest = volume.others_intact(volume.fix_at_a_loss("unowned data"), &["DOCS/NOTE.TXT"]);
+    assert_same(&rest, &Files::new());
+}
+
+#[test]
+fn a_full_fat32_root_grows_for_a_rescue() {
+    let mut volume = Volume::of_width(32);
+    let slots = volume.raw.slots("").into_iter().filter(|&at| volume.raw.number(at, 1) == 0).count();
+    volume.add_files("", (0..slots).map(|n| (format!("E{n}"), 0)));
+    volume.raw.orphan("DOCS/NOTE.TXT");
+    let rescued = volume.others_intact(volume.fix(), &["DOCS/NOTE.TXT"]);
+    assert!(holder(&rescued, &volume.files["DOCS/NOTE.TXT"]).starts_with("FOUND.000/"));
+}
+
+#[test]
+fn an_allocated_cluster_that_was_never_written_harms_nothing() {
+    for volume in Volume::each() {
+        volume.raw.set_link(400, END);
+        assert!(file_count(&volume.others_intact(volume.fix(), &[])) <= 1);
+    }
+}

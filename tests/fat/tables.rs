@@ -1,0 +1,91 @@
+//! Tables that disagree, and their reserved entries.
+
+use crate::raw::{END, FREE};
+use crate::volume::{Volume, assert_same};
+
+#[test]
+fn a_zeroed_first_table_comes_back_from_the_second() {
+    for volume in Volume::each() {
+        volume.raw.zero(volume.raw.table(0), volume.raw.table_len);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+#[test]
+fn a_zeroed_second_table_comes_back_from_the_first() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.zero(raw.table(1), raw.table_len));
+    }
+}
+
+#[test]
+fn a_first_table_of_junk_comes_back_from_the_second() {
+    for volume in Volume::each() {
+        volume.raw.scramble(volume.raw.table(0), volume.raw.table_len);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+#[test]
+fn a_second_table_of_junk_comes_back_from_the_first() {
+    for volume in Volume::each() {
+        volume.raw.scramble(volume.raw.table(1), volume.raw.table_len);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+/// Trusting the first table would cut the file at that link.
+#[test]
+fn one_link_zeroed_in_the_first_table_costs_nothing() {
+    for mut volume in Volume::each() {
+        volume.add_files("", [("LARGE.BIN", 150_000)]);
+        volume.assert_undoes(|raw| raw.set_link_in(0, raw.chain("LARGE.BIN")[6], FREE));
+    }
+}
+
+#[test]
+fn each_table_gives_the_links_that_the_other_lost() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| {
+            let (alpha, beta, many) = (raw.chain("ALPHA.BIN"), raw.chain("BETA.BIN"), raw.chain("MANY"));
+            raw.set_link_in(0, alpha[2], beta[4]);
+            raw.set_link_in(1, beta[5], FREE);
+            raw.set_link_in(0, many[1], END);
+        });
+    }
+}
+
+#[test]
+fn the_first_entry_repeats_the_media_byte() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.set_link(0, 5));
+    }
+}
+
+#[test]
+fn the_second_entry_becomes_an_end_mark() {
+    for volume in Volume::each() {
+        volume.raw.set_link(1, FREE);
+        // FAT12 has no dirty flag there, and so the entry is only stale.
+        let files = if volume.raw.width == 12 { volume.refresh() } else { volume.fix() };
+        assert_same(&files, &volume.files);
+        assert_eq!(volume.raw.link(1) & 0xFF8, 0xFF8);
+    }
+}
+
+#[test]
+fn the_dirty_flag_in_the_table_is_cleared() {
+    for (width, unmounted) in [(16, 1 << 15), (32, 1 << 27)] {
+        Volume::of_width(width).assert_undoes(|raw| raw.set_link(1, raw.link(1) & !unmounted));
+    }
+}
+
+#[test]
+fn a_repair_keeps_the_reserved_bits_of_a_fat32_link() {
+    let volume = Volume::of_width(32);
+    let last = volume.raw.chain("ALPHA.BIN")[5];
+    let top_bytes = [0, 1].map(|table| volume.raw.table(table) + 4 * last + 3);
+    top_bytes.iter().for_each(|&at| volume.raw.write(at, &[0xA0]));
+    volume.assert_fix_keeps_all();
+    assert_eq!(top_bytes.map(|at| volume.raw.number(at, 1)), [0xAF; 2]);
+}
