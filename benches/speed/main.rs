@@ -1,0 +1,56 @@
+//! `cargo bench -- [--seed N] [--runs N] [FILTER]` prints timings beside their targets.
+//!
+//! Cases whose names contain `FILTER` run. A missed target is shown, and is not an error: that depends on the machine.
+
+mod classic;
+mod fat;
+mod handwritten;
+mod measure;
+
+use std::process::ExitCode;
+
+const USAGE: &str = "usage: cargo bench -- [--seed N] [--runs N] [FILTER]";
+
+struct Settings {
+    seed: u64,
+    runs: usize,
+    filter: String,
+}
+
+impl Settings {
+    fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
+        let mut settings = Self { seed: 1, runs: 5, filter: String::new() };
+        while let Some(argument) = arguments.next() {
+            match argument.as_str() {
+                "--seed" => settings.seed = arguments.next()?.parse().ok()?,
+                "--runs" => settings.runs = arguments.next()?.parse().ok().filter(|&runs| runs > 0)?,
+                // Cargo adds this.
+                "--bench" => {}
+                option if option.starts_with('-') => return None,
+                _ => settings.filter = argument,
+            }
+        }
+        Some(settings)
+    }
+
+    fn selects(&self, case: &str) -> bool {
+        case.contains(&self.filter)
+    }
+}
+
+fn main() -> ExitCode {
+    let Some(settings) = Settings::parse(std::env::args().skip(1)) else {
+        eprintln!("{USAGE}");
+        return ExitCode::FAILURE;
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("Medians of {} interleaved runs, warm cache, {threads} threads, seed {}\n", settings.runs, settings.seed);
+    let mut table = measure::Table::default();
+    classic::run(&settings, &mut table);
+    fat::run(&settings, &mut table);
+    if table.is_empty() {
+        eprintln!("no case matches; their names start with classic/ or fat/\n{USAGE}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
