@@ -8,8 +8,9 @@ fn below(files: &Files, folder: &str) -> Files {
     files.iter().filter_map(|(path, contents)| Some((path.strip_prefix(folder)?.into(), contents.clone()))).collect()
 }
 
+/// Leaves out folders and empty files.
 fn file_count(files: &Files) -> usize {
-    files.keys().filter(|path| !path.ends_with('/')).count()
+    files.values().filter(|contents| !contents.is_empty()).count()
 }
 
 #[test]
