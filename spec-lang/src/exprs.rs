@@ -23,6 +23,8 @@ pub struct Exprs {
     table: IndexSet<Expr, RandomState>,
     reads: Vec<Reads>,
     depths: Vec<usize>,
+    /// The ids of small numbers, which are asked for too often to hash.
+    small: [Option<ExprId>; 32],
     deepest: usize,
     work: usize,
 }
@@ -62,6 +64,10 @@ impl Exprs {
         ExprId::new(index)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.table.reserve(more);
+    }
+
     pub fn len(&self) -> usize {
         self.table.len()
     }
@@ -71,6 +77,7 @@ impl Exprs {
         self.table.truncate(len);
         self.reads.truncate(len);
         self.depths.truncate(len);
+        self.small.fill(None);
     }
 
     pub fn finish(self) -> Table<ExprId, Expr> {
@@ -165,7 +172,11 @@ impl Exprs {
     }
 
     pub fn int(&mut self, value: i64) -> ExprId {
-        self.add(Expr::Int(value))
+        let Some(index) = usize::try_from(value).ok().filter(|&index| index < self.small.len()) else {
+            return self.add(Expr::Int(value));
+        };
+        let id = self.small[index].unwrap_or_else(|| self.add(Expr::Int(value)));
+        *self.small[index].insert(id)
     }
 
     pub fn undefined(&mut self) -> ExprId {

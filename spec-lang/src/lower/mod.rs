@@ -56,6 +56,7 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         constraint_names: HashSet::default(),
         script: ScriptContext::default(),
     };
+    lowerer.exprs().reserve(ast.nodes.len());
     lowerer.for_each_declaration(Lowerer::declare);
     lowerer.for_each_declaration(Lowerer::define);
     lowerer.for_each_declaration(Lowerer::precondition);

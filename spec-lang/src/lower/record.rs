@@ -19,6 +19,8 @@ use crate::typed::{BinaryOp, ByteOrder, Expr, ExprId, FieldId, Id, Piece, Place,
 pub struct Records {
     /// By type, and by address for a struct that reads itself.
     shapes: HashMap<(LayoutId, Option<ExprId>), Rc<Shape>>,
+    /// The fields that have been read, by type, record and index.
+    members: HashMap<(LayoutId, ExprId, usize), Value>,
     /// The structs that are being laid out, innermost last.
     unfinished: Vec<Unfinished>,
 }
@@ -227,8 +229,13 @@ impl<'a> Lowerer<'a> {
         index: usize,
         span: Span,
     ) -> Fallible<Value> {
+        if let Some(&value) = self.records.members.get(&(layout, record, index)) {
+            return Ok(value);
+        }
         let shape = self.shape_at(layout, record, span)?;
-        self.member_value(layout, &shape.slots, shape.least_size, record, index)
+        let value = self.member_value(layout, &shape.slots, shape.least_size, record, index)?;
+        self.records.members.insert((layout, record, index), value);
+        Ok(value)
     }
 
     fn member_value(

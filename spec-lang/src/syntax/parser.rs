@@ -17,6 +17,7 @@ lalrpop_mod!(
 
 pub fn parse(ast: &mut Ast, file: FileId, text: &str, problems: &mut Problems) -> Vec<Declaration> {
     let tokens = tokenize(text);
+    ast.nodes.reserve(tokens.len());
     let source = Source { file, text, tokens: &tokens };
     let mut builder = Builder { ast, file, text, declarations: Vec::new() };
     let mut start = 0;
