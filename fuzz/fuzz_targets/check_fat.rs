@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use repair_engine::Options;
-use repair_fuzz::volume::Volume;
+use repair_fuzz::fat::Volume;
 use repair_specs::BuiltIn;
 use repair_store::Slice;
 use spec_lang::Spec;

@@ -1,6 +1,7 @@
 //! What the fuzz targets share.
 
-pub mod volume;
+#[path = "../../repair-engine/tests/engine/generate/fat.rs"]
+pub mod fat;
 
 use repair_engine::{End, Error, Options, check, plan};
 use repair_store::Slice;

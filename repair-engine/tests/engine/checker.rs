@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use spec_lang::Spec;
 use spec_lang::typed::{Clause, Demand, Expr, Pattern};
 
-use crate::generate::{Random, any_spec, classic};
+use crate::generate::{Random, any_spec, classic, damaged_fat};
 use crate::harness::{assert_share, for_cases, judge_check};
 use crate::oracle::Verdict;
 
@@ -41,6 +41,13 @@ fn agrees_on_the_classic_example() {
     let verdicts = for_cases(120, generate, |spec, image| Ok(judge_check(spec, image)?.unwrap()));
     assert_share(&verdicts, 15, "are clean", Verdict::is_clean);
     assert_share(&verdicts, 50, "are violated", |verdict| !verdict.is_clean());
+}
+
+#[test]
+fn agrees_on_fat_volumes() {
+    let verdicts = for_cases(150, damaged_fat, judge_check);
+    assert_share(&verdicts, 5, "are clean", |verdict| verdict.as_ref().is_ok_and(Verdict::is_clean));
+    assert_share(&verdicts, 50, "are violated", |verdict| verdict.as_ref().is_ok_and(|verdict| !verdict.is_clean()));
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::io;
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use repair_engine::{End, Error, Options, Plan, Report};
 use repair_store::Slice;
@@ -16,7 +17,8 @@ use crate::oracle::{self, Finding, NoVerdict, Verdict};
 pub type Judgement<T> = Result<T, String>;
 
 fn try_compile(text: &str) -> Judgement<Spec> {
-    spec_lang::compile("test.dsl", text, &mut |_| Err(io::ErrorKind::NotFound.into()))
+    let specs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../specs");
+    spec_lang::compile("test.dsl", text, &mut |name| fs::read_to_string(specs.join(name)))
         .map_err(|diagnostics| format!("the spec does not compile\n{diagnostics}"))
 }
 
@@ -80,7 +82,7 @@ pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVer
         Err(NoVerdict::TooSlow) => return Ok(Err(NoVerdict::TooSlow)),
         Err(NoVerdict::Precondition) => {
             return match repair_engine::check(spec, &memory, &Options::default()) {
-                Err(Error::Precondition(_)) => Ok(Err(NoVerdict::Precondition)),
+                Err(Error::Precondition(_) | Error::WrongFormat { .. }) => Ok(Err(NoVerdict::Precondition)),
                 other => Err(format!("a precondition is ignored\n{other:?}")),
             };
         }

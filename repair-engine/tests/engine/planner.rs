@@ -2,8 +2,9 @@
 
 use repair_engine::End;
 
-use crate::generate::{Random, classic, propositions};
+use crate::generate::{Random, classic, damaged_fat, propositions};
 use crate::harness::{Fixed, assert_share, for_cases, judge_plan, judge_repair};
+use crate::oracle;
 
 fn is_repaired(fixed: &Fixed) -> bool {
     fixed.plan.end == End::Consistent && !fixed.plan.patch.is_empty()
@@ -46,4 +47,12 @@ fn the_classic_example_is_always_repaired() {
 fn the_classic_example_is_repaired_where_scans_are_split_across_threads() {
     let generate = |random: &Random| classic::damaged(random, random.between(17_000, 25_000), random.between(50, 900));
     assert_share(&for_cases(2, generate, judge_repair), 100, "needed a repair", is_repaired);
+}
+
+#[test]
+fn most_fat_volumes_are_repaired() {
+    let judge = |spec: &_, image: &_| oracle::check(spec, image).ok().map(|_| judge_plan(spec, image)).transpose();
+    let mut plans = Vec::from_iter(for_cases(100, damaged_fat, judge).into_iter().flatten());
+    plans.retain(|fixed| !fixed.plan.before.is_clean());
+    assert_share(&plans, 90, "are repaired", is_repaired);
 }

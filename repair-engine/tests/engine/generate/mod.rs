@@ -3,6 +3,7 @@
 pub mod classic;
 mod declarations;
 mod expressions;
+mod fat;
 mod layout;
 pub mod propositions;
 mod queries;
@@ -38,6 +39,19 @@ pub fn any_spec(random: &Random, cells: usize) -> Case {
         random.shuffle(&mut lines);
     }
     Case { text: lines.join("\n"), image }
+}
+
+/// The FAT spec, and a small volume with a few random edits.
+pub fn damaged_fat(random: &Random) -> Case {
+    // Most of a sector is unused, and most fields hold small numbers.
+    let edit = |_| {
+        let [sector, offset, any, small] =
+            [256, random.pick(&[20, 200]), 256, 14].map(|limit| random.below(limit) as u8);
+        [sector, offset, random.pick(&[0, 0x80]), random.pick(&[any, small])]
+    };
+    let edits: Vec<u8> = (0..random.below(12)).flat_map(edit).collect();
+    let volume = fat::Volume::new(random.pick(&[12, 12, 12, 32, 32, 32, 16]));
+    Case { text: r#"import "fat/fat.dsl";"#.into(), image: volume.edited(&edits) }
 }
 
 struct Generator<'a> {

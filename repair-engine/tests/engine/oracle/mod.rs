@@ -7,7 +7,7 @@ mod model;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spec_lang::typed::{Constraint, Demand, KeyPart, Severity, Span, Spec};
+use spec_lang::typed::{Constraint, Demand, Format, KeyPart, Severity, Span, Spec};
 
 use evaluate::{Evaluator, Row, Variables};
 
@@ -34,6 +34,7 @@ pub struct Finding {
 /// Why there is no verdict.
 #[derive(Debug, PartialEq, Eq)]
 pub enum NoVerdict {
+    /// The signature does not match, or a requirement does not hold.
     Precondition,
     /// Naive evaluation would take too long for a test.
     TooSlow,
@@ -48,7 +49,11 @@ impl Verdict {
 pub fn check(spec: &Spec, image: &[u8]) -> Result<Verdict, NoVerdict> {
     let mut evaluator = Evaluator::new(spec, image);
     let variables = &mut vec![None; spec.vars.len()];
-    if !spec.requirements.iter().all(|requirement| evaluator.is_true(requirement.holds, variables)) {
+    let mut is_true = |expr| evaluator.is_true(expr, variables);
+    let is_foreign = spec.foreign.iter().any(|foreign| is_true(foreign.signature));
+    let matches =
+        |format: &Format| is_true(format.signature) || !is_foreign && format.fallback.is_some_and(&mut is_true);
+    if !spec.format.as_ref().is_none_or(matches) || !spec.requirements.iter().all(|required| is_true(required.holds)) {
         return Err(NoVerdict::Precondition);
     }
     for stratum in &spec.strata {

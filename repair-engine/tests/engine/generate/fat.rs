@@ -1,4 +1,6 @@
 //! Small, healthy FAT volumes. Random bytes would never get past the boot sector.
+//!
+//! The fuzz targets use this file too, so it depends on nothing.
 
 const SECTOR: usize = 512;
 const SLOT: usize = 32;
@@ -14,7 +16,7 @@ const USED_CLUSTERS: usize = 12;
 pub struct Volume {
     pub image: Vec<u8>,
     /// The addresses of the sectors that hold anything but zeros, which is where edits matter.
-    pub sectors_in_use: Vec<usize>,
+    sectors_in_use: Vec<usize>,
     width: usize,
     tables: [usize; 2],
     data: usize,
