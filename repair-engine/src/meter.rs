@@ -10,7 +10,8 @@ use crate::{Control, Error};
 pub struct Meter<'a> {
     control: &'a Control,
     spent: AtomicU64,
-    work: u64,
+    /// The most rows that may be examined.
+    pub work: u64,
     /// The most tuples that one relation or one list of violations may hold.
     pub rows: usize,
     /// The largest range that may be held as a bitmap.

@@ -7,6 +7,7 @@ rule for e in entries, e.first != 0 => chain(e) from e.first;
 
 fn needed(e: Slot) = ceil_div(e.size, CLUSTER);
 
+label several(n) = if n == 1 { "1 cluster" } else { "{n} clusters" };
 label chain_fault(e: Slot) =
     if chain(e).end == cycle { "runs in a circle" }
     else if chain(e).end == joined and chain(e).len == 0 { "starts at a cluster of {path(chain.owner(e.first))}" }
@@ -30,36 +31,44 @@ constraint folder_entry "{path(e)} is marked as a folder, but has a size or no c
 constraint volume_entry "{path(e)} is marked as the volume label, but is a file or folder":
     for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
 
-constraint file_length "{path(e)} has {e.size} bytes, which need {needed(e)} clusters, but its chain has {chain(e).len}":
+constraint file_length "{path(e)} has a size of {e.size}, but a chain of {several(chain(e).len)}":
     for e in entries, not e.is_directory => chain(e).len == needed(e);
 
-asset "{path(e)}": for e in entries, not is_folder(e), not e.is_volume or e.size != 0
-    => size e.size named (e.name, has_long_name(e))
-    holds for (i, c) in chain(e), i * CLUSTER < e.size, is_allocated(c) => cluster(c);
+asset "{path(e)}": for e in entries
+    => size (if is_folder(e) { CLUSTER } else { e.size }) named (e.name, has_long_name(e))
+    holds for not is_folder(e), (i, c) in chain(e), i * CLUSTER < e.size, is_allocated(c) => cluster(c);
 
 // Evidence: what the clusters themselves say.
 
 expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot(e.first);
 
 // Most writers fill the rest of the last cluster with zeros.
-fn last_byte(e: Slot, past) = cluster(chain(e).last)[(e.size - 1) % CLUSTER + past];
-expect for e in entries, e.size % CLUSTER != 0 => last_byte(e, 1) == 0;
-expect for e in entries, e.size != 0 => last_byte(e, 0) != 0 or e.size % CLUSTER == 0;
+fn tail(e: Slot) = cluster(chain(e).last);
+expect for e in entries, let used = e.size % CLUSTER, used != 0
+    => all(i in used..min(used + 16, CLUSTER) => tail(e)[i] == 0);
+expect for e in entries, let used = e.size % CLUSTER, used != 0 => tail(e)[used - 1] != 0;
+
+fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER => cluster(c)[e.size % CLUSTER]) == 0);
+
+suggest "end the file where the zeros in its last cluster begin":
+    for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
+        e.size == 0 or e.size > VOLUME or chain(e).len > needed(e) and not ends_at_size(e)
+    { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
 
 fn fits(e: Slot, h) = if e.is_directory { starts_with_dot(h) } else { stray(h).len == needed(e) };
 
-suggest "nothing owns the chain whose number is one bit away":
+suggest "point it to the unowned chain whose number is one bit away":
     for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
 
 // Among many unowned chains, one of the right length proves nothing.
 fn few_strays() = size(stray_heads) <= 64;
 
-suggest "only one chain that nothing owns fits":
+suggest "point it to the only unowned chain that fits":
     for e in entries, few_strays(), not holds(FAT[e.first] == FREE) or holds(is_blank(e.first)),
         count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
     { e.first = h; }
 
-suggest "the next cluster starts a chain that nothing owns":
+suggest "link it to the unowned chain that starts at the next cluster":
     for e in entries, holds(chain(e).last + 1 in stray_heads), not starts_with_dot(chain(e).last + 1),
         not e.is_directory or is_full(chain(e).last) and holds_slots(chain(e).last + 1)
     { let c = chain(e).last; FAT[c] = c + 1; }
@@ -90,11 +99,16 @@ action make_dot(s: Slot, name: bytes, target) {
 action vacate(d: Slot, s: Slot) {
     if s in entries {
         let to = min((d, at, n) in areas, t in Slot[n] @ at, t != dot(d, 0), t != dot(d, 1), is_free(t) => t);
-        to.whole = s.whole;
+        if defined(to) {
+            to.whole = s.whole;
+        } else {
+            let elsewhere = take found_slots;
+            elsewhere.whole = s.whole;
+        }
     }
 }
 
-suggest "an entry that is in the way moves to a free slot":
+suggest "move the entries that are in the way to free slots":
     for e in entries, e in folders, dot(e, 0) in entries or dot(e, 1) in entries
 {
     vacate(e, dot(e, 0));

@@ -117,7 +117,7 @@ rule for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, holds(after(s
 action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
 
 recipe "mark the entry deleted": e not in entries { e.mark = DELETED; }
-recipe "drop this part of a long name": s not in long_slots { s.mark = DELETED; }
+recipe "drop this part of a long name": s not in long_slots { erase(s); }
 recipe "erase the slot": s not in junk_slots { erase(s); }
 recipe "erase the slot": s not in misplaced_dots { erase(s); }
 
@@ -138,5 +138,4 @@ constraint junk "{path(parent(s))} has a slot that is not an entry": for s in ju
 constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;
 constraint hidden_entries "{path(d)} has entries after its end mark": for d in cut_short => false;
 
-asset "an unreadable entry in {path(parent(s))}": for s in junk_slots => size 32;
-asset "{path(e)}": for e in entries, is_folder(e) => size CLUSTER named (e.name, has_long_name(e));
+asset "an unreadable entry in {path(parent(s))}": for s in junk_slots => size 32 holds s.whole;

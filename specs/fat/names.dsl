@@ -28,7 +28,7 @@ expect for e in entries, has_long_name(e) => before(e).name_sum == name_sum(e);
 expect for e in entries => e.case & ~0x18 == 0;
 expect for e in entries, e.is_volume => not has_long_name(e) and e.name == EXTENSION.label;
 
-suggest "an underscore stands in for each forbidden character": for e in entries, not has_legal_name(e) {
+suggest "put an underscore for each forbidden character": for e in entries, not has_legal_name(e) {
     for i in 0..11, not is_legal_at(e, i) { e.name[i] = '_'; }
 }
 
@@ -51,7 +51,8 @@ constraint long_name_order "{path(parent(s))} has a part of a long name that is 
     => s.mark < 0x80 and s.part in 1..21 and (s.begins or holds(precedes(before(s), s)))
         and holds(if s.part > 1 { precedes(s, after(s)) } else { after(s) in entries and belongs(s, after(s)) });
 
-// Only the first part is padded.
+// Only the first part is padded, and a part that follows a wiped slot has lost the parts before it.
+expect for s in long_slots, s.begins => before(s).attributes != 0 or not is_free(before(s));
 expect for s in long_slots, s.begins => s.units3[2] in [0, 0xFF];
 expect for s in long_slots, not s.begins => s.units3[2..4] != "\xFF\xFF";
 expect for s in long_slots, s.part == 1 => s.name_sum == name_sum(after(s));
@@ -77,9 +78,12 @@ fn is_label_at(e: Slot, i) = is_legal_at(e, i) and not e.name[i] in ",;+=[]";
 
 constraint label_name "the volume label \"{trim(e.name)}\" has a forbidden character":
     for e in entries, e.is_volume => all(i in 0..11 => is_label_at(e, i))
-    else "an underscore stands in for each forbidden character" {
+    else "put an underscore for each forbidden character" {
         for i in 0..11, not is_label_at(e, i) { e.name[i] = '_'; }
     };
+
+suggest "take the label from the boot sector":
+    for e in entries, e.is_volume, parent(e) == ROOT, EXTENSION.label != "NO NAME    " { e.name = EXTENSION.label; }
 
 constraint one_label "the root directory has {size(volume_labels)} volume labels": size(volume_labels) <= 1;
 

@@ -30,7 +30,7 @@ constraint lost_folder "nothing owns the folder at cluster {h}":
     for h in stray_heads, starts_with_dot(h), not is_below_stray(h) => h in chain;
 constraint lost_entries "nothing owns the directory entries at cluster {h}":
     for h in stray_heads, holds_slots(h) => h in chain;
-constraint lost_chain "nothing owns the {stray(h).len} clusters from cluster {h} on":
+constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
     for h in stray_heads, not holds_slots(h) => h in chain
     else "free the chain" { for c in stray(h) { FAT[c] = FREE; } };
 

@@ -1,9 +1,11 @@
 //! Provenance, worked out for violations only: which stored values lie behind an expression.
 
+use std::ops::Range;
+
 use spec_lang::dnf::Conjunctions;
 use spec_lang::typed::{
-    Bytes, Clause, Demand, Expr, ExprId, KeyPart, Pattern, Query, RelationId, Rule, Source, Stored, Target, WalkFact,
-    WalkId,
+    Aggregate, Bytes, Clause, Demand, Expr, ExprId, KeyPart, Pattern, Query, RelationId, Rule, Source, Stored, Target,
+    WalkFact, WalkId,
 };
 
 use crate::analysis::for_each_within;
@@ -95,8 +97,16 @@ impl<'a> Eval<'_, 'a> {
                 Expr::Contains(relation, tuple) => {
                     reads.tuples.extend(self.values(tuple, env)?.map(|tuple| (*relation, tuple)))
                 }
-                Expr::Aggregate(_, query, value) => {
-                    for row in self.rows(&query.clauses, env, MOST_ROWS)?.iter().rev() {
+                Expr::Aggregate(kind, query, value) => {
+                    // The rows that make a quantifier true are the ones that matter, if there are any.
+                    let mut rows = Vec::new();
+                    if *kind == Aggregate::Exists {
+                        rows = self.rows_where(&query.clauses, env, &[(*value, 1)], MOST_ROWS)?;
+                    }
+                    if rows.is_empty() {
+                        rows = self.rows(&query.clauses, env, MOST_ROWS)?.into_iter().rev().collect();
+                    }
+                    for row in &rows {
                         let mut roots = vec![*value];
                         query.for_each_expr(&mut |expr| roots.push(expr));
                         if let Some(Clause::For(patterns, Source::Relation(relation))) = query.clauses.first() {
@@ -131,7 +141,15 @@ impl<'a> Eval<'_, 'a> {
         let mut roots = origin.culprits(spec, row);
         if let (None, Origin::Constraint(constraint)) = (query.clauses.get(row.reached), origin) {
             match &spec.constraints[constraint].demand {
-                Demand::Copies { place, .. } => return self.location(*place, env),
+                Demand::Copies { place, value, .. } => {
+                    let mut location = self.location(*place, env)?;
+                    if let (Some(location), Bytes::Stored(value)) = (&mut location, value)
+                        && let Some(other) = self.extent(*value, env)?
+                    {
+                        location.bytes = self.difference(location.bytes.clone(), other.start)?;
+                    }
+                    return Ok(location);
+                }
                 Demand::Unique { key, .. } => match key.last() {
                     Some(KeyPart::Bytes(stored)) => return self.location(*stored, env),
                     _ => roots.reverse(),
@@ -191,6 +209,22 @@ impl<'a> Eval<'_, 'a> {
         };
         let (address, size) = (env.get(var)? as u64, self.model().constant(size).ok()?? as u64);
         Some(Location { field: relation.name.clone(), bytes: address..address + size })
+    }
+
+    /// Narrows some bytes to the stretch in which they differ from those at `other`.
+    fn difference(self, bytes: Range<u64>, other: u64) -> Result<Range<u64>, Error> {
+        let (mut pages, mut found) = ([[0; 4096]; 2], None::<Range<u64>>);
+        for at in bytes.clone().step_by(4096) {
+            let [ours, theirs] = pages.each_mut().map(|page| &mut page[..(bytes.end - at).min(4096) as usize]);
+            self.context.memory.read(at, ours)?;
+            self.context.memory.read(other + (at - bytes.start), theirs)?;
+            if ours != theirs {
+                let mut differing = (at..).zip(ours.iter().zip(&*theirs)).filter(|(_, (a, b))| a != b).map(|it| it.0);
+                let first = differing.next().unwrap_or(at);
+                found = Some(found.map_or(first, |found| found.start)..differing.last().unwrap_or(first) + 1);
+            }
+        }
+        Ok(found.unwrap_or(bytes))
     }
 
     fn location(self, stored: Stored, env: &Env) -> Result<Option<Location>, Error> {

@@ -99,6 +99,10 @@ impl Lowerer<'_> {
         let by_a = settles(self, a);
         let open = self.graph.not(by_a);
         let b = self.expr_if(open, b)?;
+        if a.defined == b.defined {
+            let node = if decisive { self.graph.or(a.node, b.node) } else { self.graph.and(a.node, b.node) };
+            return Ok(Value::truth(node, a.defined));
+        }
         let by_b = settles(self, b);
         let (settled, both) = (self.graph.or(by_a, by_b), self.graph.and(a.defined, b.defined));
         let node = if decisive { settled } else { self.graph.and(a.node, b.node) };

@@ -9,6 +9,7 @@ mod memory;
 mod query;
 mod reduce;
 mod schedule;
+mod simplify;
 mod value;
 
 use foldhash::HashMap;

@@ -144,7 +144,13 @@ impl<'a> Lowerer<'a> {
                     let below = self.less(value, end);
                     self.facts.push(below);
                 }
-                Ok(vec![if known[0].is_some() { value } else { value.clamped(start.low, end.high.saturating_sub(1)) }])
+                // A loop that went further would have run out of budget.
+                let reach = if known[0].is_some() {
+                    i64::MAX
+                } else {
+                    start.high.saturating_add_unsigned(self.model.meter.work)
+                };
+                Ok(vec![value.clamped(start.low, reach.min(end.high.saturating_sub(1)))])
             }
             Source::Walk(walk, _) => {
                 let columns = self.expand(Rows::Walk(walk), &[operands[0].node], 2);

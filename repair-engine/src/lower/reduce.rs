@@ -81,7 +81,9 @@ impl Lowerer<'_> {
             None => Some(vec![None]),
             Some((_, &Source::Range(start, end))) => {
                 let (start, end) = (self.expr(start)?, self.expr(end)?);
-                self.short_range(start, end).map(|range| range.map(Some).collect())
+                // The first turn is what notices a bound that is undefined.
+                let range = self.short_range(start, end).filter(|range| !range.is_empty());
+                range.map(|range| range.map(Some).collect())
             }
             Some((patterns, &Source::Relation(relation))) => {
                 let matched =
@@ -95,8 +97,8 @@ impl Lowerer<'_> {
     fn short_range(&self, start: Value, end: Value) -> Option<std::ops::Range<i64>> {
         let range = self.graph.as_constant(start.node)?..self.graph.as_constant(end.node)?;
         let turns = range.end.saturating_sub(range.start);
-        (start.defined == TRUE && end.defined == TRUE && turns <= UNROLL && turns.max(0) * self.unrolled <= UNROLL_NEST)
-            .then_some(range)
+        // A single row gains nothing from unrolling, and a longer plan takes longer to make.
+        (self.scope != ROOT && turns <= UNROLL && turns.max(0) * self.unrolled <= UNROLL_NEST).then_some(range)
     }
 
     fn unrolled(
@@ -203,7 +205,7 @@ impl Lowerer<'_> {
     pub fn fold(&mut self, fold: &Fold) -> Result<Value, Error> {
         let (zero, count, init) = (self.number(0), self.expr(fold.count)?, self.expr(fold.init)?);
         if let Some(turns) = self.short_range(zero, count) {
-            let (outer, mut acc) = (self.unrolled, init);
+            let (outer, mut acc) = (self.unrolled, init.when(self.all_defined(&[count, init])));
             self.unrolled *= turns.end.max(1);
             for turn in turns {
                 let turn = self.number(turn);

@@ -4,18 +4,23 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Kind, NodeId, Output, ROOT, ScopeId, TRUE};
-use crate::machine::program::{Action, Block, Child, Kernel, Program, Reg, Rows, Step};
+use crate::machine::program::{Action, Block, Child, Kernel, Program, Queue, Reg, Rows, Step};
+
+/// A block this long gains more from full batches than it costs to queue its rows.
+const STEPS_TO_QUEUE: usize = 16;
 
 pub fn schedule(graph: &Graph) -> Program {
-    let mut scheduler = Scheduler { graph, frames: Vec::new() };
+    let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: graph.cells.len(), queues: 0 };
     let (root, _, columns) = scheduler.block(ROOT, false);
-    Program { root, columns, cells: graph.cells.len() }
+    Program { root, columns, cells: scheduler.cells, queues: scheduler.queues }
 }
 
 struct Scheduler<'a> {
     graph: &'a Graph,
     /// The blocks being built, outermost first.
     frames: Vec<Frame>,
+    cells: usize,
+    queues: usize,
 }
 
 struct Frame {
@@ -75,7 +80,14 @@ impl Scheduler<'_> {
         self.frames.extend(waiting);
         inputs.extend(sources);
         let loops = |step: &Step| matches!(&step.action, Action::Enter(child) if child.splits && (child.nested || child.rows != Rows::Filter));
-        let child = Child { rows: scope.rows, splits: !reduces, nested: block.steps.iter().any(loops), block };
+        let in_loop = self.frames[..=level].iter().any(|frame| self.graph.scope(frame.scope).rows != Rows::Filter);
+        let waits = scope.rows == Rows::Filter && !reduces && in_loop && block.steps.len() >= STEPS_TO_QUEUE;
+        let queue = waits.then_some(Queue { index: self.queues, cell: self.cells });
+        if waits {
+            self.queues += 1;
+            self.cells += block.imports.len();
+        }
+        let child = Child { rows: scope.rows, splits: !reduces, nested: block.steps.iter().any(loops), queue, block };
         let frame = &mut self.frames[level];
         frame.below = frame.below.max(columns);
         frame.push(Action::Enter(Box::new(child)), inputs);

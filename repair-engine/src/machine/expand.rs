@@ -103,7 +103,22 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
 
     fn filter(&mut self, rows: usize) -> Result<(), Error> {
         let picks = pick(self.operand(0), rows);
-        if picks.iter().map(|word| word.count_ones() as usize).sum::<usize>() < rows {
+        let count = picks.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        if let Some(queue) = self.child.queue.filter(|_| count > 0 && !self.may_split) {
+            if self.machine.queued[queue.index] + count > LANES {
+                self.machine.drain(self.child, self.columns)?;
+            }
+            let waiting = self.machine.queued[queue.index];
+            if waiting > 0 || count < LANES / 2 {
+                list(&picks, &mut self.origins);
+                for (cell, &from) in self.machine.cells[queue.cell..].iter_mut().zip(self.imports) {
+                    gather(&mut cell.values[waiting..], &self.parent[from as usize].values, &self.origins[..count]);
+                }
+                self.machine.queued[queue.index] += count;
+                return Ok(());
+            }
+        }
+        if count < rows {
             self.len = list(&picks, &mut self.origins);
             return self.enter();
         }

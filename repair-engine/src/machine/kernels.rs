@@ -94,6 +94,14 @@ dispatched! {
                     let (x, span, flip) = (input(0), high.wrapping_sub(low) as u64, i64::from(!inside));
                     each(out, rows, |i| i64::from(x[i].wrapping_sub(low) as u64 <= span) ^ flip);
                 }
+                Kernel::InSet { shift, set } => {
+                    let x = input(0);
+                    each(out, rows, |i| {
+                        let byte = (x[i] as u64).wrapping_shr(shift);
+                        let (low, high) = if byte & 64 == 0 { (set[0], set[2]) } else { (set[1], set[3]) };
+                        ((if byte & 128 == 0 { low } else { high }) >> (byte & 63)) as i64 & 1
+                    });
+                }
                 Kernel::Select => {
                     let (mask, a, b) = (input(0), input(1), input(2));
                     each(out, rows, |i| b[i] ^ ((a[i] ^ b[i]) & mask[i].wrapping_neg()));
@@ -169,10 +177,9 @@ dispatched! {
 
 dispatched! {
     /// `out[i] = from[rows[i]]`, where `rows` never goes down.
-    pub fn gather(out: &mut [i64; LANES], from: &[i64; LANES], rows: &[u8]) {
+    pub fn gather(out: &mut [i64], from: &[i64; LANES], rows: &[u8]) {
         if rows.first() == rows.last() {
-            let value = from[usize::from(rows[0])];
-            return each(out, rows.len(), |_| value);
+            return out[..rows.len()].fill(from[usize::from(rows[0])]);
         }
         for (out, &row) in out.iter_mut().zip(rows) {
             *out = from[usize::from(row)];

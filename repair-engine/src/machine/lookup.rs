@@ -29,10 +29,9 @@ impl<C: Collector> Machine<'_, C> {
                 let (tuples, edits) = (model.tuples(relation), edits(relation));
                 if let ([values], None) = (inputs, edits) {
                     let run = is_run(&values[..rows]).then(|| tuples.run_of_bits(values[0], rows)).flatten();
-                    let mut hint = 0;
                     match run {
                         Some(bits) => spread(out, &bits),
-                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row], &mut hint).into()),
+                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row]).into()),
                     }
                     return Ok(());
                 }

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 
 use rayon::prelude::*;
 use repair_store::Memory;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use spec_lang::typed::{WalkFact, WalkId};
 
 use self::expand::Batcher;
@@ -53,7 +53,8 @@ impl Context<'_> {
                     columns[*reg as usize].values[0] = input;
                 }
             }
-            machine.block(&program.root, columns, 1, parallel)
+            machine.block(&program.root, columns, 1, parallel)?;
+            machine.drain_all(&program.root, columns)
         })
     }
 
@@ -68,8 +69,9 @@ impl Context<'_> {
             scratch.resize(program.cells + program.columns, Column::ZERO);
         }
         let (cells, columns) = scratch.split_at_mut(program.cells);
+        let queued = smallvec![0; program.queues];
         let mut machine =
-            Machine { context: self, program, reader: Reader::new(self.memory), cells, collector, work: 0 };
+            Machine { context: self, program, reader: Reader::new(self.memory), cells, queued, collector, work: 0 };
         let result = work(&mut machine, columns).and_then(|()| machine.settle());
         SCRATCH.with_borrow_mut(|spare| spare.push(scratch));
         result
@@ -81,6 +83,8 @@ struct Machine<'a, C> {
     program: &'a Program,
     reader: Reader<'a>,
     cells: &'a mut [Column],
+    /// How many rows wait in each queue.
+    queued: SmallVec<[usize; 4]>,
     collector: &'a mut C,
     /// Rows that the meter has not been told of.
     work: u64,
@@ -152,7 +156,8 @@ impl<C: Collector> Machine<'_, C> {
         let forks: Vec<_> = parts.into_iter().map(|part| (part, self.collector.fork())).collect();
         let done = forks.into_par_iter().with_max_len(1).map(|(part, mut fork)| {
             Context { model, memory, draft: None }.with_machine(program, &mut fork, |machine, deeper| {
-                Batcher::new(machine, child, inputs, columns, deeper, false).run(1, Some(part))
+                Batcher::new(machine, child, inputs, columns, deeper, false).run(1, Some(part))?;
+                machine.drain_all(&child.block, deeper)
             })?;
             Ok(fork)
         });
@@ -160,6 +165,26 @@ impl<C: Collector> Machine<'_, C> {
             self.collector.merge(fork, self.context)?;
         }
         Ok(true)
+    }
+
+    /// Runs a child on the rows that wait for it.
+    fn drain(&mut self, child: &Child, columns: &mut [Column]) -> Result<(), Error> {
+        let Some(queue) = child.queue.filter(|queue| self.queued[queue.index] > 0) else { return Ok(()) };
+        let rows = std::mem::take(&mut self.queued[queue.index]);
+        for (cell, &to) in self.cells[queue.cell..].iter().zip(&child.block.imports) {
+            columns[to as usize].values[..rows].copy_from_slice(&cell.values[..rows]);
+        }
+        self.block(&child.block, columns, rows, false)
+    }
+
+    fn drain_all(&mut self, block: &Block, columns: &mut [Column]) -> Result<(), Error> {
+        for step in block.steps.iter().take(if self.queued.is_empty() { 0 } else { usize::MAX }) {
+            if let Action::Enter(child) = &step.action {
+                self.drain(child, columns)?;
+                self.drain_all(&child.block, columns)?;
+            }
+        }
+        Ok(())
     }
 
     fn charge(&mut self, rows: usize) -> Result<(), Error> {

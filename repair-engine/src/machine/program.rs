@@ -11,8 +11,9 @@ pub struct Program {
     pub root: Block,
     /// How many columns the deepest nest of blocks needs.
     pub columns: usize,
-    /// How many accumulators the reductions need.
+    /// How many columns the accumulators and the queues need.
     pub cells: usize,
+    pub queues: usize,
 }
 
 #[derive(Default)]
@@ -59,6 +60,15 @@ pub struct Child {
     pub splits: bool,
     /// Whether each of its rows brings a loop of its own.
     pub nested: bool,
+    /// Where the few rows that pass a filter wait for a full batch.
+    pub queue: Option<Queue>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub index: usize,
+    /// The first of its cells, one for each import.
+    pub cell: usize,
 }
 
 /// How a block's rows come from its parent's.
@@ -103,6 +113,11 @@ pub enum Kernel {
         low: i64,
         high: i64,
         inside: bool,
+    },
+    /// Whether the byte `x >> shift` is in a set.
+    InSet {
+        shift: u32,
+        set: [u64; 4],
     },
     /// The second input where the first is 1, else the third.
     Select,

@@ -9,7 +9,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::bits::Bits;
+use super::bits::{Bits, Spaced};
 use crate::machine::kernels::{Picks, ones};
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Tuples {
     rows: Vec<i64>,
     /// By the bit mask of the columns that they are keyed on.
     indexes: Vec<OnceLock<Index>>,
+    /// A quicker test of membership for a complete set, where its members allow one.
+    spaced: OnceLock<Option<Spaced>>,
     /// The size, once complete.
     len: Option<usize>,
     /// The least and greatest value of each column, once complete.
@@ -148,26 +150,21 @@ impl Tuples {
 
     pub fn contains(&self, tuple: &[i64]) -> bool {
         match *tuple {
-            [value] => self.has(value, &mut 0),
+            [value] => self.has(value),
             _ => self.matching(self.all_columns(), tuple).next().is_some(),
         }
     }
 
-    /// Membership of a set. `hint` makes a search for values that ascend cost a step or two each.
+    /// Membership of a set.
     #[inline]
-    pub fn has(&self, value: i64, hint: &mut usize) -> bool {
+    pub fn has(&self, value: i64) -> bool {
         if let Some(offset) = self.bits.offset(value) {
             return self.bits.get(offset);
         }
-        if self.len.is_none() {
-            return self.matching(1, &[value]).next().is_some();
+        match self.len.and_then(|_| self.spaced.get_or_init(|| Spaced::of(&self.rows)).as_ref()) {
+            Some(spaced) => spaced.has(value),
+            None => self.matching(1, &[value]).next().is_some(),
         }
-        let near = self.rows.get(*hint..*hint + 16).filter(|near| near[0] <= value && value <= near[15]);
-        *hint = match near {
-            Some(near) => *hint + near.iter().filter(|&&member| member < value).count(),
-            None => self.rows.partition_point(|&member| member < value),
-        };
-        self.rows.get(*hint) == Some(&value)
     }
 
     /// The greatest member of a complete set of records that is not above `address`.

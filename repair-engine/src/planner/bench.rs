@@ -8,6 +8,7 @@ use repair_store::{Checkpoint, Overlay};
 use spec_lang::Spec;
 use spec_lang::typed::{FieldId, PoolId, RelationId, WalkFact, WalkId};
 
+use super::original::Original;
 use super::pools::Pools;
 use super::trails::Trails;
 use crate::Error;
@@ -83,7 +84,8 @@ pub struct Bench<'a, 'o, 'm> {
     pub model: &'a Model<'a>,
     pub probe: &'a Probe<'a>,
     pub overlay: &'o mut Overlay<'m>,
-    pub pools: &'o mut Pools<'m>,
+    pub original: &'m Original<'m>,
+    pub pools: &'o mut Pools,
     pub edits: Edits,
     pub trails: Trails,
     log: Vec<Op>,
@@ -92,10 +94,15 @@ pub struct Bench<'a, 'o, 'm> {
 }
 
 impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
-    pub fn new(probe: &'a Probe<'a>, overlay: &'o mut Overlay<'m>, pools: &'o mut Pools<'m>) -> Self {
+    pub fn new(
+        probe: &'a Probe<'a>,
+        original: &'m Original<'m>,
+        overlay: &'o mut Overlay<'m>,
+        pools: &'o mut Pools,
+    ) -> Self {
         let model = probe.plain().model();
         let (edits, trails) = (Edits::default(), Trails::new(model.spec));
-        Self { spec: model.spec, model, probe, overlay, pools, edits, trails, log: Vec::new(), effort: 0 }
+        Self { spec: model.spec, model, probe, original, overlay, pools, edits, trails, log: Vec::new(), effort: 0 }
     }
 
     pub fn eval(&self) -> Eval<'_, 'a> {

@@ -10,6 +10,53 @@ use crate::lower::Lowerer;
 use crate::machine::{Batch, Collector, Context};
 use crate::model::{Model, Tuple, hash};
 
+/// All assets.
+pub struct Holdings {
+    /// One for each declaration.
+    pub censuses: Vec<Census>,
+    /// The first address of each piece of content, its census and its index there, in ascending order.
+    pieces: Vec<(u64, u32, u32)>,
+    /// The bytes that some asset holds, sorted and disjoint.
+    held: Vec<Range<u64>>,
+}
+
+impl Holdings {
+    pub fn of(model: &Model) -> Result<Self, Error> {
+        let censuses: Vec<_> =
+            model.spec.assets.iter().map(|asset| Census::take(model, asset)).collect::<Result<_, _>>()?;
+        let (mut pieces, mut held) = (Vec::new(), Vec::<Range<u64>>::new());
+        for (census, it) in (0..).zip(&censuses) {
+            pieces.extend((0..).zip(&it.content).map(|(index, (bytes, _))| (bytes.start, census, index)));
+        }
+        pieces.sort();
+        for &(_, census, index) in &pieces {
+            let bytes = &censuses[census as usize].content[index as usize].0;
+            match held.last_mut() {
+                Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
+                _ => held.push(bytes.clone()),
+            }
+        }
+        Ok(Self { censuses, pieces, held })
+    }
+
+    /// How many of these bytes some asset holds.
+    pub fn overlap(&self, bytes: &Range<u64>) -> u64 {
+        overlap(&self.held, bytes)
+    }
+
+    /// The declaration and the binding of the asset that holds a byte which some asset holds.
+    pub fn holder(&self, address: u64) -> Option<(usize, &Tuple)> {
+        let &(_, census, index) = self.pieces[..self.pieces.partition_point(|piece| piece.0 <= address)].last()?;
+        Some((census as usize, &self.censuses[census as usize].content[index as usize].1))
+    }
+}
+
+/// How many of these bytes lie in some ranges that are sorted and disjoint.
+pub fn overlap(ranges: &[Range<u64>], bytes: &Range<u64>) -> u64 {
+    let near = &ranges[ranges.partition_point(|it| it.end <= bytes.start)..];
+    near.iter().take_while(|it| it.start < bytes.end).map(|it| it.end.min(bytes.end) - it.start.max(bytes.start)).sum()
+}
+
 /// The assets of one declaration.
 #[derive(Default)]
 pub struct Census {
@@ -31,7 +78,7 @@ const ITEMS: usize = 0;
 const CONTENT: usize = 1;
 
 impl Census {
-    pub fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
+    fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
         let mut lowerer = Lowerer::new(model, false);
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
         let size = lowerer.heavy_expr(asset.size)?;

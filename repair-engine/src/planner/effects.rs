@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use repair_store::Patch;
 use spec_lang::typed::Asset;
 
-use super::census::{Census, Item};
+use super::census::{Census, Holdings, Item, overlap};
+use super::original::Original;
 use crate::analysis::Subject;
 use crate::check::Row;
 use crate::explain::Writer;
@@ -21,14 +22,15 @@ pub struct Effects<'a> {
     pub grades: HashMap<Subject<'a>, Grade>,
 }
 
-pub fn effects<'a>(before: &'a Probe<'a>, after: &Model, patch: &Patch) -> Result<Effects<'a>, Error> {
+pub fn effects<'a>(original: &'a Original<'a>, after: &Model, patch: &Patch) -> Result<Effects<'a>, Error> {
+    let before = &original.probe;
     let (model, mut effects) = (before.plain().model(), Effects::default());
     if model.spec.assets.is_empty() {
         effects.list = lost_tuples(model, after)?;
         return Ok(effects);
     }
-    let (old, new) = (model_census(model)?, model_census(after)?);
-    let holders = Holders::of(&new, patch);
+    let (old, new) = (original.holdings()?, Holdings::of(after)?);
+    let written: Vec<_> = patch.edits.iter().map(|edit| edit.range.clone()).collect();
     let (probe, mut names) = (Probe::new(after), [Writer::default(), Writer::default()]);
     let label = |probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple| {
         let (eval, asset) = (probe.plain(), &probe.plain().spec().assets[index]);
@@ -36,33 +38,33 @@ pub fn effects<'a>(before: &'a Probe<'a>, after: &Model, patch: &Patch) -> Resul
         writer.message(eval, &asset.label, &env)
     };
     for (index, asset) in model.spec.assets.iter().enumerate() {
-        for (item, fate) in fates(asset, index, &old[index], &new[index], &holders) {
+        for (item, fate) in fates(asset, index, &old.censuses[index], &new, &written) {
             let [old_names, new_names] = &mut names;
+            let name = label(before, old_names, index, &item.binding)?;
             let (grade, fate) = match fate {
                 Fate::Cut(size) => (Grade::Discard, format!("is cut from {} to {size} bytes", item.size).into()),
+                Fate::Grows(size) => (Grade::Rescue, format!("grows from {} to {size} bytes", item.size).into()),
                 Fate::Loses(bytes) => (Grade::Discard, format!("loses {bytes} bytes").into()),
                 Fate::Gone => (Grade::Discard, "is given up".to_owned().into()),
-                Fate::KeptAs(index, binding) => {
-                    (Grade::Rescue, Message([b"is kept as ", &*label(&probe, new_names, index, binding)?.0].concat()))
-                }
+                Fate::KeptAs(index, binding) => match label(&probe, new_names, index, binding)? {
+                    same if same == name => (Grade::Rescue, "is kept, under the same label".to_owned().into()),
+                    Message(other) => (Grade::Rescue, Message([b"is kept as ", &*other].concat())),
+                },
             };
             if let Some(subject) = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding)) {
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
             }
-            effects.list.push(Effect { grade, asset: label(before, old_names, index, &item.binding)?, fate });
+            effects.list.push(Effect { grade, asset: name, fate });
         }
     }
     effects.list.sort_by_key(|effect| std::cmp::Reverse(effect.grade));
     Ok(effects)
 }
 
-fn model_census(model: &Model) -> Result<Vec<Census>, Error> {
-    model.spec.assets.iter().map(|asset| Census::take(model, asset)).collect()
-}
-
 enum Fate<'c> {
     Cut(i64),
+    Grows(i64),
     Loses(u64),
     Gone,
     /// As an asset of the declaration with this index.
@@ -74,24 +76,26 @@ fn fates<'c>(
     asset: &Asset,
     index: usize,
     old: &'c Census,
-    new: &'c Census,
-    holders: &Holders<'c>,
+    holdings: &'c Holdings,
+    written: &[Range<u64>],
 ) -> Vec<(&'c Item, Fate<'c>)> {
     let mut lost = HashMap::<&Tuple, u64>::default();
     for (bytes, binding) in &old.content {
-        match holders.missing(bytes) {
+        let len = bytes.end - bytes.start;
+        match len - holdings.overlap(bytes) + overlap(written, bytes) {
             0 => {}
-            missing => *lost.entry(binding).or_default() += missing,
+            missing => *lost.entry(binding).or_default() += missing.min(len),
         }
     }
-    let mut later = new.items.iter().peekable();
+    let mut later = holdings.censuses[index].items.iter().peekable();
     let (mut pairs, mut arrivals) = (Vec::new(), HashMap::default());
     for item in &old.items {
         while let Some(arrival) = later.next_if(|later| later.binding < item.binding) {
             arrivals.insert((arrival.name, arrival.size), &arrival.binding);
         }
         let same = later.next_if(|later| later.binding == item.binding);
-        if same.is_none_or(|same| same.name != item.name || same.size < item.size) || lost.contains_key(&item.binding) {
+        if same.is_none_or(|same| same.name != item.name || same.size != item.size) || lost.contains_key(&item.binding)
+        {
             pairs.push((item, same));
         }
     }
@@ -103,10 +107,11 @@ fn fates<'c>(
         let moved = || {
             arrivals.get(&(item.name, item.size)).filter(|_| !asset.name.is_empty()).map(|&binding| (index, binding))
         };
-        let heir = || moved().or_else(|| holders.at(*first_bytes.get(&item.binding)?));
+        let heir = || moved().or_else(|| holdings.holder(*first_bytes.get(&item.binding)?));
         let fate = match (same, lost.get(&item.binding)) {
             (Some(same), _) if same.size < item.size => Fate::Cut(same.size),
             (Some(_), Some(&bytes)) => Fate::Loses(bytes),
+            (Some(same), None) if same.size > item.size => Fate::Grows(same.size),
             (Some(same), None) => Fate::KeptAs(index, &same.binding),
             (None, Some(_)) => Fate::Gone,
             (None, None) => heir().map_or(Fate::Gone, |(index, binding)| Fate::KeptAs(index, binding)),
@@ -114,48 +119,6 @@ fn fates<'c>(
         (item, fate)
     };
     pairs.into_iter().map(fate).collect()
-}
-
-/// Who holds which bytes after the repair.
-struct Holders<'c> {
-    /// In ascending order of address.
-    pieces: Vec<(u64, usize, &'c Tuple)>,
-    /// The bytes that some asset holds, and those that the patch writes: each sorted and disjoint.
-    held: Vec<Range<u64>>,
-    written: Vec<Range<u64>>,
-}
-
-impl<'c> Holders<'c> {
-    fn of(censuses: &'c [Census], patch: &Patch) -> Self {
-        let mut all: Vec<_> =
-            censuses.iter().enumerate().flat_map(|(index, it)| it.content.iter().map(move |it| (it, index))).collect();
-        all.sort_by_key(|((bytes, _), _)| bytes.start);
-        let mut held: Vec<Range<u64>> = Vec::new();
-        for ((bytes, _), _) in &all {
-            match held.last_mut() {
-                Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
-                _ => held.push(bytes.clone()),
-            }
-        }
-        let pieces = all.into_iter().map(|((bytes, binding), index)| (bytes.start, index, binding)).collect();
-        Self { pieces, held, written: patch.edits.iter().map(|edit| edit.range.clone()).collect() }
-    }
-
-    /// How many of these bytes are held by nothing, or written over.
-    fn missing(&self, bytes: &Range<u64>) -> u64 {
-        let overlap = |ranges: &[Range<u64>]| {
-            let near = ranges[ranges.partition_point(|it| it.end <= bytes.start)..]
-                .iter()
-                .take_while(|it| it.start < bytes.end);
-            near.map(|it| it.end.min(bytes.end) - it.start.max(bytes.start)).sum::<u64>()
-        };
-        let len = bytes.end - bytes.start;
-        (len - overlap(&self.held) + overlap(&self.written)).min(len)
-    }
-
-    fn at(&self, address: u64) -> Option<(usize, &'c Tuple)> {
-        self.pieces[..self.pieces.partition_point(|piece| piece.0 <= address)].last().map(|piece| (piece.1, piece.2))
-    }
 }
 
 /// Without assets, every tuple counts, except in sets that hold what is left over.

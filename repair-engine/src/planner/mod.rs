@@ -8,6 +8,7 @@ mod effects;
 mod goals;
 mod members;
 mod mirrors;
+mod original;
 mod pools;
 mod round;
 mod score;
@@ -22,6 +23,7 @@ use spec_lang::Spec;
 
 use self::bench::Bench;
 use self::effects::{Effects, effects};
+use self::original::Original;
 use self::pools::Pools;
 use self::round::{History, Round};
 use crate::analysis::{Analysis, Subject};
@@ -36,8 +38,8 @@ const MOST_ROUNDS: usize = 200;
 pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
     let analysis = Analysis::of(spec);
     let first = check(spec, &analysis, memory, options, true)?;
-    let (before, original) = (report(&first, options.detail)?, Probe::new(&first.model));
-    let (mut overlay, mut pools, mut history) = (Overlay::new(memory), Pools::new(&original), History::default());
+    let (before, original) = (report(&first, options.detail)?, Original::new(&first.model));
+    let (mut overlay, mut pools, mut history) = (Overlay::new(memory), Pools::new(spec), History::default());
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
     let end = loop {
         let snapshot = overlay.fork();
@@ -53,9 +55,9 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
             break End::Refused(report(checked, options.detail)?);
         }
         options.control.round.store(checks, Relaxed);
-        pools.start_round();
+        pools.start_round(spec);
         let probe = Probe::new(&checked.model);
-        let bench = Bench::new(&probe, &mut overlay, &mut pools);
+        let bench = Bench::new(&probe, &original, &mut overlay, &mut pools);
         if checks <= MOST_ROUNDS
             && (Round { bench, history: &mut history, options, writer: Writer::default() }).run(checked)?
         {

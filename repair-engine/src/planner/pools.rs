@@ -2,17 +2,17 @@
 //! damaged, a file's real blocks look free.
 
 use foldhash::HashSet;
+use spec_lang::Spec;
 use spec_lang::typed::{PoolId, Table};
 
 use super::bench::{Bench, Op};
 use crate::Error;
-use crate::probe::{Env, Probe};
+use crate::probe::Env;
 
 /// How many elements are fetched at first. Each further fetch takes four times as many.
 const FIRST_FETCH: usize = 1024;
 
-pub struct Pools<'m> {
-    original: &'m Probe<'m>,
+pub struct Pools {
     supplies: Table<PoolId, Supply>,
     /// The pool whose stock ran out since this was last cleared.
     pub ran_dry: Option<PoolId>,
@@ -35,14 +35,13 @@ struct Supply {
     next_stock: usize,
 }
 
-impl<'m> Pools<'m> {
-    pub fn new(original: &'m Probe<'m>) -> Self {
-        let supplies = original.plain().spec().pools.map(|_, _| Supply::default());
-        Self { original, supplies, ran_dry: None, growing: Vec::new() }
+impl Pools {
+    pub fn new(spec: &Spec) -> Self {
+        Self { supplies: spec.pools.map(|_, _| Supply::default()), ran_dry: None, growing: Vec::new() }
     }
 
-    pub fn start_round(&mut self) {
-        for (id, _) in self.original.plain().spec().pools.iter() {
+    pub fn start_round(&mut self, spec: &Spec) {
+        for (id, _) in spec.pools.iter() {
             let supply = &mut self.supplies[id];
             (supply.stock, supply.complete, supply.next_stock) = (Vec::new(), false, 0);
         }
@@ -106,7 +105,7 @@ impl Bench<'_, '_, '_> {
     }
 
     fn available(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
-        let (original, supply) = (self.pools.original.plain(), &mut self.pools.supplies[id]);
+        let (original, supply) = (self.original.probe.plain(), &mut self.pools.supplies[id]);
         supply.next_given += supply.given[supply.next_given..].iter().take_while(|it| supply.used.contains(it)).count();
         if let Some(&element) = supply.given.get(supply.next_given) {
             return Ok(Some(element));

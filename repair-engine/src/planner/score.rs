@@ -3,14 +3,14 @@
 use foldhash::HashMap;
 use spec_lang::typed::{Column, Query, Source, Target, WalkId};
 
-use super::bench::{Bench, Op};
+use super::bench::{Bench, Content, Op};
 use crate::Error;
 use crate::analysis::{Subject, as_var};
 
 /// What each kind of doubt about an object weighs. Derived bytes are cheap to rewrite.
 const VIOLATED: i64 = 8;
+const GONE: i64 = 5;
 const UNEXPECTED: i64 = 4;
-const GONE: i64 = 3;
 const STALE: i64 = 1;
 
 /// How many rows of one constraint are looked at for one object.
@@ -20,8 +20,8 @@ const MOST_ROWS: usize = 32;
 #[derive(Clone, Default)]
 pub struct Standing {
     pub doubts: i64,
-    /// The size of each asset that it is, by the index of the declaration.
-    assets: Vec<(usize, i64)>,
+    /// Its size as an asset, if it is one.
+    size: Option<i64>,
     /// How many nodes its walks visit.
     nodes: i64,
 }
@@ -29,12 +29,12 @@ pub struct Standing {
 /// What a candidate costs, most important first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
-    /// Bytes of assets that cease to be; where a spec declares none, tuples.
+    /// Bytes of assets that cease to be or are written over; where a spec declares none, tuples.
     pub gone: i64,
     pub doubts: i64,
     pub basis: Basis,
-    /// Bytes that assets shrink by, and nodes that walks let go.
-    pub shrunk: i64,
+    /// Bytes that assets shrink or grow by, and nodes that walks let go.
+    pub resized: i64,
     pub bits: u64,
 }
 
@@ -139,9 +139,9 @@ impl<'a> Bench<'a, '_, '_> {
                 standing.doubts += UNEXPECTED * i64::from(eval.is((expectation.holds, false), &row)?);
             }
         }
-        for (index, asset) in spec.assets.iter().enumerate() {
+        for asset in &spec.assets {
             for row in rows(&asset.query)? {
-                standing.assets.push((index, eval.value(asset.size, &row)?.unwrap_or(0).clamp(0, 1 << 52)));
+                *standing.size.get_or_insert(0) += eval.value(asset.size, &row)?.unwrap_or(0).clamp(0, 1 << 48);
             }
         }
         for (walk, _) in spec.walks.iter() {
@@ -168,13 +168,16 @@ impl<'a> Bench<'a, '_, '_> {
             }
             let before = &before[subject];
             cost.doubts += after.doubts - before.doubts;
-            cost.shrunk += before.nodes - after.nodes;
-            for &(asset, size) in &before.assets {
-                match after.assets.iter().find(|(other, _)| *other == asset) {
-                    Some((_, left)) => cost.shrunk += (size - left).max(0),
-                    None => cost.gone += size + 1,
-                }
+            cost.resized += before.nodes - after.nodes;
+            let moves = |op: &Op| matches!(op, Op::Bytes { content: Content::CopyOf(from), .. } if *subject.tuple == [*from as i64]);
+            match (before.size, after.size) {
+                (Some(before), Some(after)) => cost.resized += (before - after).abs(),
+                (Some(size), None) if !ops.iter().any(moves) => cost.gone += size + 1,
+                _ => {}
             }
+        }
+        for bytes in ops.iter().filter_map(Op::written) {
+            cost.gone += self.original.holdings()?.overlap(&bytes) as i64;
         }
         for op in ops {
             match op {

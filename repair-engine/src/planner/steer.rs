@@ -8,6 +8,7 @@ use super::bench::{Bench, Fit, Ops};
 use super::goals::{At, BEAM, MOST_ROWS, Ways};
 use crate::Error;
 use crate::cell::Cell;
+use crate::explain::Reads;
 
 pub type Goal = RangeInclusive<i64>;
 
@@ -48,7 +49,11 @@ impl<'a> Bench<'a, '_, '_> {
                         ways.extend(self.steer(side, goal, at)?);
                     }
                 }
-                Ok(ways)
+                let reached = |this: &mut Self| {
+                    Ok(this.eval().value(id, &this.refresh(env)?)?.is_some_and(|it| goal.contains(&it)))
+                };
+                let ways = self.then(ways, |this| this.by(reached))?;
+                if ways.is_empty() { self.bisect(id, goal, at) } else { Ok(ways) }
             }
             Expr::Aggregate(Aggregate::Sum, ref query, value) => {
                 now.map_or(Ok(Vec::new()), |now| self.total(query, value, now, goal, at))
@@ -66,6 +71,38 @@ impl<'a> Bench<'a, '_, '_> {
             }
             _ => Ok(Vec::new()),
         }
+    }
+
+    /// For arithmetic that reads a field twice, such as rounding up: assumes that the value only rises or only
+    /// falls with the field, and searches for the nearest that will do.
+    fn bisect(&mut self, id: ExprId, goal: Goal, at: At) -> Ways {
+        let (mut reads, mut ways) = (Reads::default(), Vec::new());
+        self.eval().reads(vec![id], at.env, &mut reads)?;
+        let too_low = self.eval().value(id, at.env)? < Some(*goal.start());
+        for cell in reads.cells.into_iter().filter(|cell| !self.spec.fields[cell.field].is_ref).take(BEAM) {
+            let ((least, most), now) = (cell.limits(), cell.read(self.overlay)?);
+            let mut value_at = |stored: i64| {
+                let (value, _) = self.tentatively(|this| {
+                    this.store(cell.clone(), stored, Fit::Nearest)?;
+                    this.eval().value(id, &this.refresh(at.env)?)
+                })?;
+                Ok::<_, Error>(value)
+            };
+            let far_enough = |value: i64| if too_low { value >= *goal.start() } else { value <= *goal.end() };
+            let mut found = Vec::new();
+            for mut far in [least, most] {
+                let mut near = now;
+                while near.abs_diff(far) > 1 {
+                    let middle = near.midpoint(far);
+                    *if value_at(middle)?.is_none_or(far_enough) { &mut far } else { &mut near } = middle;
+                }
+                found.extend(value_at(far)?.filter(|value| goal.contains(value)).map(|_| far));
+            }
+            for value in found {
+                ways.extend(self.by(|this| this.store(cell.clone(), value, Fit::Nearest))?);
+            }
+        }
+        Ok(ways)
     }
 
     /// The ways to give an expression any value but one.
