@@ -22,10 +22,10 @@ struct Run<'a> {
 }
 
 pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
-    let parallel = arguments.threads.is_none_or(|threads| {
-        // Threads only save time, so a system that will not give any gets the same result without.
-        threads > 1 && rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global().is_ok()
-    });
+    // This thread works too, so that a short scan does not wait for two others to wake.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).use_current_thread();
+    // Threads only save time, so a system that will not give any gets the same result without.
+    let parallel = arguments.threads != Some(1) && pool.build_global().is_ok();
     let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };
     let options = Options { parallel, detail, control: terminal.control.clone() };
     let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };

@@ -107,12 +107,15 @@ rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in area
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), not is_junk(s)
     => s in entries;
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), is_long(s) => s in long_slots;
-rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not s in entries, not is_dot(s)
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), is_junk(s)
     => s in junk_slots;
-rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not s in entries, is_dot(s),
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), is_dot(s),
     d == ROOT or address(s) - cluster_at(d.first) not in 0..64
     => s in misplaced_dots;
-rule for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, holds(after(s).mark != UNUSED) => d in cut_short;
+rule for (d, at, n) in areas, s in Slot[n] @ at, s.mark != UNUSED, address(s) > at, beside(s, -1).mark == UNUSED
+    => d in cut_short;
+rule for (d, at, n) in areas, let s = Slot @ at + 32 * (n - 1), s.mark == UNUSED, holds(after(s).mark != UNUSED)
+    => d in cut_short;
 
 action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
 

@@ -33,7 +33,7 @@ suggest "put an underscore for each forbidden character": for e in entries, not 
 }
 
 unique distinct_names "{path(s)} has the short name of another entry":
-    for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), s in entries, not s.is_volume
+    for (d, at, n) in areas, s in Slot[n] @ at, s in entries, not s.is_volume
     => (d, s.name)
     fresh k "give it a new short name" { s.name[0..8] = "REN{k:05}"; };
 

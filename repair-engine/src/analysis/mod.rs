@@ -1,12 +1,13 @@
 //! Facts about a spec that do not depend on the image.
 
+mod levels;
 mod subject;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Clause, Column, Expr, ExprId, Pattern, Query, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
+    Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
 pub use self::subject::Subject;
@@ -26,8 +27,8 @@ pub struct Analysis {
     pub exprs: Table<ExprId, Traits>,
     /// For a relation that need not be stored, the one rule that stands in for it.
     pub streamed: Table<RelationId, Option<RuleId>>,
-    /// Indices of strata. Those of one level read only earlier levels, so their scans can fuse.
-    pub levels: Vec<Vec<usize>>,
+    /// The strata of one level read only earlier levels, so their scans can fuse.
+    pub levels: Vec<Vec<Stratum>>,
     /// For a variable that a `let` clause names, its value.
     pub definitions: Table<VarId, Option<ExprId>>,
     /// Whether a relation holds what others leave out, so that it shrinks when they grow.
@@ -82,47 +83,12 @@ impl Analysis {
                 record_sets.push(source.clone());
             }
         }
-        Self { exprs, streamed, levels: levels(spec), definitions, complement, record_sets, loops }
+        Self { exprs, levels: levels::levels(spec, &streamed), streamed, definitions, complement, record_sets, loops }
     }
 
     pub fn without_filters(&self, clauses: &[Clause]) -> &[Clause] {
         self.loops.get(&clauses.as_ptr().addr()).map_or(&[], Vec::as_slice)
     }
-}
-
-fn levels(spec: &Spec) -> Vec<Vec<usize>> {
-    let (mut above, mut levels) = (spec.relations.map(|_, _| 0), Vec::<Vec<usize>>::new());
-    for (index, stratum) in spec.strata.iter().enumerate() {
-        let (mut read, mut pending) = (Vec::new(), Vec::new());
-        let sources = |query: &Query, read: &mut Vec<RelationId>| {
-            read.extend(query.clauses.iter().filter_map(|clause| match clause {
-                Clause::For(_, Source::Relation(relation)) => Some(*relation),
-                Clause::For(_, Source::Walk(walk, _)) => Some(spec.walks[*walk].visited),
-                _ => None,
-            }));
-        };
-        for rule in stratum.rules.iter().map(|&rule| &spec.rules[rule]) {
-            sources(&rule.query, &mut read);
-            rule.query.for_each_expr(&mut |expr| pending.push(expr));
-            pending.extend(&rule.head);
-        }
-        for_each_within(spec, pending, |_, expr| {
-            match expr {
-                Expr::Contains(relation, _) => read.push(*relation),
-                Expr::Walk(walk, ..) => read.push(spec.walks[*walk].visited),
-                Expr::Aggregate(_, query, _) => sources(query, &mut read),
-                _ => {}
-            }
-            true
-        });
-        let level = read.iter().map(|&relation| above[relation]).max().unwrap_or(0);
-        for &relation in &stratum.relations {
-            above[relation] = level + 1;
-        }
-        levels.resize(levels.len().max(level + 1), Vec::new());
-        levels[level].push(index);
-    }
-    levels
 }
 
 /// Visits each expression under `roots` once, outermost and leftmost first, and enters those that `visit` accepts.

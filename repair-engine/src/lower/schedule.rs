@@ -8,6 +8,8 @@ use crate::machine::program::{Action, Block, Child, Kernel, Program, Queue, Reg,
 
 /// A block this long gains more from full batches than it costs to queue its rows.
 const STEPS_TO_QUEUE: usize = 16;
+/// A guess, for deciding whether threads pay.
+const ROWS_IN_A_LOOP: u64 = 16;
 
 pub fn schedule(graph: &Graph) -> Program {
     let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: graph.cells.len(), queues: 0 };
@@ -79,7 +81,14 @@ impl Scheduler<'_> {
         let (block, sources, columns) = self.block(id, reduces);
         self.frames.extend(waiting);
         inputs.extend(sources);
-        let loops = |step: &Step| matches!(&step.action, Action::Enter(child) if child.splits && (child.nested || child.rows != Rows::Filter));
+        let weight = block.steps.iter().fold(1_u64, |weight, step| {
+            weight.saturating_add(match &step.action {
+                Action::Compute(_) => 1,
+                Action::Enter(child) if child.rows == Rows::Filter => child.weight,
+                Action::Enter(child) => child.weight.saturating_mul(ROWS_IN_A_LOOP),
+                _ => 6,
+            })
+        });
         let in_loop = self.frames[..=level].iter().any(|frame| self.graph.scope(frame.scope).rows != Rows::Filter);
         let waits = scope.rows == Rows::Filter && !reduces && in_loop && block.steps.len() >= STEPS_TO_QUEUE;
         let queue = waits.then_some(Queue { index: self.queues, cell: self.cells });
@@ -87,7 +96,7 @@ impl Scheduler<'_> {
             self.queues += 1;
             self.cells += block.imports.len();
         }
-        let child = Child { rows: scope.rows, splits: !reduces, nested: block.steps.iter().any(loops), queue, block };
+        let child = Child { rows: scope.rows, splits: !reduces, weight, queue, block };
         let frame = &mut self.frames[level];
         frame.below = frame.below.max(columns);
         frame.push(Action::Enter(Box::new(child)), inputs);

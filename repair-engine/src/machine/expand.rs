@@ -10,9 +10,8 @@ use super::{Collector, Machine};
 use crate::Error;
 use crate::model::{Model, Run, Tuples};
 
-/// Rows, without a loop of their own, that are worth waking another thread for.
-const ROWS_TO_SPLIT: u64 = 8192;
-const NESTED_ROWS_TO_SPLIT: u64 = 48;
+/// The least work, in pure operations on one row, that is worth waking another thread for.
+const WORK_TO_SPLIT: u64 = 200_000;
 
 pub struct Batcher<'b, 'a, C> {
     machine: &'b mut Machine<'a, C>,
@@ -78,12 +77,12 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                 (0..rows).try_for_each(|row| self.push_all(row, &values[part.clone()], arity))?;
             }
             Rows::Walk(walk) => {
-                let walked = &model.walks[walk];
+                let (walked, mut hint) = (&model.walks[walk], 0);
                 for row in 0..rows {
                     let key = self.operand(0)[row];
                     match draft {
                         Some(draft) => self.push_walk(row, walked.start, &draft.walk_runs(walk, key)?)?,
-                        None => self.push_walk(row, walked.start, walked.runs_of(key))?,
+                        None => self.push_walk(row, walked.start, walked.runs_of(key, &mut hint))?,
                     }
                 }
             }
@@ -257,11 +256,11 @@ pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) ->
         }
         _ => return Vec::new(),
     };
-    let least = if child.nested { NESTED_ROWS_TO_SPLIT } else { ROWS_TO_SPLIT };
+    let least = (WORK_TO_SPLIT / child.weight).max(16);
     if rows < least || rayon::current_num_threads() == 1 {
         return Vec::new();
     }
-    let count = (2 * rows / least).min(8 * rayon::current_num_threads() as u64);
+    let count = (2 * rows / least).min(4 * rayon::current_num_threads() as u64);
     let cut = |index: u64| {
         let at = (u128::from(extent) * u128::from(index) / u128::from(count)) as u64;
         tuples.map_or(at, |tuples| tuples.start_of_group(at))

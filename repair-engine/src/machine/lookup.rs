@@ -8,6 +8,7 @@ use super::program::{Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
 use super::{Collector, Machine};
 use crate::Error;
+use crate::model::Finger;
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn look_up(
@@ -29,9 +30,10 @@ impl<C: Collector> Machine<'_, C> {
                 let (tuples, edits) = (model.tuples(relation), edits(relation));
                 if let ([values], None) = (inputs, edits) {
                     let run = is_run(&values[..rows]).then(|| tuples.run_of_bits(values[0], rows)).flatten();
+                    let mut finger = Finger::default();
                     match run {
                         Some(bits) => spread(out, &bits),
-                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row]).into()),
+                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row], &mut finger).into()),
                     }
                     return Ok(());
                 }
@@ -57,8 +59,10 @@ impl<C: Collector> Machine<'_, C> {
                     answer(picks, out, |row| Ok(draft.walk_fact(walk, fact, inputs[0][row])?.unwrap_or(NO_NODE)))?
                 }
                 None => {
-                    let walked = &model.walks[walk];
-                    for_each_pick(picks, |row| out[row] = walked.fact(fact, inputs[0][row]).unwrap_or(NO_NODE));
+                    let (walked, mut hint) = (&model.walks[walk], 0);
+                    for_each_pick(picks, |row| {
+                        out[row] = walked.fact(fact, inputs[0][row], &mut hint).unwrap_or(NO_NODE)
+                    });
                 }
             },
             Lookup::Mapped => {

@@ -58,8 +58,8 @@ pub struct Child {
     pub block: Block,
     /// Whether parts of it may run on other threads: it feeds no accumulator outside itself.
     pub splits: bool,
-    /// Whether each of its rows brings a loop of its own.
-    pub nested: bool,
+    /// Roughly how many pure operations one of its rows costs, inner loops included.
+    pub weight: u64,
     /// Where the few rows that pass a filter wait for a full batch.
     pub queue: Option<Queue>,
 }

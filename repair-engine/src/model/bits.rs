@@ -63,32 +63,3 @@ pub fn offset_in(start: i64, size: u32, value: i64) -> Option<u32> {
     let offset = value.wrapping_sub(start) as u64;
     (offset < size.into()).then_some(offset as u32)
 }
-
-/// A set whose members lie a multiple of a power of two apart, as records do: one bit for each such place.
-pub struct Spaced {
-    first: i64,
-    shift: u32,
-    bits: Bits,
-}
-
-impl Spaced {
-    /// `members` ascend. Gives nothing if they are too far apart for a bitmap to pay.
-    pub fn of(members: &[i64]) -> Option<Self> {
-        let (&first, &last) = members.first().zip(members.last())?;
-        let shift = members.iter().fold(1 << 63, |all, member| all | member.abs_diff(first)).trailing_zeros();
-        let last =
-            u32::try_from(last.abs_diff(first) >> shift).ok().filter(|&last| last as usize / 512 < members.len())?;
-        let mut bits = Bits::new(0, last.checked_add(1)?);
-        for member in members {
-            bits.set((member.abs_diff(first) >> shift) as u32);
-        }
-        Some(Self { first, shift, bits })
-    }
-
-    #[inline]
-    pub fn has(&self, value: i64) -> bool {
-        // A value between two places has low bits, which the rotation turns into a place out of range.
-        let place = (value.wrapping_sub(self.first) as u64).rotate_right(self.shift);
-        place < self.bits.size.into() && self.bits.get(place as u32)
-    }
-}

@@ -28,7 +28,7 @@ impl<'a> Model<'a> {
     pub fn build(&mut self) -> Result<(), Error> {
         let spec = self.spec;
         for level in &self.analysis.levels {
-            let strata = || level.iter().map(|&index| &spec.strata[index]);
+            let strata = || level.iter();
             let mut walkers = Vec::new();
             for &id in strata().flat_map(|stratum| &stratum.walks) {
                 walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
@@ -156,7 +156,7 @@ impl<'a> Model<'a> {
                     let tuples = &mut self.relations[relation];
                     if recursive(heads.rule) {
                         heads.words.into_iter().for_each(|(index, members)| tuples.insert_word(index, members));
-                        heads.rows.chunks_exact(tuples.arity).for_each(|tuple| tuples.insert(tuple));
+                        tuples.insert_all(heads.rows);
                     } else {
                         heads
                             .words

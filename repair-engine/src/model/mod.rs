@@ -5,6 +5,7 @@ mod build;
 mod counts;
 mod derived;
 mod edits;
+mod sparse;
 pub mod successors;
 mod tuples;
 mod walked;
@@ -18,6 +19,7 @@ use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId,
 use self::bits::Bits;
 use self::counts::Counts;
 pub use self::edits::Edits;
+pub use self::sparse::Finger;
 pub use self::tuples::{Tuple, Tuples, hash};
 pub use self::walked::{Run, Walked};
 use crate::analysis::Analysis;

@@ -9,7 +9,8 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::bits::{Bits, Spaced};
+use super::bits::Bits;
+use super::sparse::{Finger, Sparse};
 use crate::machine::kernels::{Picks, ones};
 
 #[derive(Default)]
@@ -21,8 +22,8 @@ pub struct Tuples {
     rows: Vec<i64>,
     /// By the bit mask of the columns that they are keyed on.
     indexes: Vec<OnceLock<Index>>,
-    /// A quicker test of membership for a complete set, where its members allow one.
-    spaced: OnceLock<Option<Spaced>>,
+    /// For a set, the members that `rows` lists.
+    sparse: Sparse,
     /// The size, once complete.
     len: Option<usize>,
     /// The least and greatest value of each column, once complete.
@@ -63,11 +64,25 @@ impl Tuples {
 
     /// Adds rows that may repeat each other. Nothing may be read until [`Self::complete`].
     pub fn append(&mut self, rows: Vec<i64>) {
-        if self.rows.is_empty() { self.rows = rows } else { self.rows.extend(rows) }
+        if self.arity == 1 {
+            rows.into_iter().for_each(|member| _ = self.sparse.insert(member));
+        } else {
+            self.rows.extend(rows);
+        }
     }
 
-    /// Adds a tuple that `bits` cannot hold, and notes it in the delta, unless it is there.
-    pub fn insert(&mut self, tuple: &[i64]) {
+    /// Adds tuples that `bits` cannot hold, and notes the new ones in the delta.
+    pub fn insert_all(&mut self, mut rows: Vec<i64>) {
+        if self.arity == 1 {
+            rows.retain(|&member| self.sparse.insert(member));
+            self.rows.extend(&rows);
+            self.delta.extend(rows);
+        } else {
+            rows.chunks_exact(self.arity).for_each(|tuple| self.insert(tuple));
+        }
+    }
+
+    fn insert(&mut self, tuple: &[i64]) {
         if self.matching(self.all_columns(), tuple).next().is_some() {
             return;
         }
@@ -128,9 +143,7 @@ impl Tuples {
 
     pub fn complete(&mut self) {
         if self.arity == 1 {
-            // Rows arrive in long ascending runs, which this sort merges.
-            self.rows.sort();
-            self.rows.dedup();
+            self.sparse.list(&mut self.rows);
         } else {
             let mut rows: Vec<_> = self.rows.chunks_exact(self.arity).collect();
             rows.sort();
@@ -142,7 +155,10 @@ impl Tuples {
         self.len = Some(self.len());
         let dense = (self.bits.size > 0).then(|| [self.bits.start, self.bits.start + i64::from(self.bits.size) - 1]);
         let bounds = |column| {
-            let values = self.rows.iter().skip(column).step_by(self.arity).chain(dense.iter().flatten());
+            // The first column is sorted, so its ends will do.
+            let step =
+                if column == 0 { self.rows.len().saturating_sub(self.arity).max(self.arity) } else { self.arity };
+            let values = self.rows.iter().skip(column).step_by(step).chain(dense.iter().flatten());
             values.fold(None, |bounds, &x| bounds.map_or(Some((x, x)), |(low, high)| Some((x.min(low), x.max(high)))))
         };
         self.bounds = (0..self.arity).map(|column| bounds(column).unwrap_or((0, 0))).collect();
@@ -150,20 +166,17 @@ impl Tuples {
 
     pub fn contains(&self, tuple: &[i64]) -> bool {
         match *tuple {
-            [value] => self.has(value),
+            [value] => self.has(value, &mut Finger::default()),
             _ => self.matching(self.all_columns(), tuple).next().is_some(),
         }
     }
 
     /// Membership of a set.
     #[inline]
-    pub fn has(&self, value: i64) -> bool {
-        if let Some(offset) = self.bits.offset(value) {
-            return self.bits.get(offset);
-        }
-        match self.len.and_then(|_| self.spaced.get_or_init(|| Spaced::of(&self.rows)).as_ref()) {
-            Some(spaced) => spaced.has(value),
-            None => self.matching(1, &[value]).next().is_some(),
+    pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
+        match self.bits.offset(value) {
+            Some(offset) => self.bits.get(offset),
+            None => self.sparse.has(value, finger),
         }
     }
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
 use spec_lang::typed::{WalkEnd, WalkFact};
 
 use super::Model;
 use super::bits::{Bits, offset_in};
+use super::sparse::Sparse;
 use super::successors::{BAD, STOP, Successors};
 use crate::Error;
 
@@ -31,7 +31,10 @@ pub struct Walked {
     pub start: i64,
     pub size: u32,
     trails: Vec<Trail>,
-    by_key: HashMap<i64, u32>,
+    started: Sparse,
+    /// Each key and its trail, in a few sorted stretches that merge as they grow, and in one at the end.
+    by_key: Vec<(i64, u32)>,
+    stretches: Vec<usize>,
     runs: Vec<Run>,
     /// The keys of the last generation.
     pub delta: Vec<i64>,
@@ -79,11 +82,10 @@ impl Walked {
         let starts = starts.as_chunks_mut::<2>().0;
         starts.sort();
         let (known, mut heads) = (self.trails.len(), Vec::with_capacity(starts.len()));
-        self.by_key.reserve(starts.len());
         self.delta.clear();
         for &mut [key, node] in starts {
-            let index = self.trails.len() as u32;
-            if *self.by_key.entry(key).or_insert(index) == index {
+            if self.started.insert(key) {
+                self.by_key.push((key, self.trails.len() as u32));
                 let head = self.offset(node);
                 let end = if head.is_some() { WalkEnd::Joined } else { WalkEnd::Bad };
                 heads.push(head.filter(|&head| visited.set(head)));
@@ -91,6 +93,16 @@ impl Walked {
                 self.delta.push(key);
             }
         }
+        // A generation without new keys is the last.
+        let mut from = known;
+        while let Some(&earlier) = self.stretches.last()
+            && (heads.is_empty() || from - earlier < 2 * (self.by_key.len() - from))
+        {
+            from = earlier;
+            self.stretches.pop();
+        }
+        self.by_key[from..].sort_by_key(|(key, _)| *key);
+        self.stretches.push(from);
         for (trail, head) in self.trails[known..].iter_mut().zip(heads) {
             let first = self.runs.len();
             if let Some(head) = head {
@@ -102,19 +114,36 @@ impl Walked {
         Ok(())
     }
 
-    fn trail(&self, key: i64) -> Option<&Trail> {
-        self.by_key.get(&key).map(|&index| &self.trails[index as usize])
+    /// `hint` makes a search for keys that ascend cost a step or two each.
+    #[inline]
+    fn trail(&self, key: i64, hint: &mut usize) -> Option<&Trail> {
+        if let [_] = *self.stretches
+            && let Some(near) = self.by_key.get(*hint..*hint + 4).filter(|near| near[0].0 <= key && key <= near[3].0)
+        {
+            *hint += near.iter().filter(|entry| entry.0 < key).count();
+        } else {
+            let mut end = self.by_key.len();
+            for &start in self.stretches.iter().rev() {
+                *hint = start + self.by_key[start..end].partition_point(|entry| entry.0 < key);
+                if self.by_key.get(*hint).is_some_and(|entry| entry.0 == key) {
+                    break;
+                }
+                end = start;
+            }
+        }
+        self.by_key.get(*hint).filter(|entry| entry.0 == key).map(|entry| &self.trails[entry.1 as usize])
     }
 
-    pub fn runs_of(&self, key: i64) -> &[Run] {
-        self.trail(key).map_or(&[], |trail| &self.runs[trail.runs.start as usize..trail.runs.end as usize])
+    pub fn runs_of(&self, key: i64, hint: &mut usize) -> &[Run] {
+        self.trail(key, hint).map_or(&[], |trail| &self.runs[trail.runs.start as usize..trail.runs.end as usize])
     }
 
-    pub fn fact(&self, fact: WalkFact, of: i64) -> Option<i64> {
+    #[inline]
+    pub fn fact(&self, fact: WalkFact, of: i64, hint: &mut usize) -> Option<i64> {
         match fact {
-            WalkFact::Len => Some(self.trail(of).map_or(0, |trail| trail.len.into())),
-            WalkFact::End => Some(self.trail(of).map_or(WalkEnd::Stop, |trail| trail.end) as i64),
-            WalkFact::Last => self.runs_of(of).last().map(|run| self.start + i64::from(run.first + run.len - 1)),
+            WalkFact::Len => Some(self.trail(of, hint).map_or(0, |trail| trail.len.into())),
+            WalkFact::End => Some(self.trail(of, hint).map_or(WalkEnd::Stop, |trail| trail.end) as i64),
+            WalkFact::Last => self.runs_of(of, hint).last().map(|run| self.start + i64::from(run.first + run.len - 1)),
             WalkFact::Owner => self.locate(self.offset(of)?).map(|spot| spot.key),
             WalkFact::Before => {
                 let spot = self.locate(self.offset(of)?).filter(|spot| spot.position > spot.trail.0)?;

@@ -126,7 +126,7 @@ impl<'c, 'a: 'c> Comparison<'c, 'a> {
             if (walked.start, walked.size) != (bench.model.walks[walk].start, bench.model.walks[walk].size) {
                 continue;
             }
-            for node in walked.runs_of(key).iter().flat_map(|run| run.first..run.first + run.len) {
+            for node in walked.runs_of(key, &mut 0).iter().flat_map(|run| run.first..run.first + run.len) {
                 if ours.next(bench.model, node)? != theirs.next(there, node)? {
                     cells.extend(eval.link_cells(walk, walked.start + i64::from(node))?);
                 }

@@ -32,6 +32,8 @@ pub struct Cost {
     /// Bytes of assets that cease to be or are written over; where a spec declares none, tuples.
     pub gone: i64,
     pub doubts: i64,
+    /// Whether an asset gets smaller.
+    pub shrinks: bool,
     pub basis: Basis,
     /// Bytes that assets shrink or grow by, and nodes that walks let go.
     pub resized: i64,
@@ -171,7 +173,10 @@ impl<'a> Bench<'a, '_, '_> {
             cost.resized += before.nodes - after.nodes;
             let moves = |op: &Op| matches!(op, Op::Bytes { content: Content::CopyOf(from), .. } if *subject.tuple == [*from as i64]);
             match (before.size, after.size) {
-                (Some(before), Some(after)) => cost.resized += (before - after).abs(),
+                (Some(before), Some(after)) => {
+                    cost.shrinks |= after < before;
+                    cost.resized += (before - after).abs();
+                }
                 (Some(size), None) if !ops.iter().any(moves) => cost.gone += size + 1,
                 _ => {}
             }

@@ -105,7 +105,7 @@ impl Lowerer<'_> {
             && self.visible_definition(relation)?.is_some_and(Definition::is_collection)
         {
             let value = self.named_value(name)?;
-            return self.image(relation, 1, value, node);
+            return self.image(relation, 1, value, node).map(Collection::Tuples);
         } else if !self.declared_as(name.symbol).is_some_and(Definition::is_collection) {
             let misspelt =
                 |this: &Self| this.not_found(name, "a relation", |it| matches!(it, Definition::Relation(..)), []);
@@ -121,15 +121,28 @@ impl Lowerer<'_> {
         {
             return Ok(Collection::Sequence(field));
         }
-        self.image(name, 0, value, base)
+        self.image(name, 0, value, base).map(Collection::Tuples)
     }
 
-    fn image(&mut self, name: Name, given: usize, value: Value, node: NodeId) -> Fallible<Collection> {
+    /// An image as a value: its one member; undefined if it has none or several.
+    pub(super) fn only_member(&mut self, name: Name, given: usize, value: Value, node: NodeId) -> Fallible<Value> {
+        let image = self.image(name, given, value, node)?;
+        let (counted, searched) = (self.every_tuple(&image), self.every_tuple(&image));
+        let member = searched.bound().last().map(|var| self.exprs().var(var));
+        let exprs = self.exprs();
+        let (member, one) = (member.unwrap_or_else(|| exprs.undefined()), exprs.int(1));
+        let count = exprs.add(Expr::Aggregate(Aggregate::Sum, counted, one));
+        let (is_alone, member) =
+            (exprs.with(BinaryOp::Le, count, 1), exprs.add(Expr::Aggregate(Aggregate::Max, searched, member)));
+        Ok(Value::Scalar(image.kinds[0], exprs.only_if(is_alone, member)))
+    }
+
+    fn image(&mut self, name: Name, given: usize, value: Value, node: NodeId) -> Fallible<Tuples> {
         match self.meaning(name)? {
             Meaning::Relation(relation, columns) if columns.len() == 2 => {
                 let value = self.coerce(value, columns[given].kind, node)?;
                 let kinds = vec![columns[1 - given].kind];
-                Ok(Collection::Tuples(Tuples { relation, kinds, given: Some((given, value)) }))
+                Ok(Tuples { relation, kinds, given: Some((given, value)) })
             }
             _ => Err(Failure::new(name.span, "only a relation of two columns has an image")),
         }

@@ -63,11 +63,19 @@ impl Lowerer<'_> {
         if let Some(owner) = self.ast.as_name(base) {
             match self.visible_definition(owner)? {
                 Some(Definition::Enum(_)) => return self.variant(owner, name),
-                Some(Definition::Relation([_, _], _)) => return Err(image_as_value(name)),
+                Some(Definition::Relation([_, _], _)) => {
+                    let value = self.named_value(name)?;
+                    return self.only_member(owner, 1, value, base);
+                }
                 _ => {}
             }
         }
         let record = self.value(base)?;
+        let is_field =
+            matches!(record, Value::Scalar(Kind::Record(layout), _) if self.member_index(layout, name).is_some());
+        if !is_field && matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _)))) {
+            return self.only_member(name, 0, record, base);
+        }
         self.member(record, name)
     }
 
@@ -79,7 +87,6 @@ impl Lowerer<'_> {
         }
         let word = self.ast.word(name);
         Err(match record {
-            _ if matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _)))) => image_as_value(name),
             Value::Scalar(Kind::Record(layout), _) => {
                 let failure = Failure::new(name.span, format!("`{}` has no field `{word}`", self.struct_name(layout)));
                 let members = &self.struct_of(layout).0.members;
@@ -174,9 +181,4 @@ impl Lowerer<'_> {
             }
         })
     }
-}
-
-fn image_as_value(name: Name) -> Failure {
-    Failure::new(name.span, "the image of a relation is a set, not a value")
-        .help("use it after `in`, or in `size(...)`")
 }

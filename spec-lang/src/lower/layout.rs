@@ -59,10 +59,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The field of values that belong to no struct or root.
-    pub(super) fn loose_field(&mut self, type_name: &'a str) -> FieldId {
+    pub(super) fn loose_field(&mut self, name: &'a str) -> FieldId {
         let fields = &mut self.draft.spec.fields;
-        let field = || fields.push(Field { name: type_name.into(), null: None, is_ref: false });
-        *self.loose_fields.entry(type_name).or_insert_with(field)
+        let field = || fields.push(Field { name: name.into(), null: None, is_ref: false });
+        *self.loose_fields.entry(name).or_insert_with(field)
     }
 
     pub(super) fn stored_type(&mut self, node: NodeId) -> Fallible<LayoutId> {
@@ -217,7 +217,9 @@ impl<'a> Lowerer<'a> {
         while let Syntax::Index(inner, _) | Syntax::Call(Call { callee: inner, .. }) = self.ast[innermost].syntax {
             innermost = inner;
         }
-        let field = self.loose_field(self.ast.as_name(innermost).map_or("", |name| self.ast.word(name)));
+        // `fn table(k) = bytes[n] @ …` gives the bytes a better name than their type's.
+        let name = self.active.last().copied().or(self.ast.as_name(innermost));
+        let field = self.loose_field(name.map_or("", |name| self.ast.word(name)));
         let address = self.exprs().add(Expr::Mapped { address, len });
         Ok(self.value_at(layout, field, address))
     }

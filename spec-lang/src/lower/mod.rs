@@ -90,7 +90,7 @@ struct Lowerer<'a> {
     texts: Vec<Text>,
     layouts: IndexSet<Layout, RandomState>,
     records: Records,
-    /// The fields of values like `u32le @ address`, by type.
+    /// The fields of values like `u32le @ address`, by the name of the definition that gives them, or else by type.
     loose_fields: HashMap<&'a str, FieldId>,
     /// Variables that always have a value.
     defined_vars: HashSet<VarId>,

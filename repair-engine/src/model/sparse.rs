@@ -1,0 +1,69 @@
+//! A set of any integers, as small bitmaps. Records lie close together, so most steps need no hashing.
+
+use foldhash::HashMap;
+
+use crate::machine::kernels::ones;
+
+const BLOCK_BITS: u32 = 9;
+type Block = [u64; 1 << BLOCK_BITS >> 6];
+
+#[derive(Default)]
+pub struct Sparse {
+    places: HashMap<i64, u32>,
+    blocks: Vec<Block>,
+    last: Finger,
+}
+
+/// The block of the value that was asked about last, and its place if it has one.
+#[derive(Clone, Copy)]
+pub struct Finger(i64, Option<u32>);
+
+impl Default for Finger {
+    fn default() -> Self {
+        // No value's block has this number.
+        Self(i64::MAX, None)
+    }
+}
+
+fn position(value: i64) -> (usize, u64) {
+    (value as usize % (1 << BLOCK_BITS) / 64, 1 << (value & 63))
+}
+
+impl Sparse {
+    /// Returns whether the value is new.
+    #[inline]
+    pub fn insert(&mut self, value: i64) -> bool {
+        let place = match self.last {
+            Finger(block, Some(place)) if block == value >> BLOCK_BITS => place,
+            _ => *self.places.entry(value >> BLOCK_BITS).or_insert_with(|| {
+                self.blocks.push(Block::default());
+                self.blocks.len() as u32 - 1
+            }),
+        };
+        self.last = Finger(value >> BLOCK_BITS, Some(place));
+        let (word, bit) = position(value);
+        let word = &mut self.blocks[place as usize][word];
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    #[inline]
+    pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
+        if finger.0 != value >> BLOCK_BITS {
+            *finger = Finger(value >> BLOCK_BITS, self.places.get(&(value >> BLOCK_BITS)).copied());
+        }
+        let (word, bit) = position(value);
+        finger.1.is_some_and(|place| self.blocks[place as usize][word] & bit != 0)
+    }
+
+    /// Overwrites `members` with all of them, in ascending order.
+    pub fn list(&self, members: &mut Vec<i64>) {
+        let mut places: Vec<_> = self.places.iter().map(|(&block, &place)| (block, place)).collect();
+        places.sort_unstable_by_key(|(block, _)| *block);
+        members.clear();
+        for (block, place) in places {
+            for (word, &bits) in (0..).zip(&self.blocks[place as usize]) {
+                ones(bits).for_each(|bit| members.push((block << BLOCK_BITS) + word * 64 + bit as i64));
+            }
+        }
+    }
+}
