@@ -42,6 +42,8 @@ asset "{path(e)}": for e in entries
 
 expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot(e.first);
 
+expect for e in entries, e.first != 0, not e.is_directory => e.size != 0;
+
 // Most writers fill the rest of the last cluster with zeros.
 fn tail(e: Slot) = cluster(chain(e).last);
 expect for e in entries, let used = e.size % CLUSTER, used != 0
@@ -68,10 +70,22 @@ suggest "point it to the only unowned chain that fits":
         count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
     { e.first = h; }
 
+fn may_follow(e: Slot, c, h) =
+    h in stray_heads and not starts_with_dot(h) and (not e.is_directory or is_full(c) and holds_slots(h));
+
 suggest "link it to the unowned chain that starts at the next cluster":
-    for e in entries, holds(chain(e).last + 1 in stray_heads), not starts_with_dot(chain(e).last + 1),
-        not e.is_directory or is_full(chain(e).last) and holds_slots(chain(e).last + 1)
-    { let c = chain(e).last; FAT[c] = c + 1; }
+    for e in entries, let c = chain(e).last, holds(may_follow(e, c, c + 1)) { FAT[c] = c + 1; }
+
+suggest "link it to the unowned chain that starts at the next cluster":
+    for e in entries, few_strays(), h in stray_heads, let c = h - 1, holds(chain.owner(c) == e), may_follow(e, c, h)
+    { FAT[c] = h; }
+
+fn completes(e: Slot, h) =
+    holds(may_follow(e, chain(e).last, h)) and (e.is_directory or chain(e).len + stray(h).len == needed(e));
+
+suggest "link it to the only unowned chain that completes it":
+    for e in entries, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h)
+    { let c = chain(e).last; FAT[c] = h; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
 fn holds_slots(c) = starts_with_dot(c)
@@ -90,10 +104,9 @@ constraint dot_entries "{path(e)} does not start with its . and .. entries":
     => dot(e, 0).name == DOT and dot(e, 0).is_directory and dot(e, 1).name == DOT_DOT and dot(e, 1).is_directory;
 
 action make_dot(s: Slot, name: bytes, target) {
-    fill(s.whole, 0);
+    new_entry(s, target);
     s.name = name;
     s.is_directory = true;
-    s.first = target;
 }
 
 action vacate(d: Slot, s: Slot) {

@@ -165,19 +165,23 @@ impl<'a> Bench<'a, '_, '_> {
     ) -> Result<Cost, Error> {
         let mut cost = Cost::default();
         for (subject, after) in after {
+            // A record that is copied elsewhere is not lost, although its place is.
+            let moves = |op: &Op| matches!(op, Op::Bytes { content: Content::CopyOf(from), .. } if *subject.tuple == [*from as i64]);
+            if ops.iter().any(moves) {
+                continue;
+            }
             if !before.contains_key(subject) {
                 before.insert(subject.clone(), self.standing(subject)?);
             }
             let before = &before[subject];
             cost.doubts += after.doubts - before.doubts;
             cost.resized += before.nodes - after.nodes;
-            let moves = |op: &Op| matches!(op, Op::Bytes { content: Content::CopyOf(from), .. } if *subject.tuple == [*from as i64]);
             match (before.size, after.size) {
                 (Some(before), Some(after)) => {
                     cost.shrinks |= after < before;
                     cost.resized += (before - after).abs();
                 }
-                (Some(size), None) if !ops.iter().any(moves) => cost.gone += size + 1,
+                (Some(size), None) => cost.gone += size + 1,
                 _ => {}
             }
         }

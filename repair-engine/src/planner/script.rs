@@ -34,6 +34,7 @@ impl<'a> Bench<'a, '_, '_> {
         match statement {
             Statement::Assign(place, value) => {
                 let cell = or_fail!(Cell::locate(self.eval(), place, env));
+                self.note_relink(&cell, env)?;
                 return self.store(cell, or_fail!(self.eval().value(*value, env)), Fit::Exact);
             }
             Statement::Write(place, Text::Bytes(bytes)) => return self.copy(*place, bytes, env),

@@ -15,6 +15,7 @@ use spec_lang::typed::{Expr, FieldId, Table, Target, WalkEnd, WalkId};
 use super::bench::{Bench, Op};
 use crate::Error;
 use crate::analysis::for_each_within;
+use crate::cell::Cell;
 use crate::model::successors::{BAD, STOP, Successors};
 use crate::model::{Model, Run, Walked};
 use crate::probe::Env;
@@ -126,6 +127,20 @@ impl Bench<'_, '_, '_> {
         self.remembered(walk, key, true)
     }
 
+    /// Notes that a script changes a link, if one of its variables is the node that the link belongs to.
+    pub fn note_relink(&mut self, cell: &Cell, env: &Env) -> Result<(), Error> {
+        for (walk, walked) in self.model.walks.iter() {
+            for node in env.0.iter().filter_map(|(_, value)| *value) {
+                if let Some(offset) = walked.offset(node).filter(|_| self.trails.0[walk].fields.contains(&cell.field))
+                    && self.eval().link_cells(walk, node)?.contains(cell)
+                {
+                    self.apply(Op::Relink(walk, offset))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Keeps other keys off the nodes that a key has gained.
     pub fn adopt(&mut self, walk: WalkId, key: i64) -> Result<(), Error> {
         for stretch in &self.trail(walk, key)?.stretches {
@@ -207,7 +222,7 @@ impl Bench<'_, '_, '_> {
         Ok(Trail { end: if node == STOP { WalkEnd::Stop } else { WalkEnd::Bad }, ..trail })
     }
 
-    /// Scripts do not say which links they change, but they change them at the ends of chains.
+    /// The end of a chain is read afresh, since a script may extend it without naming the node.
     fn loose_step(&self, walk: WalkId, node: u32) -> Result<u32, Error> {
         let changes = &self.trails.0[walk];
         let mut links = changes.links.take().map_or_else(|| self.model.links(walk), Ok)?;
