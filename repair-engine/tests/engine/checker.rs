@@ -6,7 +6,7 @@ use spec_lang::Spec;
 use spec_lang::typed::{Clause, Demand, Expr, Pattern};
 
 use crate::generate::{Random, any_spec, classic, damaged_fat};
-use crate::harness::{assert_share, for_cases, judge_check};
+use crate::harness::{assert_share, check, for_cases, judge_check};
 use crate::oracle::Verdict;
 
 fn agrees(cases: u64, cells: impl Fn(&Random) -> usize) {
@@ -41,6 +41,34 @@ fn agrees_on_the_classic_example() {
     let verdicts = for_cases(120, generate, |spec, image| Ok(judge_check(spec, image)?.unwrap()));
     assert_share(&verdicts, 15, "are clean", Verdict::is_clean);
     assert_share(&verdicts, 50, "are violated", |verdict| !verdict.is_clean());
+}
+
+/// Random specs seldom meet the values where an operator, or its fast path for a constant, goes wrong.
+#[test]
+fn agrees_on_every_operator_at_the_edges() {
+    let positive = [0, 1, 2, 3, 7, 8, 63, 64, 255, 1 << 31, (1 << 32) - 1, 1 << 32, 1 << 62, i64::MAX];
+    let edges = Vec::from_iter(positive.into_iter().flat_map(|edge| [edge, !edge]));
+    let image = Vec::from_iter(edges.iter().flat_map(|edge| edge.to_le_bytes()));
+    for op in "+ - * / % +% -% *% & | ^ << >> == != < <= > >=".split(' ') {
+        let apply = |a: &str, b: &str| match op {
+            "==" | "!=" | "<" | "<=" | ">" | ">=" => format!("int({a} {op} {b})"),
+            _ => format!("{a} {op} {b}"),
+        };
+        for kind in ["u8", "i8", "u32le", "i32le", "u64le", "i64le"] {
+            let mut spec = format!("struct Edge size 8 {{ x: {kind} }} root edges: Edge[{}] @ 0;\n", edges.len());
+            spec += "relation out(Edge, int, int);\n";
+            spec +=
+                &format!("rule for a in edges, b in edges => (a, -1 - address(b), {}) in out;\n", apply("a.x", "b.x"));
+            for (index, &edge) in edges.iter().enumerate() {
+                let constant = if edge < 0 { format!("(~{})", !edge) } else { edge.to_string() };
+                for (side, value) in [apply("a.x", &constant), apply(&constant, "a.x")].iter().enumerate() {
+                    spec += &format!("rule for a in edges => (a, {}, {value}) in out;\n", 2 * index + side);
+                }
+            }
+            println!("{kind} {op}");
+            assert!(check(&spec, &image).model["out"].len() > edges.len());
+        }
+    }
 }
 
 #[test]
