@@ -24,7 +24,7 @@ pub use self::outcome::*;
 
 /// Whether the spec's signature matches. [`check`] and [`plan`] ask this too.
 pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
-    let identity = check::identity(&Model::new(spec, &Analysis::of(spec), memory, &Options::default())?)?;
+    let identity = check::identity(&mut Model::new(spec, &Analysis::of(spec), memory, &Options::default()))?;
     memory.verify()?;
     Ok(identity)
 }

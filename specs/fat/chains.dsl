@@ -133,10 +133,10 @@ suggest "move the entries that are in the way to free slots":
 fn has_dots(e: Slot) = is_folder(e) and holds(dot(e, 0).name == DOT and dot(e, 1).name == DOT_DOT);
 
 external dot_target "the . entry of {path(e)} points elsewhere":
-    for e in entries, has_dots(e) => dot(e, 0).first = e.first;
+    for e in entries, e.is_directory, has_dots(e) => dot(e, 0).first = e.first;
 external dot_dot_target "the .. entry of {path(e)} does not point to its parent":
-    for e in entries, has_dots(e) => dot(e, 1).first = link_to(parent(e));
+    for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first = link_to(parent(e));
 external dot_kind "a dot entry of {path(e)} has impossible attributes":
-    for e in entries, has_dots(e), n in 0..2, dot(e, n).attributes & 0xC8 != 0 => dot(e, n).attributes = 0x10;
+    for e in entries, e.is_directory, has_dots(e), n in 0..2, dot(e, n).attributes & 0xC8 != 0 => dot(e, n).attributes = 0x10;
 external dot_size "a dot entry of {path(e)} has a size":
-    for e in entries, has_dots(e), n in 0..2 => dot(e, n).size = 0;
+    for e in entries, e.is_directory, has_dots(e), n in 0..2 => dot(e, n).size = 0;

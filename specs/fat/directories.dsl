@@ -99,7 +99,7 @@ set cut_short: Slot;
 relation areas(Slot, int, int);     // a folder, an address, and the number of slots there
 
 rule ROOT in folders;
-rule for e in entries, is_folder(e) => e in folders;
+rule for e in entries, e.is_directory, is_folder(e) => e in folders;
 
 rule for WIDTH < 32 => (ROOT, FIXED_ROOT, B.root_slots) in areas;
 rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in areas;

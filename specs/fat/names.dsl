@@ -47,9 +47,9 @@ fn upper(b) = if b in 'a'..'z' + 1 { b - 32 } else { b };
 fn belongs(s: Slot, e: Slot) = s.name_sum == name_sum(e) or s.name[2] == 0 and upper(s.name[1]) == e.name[0];
 
 constraint long_name_order "{path(parent(s))} has a part of a long name that is out of order":
-    for s in long_slots
+    for s in long_slots, let next = after(s)
     => s.mark < 0x80 and s.part in 1..21 and (s.begins or holds(precedes(before(s), s)))
-        and holds(if s.part > 1 { precedes(s, after(s)) } else { after(s) in entries and belongs(s, after(s)) });
+        and holds(if s.part > 1 { precedes(s, next) } else { next in entries and belongs(s, next) });
 
 // Only the first part is padded, and a part that follows a wiped slot has lost the parts before it.
 expect for s in long_slots, s.begins => before(s).attributes != 0 or not is_free(before(s));
@@ -59,8 +59,11 @@ expect for s in long_slots, s.part == 1 => s.name_sum == name_sum(after(s));
 
 fn entry_of(s: Slot) = fold(t = s, i in 0..min(s.part, 20) => after(t));
 
-external long_name_sum "a part of the long name of {path(entry_of(s))} has the wrong checksum":
-    for s in long_slots, holds(s.part == 1 or s.name_sum != after(s).name_sum), holds(entry_of(s) in entries)
+external long_name_sum "the long name of {path(next)} has the wrong checksum":
+    for s in long_slots, let next = after(s), s.part == 1, holds(next in entries) => s.name_sum = name_sum(next);
+external long_name_sums "the parts of the long name of {path(entry_of(s))} differ in their checksums":
+    for s in long_slots, let next = after(s), s.part > 1, holds(s.name_sum != next.name_sum),
+        holds(entry_of(s) in entries)
     => s.name_sum = name_sum(entry_of(s));
 external long_name_attributes "a part of a long name in {path(parent(s))} has the wrong attributes":
     for s in long_slots => s.attributes = LONG;

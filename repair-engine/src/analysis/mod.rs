@@ -29,6 +29,8 @@ pub struct Analysis {
     pub streamed: Table<RelationId, Option<RuleId>>,
     /// The strata of one level read only earlier levels, so their scans can fuse.
     pub levels: Vec<Vec<Stratum>>,
+    /// Whether a rule reads a relation while it still grows.
+    pub recurs: Table<RelationId, bool>,
     /// For a variable that a `let` clause names, its value.
     pub definitions: Table<VarId, Option<ExprId>>,
     /// Whether a relation holds what others leave out, so that it shrinks when they grow.
@@ -46,8 +48,9 @@ impl Analysis {
             let traits = traits(expr, &exprs);
             exprs.push(traits);
         }
-        let mut streamed = spec.relations.map(|_, _| None);
+        let (mut streamed, mut recurs) = (spec.relations.map(|_, _| None), spec.relations.map(|_, _| false));
         for stratum in &spec.strata {
+            stratum.relations.iter().for_each(|&relation| recurs[relation] = stratum.recursive);
             // One at most, so that no streamed relation is defined through itself.
             if let Some((relation, rule)) = stratum.relations.iter().find_map(|&id| streamable(spec, stratum, id)) {
                 streamed[relation] = Some(rule);
@@ -83,7 +86,16 @@ impl Analysis {
                 record_sets.push(source.clone());
             }
         }
-        Self { exprs, levels: levels::levels(spec, &streamed), streamed, definitions, complement, record_sets, loops }
+        Self {
+            exprs,
+            levels: levels::levels(spec, &streamed),
+            streamed,
+            recurs,
+            definitions,
+            complement,
+            record_sets,
+            loops,
+        }
     }
 
     pub fn without_filters(&self, clauses: &[Clause]) -> &[Clause] {

@@ -1,8 +1,9 @@
 //! Whether a spec may speak about an image at all: its signature and its preconditions.
 
-use spec_lang::typed::ExprId;
+use spec_lang::typed::{Expr, ExprId, Id};
 
 use crate::Error;
+use crate::analysis::for_each_within;
 use crate::explain::Writer;
 use crate::model::Model;
 use crate::probe::{Env, Probe};
@@ -18,11 +19,20 @@ pub enum Identity {
     Unknown,
 }
 
-fn is_true(model: &Model, expr: ExprId) -> Result<bool, Error> {
+/// Works out no more constants than it needs: detection asks every spec.
+fn is_true(model: &mut Model, expr: ExprId) -> Result<bool, Error> {
+    let mut needed = 0;
+    for_each_within(model.spec, vec![expr], |_, expr| {
+        if let Expr::Const(constant) = expr {
+            needed = needed.max(constant.index() + 1);
+        }
+        true
+    });
+    model.define(needed)?;
     Ok(model.constant(expr)? == Some(1))
 }
 
-pub fn identity(model: &Model) -> Result<Identity, Error> {
+pub fn identity(model: &mut Model) -> Result<Identity, Error> {
     let Some(format) = &model.spec.format else { return Ok(Identity::Matches) };
     if is_true(model, format.signature)? {
         return Ok(Identity::Matches);
@@ -36,9 +46,11 @@ pub fn identity(model: &Model) -> Result<Identity, Error> {
     Ok(if weakly { Identity::Matches } else { Identity::Unknown })
 }
 
-pub fn admit(model: &Model) -> Result<(), Error> {
+pub fn admit(model: &mut Model) -> Result<(), Error> {
+    let spec = model.spec;
+    model.define(spec.consts.len())?;
     let wrong = |found| {
-        let expected = model.spec.format.as_ref().map(|format| format.name.clone()).unwrap_or_default();
+        let expected = spec.format.as_ref().map(|format| format.name.clone()).unwrap_or_default();
         Err(Error::WrongFormat { expected, found })
     };
     match identity(model)? {

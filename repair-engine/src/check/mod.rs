@@ -106,13 +106,10 @@ pub fn check<'a>(
     options: &'a Options,
     for_repair: bool,
 ) -> Result<Checked<'a>, Error> {
-    let checked = Model::new(spec, analysis, memory, options).and_then(|mut model| {
-        admit::admit(&model)?;
-        model.fill(for_repair)?;
-        Ok(Checked { violated: violations(&model)?, model })
-    });
+    let mut model = Model::new(spec, analysis, memory, options);
+    let violated = admit::admit(&mut model).and_then(|()| model.fill(for_repair)).and_then(|()| violations(&model));
     memory.verify()?;
-    checked
+    Ok(Checked { model, violated: violated? })
 }
 
 fn violations(model: &Model) -> Result<Vec<Violated>, Error> {
@@ -169,6 +166,7 @@ impl Sinks {
         lowerer.clauses(&query.clauses, None, &mut unreadable)?;
         let (good, key) = match (constraint.demand.holds(), &constraint.demand) {
             (_, Demand::Unique { key, .. }) => {
+                lowerer.pack();
                 let (layout, nodes, defined) = KeyLayout::lower(lowerer, key)?;
                 (defined, Some((layout, nodes)))
             }

@@ -8,7 +8,7 @@ use spec_lang::typed::{
     WalkFact, WalkId,
 };
 
-use crate::analysis::for_each_within;
+use crate::analysis::{Subject, for_each_within};
 use crate::cell::Cell;
 use crate::check::{Origin, Row, bound_before};
 use crate::model::Tuple;
@@ -175,7 +175,7 @@ impl<'a> Eval<'_, 'a> {
         if let Some(cell) = self.likeliest(reads)? {
             return Ok(Some(cell.location(spec)));
         }
-        Ok(self.subject_record(query, env))
+        self.subject_record(query, env)
     }
 
     fn likeliest(self, mut reads: Reads) -> Result<Option<Cell>, Error> {
@@ -201,14 +201,14 @@ impl<'a> Eval<'_, 'a> {
         Ok(reads.cells.into_iter().next())
     }
 
-    fn subject_record(self, query: &Query, env: &Env) -> Option<Location> {
-        let Some(Clause::For(patterns, Source::Relation(relation))) = query.clauses.first() else { return None };
-        let relation = &self.spec().relations[*relation];
-        let (spec_lang::typed::Column::Record(size), Pattern::Bind(var)) = (relation.columns[0], patterns[0]) else {
-            return None;
+    fn subject_record(self, query: &Query, env: &Env) -> Result<Option<Location>, Error> {
+        let Some(Subject { source: source @ Some(&Source::Relation(set)), tuple }) = Subject::of(query, env) else {
+            return Ok(None);
         };
-        let (address, size) = (env.get(var)? as u64, self.model().constant(size).ok()?? as u64);
-        Some(Location { field: relation.name.clone(), bytes: address..address + size })
+        Ok(self
+            .model()
+            .record_at(source, &tuple)?
+            .map(|bytes| Location { field: self.spec().relations[set].name.clone(), bytes }))
     }
 
     /// Narrows some bytes to the stretch in which they differ from those at `other`.

@@ -18,10 +18,10 @@ impl Lowerer<'_> {
         }
         self.spend()?;
         let value = if traits.free.is_empty() {
-            let saved = (self.scope, self.mask, std::mem::take(&mut self.facts));
-            (self.scope, self.mask) = (ROOT, TRUE);
+            let saved = (self.scope, self.mask, self.rows, std::mem::take(&mut self.facts));
+            (self.scope, self.mask, self.rows) = (ROOT, TRUE, 1);
             let value = self.lower(id);
-            (self.scope, self.mask, self.facts) = saved;
+            (self.scope, self.mask, self.rows, self.facts) = saved;
             value?
         } else {
             self.lower(id)?

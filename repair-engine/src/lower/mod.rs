@@ -39,8 +39,8 @@ pub struct Lowerer<'a> {
     drafting: bool,
     /// How many copies of the current expression unrolling makes.
     unrolled: i64,
-    /// How many loops lead to the current scope.
-    pub loops: usize,
+    /// A guess at how many rows the current scope will see.
+    rows: u64,
     steps: usize,
 }
 
@@ -80,9 +80,13 @@ impl<'a> Lowerer<'a> {
             flat: false,
             drafting,
             unrolled: 1,
-            loops: 0,
+            rows: 1,
             steps: 0,
         }
+    }
+
+    pub fn expect_rows(&mut self, rows: u64) {
+        self.rows = rows;
     }
 
     pub fn input(&mut self, index: usize) -> Value {
@@ -116,10 +120,10 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers one query of several, and comes back to where it started.
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let saved = (self.scope, self.mask, self.flat, self.loops);
+        let saved = (self.scope, self.mask, self.flat, self.rows);
         let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
         let result = lower(self);
-        (self.scope, self.mask, self.flat, self.loops) = saved;
+        (self.scope, self.mask, self.flat, self.rows) = saved;
         self.env.vars.truncate(vars);
         self.facts.truncate(facts);
         for key in self.env.memo_order.drain(memo..) {

@@ -67,6 +67,9 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers an expression, first dropping the rows outside the mask if that pays.
     pub fn heavy_expr(&mut self, id: ExprId) -> Result<Value, Error> {
+        if self.mask == FALSE {
+            return Ok(Value::UNDEFINED);
+        }
         if self.model.analysis.exprs[id].weight > WORTH_PACKING && !self.flat {
             self.pack();
         }
@@ -85,7 +88,8 @@ impl<'a> Lowerer<'a> {
         self.mask = self.graph.and(self.mask, test);
     }
 
-    fn pack(&mut self) {
+    /// Drops the rows outside the mask.
+    pub fn pack(&mut self) {
         if self.mask == TRUE || self.mask == FALSE {
             return;
         }
@@ -100,7 +104,13 @@ impl<'a> Lowerer<'a> {
     /// Opens a loop, and returns its first `count` columns.
     pub fn expand(&mut self, rows: Rows, operands: &[NodeId], count: usize) -> Vec<NodeId> {
         self.pack();
-        self.loops += 1;
+        let constant = |index: usize| self.graph.as_constant(operands[index]);
+        self.rows = self.rows.saturating_mul(match rows {
+            Rows::Tuples(relation, 0) => self.model.tuples(relation).len() as u64,
+            Rows::Range if let Some((start, end)) = constant(0).zip(constant(1)) => end.abs_diff(start),
+            Rows::Delta(_) => self.hull().1 as u64 >> 15,
+            _ => 16,
+        });
         self.scope = self.graph.child(self.scope, rows, operands);
         (0..count).map(|index| self.graph.add(Kind::Column(self.scope, index), &[])).collect()
     }
@@ -179,7 +189,10 @@ impl<'a> Lowerer<'a> {
         if let Some(rule) = self.streamed(relation).filter(|rule| matched == 0 || self.determines(rule, matched)) {
             return self.unfold(rule, known);
         }
-        self.model.store(relation)?;
+        if self.model.store(relation)?.is_known_empty() && !self.drafting {
+            self.mask = FALSE;
+            return Ok(vec![Value::UNDEFINED; known.len()]);
+        }
         let key: Operands = known.iter().flatten().map(|value| value.node).collect();
         let columns = self.expand(Rows::Tuples(relation, matched), &key, known.len());
         self.columns_of(relation, &columns)

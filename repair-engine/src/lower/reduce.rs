@@ -12,6 +12,7 @@ use crate::machine::program::{Combine, Lookup, Op, Rows};
 /// The most turns of one loop, and of a nest of loops, that are unrolled.
 const UNROLL: i64 = 16;
 const UNROLL_NEST: i64 = 128;
+const ROWS_TO_UNROLL: u64 = 2000;
 
 /// The running state of an aggregate.
 #[derive(Clone, Copy)]
@@ -97,8 +98,8 @@ impl Lowerer<'_> {
     fn short_range(&self, start: Value, end: Value) -> Option<std::ops::Range<i64>> {
         let range = self.graph.as_constant(start.node)?..self.graph.as_constant(end.node)?;
         let turns = range.end.saturating_sub(range.start);
-        // A single row gains nothing from unrolling, and a longer plan takes longer to make.
-        (self.scope != ROOT && turns <= UNROLL && turns.max(0) * self.unrolled <= UNROLL_NEST).then_some(range)
+        // A longer plan takes longer to make, which few rows do not pay back.
+        (self.rows >= ROWS_TO_UNROLL && turns <= UNROLL && turns.max(0) * self.unrolled <= UNROLL_NEST).then_some(range)
     }
 
     fn unrolled(

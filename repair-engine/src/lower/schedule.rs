@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Graph, Kind, NodeId, Output, ROOT, ScopeId, TRUE};
+use super::graph::{Graph, Kind, Node, NodeId, Output, ROOT, ScopeId, TRUE};
 use crate::machine::program::{Action, Block, Child, Kernel, Program, Queue, Reg, Rows, Step};
 
 /// A block this long gains more from full batches than it costs to queue its rows.
@@ -12,7 +12,7 @@ const STEPS_TO_QUEUE: usize = 16;
 const ROWS_IN_A_LOOP: u64 = 16;
 
 pub fn schedule(graph: &Graph) -> Program {
-    let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: graph.cells.len(), queues: 0 };
+    let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: 0, slots: HashMap::default(), queues: 0 };
     let (root, _, columns) = scheduler.block(ROOT, false);
     Program { root, columns, cells: scheduler.cells, queues: scheduler.queues }
 }
@@ -22,6 +22,8 @@ struct Scheduler<'a> {
     /// The blocks being built, outermost first.
     frames: Vec<Frame>,
     cells: usize,
+    /// Where each accumulator that is used lives.
+    slots: HashMap<usize, usize>,
     queues: usize,
 }
 
@@ -59,7 +61,7 @@ impl Scheduler<'_> {
             let (action, operands) = match *output {
                 Output::Emit(sink) if operands[0] == TRUE => (Action::Emit { sink, masked: false }, &operands[1..]),
                 Output::Emit(sink) => (Action::Emit { sink, masked: true }, &operands[..]),
-                Output::Accumulate(cell, combine) => (Action::Accumulate(cell, combine), &operands[..]),
+                Output::Accumulate(cell, combine) => (Action::Accumulate(self.slots[&cell], combine), &operands[..]),
             };
             let inputs = self.all(level, operands);
             self.frames[level].push(action, inputs);
@@ -96,7 +98,8 @@ impl Scheduler<'_> {
             self.queues += 1;
             self.cells += block.imports.len();
         }
-        let child = Child { rows: scope.rows, splits: !reduces, weight, queue, block };
+        let rows = if let Rows::Repeat(cell) = scope.rows { Rows::Repeat(self.slots[&cell]) } else { scope.rows };
+        let child = Child { rows, splits: !reduces, weight, queue, block };
         let frame = &mut self.frames[level];
         frame.below = frame.below.max(columns);
         frame.push(Action::Enter(Box::new(child)), inputs);
@@ -140,6 +143,14 @@ impl Scheduler<'_> {
 
     fn compute(&mut self, level: usize, id: NodeId) -> Reg {
         let node = self.graph.node(id);
+        if let Kind::Compute(Kernel::Within { low, high, inside }) = node.kind
+            && let Node { kind: Kind::Compute(Kernel::Extract { shift, mask }), ref operands, .. } =
+                *self.graph.node(node.operands[0])
+        {
+            let inputs = self.all(level, operands);
+            return self.frames[level]
+                .push(Action::Compute(Kernel::FieldWithin { shift, mask, low, high, inside }), inputs);
+        }
         let action = match &node.kind {
             Kind::Compute(kernel) => Action::Compute(kernel.clone()),
             Kind::Load(load) => Action::Load(*load),
@@ -147,7 +158,7 @@ impl Scheduler<'_> {
             Kind::Lane(_) => Action::Compute(Kernel::Lane),
             Kind::Cell(cell) => {
                 self.reduce(level, self.graph.cells[*cell].body);
-                Action::Finish(*cell)
+                Action::Finish(self.slots[cell])
             }
             &Kind::Column(_, index) => {
                 let frame = &mut self.frames[level];
@@ -169,7 +180,9 @@ impl Scheduler<'_> {
         self.frames[level].reductions.push(body);
         for &cell in &self.graph.scope(body).cells {
             let init = self.need(level, self.graph.cells[cell].init);
-            self.frames[level].push(Action::Begin(cell), smallvec![init]);
+            self.frames[level].push(Action::Begin(self.cells), smallvec![init]);
+            self.slots.insert(cell, self.cells);
+            self.cells += 1;
         }
         self.enter(level, body, true);
     }

@@ -83,6 +83,7 @@ impl Graph {
     pub fn within(&mut self, x: NodeId, low: i64, high: i64) -> NodeId {
         match self.as_constant(x) {
             _ if low > high => FALSE,
+            _ if (low, high) == (i64::MIN, i64::MAX) => TRUE,
             Some(value) => self.constant((low..=high).contains(&value).into()),
             None => {
                 if let Some((Kernel::Table(table), &[index])) = self.kernel(x)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::kernels::{Column, LANES, count_from, gather, list, ones, pick};
+use super::kernels::{Column, LANES, count, count_from, gather, list, ones, pick};
 use super::program::{Child, Reg, Rows};
 use super::{Collector, Machine};
 use crate::Error;
@@ -102,7 +102,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
 
     fn filter(&mut self, rows: usize) -> Result<(), Error> {
         let picks = pick(self.operand(0), rows);
-        let count = picks.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        let count = count(&picks);
         if let Some(queue) = self.child.queue.filter(|_| count > 0 && !self.may_split) {
             if self.machine.queued[queue.index] + count > LANES {
                 self.machine.drain(self.child, self.columns)?;

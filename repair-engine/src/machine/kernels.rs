@@ -51,9 +51,19 @@ pub(super) use dispatched;
 /// Whole vectors only, so that no loop has a scalar tail.
 #[inline(always)]
 fn each(out: &mut [i64; LANES], rows: usize, value: impl Fn(usize) -> i64) {
-    for (vector, out) in out.as_chunks_mut::<8>().0.iter_mut().enumerate().take(rows.div_ceil(8)) {
-        *out = std::array::from_fn(|lane| value(vector * 8 + lane));
+    for (index, out) in out[..rows.next_multiple_of(8).min(LANES)].iter_mut().enumerate() {
+        *out = value(index);
     }
+}
+
+#[inline(always)]
+fn within(out: &mut [i64; LANES], rows: usize, test: (i64, i64, bool), x: &[i64; LANES], of: impl Fn(i64) -> i64) {
+    // What lies outside a range is a range too, one that wraps around.
+    let (low, high) = match test {
+        (low, high, true) => (low, high),
+        (low, high, false) => (high.wrapping_add(1), low.wrapping_sub(1)),
+    };
+    each(out, rows, |i| i64::from(of(x[i]).wrapping_sub(low) as u64 <= high.wrapping_sub(low) as u64));
 }
 
 #[inline(always)]
@@ -90,16 +100,20 @@ dispatched! {
                     let x = input(0);
                     each(out, rows, |i| (x[i] as u64).wrapping_shr(shift) as i64 & mask);
                 }
-                Kernel::Within { low, high, inside } => {
-                    let (x, span, flip) = (input(0), high.wrapping_sub(low) as u64, i64::from(!inside));
-                    each(out, rows, |i| i64::from(x[i].wrapping_sub(low) as u64 <= span) ^ flip);
+                Kernel::Within { low, high, inside } => within(out, rows, (low, high, inside), input(0), |x| x),
+                Kernel::FieldWithin { shift, mask, low, high, inside } => {
+                    within(out, rows, (low, high, inside), input(0), |x| (x as u64).wrapping_shr(shift) as i64 & mask);
                 }
                 Kernel::InSet { shift, set } => {
                     let x = input(0);
+                    // Vector shifts give 0 for counts past 63, so three of the four terms vanish by themselves.
+                    let term = |word: usize, byte: u64| {
+                        let count = byte.wrapping_sub(64 * word as u64);
+                        if count < 64 { set[word] >> count } else { 0 }
+                    };
                     each(out, rows, |i| {
-                        let byte = (x[i] as u64).wrapping_shr(shift);
-                        let (low, high) = if byte & 64 == 0 { (set[0], set[2]) } else { (set[1], set[3]) };
-                        ((if byte & 128 == 0 { low } else { high }) >> (byte & 63)) as i64 & 1
+                        let byte = (x[i] as u64).wrapping_shr(shift) & 255;
+                        (term(0, byte) | term(1, byte) | term(2, byte) | term(3, byte)) as i64 & 1
                     });
                 }
                 Kernel::Select => {
@@ -139,6 +153,10 @@ dispatched! {
         }
         picks
     }
+}
+
+pub fn count(picks: &Picks) -> usize {
+    picks.iter().map(|word| word.count_ones() as usize).sum()
 }
 
 pub fn pick_all(rows: usize) -> Picks {

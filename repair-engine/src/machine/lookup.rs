@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use spec_lang::typed::WalkFact;
 
-use super::kernels::{LANES, Picks, is_run, spread};
+use super::kernels::{LANES, Picks, count, is_run, spread};
 use super::program::{Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
 use super::{Collector, Machine};
@@ -33,6 +33,9 @@ impl<C: Collector> Machine<'_, C> {
                     let mut finger = Finger::default();
                     match run {
                         Some(bits) => spread(out, &bits),
+                        None if count(picks) > rows / 2 => {
+                            tuples.has_each(&values[..rows], out);
+                        }
                         None => for_each_pick(picks, |row| out[row] = tuples.has(values[row], &mut finger).into()),
                     }
                     return Ok(());

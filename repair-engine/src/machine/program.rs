@@ -36,7 +36,7 @@ pub struct Step {
 pub enum Action {
     Compute(Kernel),
     Load(Load),
-    /// The first input is a mask; other rows give 0.
+    /// The first input is a mask; other rows may give 0.
     Lookup(Lookup),
     /// The inputs are the source's operands, then the child's imports.
     Enter(Box<Child>),
@@ -110,6 +110,14 @@ pub enum Kernel {
     },
     /// Whether `low <= x <= high` equals `inside`.
     Within {
+        low: i64,
+        high: i64,
+        inside: bool,
+    },
+    /// [`Self::Extract`], then [`Self::Within`].
+    FieldWithin {
+        shift: u32,
+        mask: i64,
         low: i64,
         high: i64,
         inside: bool,

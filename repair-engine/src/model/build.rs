@@ -52,9 +52,7 @@ impl<'a> Model<'a> {
             }
             let program = self.lower_rules(None, &seeds)?;
             let derived = self.derive(&program, &seeds)?;
-            self.add(derived, &mut walkers, |id| {
-                strata().any(|stratum| stratum.recursive && stratum.rules.contains(&id))
-            })?;
+            self.add(derived, &mut walkers)?;
             for (stratum, variants) in recursions {
                 self.saturate(stratum, &variants, &mut walkers)?;
                 for &relation in stratum.relations.iter().filter(|&&it| self.analysis.streamed[it].is_none()) {
@@ -140,12 +138,7 @@ impl<'a> Model<'a> {
         Ok(derived)
     }
 
-    fn add(
-        &mut self,
-        derived: Derived,
-        walkers: &mut [Walker],
-        recursive: impl Fn(RuleId) -> bool,
-    ) -> Result<(), Error> {
+    fn add(&mut self, derived: Derived, walkers: &mut [Walker]) -> Result<(), Error> {
         for heads in derived.0 {
             self.doubtful[heads.rule] |= heads.unreadable;
             match self.spec.rules[heads.rule].target {
@@ -154,7 +147,7 @@ impl<'a> Model<'a> {
                 }
                 Target::Relation(relation) => {
                     let tuples = &mut self.relations[relation];
-                    if recursive(heads.rule) {
+                    if self.analysis.recurs[relation] {
                         heads.words.into_iter().for_each(|(index, members)| tuples.insert_word(index, members));
                         tuples.insert_all(heads.rows);
                     } else {
@@ -185,7 +178,7 @@ impl<'a> Model<'a> {
             let derived = self.derive(&program, variants)?;
             stratum.relations.iter().for_each(|&it| self.relations[it].clear_delta());
             stratum.walks.iter().for_each(|&it| self.walks[it].delta.clear());
-            self.add(derived, walkers, |_| true)?;
+            self.add(derived, walkers)?;
         }
     }
 

@@ -10,21 +10,24 @@ pub mod successors;
 mod tuples;
 mod walked;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId, Table, Target, WalkId};
+use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId, Source, Table, Target, WalkId};
 
 use self::bits::Bits;
 use self::counts::Counts;
 pub use self::edits::Edits;
 pub use self::sparse::Finger;
+use self::sparse::Sparse;
 pub use self::tuples::{Tuple, Tuples, hash};
 pub use self::walked::{Run, Walked};
 use crate::analysis::Analysis;
 use crate::lower::Lowerer;
 use crate::lower::graph::TRUE;
+use crate::machine::program::Program;
 use crate::machine::{Batch, Context, RowLists};
 use crate::meter::Meter;
 use crate::{Error, Options};
@@ -46,14 +49,9 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// A model with its constants, and no relations yet.
-    pub fn new(
-        spec: &'a Spec,
-        analysis: &'a Analysis,
-        memory: &'a dyn Memory,
-        options: &'a Options,
-    ) -> Result<Self, Error> {
-        let mut model = Self {
+    /// A model with no constants or relations yet.
+    pub fn new(spec: &'a Spec, analysis: &'a Analysis, memory: &'a dyn Memory, options: &'a Options) -> Self {
+        Self {
             spec,
             analysis,
             memory,
@@ -65,12 +63,16 @@ impl<'a> Model<'a> {
             counts: spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect()),
             walks: Table::default(),
             doubtful: spec.rules.map(|_, _| false),
-        };
-        for (_, constant) in spec.consts.iter() {
-            let value = model.constant(constant.value)?;
-            model.consts.push(value);
         }
-        Ok(model)
+    }
+
+    /// Works out the first `count` constants.
+    pub fn define(&mut self, count: usize) -> Result<(), Error> {
+        for (_, constant) in self.spec.consts.iter().take(count).skip(self.consts.len()) {
+            let value = self.constant(constant.value)?;
+            self.consts.push(value);
+        }
+        Ok(())
     }
 
     /// Builds the relations. The preconditions must hold, since sizes come from constants.
@@ -79,7 +81,7 @@ impl<'a> Model<'a> {
             let (start, size) = self
                 .dense_range(Column::Range(walk.domain.0, walk.domain.1))?
                 .ok_or(Error::Budget("too large a walk"))?;
-            self.walks.push(Walked::new(start, size));
+            self.walks.push(Walked::new(start, size, self.sparse(walk.key)?));
         }
         for (_, relation) in self.spec.relations.iter() {
             let range = match (relation.walk, relation.columns.as_slice()) {
@@ -88,7 +90,7 @@ impl<'a> Model<'a> {
                 _ => None,
             };
             let bits = range.map_or_else(Bits::default, |(start, size)| Bits::new(start, size));
-            let mut tuples = Tuples::new(relation.columns.len(), bits);
+            let mut tuples = Tuples::new(relation.columns.len(), bits, self.sparse(relation.columns[0])?);
             tuples.order = (keep_order && tuples.arity == 1).then(Vec::new);
             self.relations.push(tuples);
         }
@@ -134,6 +136,17 @@ impl<'a> Model<'a> {
         })
     }
 
+    /// The bytes of the record that a tuple starts with, if its source holds records.
+    pub fn record_at(&self, source: Option<&Source>, tuple: &[i64]) -> Result<Option<Range<u64>>, Error> {
+        let (Some(&Source::Relation(relation)), Some(&address)) = (source, tuple.first()) else { return Ok(None) };
+        let Column::Record(size) = self.spec.relations[relation].columns[0] else { return Ok(None) };
+        Ok(self.constant(size)?.map(|size| address as u64..address.saturating_add(size) as u64))
+    }
+
+    fn sparse(&self, column: Column) -> Result<Sparse, Error> {
+        Ok(Sparse::new(if let Column::Record(size) = column { self.constant(size)?.unwrap_or(1) } else { 1 }))
+    }
+
     /// A relation's tuples. A streamed one has none until [`Self::store`].
     pub fn tuples(&self, relation: RelationId) -> &Tuples {
         self.stored_late[relation].get().unwrap_or(&self.relations[relation])
@@ -148,11 +161,7 @@ impl<'a> Model<'a> {
     }
 
     /// A program that emits some columns of each tuple of a relation.
-    fn scan(
-        &self,
-        relation: RelationId,
-        columns: std::ops::Range<usize>,
-    ) -> Result<crate::machine::program::Program, Error> {
+    fn scan(&self, relation: RelationId, columns: Range<usize>) -> Result<Program, Error> {
         let mut lowerer = Lowerer::new(self, false);
         let tuple = lowerer.tuples(relation, &vec![None; self.relations[relation].arity])?;
         lowerer.emit(0, lowerer.mask, tuple[columns].iter().map(|value| value.node));
@@ -161,8 +170,10 @@ impl<'a> Model<'a> {
 
     pub fn store(&self, relation: RelationId) -> Result<&Tuples, Error> {
         if self.analysis.streamed[relation].is_some() && self.stored_late[relation].get().is_none() {
-            let (mut tuples, mut rows) =
-                (Tuples::new(self.relations[relation].arity, Bits::default()), RowLists(vec![Vec::new()]));
+            let (mut tuples, mut rows) = (
+                Tuples::new(self.relations[relation].arity, Bits::default(), Sparse::default()),
+                RowLists(vec![Vec::new()]),
+            );
             self.context().run(&self.scan(relation, 0..tuples.arity)?, &[], &mut rows)?;
             tuples.append(rows.0.remove(0));
             tuples.complete();

@@ -9,6 +9,8 @@ type Block = [u64; 1 << BLOCK_BITS >> 6];
 
 #[derive(Default)]
 pub struct Sparse {
+    /// Values are rotated right by this, so that records of that alignment become neighbouring bits.
+    shift: u32,
     places: HashMap<i64, u32>,
     blocks: Vec<Block>,
     last: Finger,
@@ -30,9 +32,15 @@ fn position(value: i64) -> (usize, u64) {
 }
 
 impl Sparse {
+    /// For values that are mostly a multiple of `spacing` apart.
+    pub fn new(spacing: i64) -> Self {
+        Self { shift: spacing.trailing_zeros() % 64, ..Self::default() }
+    }
+
     /// Returns whether the value is new.
     #[inline]
     pub fn insert(&mut self, value: i64) -> bool {
+        let value = value.rotate_right(self.shift);
         let place = match self.last {
             Finger(block, Some(place)) if block == value >> BLOCK_BITS => place,
             _ => *self.places.entry(value >> BLOCK_BITS).or_insert_with(|| {
@@ -48,6 +56,7 @@ impl Sparse {
 
     #[inline]
     pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
+        let value = value.rotate_right(self.shift);
         if finger.0 != value >> BLOCK_BITS {
             *finger = Finger(value >> BLOCK_BITS, self.places.get(&(value >> BLOCK_BITS)).copied());
         }
@@ -60,10 +69,13 @@ impl Sparse {
         let mut places: Vec<_> = self.places.iter().map(|(&block, &place)| (block, place)).collect();
         places.sort_unstable_by_key(|(block, _)| *block);
         members.clear();
+        members.reserve_exact(self.blocks.iter().flatten().map(|word| word.count_ones() as usize).sum());
         for (block, place) in places {
             for (word, &bits) in (0..).zip(&self.blocks[place as usize]) {
-                ones(bits).for_each(|bit| members.push((block << BLOCK_BITS) + word * 64 + bit as i64));
+                let first = (block << BLOCK_BITS) + word * 64;
+                ones(bits).for_each(|bit| members.push((first + bit as i64).rotate_left(self.shift)));
             }
         }
+        members.sort_unstable();
     }
 }

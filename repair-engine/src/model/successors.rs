@@ -47,6 +47,7 @@ impl Successors {
         let last = start.saturating_add(i64::from(size) - 1);
         let bounds = [lowerer.input(0).node, lowerer.input(1).node];
         let node = Value::between(lowerer.expand(Rows::Range, &bounds, 1)[0], start, last);
+        lowerer.expect_rows(size.into());
         let (stops, next) = lowerer.in_place(|lowerer| step(lowerer, node))?;
         let inside = lowerer.within(next, start, last);
         let graph = &mut lowerer.graph;

@@ -36,8 +36,8 @@ pub struct Tuples {
 }
 
 impl Tuples {
-    pub fn new(arity: usize, bits: Bits) -> Self {
-        Self { arity, bits, indexes: (0..1 << arity).map(|_| OnceLock::new()).collect(), ..Self::default() }
+    pub fn new(arity: usize, bits: Bits, sparse: Sparse) -> Self {
+        Self { arity, bits, sparse, indexes: (0..1 << arity).map(|_| OnceLock::new()).collect(), ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -178,6 +178,18 @@ impl Tuples {
             Some(offset) => self.bits.get(offset),
             None => self.sparse.has(value, finger),
         }
+    }
+
+    /// Membership of a set, as 0 or 1, for a column of values.
+    pub fn has_each(&self, values: &[i64], out: &mut [i64]) {
+        let mut finger = Finger::default();
+        if self.bits.size == 0 {
+            return out
+                .iter_mut()
+                .zip(values)
+                .for_each(|(out, &value)| *out = self.sparse.has(value, &mut finger).into());
+        }
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = self.has(value, &mut finger).into());
     }
 
     /// The greatest member of a complete set of records that is not above `address`.

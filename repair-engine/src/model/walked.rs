@@ -59,8 +59,8 @@ pub struct Spot {
 }
 
 impl Walked {
-    pub fn new(start: i64, size: u32) -> Self {
-        Self { start, size, ..Self::default() }
+    pub fn new(start: i64, size: u32, started: Sparse) -> Self {
+        Self { start, size, started, ..Self::default() }
     }
 
     pub fn offset(&self, node: i64) -> Option<u32> {

@@ -39,13 +39,19 @@ pub fn effects<'a>(original: &'a Original<'a>, after: &Model, patch: &Patch) -> 
     };
     for (index, asset) in model.spec.assets.iter().enumerate() {
         for (item, fate) in fates(asset, index, &old.censuses[index], &new, &written) {
+            // What was read as a record, but turns out to be another asset's bytes, never was one.
+            let record = model.record_at(Subject::source(&asset.query), &item.binding)?;
+            let is_content = |bytes: Range<u64>| new.overlap(&bytes) > 0 && overlap(&written, &bytes) == 0;
+            if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
+                continue;
+            }
             let [old_names, new_names] = &mut names;
             let name = label(before, old_names, index, &item.binding)?;
             let (grade, fate) = match fate {
                 Fate::Cut(size) => (Grade::Discard, format!("is cut from {} to {size} bytes", item.size).into()),
                 Fate::Grows(size) => (Grade::Rescue, format!("grows from {} to {size} bytes", item.size).into()),
                 Fate::Loses(bytes) => (Grade::Discard, format!("loses {bytes} bytes").into()),
-                Fate::Gone => (Grade::Discard, "is given up".to_owned().into()),
+                Fate::Lost | Fate::Gone => (Grade::Discard, "is given up".to_owned().into()),
                 Fate::KeptAs(index, binding) => match label(&probe, new_names, index, binding)? {
                     same if same == name => (Grade::Rescue, "is kept, under the same label".to_owned().into()),
                     Message(other) => (Grade::Rescue, Message([b"is kept as ", &*other].concat())),
@@ -66,6 +72,9 @@ enum Fate<'c> {
     Cut(i64),
     Grows(i64),
     Loses(u64),
+    /// It is gone, and so are bytes that it held.
+    Lost,
+    /// It is gone, and has no heir.
     Gone,
     /// As an asset of the declaration with this index.
     KeptAs(usize, &'c Tuple),
@@ -111,9 +120,9 @@ fn fates<'c>(
         let fate = match (same, lost.get(&item.binding)) {
             (Some(same), _) if same.size < item.size => Fate::Cut(same.size),
             (Some(_), Some(&bytes)) => Fate::Loses(bytes),
+            (None, Some(_)) => Fate::Lost,
             (Some(same), None) if same.size > item.size => Fate::Grows(same.size),
             (Some(same), None) => Fate::KeptAs(index, &same.binding),
-            (None, Some(_)) => Fate::Gone,
             (None, None) => heir().map_or(Fate::Gone, |(index, binding)| Fate::KeptAs(index, binding)),
         };
         (item, fate)

@@ -50,6 +50,21 @@ pub fn from_copies<'a>(
     Ok(found)
 }
 
+/// Copies that agreed with their originals follow this round's repairs. Otherwise they would seem to be
+/// evidence against them.
+pub fn keep_in_step(bench: &mut Bench, checked: &Checked) -> Result<(), Error> {
+    for (id, constraint) in bench.spec.constraints.iter() {
+        let Demand::Copies { holds, mirror: true, .. } = constraint.demand else { continue };
+        if checked.violated.iter().all(|violated| violated.origin != Origin::Constraint(id)) {
+            for row in bench.eval().rows_where(&constraint.query.clauses, &Env::default(), &[(holds, 0)], usize::MAX)? {
+                bench.dictate(&constraint.demand, &row)?;
+            }
+        }
+    }
+    bench.commit();
+    Ok(())
+}
+
 /// The copies that differ, each with the address of its original.
 fn differing(bench: &Bench, checked: &Checked) -> Result<Vec<(Range<u64>, u64)>, Error> {
     let (eval, mut copies) = (bench.probe.plain(), Vec::new());

@@ -5,7 +5,7 @@ use spec_lang::typed::{PoolId, Source};
 
 use super::bench::{Bench, Op};
 use super::choose::{Choice, Stage};
-use super::mirrors::from_copies;
+use super::mirrors::{from_copies, keep_in_step};
 use super::score::Basis;
 use crate::analysis::Subject;
 use crate::cell::Cell;
@@ -64,6 +64,9 @@ impl<'a> Round<'_, 'a, '_, '_> {
             if self.history.changes.len() > before {
                 break;
             }
+        }
+        if self.history.changes.len() > before {
+            keep_in_step(&mut self.bench, checked)?;
         }
         Ok(self.history.changes.len() > before)
     }

@@ -1,7 +1,7 @@
 //! Weighs a candidate by what it does to the objects that it touches, without rebuilding the model.
 
 use foldhash::HashMap;
-use spec_lang::typed::{Column, Query, Source, Target, WalkId};
+use spec_lang::typed::{Query, Source, Target, WalkId};
 
 use super::bench::{Bench, Content, Op};
 use crate::Error;
@@ -71,19 +71,12 @@ impl<'a> Bench<'a, '_, '_> {
             if let Op::Cut(walk, key) = *op {
                 found.extend(self.key_subjects(walk, key));
             }
-            for (source, bytes) in self.model.analysis.record_sets.iter().zip(std::iter::repeat(op.written())) {
-                let (&Source::Relation(set), Some(bytes)) = (source, bytes) else { break };
-                let Column::Record(size) = self.spec.relations[set].columns[0] else { continue };
-                let record = self
-                    .model
-                    .tuples(set)
-                    .at_or_below(bytes.start as i64)
-                    .zip(self.eval().value(size, &Default::default())?);
-                found.extend(
-                    record
-                        .filter(|&(at, size)| (bytes.start as i64) < at + size)
-                        .map(|(at, _)| Subject::new(source, &[at])),
-                );
+            for source in &self.model.analysis.record_sets {
+                let (&Source::Relation(set), Some(bytes)) = (source, op.written()) else { break };
+                let Some(at) = self.model.tuples(set).at_or_below(bytes.start as i64) else { continue };
+                let record = self.model.record_at(Some(source), &[at])?;
+                found
+                    .extend(record.filter(|record| record.contains(&bytes.start)).map(|_| Subject::new(source, &[at])));
             }
             for subject in found {
                 if !subjects.contains(&subject) {

@@ -52,8 +52,11 @@ impl<'a> Bench<'a, '_, '_> {
                 let reached = |this: &mut Self| {
                     Ok(this.eval().value(id, &this.refresh(env)?)?.is_some_and(|it| goal.contains(&it)))
                 };
-                let ways = self.then(ways, |this| this.by(reached))?;
-                if ways.is_empty() { self.bisect(id, goal, at) } else { Ok(ways) }
+                let mut ways = self.then(ways, |this| this.by(reached))?;
+                if ways.is_empty() || [a, b].iter().all(|&side| !self.model.analysis.exprs[side].free.is_empty()) {
+                    ways.extend(self.bisect(id, goal, at)?);
+                }
+                Ok(ways)
             }
             Expr::Aggregate(Aggregate::Sum, ref query, value) => {
                 now.map_or(Ok(Vec::new()), |now| self.total(query, value, now, goal, at))

@@ -20,7 +20,10 @@ pub fn order_constraints(draft: &mut Draft, implicit: Vec<Constraint>, depths: &
         }
     }
     design.sort_by_cached_key(|constraint| {
-        readings(draft, &constraint.query, &[]).into_iter().map(|(relation, _)| depths[relation]).max()
+        let mut depth =
+            |body: &[ExprId]| readings(draft, &constraint.query, body).into_iter().map(|(it, _)| depths[it]).max();
+        // One that is about no set at all still comes after the sets that its body reads.
+        depth(&[]).or_else(|| depth(constraint.demand.holds().as_slice()))
     });
     let externals = externals.map(|group| writers_first(draft, group));
     draft.spec.constraints = design.into_iter().chain(externals.into_iter().flatten()).collect();
