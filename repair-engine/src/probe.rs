@@ -186,7 +186,7 @@ fn input(value: Option<i64>) -> [i64; 2] {
     [value.unwrap_or(0), value.is_some().into()]
 }
 
-fn cached<K: std::hash::Hash + Eq>(
+pub fn cached<K: std::hash::Hash + Eq>(
     cache: &RefCell<HashMap<K, Rc<Program>>>,
     key: K,
     compile: impl FnOnce() -> Result<Program, Error>,

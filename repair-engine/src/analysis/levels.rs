@@ -5,20 +5,24 @@ use spec_lang::typed::{Clause, Expr, Query, RelationId, Rule, RuleId, Source, St
 
 use super::{for_each_within, recursive_atoms};
 
-pub fn levels(spec: &Spec, streamed: &Table<RelationId, Option<RuleId>>) -> Vec<Vec<Stratum>> {
+pub fn levels(
+    spec: &Spec,
+    streamed: &Table<RelationId, Option<RuleId>>,
+    reads: &Table<RuleId, Vec<RelationId>>,
+) -> Vec<Vec<Stratum>> {
     let (mut above, mut levels) = (spec.relations.map(|_, _| 0_usize), Vec::<Vec<Stratum>>::new());
     let stored = |stratum: &Stratum| stratum.relations.iter().all(|&relation| streamed[relation].is_none());
     for stratum in &spec.strata {
         let rules = || stratum.rules.iter().map(|&rule| &spec.rules[rule]);
-        let reads: Vec<_> = rules().map(|rule| relations_read(spec, rule)).collect();
-        let mut level = reads.iter().flatten().map(|&relation| above[relation]).max().unwrap_or(0);
+        let reads = || stratum.rules.iter().map(|&rule| &reads[rule]);
+        let mut level = reads().flatten().map(|&relation| above[relation]).max().unwrap_or(0);
         // Rules that only scan what a recursion finds ride along with it, while those bytes are in the cache.
         // A recursion over one set is left alone: it may be a plain chain, which has a quicker way.
         let carries = |host: &&mut Stratum| {
             let rides =
                 |rule| matches!(&*recursive_atoms(spec, host, rule), [it] if it.clause == 0 && it.is_whole_clause);
             let scans = |read: &Vec<RelationId>| matches!(**read, [it] if spec.relations[it].walk.is_none());
-            host.recursive && host.relations.len() > 1 && stored(host) && reads.iter().all(scans) && rules().all(rides)
+            host.recursive && host.relations.len() > 1 && stored(host) && reads().all(scans) && rules().all(rides)
         };
         let host = level.checked_sub(1).filter(|_| !stratum.recursive && stratum.walks.is_empty() && stored(stratum));
         match host.and_then(|level| levels[level].iter_mut().find(carries)) {
@@ -40,7 +44,7 @@ pub fn levels(spec: &Spec, streamed: &Table<RelationId, Option<RuleId>>) -> Vec<
 }
 
 /// Each place where a rule reads a relation. A walk stands for its visited set.
-fn relations_read(spec: &Spec, rule: &Rule) -> Vec<RelationId> {
+pub fn relations_read(spec: &Spec, rule: &Rule) -> Vec<RelationId> {
     let sources = |query: &Query, read: &mut Vec<RelationId>| {
         read.extend(query.clauses.iter().filter_map(|clause| match clause {
             Clause::For(_, Source::Relation(relation)) => Some(*relation),

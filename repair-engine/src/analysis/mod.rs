@@ -31,6 +31,8 @@ pub struct Analysis {
     pub levels: Vec<Vec<Stratum>>,
     /// Whether a rule reads a relation while it still grows.
     pub recurs: Table<RelationId, bool>,
+    /// Whether any rule reads a relation.
+    pub feeds: Table<RelationId, bool>,
     /// For a variable that a `let` clause names, its value.
     pub definitions: Table<VarId, Option<ExprId>>,
     /// Whether a relation holds what others leave out, so that it shrinks when they grow.
@@ -86,11 +88,15 @@ impl Analysis {
                 record_sets.push(source.clone());
             }
         }
+        let (reads, mut feeds) =
+            (spec.rules.map(|_, rule| levels::relations_read(spec, rule)), spec.relations.map(|_, _| false));
+        reads.iter().flat_map(|(_, read)| read).for_each(|&relation| feeds[relation] = true);
         Self {
             exprs,
-            levels: levels::levels(spec, &streamed),
+            levels: levels::levels(spec, &streamed, &reads),
             streamed,
             recurs,
+            feeds,
             definitions,
             complement,
             record_sets,

@@ -47,6 +47,10 @@ impl Lowerer<'_> {
         Value::between(self.graph.constant(value), value, value)
     }
 
+    pub fn or_zero(&mut self, value: Value) -> NodeId {
+        self.graph.select(value.defined, value.node, FALSE)
+    }
+
     /// The rows where a truth value is defined and true.
     pub fn is_true(&mut self, value: Value) -> NodeId {
         self.graph.and(value.defined, value.node)

@@ -2,6 +2,7 @@
 //!
 //! Every change is an [`Op`] in a log, so that a candidate can be tried, measured, taken back and replayed.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use repair_store::{Checkpoint, Overlay};
@@ -10,6 +11,7 @@ use spec_lang::typed::{FieldId, PoolId, RelationId, WalkFact, WalkId};
 
 use super::original::Original;
 use super::pools::Pools;
+use super::standing::StandingPrograms;
 use super::trails::Trails;
 use crate::Error;
 use crate::cell::Cell;
@@ -88,6 +90,7 @@ pub struct Bench<'a, 'o, 'm> {
     pub pools: &'o mut Pools,
     pub edits: Edits,
     pub trails: Trails,
+    pub standing_programs: StandingPrograms<'a>,
     log: Vec<Op>,
     /// How many more goals the current violation may open.
     pub effort: usize,
@@ -102,7 +105,19 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
     ) -> Self {
         let model = probe.plain().model();
         let (edits, trails) = (Edits::default(), Trails::new(model.spec));
-        Self { spec: model.spec, model, probe, original, overlay, pools, edits, trails, log: Vec::new(), effort: 0 }
+        Self {
+            spec: model.spec,
+            model,
+            probe,
+            original,
+            overlay,
+            pools,
+            edits,
+            trails,
+            standing_programs: RefCell::default(),
+            log: Vec::new(),
+            effort: 0,
+        }
     }
 
     pub fn eval(&self) -> Eval<'_, 'a> {

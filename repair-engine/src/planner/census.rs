@@ -6,7 +6,7 @@ use spec_lang::typed::Asset;
 
 use crate::Error;
 use crate::check::unique::KeyLayout;
-use crate::lower::Lowerer;
+use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Collector, Context};
 use crate::model::{Model, Tuple, hash};
 
@@ -83,9 +83,8 @@ impl Census {
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
         let size = lowerer.heavy_expr(asset.size)?;
         let (layout, name, named) = KeyLayout::lower(&mut lowerer, &asset.name)?;
-        let zero = lowerer.graph.constant(0);
-        let size = lowerer.graph.select(size.defined, size.node, zero);
-        let name: Vec<_> = name.into_iter().map(|word| lowerer.graph.select(named, word, zero)).collect();
+        let size = lowerer.or_zero(size);
+        let name: Vec<_> = name.into_iter().map(|word| lowerer.or_zero(Value::any(word).when(named))).collect();
         let binding = lowerer.nodes_of(asset.query.bound());
         lowerer.emit(ITEMS, lowerer.mask, name.into_iter().chain([size]).chain(binding.iter().copied()));
         if let Some((query, bytes)) = &asset.content {

@@ -5,7 +5,8 @@ use spec_lang::typed::{Clause, Constraint, Demand, Script, Text};
 
 use super::bench::{Bench, Fit, Op, Ops};
 use super::goals::At;
-use super::score::{Basis, Cost, Standing};
+use super::score::{Basis, Cost};
+use super::standing::Standing;
 use crate::Error;
 use crate::analysis::Subject;
 use crate::cell::Cell;
@@ -29,6 +30,12 @@ pub struct Candidate<'a> {
     pub subjects: Vec<Subject<'a>>,
     /// What is still doubtful about the violation's own subject.
     doubts: i64,
+}
+
+impl Candidate<'_> {
+    fn is_flawless(&self) -> bool {
+        self.doubts == 0 && self.cost.gone == 0 && self.cost.resized <= 0
+    }
 }
 
 /// What the violations of one constraint share.
@@ -115,7 +122,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             }));
         }
         let (at, mut reads) = (At { env: &env, depth: 0 }, Reads::default());
-        self.bench.eval().reads(self.origin.inputs(self.bench.spec, self.row), &env, &mut reads)?;
+        self.bench.eval().reads(self.origin.culprits(self.bench.spec, self.row), &env, &mut reads)?;
         for &(walk, key) in &reads.walks {
             if let Some((rival, _)) = self.bench.trail(walk, key)?.rival {
                 self.subjects.extend(self.bench.key_subjects(walk, rival));
@@ -134,21 +141,22 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             self.consider_all(ways, Basis::Exact)?;
         }
         // Any new name will do for a duplicate, so that a flip would only seem to explain it.
-        if !constraint.is_some_and(|it| matches!(it.demand, Demand::Unique { fresh: Some(_), .. })) {
-            self.vary(&reads.cells, Fit::Exact, |cell, value| {
-                (0..cell.width()).map(|bit| cell.wrap(value ^ 1 << bit)).collect()
-            })?;
+        let renames = constraint.is_some_and(|it| matches!(it.demand, Demand::Unique { fresh: Some(_), .. }));
+        if !renames && self.best.as_ref().is_none_or(|best| !best.is_flawless() || best.cost.basis > Basis::Exact) {
+            self.vary(&reads.cells, Fit::Exact)?;
         }
         if self.best.is_none() {
-            self.vary(&reads.cells, Fit::Nearest, |_, value| {
-                (1..=NEARBY).flat_map(|by| [value.wrapping_add(by), value.wrapping_sub(by)]).collect()
-            })?;
+            self.vary(&reads.cells, Fit::Nearest)?;
         }
+        // Without assets every removal is a loss, and the removal of a whole row is no smaller one.
         if self
             .best
             .as_ref()
-            .is_none_or(|best| best.doubts > 0 || best.cost.gone > 0 && !self.bench.spec.assets.is_empty())
+            .is_none_or(|best| best.doubts > 0 || !best.is_flawless() && !self.bench.spec.assets.is_empty())
         {
+            let tried = reads.cells.len();
+            self.bench.eval().reads(self.origin.inputs(self.bench.spec, self.row), &env, &mut reads)?;
+            self.vary(&reads.cells[if renames { reads.cells.len() } else { tried }..], Fit::Exact)?;
             self.bench.effort = EFFORT;
             let mut ways = self.bench.fail_condition(clauses, at)?;
             ways.extend(self.bench.leave_source(clauses, at)?);
@@ -193,8 +201,14 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         Ok(())
     }
 
-    /// Tries other values in each field that the violation read, pointers excepted.
-    fn vary(&mut self, cells: &[Cell], fit: Fit, values: impl Fn(&Cell, i64) -> Vec<i64>) -> Result<(), Error> {
+    /// Tries values one bit away, or else nearby, in each field that is not a pointer.
+    fn vary(&mut self, cells: &[Cell], fit: Fit) -> Result<(), Error> {
+        let values = |cell: &Cell, old: i64| -> Vec<i64> {
+            match fit {
+                Fit::Exact => (0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)).collect(),
+                Fit::Nearest => (1..=NEARBY).flat_map(|by| [old.wrapping_add(by), old.wrapping_sub(by)]).collect(),
+            }
+        };
         for cell in cells.iter().filter(|cell| !self.bench.spec.fields[cell.field].is_ref).collect::<Vec<_>>() {
             let old = cell.read(self.bench.overlay)?;
             for new in values(cell, old).into_iter().filter(|&new| cell.wrap(new) == new) {

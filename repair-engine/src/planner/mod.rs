@@ -13,6 +13,7 @@ mod pools;
 mod round;
 mod score;
 mod script;
+mod standing;
 mod steer;
 mod trails;
 
@@ -28,7 +29,7 @@ use self::pools::Pools;
 use self::round::{History, Round};
 use crate::analysis::{Analysis, Subject};
 use crate::check::{Checked, Origin, check};
-use crate::explain::{Writer, report};
+use crate::explain::report;
 use crate::probe::Probe;
 use crate::{End, Error, Options, Plan, Severity, Shortage};
 
@@ -58,9 +59,7 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
         pools.start_round(spec);
         let probe = Probe::new(&checked.model);
         let bench = Bench::new(&probe, &original, &mut overlay, &mut pools);
-        if checks <= MOST_ROUNDS
-            && (Round { bench, history: &mut history, options, writer: Writer::default() }).run(checked)?
-        {
+        if checks <= MOST_ROUNDS && Round::new(bench, &mut history, options).run(checked)? {
             checks += 1;
             continue;
         }

@@ -33,13 +33,19 @@ pub struct History {
 }
 
 pub struct Round<'r, 'a, 'o, 'm> {
-    pub bench: Bench<'a, 'o, 'm>,
-    pub history: &'r mut History,
-    pub options: &'r Options,
-    pub writer: Writer,
+    bench: Bench<'a, 'o, 'm>,
+    history: &'r mut History,
+    options: &'r Options,
+    writer: Writer,
+    /// Whether repairs may have changed the model, so that later stages must wait for the next check.
+    is_stale: bool,
 }
 
-impl<'a> Round<'_, 'a, '_, '_> {
+impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
+    pub fn new(bench: Bench<'a, 'o, 'm>, history: &'r mut History, options: &'r Options) -> Self {
+        Self { bench, history, options, writer: Writer::default(), is_stale: false }
+    }
+
     /// Returns whether anything was written.
     pub fn run(&mut self, checked: &'a Checked<'a>) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.changes.len());
@@ -58,10 +64,10 @@ impl<'a> Round<'_, 'a, '_, '_> {
                     self.keep(stage.origin, row, &ops, &subjects, Some("follow the spare copy".to_owned().into()))?;
                 }
             }
-            if self.history.changes.len() == before {
+            if !self.is_stale {
                 self.repair_each(stage)?;
             }
-            if self.history.changes.len() > before {
+            if self.is_stale {
                 break;
             }
         }
@@ -106,13 +112,17 @@ impl<'a> Round<'_, 'a, '_, '_> {
     ) -> Result<(), Error> {
         let spec = self.bench.spec;
         self.bench.replay(ops)?;
-        for (walk, _) in spec.walks.iter() {
-            for subject in subjects.iter().filter(|subject| subject.tuple.len() == 1) {
-                if self.bench.key_subjects(walk, subject.tuple[0]).any(|other| other == *subject) {
-                    self.bench.adopt(walk, subject.tuple[0])?;
-                }
-            }
+        for subject in subjects {
+            self.bench.walks_of(subject).into_iter().try_for_each(|walk| self.bench.adopt(walk, subject.tuple[0]))?;
         }
+        // Dropping a member of a set that no rule reads leaves the rest of the model as it is.
+        let is_local = |op: &Op| match op {
+            Op::Recipe(index, _) => {
+                !spec.recipes[*index].insert && !self.bench.model.analysis.feeds[spec.recipes[*index].relation]
+            }
+            _ => false,
+        };
+        self.is_stale |= !ops.first().is_some_and(is_local);
         self.bench.commit();
         let mut grade = Grade::Recompute;
         for op in ops {

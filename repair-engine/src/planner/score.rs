@@ -1,30 +1,12 @@
 //! Weighs a candidate by what it does to the objects that it touches, without rebuilding the model.
 
 use foldhash::HashMap;
-use spec_lang::typed::{Query, Source, Target, WalkId};
+use spec_lang::typed::{Source, Target, WalkId};
 
 use super::bench::{Bench, Content, Op};
+use super::standing::Standing;
 use crate::Error;
 use crate::analysis::{Subject, as_var};
-
-/// What each kind of doubt about an object weighs. Derived bytes are cheap to rewrite.
-const VIOLATED: i64 = 8;
-const GONE: i64 = 5;
-const UNEXPECTED: i64 = 4;
-const STALE: i64 = 1;
-
-/// How many rows of one constraint are looked at for one object.
-const MOST_ROWS: usize = 32;
-
-/// How an object stands.
-#[derive(Clone, Default)]
-pub struct Standing {
-    pub doubts: i64,
-    /// Its size as an asset, if it is one.
-    size: Option<i64>,
-    /// How many nodes its walks visit.
-    nodes: i64,
-}
 
 /// What a candidate costs, most important first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +44,13 @@ impl<'a> Bench<'a, '_, '_> {
         rules.filter_map(move |(_, rule)| {
             Subject::of(&rule.query, &crate::probe::Env::of([as_var(spec, rule.head[0])?], &[key]))
         })
+    }
+
+    /// The walks that a subject is a key of.
+    pub fn walks_of(&self, subject: &Subject<'a>) -> Vec<WalkId> {
+        let is_key =
+            |&walk: &WalkId| matches!(*subject.tuple, [key] if self.key_subjects(walk, key).any(|it| it == *subject));
+        self.spec.walks.iter().map(|(walk, _)| walk).filter(is_key).collect()
     }
 
     /// Adds the records that some writes fall in, and the keys whose walks they cut.
@@ -107,46 +96,6 @@ impl<'a> Bench<'a, '_, '_> {
             }
         }
         Ok(forbidden)
-    }
-
-    pub fn has_left(&self, subject: &Subject) -> bool {
-        matches!(subject.source, Some(&Source::Relation(set)) if self.edits.get(set, &subject.tuple) == Some(false))
-    }
-
-    pub fn standing(&self, subject: &Subject<'a>) -> Result<Standing, Error> {
-        let (spec, eval, mut standing) = (self.spec, self.eval(), Standing::default());
-        if self.has_left(subject) {
-            return Ok(Standing { doubts: GONE, ..standing });
-        }
-        let rows = |query: &'a Query| {
-            subject.bind(query).map_or(Ok(Vec::new()), |env| eval.rows(&query.clauses, &env, MOST_ROWS))
-        };
-        for (_, constraint) in spec.constraints.iter() {
-            let Some(holds) = constraint.demand.holds() else { continue };
-            for row in rows(&constraint.query)? {
-                if !eval.is((holds, true), &row)? {
-                    standing.doubts += if constraint.demand.is_external() { STALE } else { VIOLATED };
-                }
-            }
-        }
-        for expectation in &spec.expectations {
-            for row in rows(&expectation.query)? {
-                standing.doubts += UNEXPECTED * i64::from(eval.is((expectation.holds, false), &row)?);
-            }
-        }
-        for asset in &spec.assets {
-            for row in rows(&asset.query)? {
-                *standing.size.get_or_insert(0) += eval.value(asset.size, &row)?.unwrap_or(0).clamp(0, 1 << 48);
-            }
-        }
-        for (walk, _) in spec.walks.iter() {
-            if let [key] = *subject.tuple
-                && self.key_subjects(walk, key).any(|other| other == *subject)
-            {
-                standing.nodes += i64::from(self.trail(walk, key)?.len);
-            }
-        }
-        Ok(standing)
     }
 
     /// The cost of going from the bench as it is to `after`. `before` remembers how subjects stand now.
