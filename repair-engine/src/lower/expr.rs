@@ -113,11 +113,19 @@ impl Lowerer<'_> {
         let condition = self.expr(condition)?;
         let (yes, no) = (self.is_true(condition), self.is_false(condition));
         let (a, b) = (self.expr_if(yes, then)?, self.expr_if(no, otherwise)?);
-        let taken = self.graph.select(yes, a.defined, b.defined);
-        let defined = self.graph.and(condition.defined, taken);
+        let defined = if a.defined == b.defined {
+            self.graph.and(condition.defined, a.defined)
+        } else {
+            let (by_a, by_b) = (self.graph.and(yes, a.defined), self.graph.and(no, b.defined));
+            self.graph.or(by_a, by_b)
+        };
         Ok(match (a.defined, b.defined) {
             (_, FALSE) => a.when(defined),
             (FALSE, _) => b.when(defined),
+            _ if [a, b].iter().all(|side| side.low >= 0 && side.high <= 1) => {
+                let (by_a, by_b) = (self.graph.and(yes, a.node), self.graph.and(no, b.node));
+                Value::truth(self.graph.or(by_a, by_b), defined)
+            }
             _ => Value::between(self.graph.select(yes, a.node, b.node), a.low.min(b.low), a.high.max(b.high))
                 .when(defined),
         })

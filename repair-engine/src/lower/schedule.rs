@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Kind, Node, NodeId, Output, ROOT, ScopeId, TRUE};
-use crate::machine::program::{Action, Block, Child, Kernel, Program, Queue, Reg, Rows, Step};
+use crate::machine::program::{Action, Block, Child, Kernel, Lookup, Program, Queue, Reg, Rows, Step};
 
 /// A block this long gains more from full batches than it costs to queue its rows.
 const STEPS_TO_QUEUE: usize = 16;
@@ -30,7 +30,8 @@ struct Scheduler<'a> {
 struct Frame {
     scope: ScopeId,
     block: Block,
-    values: HashMap<NodeId, Reg>,
+    /// By node, and by whether it is held as a mask.
+    values: HashMap<(NodeId, bool), Reg>,
     /// The parent's registers that `block.imports` come from.
     sources: Vec<Reg>,
     /// The most columns that a child needs.
@@ -63,7 +64,7 @@ impl Scheduler<'_> {
                 Output::Emit(sink) => (Action::Emit { sink, masked: true }, &operands[..]),
                 Output::Accumulate(cell, combine) => (Action::Accumulate(self.slots[&cell], combine), &operands[..]),
             };
-            let inputs = self.all(level, operands);
+            let inputs = self.all(level, operands, usize::from(!matches!(action, Action::Emit { masked: false, .. })));
             self.frames[level].push(action, inputs);
         }
         for &child in &scope.children {
@@ -78,7 +79,7 @@ impl Scheduler<'_> {
 
     fn enter(&mut self, level: usize, id: ScopeId, reduces: bool) {
         let scope = self.graph.scope(id);
-        let mut inputs = self.all(level, &scope.operands);
+        let mut inputs = self.all(level, &scope.operands, usize::from(scope.rows == Rows::Filter));
         let waiting = self.frames.split_off(level + 1);
         let (block, sources, columns) = self.block(id, reduces);
         self.frames.extend(waiting);
@@ -105,16 +106,33 @@ impl Scheduler<'_> {
         frame.push(Action::Enter(Box::new(child)), inputs);
     }
 
-    fn all(&mut self, level: usize, nodes: &[NodeId]) -> SmallVec<[Reg; 4]> {
-        nodes.iter().map(|&node| self.need(level, node)).collect()
+    /// The first `masks` of them as masks.
+    fn all(&mut self, level: usize, nodes: &[NodeId], masks: usize) -> SmallVec<[Reg; 4]> {
+        let mut regs = SmallVec::new();
+        for (index, &node) in nodes.iter().enumerate() {
+            regs.push(self.need(level, node, index < masks));
+        }
+        regs
     }
 
-    fn need(&mut self, level: usize, id: NodeId) -> Reg {
-        if let Some(&reg) = self.frames[level].values.get(&id) {
+    fn need(&mut self, level: usize, id: NodeId, as_mask: bool) -> Reg {
+        if let Some(&reg) = self.frames[level].values.get(&(id, as_mask)) {
             return reg;
         }
-        let reg = if self.comes_from_parent(level, id) {
-            let source = self.need(level - 1, id);
+        let (imported, kind) = (self.comes_from_parent(level, id), &self.graph.node(id).kind);
+        let is_mask = !imported
+            && match kind {
+                Kind::Compute(kernel) => kernel.gives_mask(),
+                kind => matches!(kind, Kind::Lookup(Lookup::Contains(_))),
+            };
+        let reg = if let (&Kind::Compute(Kernel::Fill(value)), true) = (kind, as_mask) {
+            self.frames[level].push(Action::Compute(Kernel::Fill(-(value & 1))), SmallVec::new())
+        } else if is_mask != as_mask {
+            let other = self.need(level, id, is_mask);
+            self.frames[level]
+                .push(Action::Compute(if as_mask { Kernel::Pack } else { Kernel::Spread }), smallvec![other])
+        } else if imported {
+            let source = self.need(level - 1, id, false);
             let frame = &mut self.frames[level];
             let reg = frame.fresh();
             frame.sources.push(source);
@@ -123,7 +141,7 @@ impl Scheduler<'_> {
         } else {
             self.compute(level, id)
         };
-        self.frames[level].values.insert(id, reg);
+        self.frames[level].values.insert((id, as_mask), reg);
         reg
     }
 
@@ -137,8 +155,8 @@ impl Scheduler<'_> {
             return true;
         }
         // Moving a column costs as much as several pure operations on a word that has moved already.
-        let cheap = matches!(node.kind, Kind::Compute(Kernel::Extract { .. }));
-        !cheap && self.frames[..level].iter().any(|frame| frame.values.contains_key(&id))
+        let cheap = matches!(&node.kind, Kind::Compute(it) if it.gives_mask() || matches!(it, Kernel::Extract { .. }));
+        !cheap && self.frames[..level].iter().any(|frame| frame.values.contains_key(&(id, false)))
     }
 
     fn compute(&mut self, level: usize, id: NodeId) -> Reg {
@@ -147,7 +165,7 @@ impl Scheduler<'_> {
             && let Node { kind: Kind::Compute(Kernel::Extract { shift, mask }), ref operands, .. } =
                 *self.graph.node(node.operands[0])
         {
-            let inputs = self.all(level, operands);
+            let inputs = self.all(level, operands, 0);
             return self.frames[level]
                 .push(Action::Compute(Kernel::FieldWithin { shift, mask, low, high, inside }), inputs);
         }
@@ -169,7 +187,11 @@ impl Scheduler<'_> {
                 return reg;
             }
         };
-        let inputs = self.all(level, &node.operands);
+        let masks = match &action {
+            Action::Compute(kernel) => kernel.masks_taken(),
+            action => usize::from(matches!(action, Action::Lookup(_))),
+        };
+        let inputs = self.all(level, &node.operands, masks);
         self.frames[level].push(action, inputs)
     }
 
@@ -179,7 +201,7 @@ impl Scheduler<'_> {
         }
         self.frames[level].reductions.push(body);
         for &cell in &self.graph.scope(body).cells {
-            let init = self.need(level, self.graph.cells[cell].init);
+            let init = self.need(level, self.graph.cells[cell].init, false);
             self.frames[level].push(Action::Begin(self.cells), smallvec![init]);
             self.slots.insert(cell, self.cells);
             self.cells += 1;

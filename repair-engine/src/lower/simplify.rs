@@ -38,10 +38,10 @@ impl Graph {
         }
     }
 
-    /// The operands, if the node is a bitwise `and` of two others.
+    /// The operands, if the node is the `and` of two truth values.
     pub fn as_and(&self, id: NodeId) -> Option<[NodeId; 2]> {
         match self.kernel(id)? {
-            (Kernel::Binary(Op::And), &[a, b]) => Some([a, b]),
+            (Kernel::Both, &[a, b]) => Some([a, b]),
             _ => None,
         }
     }
@@ -154,7 +154,7 @@ impl Graph {
         }
     }
 
-    // Truth values. Only the lowest bit of one is ever read, except by `select`.
+    // Truth values. Only the lowest bit of one is ever read.
 
     pub fn not(&mut self, a: NodeId) -> NodeId {
         match self.kernel(a) {
@@ -164,8 +164,9 @@ impl Graph {
             Some((&Kernel::InSet { shift, set }, &[word])) => {
                 self.compute(Kernel::InSet { shift, set: set.map(|word| !word) }, &[word])
             }
-            Some((Kernel::With(Op::Xor, 1), &[x])) => x,
-            _ => self.op(Op::Xor, a, TRUE),
+            Some((Kernel::Not, &[x])) => x,
+            Some((&Kernel::Fill(value), _)) => self.constant(!value & 1),
+            _ => self.compute(Kernel::Not, &[a]),
         }
     }
 
@@ -182,7 +183,7 @@ impl Graph {
         {
             return self.within(x, low.max(other_low), high.min(other_high));
         }
-        self.merge_tests(a, b, |a, b| a & b).unwrap_or_else(|| self.op(Op::And, a, b))
+        self.merge_tests(a, b, |a, b| a & b).unwrap_or_else(|| self.compute(Kernel::Both, &[a.min(b), a.max(b)]))
     }
 
     pub fn or(&mut self, a: NodeId, b: NodeId) -> NodeId {
@@ -191,7 +192,9 @@ impl Graph {
             (FALSE, _) | (_, TRUE) => b,
             _ if a == b || self.as_and(b).is_some_and(|parts| parts.contains(&a)) => a,
             _ if self.as_and(a).is_some_and(|parts| parts.contains(&b)) => b,
-            _ => self.merge_tests(a, b, |a, b| a | b).unwrap_or_else(|| self.op(Op::Or, a, b)),
+            _ => self
+                .merge_tests(a, b, |a, b| a | b)
+                .unwrap_or_else(|| self.compute(Kernel::Either, &[a.min(b), a.max(b)])),
         }
     }
 
@@ -204,7 +207,6 @@ impl Graph {
         self.and(a, not_b)
     }
 
-    /// Gives junk unless `mask` is 0 or 1.
     pub fn select(&mut self, mask: NodeId, a: NodeId, b: NodeId) -> NodeId {
         match (mask, a, b) {
             (FALSE, ..) => b,

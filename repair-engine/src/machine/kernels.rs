@@ -1,11 +1,15 @@
 //! The inner loops, compiled for each level of vector instructions and chosen at run time.
 
+use std::array::from_fn;
+use std::hint::{black_box, select_unpredictable};
+
 use super::program::{Action, Kernel, Op, Reg, Step};
 
 /// Rows in a batch: enough to hide dispatch, few enough for a block's columns to stay in the first cache.
 pub const LANES: usize = 256;
 
-/// One value for each row of a batch. Values past the batch's length are junk.
+/// One value for each row of a batch, or a mask: one bit for each, in its first words. Whatever lies past
+/// the batch's length is junk.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Column {
@@ -48,32 +52,81 @@ macro_rules! dispatched {
 }
 pub(super) use dispatched;
 
-/// Whole vectors only, so that no loop has a scalar tail.
+type Values = [i64; LANES];
+
+/// A vector at a time, with no scalar tail. An operator with one input passes it twice.
 #[inline(always)]
-fn each(out: &mut [i64; LANES], rows: usize, value: impl Fn(usize) -> i64) {
-    for (index, out) in out[..rows.next_multiple_of(8).min(LANES)].iter_mut().enumerate() {
-        *out = value(index);
+fn each(out: &mut Values, rows: usize, a: &Values, b: &Values, value: impl Fn(i64, i64) -> i64) {
+    let vectors = out.as_chunks_mut::<8>().0.iter_mut().zip(a.as_chunks::<8>().0).zip(b.as_chunks::<8>().0);
+    for ((out, a), b) in vectors.take(rows.div_ceil(8)) {
+        *out = from_fn(|lane| value(a[lane], b[lane]));
+        // Keeps the compiler from vectorising across vectors, with gathers.
+        black_box(());
+    }
+}
+
+/// Makes a mask.
+#[inline(always)]
+fn test(out: &mut Values, rows: usize, a: &Values, b: &Values, holds: impl Fn(i64, i64) -> bool) {
+    if rows == 1 {
+        out[0] = holds(a[0], b[0]).into();
+        return;
+    }
+    let words = out.iter_mut().zip(a.as_chunks::<64>().0).zip(b.as_chunks::<64>().0);
+    for ((word, a), b) in words.take(rows.div_ceil(64)) {
+        *word = a.iter().zip(b).zip(&BITS).fold(0, |word, ((&a, &b), &bit)| word | if holds(a, b) { bit } else { 0 });
+    }
+}
+
+static BITS: [i64; 64] = {
+    let (mut bits, mut index) = ([0; 64], 0);
+    while index < 64 {
+        bits[index] = 1 << index;
+        index += 1;
+    }
+    bits
+};
+
+#[inline(always)]
+fn select(out: &mut Values, rows: usize, mask: &Values, a: &Values, b: &Values) {
+    let vectors = out.as_chunks_mut::<8>().0.iter_mut().zip(a.as_chunks::<8>().0).zip(b.as_chunks::<8>().0);
+    for (index, ((out, a), b)) in vectors.enumerate().take(rows.div_ceil(8)) {
+        let bits = mask[index / 8] >> (index % 8 * 8);
+        *out = from_fn(|lane| select_unpredictable(bits & 1 << lane != 0, a[lane], b[lane]));
+        black_box(());
     }
 }
 
 #[inline(always)]
-fn within(out: &mut [i64; LANES], rows: usize, test: (i64, i64, bool), x: &[i64; LANES], of: impl Fn(i64) -> i64) {
+fn within(out: &mut Values, rows: usize, range: (i64, i64, bool), x: &Values, of: impl Fn(i64) -> i64) {
     // What lies outside a range is a range too, one that wraps around.
-    let (low, high) = match test {
+    let (low, high) = match range {
         (low, high, true) => (low, high),
         (low, high, false) => (high.wrapping_add(1), low.wrapping_sub(1)),
     };
-    each(out, rows, |i| i64::from(of(x[i]).wrapping_sub(low) as u64 <= high.wrapping_sub(low) as u64));
+    test(out, rows, x, x, |x, _| of(x).wrapping_sub(low) as u64 <= high.wrapping_sub(low) as u64);
 }
 
+/// `right` gives the right operand from the value in `b`.
 #[inline(always)]
-fn binary(op: Op, out: &mut [i64; LANES], rows: usize, a: &[i64; LANES], b: impl Fn(usize) -> i64) {
+fn binary(op: Op, out: &mut Values, rows: usize, a: &Values, b: &Values, right: impl Fn(i64) -> i64) {
     macro_rules! loops {
-        ($($op:ident)*) => {
-            match op { $(Op::$op => each(out, rows, |i| Op::$op.apply(a[i], b(i))),)* }
+        ($($op:ident)*; $($test:ident)*) => {
+            match op {
+                $(Op::$op => each(out, rows, a, b, |a, b| Op::$op.apply(a, right(b))),)*
+                $(Op::$test => test(out, rows, a, b, |a, b| Op::$test.apply(a, right(b)) != 0),)*
+            }
         };
     }
-    loops!(Add Sub Mul Div Rem And Or Xor Shl Shr Sar Eq Lt Min Max AddFits SubFits MulFits);
+    loops!(Add Sub Mul Div Rem And Or Xor Shl Shr Sar Min Max; Eq Lt AddFits SubFits MulFits);
+}
+
+static ZEROS: Values = [0; LANES];
+static ONES: Values = [1; LANES];
+
+#[inline(always)]
+fn logic(out: &mut Values, a: &Values, b: &Values, word: impl Fn(i64, i64) -> i64) {
+    out[..LANES / 64].copy_from_slice(&from_fn::<_, { LANES / 64 }, _>(|index| word(a[index], b[index])));
 }
 
 dispatched! {
@@ -83,49 +136,34 @@ dispatched! {
             let Action::Compute(kernel) = &step.action else { return done };
             let (sources, out) = Sources::split(columns, step.output);
             let input = |index: usize| sources.get(step.inputs[index]);
+            let x = step.inputs.first().map_or(&ZEROS, |&reg| sources.get(reg));
             match *kernel {
-                Kernel::Fill(value) => each(out, rows, |_| value),
-                Kernel::Lane => each(out, rows, |i| i as i64),
-                Kernel::Binary(op) => {
-                    let b = input(1);
-                    binary(op, out, rows, input(0), |i| b[i]);
-                }
-                Kernel::With(op, b) => binary(op, out, rows, input(0), |_| b),
-                Kernel::Affine { mul: 1, add } => binary(Op::Add, out, rows, input(0), |_| add),
-                Kernel::Affine { mul, add } => {
-                    let x = input(0);
-                    each(out, rows, |i| x[i].wrapping_mul(mul).wrapping_add(add));
-                }
-                Kernel::Extract { shift, mask } => {
-                    let x = input(0);
-                    each(out, rows, |i| (x[i] as u64).wrapping_shr(shift) as i64 & mask);
-                }
-                Kernel::Within { low, high, inside } => within(out, rows, (low, high, inside), input(0), |x| x),
+                Kernel::Fill(value) => each(out, rows, x, x, |_, _| value),
+                Kernel::Lane => count_from(&mut out[..rows], 0),
+                Kernel::Binary(op) => binary(op, out, rows, x, input(1), |b| b),
+                Kernel::With(op, b) => binary(op, out, rows, x, x, |_| b),
+                Kernel::Affine { mul: 1, add } => each(out, rows, x, x, |x, _| x.wrapping_add(add)),
+                Kernel::Affine { mul, add } => each(out, rows, x, x, |x, _| x.wrapping_mul(mul).wrapping_add(add)),
+                Kernel::Extract { shift, mask } => each(out, rows, x, x, |x, _| Op::Shr.apply(x, shift.into()) & mask),
+                Kernel::Within { low, high, inside } => within(out, rows, (low, high, inside), x, |x| x),
                 Kernel::FieldWithin { shift, mask, low, high, inside } => {
-                    within(out, rows, (low, high, inside), input(0), |x| (x as u64).wrapping_shr(shift) as i64 & mask);
+                    within(out, rows, (low, high, inside), x, |x| Op::Shr.apply(x, shift.into()) & mask);
                 }
-                Kernel::InSet { shift, set } => {
-                    let x = input(0);
-                    // Vector shifts give 0 for counts past 63, so three of the four terms vanish by themselves.
-                    let term = |word: usize, byte: u64| {
-                        let count = byte.wrapping_sub(64 * word as u64);
-                        if count < 64 { set[word] >> count } else { 0 }
-                    };
-                    each(out, rows, |i| {
-                        let byte = (x[i] as u64).wrapping_shr(shift) & 255;
-                        (term(0, byte) | term(1, byte) | term(2, byte) | term(3, byte)) as i64 & 1
-                    });
-                }
-                Kernel::Select => {
-                    let (mask, a, b) = (input(0), input(1), input(2));
-                    each(out, rows, |i| b[i] ^ ((a[i] ^ b[i]) & mask[i].wrapping_neg()));
-                }
-                Kernel::SwapBytes => {
-                    let x = input(0);
-                    each(out, rows, |i| x[i].swap_bytes());
-                }
+                Kernel::InSet { shift, set } => test(out, rows, x, x, |x, _| {
+                    // The word is picked with masks, because a look-up would become a gather.
+                    let byte = (x as u64).wrapping_shr(shift);
+                    let pick = |bit: u32, a: u64, b: u64| a ^ ((a ^ b) & (byte >> bit & 1).wrapping_neg());
+                    pick(7, pick(6, set[0], set[1]), pick(6, set[2], set[3])) >> (byte & 63) & 1 != 0
+                }),
+                Kernel::Select => select(out, rows, x, input(1), input(2)),
+                Kernel::Spread => select(out, rows, x, &ONES, &ZEROS),
+                Kernel::Pack => test(out, rows, x, x, |x, _| x & 1 != 0),
+                Kernel::Both => logic(out, x, input(1), |a, b| a & b),
+                Kernel::Either => logic(out, x, input(1), |a, b| a | b),
+                Kernel::Not => logic(out, x, x, |a, _| !a),
+                Kernel::SwapBytes => each(out, rows, x, x, |x, _| x.swap_bytes()),
                 Kernel::Table(ref table) => {
-                    for (out, &x) in out.iter_mut().zip(&input(0)[..rows]) {
+                    for (out, &x) in out.iter_mut().zip(&x[..rows]) {
                         *out = table.get(x as usize).map_or(0, |&byte| byte.into());
                     }
                 }
@@ -138,29 +176,26 @@ dispatched! {
 /// A set of rows of one batch.
 pub type Picks = [u64; LANES / 64];
 
-dispatched! {
-    /// The rows whose mask is 1.
-    pub fn pick(mask: &[i64; LANES], rows: usize) -> Picks {
-        let mut picks = [0; LANES / 64];
-        if rows == 1 {
-            picks[0] = mask[0] as u64 & 1;
-            return picks;
-        }
-        for (index, (word, mask)) in picks.iter_mut().zip(mask.as_chunks::<64>().0).enumerate() {
-            let Some(left @ 1..) = rows.checked_sub(index * 64) else { break };
-            let bits = mask.iter().enumerate().fold(0, |bits, (bit, &mask)| bits | (mask as u64 & 1) << bit);
-            *word = bits & low_bits(left);
-        }
-        picks
-    }
+/// The rows that a mask holds.
+#[inline]
+pub fn pick(mask: &[i64; LANES], rows: usize) -> Picks {
+    let all = pick_all(rows);
+    from_fn(|word| mask[word] as u64 & all[word])
+}
+
+/// The picked rows that pass a test.
+#[inline(always)]
+pub fn keep(picks: &Picks, mut passes: impl FnMut(usize) -> bool) -> Picks {
+    from_fn(|word| ones(picks[word]).fold(0, |kept, bit| kept | u64::from(passes(64 * word + bit)) << bit))
 }
 
 pub fn count(picks: &Picks) -> usize {
     picks.iter().map(|word| word.count_ones() as usize).sum()
 }
 
+#[inline]
 pub fn pick_all(rows: usize) -> Picks {
-    std::array::from_fn(|word| low_bits(rows.saturating_sub(word * 64)))
+    from_fn(|word| low_bits(rows.saturating_sub(word * 64)))
 }
 
 /// A word with the lowest `count` bits set.
@@ -221,14 +256,5 @@ dispatched! {
         let off = |(index, &value): (usize, &i64)| value ^ first.wrapping_add(index as i64);
         last.checked_sub(first) == Some(values.len() as i64 - 1)
             && values.iter().enumerate().map(off).fold(0, |any, off| any | off) == 0
-    }
-}
-
-dispatched! {
-    /// One value, 0 or 1, for each bit.
-    pub fn spread(out: &mut [i64; LANES], picks: &Picks) {
-        for (out, &word) in out.as_chunks_mut::<64>().0.iter_mut().zip(picks) {
-            *out = std::array::from_fn(|bit| (word >> bit) as i64 & 1);
-        }
     }
 }

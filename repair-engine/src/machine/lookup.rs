@@ -3,12 +3,11 @@
 use smallvec::SmallVec;
 use spec_lang::typed::WalkFact;
 
-use super::kernels::{LANES, Picks, count, is_run, spread};
+use super::kernels::{LANES, Picks, keep};
 use super::program::{Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
 use super::{Collector, Machine};
 use crate::Error;
-use crate::model::Finger;
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn look_up(
@@ -21,30 +20,21 @@ impl<C: Collector> Machine<'_, C> {
     ) -> Result<(), Error> {
         let (model, draft) = (self.context.model, self.context.draft);
         let edits = |relation| draft.map(|draft| draft.edits()).filter(|edits| edits.touch(relation));
-        out[..rows].fill(0);
+        out[..rows.max(LANES / 64)].fill(0);
         if *picks == [0; LANES / 64] {
             return Ok(());
         }
         match *lookup {
             Lookup::Contains(relation) => {
                 let (tuples, edits) = (model.tuples(relation), edits(relation));
-                if let ([values], None) = (inputs, edits) {
-                    let run = is_run(&values[..rows]).then(|| tuples.run_of_bits(values[0], rows)).flatten();
-                    let mut finger = Finger::default();
-                    match run {
-                        Some(bits) => spread(out, &bits),
-                        None if count(picks) > rows / 2 => {
-                            tuples.has_each(&values[..rows], out);
-                        }
-                        None => for_each_pick(picks, |row| out[row] = tuples.has(values[row], &mut finger).into()),
-                    }
-                    return Ok(());
-                }
-                for_each_pick(picks, |row| {
-                    let tuple: SmallVec<[i64; 4]> = inputs.iter().map(|column| column[row]).collect();
-                    let edited = edits.and_then(|edits| edits.get(relation, &tuple));
-                    out[row] = edited.unwrap_or_else(|| tuples.contains(&tuple)).into();
-                });
+                let found = match (inputs, edits) {
+                    ([values], None) => tuples.members(&values[..rows], picks),
+                    _ => keep(picks, |row| {
+                        let tuple: SmallVec<[i64; 4]> = inputs.iter().map(|column| column[row]).collect();
+                        edits.and_then(|edits| edits.get(relation, &tuple)).unwrap_or_else(|| tuples.contains(&tuple))
+                    }),
+                };
+                out[..LANES / 64].copy_from_slice(&found.map(u64::cast_signed));
             }
             Lookup::Len(relation) => {
                 let change = edits(relation).map_or(0, |edits| edits.growth(relation, None));

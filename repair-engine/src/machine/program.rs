@@ -74,7 +74,7 @@ pub struct Queue {
 /// How a block's rows come from its parent's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rows {
-    /// Those where the operand is 1.
+    /// Those in the operand, a mask.
     Filter,
     /// Each number from the first operand up to the second.
     Range,
@@ -127,11 +127,41 @@ pub enum Kernel {
         shift: u32,
         set: [u64; 4],
     },
-    /// The second input where the first is 1, else the third.
+    /// The second input where the first, a mask, is set, else the third.
     Select,
+    /// `and`, of masks.
+    Both,
+    /// `or`, of masks.
+    Either,
+    Not,
+    /// From the lowest bit of each value to a mask.
+    Pack,
+    /// From a mask to values that are 0 or 1.
+    Spread,
     SwapBytes,
     /// The byte at this index, or 0.
     Table(Box<[u8]>),
+}
+
+impl Kernel {
+    pub fn gives_mask(&self) -> bool {
+        match self {
+            Self::Binary(op) | Self::With(op, _) => {
+                matches!(op, Op::Eq | Op::Lt | Op::AddFits | Op::SubFits | Op::MulFits)
+            }
+            Self::Within { .. } | Self::FieldWithin { .. } | Self::InSet { .. } => true,
+            kernel => matches!(kernel, Self::Both | Self::Either | Self::Not | Self::Pack),
+        }
+    }
+
+    /// How many of its inputs, from the first, are masks.
+    pub fn masks_taken(&self) -> usize {
+        match self {
+            Self::Both | Self::Either => 2,
+            Self::Select | Self::Not | Self::Spread => 1,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -196,6 +226,7 @@ pub struct Load {
 /// A question to the model or the memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
+    /// Gives a mask.
     Contains(RelationId),
     Len(RelationId),
     /// How many tuples have the input in this column.

@@ -20,7 +20,6 @@ use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId,
 use self::bits::Bits;
 use self::counts::Counts;
 pub use self::edits::Edits;
-pub use self::sparse::Finger;
 use self::sparse::Sparse;
 pub use self::tuples::{Tuple, Tuples, hash};
 pub use self::walked::{Run, Walked};

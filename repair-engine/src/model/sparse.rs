@@ -54,7 +54,7 @@ impl Sparse {
         std::mem::replace(word, *word | bit) & bit == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
         let value = value.rotate_right(self.shift);
         if finger.0 != value >> BLOCK_BITS {

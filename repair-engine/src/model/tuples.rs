@@ -11,7 +11,7 @@ use hashbrown::hash_table::Entry;
 
 use super::bits::Bits;
 use super::sparse::{Finger, Sparse};
-use crate::machine::kernels::{Picks, ones};
+use crate::machine::kernels::{Picks, is_run, keep, ones};
 
 #[derive(Default)]
 pub struct Tuples {
@@ -171,35 +171,27 @@ impl Tuples {
         }
     }
 
-    /// Membership of a set.
-    #[inline]
-    pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
+    #[inline(always)]
+    fn has(&self, value: i64, finger: &mut Finger) -> bool {
         match self.bits.offset(value) {
             Some(offset) => self.bits.get(offset),
             None => self.sparse.has(value, finger),
         }
     }
 
-    /// Membership of a set, as 0 or 1, for a column of values.
-    pub fn has_each(&self, values: &[i64], out: &mut [i64]) {
-        let mut finger = Finger::default();
-        if self.bits.size == 0 {
-            return out
-                .iter_mut()
-                .zip(values)
-                .for_each(|(out, &value)| *out = self.sparse.has(value, &mut finger).into());
+    /// The picked rows whose values are in this set, and perhaps others that are.
+    pub fn members(&self, values: &[i64], picks: &Picks) -> Picks {
+        let ends = self.bits.offset(values[values.len() - 1]).and(self.bits.offset(values[0]));
+        if let Some(first) = ends.filter(|_| is_run(values)) {
+            return self.bits.run(first);
         }
-        out.iter_mut().zip(values).for_each(|(out, &value)| *out = self.has(value, &mut finger).into());
+        let mut finger = Finger::default();
+        keep(picks, |row| self.has(values[row], &mut finger))
     }
 
     /// The greatest member of a complete set of records that is not above `address`.
     pub fn at_or_below(&self, address: i64) -> Option<i64> {
         self.rows[..self.rows.partition_point(|&member| member <= address)].last().copied()
-    }
-
-    /// The membership of `count` consecutive values, if the bitmap covers them.
-    pub fn run_of_bits(&self, first: i64, count: usize) -> Option<Picks> {
-        self.bits.offset(first + count as i64 - 1).and(self.bits.offset(first)).map(|offset| self.bits.run(offset))
     }
 
     /// The rows whose columns in the bit mask equal `key`.
