@@ -159,6 +159,7 @@ struct Plan<'a> {
     bytes: u64,
     changes: Vec<Change<'a>>,
     effects: Vec<Effect<'a>>,
+    more_rescues: usize,
     shortages: Vec<Shortage<'a>>,
     remaining: Option<Report<'a>>,
 }
@@ -217,6 +218,7 @@ impl<'a> Plan<'a> {
             bytes: plan.patch.size(),
             changes: changes.collect(),
             effects: effects.collect(),
+            more_rescues: plan.more_rescues,
             shortages: shortages.collect(),
             remaining: remaining.map(Report::new),
         }

@@ -23,7 +23,8 @@ struct Run<'a> {
 
 pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     // This thread works too, so that a short scan does not wait for two others to wake.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).use_current_thread();
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).use_current_thread();
     // Threads only save time, so a system that will not give any gets the same result without.
     let parallel = arguments.threads != Some(1) && pool.build_global().is_ok();
     let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };

@@ -44,6 +44,9 @@ expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot
 
 expect for e in entries, e.first != 0, not e.is_directory => e.size != 0;
 
+suggest "mark it as the folder that its first cluster says it is":
+    for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; }
+
 // Most writers fill the rest of the last cluster with zeros.
 fn tail(e: Slot) = cluster(chain(e).last);
 expect for e in entries, let used = e.size % CLUSTER, used != 0

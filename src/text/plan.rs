@@ -84,6 +84,6 @@ impl Page<'_> {
         for effect in &effects[..shown] {
             self.line(format_args!("{} {}", effect.asset, effect.fate), None)?;
         }
-        self.fold("", effects.len(), shown, None)
+        self.fold("", effects.len() + if grade == Grade::Rescue { plan.more_rescues } else { 0 }, shown, None)
     }
 }

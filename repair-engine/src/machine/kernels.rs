@@ -186,7 +186,13 @@ pub fn pick(mask: &[i64; LANES], rows: usize) -> Picks {
 /// The picked rows that pass a test.
 #[inline(always)]
 pub fn keep(picks: &Picks, mut passes: impl FnMut(usize) -> bool) -> Picks {
-    from_fn(|word| ones(picks[word]).fold(0, |kept, bit| kept | u64::from(passes(64 * word + bit)) << bit))
+    let mut kept = [0; LANES / 64];
+    for (word, kept) in kept.iter_mut().enumerate() {
+        for bit in ones(picks[word]) {
+            *kept |= u64::from(passes(64 * word + bit)) << bit;
+        }
+    }
+    kept
 }
 
 pub fn count(picks: &Picks) -> usize {
@@ -229,13 +235,16 @@ dispatched! {
 }
 
 dispatched! {
-    /// `out[i] = from[rows[i]]`, where `rows` never goes down.
+    /// `out[i] = from[rows[i]]`, where `rows` never goes down. It may write past the last.
     pub fn gather(out: &mut [i64], from: &[i64; LANES], rows: &[u8]) {
-        if rows.first() == rows.last() {
-            return out[..rows.len()].fill(from[usize::from(rows[0])]);
-        }
-        for (out, &row) in out.iter_mut().zip(rows) {
-            *out = from[usize::from(row)];
+        for (out, rows) in out.chunks_mut(32).zip(rows.chunks(32)) {
+            if let (Some(out), true) = (out.first_chunk_mut::<32>(), rows.first() == rows.last()) {
+                *out = [from[usize::from(rows[0])]; 32];
+                continue;
+            }
+            for (out, &row) in out.iter_mut().zip(rows) {
+                *out = from[usize::from(row)];
+            }
         }
     }
 }
@@ -250,11 +259,11 @@ dispatched! {
 }
 
 dispatched! {
-    /// Whether each value is one more than the one before.
-    pub fn is_run(values: &[i64]) -> bool {
+    /// Whether each value is `1 << shift` more than the one before.
+    pub fn is_run(values: &[i64], shift: u32) -> bool {
         let [first, .., last] = *values else { return false };
-        let off = |(index, &value): (usize, &i64)| value ^ first.wrapping_add(index as i64);
-        last.checked_sub(first) == Some(values.len() as i64 - 1)
+        let off = |(index, &value): (usize, &i64)| value ^ first.wrapping_add((index as i64).wrapping_shl(shift));
+        last.checked_sub(first) == Some((values.len() as i64 - 1).wrapping_shl(shift))
             && values.iter().enumerate().map(off).fold(0, |any, off| any | off) == 0
     }
 }

@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn load(&mut self, load: Load, indices: &[i64], out: &mut [i64]) -> Result<(), ReadError> {
-        let run = (1..=4096).contains(&load.scale) && is_run(indices);
+        let run = (1..=4096).contains(&load.scale) && is_run(indices, 0);
         let mut done = 0;
         while done < indices.len() {
             let address = indices[done].wrapping_mul(load.scale).wrapping_add(load.offset) as u64;

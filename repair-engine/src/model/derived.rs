@@ -45,7 +45,7 @@ impl Heads {
         }
         let values = batch.column(0);
         let run = offset_in(start, size, values[values.len() - 1]).and(offset_in(start, size, values[0]));
-        if let Some(offset) = run.filter(|_| is_run(values)) {
+        if let Some(offset) = run.filter(|_| is_run(values, 0)) {
             for (index, &picks) in (offset / 64..).zip(&batch.picks) {
                 let shifted = u128::from(picks) << (offset % 64);
                 self.add_bits(index, shifted as u64);

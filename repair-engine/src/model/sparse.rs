@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::machine::kernels::ones;
+use crate::machine::kernels::{is_run, ones};
 
 const BLOCK_BITS: u32 = 9;
 type Block = [u64; 1 << BLOCK_BITS >> 6];
@@ -54,14 +54,28 @@ impl Sparse {
         std::mem::replace(word, *word | bit) & bit == 0
     }
 
+    /// The word that holds a rotated value.
     #[inline(always)]
-    pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
-        let value = value.rotate_right(self.shift);
+    fn word_at(&self, value: i64, finger: &mut Finger) -> u64 {
         if finger.0 != value >> BLOCK_BITS {
             *finger = Finger(value >> BLOCK_BITS, self.places.get(&(value >> BLOCK_BITS)).copied());
         }
-        let (word, bit) = position(value);
-        finger.1.is_some_and(|place| self.blocks[place as usize][word] & bit != 0)
+        finger.1.map_or(0, |place| self.blocks[place as usize][position(value).0])
+    }
+
+    #[inline(always)]
+    pub fn has(&self, value: i64, finger: &mut Finger) -> bool {
+        let value = value.rotate_right(self.shift);
+        self.word_at(value, finger) & position(value).1 != 0
+    }
+
+    /// The membership of 64 values, if they are neighbouring records.
+    pub fn word(&self, values: &[i64], finger: &mut Finger) -> Option<u64> {
+        let (first, last) = (values[0].rotate_right(self.shift), values[63].rotate_right(self.shift));
+        (last.checked_sub(first) == Some(63) && is_run(values, self.shift)).then(|| {
+            let (low, high) = (self.word_at(first, finger), self.word_at(last, finger));
+            ((u128::from(high) << 64 | u128::from(low)) >> (first & 63)) as u64
+        })
     }
 
     /// Overwrites `members` with all of them, in ascending order.

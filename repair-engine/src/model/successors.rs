@@ -89,7 +89,7 @@ impl Successors {
         let bounds = [first, end].map(|offset| self.start + i64::from(offset));
         model.context().run(&self.program, &bounds, &mut |batch: &Batch| {
             let batch = batch.column(0);
-            if page == Page::Consecutive && !(batch[0] == at as i64 + 1 && is_run(batch)) {
+            if page == Page::Consecutive && !(batch[0] == at as i64 + 1 && is_run(batch, 0)) {
                 page = Page::Listed;
                 (first..at as u32).for_each(|node| links[node as usize] = node + 1);
             }

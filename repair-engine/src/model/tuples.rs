@@ -182,11 +182,19 @@ impl Tuples {
     /// The picked rows whose values are in this set, and perhaps others that are.
     pub fn members(&self, values: &[i64], picks: &Picks) -> Picks {
         let ends = self.bits.offset(values[values.len() - 1]).and(self.bits.offset(values[0]));
-        if let Some(first) = ends.filter(|_| is_run(values)) {
+        if let Some(first) = ends.filter(|_| is_run(values, 0)) {
             return self.bits.run(first);
         }
-        let mut finger = Finger::default();
-        keep(picks, |row| self.has(values[row], &mut finger))
+        let (mut finger, mut found, mut rest) = (Finger::default(), Picks::default(), *picks);
+        for ((values, found), rest) in
+            values.chunks_exact(64).zip(&mut found).zip(&mut rest).filter(|_| self.bits.size == 0)
+        {
+            if let Some(word) = self.sparse.word(values, &mut finger) {
+                (*found, *rest) = (word, 0);
+            }
+        }
+        let rest = keep(&rest, |row| self.has(values[row], &mut finger));
+        std::array::from_fn(|word| found[word] | rest[word])
     }
 
     /// The greatest member of a complete set of records that is not above `address`.

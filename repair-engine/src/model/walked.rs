@@ -47,6 +47,8 @@ struct Directory {
     by_node: Vec<u64>,
     /// The position of each run's first node, and the number of positions.
     positions: Vec<u32>,
+    /// The trail of each run.
+    owners: Vec<u32>,
 }
 
 /// Where a node stands. Positions number the nodes of all trails, one trail after another.
@@ -156,20 +158,21 @@ impl Walked {
         self.directory.get_or_init(|| {
             let mut by_node: Vec<_> =
                 (0..).zip(&self.runs).map(|(index, run)| u64::from(run.first) << 32 | index).collect();
-            by_node.sort_unstable();
+            by_node.sort();
             let ends = self.runs.iter().scan(0, |position, run| {
                 *position += run.len;
                 Some(*position)
             });
-            Directory { by_node, positions: std::iter::once(0).chain(ends).collect() }
+            let owners = (0..).zip(&self.trails).flat_map(|(index, trail)| trail.runs.clone().map(move |_| index));
+            Directory { by_node, owners: owners.collect(), positions: std::iter::once(0).chain(ends).collect() }
         })
     }
 
     pub fn locate(&self, node: u32) -> Option<Spot> {
-        let Directory { by_node, positions } = self.directory();
+        let Directory { by_node, positions, owners } = self.directory();
         let index = *by_node[..by_node.partition_point(|&entry| entry >> 32 <= node.into())].last()? as u32;
         let run = self.runs[index as usize];
-        let trail = &self.trails[self.trails.partition_point(|trail| trail.runs.end <= index)];
+        let trail = &self.trails[owners[index as usize] as usize];
         (node - run.first < run.len).then(|| Spot {
             key: trail.key,
             position: positions[index as usize] + node - run.first,

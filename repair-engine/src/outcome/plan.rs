@@ -11,8 +11,11 @@ pub struct Plan {
     pub before: Report,
     /// The repairs, in the order chosen.
     pub changes: Vec<Change>,
-    /// What they do to the user's assets, the worst first.
+    /// What they do to the user's assets: every discard, then the first
+    /// [`Options::detail`](crate::Options::detail) rescues.
     pub effects: Vec<Effect>,
+    /// How many rescues `effects` leaves out.
+    pub more_rescues: usize,
     /// Pools that ran dry where that led to a loss or a failure.
     pub shortages: Vec<Shortage>,
     /// How planning ended.
@@ -27,7 +30,8 @@ impl Plan {
     /// The worst grade of any change or effect.
     pub fn grade(&self) -> Grade {
         let changes = self.changes.iter().map(|change| change.grade);
-        self.effects.iter().map(|effect| effect.grade).chain(changes).max().unwrap_or(Grade::Recompute)
+        let unlisted = (self.more_rescues > 0).then_some(Grade::Rescue);
+        self.effects.iter().map(|effect| effect.grade).chain(changes).chain(unlisted).max().unwrap_or(Grade::Recompute)
     }
 }
 

@@ -159,7 +159,11 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             self.vary(&reads.cells[if renames { reads.cells.len() } else { tried }..], Fit::Exact)?;
             self.bench.effort = EFFORT;
             let mut ways = self.bench.fail_condition(clauses, at)?;
-            ways.extend(self.bench.leave_source(clauses, at)?);
+            let is_asset =
+                self.subjects.first().and_then(|own| self.before.get(own)).is_some_and(|it| it.size.is_some());
+            if !is_asset || self.best.as_ref().is_none_or(|best| best.cost.gone > 0) {
+                ways.extend(self.bench.leave_source(clauses, at)?);
+            }
             self.consider_all(ways, Basis::Evasion)?;
         }
         for script in constraint.iter().flat_map(|constraint| &constraint.fallbacks) {

@@ -18,11 +18,17 @@ use crate::{Effect, Error, Grade, Message};
 #[derive(Default)]
 pub struct Effects<'a> {
     pub list: Vec<Effect>,
+    pub more_rescues: usize,
     /// The worst that happens to each subject.
     pub grades: HashMap<Subject<'a>, Grade>,
 }
 
-pub fn effects<'a>(original: &'a Original<'a>, after: &Model, patch: &Patch) -> Result<Effects<'a>, Error> {
+pub fn effects<'a>(
+    original: &'a Original<'a>,
+    after: &Model,
+    patch: &Patch,
+    mut rescues_to_name: usize,
+) -> Result<Effects<'a>, Error> {
     let before = &original.probe;
     let (model, mut effects) = (before.plain().model(), Effects::default());
     if model.spec.assets.is_empty() {
@@ -45,22 +51,31 @@ pub fn effects<'a>(original: &'a Original<'a>, after: &Model, patch: &Patch) -> 
             if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
                 continue;
             }
-            let [old_names, new_names] = &mut names;
-            let name = label(before, old_names, index, &item.binding)?;
-            let (grade, fate) = match fate {
-                Fate::Cut(size) => (Grade::Discard, format!("is cut from {} to {size} bytes", item.size).into()),
-                Fate::Grows(size) => (Grade::Rescue, format!("grows from {} to {size} bytes", item.size).into()),
-                Fate::Loses(bytes) => (Grade::Discard, format!("loses {bytes} bytes").into()),
-                Fate::Lost | Fate::Gone => (Grade::Discard, "is given up".to_owned().into()),
-                Fate::KeptAs(index, binding) => match label(&probe, new_names, index, binding)? {
-                    same if same == name => (Grade::Rescue, "is kept, under the same label".to_owned().into()),
-                    Message(other) => (Grade::Rescue, Message([b"is kept as ", &*other].concat())),
-                },
-            };
+            let grade = if matches!(fate, Fate::Grows(_) | Fate::KeptAs(..)) { Grade::Rescue } else { Grade::Discard };
             if let Some(subject) = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding)) {
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
             }
+            match (grade, rescues_to_name) {
+                (Grade::Rescue, 0) => {
+                    effects.more_rescues += 1;
+                    continue;
+                }
+                (Grade::Rescue, _) => rescues_to_name -= 1,
+                _ => {}
+            }
+            let [old_names, new_names] = &mut names;
+            let name = label(before, old_names, index, &item.binding)?;
+            let fate = match fate {
+                Fate::Cut(size) => format!("is cut from {} to {size} bytes", item.size).into(),
+                Fate::Grows(size) => format!("grows from {} to {size} bytes", item.size).into(),
+                Fate::Loses(bytes) => format!("loses {bytes} bytes").into(),
+                Fate::Lost | Fate::Gone => "is given up".to_owned().into(),
+                Fate::KeptAs(index, binding) => match label(&probe, new_names, index, binding)? {
+                    same if same == name => "keeps its name, in a changed entry".to_owned().into(),
+                    Message(other) => Message([b"is kept as ", &*other].concat()),
+                },
+            };
             effects.list.push(Effect { grade, asset: name, fate });
         }
     }

@@ -69,7 +69,7 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
         }
         if checks > 1 {
             patch = snapshot.patch()?;
-            outcome = effects(&original, &checked.model, &patch)?;
+            outcome = effects(&original, &checked.model, &patch, options.detail)?;
         }
         break End::Consistent;
     };
@@ -84,7 +84,16 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
     });
     let shortage = |(pool, missing)| Shortage { pool: spec.pools[pool].description.clone(), missing };
     let (changes, shortages) = (changes.collect(), history.shortages.into_iter().map(shortage).collect());
-    Ok(Plan { before, changes, effects: outcome.list, shortages, end, patch, checks })
+    Ok(Plan {
+        before,
+        changes,
+        effects: outcome.list,
+        more_rescues: outcome.more_rescues,
+        shortages,
+        end,
+        patch,
+        checks,
+    })
 }
 
 fn refuses(checked: &Checked) -> bool {
