@@ -279,7 +279,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let mut subjects = self.subjects.clone();
         self.bench.touched(ops, &mut subjects)?;
-        let forbidden = self.bench.drop_underived(&subjects)?;
+        let forbidden = self.bench.drop_underived(&subjects, ops)?;
         let bypasses_recipe = forbidden && !scripted && subjects.first().is_some_and(|own| self.bench.has_left(own));
         // A fallback rebuilds more than the draft can follow, so the next round judges it.
         let judged = basis != Basis::Fallback || self.constraint().is_some_and(|it| it.demand.holds().is_none());

@@ -1,5 +1,7 @@
 //! Weighs a candidate by what it does to the objects that it touches, without rebuilding the model.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use spec_lang::typed::{Source, Target, WalkId};
 
@@ -78,10 +80,15 @@ impl<'a> Bench<'a, '_, '_> {
 
     /// Takes subjects out of the model if the writes so far fail the rules that gave them.
     /// Returns whether one of those left a set whose recipes are the only way out of it.
-    pub fn drop_underived(&mut self, subjects: &[Subject]) -> Result<bool, Error> {
+    pub fn drop_underived(&mut self, subjects: &[Subject], ops: &[Op]) -> Result<bool, Error> {
         let mut forbidden = false;
         for subject in subjects {
             let Some(&Source::Relation(relation)) = subject.source else { continue };
+            // What makes a record a member is nearly always in the record.
+            let writes = |record: Range<u64>| ops.iter().filter_map(Op::written).any(|it| it.start < record.end && record.start < it.end);
+            if !self.model.record_at(subject.source, &subject.tuple)?.is_none_or(writes) {
+                continue;
+            }
             let mut derived = self.spec.relations[relation].walk.is_some();
             for (_, rule) in self.spec.rules.iter().filter(|(_, rule)| rule.target == Target::Relation(relation)) {
                 let ((env, guards), mut passes) = (self.own_guards(rule, &subject.tuple), true);
