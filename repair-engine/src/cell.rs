@@ -8,6 +8,7 @@ use spec_lang::Spec;
 use spec_lang::typed::{ByteOrder, FieldId, Place};
 
 use crate::machine::kernels::low_bits;
+use crate::model::hash;
 use crate::probe::{Env, Eval};
 use crate::{Error, Location};
 
@@ -102,6 +103,13 @@ impl Cell {
                 | part.number(memory)? >> part.shift & low_bits(part.width.into());
         }
         Ok(self.wrap(bits as i64))
+    }
+
+    /// A hash of where its bytes are and what they hold, the same for every field that overlaps them.
+    pub fn state(&self, memory: &dyn Memory) -> Result<u64, Error> {
+        let words =
+            self.parts.iter().map(|part| Ok([part.address as i64, part.len.into(), part.number(memory)? as i64]));
+        Ok(hash(words.collect::<Result<SmallVec<[_; 2]>, Error>>()?.into_iter().flatten()))
     }
 
     pub fn write(&self, overlay: &mut Overlay, value: i64) -> Result<(), Error> {

@@ -71,13 +71,14 @@ fn is_copy(k) = {
 };
 
 fn agreement(b: Boot) = {
-    let top = (u8 @ data_at(b) + (b.root_cluster - 2) * cluster_size(b));
+    let top = Slot @ data_at(b) + (b.root_cluster - 2) * cluster_size(b);
     let usable = counts_fit(b) and root_fits(b) and uses_first_table(b) and sectors(b) * b.sector_size <= image_size();
     8 * int(holds(usable))
         + int(holds(all(k in 0..b.tables => (u16le @ table_at(b, k)) >= 0xFFF0)))
         + int(holds(sectors(b) * b.sector_size == image_size()))
         + int(holds(table_size(b) - table_used(b) <= 2 * cluster_size(b) + 8192))
-        + int(holds(b.root_cluster - 2 in 0..cluster_count(b) and top != '.'))
+        + int(holds(b.root_cluster - 2 in 0..cluster_count(b) and top.mark != '.' and top.attributes < 0x40))
+        + int(b.root_cluster == 2)
         + int(holds((Info @ b.info_sector * b.sector_size).lead == INFO_LEAD))
         + int(b.backup_sector in 1..b.reserved_sectors)
         + int(b.version == 0)
@@ -95,9 +96,15 @@ const VOLUME = sectors(B) * SECTOR;
 const RESERVED = B.reserved_sectors;
 const EXTENSION = Extension @ address(B) + (if WIDTH == 32 { 64 } else { 36 });
 
+// Without a backup, its name for the format is all that a ruined boot sector still shows.
+fn names_fat() = has(54, "FAT1") or has(82, "FAT32");
+
+require "the boot sector is damaged, and there is no usable backup of it": defined(B);
 require "the boot sector gives {CLUSTERS} clusters, which its tables cannot describe": counts_fit(B);
 require "the boot sector gives the root directory an impossible size of {B.root_slots} entries": root_fits(B);
 require "the image is cut short: it has {image_size()} bytes, and the volume needs {VOLUME}": VOLUME <= image_size();
+require "the boot sector says FAT16, but its number of sectors makes the volume FAT12 and smaller than the image":
+    WIDTH != 12 or EXTENSION.kind != "FAT16   " or TABLE_USED * 4 / 3 > table_size(B) - CLUSTER or VOLUME == image_size();
 require "only a later allocation table is active, which this spec does not cover": uses_first_table(B);
 
 constraint media "the media byte 0x{B.media:02X} is not a legal one": B.media == 0xF0 or B.media >= 0xF8;

@@ -17,13 +17,39 @@ label chain_fault(e: Slot) =
     else if FAT[chain(e).last] == BAD { "reaches bad cluster {chain(e).last}" }
     else { "leaves the volume after cluster {chain(e).last}" };
 
+// These come first: a folder that strays into other data would have that data repaired as slots.
+fn overruns(c) = holds(FAT[c] in clusters
+    and (starts_with_dot(FAT[c]) or not is_full(c) and not is_blank(FAT[c]) and not holds_slots(FAT[c])));
+set overrun: Slot;
+rule for d in folders, c in chain(d), FAT[c] < LAST, overruns(c) => d in overrun;
+recipe "end its chain there": d not in overrun {
+    let last = min((i, c) in chain(d), overruns(c) => i);
+    for (i, c) in chain(d), i == last { FAT[c] = END; }
+}
+
+constraint root_overrun "the root directory's chain goes on into something else":
+    for ROOT in folders => not ROOT in overrun;
+constraint folder_overrun "the chain of {path(e)} goes on into something else": for e in entries => not e in overrun;
+
+constraint folder_start "{path(e)} points away from its own first cluster":
+    for e in entries, e.is_directory, not starts_with_dot(e.first), not holds(is_blank(e.first))
+    => not few_strays() or count(h in stray_heads, fits(e, h)) != 1;
+
 constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
+
+suggest "point it to the unowned chain that holds entries but no dot entries":
+    for WIDTH == 32, size(entries) == 0, let h = min(h in stray_heads, holds_slots(h), not starts_with_dot(h) => h)
+    { B.root_cluster = h; }
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
 
 constraint folder_tail "{path(e)} goes on in the second table only":
     for e in entries, TABLES_DIFFER, is_folder(e) => not holds(SPARE[chain(e).last] in stray_heads);
+
+constraint dot_entries "{path(e)} does not start with its . and .. entries":
+    for e in entries, e.is_directory, is_folder(e)
+    => dot(e, 0).name == DOT and dot(e, 0).is_directory and dot(e, 1).name == DOT_DOT and dot(e, 1).is_directory;
 
 constraint folder_entry "{path(e)} is marked as a folder, but has a size or no cluster":
     for e in entries, e.is_directory => e.size == 0 and e.first != 0;
@@ -42,25 +68,27 @@ asset "{path(e)}": for e in entries
 
 expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot(e.first);
 
-expect for e in entries, e.first != 0, not e.is_directory => e.size != 0;
+expect for e in entries, not e.is_directory => (e.first == 0) == (e.size == 0);
 
 suggest "mark it as the folder that its first cluster says it is":
     for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; }
 
 // Most writers fill the rest of the last cluster with zeros.
 fn tail(e: Slot) = cluster(chain(e).last);
-expect for e in entries, let used = e.size % CLUSTER, used != 0
+expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e)
     => all(i in used..min(used + 16, CLUSTER) => tail(e)[i] == 0);
-expect for e in entries, let used = e.size % CLUSTER, used != 0 => tail(e)[used - 1] != 0;
+expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e) => tail(e)[used - 1] != 0;
 
 fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER => cluster(c)[e.size % CLUSTER]) == 0);
 
 suggest "end the file where the zeros in its last cluster begin":
     for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
-        e.size == 0 or e.size > VOLUME or chain(e).len > needed(e) and not ends_at_size(e)
+        if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) } else { e.size > VOLUME or size(stray_heads) == 0 }
     { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
 
-fn fits(e: Slot, h) = if e.is_directory { starts_with_dot(h) } else { stray(h).len == needed(e) };
+fn fits(e: Slot, h) =
+    if e.is_directory { starts_with_dot(h) and beside(first_slot(h), 1).first == link_to(parent(e)) }
+    else { stray(h).len == needed(e) and not starts_with_dot(h) };
 
 suggest "point it to the unowned chain whose number is one bit away":
     for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
@@ -69,7 +97,7 @@ suggest "point it to the unowned chain whose number is one bit away":
 fn few_strays() = size(stray_heads) <= 64;
 
 suggest "point it to the only unowned chain that fits":
-    for e in entries, few_strays(), not holds(FAT[e.first] == FREE) or holds(is_blank(e.first)),
+    for e in entries, few_strays(), e.is_directory or not holds(FAT[e.first] == FREE and not is_blank(e.first)),
         count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
     { e.first = h; }
 
@@ -95,16 +123,12 @@ fn holds_slots(c) = starts_with_dot(c)
     or not is_blank(c) and all(s in Slot[16] @ cluster_at(c) => is_plain(s))
         and exists(s in Slot[16] @ cluster_at(c), not is_free(s), not is_long(s));
 fn is_plain(s: Slot) = s.mark == DELETED or s.attributes == LONG
-    or s.attributes < 0x40 and if s.mark == UNUSED { s.size == 0 } else { has_legal_name(s) and not is_junk(s) };
+    or s.attributes < 0x40 and if s.mark == UNUSED { s.size == 0 } else { has_legal_name(s) and oddities(s) < 4 };
 
 // Dot entries
 
 fn dot(d: Slot, n) = beside(first_slot(d.first), n);
 fn link_to(d: Slot) = if d == ROOT { 0 } else { d.first };
-
-constraint dot_entries "{path(e)} does not start with its . and .. entries":
-    for e in entries, e.is_directory
-    => dot(e, 0).name == DOT and dot(e, 0).is_directory and dot(e, 1).name == DOT_DOT and dot(e, 1).is_directory;
 
 action make_dot(s: Slot, name: bytes, target) {
     new_entry(s, target);
@@ -141,5 +165,7 @@ external dot_dot_target "the .. entry of {path(e)} does not point to its parent"
     for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first = link_to(parent(e));
 external dot_kind "a dot entry of {path(e)} has impossible attributes":
     for e in entries, e.is_directory, has_dots(e), n in 0..2, dot(e, n).attributes & 0xC8 != 0 => dot(e, n).attributes = 0x10;
+external dot_name_flag "a dot entry of {path(e)} says that it has only a long name":
+    for e in entries, e.is_directory, has_dots(e), n in 0..2 => dot(e, n).has_no_short_name = false;
 external dot_size "a dot entry of {path(e)} has a size":
     for e in entries, e.is_directory, has_dots(e), n in 0..2 => dot(e, n).size = 0;

@@ -59,11 +59,16 @@ fn is_dot(s: Slot) = s.name == DOT or s.name == DOT_DOT
 fn is_date(d) = d == 0 or d & 31 != 0 and (d >> 5) & 15 in 1..13;
 
 // Damage to a few bytes spoils at most three of these; random bytes spoil most.
-fn is_junk(s: Slot) = 4 <=
+fn oddities(s: Slot) =
     int(not has_legal_name(s)) + int(s.attributes >= 0x40) + int(s.case & ~0x18 != 0)
     + int(s.first != 0 and not s.first in clusters) + int(s.size > VOLUME) + int(s.is_directory and s.size != 0)
     + int(not is_date(s.created_date)) + int(not is_date(s.read_date)) + int(not is_date(s.written_date))
     + int(s.written_time >> 11 >= 24);
+
+// In a sector of junk, a slot that is only a little odd is junk too. Repairing it as an entry would write
+// into what may be a file's data.
+fn is_junk(s: Slot) = oddities(s) >= 4 or oddities(s) >= 2
+    and count(t in Slot[16] @ address(s) & ~511, not is_free(t), not is_long(t), oddities(t) >= 4) >= 3;
 
 // Where a slot is
 
@@ -104,10 +109,14 @@ rule for e in entries, e.is_directory, is_folder(e) => e in folders;
 rule for WIDTH < 32 => (ROOT, FIXED_ROOT, B.root_slots) in areas;
 rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in areas;
 
-rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), not is_junk(s)
-    => s in entries;
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), is_long(s) => s in long_slots;
-rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), is_junk(s)
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), oddities(s) < 2
+    => s in entries;
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), oddities(s) >= 2,
+    not is_junk(s)
+    => s in entries;
+rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), oddities(s) >= 2,
+    is_junk(s)
     => s in junk_slots;
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), is_dot(s),
     d == ROOT or address(s) - cluster_at(d.first) not in 0..64
@@ -132,9 +141,17 @@ fn position(d: Slot, s: Slot) =
     if address(s) < DATA { address(s) }
     else { min((i, c) in chain(d), c == cluster_of(s) => i) * CLUSTER + offset_in_cluster(s) };
 
-// With the wrong geometry every repair would land on file data.
-constraint geometry "no folder is where the boot sector says, so its geometry must be wrong":
-    count(d in folders) < 3 or exists(d in folders, d != ROOT, starts_with_dot(d.first) or holds(is_blank(d.first)))
+// With the wrong geometry every repair would land on file data. One folder that names its own cluster proves it right.
+fn is_proven() = exists(d in folders, d != ROOT, starts_with_dot(d.first));
+fn is_displaced(d: Slot) = exists(k in -256..256, let s = Slot @ cluster_at(d.first) + 512 * k,
+    holds(s.name == DOT and s.first == d.first));
+fn has_header(k) = (u16le @ table_at(B, k)) >= 0xFFF0;
+
+constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong":
+    is_proven()
+    or count(d in folders, d != ROOT, not holds(is_blank(d.first))) < 2
+        and not exists(d in folders, d != ROOT, is_displaced(d))
+        and (has_header(TABLES - 1) or size(stray_heads) == 0 and size(junk_slots) == 0 or size(entries) > size(junk_slots))
     else refuse;
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;

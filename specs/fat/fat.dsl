@@ -9,4 +9,4 @@ import "names.dsl";
 import "rescue.dsl";
 
 // A backup alone may be left over from before the volume was formatted as something else.
-format "FAT" signature holds(is_boot(PRIMARY)) fallback defined(B);
+format "FAT" signature holds(is_boot(PRIMARY)) fallback defined(B) or names_fat();

@@ -50,4 +50,11 @@ external reserved_bits "the reserved bits of cluster {c} are set in the first ta
 set free: clusters;
 rule for c in clusters, FAT[c] == FREE => c in free;
 
-pool spare_clusters "free clusters" = for c in free, SPARE[c] == FREE, not c in chain => c;
+// A cluster that looks free may belong to a file in a folder that is not yet rescued. Blank ones at the
+// end of the volume are the least likely to.
+fn from_end(k) = CLUSTERS + 1 - k;
+fn is_spare(c) = c in free and SPARE[c] == FREE and not c in chain;
+
+pool free_clusters "free clusters" = for k in 0..CLUSTERS, let c = from_end(k), is_spare(c) => c;
+pool spare_clusters "blank clusters" = for k in 0..min(CLUSTERS, 1024), let c = from_end(k), is_spare(c), is_blank(c) => c
+    grow { let c = take free_clusters; give c; };

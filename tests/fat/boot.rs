@@ -132,3 +132,29 @@ fn undo_gives_back_the_damaged_image() {
         assert!(volume.bytes() == damaged);
     }
 }
+
+#[test]
+fn nothing_is_repaired_under_a_geometry_that_the_folders_contradict() {
+    // The numbers of reserved sectors, of root entries and of sectors in a table.
+    for (field, more) in [(14, 8), (17, 16), (17, 512), (22, 9)] {
+        let volume = Volume::of_width(16);
+        volume.raw.set_number(field, 2, volume.raw.number(field, 2) + more);
+        let before = volume.bytes();
+        assert!(volume.expect(4, &["fix", "--allow-loss"]).contains("geometry must be wrong"));
+        assert!(volume.bytes() == before);
+    }
+}
+
+#[test]
+fn a_ruined_boot_sector_without_a_backup_is_named_as_the_cause() {
+    let volume = Volume::of_width(16);
+    volume.raw.zero(11, 2);
+    assert!(volume.expect(8, &["check"]).contains("the boot sector is damaged"));
+}
+
+#[test]
+fn a_wrong_root_cluster_is_restored_from_the_backup_or_from_the_unowned_chains() {
+    let volume = Volume::of_width(32);
+    volume.assert_undoes(|raw| raw.set_number(44, 4, raw.chain("BETA.BIN")[0]));
+    volume.assert_undoes(|raw| raw.write_boot(46, &[0x20]));
+}

@@ -147,3 +147,32 @@ fn slots_of_junk_are_erased() {
         assert_same(&volume.fix_with_consent(), &volume.files);
     }
 }
+
+#[test]
+fn a_dot_entry_loses_the_flag_that_says_it_has_no_short_name() {
+    for volume in Volume::each() {
+        for dot in 0..2 {
+            volume.assert_undoes(|raw| raw.write(raw.slots("DOCS")[dot] + slot::CASE, &[0x20]));
+        }
+    }
+}
+
+#[test]
+fn a_folder_that_runs_into_unowned_data_does_not_repair_it_as_slots() {
+    for volume in Volume::each() {
+        let (last, stray) = (volume.raw.chain("DOCS")[0], volume.raw.chain("BETA.BIN")[0]);
+        volume.raw.orphan("BETA.BIN");
+        volume.raw.set_link(last, stray);
+        let rest = volume.others_intact(volume.fix(), &["BETA.BIN"]);
+        assert!(holder(&rest, &volume.files["BETA.BIN"]).ends_with(".CHK"));
+    }
+}
+
+#[test]
+fn a_folder_that_points_to_unowned_data_finds_its_own_cluster_again() {
+    for volume in Volume::each() {
+        let (entry, leaf) = (volume.raw.entry("DOCS/DEEP"), volume.raw.chain("DOCS/DEEP/LEAF.BIN")[0]);
+        volume.raw.set_first(entry, leaf);
+        assert_same(&volume.fix_with_consent(), &volume.files);
+    }
+}

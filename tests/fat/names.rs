@@ -127,3 +127,12 @@ fn a_file_that_claims_to_have_only_a_long_name_keeps_its_short_one() {
         volume.assert_fix_keeps_all();
     }
 }
+
+#[test]
+fn junk_in_the_order_of_a_long_name_is_worked_out_from_its_neighbours() {
+    for volume in Volume::each() {
+        for junk in [0xFF, 0x2E, 0x7F] {
+            volume.assert_undoes(|raw| raw.write(raw.long_name(LONG_ALIAS)[0], &[junk]));
+        }
+    }
+}

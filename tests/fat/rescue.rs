@@ -144,3 +144,13 @@ fn an_allocated_cluster_that_was_never_written_harms_nothing() {
         assert!(file_count(&volume.others_intact(volume.fix(), &[])) <= 1);
     }
 }
+
+#[test]
+fn a_rescue_does_not_take_the_cluster_of_a_file_that_it_has_yet_to_find() {
+    for volume in Volume::each() {
+        volume.raw.set_link(volume.raw.chain("DOCS/NOTE.TXT")[0], FREE);
+        volume.raw.orphan("DOCS");
+        let rest = volume.others_intact(volume.fix(), &["DOCS/"]);
+        assert!(holder(&rest, &volume.files["DOCS/NOTE.TXT"]).ends_with("/NOTE.TXT"));
+    }
+}

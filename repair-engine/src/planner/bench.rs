@@ -206,6 +206,13 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
         Ok(fits)
     }
 
+    /// The present state of each field that some operations store to.
+    pub fn states(&self, ops: &[Op]) -> Result<Vec<u64>, Error> {
+        ops.iter()
+            .filter_map(|op| if let Op::Store { cell, .. } = op { Some(cell.state(self.overlay)) } else { None })
+            .collect()
+    }
+
     pub fn is_member(&self, relation: RelationId, tuple: &[i64]) -> Result<bool, Error> {
         match self.edits.get(relation, tuple) {
             Some(member) => Ok(member),

@@ -49,12 +49,14 @@ pub struct Stage {
 /// The search for one violation's repair.
 pub struct Choice<'c, 'a, 'o, 'm> {
     bench: &'c mut Bench<'a, 'o, 'm>,
-    /// Values that fields have left, and must not return to.
-    left: &'c HashSet<(Cell, i64)>,
+    /// States that fields have left, and must not return to.
+    left: &'c HashSet<u64>,
     stage: &'c mut Stage,
     origin: Origin,
     row: &'c Row,
     env: Env,
+    /// What the violation is about; and with that, everything that a candidate is judged by.
+    own: Vec<Subject<'a>>,
     subjects: Vec<Subject<'a>>,
     before: HashMap<Subject<'a>, Standing>,
     best: Option<Candidate<'a>>,
@@ -63,16 +65,27 @@ pub struct Choice<'c, 'a, 'o, 'm> {
 impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     pub fn new(
         bench: &'c mut Bench<'a, 'o, 'm>,
-        left: &'c HashSet<(Cell, i64)>,
+        left: &'c HashSet<u64>,
         stage: &'c mut Stage,
         origin: Origin,
         row: &'c Row,
     ) -> Result<Self, Error> {
         let query = origin.query(bench.spec);
         let env = bench.eval().bind(query, row)?;
-        let subjects = Subject::of(query, &env).into_iter().collect();
+        let own: Vec<_> = Subject::of(query, &env).into_iter().collect();
         bench.effort = EFFORT;
-        Ok(Self { bench, left, stage, origin, row, env, subjects, before: HashMap::default(), best: None })
+        Ok(Self {
+            bench,
+            left,
+            stage,
+            origin,
+            row,
+            env,
+            subjects: own.clone(),
+            own,
+            before: HashMap::default(),
+            best: None,
+        })
     }
 
     fn constraint(&self) -> Option<&'a Constraint> {
@@ -129,7 +142,12 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             }
         }
 
-        self.suggestions()?;
+        let suggested_for = self.subjects.clone();
+        // A repair that also mends the records that the violation read is likelier than one that shifts the blame.
+        for cell in &reads.cells {
+            self.bench.records_at(cell.bytes().start, &mut self.subjects)?;
+        }
+        self.suggestions(suggested_for)?;
         let ways = match whole.map(|it| &it.demand) {
             Some(Demand::Holds(holds)) => self.bench.achieve((*holds, true), at)?,
             Some(Demand::Unique { fresh: Some((var, script)), .. }) => self.fresh(*var, script).map(|()| Vec::new())?,
@@ -143,10 +161,10 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         // Any new name will do for a duplicate, so that a flip would only seem to explain it.
         let renames = constraint.is_some_and(|it| matches!(it.demand, Demand::Unique { fresh: Some(_), .. }));
         if !renames && self.best.as_ref().is_none_or(|best| !best.is_flawless() || best.cost.basis > Basis::Exact) {
-            self.vary(&reads.cells, Fit::Exact)?;
+            self.vary(&reads.cells, Fit::Exact, Basis::Exact)?;
         }
         if self.best.is_none() {
-            self.vary(&reads.cells, Fit::Nearest)?;
+            self.vary(&reads.cells, Fit::Nearest, Basis::Nearest)?;
         }
         // Without assets every removal is a loss, and the removal of a whole row is no smaller one.
         if self
@@ -156,7 +174,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         {
             let tried = reads.cells.len();
             self.bench.eval().reads(self.origin.inputs(self.bench.spec, self.row), &env, &mut reads)?;
-            self.vary(&reads.cells[if renames { reads.cells.len() } else { tried }..], Fit::Exact)?;
+            self.vary(&reads.cells[if renames { reads.cells.len() } else { tried }..], Fit::Exact, Basis::Evasion)?;
             self.bench.effort = EFFORT;
             let mut ways = self.bench.fail_condition(clauses, at)?;
             let is_asset =
@@ -174,8 +192,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         Ok(self.best)
     }
 
-    fn suggestions(&mut self) -> Result<(), Error> {
-        for subject in self.subjects.clone() {
+    fn suggestions(&mut self, subjects: Vec<Subject<'a>>) -> Result<(), Error> {
+        for subject in subjects {
             for suggestion in &self.bench.spec.suggestions {
                 let Some(env) = subject.bind(&suggestion.query) else { continue };
                 for row in self.bench.eval().rows(&suggestion.query.clauses, &env, MOST_SUGGESTED)? {
@@ -206,7 +224,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     }
 
     /// Tries values one bit away, or else nearby, in each field that is not a pointer.
-    fn vary(&mut self, cells: &[Cell], fit: Fit) -> Result<(), Error> {
+    fn vary(&mut self, cells: &[Cell], fit: Fit, basis: Basis) -> Result<(), Error> {
         let values = |cell: &Cell, old: i64| -> Vec<i64> {
             match fit {
                 Fit::Exact => (0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)).collect(),
@@ -216,7 +234,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         for cell in cells.iter().filter(|cell| !self.bench.spec.fields[cell.field].is_ref).collect::<Vec<_>>() {
             let old = cell.read(self.bench.overlay)?;
             for new in values(cell, old).into_iter().filter(|&new| cell.wrap(new) == new) {
-                let works = self.consider(vec![Op::Store { cell: cell.clone(), old, new, fit }], Basis::Exact, None)?;
+                let works = self.consider(vec![Op::Store { cell: cell.clone(), old, new, fit }], basis, None)?;
                 if works && fit == Fit::Nearest {
                     break;
                 }
@@ -241,8 +259,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             description =
                 description.or(Some((&recipe.script.description, Env::of(recipe.params.iter().copied(), tuple))));
         }
-        let returns = |op: &Op| matches!(op, Op::Store { cell, new, .. } if self.left.contains(&(cell.clone(), *new)));
-        if ops.iter().all(|op| op.written().is_none()) || description.is_none() && ops.iter().any(returns) {
+        if ops.iter().all(|op| op.written().is_none()) {
             return Ok(false);
         }
         let mark = self.bench.mark();
@@ -254,14 +271,10 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let cost = Cost { basis, ..self.bench.cost(&ops, &after, &mut self.before)? };
         if self.best.as_ref().is_none_or(|best| cost < best.cost) {
+            let mut subjects = self.own.clone();
+            self.bench.touched(&ops, &mut subjects)?;
             let doubts = after.first().map_or(0, |(_, standing)| standing.doubts);
-            self.best = Some(Candidate {
-                ops,
-                cost,
-                description,
-                doubts,
-                subjects: after.into_iter().map(|(subject, _)| subject).collect(),
-            });
+            self.best = Some(Candidate { ops, cost, description, doubts, subjects });
         }
         Ok(true)
     }
@@ -274,7 +287,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         scripted: bool,
     ) -> Result<Option<Vec<(Subject<'a>, Standing)>>, Error> {
         // A script may work by taking the subject out of its set, which shows only once the rules are asked.
-        if !scripted && !self.is_resolved()? {
+        if !scripted && (!self.is_resolved()? || self.bench.states(ops)?.iter().any(|state| self.left.contains(state)))
+        {
             return Ok(None);
         }
         let mut subjects = self.subjects.clone();

@@ -87,15 +87,18 @@ impl Pools {
 impl Bench<'_, '_, '_> {
     pub fn take(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
         let mut element = self.available(id)?;
-        if let (None, Some((previous, body))) = (element, &self.spec.pools[id].grow)
-            && !self.pools.growing.contains(&id)
-        {
+        // Growing may give only what is used up already, when two pools share a stock.
+        while let (None, Some((previous, body))) = (element, &self.spec.pools[id].grow) {
             let mut env = Env::default();
             env.set(*previous, self.pools.supplies[id].taken.last().copied());
+            let given = self.pools.supplies[id].given.len();
             self.pools.growing.push(id);
             let grown = self.execute(body, &mut env);
             self.pools.growing.pop();
-            element = if grown? { self.available(id)? } else { None };
+            if !grown? || self.pools.supplies[id].given.len() == given {
+                break;
+            }
+            element = self.available(id)?;
         }
         match element {
             Some(element) => self.apply(Op::Take(id, element))?,

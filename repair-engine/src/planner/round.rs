@@ -8,14 +8,14 @@ use super::choose::{Choice, Stage};
 use super::mirrors::{from_copies, keep_in_step};
 use super::score::Basis;
 use crate::analysis::Subject;
-use crate::cell::Cell;
 use crate::check::{Checked, Origin, Row, Violated};
 use crate::explain::{Writer, problem};
 use crate::model::Tuple;
-use crate::{Change, ChangeDetail, Error, Grade, Location, Message, Options};
+use crate::{Change, ChangeDetail, Error, Grade, Location, Message, Options, Severity};
 
 /// How many writes of one change are put into words.
 const SHOWN_WRITES: usize = 3;
+const MOST_ROUNDS_STUCK: usize = 8;
 
 /// A subject that outlives its round.
 type Touched = (Option<Source>, Tuple);
@@ -27,9 +27,10 @@ pub struct History {
     pub changes: Vec<(Change, Vec<Touched>)>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: std::collections::BTreeMap<PoolId, usize>,
-    /// Values that fields have left.
-    left: HashSet<(Cell, i64)>,
+    /// States that fields have left.
+    left: HashSet<u64>,
     described: HashMap<Origin, usize>,
+    rounds_stuck: usize,
 }
 
 pub struct Round<'r, 'a, 'o, 'm> {
@@ -49,6 +50,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     /// Returns whether anything was written.
     pub fn run(&mut self, checked: &'a Checked<'a>) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.changes.len());
+        let mut passed_over = false;
         for stage in &checked.violated {
             // External constraints depend on nothing that follows them, so one round takes them all.
             if stage.origin.is_external(spec) {
@@ -58,9 +60,9 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             for (row, ops) in from_copies(&mut self.bench, checked, stage, self.options)? {
                 let env = self.bench.probe.plain().bind(stage.origin.query(spec), row)?;
                 let subjects: Vec<_> = Subject::of(stage.origin.query(spec), &env).into_iter().collect();
-                if !ops.iter().any(
-                    |op| matches!(op, Op::Store { cell, new, .. } if self.history.left.contains(&(cell.clone(), *new))),
-                ) {
+                let (states, _) =
+                    self.bench.tentatively(|bench| bench.replay(&ops).and_then(|()| bench.states(&ops)))?;
+                if !states.iter().any(|state| self.history.left.contains(state)) {
                     self.keep(stage.origin, row, &ops, &subjects, Some("follow the spare copy".to_owned().into()))?;
                 }
             }
@@ -69,6 +71,14 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             }
             if self.is_stale {
                 break;
+            }
+            // A later repair may clear the way for a stage that is stuck, but not for ever.
+            if self.history.changes.len() == before && stage.origin.severity(spec) > Severity::Note && !passed_over {
+                passed_over = true;
+                self.history.rounds_stuck += 1;
+                if self.history.rounds_stuck > MOST_ROUNDS_STUCK {
+                    break;
+                }
             }
         }
         if self.history.changes.len() > before {
@@ -111,6 +121,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         words: Option<Message>,
     ) -> Result<(), Error> {
         let spec = self.bench.spec;
+        self.history.left.extend(self.bench.states(ops)?);
         self.bench.replay(ops)?;
         for subject in subjects {
             self.bench.walks_of(subject).into_iter().try_for_each(|walk| self.bench.adopt(walk, subject.tuple[0]))?;
@@ -122,12 +133,11 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             }
             _ => false,
         };
-        self.is_stale |= !ops.first().is_some_and(is_local);
+        self.is_stale |= !ops.first().is_some_and(is_local) || ops.iter().any(|op| matches!(op, Op::Relink(..)));
         self.bench.commit();
         let mut grade = Grade::Recompute;
         for op in ops {
             match op {
-                Op::Store { cell, old, .. } => drop(self.history.left.insert((cell.clone(), *old))),
                 Op::Recipe(index, _) if spec.recipes[*index].insert => grade = grade.max(Grade::Rescue),
                 _ if self.bench.is_loss(op) => grade = Grade::Discard,
                 _ => {}

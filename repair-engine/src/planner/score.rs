@@ -10,6 +10,9 @@ use super::standing::Standing;
 use crate::Error;
 use crate::analysis::{Subject, as_var};
 
+/// How many of a long script's operations are looked at for the records that they touch.
+const MOST_OPS: usize = 64;
+
 /// What a candidate costs, most important first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
@@ -57,22 +60,23 @@ impl<'a> Bench<'a, '_, '_> {
 
     /// Adds the records that some writes fall in, and the keys whose walks they cut.
     pub fn touched(&self, ops: &[Op], subjects: &mut Vec<Subject<'a>>) -> Result<(), Error> {
-        for op in ops.iter().take(64) {
-            let mut found = Vec::new();
+        for op in ops.iter().take(MOST_OPS) {
             if let Op::Cut(walk, key) = *op {
-                found.extend(self.key_subjects(walk, key));
+                self.key_subjects(walk, key).for_each(|subject| note(subjects, subject));
             }
-            for source in &self.model.analysis.record_sets {
-                let (&Source::Relation(set), Some(bytes)) = (source, op.written()) else { break };
-                let Some(at) = self.model.tuples(set).at_or_below(bytes.start as i64) else { continue };
-                let record = self.model.record_at(Some(source), &[at])?;
-                found
-                    .extend(record.filter(|record| record.contains(&bytes.start)).map(|_| Subject::new(source, &[at])));
-            }
-            for subject in found {
-                if !subjects.contains(&subject) {
-                    subjects.push(subject);
-                }
+            op.written().map_or(Ok(()), |bytes| self.records_at(bytes.start, subjects))?;
+        }
+        Ok(())
+    }
+
+    /// Adds the records that hold a byte.
+    pub fn records_at(&self, address: u64, subjects: &mut Vec<Subject<'a>>) -> Result<(), Error> {
+        for source in &self.model.analysis.record_sets {
+            if let &Source::Relation(set) = source
+                && let Some(at) = self.model.tuples(set).at_or_below(address as i64)
+                && self.model.record_at(Some(source), &[at])?.is_some_and(|record| record.contains(&address))
+            {
+                note(subjects, Subject::new(source, &[at]));
             }
         }
         Ok(())
@@ -85,7 +89,9 @@ impl<'a> Bench<'a, '_, '_> {
         for subject in subjects {
             let Some(&Source::Relation(relation)) = subject.source else { continue };
             // What makes a record a member is nearly always in the record.
-            let writes = |record: Range<u64>| ops.iter().filter_map(Op::written).any(|it| it.start < record.end && record.start < it.end);
+            let writes = |record: Range<u64>| {
+                ops.iter().filter_map(Op::written).any(|it| it.start < record.end && record.start < it.end)
+            };
             if !self.model.record_at(subject.source, &subject.tuple)?.is_none_or(writes) {
                 continue;
             }
@@ -152,5 +158,11 @@ impl<'a> Bench<'a, '_, '_> {
     /// Whether an edit loses something, in a spec that declares no assets.
     pub fn is_loss(&self, op: &Op) -> bool {
         matches!(op, Op::Member(relation, _, false) if self.spec.assets.is_empty() && !self.model.analysis.complement[*relation])
+    }
+}
+
+fn note<'a>(subjects: &mut Vec<Subject<'a>>, subject: Subject<'a>) {
+    if !subjects.contains(&subject) {
+        subjects.push(subject);
     }
 }

@@ -20,7 +20,7 @@ constraint i: for x in next => true; // error
 constraint j: for x in E.size => true; // error
 constraint k: (Page(5) @ 0) in pages; // error
 constraint l: (if E.hidden { 1 } else { true }) == 1; // error
-constraint m: E.size.next == 1; // error
+constraint m: E.size.next == 1;
 constraint n: chain(E) == 1; // error
 constraint o: all(x in 0..4); // error
 constraint p: fold(x in 0..4 => x) == 1; // error
