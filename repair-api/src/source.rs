@@ -21,9 +21,9 @@ pub enum SourceError {
     /// It is a device or a pipe, where reading might never end.
     #[error("it is not an ordinary file")]
     Special,
-    /// It holds nothing, and so would pass any image.
-    #[error("it is empty")]
-    Empty,
+    /// It asks for nothing, and so would pass any image.
+    #[error("it states no constraint")]
+    NoConstraint,
     /// The byte at this offset is zero, or is not UTF-8.
     #[error("it is not UTF-8 text (see byte {0})")]
     NotText(usize),

@@ -29,6 +29,9 @@ impl Spec {
         mut import: impl FnMut(&str) -> io::Result<String>,
     ) -> Result<Self, Error> {
         let typed = spec_lang::compile(name, text, &mut import).map_err(Error::Compile)?;
+        if typed.constraints.is_empty() {
+            return Err(Error::Source { path: name.into(), cause: SourceError::NoConstraint });
+        }
         Ok(Self { name: name.into(), typed: Cow::Owned(typed) })
     }
 
@@ -37,9 +40,6 @@ impl Spec {
         let path = path.as_ref();
         let unusable = |cause| Error::Source { path: path.into(), cause };
         let text = source::read(path).map_err(unusable)?;
-        if text.trim().is_empty() {
-            return Err(unusable(SourceError::Empty));
-        }
         // The compiler's names are text, so a folder whose name is not stays on this side.
         let folder = path.parent().filter(|_| path.to_str().is_none()).unwrap_or(Path::new(""));
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();

@@ -124,10 +124,10 @@ fn has_info() = WIDTH == 32 and B.info_sector in 1..RESERVED;
 
 constraint info_place "the FSInfo sector, {B.info_sector}, is not a reserved one":
     for WIDTH == 32 => B.info_sector < RESERVED;
-expect WIDTH < 32 or info().lead == INFO_LEAD;
+suggest "use the usual sector": for WIDTH == 32, RESERVED > 1 { B.info_sector = 1; }
 
 constraint backup_place "the boot sector has no backup": for WIDTH == 32, RESERVED >= 3 => has_backup();
-expect WIDTH < 32 or B.backup_sector == min(6, RESERVED - 1);
+suggest "use the usual sector": for WIDTH == 32 { B.backup_sector = min(6, RESERVED - 1); }
 
 // Boot loaders often change only the first copy.
 note external backup_boot "the boot sector and its backup differ":

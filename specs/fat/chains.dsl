@@ -18,13 +18,25 @@ label chain_fault(e: Slot) =
     else { "leaves the volume after cluster {chain(e).last}" };
 
 // These come first: a folder that strays into other data would have that data repaired as slots.
-fn overruns(c) = holds(FAT[c] in clusters
-    and (starts_with_dot(FAT[c]) or not is_full(c) and not is_blank(FAT[c]) and not holds_slots(FAT[c])));
+fn looks_like_data(c) = is_blank(c)
+    or exists(s in Slot[4] @ cluster_at(c), s.mark != DELETED, s.attributes != LONG, oddities(s) >= 2);
+
+// A cluster of junk may be the folder's own, so it takes more than looks to give it up.
+fn is_disputed(c) = not is_full(c) and not is_blank(FAT[c]) or size(stray_tails) > 0
+    or exists(e in entries, e.first == FAT[c]) or exists(other in clusters, other != c, FAT[other] == FAT[c]);
+
+set wrong_links: clusters;
 set overrun: Slot;
-rule for d in folders, c in chain(d), FAT[c] < LAST, overruns(c) => d in overrun;
-recipe "end its chain there": d not in overrun {
-    let last = min((i, c) in chain(d), overruns(c) => i);
-    for (i, c) in chain(d), i == last { FAT[c] = END; }
+rule for d in folders, c in chain(d), FAT[c] in clusters, starts_with_dot(FAT[c]) => c in wrong_links;
+rule for d in folders, c in chain(d), FAT[c] in clusters, looks_like_data(FAT[c]), is_disputed(c) => c in wrong_links;
+rule for c in wrong_links => chain.owner(c) in overrun;
+
+recipe "end its chain there, or link it to its unowned rest": d not in overrun {
+    let last = min((i, c) in chain(d), c in wrong_links => i);
+    for (i, c) in chain(d), i == last {
+        let rest = if size(stray_tails) == 1 { min(h in stray_tails => h) } else { c + 1 };
+        FAT[c] = if is_full(c) and rest in stray_tails { rest } else { END };
+    }
 }
 
 constraint root_overrun "the root directory's chain goes on into something else":
@@ -39,7 +51,7 @@ constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
 
 suggest "point it to the unowned chain that holds entries but no dot entries":
-    for WIDTH == 32, size(entries) == 0, let h = min(h in stray_heads, holds_slots(h), not starts_with_dot(h) => h)
+    for WIDTH == 32, size(entries) == 0, let h = min(h in stray_tails => h)
     { B.root_cluster = h; }
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
@@ -73,6 +85,10 @@ expect for e in entries, not e.is_directory => (e.first == 0) == (e.size == 0);
 suggest "mark it as the folder that its first cluster says it is":
     for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; }
 
+// Entries that are close together were mostly written one after another. This tells which of two
+// entries with the same first cluster is the right one.
+expect for e in entries => holds(address(chain.owner(e.first - 1)) - address(e) in -704..0);
+
 // Most writers fill the rest of the last cluster with zeros.
 fn tail(e: Slot) = cluster(chain(e).last);
 expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e)
@@ -86,9 +102,12 @@ suggest "end the file where the zeros in its last cluster begin":
         if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) } else { e.size > VOLUME or size(stray_heads) == 0 }
     { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
 
+// A chain that seems unowned may belong to a file in a folder that is lost.
+fn is_unclaimed(h) = h in stray_heads and size(stray_folders) == 0 and size(stray_tails) == 0;
+
 fn fits(e: Slot, h) =
     if e.is_directory { starts_with_dot(h) and beside(first_slot(h), 1).first == link_to(parent(e)) }
-    else { stray(h).len == needed(e) and not starts_with_dot(h) };
+    else { is_unclaimed(h) and stray(h).len == needed(e) };
 
 suggest "point it to the unowned chain whose number is one bit away":
     for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
@@ -102,7 +121,7 @@ suggest "point it to the only unowned chain that fits":
     { e.first = h; }
 
 fn may_follow(e: Slot, c, h) =
-    h in stray_heads and not starts_with_dot(h) and (not e.is_directory or is_full(c) and holds_slots(h));
+    if e.is_directory { h in stray_tails and is_full(c) } else { h in stray_heads and not h in stray_folders };
 
 suggest "link it to the unowned chain that starts at the next cluster":
     for e in entries, let c = chain(e).last, holds(may_follow(e, c, c + 1)) { FAT[c] = c + 1; }
@@ -112,18 +131,13 @@ suggest "link it to the unowned chain that starts at the next cluster":
     { FAT[c] = h; }
 
 fn completes(e: Slot, h) =
-    holds(may_follow(e, chain(e).last, h)) and (e.is_directory or chain(e).len + stray(h).len == needed(e));
+    holds(may_follow(e, chain(e).last, h)) and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
 
 suggest "link it to the only unowned chain that completes it":
     for e in entries, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h)
     { let c = chain(e).last; FAT[c] = h; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
-fn holds_slots(c) = starts_with_dot(c)
-    or not is_blank(c) and all(s in Slot[16] @ cluster_at(c) => is_plain(s))
-        and exists(s in Slot[16] @ cluster_at(c), not is_free(s), not is_long(s));
-fn is_plain(s: Slot) = s.mark == DELETED or s.attributes == LONG
-    or s.attributes < 0x40 and if s.mark == UNUSED { s.size == 0 } else { has_legal_name(s) and oddities(s) < 4 };
 
 // Dot entries
 

@@ -38,14 +38,15 @@ const DOT_DOT = "..         ";
 
 // The root has no entry of its own, so the boot sector stands in for one.
 const ROOT = Slot @ 0;
+const ROOT_SLOTS = B.root_slots;
 const FIXED_ROOT = table_at(B, TABLES);
 
 // What a slot is
 
 fn is_free(s: Slot) = s.mark == UNUSED or s.mark == DELETED;
 
-// Short names hold no zero bytes, so a long name is known by its text when its attributes are damaged.
-fn is_long(s: Slot) = s.attributes == LONG
+// Short names hold no zero bytes, and long names no cluster. So either is known when its attributes are damaged.
+fn is_long(s: Slot) = s.attributes == LONG and (s.first_low == 0 or s.name[2] < ' ' or s.size > VOLUME)
     or s.first_low == 0 and s.part in 1..21 and s.name[1] != 0 and s.name[2] == 0
         and (s.name[3] != 0 and s.name[4] == 0 or s.name[5] == 0xFF and s.name[6] == 0xFF);
 
@@ -79,7 +80,7 @@ fn beside(s: Slot, n) = Slot @ address(s) + 32 * n;
 fn parent(s: Slot) = if address(s) < DATA { ROOT } else { chain.owner(cluster_of(s)) };
 
 fn after(s: Slot) =
-    if address(s) < DATA { if address(s) + 32 < FIXED_ROOT + 32 * B.root_slots { beside(s, 1) } else { undefined } }
+    if address(s) < DATA { if address(s) + 32 < FIXED_ROOT + 32 * ROOT_SLOTS { beside(s, 1) } else { undefined } }
     else if offset_in_cluster(s) + 32 < CLUSTER { beside(s, 1) }
     else { first_slot(FAT[cluster_of(s)]) };
 
@@ -106,7 +107,7 @@ relation areas(Slot, int, int);     // a folder, an address, and the number of s
 rule ROOT in folders;
 rule for e in entries, e.is_directory, is_folder(e) => e in folders;
 
-rule for WIDTH < 32 => (ROOT, FIXED_ROOT, B.root_slots) in areas;
+rule for WIDTH < 32 => (ROOT, FIXED_ROOT, ROOT_SLOTS) in areas;
 rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in areas;
 
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), is_long(s) => s in long_slots;
@@ -147,15 +148,22 @@ fn is_displaced(d: Slot) = exists(k in -256..256, let s = Slot @ cluster_at(d.fi
     holds(s.name == DOT and s.first == d.first));
 fn has_header(k) = (u16le @ table_at(B, k)) >= 0xFFF0;
 
+
+fn folders_disagree() = count(d in folders, d != ROOT, not holds(is_blank(d.first))) >= 2
+    or exists(d in folders, d != ROOT, is_displaced(d));
+fn tables_disagree() = WIDTH < 32 and (bytes[3] @ FIXED_ROOT) == table(0)[0..3] and has_header(TABLES)
+    or not has_header(TABLES - 1) and size(stray_heads) + size(junk_slots) > 0 and size(entries) <= size(junk_slots);
+fn root_disagrees() = WIDTH < 32 and size(junk_slots) > 0 and (size(junk_slots) > 16 or ROOT_SLOTS not in [112, 224, 512]);
+fn misfits() = count(e in entries, not e.is_directory, e.size != 0, chain(e).end == stop, chain(e).len != needed(e));
+fn sizes_disagree() = misfits() >= (if table_size(B) > 2 * TABLE_USED + CLUSTER { 1 } else { 2 })
+    and not exists(e in entries, chain(e).len > 1, chain(e).len == needed(e));
+
 constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong":
-    is_proven()
-    or count(d in folders, d != ROOT, not holds(is_blank(d.first))) < 2
-        and not exists(d in folders, d != ROOT, is_displaced(d))
-        and (has_header(TABLES - 1) or size(stray_heads) == 0 and size(junk_slots) == 0 or size(entries) > size(junk_slots))
+    is_proven() or not (folders_disagree() or tables_disagree() or root_disagrees() or sizes_disagree())
     else refuse;
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;
 constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;
 constraint hidden_entries "{path(d)} has entries after its end mark": for d in cut_short => false;
 
-asset "an unreadable entry in {path(parent(s))}": for s in junk_slots => size 32 holds s.whole;
+asset "an unreadable entry in {path(parent(s))}, at byte {s},": for s in junk_slots => size 32 holds s.whole;

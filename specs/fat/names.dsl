@@ -55,6 +55,7 @@ constraint long_name_order "{path(parent(s))} has a part of a long name that is 
 expect for s in long_slots, s.begins => before(s).attributes != 0 or not is_free(before(s));
 expect for s in long_slots, s.begins => s.units3[2] in [0, 0xFF];
 expect for s in long_slots, not s.begins => s.units3[2..4] != "\xFF\xFF";
+expect for s in long_slots => not has_legal_name(s);
 expect for s in long_slots, s.part == 1 => s.name_sum == name_sum(after(s));
 
 fn entry_of(s: Slot) = fold(t = s, i in 0..min(s.part, 20) => after(t));

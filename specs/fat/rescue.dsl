@@ -8,6 +8,21 @@ rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain => c in lo
 rule for c in lost, FAT[c] in lost => FAT[c] in followers;
 rule for c in lost, not c in followers => c in stray_heads;
 
+// Folders, and the later parts of folders. Without dot entries only flawless slots count: text can pass
+// for damaged ones.
+set stray_folders: clusters;
+set stray_tails: clusters;
+
+fn is_plain(s: Slot) = s.mark == DELETED or s.attributes == LONG
+    or if s.mark == UNUSED { s.attributes == 0 and s.size == 0 } else { oddities(s) == 0 };
+
+rule for h in stray_heads, starts_with_dot(h) => h in stray_folders;
+rule for h in stray_heads, not starts_with_dot(h), all(s in Slot[16] @ cluster_at(h) => is_plain(s)),
+    exists(s in Slot[16] @ cluster_at(h), not is_free(s), not is_long(s))
+    => h in stray_tails;
+
+fn holds_slots(h) = h in stray_folders or h in stray_tails;
+
 walk stray(clusters) over c in clusters step FAT[c] until FAT[c] >= LAST;
 rule for h in stray_heads => stray(h) from h;
 
@@ -27,7 +42,7 @@ constraint lost_circle "unowned cluster {c} is part of a circle": for c in lost,
 fn is_below_stray(h) = holds(beside(first_slot(h), 1).first in stray_heads);
 
 constraint lost_folder "nothing owns the folder at cluster {h}":
-    for h in stray_heads, starts_with_dot(h), not is_below_stray(h) => h in chain;
+    for h in stray_heads, h in stray_folders, not is_below_stray(h) => h in chain;
 constraint lost_entries "nothing owns the directory entries at cluster {h}":
     for h in stray_heads, holds_slots(h) => h in chain;
 constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":

@@ -85,14 +85,14 @@ fn a_path_that_is_no_spec() {
     let sandbox = Sandbox::new();
     sandbox.must("mkdir folder.dsl && mkfifo fifo.dsl");
     sandbox.write("binary.dsl", b"const A\xFF");
-    sandbox.write("empty.dsl", "\n");
+    sandbox.write("empty.dsl", "// To do.\n");
     sandbox.write("huge.dsl", "// é\n".repeat(1 << 20));
     let causes = [
         ("missing.dsl", "no such file"),
         ("folder.dsl", "it is a folder"),
         ("fifo.dsl", "it is not an ordinary file"),
         ("binary.dsl", "it is not UTF-8 text (see byte 7)"),
-        ("empty.dsl", "it is empty"),
+        ("empty.dsl", "it states no constraint"),
         ("huge.dsl", "it is larger than 4 MiB"),
     ];
     for (name, cause) in causes {
@@ -134,8 +134,8 @@ fn control_characters_never_reach_the_terminal() {
     sandbox.write("name.dsl", "root N: bytes[6] @ 0; constraint named \"it is called {N}\": N == \"abcdef\";");
     sandbox.write("escape.dsl", "const A = \x1B[2J; // \x1B[2J\n");
     let (_, text) = sandbox.run("repair check name.img name.dsl");
-    assert!(text.contains(r"it is called \u{1b}[2J\n\xff"), "{text}");
-    refused(&sandbox, "'a\x1B[2J\nb'", r"a\u{1b}[2J\nb: no such file");
+    assert!(text.contains(r"it is called \x1b[2J\n\xff"), "{text}");
+    refused(&sandbox, "'a\x1B[2J\nb'", r"a\x1b[2J\nb: no such file");
     for arguments in ["broken.img escape.dsl", "broken.img '\x1B[2J'", "broken.img '\x1B[2J.dsl'", "'--\x1B[2J\r'"] {
         let (code, text) = sandbox.run(&format!("repair check {arguments}"));
         assert!(code >= 8 && !text.contains(['\x1B', '\r']), "{text:?}");

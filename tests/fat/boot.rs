@@ -158,3 +158,19 @@ fn a_wrong_root_cluster_is_restored_from_the_backup_or_from_the_unowned_chains()
     volume.assert_undoes(|raw| raw.set_number(44, 4, raw.chain("BETA.BIN")[0]));
     volume.assert_undoes(|raw| raw.write_boot(46, &[0x20]));
 }
+
+#[test]
+fn a_wrong_geometry_is_refused_on_a_volume_without_folders_too() {
+    // The numbers of sectors in a cluster, of tables, and of root entries.
+    for (field, value) in [(13, 2), (16, 1), (18, 4)] {
+        let mut volume = Volume::empty(Format::small(12));
+        volume.add_files("", [("A.BIN", 9000), ("B.BIN", 9000)]);
+        volume.raw.write(field, &[value]);
+        assert!(volume.expect(4, &["fix", "--allow-loss"]).contains("geometry must be wrong"), "byte {field}");
+    }
+}
+
+#[test]
+fn a_wrong_backup_sector_becomes_the_usual_one() {
+    Volume::of_width(32).assert_undoes(|raw| raw.write_boot(50, &[1]));
+}

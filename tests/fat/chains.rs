@@ -145,3 +145,14 @@ fn a_report_names_the_file() {
     let report = volume.expect(4, &["check"]);
     assert!(report.contains("/DOCS/DEEP/LEAF.BIN"), "{report}");
 }
+
+#[test]
+fn of_two_files_of_one_length_that_share_clusters_the_damaged_one_moves() {
+    for mut volume in Volume::each() {
+        volume.add_files("", [("ONE.BIN", 1024), ("GAP.BIN", 2000), ("TWO.BIN", 1024)]);
+        for (thief, victim) in [("ONE.BIN", "TWO.BIN"), ("TWO.BIN", "ONE.BIN")] {
+            volume.assert_undoes(|raw| raw.set_link(raw.chain(thief)[0], raw.chain(victim)[1]));
+            volume.assert_undoes(|raw| raw.set_first(raw.entry(thief), raw.chain(victim)[0]));
+        }
+    }
+}

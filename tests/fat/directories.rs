@@ -176,3 +176,16 @@ fn a_folder_that_points_to_unowned_data_finds_its_own_cluster_again() {
         assert_same(&volume.fix_with_consent(), &volume.files);
     }
 }
+
+#[test]
+fn a_full_folder_cluster_that_links_into_a_file_is_linked_to_its_own_rest() {
+    for volume in Volume::each() {
+        for (file, index) in [("BETA.BIN", 0), ("BETA.BIN", 4), ("MANY/F39.DAT", 0), ("DOCS/DEEP/LEAF.BIN", 1)] {
+            println!("{file} {index}");
+            let healthy = volume.bytes();
+            volume.raw.set_link(volume.raw.chain("MANY")[0], volume.raw.chain(file)[index]);
+            assert_same(&volume.fix(), &volume.files);
+            assert!(volume.bytes() == healthy);
+        }
+    }
+}

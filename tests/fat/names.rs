@@ -136,3 +136,11 @@ fn junk_in_the_order_of_a_long_name_is_worked_out_from_its_neighbours() {
         }
     }
 }
+
+#[test]
+fn an_entry_with_the_attributes_of_a_long_name_stays_an_entry() {
+    for volume in Volume::each() {
+        volume.raw.write(volume.raw.entry("ALPHA.BIN") + slot::ATTRIBUTES, &[0x0F]);
+        volume.assert_fix_keeps_all();
+    }
+}

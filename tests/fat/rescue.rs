@@ -154,3 +154,27 @@ fn a_rescue_does_not_take_the_cluster_of_a_file_that_it_has_yet_to_find() {
         assert!(holder(&rest, &volume.files["DOCS/NOTE.TXT"]).ends_with("/NOTE.TXT"));
     }
 }
+
+#[test]
+fn unowned_text_is_not_taken_for_directory_entries() {
+    for text in ["0123456789", "0", "1 2 3 4 5 6 7 8 9,", "NAME    EXT "] {
+        for mut volume in Volume::each() {
+            let text: Vec<_> = text.bytes().cycle().take(5000).collect();
+            for (&cluster, part) in volume.raw.chain("BETA.BIN").iter().zip(text.chunks(512)) {
+                volume.raw.write(volume.raw.cluster_at(cluster), part);
+            }
+            volume.files.remove("BETA.BIN");
+            volume.raw.orphan("BETA.BIN");
+            assert!(holder(&volume.others_intact(volume.fix(), &[]), &text).ends_with(".CHK"));
+        }
+    }
+}
+
+#[test]
+fn a_loss_inside_a_rescued_folder_needs_consent_too() {
+    for volume in Volume::each() {
+        volume.raw.scramble(volume.raw.end_of("DOCS"), 32);
+        volume.raw.orphan("DOCS");
+        volume.others_intact(volume.fix_at_a_loss("an unreadable entry in /FOUND.000/DIR00000"), &["DOCS/"]);
+    }
+}

@@ -5,7 +5,7 @@ pub mod unique;
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{ConstraintId, Demand, ExprId, KeyPart, Query, RuleId, Severity, VarId};
+use spec_lang::typed::{Constraint, ConstraintId, Demand, ExprId, KeyPart, Query, RuleId, Severity, VarId};
 
 pub use self::admit::{Identity, identity};
 use self::unique::{Duplicates, KeyLayout};
@@ -33,14 +33,18 @@ impl Origin {
     }
 
     pub fn name(self, spec: &Spec) -> &str {
+        self.constraint(spec).map_or("readable", |constraint| &constraint.name)
+    }
+
+    pub fn constraint(self, spec: &Spec) -> Option<&Constraint> {
         match self {
-            Self::Rule(_) => "readable",
-            Self::Constraint(constraint) => &spec.constraints[constraint].name,
+            Self::Rule(_) => None,
+            Self::Constraint(constraint) => Some(&spec.constraints[constraint]),
         }
     }
 
     pub fn is_external(self, spec: &Spec) -> bool {
-        matches!(self, Self::Constraint(constraint) if spec.constraints[constraint].demand.is_external())
+        self.constraint(spec).is_some_and(|constraint| constraint.demand.is_external())
     }
 
     /// The expressions that are false or undefined in a violating row.
@@ -70,10 +74,7 @@ impl Origin {
     }
 
     pub fn severity(self, spec: &Spec) -> Severity {
-        match self {
-            Self::Rule(_) => Severity::Error,
-            Self::Constraint(constraint) => spec.constraints[constraint].severity,
-        }
+        self.constraint(spec).map_or(Severity::Error, |constraint| constraint.severity)
     }
 }
 

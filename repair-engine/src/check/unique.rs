@@ -159,6 +159,16 @@ impl Keys {
 
     /// Whether a row's key, over the bytes as they are now, is defined and was no row's key before.
     pub fn is_unused(&self, eval: Eval, constraint: &Constraint, env: &Env) -> Result<bool, Error> {
+        let own = Self::of_row(eval, constraint, env)?.hashes;
+        Ok(!own.is_empty() && own.is_disjoint(&self.hashes))
+    }
+
+    /// Takes in a row's key, over the bytes as they are now.
+    pub fn note(&mut self, eval: Eval, constraint: &Constraint, env: &Env) -> Result<(), Error> {
+        Self::of_row(eval, constraint, env).map(|own| self.hashes.extend(own.hashes))
+    }
+
+    fn of_row(eval: Eval, constraint: &Constraint, env: &Env) -> Result<Self, Error> {
         let mut lowerer = Lowerer::new(eval.model(), true);
         // As inputs, not constants, so that the key is laid out as it is for every other row.
         let known: Vec<_> = env.0.iter().filter_map(|&(var, value)| Some((var, value?))).collect();
@@ -167,8 +177,7 @@ impl Keys {
             lowerer.env.bind(var, value);
         }
         let inputs: Vec<_> = known.iter().map(|(_, value)| *value).collect();
-        let own = Self::collect(lowerer, constraint, eval.context, &inputs)?.hashes;
-        Ok(!own.is_empty() && own.is_disjoint(&self.hashes))
+        Self::collect(lowerer, constraint, eval.context, &inputs)
     }
 
     fn collect(mut lowerer: Lowerer, constraint: &Constraint, context: Context, inputs: &[i64]) -> Result<Self, Error> {

@@ -78,6 +78,7 @@ impl fmt::Display for Message {
                     '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
                         write!(out, "{}", letter.escape_unicode())?;
                     }
+                    _ if letter.is_ascii_control() => write!(out, "{}", (letter as u8).escape_ascii())?,
                     _ if letter.is_control() => write!(out, "{}", letter.escape_default())?,
                     _ => out.write_char(letter)?,
                 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use repair_store::{Checkpoint, Overlay};
 use spec_lang::Spec;
-use spec_lang::typed::{FieldId, PoolId, RelationId, WalkFact, WalkId};
+use spec_lang::typed::{FieldId, PoolId, RelationId, RuleId, WalkFact, WalkId};
 
 use super::original::Original;
 use super::pools::Pools;
@@ -38,6 +38,8 @@ pub enum Op {
     Relink(WalkId, u32),
     /// The writes beside this shorten this key's walk.
     Cut(WalkId, i64),
+    /// The writes beside this keep this rule from firing for this subject.
+    Unfire(RuleId, Tuple),
     /// The writes beside this come from the recipe with this index.
     Recipe(usize, Tuple),
     Take(PoolId, i64),
@@ -185,7 +187,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
                 self.overlay.copy(at.start, *from..from + (at.end - at.start))?
             }
             Op::Member(relation, tuple, member) => self.edits.flip(*relation, tuple, *member),
-            Op::Relink(..) | Op::Cut(..) | Op::Recipe(..) | Op::Take(..) | Op::Give(..) => {}
+            Op::Relink(..) | Op::Cut(..) | Op::Unfire(..) | Op::Recipe(..) | Op::Take(..) | Op::Give(..) => {}
         }
         self.trails.redo(self.model, &op);
         self.pools.redo(&op);
@@ -244,7 +246,7 @@ impl Draft for Bench<'_, '_, '_> {
         Ok(match fact {
             WalkFact::Len => Some(trail.len.into()),
             WalkFact::End => Some(trail.end as i64),
-            _ => trail.len.checked_sub(1).and_then(|last| self.node_at(walk, &trail, last)),
+            _ => trail.len.checked_sub(1).and_then(|last| trail.node_at(&self.model.walks[walk], last)),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use spec_lang::typed::Asset;
 
 use crate::Error;
@@ -44,10 +45,10 @@ impl Holdings {
         overlap(&self.held, bytes)
     }
 
-    /// The declaration and the binding of the asset that holds a byte which some asset holds.
-    pub fn holder(&self, address: u64) -> Option<(usize, &Tuple)> {
+    /// The last piece of content that starts at or before an address, with the index of its declaration.
+    pub fn piece_at(&self, address: u64) -> Option<(usize, &(Range<u64>, Tuple))> {
         let &(_, census, index) = self.pieces[..self.pieces.partition_point(|piece| piece.0 <= address)].last()?;
-        Some((census as usize, &self.censuses[census as usize].content[index as usize].1))
+        Some((census as usize, &self.censuses[census as usize].content[index as usize]))
     }
 }
 
@@ -78,6 +79,12 @@ const ITEMS: usize = 0;
 const CONTENT: usize = 1;
 
 impl Census {
+    /// Whether there is an asset whose binding starts with a subject's tuple.
+    pub fn has(&self, subject: &[i64]) -> bool {
+        let first = self.items.partition_point(|item| *item.binding < *subject);
+        self.items.get(first).is_some_and(|item| item.binding.starts_with(subject))
+    }
+
     fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
         let mut lowerer = Lowerer::new(model, false);
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
@@ -104,27 +111,31 @@ impl Collector for Census {
     const SPLITS: bool = true;
 
     fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
-        let rest =
-            |from: usize, row: usize| (from..batch.width()).map(|index| batch.column(index)[row]).collect::<Tuple>();
-        let (mut key, width) = (Vec::new(), self.layout.width());
-        batch.try_for_each(|row| {
-            if sink == ITEMS {
+        let columns: SmallVec<[_; 8]> = (0..batch.width()).map(|index| batch.column(index)).collect();
+        let tuple = |columns: &[&[i64]], row: usize| columns.iter().map(|column| column[row]).collect::<Tuple>();
+        if let (CONTENT, [starts, lens, holder @ ..]) = (sink, columns.as_slice()) {
+            batch.for_each(|row| {
+                let (start, len) = (starts[row] as u64, lens[row] as u64);
+                let same = |last: &Tuple| last.iter().zip(holder).all(|(&last, column)| last == column[row]);
+                match self.content.last_mut() {
+                    Some((bytes, last)) if bytes.end == start && same(last) => bytes.end += len,
+                    _ if len > 0 => self.content.push((start..start + len, tuple(holder, row))),
+                    _ => {}
+                }
+            });
+        } else {
+            let (mut key, (name, rest)) = (Vec::new(), columns.split_at(self.layout.width()));
+            batch.try_for_each(|row| {
                 key.clear();
-                self.layout.read(context.memory, |index| batch.column(index)[row], &mut key)?;
+                self.layout.read(context.memory, |index| name[index][row], &mut key)?;
                 self.items.push(Item {
-                    binding: rest(width + 1, row),
-                    size: batch.column(width)[row],
+                    binding: tuple(&rest[1..], row),
+                    size: rest[0][row],
                     name: hash(key.iter().copied()),
                 });
-                return Ok(());
-            }
-            let (start, len, binding) = (batch.column(0)[row] as u64, batch.column(1)[row] as u64, rest(2, row));
-            match self.content.last_mut() {
-                Some((last, holder)) if last.end == start && *holder == binding => last.end += len,
-                _ => self.content.extend((len > 0).then_some((start..start + len, binding))),
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
+        }
         context.model.meter.hold(self.items.len() + self.content.len())
     }
 

@@ -1,11 +1,11 @@
 //! Finds the candidates for one violation, and picks the best.
 
 use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Clause, Constraint, Demand, Script, Text};
+use spec_lang::typed::{Clause, Constraint, Demand, Script, Source, Text};
 
 use super::bench::{Bench, Fit, Op, Ops};
 use super::goals::At;
-use super::score::{Basis, Cost};
+use super::score::{Basis, Cost, Harm};
 use super::standing::Standing;
 use crate::Error;
 use crate::analysis::Subject;
@@ -22,12 +22,14 @@ const MOST_SUGGESTED: usize = 16;
 const MOST_FRESH: usize = 100_000;
 const NEARBY: i64 = 256;
 
+#[derive(Default)]
 pub struct Candidate<'a> {
     pub ops: Ops,
     pub cost: Cost,
     /// The spec's words for it.
     pub description: Option<(&'a Text, Env)>,
     pub subjects: Vec<Subject<'a>>,
+    pub harms: Vec<Harm<'a>>,
     /// What is still doubtful about the violation's own subject.
     doubts: i64,
 }
@@ -89,10 +91,12 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     }
 
     fn constraint(&self) -> Option<&'a Constraint> {
-        match self.origin {
-            Origin::Constraint(constraint) => Some(&self.bench.spec.constraints[constraint]),
-            Origin::Rule(_) => None,
-        }
+        self.origin.constraint(self.bench.spec)
+    }
+
+    /// What the row fails, unless it could not even be read.
+    fn demand(&self) -> Option<&'a Demand> {
+        self.constraint().filter(|it| it.query.clauses.len() == self.row.reached).map(|it| &it.demand)
     }
 
     fn clauses(&self) -> &'a [Clause] {
@@ -105,8 +109,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         let bound = Env::of(clauses.iter().flat_map(Clause::bound), &self.row.binding);
         let Some(env) = self.bench.eval().rows(clauses, &bound, 1)?.pop() else { return Ok(true) };
         let eval = self.bench.eval();
-        let whole = self.constraint().filter(|constraint| constraint.query.clauses.len() == clauses.len());
-        match whole.map(|constraint| (constraint, constraint.demand.holds())) {
+        match self.constraint().zip(self.demand().map(Demand::holds)) {
             Some((_, Some(holds))) => eval.is((holds, true), &env),
             Some((constraint, None)) => {
                 let keys = match &mut self.stage.keys {
@@ -121,83 +124,125 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
 
     /// Cheap and harmless candidates come first, and the rest are not looked for if one of those is flawless.
     pub fn best(mut self) -> Result<Option<Candidate<'a>>, Error> {
-        let (env, clauses, constraint) = (self.env.clone(), self.clauses(), self.constraint());
-        let whole = constraint.filter(|it| it.query.clauses.len() == clauses.len());
-        if let Some(external) = whole.filter(|it| it.demand.is_external())
-            && let Some(ops) = self.bench.attempt(|bench| bench.dictate(&external.demand, &env))?
+        let env = self.env.clone();
+        if let Some(external) = self.demand().filter(|demand| demand.is_external())
+            && let Some(ops) = self.bench.attempt(|bench| bench.dictate(external, &env))?
         {
-            return Ok(Some(Candidate {
-                ops,
-                cost: Cost::default(),
-                description: None,
-                subjects: self.subjects,
-                doubts: 0,
-            }));
+            return Ok(Some(Candidate { ops, subjects: self.subjects, ..Candidate::default() }));
         }
-        let (at, mut reads) = (At { env: &env, depth: 0 }, Reads::default());
+        let mut reads = Reads::default();
         self.bench.eval().reads(self.origin.culprits(self.bench.spec, self.row), &env, &mut reads)?;
+        self.bench.prune(&reads.tuples)?;
+        if !reads.tuples.is_empty() && self.is_resolved()? {
+            return Ok(None);
+        }
+        let concerned = self.widen(&reads)?;
+        self.suggestions(concerned)?;
+        self.mend_body(&reads.cells, &env)?;
+        if self.best.as_ref().is_none_or(|best| !best.is_flawless()) {
+            self.evade(reads, &env)?;
+        }
+        for script in self.constraint().iter().flat_map(|constraint| &constraint.fallbacks) {
+            if self.best.as_ref().is_none_or(|best| best.cost.gone > 0 || best.cost.basis == Basis::Evasion) {
+                self.script(script, &env, Basis::Fallback)?;
+            }
+        }
+        if let (Some(keys), Some(best), Some(constraint)) =
+            (&mut self.stage.keys, &self.best, self.origin.constraint(self.bench.spec))
+        {
+            self.bench.tentatively(|bench| {
+                bench.replay(&best.ops)?;
+                keys.note(bench.eval(), constraint, &bench.refresh(&env)?)
+            })?;
+        }
+        Ok(self.best)
+    }
+
+    /// Adds the subjects that candidates are judged by, and returns those that the violation is between.
+    /// A repair that mends the neighbours too is likelier than one that shifts the blame to them.
+    fn widen(&mut self, reads: &Reads) -> Result<Vec<Subject<'a>>, Error> {
         for &(walk, key) in &reads.walks {
             if let Some((rival, _)) = self.bench.trail(walk, key)?.rival {
                 self.subjects.extend(self.bench.key_subjects(walk, rival));
             }
         }
-
-        let suggested_for = self.subjects.clone();
-        // A repair that also mends the records that the violation read is likelier than one that shifts the blame.
-        for cell in &reads.cells {
-            self.bench.records_at(cell.bytes().start, &mut self.subjects)?;
+        let concerned = self.subjects.clone();
+        if let Some(Subject { source: Some(range @ Source::Range(..)), tuple }) = self.own.first() {
+            self.subjects.extend([-1, 1].map(|step| Subject::new(range, &[tuple[0].saturating_add(step)])));
         }
-        self.suggestions(suggested_for)?;
-        let ways = match whole.map(|it| &it.demand) {
-            Some(Demand::Holds(holds)) => self.bench.achieve((*holds, true), at)?,
-            Some(Demand::Unique { fresh: Some((var, script)), .. }) => self.fresh(*var, script).map(|()| Vec::new())?,
-            _ => Vec::new(),
-        };
-        self.consider_all(ways, Basis::Exact)?;
+        reads.cells.iter().try_for_each(|cell| self.bench.records_at(cell.bytes().start, &mut self.subjects))?;
+        Ok(concerned)
+    }
+
+    /// Candidates that make the row good.
+    fn mend_body(&mut self, cells: &[Cell], env: &Env) -> Result<(), Error> {
+        let at = At { env, depth: 0 };
         for culprit in self.origin.culprits(self.bench.spec, self.row) {
-            let ways = self.bench.define(culprit, at)?;
+            let mut ways = match self.demand() {
+                Some(Demand::Holds(_)) => self.bench.achieve((culprit, true), at)?,
+                _ => Vec::new(),
+            };
+            ways.extend(self.bench.define(culprit, at)?);
             self.consider_all(ways, Basis::Exact)?;
         }
         // Any new name will do for a duplicate, so that a flip would only seem to explain it.
-        let renames = constraint.is_some_and(|it| matches!(it.demand, Demand::Unique { fresh: Some(_), .. }));
-        if !renames && self.best.as_ref().is_none_or(|best| !best.is_flawless() || best.cost.basis > Basis::Exact) {
-            self.vary(&reads.cells, Fit::Exact, Basis::Exact)?;
+        if let Some(Demand::Unique { fresh: Some((var, script)), .. }) = self.demand() {
+            return self.fresh(*var, script);
         }
-        if self.best.is_none() {
-            self.vary(&reads.cells, Fit::Nearest, Basis::Nearest)?;
+        if self.best.as_ref().is_none_or(|best| !best.is_flawless() || best.cost.basis > Basis::Exact) {
+            self.vary(cells, Fit::Exact, Basis::Exact)?;
         }
-        // Without assets every removal is a loss, and the removal of a whole row is no smaller one.
-        if self
-            .best
-            .as_ref()
-            .is_none_or(|best| best.doubts > 0 || !best.is_flawless() && !self.bench.spec.assets.is_empty())
-        {
-            let tried = reads.cells.len();
-            self.bench.eval().reads(self.origin.inputs(self.bench.spec, self.row), &env, &mut reads)?;
-            self.vary(&reads.cells[if renames { reads.cells.len() } else { tried }..], Fit::Exact, Basis::Evasion)?;
-            self.bench.effort = EFFORT;
-            let mut ways = self.bench.fail_condition(clauses, at)?;
-            let is_asset =
-                self.subjects.first().and_then(|own| self.before.get(own)).is_some_and(|it| it.size.is_some());
-            if !is_asset || self.best.as_ref().is_none_or(|best| best.cost.gone > 0) {
-                ways.extend(self.bench.leave_source(clauses, at)?);
-            }
+        match (self.demand(), cells.last()) {
+            _ if self.best.is_some() => Ok(()),
+            (Some(Demand::Unique { .. }), Some(cell)) => self.renumber(cell),
+            _ => self.vary(cells, Fit::Nearest, Basis::Nearest),
+        }
+    }
+
+    /// Candidates that take the row out of the constraint's reach.
+    fn evade(&mut self, mut reads: Reads, env: &Env) -> Result<(), Error> {
+        let (at, clauses, tried) = (At { env, depth: 0 }, self.clauses(), reads.cells.len());
+        self.bench.eval().reads(self.origin.inputs(self.bench.spec, self.row), env, &mut reads)?;
+        self.bench.effort = EFFORT;
+        let ways = self.bench.fail_condition(clauses, at)?;
+        self.consider_all(ways, Basis::Evasion)?;
+        if !matches!(self.demand(), Some(Demand::Unique { .. })) {
+            self.vary(&reads.cells[tried..], Fit::Exact, Basis::Evasion)?;
+        }
+        // Removing the subject can take a scan, so it is looked into only where it might win.
+        let is_asset = self.own.first().and_then(|own| self.before.get(own)).is_some_and(|it| it.size.is_some());
+        if self.best.as_ref().is_none_or(|best| if is_asset { best.cost.gone > 0 } else { best.doubts > 0 }) {
+            let ways = self.bench.leave_source(clauses, at)?;
             self.consider_all(ways, Basis::Evasion)?;
         }
-        for script in constraint.iter().flat_map(|constraint| &constraint.fallbacks) {
-            if self.best.as_ref().is_none_or(|best| best.cost.gone > 0 || best.cost.basis == Basis::Evasion) {
-                self.script(script, &env, Basis::Fallback)?;
+        Ok(())
+    }
+
+    /// Gives a duplicate number the least value that no row has.
+    fn renumber(&mut self, cell: &Cell) -> Result<(), Error> {
+        let old = cell.read(self.bench.overlay)?;
+        while !self.bench.spec.fields[cell.field].is_ref
+            && self.stage.next_fresh <= cell.limits().1.min(self.bench.model.meter.rows as i64)
+        {
+            let new = self.stage.next_fresh;
+            self.stage.next_fresh += 1;
+            if self.consider(
+                vec![Op::Store { cell: cell.clone(), old, new, fit: Fit::Nearest }],
+                Basis::Nearest,
+                None,
+            )? {
+                break;
             }
         }
-        Ok(self.best)
+        Ok(())
     }
 
     fn suggestions(&mut self, subjects: Vec<Subject<'a>>) -> Result<(), Error> {
         for subject in subjects {
-            for suggestion in &self.bench.spec.suggestions {
+            for (index, suggestion) in self.bench.spec.suggestions.iter().enumerate() {
                 let Some(env) = subject.bind(&suggestion.query) else { continue };
                 for row in self.bench.eval().rows(&suggestion.query.clauses, &env, MOST_SUGGESTED)? {
-                    self.script(&suggestion.script, &row, Basis::Evidence)?;
+                    self.script(&suggestion.script, &row, Basis::Evidence(index))?;
                 }
             }
         }
@@ -269,12 +314,13 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         if ops.iter().any(|op| matches!(op, Op::Store { fit: Fit::Nearest, .. })) {
             basis = basis.max(Basis::Nearest);
         }
-        let cost = Cost { basis, ..self.bench.cost(&ops, &after, &mut self.before)? };
+        let mut harms = Vec::new();
+        let cost = Cost { basis, ..self.bench.cost(&ops, &after, &mut self.before, &mut harms)? };
         if self.best.as_ref().is_none_or(|best| cost < best.cost) {
             let mut subjects = self.own.clone();
             self.bench.touched(&ops, &mut subjects)?;
             let doubts = after.first().map_or(0, |(_, standing)| standing.doubts);
-            self.best = Some(Candidate { ops, cost, description, doubts, subjects });
+            self.best = Some(Candidate { ops, cost, description, doubts, harms, subjects });
         }
         Ok(true)
     }

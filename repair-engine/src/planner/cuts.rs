@@ -40,7 +40,7 @@ impl Bench<'_, '_, '_> {
     /// The ways to end a key's walk after `len` nodes.
     fn cut(&mut self, id: WalkId, key: i64, len: u32, at: At) -> Ways {
         let (walk, trail) = (&self.spec.walks[id], self.trail(id, key)?);
-        let mut ways = match len.checked_sub(1).and_then(|last| self.node_at(id, &trail, last)) {
+        let mut ways = match len.checked_sub(1).and_then(|last| trail.node_at(&self.model.walks[id], last)) {
             Some(node) => {
                 let mut ways = self.achieve((walk.until, true), at.with(&Env::of([walk.node], &[node])))?;
                 let offset = self.model.walks[id].offset(node);

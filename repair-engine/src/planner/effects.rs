@@ -51,7 +51,11 @@ pub fn effects<'a>(
             if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
                 continue;
             }
-            let grade = if matches!(fate, Fate::Grows(_) | Fate::KeptAs(..)) { Grade::Rescue } else { Grade::Discard };
+            let grade = if matches!(fate, Fate::Grows(_) | Fate::KeptAs(..) | Fate::Cedes(..)) {
+                Grade::Rescue
+            } else {
+                Grade::Discard
+            };
             if let Some(subject) = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding)) {
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
@@ -67,10 +71,13 @@ pub fn effects<'a>(
             let [old_names, new_names] = &mut names;
             let name = label(before, old_names, index, &item.binding)?;
             let fate = match fate {
-                Fate::Cut(size) => format!("is cut from {} to {size} bytes", item.size).into(),
+                Fate::Cut(size) => loss(item.size, Some(size)),
                 Fate::Grows(size) => format!("grows from {} to {size} bytes", item.size).into(),
                 Fate::Loses(bytes) => format!("loses {bytes} bytes").into(),
-                Fate::Lost | Fate::Gone => "is given up".to_owned().into(),
+                Fate::Lost | Fate::Gone => loss(item.size, None),
+                Fate::Cedes(index, binding) => {
+                    Message([b"leaves some of its bytes to ", &*label(&probe, new_names, index, binding)?.0].concat())
+                }
                 Fate::KeptAs(index, binding) => match label(&probe, new_names, index, binding)? {
                     same if same == name => "keeps its name, in a changed entry".to_owned().into(),
                     Message(other) => Message([b"is kept as ", &*other].concat()),
@@ -79,8 +86,12 @@ pub fn effects<'a>(
             effects.list.push(Effect { grade, asset: name, fate });
         }
     }
-    effects.list.sort_by_key(|effect| std::cmp::Reverse(effect.grade));
     Ok(effects)
+}
+
+/// What to say of an asset that shrinks, or ceases to be.
+pub fn loss(from: i64, to: Option<i64>) -> Message {
+    to.map_or("is given up".to_owned(), |to| format!("is cut from {from} to {to} bytes")).into()
 }
 
 enum Fate<'c> {
@@ -93,6 +104,8 @@ enum Fate<'c> {
     Gone,
     /// As an asset of the declaration with this index.
     KeptAs(usize, &'c Tuple),
+    /// Bytes that it seemed to hold go to another asset.
+    Cedes(usize, &'c Tuple),
 }
 
 /// What becomes of each asset that does not stay as it was.
@@ -103,11 +116,16 @@ fn fates<'c>(
     holdings: &'c Holdings,
     written: &[Range<u64>],
 ) -> Vec<(&'c Item, Fate<'c>)> {
-    let mut lost = HashMap::<&Tuple, u64>::default();
-    for (bytes, binding) in &old.content {
-        let len = bytes.end - bytes.start;
-        match len - holdings.overlap(bytes) + overlap(written, bytes) {
-            0 => {}
+    let holder = |address| holdings.piece_at(address).map(|(index, (_, binding))| (index, binding));
+    let (mut lost, mut ceded) = (HashMap::<&Tuple, u64>::default(), HashMap::default());
+    for piece @ (bytes, binding) in &old.content {
+        let (len, same) = (bytes.end - bytes.start, holdings.piece_at(bytes.start) == Some((index, piece)));
+        match if same { 0 } else { len - holdings.overlap(bytes) } + overlap(written, bytes) {
+            0 if same => {}
+            0 => {
+                let mut holders = [bytes.start, bytes.end - 1].into_iter().filter_map(holder);
+                ceded.extend(holders.find(|&other| other != (index, binding)).map(|other| (binding, other)));
+            }
             missing => *lost.entry(binding).or_default() += missing.min(len),
         }
     }
@@ -118,7 +136,9 @@ fn fates<'c>(
             arrivals.insert((arrival.name, arrival.size), &arrival.binding);
         }
         let same = later.next_if(|later| later.binding == item.binding);
-        if same.is_none_or(|same| same.name != item.name || same.size != item.size) || lost.contains_key(&item.binding)
+        if same.is_none_or(|same| same.name != item.name || same.size != item.size)
+            || lost.contains_key(&item.binding)
+            || ceded.contains_key(&item.binding)
         {
             pairs.push((item, same));
         }
@@ -131,12 +151,13 @@ fn fates<'c>(
         let moved = || {
             arrivals.get(&(item.name, item.size)).filter(|_| !asset.name.is_empty()).map(|&binding| (index, binding))
         };
-        let heir = || moved().or_else(|| holdings.holder(*first_bytes.get(&item.binding)?));
+        let heir = || moved().or_else(|| holder(*first_bytes.get(&item.binding)?));
         let fate = match (same, lost.get(&item.binding)) {
             (Some(same), _) if same.size < item.size => Fate::Cut(same.size),
             (Some(_), Some(&bytes)) => Fate::Loses(bytes),
             (None, Some(_)) => Fate::Lost,
             (Some(same), None) if same.size > item.size => Fate::Grows(same.size),
+            (Some(_), None) if let Some(&(index, binding)) = ceded.get(&item.binding) => Fate::Cedes(index, binding),
             (Some(same), None) => Fate::KeptAs(index, &same.binding),
             (None, None) => heir().map_or(Fate::Gone, |(index, binding)| Fate::KeptAs(index, binding)),
         };

@@ -41,6 +41,21 @@ impl<'a> Bench<'a, '_, '_> {
         if ways.is_empty() { self.by_externals(relation, tuple, member) } else { Ok(ways) }
     }
 
+    /// Takes out of the draft those of these tuples that no rule gives any more. One write can end many.
+    pub fn prune(&mut self, tuples: &[(RelationId, Tuple)]) -> Result<(), Error> {
+        for (relation, tuple) in tuples
+            .iter()
+            .filter(|(relation, tuple)| tuple.len() > 1 && !self.has_recipes(*relation))
+            .collect::<Vec<_>>()
+        {
+            if self.eval().derivations(Target::Relation(*relation), tuple, 1)?.is_empty() {
+                self.set_member(*relation, tuple, false)?;
+            }
+        }
+        self.commit();
+        Ok(())
+    }
+
     pub fn has_recipes(&self, relation: RelationId) -> bool {
         self.spec.recipes.iter().any(|recipe| recipe.relation == relation)
     }
@@ -127,6 +142,9 @@ impl<'a> Bench<'a, '_, '_> {
                 ways.extend(self.steer_away(column, value, at)?);
             }
         }
+        let id = self.spec.rules.iter().find(|(_, other)| std::ptr::eq(*other, rule)).map(|(id, _)| id);
+        let unfire = id.zip(Subject::of(&rule.query, at.env)).map(|(id, subject)| Op::Unfire(id, subject.tuple));
+        ways.iter_mut().for_each(|way| way.extend(unfire.clone()));
         Ok(ways)
     }
 

@@ -17,6 +17,7 @@ mod standing;
 mod steer;
 mod trails;
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Memory, Overlay, Patch};
@@ -28,10 +29,10 @@ use self::original::Original;
 use self::pools::Pools;
 use self::round::{History, Round};
 use crate::analysis::{Analysis, Subject};
-use crate::check::{Checked, Origin, check};
+use crate::check::{Checked, check};
 use crate::explain::report;
 use crate::probe::Probe;
-use crate::{End, Error, Options, Plan, Severity, Shortage};
+use crate::{End, Error, Grade, Options, Plan, Severity, Shortage};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
@@ -75,6 +76,11 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
     };
     memory.verify()?;
 
+    for (effect, (source, tuple)) in history.losses.iter().filter(|_| end == End::Consistent) {
+        outcome.grades.insert(Subject { source: source.as_ref(), tuple: tuple.clone() }, Grade::Discard);
+        outcome.list.push(effect.clone());
+    }
+    outcome.list.sort_by_key(|effect| Reverse(effect.grade));
     let changes = history.changes.into_iter().map(|(mut change, subjects)| {
         for (source, tuple) in subjects {
             let effect = outcome.grades.get(&Subject { source: source.as_ref(), tuple });
@@ -97,6 +103,6 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
 }
 
 fn refuses(checked: &Checked) -> bool {
-    let refuses = |origin| matches!(origin, Origin::Constraint(id) if checked.model.spec.constraints[id].refuse);
-    checked.violated.iter().any(|violated| refuses(violated.origin))
+    let spec = checked.model.spec;
+    checked.violated.iter().any(|violated| violated.origin.constraint(spec).is_some_and(|it| it.refuse))
 }

@@ -5,13 +5,14 @@ use spec_lang::typed::{PoolId, Source};
 
 use super::bench::{Bench, Op};
 use super::choose::{Choice, Stage};
+use super::effects::loss;
 use super::mirrors::{from_copies, keep_in_step};
-use super::score::Basis;
+use super::score::{Basis, Harm};
 use crate::analysis::Subject;
 use crate::check::{Checked, Origin, Row, Violated};
 use crate::explain::{Writer, problem};
 use crate::model::Tuple;
-use crate::{Change, ChangeDetail, Error, Grade, Location, Message, Options, Severity};
+use crate::{Change, ChangeDetail, Effect, Error, Grade, Location, Message, Options, Severity};
 
 /// How many writes of one change are put into words.
 const SHOWN_WRITES: usize = 3;
@@ -25,6 +26,8 @@ type Touched = (Option<Source>, Tuple);
 pub struct History {
     /// Each change, with the subjects that it touched.
     pub changes: Vec<(Change, Vec<Touched>)>,
+    /// Losses of assets that the first model does not have.
+    pub losses: Vec<(Effect, Touched)>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: std::collections::BTreeMap<PoolId, usize>,
     /// States that fields have left.
@@ -107,7 +110,22 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
                 .description
                 .map(|(text, env)| self.writer.message(self.bench.probe.plain(), text, &env))
                 .transpose()?;
+            best.harms.iter().try_for_each(|harm| self.note_harm(harm))?;
             self.keep(origin, row, &best.ops, &best.subjects, words)?;
+        }
+        Ok(())
+    }
+
+    /// Comparing the first model with the last misses assets that came to light only in between.
+    fn note_harm(&mut self, Harm { subject, from, to }: &Harm<'a>) -> Result<(), Error> {
+        let (eval, first) = (self.bench.probe.plain(), self.bench.original.holdings()?);
+        for (asset, census) in eval.spec().assets.iter().zip(&first.censuses) {
+            let Some(env) = subject.bind(&asset.query).filter(|_| !census.has(&subject.tuple)) else { continue };
+            for row in eval.rows(&asset.query.clauses, &env, 1)? {
+                let asset = self.writer.message(eval, &asset.label, &row)?;
+                let effect = Effect { grade: Grade::Discard, asset, fate: loss(*from, *to) };
+                self.history.losses.push((effect, (subject.source.cloned(), subject.tuple.clone())));
+            }
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use spec_lang::typed::{Source, Target, WalkId};
 
 use super::bench::{Bench, Content, Op};
-use super::standing::Standing;
+use super::standing::{LOSS, Standing};
 use crate::Error;
 use crate::analysis::{Subject, as_var};
 
@@ -19,19 +19,24 @@ pub struct Cost {
     /// Bytes of assets that cease to be or are written over; where a spec declares none, tuples.
     pub gone: i64,
     pub doubts: i64,
-    /// Whether an asset gets smaller.
-    pub shrinks: bool,
     pub basis: Basis,
     /// Bytes that assets shrink or grow by, and nodes that walks let go.
     pub resized: i64,
     pub bits: u64,
 }
 
+/// An asset that a candidate shrinks or removes, with its sizes.
+pub struct Harm<'a> {
+    pub subject: Subject<'a>,
+    pub from: i64,
+    pub to: Option<i64>,
+}
+
 /// Why a candidate might be right, best first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
-    /// The image holds evidence for it.
-    Evidence,
+    /// The image holds evidence for it, of the kind that the suggestion with this index names.
+    Evidence(usize),
     /// Its values are the only ones that will do, or a single bit explains the damage.
     #[default]
     Exact,
@@ -63,6 +68,12 @@ impl<'a> Bench<'a, '_, '_> {
         for op in ops.iter().take(MOST_OPS) {
             if let Op::Cut(walk, key) = *op {
                 self.key_subjects(walk, key).for_each(|subject| note(subjects, subject));
+            }
+            if let Op::Unfire(rule, tuple) = op {
+                note(
+                    subjects,
+                    Subject { source: Subject::source(&self.spec.rules[*rule].query), tuple: tuple.clone() },
+                );
             }
             op.written().map_or(Ok(()), |bytes| self.records_at(bytes.start, subjects))?;
         }
@@ -117,6 +128,7 @@ impl<'a> Bench<'a, '_, '_> {
         ops: &[Op],
         after: &[(Subject<'a>, Standing)],
         before: &mut HashMap<Subject<'a>, Standing>,
+        harms: &mut Vec<Harm<'a>>,
     ) -> Result<Cost, Error> {
         let mut cost = Cost::default();
         for (subject, after) in after {
@@ -131,9 +143,12 @@ impl<'a> Bench<'a, '_, '_> {
             let before = &before[subject];
             cost.doubts += after.doubts - before.doubts;
             cost.resized += before.nodes - after.nodes;
+            if let Some(from) = before.size.filter(|_| after.size < before.size) {
+                harms.push(Harm { subject: subject.clone(), from, to: after.size });
+            }
             match (before.size, after.size) {
                 (Some(before), Some(after)) => {
-                    cost.shrinks |= after < before;
+                    cost.doubts += if after < before { LOSS } else { 0 };
                     cost.resized += (before - after).abs();
                 }
                 (Some(size), None) => cost.gone += size + 1,
@@ -149,7 +164,7 @@ impl<'a> Bench<'a, '_, '_> {
                     cost.bits += u64::from(((old ^ new) << (64 - cell.width())).count_ones())
                 }
                 Op::Bytes { at, .. } => cost.bits += 4 * (at.end - at.start),
-                _ => cost.gone += i64::from(self.is_loss(op)),
+                _ => cost.gone += i64::from(self.is_loss(op) || is_displaced(op, ops)),
             }
         }
         Ok(cost)
@@ -165,4 +180,12 @@ fn note<'a>(subjects: &mut Vec<Subject<'a>>, subject: Subject<'a>) {
     if !subjects.contains(&subject) {
         subjects.push(subject);
     }
+}
+
+/// Whether an edit removes one object's tuple in order to make room for another's.
+fn is_displaced(op: &Op, ops: &[Op]) -> bool {
+    let Op::Member(relation, tuple, false) = op else { return false };
+    ops.iter()
+        .take(MOST_OPS)
+        .any(|other| matches!(other, Op::Member(same, added, true) if same == relation && added[0] != tuple[0]))
 }

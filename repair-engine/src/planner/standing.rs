@@ -16,7 +16,8 @@ use crate::probe::cached;
 
 /// What each kind of doubt about an object weighs. Derived bytes are cheap to rewrite.
 const VIOLATED: i64 = 8;
-const GONE: i64 = 5;
+/// The object is removed, or as an asset gets smaller.
+pub const LOSS: i64 = 5;
 const UNEXPECTED: i64 = 4;
 const STALE: i64 = 1;
 
@@ -54,7 +55,7 @@ impl<'a> Bench<'a, '_, '_> {
     pub fn standing(&self, subject: &Subject<'a>) -> Result<Standing, Error> {
         let mut standing = Standing::default();
         if self.has_left(subject) {
-            return Ok(Standing { doubts: GONE, ..standing });
+            return Ok(Standing { doubts: LOSS, ..standing });
         }
         let program = cached(&self.standing_programs, subject.source, || self.lower_standing(subject))?;
         self.eval().context.run(&program, &subject.tuple, &mut standing)?;

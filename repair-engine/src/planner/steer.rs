@@ -160,11 +160,13 @@ impl<'a> Bench<'a, '_, '_> {
         let mut rows = self.eval().rows(clauses, at.env, MOST_ROWS)?;
         rows.sort_by_cached_key(|row| self.discovery(query, row));
         let (excess, spare) = ((now - goal.end()) as usize, rows.len().saturating_sub((now - goal.end()) as usize));
+        let ordered = rows.first().is_some_and(|row| self.discovery(query, row).is_some());
         for shift in 0..=spare.min(BEAM) {
             let doomed = &rows[spare - shift..];
-            ways =
-                self.in_turn(excess.min(doomed.len()), |this, index| this.drop_row(clauses, at.with(&doomed[index])))?;
-            if !ways.is_empty() {
+            ways.extend(
+                self.in_turn(excess.min(doomed.len()), |this, index| this.drop_row(clauses, at.with(&doomed[index])))?,
+            );
+            if !ways.is_empty() && (ordered || excess > BEAM) {
                 break;
             }
         }

@@ -4,7 +4,7 @@
 //! chain of a million nodes does not cost a million steps.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -30,8 +30,8 @@ struct Changes {
     relinked: HashMap<u32, usize>,
     /// Their positions, for those that the model's trails hold.
     positions: BTreeSet<u32>,
-    /// Nodes outside the model's trails that earlier repairs gave to a key.
-    adopted: HashMap<u32, i64>,
+    /// Loose nodes that earlier repairs gave to a key: from the first to their end and that key.
+    adopted: BTreeMap<u32, (u32, i64)>,
     links: RefCell<Option<Successors>>,
     known: RefCell<HashMap<(i64, bool), Rc<Trail>>>,
 }
@@ -44,37 +44,42 @@ pub struct Trail {
     pub rival: Option<(i64, u32)>,
 }
 
-enum Stretch {
-    Positions(Range<u32>),
-    /// A node that is on no trail of the model.
-    Loose(u32),
+/// Consecutive positions on the model's trails or, if loose, consecutive nodes that are on none.
+struct Stretch {
+    span: Range<u32>,
+    loose: bool,
+}
+
+impl Stretch {
+    fn runs<'a>(&self, skip: u32, walked: &'a Walked) -> impl Iterator<Item = Run> + use<'a> {
+        let span = self.span.start + skip..self.span.end;
+        let loose = self.loose.then_some(Run { first: span.start, len: span.end - span.start });
+        (!self.loose).then(|| walked.runs_at(span)).into_iter().flatten().chain(loose)
+    }
 }
 
 impl Trail {
     pub fn runs<'a>(&'a self, walked: &'a Walked) -> impl Iterator<Item = Run> {
-        self.stretches.iter().flat_map(|stretch| {
-            let (positions, loose) = match stretch {
-                Stretch::Positions(positions) => (Some(walked.runs_at(positions.clone())), None),
-                Stretch::Loose(first) => (None, Some(Run { first: *first, len: 1 })),
-            };
-            positions.into_iter().flatten().chain(loose)
-        })
+        self.stretches.iter().flat_map(|stretch| stretch.runs(0, walked))
     }
 
-    /// How many nodes come before a node, given its position if it has one.
-    fn index_of(&self, node: u32, position: Option<u32>) -> Option<u32> {
-        let mut before = 0;
-        for stretch in &self.stretches {
-            match (stretch, position) {
-                (Stretch::Positions(it), Some(position)) if it.contains(&position) => {
-                    return Some(before + position - it.start);
-                }
-                (Stretch::Positions(it), _) => before += it.end - it.start,
-                (Stretch::Loose(it), _) if *it == node => return Some(before),
-                (Stretch::Loose(_), _) => before += 1,
-            }
-        }
-        None
+    /// Each stretch, and how many nodes come before it.
+    fn numbered(&self) -> impl Iterator<Item = (u32, &Stretch)> {
+        self.stretches
+            .iter()
+            .scan(0, |before, it| Some((std::mem::replace(before, *before + it.span.len() as u32), it)))
+    }
+
+    /// How many nodes come before a position, or a loose node.
+    fn index_of(&self, at: u32, loose: bool) -> Option<u32> {
+        self.numbered()
+            .find(|(_, it)| it.loose == loose && it.span.contains(&at))
+            .map(|(before, it)| before + at - it.span.start)
+    }
+
+    pub fn node_at(&self, walked: &Walked, index: u32) -> Option<i64> {
+        let (before, stretch) = self.numbered().find(|(before, it)| index - before < it.span.len() as u32)?;
+        stretch.runs(index - before, walked).next().map(|run| walked.start + i64::from(run.first))
     }
 }
 
@@ -143,27 +148,10 @@ impl Bench<'_, '_, '_> {
 
     /// Keeps other keys off the nodes that a key has gained.
     pub fn adopt(&mut self, walk: WalkId, key: i64) -> Result<(), Error> {
-        for stretch in &self.trail(walk, key)?.stretches {
-            if let Stretch::Loose(node) = stretch {
-                self.trails.0[walk].adopted.insert(*node, key);
-            }
+        for stretch in self.trail(walk, key)?.stretches.iter().filter(|stretch| stretch.loose) {
+            self.trails.0[walk].adopted.insert(stretch.span.start, (stretch.span.end, key));
         }
         Ok(())
-    }
-
-    pub fn node_at(&self, walk: WalkId, trail: &Trail, mut index: u32) -> Option<i64> {
-        let walked = &self.model.walks[walk];
-        let offset = trail.stretches.iter().find_map(|stretch| match stretch {
-            Stretch::Positions(it) if index < it.end - it.start => {
-                walked.runs_at(it.start + index..it.end).next().map(|run| run.first)
-            }
-            Stretch::Loose(node) if index == 0 => Some(*node),
-            _ => {
-                index -= if let Stretch::Positions(it) = stretch { it.end - it.start } else { 1 };
-                None
-            }
-        });
-        offset.map(|offset| walked.start + i64::from(offset))
     }
 
     fn remembered(&self, walk: WalkId, key: i64, yields: bool) -> Result<Rc<Trail>, Error> {
@@ -185,50 +173,52 @@ impl Bench<'_, '_, '_> {
             starts.extend(self.eval().value(rule.head[1], &row)?);
         }
         let mut node = starts.into_iter().min().map_or(STOP, |start| walked.offset(start).unwrap_or(BAD));
-        let (mut loose, mut entered) = (HashSet::default(), BTreeSet::<(u32, u32)>::new());
+        let mut entered = BTreeMap::<(bool, u32), u32>::new();
         while node < BAD {
             let spot = walked.locate(node);
-            let position = spot.map(|spot| spot.position);
-            let again = match position {
-                Some(position) => entered.range(..=(position, u32::MAX)).next_back().is_some_and(|it| position < it.1),
-                None => !loose.insert(node),
-            };
-            if again {
+            let (loose, at) = (spot.is_none(), spot.map_or(node, |spot| spot.position));
+            if entered.range((loose, 0)..=(loose, at)).next_back().is_some_and(|(_, &end)| at < end) {
                 return Ok(Trail { end: WalkEnd::Cycle, ..trail });
             }
-            let owner = spot.map(|spot| spot.key).or_else(|| changes.adopted.get(&node).copied());
-            if let Some(owner) = owner.filter(|&owner| yields && owner != key)
-                && let Some(index) = self.remembered(walk, owner, false)?.index_of(node, position)
+            let adopter =
+                || changes.adopted.range(..=node).next_back().filter(|(_, it)| node < it.0).map(|(_, it)| it.1);
+            if let Some(owner) = spot.map(|spot| spot.key).or_else(adopter).filter(|&owner| yields && owner != key)
+                && let Some(index) = self.remembered(walk, owner, false)?.index_of(at, loose)
             {
                 return Ok(Trail { end: WalkEnd::Joined, rival: Some((owner, index)), ..trail });
             }
-            node = match spot {
+            let limit =
+                entered.range((loose, at)..=(loose, u32::MAX)).next().map_or(u32::MAX, |(&(_, start), _)| start);
+            let end = match spot {
                 Some(spot) => {
-                    let changed = changes.positions.range(spot.position..).next().map(|position| position + 1);
-                    let walked_already = entered.range((spot.position, 0)..).next().map(|it| it.0);
-                    let end = [changed, walked_already].into_iter().flatten().fold(spot.trail.1, u32::min);
-                    entered.insert((spot.position, end));
-                    trail.stretches.push(Stretch::Positions(spot.position..end));
-                    trail.len += end - spot.position;
-                    self.step(walk, walked.runs_at(end - 1..end).next().map_or(node, |run| run.first))?
+                    let changed = changes.positions.range(at..).next().map_or(u32::MAX, |position| position + 1);
+                    let end = spot.trail.1.min(changed).min(limit);
+                    node = self.step(walk, walked.runs_at(end - 1..end).next().map_or(node, |run| run.first))?;
+                    end
                 }
-                None => {
-                    trail.stretches.push(Stretch::Loose(node));
-                    trail.len += 1;
-                    self.loose_step(walk, node)?
-                }
+                None => self.loose_run(walk, &mut node, limit)?,
             };
+            entered.insert((loose, at), end);
+            trail.stretches.push(Stretch { span: at..end, loose });
+            trail.len += end - at;
         }
         Ok(Trail { end: if node == STOP { WalkEnd::Stop } else { WalkEnd::Bad }, ..trail })
     }
 
-    /// The end of a chain is read afresh, since a script may extend it without naming the node.
-    fn loose_step(&self, walk: WalkId, node: u32) -> Result<u32, Error> {
-        let changes = &self.trails.0[walk];
+    /// Moves `node` along consecutive loose nodes below `limit`, to where the last leads. Returns their end.
+    fn loose_run(&self, walk: WalkId, node: &mut u32, limit: u32) -> Result<u32, Error> {
+        let (changes, visited) = (&self.trails.0[walk], &self.model.tuples(self.spec.walks[walk].visited).bits);
+        let limit = changes.adopted.range(*node + 1..).next().map_or(limit, |(&start, _)| start.min(limit));
         let mut links = changes.links.take().map_or_else(|| self.model.links(walk), Ok)?;
-        let next = links.next(self.model, node)?;
+        let changed = |node: u32| !changes.relinked.is_empty() && changes.relinked.contains_key(&node);
+        let (mut last, mut next) = (*node, links.next(self.model, *node)?);
+        while next == last + 1 && next < limit && !visited.get(next) && !changed(last) {
+            (last, next) = (next, links.next(self.model, next)?);
+        }
         changes.links.replace(Some(links));
-        if next >= BAD || changes.relinked.contains_key(&node) { self.step(walk, node) } else { Ok(next) }
+        // The end of a chain is read afresh, since a script may extend it without naming the node.
+        *node = if next >= BAD || changed(last) { self.step(walk, last)? } else { next };
+        Ok(last + 1)
     }
 
     fn step(&self, id: WalkId, node: u32) -> Result<u32, Error> {

@@ -202,3 +202,38 @@ fn a_huge_normal_form_is_not_spelled_out() {
     let result = repair(&spec, &[0; 80]).image;
     assert!(result.chunks(2).all(|pair| pair == [0, 1] || pair == [1, 0]), "{result:?}");
 }
+
+#[test]
+fn one_key_that_is_out_of_order_moves_alone() {
+    let spec = "root key: u8[6] @ 0; constraint sorted: for i in 1..6 => key[i - 1] < key[i];";
+    for damaged in [0, 0xB7] {
+        assert_repairs(spec, [10, 11, damaged, 13, 14, 15], &[[10, 11, 12, 13, 14, 15]]);
+    }
+}
+
+#[test]
+fn a_dangling_key_is_nulled_and_renames_no_other_record() {
+    let spec = "struct R { id: u8, parent: u8 null 0 } root r: R[3] @ 0; set ids: int; rule for x in r => x.id in ids;
+        constraint known: for x in r, x.parent != 0 => x.parent in ids;";
+    for assets in ["", "asset \"{x.id}\": for x in r => size 1;"] {
+        assert_repairs(&format!("{spec} {assets}"), [1, 0, 2, 1, 3, 0xFC], &[[1, 0, 2, 1, 3, 0]]);
+    }
+}
+
+#[test]
+fn many_equal_numbers_become_distinct_in_one_round() {
+    let repaired = repair("root id: u16le[300] @ 0; unique ids: for x in id => (x);", &[7; 600]);
+    let distinct = std::collections::BTreeSet::from_iter(repaired.image.chunks(2));
+    assert_eq!((distinct.len(), repaired.plan.changes.len(), repaired.plan.checks), (300, 299, 2));
+}
+
+#[test]
+fn one_write_that_ends_many_overlaps_is_the_only_one() {
+    let spec = "struct F { start: u8 ref blocks, len: u8 } root files: F[4] @ 0; set blocks = 0..12;
+        relation owns(F, int); rule for f in files, b in f.start..f.start + f.len => (f, b) in owns;
+        constraint alone: for b in blocks => size(owns.b) <= 1; asset \"{f}\": for f in files => size f.len;";
+    let damaged = [0, 3, 0, 3, 6, 3, 9, 3];
+    assert_repairs(spec, damaged, &[[0, 3, 0, 0, 6, 3, 9, 3], [0, 0, 0, 3, 6, 3, 9, 3]]);
+    let plan = repair(spec, &damaged).plan;
+    assert_eq!(Vec::from_iter(plan.changes.iter().map(|change| change.grade)), [repair_engine::Grade::Discard]);
+}

@@ -41,7 +41,7 @@ impl Loader<'_> {
             return self.problems.report(Failure::new(Span { file, start: 0, end: 0 }, message).fatal());
         }
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
         let declarations = parser::parse(&mut self.ast, file, &text, self.problems);
         self.ast.files[file].text = text;
         for declaration in declarations {

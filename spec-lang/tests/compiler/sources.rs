@@ -43,7 +43,9 @@ fn the_classic_example_takes_any_sizes() {
 
 #[test]
 fn encodings_make_no_difference() {
-    let variants = |text: &str| [format!("\u{FEFF}{text}"), text.replace('\n', "\r\n"), text.replace(' ', "\t")];
+    let variants = |text: &str| {
+        [format!("\u{FEFF}{text}"), text.replace('\n', "\r\n"), text.replace('\n', "\r"), text.replace(' ', "\t")]
+    };
     let text = read(CLASSIC).replace("block {b} is in more than one chain", "blöck·{b}") + "// déjà vu 日本";
     for variant in variants(&text) {
         assert_eq!(print(&accept(&variant)), print(&accept(&text)));
