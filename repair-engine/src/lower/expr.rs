@@ -3,7 +3,7 @@
 use spec_lang::typed::{BinaryOp, Expr, ExprId, WalkEnd, WalkFact, WalkId};
 
 use super::Lowerer;
-use super::graph::{FALSE, Kind, NodeId, Operands, ROOT, TRUE};
+use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
 use super::value::Value;
 use crate::Error;
 use crate::machine::program::{Kernel, Lookup, NO_NODE};
@@ -12,16 +12,18 @@ impl Lowerer<'_> {
     /// The value of an expression. It is right for the rows in the current mask.
     pub fn expr(&mut self, id: ExprId) -> Result<Value, Error> {
         let traits = &self.model.analysis.exprs[id];
-        let key = (id, if traits.guarded { self.mask } else { TRUE });
+        // What reads no variable is worked out before the outermost loop.
+        let hoist = self.outside.filter(|_| traits.free.is_empty());
+        let key = (id, if traits.guarded && hoist.is_none() { self.mask } else { TRUE });
         if let Some(&value) = self.env.memo.get(&key) {
             return Ok(value.when(self.assuming(value.defined)));
         }
         self.spend()?;
-        let value = if traits.free.is_empty() {
-            let saved = (self.scope, self.mask, self.rows, std::mem::take(&mut self.facts));
-            (self.scope, self.mask, self.rows) = (ROOT, TRUE, 1);
+        let value = if let Some(outside) = hoist {
+            let saved = (self.scope, self.mask, self.rows, self.outside, std::mem::take(&mut self.facts));
+            (self.scope, self.mask, self.rows, self.outside) = (outside, TRUE, 1, None);
             let value = self.lower(id);
-            (self.scope, self.mask, self.rows, self.facts) = saved;
+            (self.scope, self.mask, self.rows, self.outside, self.facts) = saved;
             value?
         } else {
             self.lower(id)?

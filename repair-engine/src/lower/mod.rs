@@ -41,6 +41,8 @@ pub struct Lowerer<'a> {
     unrolled: i64,
     /// A guess at how many rows the current scope will see.
     rows: u64,
+    /// Inside a loop, the scope that the outermost one stands in.
+    outside: Option<ScopeId>,
     steps: usize,
 }
 
@@ -80,7 +82,7 @@ impl<'a> Lowerer<'a> {
             flat: false,
             drafting,
             unrolled: 1,
-            rows: 1,
+            rows: 1, outside: None,
             steps: 0,
         }
     }
@@ -120,10 +122,10 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers one query of several, and comes back to where it started.
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let saved = (self.scope, self.mask, self.flat, self.rows);
+        let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
         let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
         let result = lower(self);
-        (self.scope, self.mask, self.flat, self.rows) = saved;
+        (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
         self.facts.truncate(facts);
         for key in self.env.memo_order.drain(memo..) {

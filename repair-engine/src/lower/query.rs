@@ -11,7 +11,6 @@ use crate::machine::program::{Lookup, Rows};
 
 /// Work above this weight is worth packing the surviving rows together for.
 const WORTH_PACKING: u32 = 24;
-const ROWS_TO_READ_AHEAD: u64 = 256;
 
 /// Told of rows that a clause cannot read: their mask, and the index of the clause.
 pub type Unreadable<'f, 'a> = &'f mut dyn FnMut(&mut Lowerer<'a>, NodeId, usize);
@@ -48,7 +47,7 @@ impl<'a> Lowerer<'a> {
                 }
                 Clause::For(patterns, source) => {
                     let operands = match *source {
-                        Source::Range(start, end) => vec![self.expr(start)?, self.loop_end(end)?],
+                        Source::Range(start, end) => self.exprs(&[start, end])?,
                         Source::Walk(_, key) => self.exprs(&[key])?,
                         Source::Relation(_) => Vec::new(),
                     };
@@ -64,22 +63,6 @@ impl<'a> Lowerer<'a> {
             }
         }
         Ok(())
-    }
-
-    /// The end of a range. If that is the length of an array which a whole batch of rows point to, the
-    /// disk is asked for all those arrays before the first is read.
-    fn loop_end(&mut self, end: ExprId) -> Result<Value, Error> {
-        let (exprs, value) = (&self.model.spec.exprs, self.expr(end)?);
-        if let Expr::If(readable, ..) = exprs[end]
-            && let Expr::Defined(array) = exprs[readable]
-            && let Expr::Mapped { address, len } = exprs[array]
-            && self.rows >= ROWS_TO_READ_AHEAD
-            && self.graph.as_constant(value.node).is_none()
-        {
-            let operands = [self.expr(address)?.node, self.expr(len)?.node, value.node];
-            return Ok(Value { node: self.look_up(Lookup::Ahead, value.defined, &operands), ..value });
-        }
-        Ok(value)
     }
 
     /// Lowers an expression, first dropping the rows outside the mask if that pays.
@@ -121,6 +104,7 @@ impl<'a> Lowerer<'a> {
     /// Opens a loop, and returns its first `count` columns.
     pub fn expand(&mut self, rows: Rows, operands: &[NodeId], count: usize) -> Vec<NodeId> {
         self.pack();
+        self.outside.get_or_insert(self.scope);
         let constant = |index: usize| self.graph.as_constant(operands[index]);
         self.rows = self.rows.saturating_mul(match rows {
             Rows::Tuples(relation, 0) => self.model.tuples(relation).len() as u64,

@@ -66,11 +66,6 @@ impl<C: Collector> Machine<'_, C> {
                     out[row] = region.is_some_and(|region| address <= region.end && len <= region.end - address).into();
                 });
             }
-            Lookup::Ahead => for_each_pick(picks, |row| {
-                let [address, len, value] = [0, 1, 2].map(|index| inputs[index][row]);
-                self.context.memory.will_read(address as u64..address.saturating_add(len) as u64);
-                out[row] = value;
-            }),
             Lookup::SameBytes => answer(picks, out, |row| {
                 let [a, b, len] = [0, 1, 2].map(|index| inputs[index][row]);
                 self.charge(len as usize / 64)?;

@@ -235,8 +235,6 @@ pub enum Lookup {
     Walk(WalkId, WalkFact),
     /// Takes an address and a length.
     Mapped,
-    /// Takes an address, a length and a value. Says that those bytes will be read, and gives the value.
-    Ahead,
     /// Takes two addresses and a length.
     SameBytes,
     /// Takes an address.
