@@ -1,29 +1,25 @@
-//! Lists every `.dsl` file of this folder for `include_str!`, so that a new file needs no Rust.
+//! Compiles the built-in specs, so that a run does not have to. Each is a folder `NAME` that holds
+//! `NAME.dsl`, and so a new one needs no Rust.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs, io};
-
-fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            collect(&path, files)?;
-        } else if path.extension().is_some_and(|extension| extension == "dsl") {
-            files.push(path);
-        }
-    }
-    Ok(())
-}
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=.");
-    let mut files = Vec::new();
-    collect(Path::new("."), &mut files)?;
-    files.sort();
-    let mut table = String::new();
-    for file in &files {
-        let name = file.strip_prefix(".")?;
-        table += &format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {name:?}))),\n");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let name_of = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
+    let mut names = fs::read_dir(".")?.map(name_of).collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    let mut table = Vec::new();
+    for name in names {
+        let entry = format!("{name}/{name}.dsl");
+        let Ok(text) = fs::read_to_string(&entry) else { continue };
+        let spec = spec_lang::compile(&entry, &text, &mut |path| fs::read_to_string(path))
+            .unwrap_or_else(|errors| panic!("a built-in spec does not compile:\n{errors}"));
+        fs::write(out.join(&name), postcard::to_stdvec(&spec)?)?;
+        table.push(format!("BuiltIn::new({name:?}, include_bytes!({:?}))", out.join(&name)));
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("files.rs"), format!("&[{table}]"))?)
+    let list =
+        format!("/// Every built-in spec.\npub static ALL: [BuiltIn; {}] = [{}];", table.len(), table.join(", "));
+    Ok(fs::write(out.join("all.rs"), list)?)
 }

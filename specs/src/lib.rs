@@ -1,29 +1,24 @@
 //! The specs that ship inside the binary, and which of them an image is for.
 
-use std::io;
 use std::sync::OnceLock;
 
 use repair_engine::{Error, Identity, identify};
 use repair_store::Memory;
 use spec_lang::typed::Spec;
 
-/// Every `.dsl` file, by its path within this crate.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
-
-/// Every built-in spec.
-pub static ALL: [BuiltIn; 1] = [BuiltIn::new("fat", "fat/fat.dsl")];
+include!(concat!(env!("OUT_DIR"), "/all.rs"));
 
 /// A spec that ships inside the binary.
 pub struct BuiltIn {
     /// What a user calls it.
     pub name: &'static str,
-    entry: &'static str,
+    packed: &'static [u8],
     compiled: OnceLock<Spec>,
 }
 
 impl BuiltIn {
-    const fn new(name: &'static str, entry: &'static str) -> Self {
-        Self { name, entry, compiled: OnceLock::new() }
+    const fn new(name: &'static str, packed: &'static [u8]) -> Self {
+        Self { name, packed, compiled: OnceLock::new() }
     }
 
     /// The built-in spec of this name.
@@ -31,19 +26,10 @@ impl BuiltIn {
         ALL.iter().find(|built_in| built_in.name == name)
     }
 
-    /// The spec, which is compiled on first use.
+    /// The spec, which is unpacked on first use.
     pub fn spec(&self) -> &Spec {
-        self.compiled.get_or_init(|| {
-            let text = source(self.entry).expect("a built-in spec has its entry file");
-            spec_lang::compile(self.entry, &text, &mut source)
-                .unwrap_or_else(|errors| panic!("a built-in spec does not compile:\n{errors}"))
-        })
+        self.compiled.get_or_init(|| postcard::from_bytes(self.packed).expect("the build script packed this spec"))
     }
-}
-
-fn source(path: &str) -> io::Result<String> {
-    let file = FILES.iter().find(|(name, _)| *name == path).ok_or(io::ErrorKind::NotFound)?;
-    Ok(file.1.to_owned())
 }
 
 /// What an image turned out to be.
@@ -86,7 +72,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_built_in_spec_compiles_and_has_a_signature() {
+    fn every_built_in_spec_unpacks_and_has_a_signature() {
         assert!(ALL.iter().all(|built_in| built_in.spec().format.is_some()));
     }
 
@@ -94,8 +80,8 @@ mod tests {
     fn only_a_single_match_is_accepted() {
         let with_one_at = |name, at: u32| {
             let text = format!("format \"{name}\" signature (u8 @ {at}) == 1; foreign \"a two\": (u8 @ 0) == 2;");
-            let spec = spec_lang::compile(name, &text, &mut source).unwrap();
-            BuiltIn { name, entry: name, compiled: spec.into() }
+            let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
+            BuiltIn { name, packed: &[], compiled: spec.into() }
         };
         let specs = [with_one_at("left", 0), with_one_at("right", 1)];
         let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();

@@ -153,7 +153,10 @@ fn traits(expr: &Expr, known: &Table<ExprId, Traits>) -> Traits {
     traits.free.sort_unstable();
     traits.free.dedup();
     if traits.free.is_empty() {
-        return Traits { guarded: traits.guarded || matches!(expr, Expr::Aggregate(..) | Expr::Fold(_)), ..Traits::default() };
+        return Traits {
+            guarded: traits.guarded || matches!(expr, Expr::Aggregate(..) | Expr::Fold(_)),
+            ..Traits::default()
+        };
     }
     Traits { weight: traits.weight.saturating_add(weight), guarded: traits.guarded || guarded, ..traits }
 }

@@ -82,7 +82,8 @@ impl<'a> Lowerer<'a> {
             flat: false,
             drafting,
             unrolled: 1,
-            rows: 1, outside: None,
+            rows: 1,
+            outside: None,
             steps: 0,
         }
     }

@@ -1,9 +1,11 @@
 //! The declarations of a spec.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ExprId, Place, Query, RelationId, RuleId, Script, Span, Statement, Stored, Text, VarId, WalkId};
 
 /// A value that is worked out once for a check. It may read bytes, but not the model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Const {
     /// Its name.
     pub name: String,
@@ -12,7 +14,7 @@ pub struct Const {
 }
 
 /// A set or relation that rules fill.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relation {
     /// Its name.
     pub name: String,
@@ -25,7 +27,7 @@ pub struct Relation {
 }
 
 /// What a column is declared to hold. Rules may still put other integers there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Column {
     /// Any integer.
     Int,
@@ -41,7 +43,7 @@ pub enum Column {
 /// walk declaration after another, the keys that are new claim their first nodes, in ascending order
 /// of key, and each then runs to its end, in the same order. That repeats until no key is new. A key
 /// starts once, from the least node that rules gave it in that generation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Walk {
     /// Its name.
     pub name: String,
@@ -60,7 +62,7 @@ pub struct Walk {
 }
 
 /// A model rule. Where a clause or the head is undefined, it does not fire, and that is reported.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
     /// When it fires.
     pub query: Query,
@@ -73,7 +75,7 @@ pub struct Rule {
 }
 
 /// What a rule adds to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
     /// A set or relation.
     Relation(RelationId),
@@ -88,7 +90,7 @@ pub enum Target {
 /// (never of a visited set, either way).
 ///
 /// [`Expr::Contains`]: super::Expr::Contains
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stratum {
     /// The relations.
     pub relations: Vec<RelationId>,
@@ -101,7 +103,7 @@ pub struct Stratum {
 }
 
 /// Something that must hold for each row of a query. A row that is unreadable violates it too.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Constraint {
     /// Its name; the compiler names implicit and unnamed ones.
     pub name: String,
@@ -122,7 +124,7 @@ pub struct Constraint {
 }
 
 /// How much a violation matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
     /// Legal but stale. It does not fail a check.
     Note,
@@ -133,7 +135,7 @@ pub enum Severity {
 }
 
 /// What a constraint asks of a row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Demand {
     /// A design constraint: this is true.
     Holds(ExprId),
@@ -167,7 +169,7 @@ pub enum Demand {
 }
 
 /// A part of a key that rows are compared by.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum KeyPart {
     /// A number or a record.
     Int(ExprId),
@@ -191,7 +193,7 @@ impl Demand {
 }
 
 /// How to recognise a format. The expressions have no free variable and do not read the model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Format {
     /// The name to show.
     pub name: String,
@@ -202,7 +204,7 @@ pub struct Format {
 }
 
 /// A format that is refused by name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Foreign {
     /// What it is, such as "an exFAT volume".
     pub name: String,
@@ -211,7 +213,7 @@ pub struct Foreign {
 }
 
 /// A precondition. It has no free variable and does not read the model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Requirement {
     /// Why the image cannot be checked.
     pub message: Text,
@@ -220,7 +222,7 @@ pub struct Requirement {
 }
 
 /// What healthy data usually satisfies. It is never checked, and only ranks candidate repairs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expectation {
     /// The rows. The first `for` clause, if there is one, binds the subject.
     pub query: Query,
@@ -229,7 +231,7 @@ pub struct Expectation {
 }
 
 /// A candidate repair for any violation with the same subject.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Suggestion {
     /// One candidate a row. The first `for` clause, if there is one, binds the subject.
     pub query: Query,
@@ -238,7 +240,7 @@ pub struct Suggestion {
 }
 
 /// How to insert a tuple into a relation, or remove one. A relation with recipes is edited in no other way.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recipe {
     /// The relation.
     pub relation: RelationId,
@@ -253,7 +255,7 @@ pub struct Recipe {
 }
 
 /// Things that a repair may use up.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pool {
     /// What the elements are, for a person: "free clusters".
     pub description: String,
@@ -264,7 +266,7 @@ pub struct Pool {
 }
 
 /// Something that the user owns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Asset {
     /// One asset a row. The first `for` clause, if there is one, binds the subject.
     pub query: Query,

@@ -1,9 +1,11 @@
 //! Expressions and the places that they read.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ConstId, ExprId, FieldId, Query, RelationId, VarId, WalkId};
 
 /// An expression. It is undefined if an operand is, except where a variant says otherwise.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Expr {
     /// A number.
     Int(i64),
@@ -56,7 +58,7 @@ pub enum Expr {
 }
 
 /// An operation on two values. Overflow and division by zero are undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BinaryOp {
     /// `+`
     Add,
@@ -102,7 +104,7 @@ pub enum BinaryOp {
 ///
 /// A row is *unreadable* if a filter, a source or a matched pattern is undefined on the way to it, or
 /// if its value is undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Aggregate {
     /// True if some row's value is true; else undefined if some row is unreadable; else false.
     Exists,
@@ -115,7 +117,7 @@ pub enum Aggregate {
 }
 
 /// `acc = init; for index in 0..count { acc = body }; acc`. An undefined step makes it undefined.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fold {
     /// The running value.
     pub acc: VarId,
@@ -130,7 +132,7 @@ pub struct Fold {
 }
 
 /// What can be asked of a walk. A key that no rule started has an empty walk that ended at `Stop`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum WalkFact {
     /// Of a key: how many nodes it visited.
     Len,
@@ -145,7 +147,7 @@ pub enum WalkFact {
 }
 
 /// Why a walk ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum WalkEnd {
     /// At a node that says it is the last.
     Stop = 0,
@@ -158,7 +160,7 @@ pub enum WalkEnd {
 }
 
 /// An integer that is stored in memory.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// What it is an instance of.
     pub field: FieldId,
@@ -169,7 +171,7 @@ pub struct Place {
 }
 
 /// Consecutive bits of a [`Place`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Piece {
     /// Where the bits are counted from.
     pub address: ExprId,
@@ -183,7 +185,7 @@ pub struct Piece {
 }
 
 /// How bytes make a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ByteOrder {
     /// Least significant first, as far as needed.
     Little,
@@ -192,7 +194,7 @@ pub enum ByteOrder {
 }
 
 /// A byte string that exists without being built.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Bytes {
     /// In memory.
     Stored(Stored),
@@ -201,7 +203,7 @@ pub enum Bytes {
 }
 
 /// A byte string in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stored {
     /// What it is, or is a part of.
     pub field: FieldId,
@@ -212,14 +214,14 @@ pub struct Stored {
 }
 
 /// A variable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Var {
     /// Its name in the source; empty if the compiler made it.
     pub name: String,
 }
 
 /// A stored field, or the elements of an array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     /// `Struct.field`, or the name of a root.
     pub name: String,

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use serde::{Deserialize, Serialize};
+
 /// An index into one kind of [`Table`].
 pub trait Id: Copy {
     /// The id of the item at `index`.
@@ -14,7 +16,7 @@ pub trait Id: Copy {
 macro_rules! ids {
     ($($name:ident: $what:literal),* $(,)?) => {$(
         #[doc = concat!("Names ", $what, ".")]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(u32);
 
         impl Id for $name {
@@ -44,7 +46,7 @@ ids! {
 }
 
 /// A list that is indexed by one kind of id.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table<I, T>(Vec<T>, PhantomData<I>);
 
 impl<I: Id, T> Table<I, T> {

@@ -10,6 +10,8 @@ mod query;
 mod statement;
 mod text;
 
+use serde::{Deserialize, Serialize};
+
 pub use declaration::*;
 pub use expr::*;
 pub use ids::*;
@@ -18,7 +20,7 @@ pub use statement::*;
 pub use text::*;
 
 /// A compiled spec.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Spec {
     /// The source files, which spans point into.
     pub files: Table<FileId, SourceFile>,
@@ -62,7 +64,7 @@ pub struct Spec {
 }
 
 /// One file of a spec.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SourceFile {
     /// The name to show.
     pub name: String,
@@ -71,7 +73,7 @@ pub struct SourceFile {
 }
 
 /// A stretch of a source file, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// The file.
     pub file: FileId,

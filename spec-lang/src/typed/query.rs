@@ -1,17 +1,19 @@
 //! Queries: the quantifiers and conditions that rules, constraints and aggregates share.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ExprId, RelationId, VarId, WalkId};
 
 /// Clauses that produce rows, each clause seeing the variables of those before it.
 /// Without clauses there is one row.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Query {
     /// The clauses, in source order.
     pub clauses: Vec<Clause>,
 }
 
 /// One step of a [`Query`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Clause {
     /// One row for each tuple of the source that fits the patterns, one pattern a column.
     /// At least one pattern binds.
@@ -23,7 +25,7 @@ pub enum Clause {
 }
 
 /// What a column must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Pattern {
     /// Anything; the variable takes its value.
     Bind(VarId),
@@ -32,7 +34,7 @@ pub enum Pattern {
 }
 
 /// Where tuples come from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// The integers `start..end`. Arrays, byte strings, lists and sets that are declared as a
     /// range become this, followed by a [`Clause::Let`] where the element is not the index.

@@ -1,9 +1,11 @@
 //! Statements: the writes that a spec spells out.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ExprId, Place, PoolId, Query, Stored, Text, VarId};
 
 /// A way to repair that the spec spells out. It is dropped if anything that it needs is undefined.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Script {
     /// What it does or why it is right, in words.
     pub description: Text,
@@ -12,7 +14,7 @@ pub struct Script {
 }
 
 /// One step of a [`Script`]. Actions are inlined.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Statement {
     /// Stores a number.
     Assign(Place, ExprId),

@@ -1,9 +1,11 @@
 //! Text: byte strings that are built, for messages and for repairs to write.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Bytes, ExprId, LabelId, Query, VarId};
 
 /// A byte string that is built on demand. Checks never evaluate one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Text {
     /// These bytes as they are.
     Bytes(Bytes),
@@ -31,7 +33,7 @@ pub enum Text {
 }
 
 /// A function that gives text. It may call itself.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Label {
     /// The parameters.
     pub params: Vec<VarId>,
