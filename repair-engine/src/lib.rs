@@ -18,6 +18,7 @@ use spec_lang::Spec;
 
 use self::analysis::Analysis;
 pub use self::check::Identity;
+use self::check::Purpose;
 use self::model::Model;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
@@ -31,7 +32,8 @@ pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
 
 /// Builds the model from the bytes, and evaluates every constraint.
 pub fn check(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
-    let report = explain::report(&check::check(spec, &Analysis::of(spec), memory, options, false)?, options.detail)?;
+    let report =
+        explain::report(&check::check(spec, &Analysis::of(spec), memory, options, Purpose::Verdict)?, options.detail)?;
     memory.verify()?;
     Ok(report)
 }
@@ -47,7 +49,7 @@ pub type Relation = (String, Vec<Vec<i64>>);
 /// Every set and relation that the bytes mean.
 pub fn model(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Vec<Relation>, Error> {
     let analysis = Analysis::of(spec);
-    let model = check::check(spec, &analysis, memory, options, false)?.model;
+    let model = check::check(spec, &analysis, memory, options, Purpose::Verdict)?.model;
     let relations = spec.relations.iter().map(|(id, relation)| {
         let mut tuples: Vec<_> = model.store(id)?.iter().map(|tuple| tuple.to_vec()).collect();
         tuples.sort();

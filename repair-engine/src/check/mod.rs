@@ -5,11 +5,11 @@ pub mod unique;
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{Constraint, ConstraintId, Demand, ExprId, KeyPart, Query, RuleId, Severity, VarId};
+use spec_lang::typed::{Constraint, ConstraintId, Demand, ExprId, KeyPart, Query, RuleId, Severity, Source, VarId};
 
 pub use self::admit::{Identity, identity};
 use self::unique::{Duplicates, KeyLayout};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Subject};
 use crate::lower::Lowerer;
 use crate::lower::graph::NodeId;
 use crate::machine::{Batch, Collector, Context};
@@ -97,26 +97,69 @@ pub struct Checked<'a> {
     pub model: Model<'a>,
     /// In the order of the stages.
     pub violated: Vec<Violated>,
+    /// Whether every stage was evaluated.
+    pub is_complete: bool,
 }
 
-/// `for_repair` also keeps the order in which recursions find their members.
+/// What a check is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Verdict,
+    /// Also keeps the order in which recursions find their members.
+    Repair,
+    /// Like `Repair`, but may leave out the stages that the next round will not reach.
+    NextRound,
+}
+
 pub fn check<'a>(
     spec: &'a Spec,
     analysis: &'a Analysis,
     memory: &'a dyn Memory,
     options: &'a Options,
-    for_repair: bool,
+    purpose: Purpose,
 ) -> Result<Checked<'a>, Error> {
     let mut model = Model::new(spec, analysis, memory, options);
-    let violated = admit::admit(&mut model).and_then(|()| model.fill(for_repair)).and_then(|()| violations(&model));
+    let found = admit::admit(&mut model).and_then(|()| model.fill(purpose != Purpose::Verdict)).and_then(|()| {
+        let rules = spec.rules.iter().filter(|(id, _)| model.doubtful[*id]).map(|(id, _)| Origin::Rule(id));
+        let all: Vec<_> = rules.chain(spec.constraints.iter().map(|(id, _)| Origin::Constraint(id))).collect();
+        if purpose == Purpose::NextRound { earliest(&model, all) } else { Ok((violations(&model, &all)?, true)) }
+    });
     memory.verify()?;
-    Ok(Checked { model, violated: violated? })
+    found.map(|(violated, is_complete)| Checked { model, violated, is_complete })
 }
 
-fn violations(model: &Model) -> Result<Vec<Violated>, Error> {
+/// Evaluates a scan's worth of stages at a time, up to one whose repairs will change the model.
+/// Returns whether that was all of them.
+fn earliest(model: &Model, all: Vec<Origin>) -> Result<(Vec<Violated>, bool), Error> {
+    let spec = model.spec;
+    let steers = |it: &Constraint| it.refuse || matches!(it.demand, Demand::Copies { mirror: true, .. });
+    let (first, rest): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|origin| origin.constraint(spec).is_some_and(steers));
+    let mut violated = violations(model, &first)?;
+    // Copies that differ are weighed by all violations.
+    let (needs_all, mut rest) = (!violated.is_empty(), rest.as_slice());
+    let source = |origin: &Origin| Subject::source(origin.query(spec));
+    while let [head, ..] = rest {
+        let shared = rest.iter().find_map(source);
+        let joins =
+            |it: &&Origin| needs_all || head.is_external(spec) || source(it).is_none_or(|it| Some(it) == shared);
+        let group;
+        (group, rest) = rest.split_at(rest.iter().take_while(joins).count());
+        let found = violations(model, group)?;
+        let is_leaf = matches!(shared, Some(&Source::Relation(set)) if !model.analysis.feeds[set]);
+        let enough = !is_leaf && found.iter().any(|it| it.origin.severity(spec) > Severity::Note);
+        violated.extend(found);
+        if enough {
+            break;
+        }
+    }
+    violated.sort_by_key(|it| it.origin);
+    Ok((violated, rest.is_empty()))
+}
+
+fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
     let (spec, mut lowerer, mut sinks) = (model.spec, Lowerer::new(model, false), Sinks(Vec::new()));
-    let rules = spec.rules.iter().filter(|(id, _)| model.doubtful[*id]).map(|(id, _)| Origin::Rule(id));
-    for origin in rules.chain(spec.constraints.iter().map(|(id, _)| Origin::Constraint(id))) {
+    for &origin in origins {
         lowerer.branch(|lowerer| sinks.lower(lowerer, spec, origin))?;
     }
     model.context().run(&lowerer.finish()?, &[], &mut sinks)?;

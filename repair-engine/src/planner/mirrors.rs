@@ -9,7 +9,7 @@ use spec_lang::typed::{Bytes, Demand, Source, WalkId};
 
 use super::bench::{Bench, Fit, Op, Ops};
 use crate::analysis::Subject;
-use crate::check::{Checked, Origin, Row, Violated, check};
+use crate::check::{Checked, Origin, Purpose, Row, Violated, check};
 use crate::explain::Reads;
 use crate::model::successors::Successors;
 use crate::probe::Env;
@@ -26,7 +26,7 @@ pub fn from_copies<'a>(
     for (copy, original) in differing(bench, checked)? {
         let mut swapped = bench.overlay.fork();
         swapped.copy(original, copy)?;
-        let other = match check(spec, bench.model.analysis, &swapped, options, false) {
+        let other = match check(spec, bench.model.analysis, &swapped, options, Purpose::Verdict) {
             Err(Error::Precondition(_) | Error::WrongFormat { .. } | Error::Budget(_)) => continue,
             other => other?,
         };

@@ -29,7 +29,7 @@ use self::original::Original;
 use self::pools::Pools;
 use self::round::{History, Round};
 use crate::analysis::{Analysis, Subject};
-use crate::check::{Checked, check};
+use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::probe::Probe;
 use crate::{End, Error, Grade, Options, Plan, Severity, Shortage};
@@ -39,13 +39,14 @@ const MOST_ROUNDS: usize = 200;
 
 pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
     let analysis = Analysis::of(spec);
-    let first = check(spec, &analysis, memory, options, true)?;
+    let first = check(spec, &analysis, memory, options, Purpose::Repair)?;
     let (before, original) = (report(&first, options.detail)?, Original::new(&first.model));
     let (mut overlay, mut pools, mut history) = (Overlay::new(memory), Pools::new(spec), History::default());
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
+    let mut purpose = Purpose::NextRound;
     let end = loop {
         let snapshot = overlay.fork();
-        let later = match (checks > 1).then(|| check(spec, &analysis, &snapshot, options, true)).transpose() {
+        let later = match (checks > 1).then(|| check(spec, &analysis, &snapshot, options, purpose)).transpose() {
             // The repairs have broken what the spec relies on.
             Err(Error::Precondition(_) | Error::WrongFormat { .. } | Error::Budget(_)) => {
                 break End::Stuck(before.clone());
@@ -61,7 +62,11 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
         let probe = Probe::new(&checked.model);
         let bench = Bench::new(&probe, &original, &mut overlay, &mut pools);
         if checks <= MOST_ROUNDS && Round::new(bench, &mut history, options).run(checked)? {
-            checks += 1;
+            (checks, purpose) = (checks + 1, Purpose::NextRound);
+            continue;
+        }
+        if !checked.is_complete {
+            (checks, purpose) = (checks + 1, Purpose::Repair);
             continue;
         }
         if checked.violated.iter().any(|violated| violated.origin.severity(spec) > Severity::Note) {
