@@ -144,14 +144,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         for subject in subjects {
             self.bench.walks_of(subject).into_iter().try_for_each(|walk| self.bench.adopt(walk, subject.tuple[0]))?;
         }
-        // Dropping a member of a set that no rule reads leaves the rest of the model as it is.
-        let is_local = |op: &Op| match op {
-            Op::Recipe(index, _) => {
-                !spec.recipes[*index].insert && !self.bench.model.analysis.feeds[spec.recipes[*index].relation]
-            }
-            _ => false,
-        };
-        self.is_stale |= !ops.first().is_some_and(is_local) || ops.iter().any(|op| matches!(op, Op::Relink(..)));
+        self.is_stale |= !self.is_local(ops, subjects)?;
         self.bench.commit();
         let mut grade = Grade::Recompute;
         for op in ops {
@@ -167,6 +160,23 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         let subjects = subjects.iter().map(|subject| (subject.source.cloned(), subject.tuple.clone())).collect();
         self.history.changes.push((Change { constraint: origin.name(spec).to_owned(), grade, detail }, subjects));
         Ok(())
+    }
+
+    /// Writes inside the records of sets that no rule reads leave the rest of the model as it is.
+    fn is_local(&self, ops: &[Op], subjects: &[Subject]) -> Result<bool, Error> {
+        let (model, mut records) = (self.bench.model, Vec::new());
+        for subject in subjects {
+            match subject.source {
+                Some(&Source::Relation(set)) if !model.analysis.feeds[set] => {
+                    records.extend(model.record_at(subject.source, &subject.tuple)?)
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(ops
+            .iter()
+            .filter_map(Op::written)
+            .all(|bytes| records.iter().any(|it| it.start <= bytes.start && bytes.end <= it.end)))
     }
 
     fn describe(
