@@ -12,6 +12,8 @@ use crate::machine::program::{Combine, Lookup, Op, Rows};
 /// The most turns of one loop, and of a nest of loops, that are unrolled.
 const UNROLL: i64 = 16;
 const UNROLL_NEST: i64 = 128;
+/// A heavier body hides the cost of its loop by itself.
+const UNROLL_WEIGHT: u32 = 200;
 const ROWS_TO_UNROLL: u64 = 2000;
 
 /// The running state of an aggregate.
@@ -34,7 +36,9 @@ impl Lowerer<'_> {
         if let Some(count) = self.stored_count(kind, query, value)? {
             return Ok(count);
         }
-        let totals = match self.turns(query)? {
+        let mut weight = self.model.analysis.exprs[value].weight;
+        query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.analysis.exprs[expr].weight));
+        let totals = match self.turns(query)?.filter(|turns| turns.len() == 1 || weight <= UNROLL_WEIGHT) {
             Some(turns) => self.unrolled(kind, query, value, &turns)?,
             None => self.looped(kind, query, value)?,
         };

@@ -139,23 +139,26 @@ impl<'a> Model<'a> {
     }
 
     fn add(&mut self, derived: Derived, walkers: &mut [Walker]) -> Result<(), Error> {
-        for heads in derived.0 {
+        for mut heads in derived.0 {
+            let rows = heads.take_rows();
             self.doubtful[heads.rule] |= heads.unreadable;
             match self.spec.rules[heads.rule].target {
                 Target::Walk(walk) => {
-                    walkers.iter_mut().filter(|it| it.id == walk).for_each(|it| it.starts.extend(&heads.rows))
+                    if let Some(walker) = walkers.iter_mut().find(|it| it.id == walk) {
+                        rows.for_each(|rows| walker.starts.extend(rows));
+                    }
                 }
                 Target::Relation(relation) => {
                     let tuples = &mut self.relations[relation];
                     if self.analysis.recurs[relation] {
                         heads.words.into_iter().for_each(|(index, members)| tuples.insert_word(index, members));
-                        tuples.insert_all(heads.rows);
+                        rows.for_each(|rows| tuples.insert_all(rows));
                     } else {
                         heads
                             .words
                             .into_iter()
                             .for_each(|(index, members)| tuples.bits.words[index as usize] |= members);
-                        tuples.append(heads.rows);
+                        rows.for_each(|rows| tuples.append(rows));
                     }
                     self.meter.hold(tuples.stored_values())?;
                 }

@@ -17,7 +17,9 @@ pub struct Heads {
     range: (i64, u32),
     /// Members of the bitmap: the index of a word, and bits to set in it.
     pub words: Vec<(u32, u64)>,
-    pub rows: Vec<i64>,
+    rows: Vec<i64>,
+    /// The rows of earlier parts of the scan. They stay where they are, since fresh memory is slow.
+    earlier: Vec<Vec<i64>>,
     pub unreadable: bool,
 }
 
@@ -27,7 +29,12 @@ impl Heads {
             Target::Relation(relation) => (model.tuples(relation).bits.start, model.tuples(relation).bits.size),
             Target::Walk(_) => (0, 0),
         };
-        Self { rule, range, words: Vec::new(), rows: Vec::new(), unreadable: false }
+        Self { rule, range, words: Vec::new(), rows: Vec::new(), earlier: Vec::new(), unreadable: false }
+    }
+
+    /// The values that the bitmap cannot hold, in stretches of whole tuples.
+    pub fn take_rows(&mut self) -> impl Iterator<Item = Vec<i64>> + use<> {
+        std::mem::take(&mut self.earlier).into_iter().chain([std::mem::take(&mut self.rows)])
     }
 
     fn add_bits(&mut self, index: u32, bits: u64) {
@@ -73,15 +80,23 @@ impl Collector for Derived {
     }
 
     fn fork(&self) -> Self {
-        Self(self.0.iter().map(|heads| Heads { words: Vec::new(), rows: Vec::new(), ..*heads }).collect())
+        Self(
+            self.0
+                .iter()
+                .map(|heads| Heads { words: Vec::new(), rows: Vec::new(), earlier: Vec::new(), ..*heads })
+                .collect(),
+        )
     }
 
     fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
         self.0.iter_mut().zip(later.0).try_for_each(|(heads, later)| {
             heads.words.extend(later.words);
-            heads.rows.extend(later.rows);
+            heads.earlier.push(std::mem::replace(&mut heads.rows, later.rows));
             heads.unreadable |= later.unreadable;
-            context.model.meter.hold(heads.rows.len() + heads.words.len())
+            context
+                .model
+                .meter
+                .hold(heads.earlier.iter().map(Vec::len).sum::<usize>() + heads.rows.len() + heads.words.len())
         })
     }
 }
