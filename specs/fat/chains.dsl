@@ -123,6 +123,10 @@ suggest "point it to the only unowned chain that fits":
 fn may_follow(e: Slot, c, h) =
     if e.is_directory { h in stray_tails and is_full(c) } else { h in stray_heads and not h in stray_folders };
 
+// For when each table is right in part, so that neither mends the chain by itself.
+suggest "link it to the unowned chain that the second table names":
+    for e in entries, TABLES_DIFFER, let c = chain(e).last, holds(SPARE[c] in stray_heads) { FAT[c] = SPARE[c]; }
+
 suggest "link it to the unowned chain that starts at the next cluster":
     for e in entries, let c = chain(e).last, holds(may_follow(e, c, c + 1)) { FAT[c] = c + 1; }
 

@@ -89,3 +89,14 @@ fn a_repair_keeps_the_reserved_bits_of_a_fat32_link() {
     volume.assert_fix_keeps_all();
     assert_eq!(top_bytes.map(|at| volume.raw.number(at, 1)), [0xAF; 2]);
 }
+
+#[test]
+fn a_folder_whose_links_are_each_in_another_table_is_whole() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| {
+            let chain = raw.chain("MANY");
+            raw.set_link_in(0, chain[0], crate::raw::END);
+            raw.set_link_in(1, chain[1], crate::raw::FREE);
+        });
+    }
+}
