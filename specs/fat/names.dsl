@@ -66,6 +66,8 @@ external long_name_sums "the parts of the long name of {path(entry_of(s))} diffe
     for s in long_slots, let next = after(s), s.part > 1, holds(s.name_sum != next.name_sum),
         holds(entry_of(s) in entries)
     => s.name_sum = name_sum(entry_of(s));
+external long_name_empty "the long name of an entry in {path(parent(s))} is empty, so that it cannot be opened":
+    for s in long_slots, s.part == 1, s.units1[0..2] == "\0\0" => s.units1[0] = '_';
 external long_name_attributes "a part of a long name in {path(parent(s))} has the wrong attributes":
     for s in long_slots => s.attributes = LONG;
 external long_name_kind "a part of a long name in {path(parent(s))} has a reserved byte set":

@@ -144,3 +144,13 @@ fn an_entry_with_the_attributes_of_a_long_name_stays_an_entry() {
         volume.assert_fix_keeps_all();
     }
 }
+
+#[test]
+fn a_file_whose_long_name_has_become_empty_can_be_opened_again() {
+    for volume in Volume::each() {
+        let slots = volume.raw.long_name(LONG_ALIAS);
+        volume.raw.zero(slots[slots.len() - 2] + 1, 2);
+        let rest = volume.others_intact(volume.fix(), &[LONG_NAME]);
+        assert!(holder(&rest, &volume.files[LONG_NAME]).starts_with('_'));
+    }
+}
