@@ -128,8 +128,8 @@ impl Exprs {
         for id in self.below(vec![id], |reads| reads.variables) {
             match &self[id] {
                 Expr::Var(var) => read.push(*var),
-                Expr::Fold(fold) => bound.extend([fold.acc, fold.index]),
-                Expr::Aggregate(_, query, _) => bound.extend(query.variables()),
+                Expr::Fold(fold) => bound.extend(fold.acc.iter().copied().chain([fold.index])),
+                Expr::Aggregate(_, query, _) => bound.extend(query.variables().chain(query.cursors())),
                 _ => {}
             }
         }

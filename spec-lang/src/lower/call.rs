@@ -181,7 +181,8 @@ impl<'a> Lowerer<'a> {
                 (kind, first) = (Kind::Wide, self.coerce(Value::int(first), Kind::Wide, init)?);
                 result = self.scoped(|this| next(this, kind))?;
             }
-            let fold = Fold { acc: acc_var, index, count, init: first, body: self.coerce(result, kind, body)? };
+            let body = vec![self.coerce(result, kind, body)?];
+            let fold = Fold { acc: vec![acc_var], index, count, init: vec![first], body, pick: 0 };
             return Ok(Value::Scalar(kind, self.exprs().add(Expr::Fold(fold))));
         }
         self.fail(node, "`fold` is written `fold(a = first, x in source => next)`")

@@ -28,7 +28,19 @@ impl<'a> Lowerer<'a> {
         let fallbacks =
             written.fallbacks.iter().flatten().map(|script| self.script(script)).collect::<Fallible<_>>()?;
         let (severity, refuse) = (written.severity, written.fallbacks.iter().any(Option::is_none));
-        self.draft.constraints.push(Constraint { name, message, severity, query, demand, fallbacks, refuse, span });
+        self.draft.constraints.push(Constraint {
+            name,
+            message,
+            severity,
+            query,
+            demand,
+            mends: Vec::new(),
+            patch: None,
+            stage: 0,
+            fallbacks,
+            refuse,
+            span,
+        });
         Ok(())
     }
 

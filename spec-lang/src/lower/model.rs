@@ -22,7 +22,13 @@ impl Lowerer<'_> {
     pub(super) fn reserve_relation(&mut self, name: Name) -> RelationId {
         self.draft.domains.push(Vec::new());
         let name = self.ast.word(name).into();
-        self.draft.spec.relations.push(Relation { name, columns: Vec::new(), walk: None, siblings: Vec::new() })
+        self.draft.spec.relations.push(Relation {
+            name,
+            columns: Vec::new(),
+            walk: None,
+            siblings: Vec::new(),
+            repeats: None,
+        })
     }
 
     pub(super) fn reserve_walk(&mut self, walk: &ast::Walk) -> WalkId {

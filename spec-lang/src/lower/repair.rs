@@ -91,7 +91,7 @@ impl Lowerer<'_> {
             let (query, value) = (self.query(clauses)?, self.value(*bytes)?);
             Ok((query, self.as_stored(value, *bytes)?))
         });
-        let content = content.transpose()?;
+        let content = content.transpose()?.into_iter().collect();
         self.draft.spec.assets.push(Asset { query, label, size, name, content });
         Ok(())
     }

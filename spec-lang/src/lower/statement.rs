@@ -99,7 +99,7 @@ impl<'a> Lowerer<'a> {
         if self.definition(pool)?.is_some_and(is_pool)
             && let Meaning::Pool(id, kind) = self.meaning(pool)?
         {
-            return Ok(Statement::Take(self.bind_var(name, kind)?, id));
+            return Ok(Statement::Take(self.bind_var(name, kind)?, id, None));
         }
         Err(self.not_found(pool, "a pool", is_pool, []))
     }

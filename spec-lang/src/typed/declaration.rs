@@ -24,6 +24,9 @@ pub struct Relation {
     pub walk: Option<WalkId>,
     /// The partitions of one set name each other here, so that an object can move between them.
     pub siblings: Vec<RelationId>,
+    /// The set whose repeats this one holds: the members that more than one row of its rules gives. No rule
+    /// fills such a set. The two make one stratum, which is not recursive.
+    pub repeats: Option<RelationId>,
 }
 
 /// What a column is declared to hold. Rules may still put other integers there.
@@ -115,12 +118,27 @@ pub struct Constraint {
     pub query: Query,
     /// What must hold.
     pub demand: Demand,
+    /// If there are any, the only candidates. The first that writes something is taken.
+    pub mends: Vec<Mend>,
+    /// For a `patch`, how many of the spec's requirements come before it. Patches are the first constraints.
+    pub patch: Option<usize>,
+    /// How many `stage` declarations come before it; 0 for a patch, and for an implicit or external constraint.
+    pub stage: usize,
     /// The last candidates, in order.
     pub fallbacks: Vec<Script>,
     /// A violation ends planning.
     pub refuse: bool,
     /// Where it is written.
     pub span: Span,
+}
+
+/// A repair that a constraint spells out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mend {
+    /// The writes.
+    pub script: Script,
+    /// Whether it gives data up, even if no asset shows that.
+    pub discards: bool,
 }
 
 /// How much a violation matters.
@@ -277,5 +295,5 @@ pub struct Asset {
     /// What names it. If that changes, it was renamed.
     pub name: Vec<KeyPart>,
     /// Further clauses, which see the variables of `query`, and the bytes held for each of their rows.
-    pub content: Option<(Query, Stored)>,
+    pub content: Vec<(Query, Stored)>,
 }

@@ -55,6 +55,31 @@ pub enum Expr {
     Aggregate(Aggregate, Query, ExprId),
     /// A bounded loop.
     Fold(Fold),
+    /// The register of a CRC, which starts as the low bits of the operand, after it has taken some bytes.
+    /// Nothing is inverted, before or after.
+    Crc(Crc, ExprId, Message),
+}
+
+/// A cyclic redundancy check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Crc {
+    /// `crc32c`: 0x1EDC6F41, low bits first.
+    Castagnoli,
+    /// `crc32`: 0x04C11DB7, low bits first.
+    Ieee,
+    /// `crc32_msb`: 0x04C11DB7, high bits first.
+    IeeeMsb,
+    /// `crc16`: 0x8005, low bits first.
+    Arc,
+}
+
+/// The bytes that a CRC takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Message {
+    /// A byte string.
+    Bytes(Bytes),
+    /// The low bytes of a number, so many of them, least significant first.
+    Number(ExprId, u8),
 }
 
 /// An operation on two values. Overflow and division by zero are undefined.
@@ -116,19 +141,22 @@ pub enum Aggregate {
     Max,
 }
 
-/// `acc = init; for index in 0..count { acc = body }; acc`. An undefined step makes it undefined.
+/// `acc = init; for index in 0..count { acc = body }; acc[pick]`, where all parts of `acc` step together.
+/// Any part that is undefined, at first or after a step, makes it undefined.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fold {
-    /// The running value.
-    pub acc: VarId,
+    /// The running values.
+    pub acc: Vec<VarId>,
     /// The number of steps taken so far.
     pub index: VarId,
     /// The number of steps; none if negative.
     pub count: ExprId,
-    /// The first running value.
-    pub init: ExprId,
-    /// The next running value.
-    pub body: ExprId,
+    /// The first running values.
+    pub init: Vec<ExprId>,
+    /// The next running values.
+    pub body: Vec<ExprId>,
+    /// Which of them is the result.
+    pub pick: usize,
 }
 
 /// What can be asked of a walk. A key that no rule started has an empty walk that ended at `Stop`.
@@ -240,8 +268,15 @@ impl Expr {
             Self::Binary(_, a, b) | Self::Bounded { index: a, count: b } | Self::Mapped { address: a, len: b } => {
                 [*a, *b].into_iter().for_each(visit);
             }
-            Self::If(a, b, c) | Self::Fold(Fold { count: a, init: b, body: c, .. }) => {
-                [*a, *b, *c].into_iter().for_each(visit);
+            Self::If(a, b, c) => [*a, *b, *c].into_iter().for_each(visit),
+            Self::Fold(fold) => [&fold.count].into_iter().chain(&fold.init).chain(&fold.body).copied().for_each(visit),
+            Self::Crc(_, register, message) => {
+                visit(*register);
+                match message {
+                    Message::Bytes(Bytes::Stored(stored)) => [stored.address, stored.len].into_iter().for_each(visit),
+                    Message::Bytes(Bytes::Literal(_)) => {}
+                    Message::Number(value, _) => visit(*value),
+                }
             }
             Self::Load(place) => place.pieces.iter().flat_map(|p| [p.address, p.bit, p.width]).for_each(visit),
             Self::BytesEqual(a, b) => {

@@ -43,9 +43,33 @@ pub enum Source {
     Relation(RelationId),
     /// `(position, node)` for each node that a key visited, counting from 0. Both patterns bind.
     Walk(WalkId, ExprId),
+    /// Ascending integers, each worked out from the one before. The pattern binds.
+    Steps(Steps),
+}
+
+/// `start`, then `next` of that, and so on, while the value is below `end`. A `next` that is undefined, or not
+/// above the value before, ends the sequence quietly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Steps {
+    /// The first value.
+    pub start: ExprId,
+    /// The limit, which is left out.
+    pub end: ExprId,
+    /// The value that `next` is asked about. Only `next` sees it.
+    pub cursor: VarId,
+    /// The value after `cursor`.
+    pub next: ExprId,
 }
 
 impl Query {
+    /// The variables that only the `next` of a [`Source::Steps`] sees.
+    pub fn cursors(&self) -> impl Iterator<Item = VarId> {
+        self.clauses.iter().filter_map(|clause| match clause {
+            Clause::For(_, Source::Steps(steps)) => Some(steps.cursor),
+            _ => None,
+        })
+    }
+
     /// Calls `visit` with each expression that the clauses hold.
     pub fn for_each_expr(&self, visit: &mut impl FnMut(ExprId)) {
         self.clauses.iter().for_each(|clause| clause.for_each_expr(visit));
@@ -74,6 +98,7 @@ impl Clause {
                 match source {
                     Source::Range(start, end) => [*start, *end].into_iter().for_each(&mut *visit),
                     Source::Walk(_, key) => visit(*key),
+                    Source::Steps(steps) => [steps.start, steps.end, steps.next].into_iter().for_each(&mut *visit),
                     Source::Relation(_) => {}
                 }
                 for pattern in patterns {

@@ -24,8 +24,8 @@ pub enum Statement {
     Fill(Stored, ExprId),
     /// Evaluates an expression now.
     Let(VarId, ExprId),
-    /// Takes an element out of a pool.
-    Take(VarId, PoolId),
+    /// Takes an element out of a pool; or so many consecutive numbers, and names the least.
+    Take(VarId, PoolId, Option<ExprId>),
     /// Adds an element to the pool that is growing.
     Give(ExprId),
     /// Runs one of two blocks.
