@@ -22,8 +22,8 @@ pub fn compile(
         analysis::check_growth(&mut draft, &mut problems);
         if problems.is_empty() {
             let implicit = analysis::implicit_constraints(&mut draft);
-            analysis::order_constraints(&mut draft, implicit, &depths);
             analysis::order_requirements(&mut draft);
+            analysis::order_constraints(&mut draft, implicit, &depths);
             problems.check(draft.exprs.within_limits(ast.start()));
         }
     }

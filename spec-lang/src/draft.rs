@@ -10,8 +10,8 @@ pub struct Draft {
     /// Has no files, expressions, strata, constraints or requirements yet.
     pub spec: Spec,
     pub exprs: Exprs,
-    /// The written constraints, in source order.
-    pub constraints: Vec<Constraint>,
+    /// The written constraints, in source order, each as its expansions. A patch counts only written requirements.
+    pub constraints: Vec<Vec<Constraint>>,
     /// The written requirements, in source order, each with the expressions that it evaluates.
     pub requirements: Vec<(Requirement, Vec<ExprId>)>,
     /// That each root lies inside the image, each after those that it reads.

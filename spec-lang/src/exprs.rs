@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::diagnostics::{Failure, Fallible};
 use crate::limits::{MAX_EXPR_DEPTH, MAX_WORK};
-use crate::typed::{BinaryOp, Clause, Expr, ExprId, Id, Pattern, Query, Source, Span, Table, VarId};
+use crate::typed::{BinaryOp, Bytes, Clause, Expr, ExprId, Id, Message, Pattern, Query, Source, Span, Table, VarId};
 
 /// What an expression reads, itself or through operands. Constants are not looked into.
 #[derive(Clone, Copy, Default)]
@@ -315,7 +315,10 @@ fn own_reads(expr: &Expr) -> Reads {
             Expr::Aggregate(_, query, _) => loops_over_model(query),
             _ => matches!(expr, Expr::Contains(..) | Expr::Walk(..)),
         },
-        image: matches!(expr, Expr::Load(_) | Expr::BytesEqual(..) | Expr::Mapped { .. } | Expr::ImageSize),
+        image: match expr {
+            Expr::Crc(_, _, message) => matches!(message, Message::Bytes(Bytes::Stored(_))),
+            _ => matches!(expr, Expr::Load(_) | Expr::BytesEqual(..) | Expr::Mapped { .. } | Expr::ImageSize),
+        },
         variables: matches!(expr, Expr::Var(_) | Expr::Aggregate(..) | Expr::Fold(_)),
         constants: matches!(expr, Expr::Const(_)),
     }

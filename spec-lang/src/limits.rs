@@ -5,6 +5,8 @@
 pub const MAX_EXPR_DEPTH: usize = 400;
 /// The clauses of one [`Query`](crate::typed::Query).
 pub const MAX_CLAUSES: usize = 64;
+/// The queries that one written query stands for: the combinations of the alternatives of its views.
+pub const MAX_EXPANSIONS: usize = 256;
 /// The nesting of one [`Text`](crate::typed::Text), not counting the labels that it calls.
 pub const MAX_TEXT_DEPTH: usize = 64;
 /// The nesting of [`Statement`](crate::typed::Statement)s, after inlining.

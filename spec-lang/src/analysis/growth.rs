@@ -82,7 +82,7 @@ impl Tracer<'_> {
                     let origins = self.trace(value);
                     self.define(var, origins);
                 }
-                Clause::For(_, Source::Range(start, end)) => {
+                Clause::For(_, Source::Range(start, end) | Source::Steps(Steps { start, end, .. })) => {
                     let origins = self.merge([start, end], false);
                     clause.bound().for_each(|var| self.define(var, origins.clone()));
                 }

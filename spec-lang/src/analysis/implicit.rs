@@ -149,6 +149,8 @@ impl Prover<'_> {
         } else if let Some(walk) = self.spec.relations[relation].walk {
             let (start, end) = self.spec.walks[walk].domain;
             return self.range_within(start, end);
+        } else if let Some(repeated) = self.spec.relations[relation].repeats {
+            return self.column_within(repeated, column);
         }
         self.assumed.push((relation, column));
         let (spec, rules_of) = (self.spec, self.rules_of);

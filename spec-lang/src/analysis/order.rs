@@ -10,34 +10,45 @@ use super::{Components, graph};
 use crate::draft::Draft;
 use crate::typed::*;
 
+/// The expansions of one written constraint, which stay together.
+type Expansions = Vec<Constraint>;
+
 pub fn order_constraints(draft: &mut Draft, implicit: Vec<Constraint>, depths: &Table<RelationId, usize>) {
-    let (mut design, mut externals) = (implicit, [Vec::new(), Vec::new(), Vec::new()]);
-    for constraint in std::mem::take(&mut draft.constraints) {
-        match constraint.demand {
-            Demand::Holds(_) | Demand::Unique { .. } => design.push(constraint),
-            Demand::Equals { .. } => externals[0].push(constraint),
-            Demand::Copies { mirror, .. } => externals[1 + usize::from(mirror)].push(constraint),
+    let mut design: Vec<Expansions> = implicit.into_iter().map(|constraint| vec![constraint]).collect();
+    let (mut patches, mut staged, mut externals) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new(), Vec::new()]);
+    for expansions in std::mem::take(&mut draft.constraints) {
+        match expansions[0] {
+            Constraint { demand: Demand::Equals { .. }, .. } => externals[0].push(expansions),
+            Constraint { demand: Demand::Copies { mirror, .. }, .. } => {
+                externals[1 + usize::from(mirror)].push(expansions)
+            }
+            Constraint { patch: Some(_), .. } => patches.push(expansions),
+            Constraint { stage: 0, .. } => design.push(expansions),
+            _ => staged.push(expansions),
         }
     }
-    design.sort_by_cached_key(|constraint| {
-        let mut depth =
-            |body: &[ExprId]| readings(draft, &constraint.query, body).into_iter().map(|(it, _)| depths[it]).max();
-        // One that is about no set at all still comes after the sets that its body reads.
-        depth(&[]).or_else(|| depth(constraint.demand.holds().as_slice()))
-    });
+    design.sort_by_cached_key(|expansions| expansions.iter().map(|constraint| depth(draft, constraint, depths)).max());
     let externals = externals.map(|group| writers_first(draft, group));
-    draft.spec.constraints = design.into_iter().chain(externals.into_iter().flatten()).collect();
+    draft.spec.constraints = [patches, design, staged].into_iter().chain(externals).flatten().flatten().collect();
+}
+
+fn depth(draft: &mut Draft, constraint: &Constraint, depths: &Table<RelationId, usize>) -> Option<usize> {
+    let mut depth =
+        |body: &[ExprId]| readings(draft, &constraint.query, body).into_iter().map(|(it, _)| depths[it]).max();
+    // One that is about no set at all still comes after the sets that its body reads.
+    depth(&[]).or_else(|| depth(constraint.demand.holds().as_slice()))
 }
 
 /// Each external constraint after those that write what it reads. Source order breaks ties and cycles.
-fn writers_first(draft: &mut Draft, externals: Vec<Constraint>) -> Vec<Constraint> {
+fn writers_first(draft: &mut Draft, externals: Vec<Expansions>) -> Vec<Expansions> {
     if externals.len() < 2 {
         return externals;
     }
     // Fields are nodes too, numbered first, so that many writers and readers of one need few edges.
     let fields = draft.spec.fields.len();
     let mut edges = Vec::new();
-    for (index, constraint) in externals.iter().enumerate() {
+    let numbered = externals.iter().enumerate();
+    for (index, constraint) in numbered.flat_map(|(index, expansions)| expansions.iter().map(move |it| (index, it))) {
         let (written, read) = accesses(draft, constraint);
         let storage = |field: FieldId| draft.views.get(&field).cloned().unwrap_or_else(|| vec![field]);
         edges.extend(written.into_iter().flat_map(storage).map(|field| (fields + index, field.index())));
@@ -86,6 +97,7 @@ fn accesses(draft: &mut Draft, constraint: &Constraint) -> (Option<FieldId>, Vec
         match &draft.exprs[expr] {
             Expr::Load(place) => read.push(place.field),
             Expr::BytesEqual(left, right) => read.extend([left, right].into_iter().filter_map(stored_field)),
+            Expr::Crc(_, _, Message::Bytes(bytes)) => read.extend(stored_field(bytes)),
             _ => {}
         }
     }
@@ -116,6 +128,9 @@ pub fn order_requirements(draft: &mut Draft) {
     }
     ordered.extend(roots.into_iter().zip(positions).map(|((_, root), position)| ((position, false), root)));
     ordered.sort_by_key(|&(key, _)| key);
+    for before in draft.constraints.iter_mut().flatten().filter_map(|constraint| constraint.patch.as_mut()) {
+        *before = ordered.partition_point(|&((position, _), _)| position < *before);
+    }
     draft.spec.requirements = ordered.into_iter().map(|(_, requirement)| requirement).collect();
 }
 

@@ -30,7 +30,11 @@ pub fn stratify(draft: &mut Draft, problems: &mut Problems) -> Table<RelationId,
     }
     draft.spec.rules = rules;
     let spec = &mut draft.spec;
-    let graph = graph(spec.relations.len(), edges.iter().map(|&(_, target, read, _)| (target.index(), read.index())));
+    // A set and its repeats are filled together.
+    let repeats: Vec<_> = spec.relations.iter().filter_map(|(id, relation)| Some((relation.repeats?, id))).collect();
+    let ties = repeats.iter().flat_map(|&(set, repeats)| [(set, repeats), (repeats, set)]);
+    let links = edges.iter().map(|&(_, target, read, _)| (target, read)).chain(ties);
+    let graph = graph(spec.relations.len(), links.map(|(from, to)| (from.index(), to.index())));
     let components = Components::new(&graph);
 
     let new_stratum = |members: &Vec<usize>| {
@@ -45,6 +49,8 @@ pub fn stratify(draft: &mut Draft, problems: &mut Problems) -> Table<RelationId,
 
     // In this order, the depth of what an edge reads is final before the edge is seen.
     edges.sort_by_key(|&(_, target, ..)| components.of[target.index()]);
+    let mut repeated = vec![None; strata.len()];
+    repeats.iter().for_each(|&(set, _)| repeated[components.of[set.index()]] = Some(set));
     let mut refused = None;
     for &(rule, target, read, how) in &edges {
         let (own, other) = (components.of[target.index()], components.of[read.index()]);
@@ -53,7 +59,11 @@ pub fn stratify(draft: &mut Draft, problems: &mut Problems) -> Table<RelationId,
             continue;
         }
         strata[own].1.recursive = true;
-        if how != Reading::Monotone && refused.replace(rule) != Some(rule) && !problems.is_stopped() {
+        if let Some(set) = repeated[own].take() {
+            let message = format!("this rule makes `{}` recursive, but it has `repeated`", spec.relations[set].name);
+            let help = "find the members in another set, and fill this one from that";
+            problems.report(Failure::new(spec.rules[rule].span, message).help(help));
+        } else if how != Reading::Monotone && refused.replace(rule) != Some(rule) && !problems.is_stopped() {
             problems.report(unstratified(spec, &graph, rule, [target, read], how));
         }
     }

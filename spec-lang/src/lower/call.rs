@@ -5,10 +5,10 @@ use super::collection::Collection;
 use super::names::{Definition, Meaning};
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
-use crate::syntax::ast::{Call, Comparison, Infix, Name, NodeId, Syntax};
-use crate::typed::{Aggregate, BinaryOp, Expr, ExprId, Fold, LabelId, Text, WalkFact};
+use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
+use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 20] = [
+const BUILT_IN: [&str; 25] = [
     "int",
     "u64",
     "defined",
@@ -29,6 +29,11 @@ const BUILT_IN: [&str; 20] = [
     "join",
     "trim",
     "utf16",
+    "steps",
+    "crc32c",
+    "crc32",
+    "crc32_msb",
+    "crc16",
 ];
 
 impl<'a> Lowerer<'a> {
@@ -47,18 +52,26 @@ impl<'a> Lowerer<'a> {
                     let failure = self.failure(node, "a walk of one key is not a value");
                     return Err(failure.help("use it after `in`, or ask for its `.len`, `.end` or `.last`"));
                 }
+                Some(Definition::View(_)) => {
+                    let failure = self.failure(node, "a view may stand only as the source of a clause");
+                    return Err(failure.help(format!("test for a row with `exists(x in {word}(...), ...)`")));
+                }
                 _ => {}
             }
         }
         match (word, call.result) {
-            ("exists" | "count", _) | ("all" | "sum" | "min" | "max", Some(_)) => {
-                self.scoped(|this| this.aggregate(word, call))
-            }
+            ("exists" | "count", _) | ("all" | "sum" | "min" | "max", Some(_)) => self.aggregate(word, call),
             ("fold", _) => self.fold(node, call),
             ("join", Some(text)) => self.scoped(|this| this.joined_text(node, &call.arguments, text)),
             ("all" | "sum" | "join", None) => self.fail(node, format!("`{word}` is written `{word}(clauses => ...)`")),
             ("min" | "max", None) => self.extreme(node, word, call),
             ("cat" | "trim" | "utf16", _) => self.text_function(node, word, call),
+            ("steps", _) => self.fail(node, "`steps` may stand only as the source of a clause"),
+            ("crc32c", _) => self.crc(node, Crc::Castagnoli, call),
+            ("crc32", _) => self.crc(node, Crc::Ieee, call),
+            ("crc32_msb", _) => self.crc(node, Crc::IeeeMsb, call),
+            ("crc16", _) => self.crc(node, Crc::Arc, call),
+            ("le16" | "le32" | "le64", _) => self.fail(node, format!("`{word}` may stand only as a part of a CRC")),
             _ => self.built_in(node, name, call),
         }
     }
@@ -131,61 +144,6 @@ impl<'a> Lowerer<'a> {
         let (left, right) = ((self.number(left)?.into(), left), (self.number(right)?.into(), right));
         let less = self.compare(Comparison::Less, [left, right])?;
         self.select(node, less, if function == "min" { [left, right] } else { [right, left] })
-    }
-
-    fn aggregate(&mut self, function: &str, call: &Call) -> Fallible<Value> {
-        let query = self.query(&call.arguments)?;
-        let (aggregate, (kind, value)) = match (function, call.result) {
-            ("exists", None) => (Aggregate::Exists, (Kind::Bool, self.exprs().int(1))),
-            (_, None) => (Aggregate::Sum, (Kind::Int, self.exprs().int(1))),
-            ("count", Some(result)) => {
-                return Err(self.failure(result, "`count` takes no `=>`").help("make the condition a clause"));
-            }
-            ("exists" | "all", Some(result)) => (Aggregate::Exists, (Kind::Bool, self.bool(result)?)),
-            ("sum", Some(result)) => (Aggregate::Sum, (Kind::Int, self.int(result)?)),
-            (_, Some(result)) => {
-                let aggregate = if function == "min" { Aggregate::Min } else { Aggregate::Max };
-                match self.value(result)? {
-                    Value::Scalar(kind @ Kind::Record(_), record) => (aggregate, (kind, record)),
-                    other => (aggregate, (Kind::Int, self.coerce(other, Kind::Int, result)?)),
-                }
-            }
-        };
-        self.check_escape(kind, call.callee, &query.variables().collect::<Vec<_>>())?;
-        let exprs = self.exprs();
-        if function == "all" {
-            let fails = exprs.not(value);
-            let some_fail = exprs.add(Expr::Aggregate(aggregate, query, fails));
-            return Ok(Value::bool(exprs.not(some_fail)));
-        }
-        Ok(Value::Scalar(kind, exprs.add(Expr::Aggregate(aggregate, query, value))))
-    }
-
-    fn fold(&mut self, node: NodeId, call: &Call) -> Fallible<Value> {
-        if let (&[start, step], Some(body)) = (call.arguments.as_slice(), call.result)
-            && let Syntax::Initial(acc, init) = self.ast[start].syntax
-            && let Syntax::Infix(Infix::In, item, source) = self.ast[step].syntax
-            && matches!(self.ast[item].syntax, Syntax::Name(_) | Syntax::Wildcard)
-        {
-            let ((mut kind, mut first), items) = (self.scalar(init)?, self.collection(source)?);
-            let (acc_var, index) = (self.draft.new_var(self.ast.word(acc)), self.draft.new_var(""));
-            let (running, position) = (self.exprs().var(acc_var), self.exprs().var(index));
-            let (count, element) = self.nth(&items, position, source)?;
-            let next = |this: &mut Self, kind| {
-                this.bind(acc, Value::Scalar(kind, running))?;
-                this.ast.as_name(item).map_or(Ok(()), |item| this.bind(item, element))?;
-                this.value(body)
-            };
-            let mut result = self.scoped(|this| next(this, kind))?;
-            if let (Kind::Int, Value::Scalar(Kind::Wide, _)) = (kind, result) {
-                (kind, first) = (Kind::Wide, self.coerce(Value::int(first), Kind::Wide, init)?);
-                result = self.scoped(|this| next(this, kind))?;
-            }
-            let body = vec![self.coerce(result, kind, body)?];
-            let fold = Fold { acc: vec![acc_var], index, count, init: vec![first], body, pick: 0 };
-            return Ok(Value::Scalar(kind, self.exprs().add(Expr::Fold(fold))));
-        }
-        self.fail(node, "`fold` is written `fold(a = first, x in source => next)`")
     }
 
     /// `walk.owner(node)` and `walk.before(node)`.

@@ -6,12 +6,31 @@ use crate::diagnostics::{Failure, Fallible, printable};
 use crate::draft::words;
 use crate::syntax::ast::{self, Comparison, NodeId, NumberFormat};
 use crate::syntax::plain_string;
-use crate::typed::{Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Requirement, Span, Text};
+use crate::typed::{
+    Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Query, Requirement, Span, Text,
+};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn constraint(&mut self, written: &'a ast::Constraint, span: Span) -> Fallible<()> {
         let name = self.constraint_name(written, span)?;
-        let query = self.query(&written.clauses)?;
+        self.check_mends(written, span)?;
+        let expand = |this: &mut Self, query| this.expanded_constraint(written, name.clone(), query, span);
+        let expansions = match written.demand {
+            // Rows of different alternatives would not be compared.
+            ast::Demand::Unique { .. } => vec![self.query(&written.clauses).and_then(|query| expand(self, query))?],
+            _ => self.expansions(&written.clauses, expand)?,
+        };
+        self.draft.constraints.push(expansions);
+        Ok(())
+    }
+
+    fn expanded_constraint(
+        &mut self,
+        written: &ast::Constraint,
+        name: String,
+        query: Query,
+        span: Span,
+    ) -> Fallible<Constraint> {
         let message = written.message.map(|message| self.text(message)).transpose()?;
         let demand = match written.demand {
             ast::Demand::Holds(body) => Demand::Holds(self.bool(body)?),
@@ -28,20 +47,20 @@ impl<'a> Lowerer<'a> {
         let fallbacks =
             written.fallbacks.iter().flatten().map(|script| self.script(script)).collect::<Fallible<_>>()?;
         let (severity, refuse) = (written.severity, written.fallbacks.iter().any(Option::is_none));
-        self.draft.constraints.push(Constraint {
+        let is_staged = !written.is_patch && !demand.is_external();
+        Ok(Constraint {
             name,
             message,
             severity,
             query,
             demand,
-            mends: Vec::new(),
-            patch: None,
-            stage: 0,
+            mends: self.mends(written)?,
+            patch: written.is_patch.then_some(self.requirements),
+            stage: if is_staged { self.stages } else { 0 },
             fallbacks,
             refuse,
             span,
-        });
-        Ok(())
+        })
     }
 
     /// An unnamed constraint is named after its line, and after its file if that is an imported one.

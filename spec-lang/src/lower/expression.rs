@@ -33,7 +33,7 @@ impl Lowerer<'_> {
             Syntax::If(condition, then, otherwise) => self.choice(node, condition, then, otherwise),
             Syntax::Block(ref lets, result) => self.scoped(|this| this.block_value(lets, result)),
             Syntax::Wildcard => self.fail(node, "`_` may stand only to the left of `in`"),
-            Syntax::Tuple(_) => self.fail(node, "a tuple may stand only to the left of `in`"),
+            Syntax::Tuple(ref parts) => self.tuple(parts),
             Syntax::List(_) => self.fail(node, "a list may stand only to the right of `in`"),
             Syntax::Let(..) => self.fail(node, "this function takes values, not clauses"),
             Syntax::Initial(..) => self.fail(node, "only `fold` takes `name = value`; `==` compares"),
@@ -111,7 +111,9 @@ impl Lowerer<'_> {
 
     fn index(&mut self, base: NodeId, index: NodeId) -> Fallible<Value> {
         let sequence = self.value(base)?;
-        if let Syntax::Infix(Infix::Range, start, end) = self.ast[index].syntax {
+        if let Value::Tuple(tuple) = sequence {
+            return self.pick(tuple, index);
+        } else if let Syntax::Infix(Infix::Range, start, end) = self.ast[index].syntax {
             let (start, end) = (self.int(start)?, self.int(end)?);
             return self.slice(sequence, start, end, base, index);
         }
@@ -155,6 +157,7 @@ impl Lowerer<'_> {
         };
         Ok(match common {
             Value::Undefined => Value::Undefined,
+            Value::Tuple(tuple) => self.select_parts(node, test, branches, self.tuples[tuple].len())?,
             Value::Scalar(kind, _) => {
                 let then = self.coerce(then, kind, then_node)?;
                 let otherwise = self.coerce(otherwise, kind, otherwise_node)?;

@@ -64,7 +64,7 @@ impl<'a> Lowerer<'a> {
         Ok(values)
     }
 
-    fn pass(&mut self, value: Value, wanted: ParameterType, node: NodeId) -> Fallible<Value> {
+    pub(super) fn pass(&mut self, value: Value, wanted: ParameterType, node: NodeId) -> Fallible<Value> {
         match (wanted, value) {
             (_, Value::Undefined) => self.stand_in(wanted, node),
             // The body is checked anew for each call, so a `u64` can stay one.

@@ -3,12 +3,15 @@
 //! Declarations come in any order, so a name is worked out when it is first used. A declaration is
 //! given up at its first error, and those that use it are given up in silence.
 
+mod aggregate;
 mod call;
+mod checksum;
 mod collection;
 mod constraint;
 mod expression;
 mod function;
 mod layout;
+mod mend;
 mod model;
 mod names;
 mod operator;
@@ -17,7 +20,9 @@ mod record;
 mod repair;
 mod statement;
 mod text;
+mod tuple;
 mod value;
+mod view;
 
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
@@ -28,6 +33,7 @@ use crate::draft::Draft;
 use crate::exprs::Exprs;
 use crate::limits::MAX_NESTING;
 use crate::syntax::ast::{Ast, Declaration, Item, Name, NodeId, Symbol};
+use crate::syntax::plain_string;
 use crate::typed::{ExprId, FieldId, Span, Text, VarId};
 use layout::Layout;
 use names::{Global, Local};
@@ -48,12 +54,15 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         calls: HashMap::default(),
         literals: IndexSet::default(),
         texts: Vec::new(),
+        tuples: IndexSet::default(),
         layouts: IndexSet::default(),
         records: Records::default(),
         loose_fields: HashMap::default(),
         defined_vars: HashSet::default(),
         elements: HashMap::default(),
         constraint_names: HashSet::default(),
+        stages: 0,
+        requirements: 0,
         script: ScriptContext::default(),
     };
     lowerer.exprs().reserve(ast.nodes.len());
@@ -88,6 +97,7 @@ struct Lowerer<'a> {
     calls: HashMap<(Symbol, Vec<Value>), Value>,
     literals: IndexSet<Box<[u8]>, RandomState>,
     texts: Vec<Text>,
+    tuples: IndexSet<Vec<Value>, RandomState>,
     layouts: IndexSet<Layout, RandomState>,
     records: Records,
     /// The fields of values like `u32le @ address`, by the name of the definition that gives them, or else by type.
@@ -97,6 +107,9 @@ struct Lowerer<'a> {
     /// What each variable of `for x in array` reads, so that it can be assigned to.
     elements: HashMap<VarId, ExprId>,
     constraint_names: HashSet<String>,
+    /// How many `stage` and `require` declarations come before the one being defined.
+    stages: usize,
+    requirements: usize,
     script: ScriptContext,
 }
 
@@ -128,8 +141,13 @@ impl<'a> Lowerer<'a> {
             Item::Suggest { clauses, script } => self.suggestion(clauses, script),
             Item::Recipe { edit, when, script } => self.recipe(*edit, *when, script),
             Item::Asset(asset) => self.asset(asset),
-            Item::Import(_) | Item::Function(_) | Item::Action(_) => Ok(()),
-            Item::Require { .. } | Item::Format { .. } | Item::Foreign { .. } => Ok(()),
+            Item::Stage(name) => plain_string(self.ast, *name).map(|_| self.stages += 1),
+            Item::Require { .. } => {
+                self.requirements += 1;
+                Ok(())
+            }
+            Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
+            Item::Format { .. } | Item::Foreign { .. } => Ok(()),
         }
     }
 
@@ -148,6 +166,7 @@ impl<'a> Lowerer<'a> {
             Item::Struct(record) => self.check_struct(record),
             Item::Function(function) if !self.is_used(function.name) => self.check_function(function),
             Item::Action(action) if !self.is_used(action.name) => self.check_action(action),
+            Item::View(view) if !self.is_used(view.name) => self.check_view(view),
             _ => Ok(()),
         }
     }

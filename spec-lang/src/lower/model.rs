@@ -144,6 +144,9 @@ impl Lowerer<'_> {
 
     pub(super) fn set(&mut self, set: &ast::Set) -> Fallible<()> {
         let whole = self.subset_of(set.name)?.domain.expect("a subset has a domain");
+        if let Some(name) = set.repeats {
+            self.repeats(set, name)?;
+        }
         if set.parts.is_empty() {
             return Ok(());
         } else if set.parts.len() == 1 {
@@ -159,6 +162,19 @@ impl Lowerer<'_> {
             self.draft.spec.relations[part].siblings = parts.iter().copied().filter(|&other| other != part).collect();
         }
         self.draft.partitions.push(Partition { whole, parts });
+        Ok(())
+    }
+
+    fn repeats(&mut self, set: &ast::Set, name: Name) -> Fallible<()> {
+        let Meaning::Relation(id, columns) = self.meaning(name)? else { return Ok(()) };
+        if set.is_range {
+            let failure = Failure::new(name.span, "a range has no repeats");
+            return Err(failure.help("`set name: domain repeated other;` declares a set that rules fill"));
+        } else if !matches!(columns[0].column, Column::Range(..)) {
+            return self.fail(set.domain, "a set with `repeated` must lie in a range");
+        }
+        // Repeats are members, so there is no domain left to check.
+        self.draft.domains[id].clear();
         Ok(())
     }
 
@@ -182,13 +198,26 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn rule(&mut self, clauses: &[NodeId], head: NodeId, from: Option<NodeId>, span: Span) -> Fallible<()> {
-        let query = self.query(clauses)?;
-        let (target, head) = match (&self.ast[head].syntax, from) {
+        let rules = self.expansions(clauses, |this, query| {
+            this.rule_head(head, from).map(|(target, head)| Rule { query, target, head, span })
+        })?;
+        for rule in rules {
+            self.draft.spec.rules.push(rule);
+        }
+        Ok(())
+    }
+
+    fn rule_head(&mut self, head: NodeId, from: Option<NodeId>) -> Fallible<(Target, Vec<ExprId>)> {
+        Ok(match (&self.ast[head].syntax, from) {
             (&Syntax::Infix(Infix::In, tuple, set), None) => {
                 let tuples = self.stored_tuples(set)?;
                 if self.draft.spec.relations[tuples.relation].walk.is_some() {
                     let failure = self.failure(set, "only the walk itself adds to the set of its nodes");
                     return Err(failure.help(format!("start it with `{}(key) from node`", self.ast.quote(set))));
+                } else if let Some(repeated) = self.draft.spec.relations[tuples.relation].repeats {
+                    let repeated = &self.draft.spec.relations[repeated].name;
+                    return self
+                        .fail(set, format!("no rule may fill this set, which holds the repeats of `{repeated}`"));
                 }
                 let parts = self.columns_of(tuple, tuples.kinds.len(), set)?;
                 let tuple = self.typed_tuple(&parts, &tuples.kinds)?;
@@ -200,9 +229,7 @@ impl Lowerer<'_> {
                 (Target::Walk(walk), vec![self.typed(key, kind)?, self.int(first)?])
             }
             _ => return self.fail(head, "a rule ends in `tuple in set` or `walk(key) from node`"),
-        };
-        self.draft.spec.rules.push(Rule { query, target, head, span });
-        Ok(())
+        })
     }
 
     /// A set, a relation or an image: something whose tuples can come and go.

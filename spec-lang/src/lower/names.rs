@@ -32,9 +32,10 @@ pub enum Definition<'a> {
     Function(&'a Function<NodeId>),
     Label(&'a Function<NodeId>, LabelId),
     Action(&'a Function<Block>),
+    View(&'a ast::View),
     Range(NodeId),
     Relation(&'a [NodeId], RelationId),
-    /// A part of the named set.
+    /// A part of the named set, or its repeats.
     Part(Name, RelationId),
     Walk(&'a ast::Walk, WalkId),
     Pool(&'a ast::Pool, PoolId),
@@ -72,6 +73,7 @@ impl Definition<'_> {
             Self::Function(_) => "a function",
             Self::Label(..) => "a label",
             Self::Action(_) => "an action",
+            Self::View(_) => "a view",
             Self::Range(_) => "a range",
             Self::Relation([_], _) | Self::Part(..) => "a set",
             Self::Relation(..) => "a relation",
@@ -104,6 +106,7 @@ impl<'a> Lowerer<'a> {
             Item::Function(function) => (function.name, Definition::Function(function)),
             Item::Label(label) => (label.name, Definition::Label(label, self.reserve_label())),
             Item::Action(action) => (action.name, Definition::Action(action)),
+            Item::View(view) => (view.name, Definition::View(view)),
             Item::Relation(name, columns) => (*name, Definition::Relation(columns, self.reserve_relation(*name))),
             Item::Walk(walk) => (walk.name, Definition::Walk(walk, self.reserve_walk(walk))),
             Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool)?)),
@@ -120,6 +123,13 @@ impl<'a> Lowerer<'a> {
                 for &part in &set.parts {
                     let relation = self.reserve_relation(part);
                     self.enter(part, Definition::Part(set.name, relation));
+                }
+                if let Some(name) = set.repeats {
+                    let relation = self.reserve_relation(name);
+                    if let Definition::Relation(_, repeated) = whole {
+                        self.draft.spec.relations[relation].repeats = Some(repeated);
+                    }
+                    self.enter(name, Definition::Part(set.name, relation));
                 }
                 return Ok(());
             }
@@ -189,7 +199,7 @@ impl<'a> Lowerer<'a> {
             Definition::Part(whole, relation) => this.define_part(whole, relation),
             Definition::Walk(walk, id) => this.walk_signature(walk, id),
             Definition::Pool(pool, id) => this.define_pool(pool, id),
-            Definition::Struct(..) | Definition::Function(_) | Definition::Action(_) => {
+            Definition::Struct(..) | Definition::Function(_) | Definition::Action(_) | Definition::View(_) => {
                 unreachable!("these mean something only with their arguments")
             }
         })?;
@@ -220,6 +230,7 @@ impl<'a> Lowerer<'a> {
     fn circular(&mut self, name: Name, first: usize) -> Failure {
         let problem = match self.global(name).definition {
             Definition::Function(_) | Definition::Action(_) => "may not call itself",
+            Definition::View(_) => "may not use itself",
             Definition::Pool(..) => "needs itself in order to grow",
             _ => "is defined in terms of itself",
         };

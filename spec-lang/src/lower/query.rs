@@ -2,28 +2,58 @@
 
 use super::Lowerer;
 use super::collection::Collection;
-use super::names::Local;
+use super::names::{Definition, Local};
 use super::value::{Kind, Value};
+use super::view::{Choices, Columns};
 use crate::diagnostics::Fallible;
 use crate::limits::MAX_CLAUSES;
-use crate::syntax::ast::{Infix, Name, NodeId, Syntax};
-use crate::typed::{BinaryOp, Clause, ExprId, Pattern, Query, Source, VarId};
+use crate::syntax::ast::{Call, Infix, Name, NodeId, Syntax};
+use crate::typed::{BinaryOp, Clause, ExprId, Pattern, Query, Source, Steps, VarId};
 
 impl<'a> Lowerer<'a> {
-    /// Lowers clauses, and leaves their variables in scope.
+    /// Lowers clauses that must be one query, and leaves their variables in scope.
     pub(super) fn query(&mut self, nodes: &[NodeId]) -> Fallible<Query> {
-        let mut clauses = Vec::with_capacity(nodes.len());
+        let (mut clauses, mut choices) = (Vec::with_capacity(nodes.len()), Choices::new(Columns::Inlined));
         for &node in nodes {
-            self.nested(self.ast[node].span, |this| this.clause(node, &mut clauses))?;
-            if clauses.len() > MAX_CLAUSES {
-                let failure = self.failure(node, format!("a query has at most {MAX_CLAUSES} clauses"));
-                return Err(failure.help("a loop over an array counts as two; conditions can be joined with `and`"));
+            self.clauses(&[node], &mut choices, &mut clauses)?;
+            if choices.has_others() {
+                let failure = self.failure(node, "a view with several alternatives may not be used here");
+                return Err(failure.help("put its rows into a relation with a rule, and use that"));
             }
         }
         Ok(Query { clauses })
     }
 
-    fn clause(&mut self, node: NodeId, clauses: &mut Vec<Clause>) -> Fallible<()> {
+    /// Adds clauses to a query, and leaves their variables in scope.
+    pub(super) fn clauses(
+        &mut self,
+        nodes: &[NodeId],
+        choices: &mut Choices,
+        clauses: &mut Vec<Clause>,
+    ) -> Fallible<()> {
+        for &node in nodes {
+            self.nested(self.ast[node].span, |this| this.clause(node, choices, clauses))?;
+            if clauses.len() > MAX_CLAUSES {
+                let failure = self.failure(node, format!("a query has at most {MAX_CLAUSES} clauses"));
+                return Err(failure.help("a loop over an array counts as two; conditions can be joined with `and`"));
+            }
+        }
+        Ok(())
+    }
+
+    fn clause(&mut self, node: NodeId, choices: &mut Choices, clauses: &mut Vec<Clause>) -> Fallible<()> {
+        if let Syntax::Infix(Infix::In, left, right) = self.ast[node].syntax
+            && let Syntax::Call(call) = &self.ast[right].syntax
+            && let Some(name) = self.ast.as_name(call.callee)
+        {
+            match (self.ast.word(name), call.result, self.declared_as(name.symbol)) {
+                ("steps", Some(_), _) | ("steps", _, None) => return self.steps(left, right, call, clauses),
+                (_, _, Some(Definition::View(view))) => {
+                    return self.view_clause(left, right, (name, view, call), choices, clauses);
+                }
+                _ => {}
+            }
+        }
         match self.ast[node].syntax {
             Syntax::Let(name, definition) => {
                 let value = self.value(definition)?;
@@ -36,6 +66,31 @@ impl<'a> Lowerer<'a> {
             }
             _ => self.bool(node).map(|condition| clauses.push(Clause::Filter(condition))),
         }
+    }
+
+    /// `left in steps(cursor in range => next)`.
+    fn steps(&mut self, left: NodeId, source: NodeId, call: &Call, clauses: &mut Vec<Clause>) -> Fallible<()> {
+        if let (&[argument], Some(next_node)) = (call.arguments.as_slice(), call.result)
+            && let Syntax::Infix(Infix::In, cursor, range) = self.ast[argument].syntax
+            && let Some(cursor) = self.ast.as_name(cursor)
+            && let Collection::Range(start, end) = self.collection(range)?
+        {
+            let (cursor, next) = self.scoped(|this| Ok((this.bind_var(cursor, Kind::Int)?, this.int(next_node)?)))?;
+            self.without_model(next, next_node, "the next step")?;
+            self.binder(left)?;
+            let (patterns, _) = self.patterns(&[left], &[Kind::Int], true, false)?;
+            clauses.push(Clause::For(patterns, Source::Steps(Steps { start, end, cursor, next })));
+            return Ok(());
+        }
+        self.fail(source, "`steps` is written `steps(p in start..end => next)`")
+    }
+
+    /// The name that a part of a pattern must bind; none for `_`.
+    pub(super) fn binder(&self, part: NodeId) -> Fallible<Option<Name>> {
+        if self.binds(part) {
+            return Ok(self.new_name(part));
+        }
+        Err(self.failure(part, "expected a new name or `_`").help("compare it in a later clause"))
     }
 
     fn binds(&self, part: NodeId) -> bool {

@@ -12,14 +12,16 @@ use crate::typed::{Asset, Expectation, Pool, PoolId, Recipe, Suggestion};
 
 impl Lowerer<'_> {
     pub(super) fn expectation(&mut self, clauses: &[NodeId], body: NodeId) -> Fallible<()> {
-        let expectation = Expectation { query: self.query(clauses)?, holds: self.bool(body)? };
-        self.draft.spec.expectations.push(expectation);
+        let expectations =
+            self.expansions(clauses, |this, query| Ok(Expectation { query, holds: this.bool(body)? }))?;
+        self.draft.spec.expectations.extend(expectations);
         Ok(())
     }
 
     pub(super) fn suggestion(&mut self, clauses: &[NodeId], script: &ast::Script) -> Fallible<()> {
-        let suggestion = Suggestion { query: self.query(clauses)?, script: self.script(script)? };
-        self.draft.spec.suggestions.push(suggestion);
+        let suggestions =
+            self.expansions(clauses, |this, query| Ok(Suggestion { query, script: this.script(script)? }))?;
+        self.draft.spec.suggestions.extend(suggestions);
         Ok(())
     }
 
@@ -88,10 +90,12 @@ impl Lowerer<'_> {
         let (query, label, size) = (self.query(&asset.clauses)?, self.text(asset.label)?, self.int(asset.size)?);
         let name = asset.name.map_or(Ok(Vec::new()), |name| self.key(name))?;
         let content = asset.content.as_ref().map(|(clauses, bytes)| {
-            let (query, value) = (self.query(clauses)?, self.value(*bytes)?);
-            Ok((query, self.as_stored(value, *bytes)?))
+            self.expansions(clauses, |this, query| {
+                let value = this.value(*bytes)?;
+                Ok((query, this.as_stored(value, *bytes)?))
+            })
         });
-        let content = content.transpose()?.into_iter().collect();
+        let content = content.transpose()?.unwrap_or_default();
         self.draft.spec.assets.push(Asset { query, label, size, name, content });
         Ok(())
     }

@@ -70,7 +70,7 @@ impl<'a> Lowerer<'a> {
                 return self.bind(name, value);
             }
             Effect::Store(place, value) => self.store(place, value)?,
-            Effect::Take(name, pool) => self.take(name, pool)?,
+            Effect::Take(name, pool, count) => self.take(name, pool, count)?,
             Effect::Give(node) => Statement::Give(match self.script.gives {
                 Gives::Nothing => return self.fail(node, "`give` may stand only in the `grow` of a pool"),
                 Gives::Elements(kind) => self.typed(node, kind)?,
@@ -80,7 +80,8 @@ impl<'a> Lowerer<'a> {
                 Statement::If(self.bool(condition)?, self.block(then)?, self.block(otherwise)?)
             }
             Effect::For(ref clauses, ref body) => {
-                self.scoped(|this| Ok(Statement::For(this.query(clauses)?, this.block(body)?)))?
+                let each = |this: &mut Self, query| Ok(Statement::For(query, this.block(body)?));
+                return self.captured_expansions(clauses, each).map(|loops| out.extend(loops));
             }
         };
         out.push(statement);
@@ -94,12 +95,16 @@ impl<'a> Lowerer<'a> {
         self.capture(name, value, |var, expr| out.push(Statement::Let(var, expr)))
     }
 
-    fn take(&mut self, name: Name, pool: Name) -> Fallible<Statement> {
+    fn take(&mut self, name: Name, pool: Name, count: Option<NodeId>) -> Fallible<Statement> {
         let is_pool = |it: Definition| matches!(it, Definition::Pool(..));
         if self.definition(pool)?.is_some_and(is_pool)
             && let Meaning::Pool(id, kind) = self.meaning(pool)?
         {
-            return Ok(Statement::Take(self.bind_var(name, kind)?, id, None));
+            if count.is_some() && kind != Kind::Int {
+                return Err(Failure::new(pool.span, "only a pool of numbers gives several elements at once"));
+            }
+            let count = count.map(|count| self.int(count)).transpose()?;
+            return Ok(Statement::Take(self.bind_var(name, kind)?, id, count));
         }
         Err(self.not_found(pool, "a pool", is_pool, []))
     }

@@ -29,6 +29,8 @@ pub enum Value {
     },
     /// An index into the lowerer's texts.
     Text(usize),
+    /// An index into the lowerer's tuples, whose parts are scalars or `undefined`.
+    Tuple(usize),
     /// The word `undefined`, which has any type.
     Undefined,
 }
@@ -63,6 +65,7 @@ impl Lowerer<'_> {
             Value::Stored(_) | Value::Literal(_) => "bytes".into(),
             Value::Array { .. } => "an array".into(),
             Value::Text(_) => "text".into(),
+            Value::Tuple(index) => format!("a tuple of {}", self.tuples[index].len()),
             Value::Undefined => "`undefined`".into(),
         }
     }
@@ -145,7 +148,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn scalar(&mut self, node: NodeId) -> Fallible<(Kind, ExprId)> {
-        match self.value(node)? {
+        let value = self.value(node)?;
+        self.as_scalar(value, node)
+    }
+
+    pub(super) fn as_scalar(&mut self, value: Value, node: NodeId) -> Fallible<(Kind, ExprId)> {
+        match value {
             Value::Scalar(kind, expr) => Ok((kind, expr)),
             Value::Undefined => Ok((Kind::Int, self.exprs().undefined())),
             other => Err(self.mismatch(node, "a number, a bool or a record", other)),
@@ -242,6 +250,15 @@ impl Lowerer<'_> {
                     *count = length(self, *count)?;
                 }
                 Value::Array { layout: self.intern_layout(layout), field, address: replace(self, address, name)? }
+            }
+            Value::Tuple(index) => {
+                let mut parts = self.tuples[index].clone();
+                for (position, part) in parts.iter_mut().enumerate() {
+                    if let Value::Scalar(_, expr) = part {
+                        *expr = replace(self, *expr, &format!("{name}[{position}]"))?;
+                    }
+                }
+                self.tuple_of(parts)
             }
             Value::Literal(_) | Value::Text(_) | Value::Undefined => value,
         })

@@ -127,7 +127,8 @@ pub enum Effect {
     Store(NodeId, NodeId),
     Call(NodeId),
     Let(Name, NodeId),
-    Take(Name, Name),
+    /// A name, a pool, and how many.
+    Take(Name, Name, Option<NodeId>),
     Give(NodeId),
     If(NodeId, Block, Block),
     For(Vec<NodeId>, Block),
@@ -147,11 +148,13 @@ pub enum Item {
     Function(Function<NodeId>),
     Label(Function<NodeId>),
     Action(Function<Block>),
+    View(View),
     Set(Set),
     Relation(Name, Vec<NodeId>),
     Walk(Walk),
     Rule { clauses: Vec<NodeId>, head: NodeId, from: Option<NodeId> },
     Constraint(Constraint),
+    Stage(NodeId),
     Require { message: NodeId, condition: NodeId },
     Format { name: NodeId, signature: NodeId, fallback: Option<NodeId> },
     Foreign { name: NodeId, signature: NodeId },
@@ -190,12 +193,21 @@ pub struct Function<Body> {
     pub body: Body,
 }
 
+pub type View = Function<Vec<Alternative>>;
+
+/// One of the queries whose rows a view gives.
+pub struct Alternative {
+    pub clauses: Vec<NodeId>,
+    pub head: NodeId,
+}
+
 pub struct Set {
     pub name: Name,
     /// Written with `=`, so that it is its domain, and no rule fills it.
     pub is_range: bool,
     pub domain: NodeId,
     pub parts: Vec<Name>,
+    pub repeats: Option<Name>,
 }
 
 pub struct Walk {
@@ -213,14 +225,17 @@ pub struct Constraint {
     pub message: Option<NodeId>,
     pub clauses: Vec<NodeId>,
     pub demand: Demand,
+    pub is_patch: bool,
+    pub mends: Vec<Mend>,
     /// `None` stands for `else refuse`.
     pub fallbacks: Vec<Option<Script>>,
 }
 
 impl Constraint {
-    /// An error without fallbacks.
+    /// An error without repairs.
     pub fn new(name: Option<Name>, message: Option<NodeId>, clauses: Vec<NodeId>, demand: Demand) -> Box<Self> {
-        Box::new(Self { severity: Severity::Error, name, message, clauses, demand, fallbacks: Vec::new() })
+        let (mends, fallbacks) = (Vec::new(), Vec::new());
+        Box::new(Self { severity: Severity::Error, name, message, clauses, demand, is_patch: false, mends, fallbacks })
     }
 }
 
@@ -228,6 +243,11 @@ pub enum Demand {
     Holds(NodeId),
     External { place: NodeId, value: NodeId, mirror: bool },
     Unique { key: NodeId, fresh: Option<(Name, Script)> },
+}
+
+pub struct Mend {
+    pub discards: bool,
+    pub script: Script,
 }
 
 pub struct Script {

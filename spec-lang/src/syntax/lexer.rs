@@ -6,7 +6,7 @@ use super::ast::NumberFormat;
 use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
-pub const DECLARATION_WORDS: [&str; 26] = [
+pub const DECLARATION_WORDS: [&str; 29] = [
     "import",
     "const",
     "enum",
@@ -33,6 +33,9 @@ pub const DECLARATION_WORDS: [&str; 26] = [
     "recipe",
     "pool",
     "asset",
+    "view",
+    "stage",
+    "patch",
 ];
 
 /// Words that are never names, except of fields.
@@ -90,7 +93,30 @@ pub fn tokenize(text: &str) -> Vec<Spanned<'_>> {
             tokens.push((span.start as u32, token(lexeme, lexer.slice()), span.end as u32));
         }
     }
+    mark_counted_takes(&mut tokens);
     tokens
+}
+
+/// Only its end tells `let x = take (n) from pool;` from a call, which is too late for the grammar. So that
+/// `take` becomes a mark.
+fn mark_counted_takes(tokens: &mut [Spanned]) {
+    use Token::{Mark, Word};
+    let (mut open, mut depth) = (None, 0_isize);
+    for index in 0..tokens.len() {
+        match tokens[..=index] {
+            [.., (_, Word("let"), _), _, (_, Mark("="), _), (_, Word("take"), _)] => open = Some((index, depth)),
+            [.., (_, Mark("(" | "[" | "{"), _)] => depth += 1,
+            [.., (_, Mark(")" | "]" | "}"), _)] => depth -= 1,
+            [.., (_, Mark(";" | "," | "=>"), _)] => {
+                if let Some((take, _)) = open.take_if(|&mut (_, outer)| depth <= outer)
+                    && let [_, _, .., (_, Word("from"), _), (_, Word(_), _), (_, Mark(";"), _)] = tokens[take..=index]
+                {
+                    tokens[take].1 = Mark("take");
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 fn token(lexeme: Result<Lexeme, ()>, text: &str) -> Token<'_> {

@@ -20,12 +20,14 @@ pub fn check_contract(spec: &Spec) {
             depth = depth.max(depths[operand] + 1);
         });
         let bound = match expr {
-            Expr::Aggregate(_, query, _) => query.variables().collect(),
-            Expr::Fold(fold) => vec![fold.acc, fold.index],
+            Expr::Aggregate(_, query, _) => query.variables().chain(query.cursors()).collect(),
+            Expr::Fold(fold) => [&fold.acc[..], &[fold.index]].concat(),
             _ => Vec::new(),
         };
+        // The parts of one fold share its variables.
+        let is_later_part = matches!(expr, Expr::Fold(fold) if fold.pick > 0);
         for var in bound {
-            assert!(binders.insert(var), "two expressions bind one variable");
+            assert!(binders.insert(var) != is_later_part, "two expressions bind one variable");
             vars.remove(&var);
         }
         match *expr {
@@ -44,7 +46,13 @@ pub fn check_contract(spec: &Spec) {
         assert!(query.clauses.len() <= MAX_CLAUSES);
         let mut scope = BTreeSet::new();
         for clause in &query.clauses {
-            clause.for_each_expr(&mut |expr| assert!(free[expr].is_subset(&scope)));
+            match clause {
+                Clause::For(_, Source::Steps(steps)) => {
+                    assert!(free[steps.start].is_subset(&scope) && free[steps.end].is_subset(&scope));
+                    assert!(free[steps.next].difference(&scope).all(|&var| var == steps.cursor));
+                }
+                _ => clause.for_each_expr(&mut |expr| assert!(free[expr].is_subset(&scope))),
+            }
             match clause {
                 Clause::Let(var, _) => assert!(scope.insert(*var)),
                 Clause::For(..) => assert!(clause.bound().count() > 0 && clause.bound().all(|var| scope.insert(var))),
@@ -62,8 +70,21 @@ pub fn check_contract(spec: &Spec) {
     relations.sort();
     assert_eq!(relations, spec.relations.iter().map(|(id, _)| id).collect::<Vec<_>>());
     assert_eq!(spec.strata.iter().map(|stratum| stratum.rules.len()).sum::<usize>(), spec.rules.len());
-    let names: BTreeSet<_> = spec.constraints.iter().map(|(_, constraint)| &constraint.name).collect();
-    assert_eq!(names.len(), spec.constraints.len());
+    for (id, relation) in spec.relations.iter() {
+        let Some(set) = relation.repeats else { continue };
+        assert!(spec.strata.iter().any(|stratum| stratum.relations == [set, id] && !stratum.recursive));
+        assert!(spec.rules.iter().all(|(_, rule)| rule.target != Target::Relation(id)));
+    }
+
+    // Only the expansions of one constraint share a name, and they are adjacent.
+    let mut written: Vec<_> = spec.constraints.iter().map(|(_, it)| (&it.name, it.span)).collect();
+    written.dedup();
+    assert_eq!(written.iter().map(|&(name, _)| name).collect::<BTreeSet<_>>().len(), written.len());
+    assert!(spec.constraints.iter().is_sorted_by_key(|(_, it)| (
+        it.patch.is_none(),
+        it.demand.is_external(),
+        it.stage
+    )));
 }
 
 /// Swaps, drops and repeats words of good and bad specs. Whatever results is refused or keeps the contract.

@@ -53,12 +53,37 @@ impl<'a> Evaluator<'a> {
                     Aggregate::Max => readable?.max(),
                 }
             }
-            Expr::Fold(ref fold) => (0..self.value(fold.count)?).try_fold(self.value(fold.init)?, |acc, index| {
-                self.vars.extend([(fold.acc, Some(acc)), (fold.index, Some(index))]);
-                self.value(fold.body)
-            }),
+            Expr::Fold(ref fold) => {
+                let mut running = self.values(&fold.init)?;
+                for index in 0..self.value(fold.count)? {
+                    self.vars.extend(fold.acc.iter().copied().zip(running.into_iter().map(Some)));
+                    self.vars.insert(fold.index, Some(index));
+                    running = self.values(&fold.body)?;
+                }
+                Some(running[fold.pick])
+            }
+            Expr::Crc(kind, register, ref message) => {
+                let bytes = match *message {
+                    Message::Bytes(ref bytes) => self.bytes(bytes)?,
+                    Message::Number(value, len) => self.value(value)?.to_le_bytes()[..len.into()].to_vec(),
+                };
+                Some(crc(kind, self.value(register)? as u32, &bytes).into())
+            }
             Expr::Contains(..) | Expr::Walk(..) => panic!("there is no model"),
         }
+    }
+
+    fn values(&mut self, ids: &[ExprId]) -> Option<Vec<i64>> {
+        ids.iter().map(|&id| self.value(id)).collect()
+    }
+
+    fn steps(&mut self, steps: Steps) -> Option<Vec<i64>> {
+        let (start, end) = (self.value(steps.start)?, self.value(steps.end)?);
+        let next = |&at: &i64| {
+            self.vars.insert(steps.cursor, Some(at));
+            self.value(steps.next).filter(|&next| next > at)
+        };
+        Some(std::iter::successors(Some(start), next).take_while(|&at| at < end).collect())
     }
 
     fn rows(&mut self, clauses: &[Clause], value: ExprId) -> Vec<Option<i64>> {
@@ -73,6 +98,10 @@ impl<'a> Evaluator<'a> {
             Clause::For(_, Source::Range(start, end)) => match self.value(start).zip(self.value(end)) {
                 None => return vec![None],
                 Some((start, end)) => (first.bound().next().unwrap(), (start..end).map(Some).collect()),
+            },
+            Clause::For(_, Source::Steps(steps)) => match self.steps(steps) {
+                None => return vec![None],
+                Some(values) => (first.bound().next().unwrap(), values.into_iter().map(Some).collect()),
             },
             Clause::For(..) => panic!("there is no model"),
         };
@@ -126,6 +155,20 @@ impl<'a> Evaluator<'a> {
             _ => panic!("only templates are evaluated"),
         }
     }
+}
+
+fn crc(kind: Crc, register: u32, bytes: &[u8]) -> u32 {
+    let (mask, polynomial): (u32, u32) = match kind {
+        Crc::Castagnoli => (!0, 0x82F6_3B78),
+        Crc::Ieee => (!0, 0xEDB8_8320),
+        Crc::Arc => (0xFFFF, 0xA001),
+        Crc::IeeeMsb => {
+            let mirrored: Vec<_> = bytes.iter().map(|byte| byte.reverse_bits()).collect();
+            return crc(Crc::Ieee, register.reverse_bits(), &mirrored).reverse_bits();
+        }
+    };
+    let shift = |register: u32, _| (register >> 1) ^ ((register & 1) * polynomial);
+    bytes.iter().fold(register & mask, |register, &byte| (0..8).fold(register ^ u32::from(byte), shift))
 }
 
 fn binary(op: BinaryOp, left: Option<i64>, right: Option<i64>) -> Option<i64> {

@@ -46,9 +46,10 @@ impl Printer<'_> {
         let (spec, mut lines) = (self.0, Vec::new());
         for stratum in &spec.strata {
             let relations = list(&stratum.relations, |&id| {
-                let Relation { name, columns, siblings, .. } = &spec.relations[id];
+                let Relation { name, columns, siblings, repeats, .. } = &spec.relations[id];
                 let siblings = optional("beside", siblings.first(), |_| list(siblings, |&id| self.relation(id)));
-                format!("{name}({}){siblings}", list(columns, |&column| self.column(column)))
+                let repeats = optional("repeats", *repeats, |id| self.relation(id));
+                format!("{name}({}){siblings}{repeats}", list(columns, |&column| self.column(column)))
             });
             lines.push(format!("{}stratum {relations}", if stratum.recursive { "recursive " } else { "" }));
             for walk in stratum.walks.iter().map(|&id| &spec.walks[id]) {
@@ -79,8 +80,17 @@ impl Printer<'_> {
                     format!("unique ({}){}", self.key(key), optional("fresh", fresh.as_ref(), |it| self.script(&it.1)))
                 }
             };
-            lines.push(format!("{:?} {} {}", it.severity, it.name, self.text(&it.message)));
+            let patch = optional("patch after", it.patch, |before| before.to_string());
+            let stage = optional("stage", (it.stage > 0).then_some(it.stage), |stage| stage.to_string());
+            lines.push(format!("{:?} {}{patch}{stage} {}", it.severity, it.name, self.text(&it.message)));
             lines.push(format!("    {}{demand}", self.query(&it.query)));
+            for mend in &it.mends {
+                lines.push(format!(
+                    "    {} {}",
+                    if mend.discards { "discard" } else { "mend" },
+                    self.script(&mend.script)
+                ));
+            }
             lines.extend(it.fallbacks.iter().map(|script| format!("    else {}", self.script(script))));
             lines.extend(it.refuse.then(|| "    else refuse".into()));
         }
@@ -110,8 +120,9 @@ impl Printer<'_> {
             lines.push(format!("pool {}{stock}{grow}", it.description));
         }
         for it in &spec.assets {
-            let content =
-                optional("holds", it.content.as_ref(), |(query, bytes)| self.query(query) + &self.stored(*bytes));
+            let held =
+                |(query, bytes): &(Query, Stored)| format!(" holds {}{}", self.query(query), self.stored(*bytes));
+            let content: String = it.content.iter().map(held).collect();
             let (label, rows, size) = (self.text(&it.label), self.query(&it.query), self.expr(it.size));
             lines.push(format!("asset {label} {rows}size {size} named ({}){content}", self.key(&it.name)));
         }
@@ -153,6 +164,10 @@ impl Printer<'_> {
                 });
                 let source = match *source {
                     Source::Range(start, end) => self.column(Column::Range(start, end)),
+                    Source::Steps(Steps { start, end, cursor, next }) => {
+                        let range = self.column(Column::Range(start, end));
+                        format!("Steps({} in {range} => {})", self.var(cursor), self.expr(next))
+                    }
                     Source::Relation(id) => self.relation(id),
                     Source::Walk(id, key) => format!("{}({})", self.0.walks[id].name, self.expr(key)),
                 };
@@ -185,7 +200,19 @@ impl Printer<'_> {
             Expr::Contains(relation, ref tuple) => format!("{}({})", self.relation(relation), self.exprs(tuple)),
             Expr::Walk(walk, fact, a) => format!("{}.{fact:?}({})", self.0.walks[walk].name, self.expr(a)),
             Expr::Aggregate(kind, ref query, a) => format!("{kind:?}({}{})", self.query(query), self.expr(a)),
-            Expr::Fold(ref it) => format!("Fold({}, {})", self.var(it.acc), self.exprs(&[it.count, it.init, it.body])),
+            Expr::Fold(ref it) => {
+                let (running, operands) =
+                    (list(&it.acc, |&var| self.var(var)), [&[it.count], &it.init[..], &it.body].concat());
+                let pick = optional("pick", (it.acc.len() > 1).then_some(it.pick), |pick| pick.to_string());
+                format!("Fold({running}, {}{pick})", self.exprs(&operands))
+            }
+            Expr::Crc(kind, register, ref message) => {
+                let message = match *message {
+                    Message::Bytes(ref bytes) => self.bytes(bytes),
+                    Message::Number(value, len) => format!("{len} bytes of {}", self.expr(value)),
+                };
+                format!("{kind:?}({}, {message})", self.expr(register))
+            }
         }
     }
 
@@ -234,7 +261,10 @@ impl Printer<'_> {
             Statement::Write(place, text) => format!("{} = {}", self.stored(*place), self.text(text)),
             Statement::Fill(place, value) => format!("fill {} with {}", self.stored(*place), self.expr(*value)),
             Statement::Let(var, value) => format!("let {} = {}", self.var(*var), self.expr(*value)),
-            Statement::Take(var, pool) => format!("let {} = take {}", self.var(*var), self.0.pools[*pool].description),
+            Statement::Take(var, pool, count) => {
+                let count = optional("times", *count, |count| self.expr(count));
+                format!("let {} = take {}{count}", self.var(*var), self.0.pools[*pool].description)
+            }
             Statement::Give(value) => format!("give {}", self.expr(*value)),
             Statement::If(test, a, b) => format!("if {} {} else {}", self.expr(*test), self.block(a), self.block(b)),
             Statement::For(query, body) => self.query(query) + &self.block(body),

@@ -1,0 +1,42 @@
+//! CRCs: a register, and the parts of the message that it takes one after another.
+
+use super::Lowerer;
+use super::value::Value;
+use crate::diagnostics::Fallible;
+use crate::syntax::ast::{Call, NodeId, Syntax};
+use crate::typed::{Crc, Expr, Message};
+
+const NUMBER_PARTS: [(&str, u8); 3] = [("le16", 2), ("le32", 4), ("le64", 8)];
+
+impl Lowerer<'_> {
+    pub(super) fn crc(&mut self, node: NodeId, crc: Crc, call: &Call) -> Fallible<Value> {
+        let (&[first, ref parts @ ..], 2.., None) = (call.arguments.as_slice(), call.arguments.len(), call.result)
+        else {
+            let name = self.ast.quote(call.callee);
+            return self.fail(node, format!("`{name}` is written `{name}(register, part, ...)`"));
+        };
+        let mut register = self.number(first)?.expr;
+        for &part in parts {
+            let message = self.message_part(part)?;
+            register = self.exprs().add(Expr::Crc(crc, register, message));
+        }
+        Ok(Value::int(register))
+    }
+
+    fn message_part(&mut self, node: NodeId) -> Fallible<Message> {
+        if let Syntax::Call(call) = &self.ast[node].syntax
+            && let Some(name) = self.ast.as_name(call.callee)
+            && let Some(&(_, bytes)) = NUMBER_PARTS.iter().find(|(word, _)| *word == self.ast.word(name))
+            && !self.definition(name)?.is_some_and(|it| it.is_callable())
+        {
+            let [number] = self.arguments(node, call)?;
+            return Ok(Message::Number(self.number(number)?.expr, bytes));
+        }
+        match self.value(node)? {
+            value @ Value::Scalar(..) => Err(self
+                .mismatch(node, "bytes", value)
+                .help("`le16(n)`, `le32(n)` and `le64(n)` give a number's bytes")),
+            value => self.as_bytes(value, node).map(Message::Bytes),
+        }
+    }
+}
