@@ -70,6 +70,10 @@ fn the_deepest_recursion_of_each_form_fits_the_stack() {
         ("set sN = sM;", "set sN = 0..1;"),
         ("enum EN { A = EM.A }", "enum EN { A }"),
         ("action aN() { aM(); }", "action aN() {}"),
+        ("view vN() { for a in vM() => a; }", "view vN() { 0; }"),
+        ("view vN() { count(_ in vM()); }", "view vN() { 0; }"),
+        ("fn fN(a) = count(_ in steps(p in 0..2 => fM(p)));", "fn fN(a) = a;"),
+        ("fn fN(a) = crc32(0, le16(fM(a)));", "fn fN(a) = a;"),
     ];
     for (link, end) in links {
         refuses(&(chain(link, 5000) + &end.replace('N', "5000")), "nested more than");
@@ -113,6 +117,7 @@ fn doubling() {
     refuses(&(chain("fn fN(a) = fM(fM(a));", 40) + "fn f40(a) = a + 1; const A = f0(x);"), "nested more than");
     refuses(&(chain("fn fN() = cat(fM(), fM());", 30) + "fn f30() = \"a\";"), "too large");
     refuses(&(chain("action aN() { aM(); aM(); }", 40) + "action a40() { x = 1; }"), "too large");
+    refuses(&(chain("view vN() { for _ in vM(), _ in vM() => 0; }", 40) + "view v40() { 0; }"), "too large");
     refuses(&(chain("struct SN { a: SM, b: SM }", 70) + "struct S70 { a: u8 }"), "larger than any image");
     refuses(
         &(chain("struct SN(n) { a: SM(2 * n), b: SM(2 * n + 1) }", 40) + "struct S40(n) {} root s: S0(1) @ 0;"),
@@ -125,6 +130,10 @@ fn doubling() {
 fn counts() {
     accepts(&format!("constraint c: for {} x > 0 => true;", chain("aN in 0..2,", MAX_CLAUSES - 1)));
     refuses(&format!("constraint c: for {} x > 0 => true;", chain("aN in 0..2,", MAX_CLAUSES)), "at most 64 clauses");
+    let combinations = |uses| format!("view v() {{ 0; 1; }} const A = count({});", chain("aN in v(),", uses));
+    accepts(&combinations(MAX_EXPANSIONS.ilog2() as usize));
+    refuses(&combinations(60), "more than 256 combinations");
+    refuses(&format!("const A = fold(s = ({}x), _ in 0..x => s);", "x, ".repeat(100_000)), "too large");
     refuses(&format!("struct S {{ {} }}", chain("aN: u8,", 50_000)), "more than 1024 names");
     refuses(&format!("set s = 0..1 partition a{};", " | a".repeat(100_000)), "at most 16 parts");
     refuses(&chain("pool pN \"p\" = 1;", MAX_POOLS + 1), "at most 64 pools");

@@ -106,7 +106,8 @@ fn keywords_are_good_names() {
     let words = "first next size len end last name step until over from count sum min max label root set rule note \
         pending format signature free used join flag bits holds after named when grow fresh version parent null ref \
         import const enum struct fn action relation walk constraint external mirror unique require foreign expect \
-        suggest recipe pool asset partition refuse fallback take stop cycle text fill";
+        suggest recipe pool asset partition refuse fallback take stop cycle text fill repeated stage patch mend \
+        discard steps crc32 le16";
     for word in words.split(' ') {
         let text = "struct S { W: u8 null 0, view: flag(W, 0), tail: bytes[W] }
             root R: S @ 0;
@@ -117,7 +118,9 @@ fn keywords_are_good_names() {
             constraint W \"{W}\": for W in nodes, let other = W(W) => R.W == other;
             external for W in nodes => R.W = W;
             asset \"{W}\": for W in nodes => size W named (W) holds R.tail;
-            suggest \"s\": { let W = R.W; let other = W; R.W = W(other); }";
+            suggest \"s\": { let W = R.W; let other = W; R.W = W(other); }
+            view rows(W) { W; for other in nodes => W(other); }
+            rule for n in rows(1), let other = W(n) => links(n) from other;";
         let spec = accept(&text.replace('W', word));
         assert_eq!(spec.constraints.iter().next().unwrap().1.name, word);
     }
