@@ -1,9 +1,9 @@
 //! The order in which strata are built, arranged so that as many scans as possible fuse.
 
 use spec_lang::Spec;
-use spec_lang::typed::{Clause, Expr, Query, RelationId, Rule, RuleId, Source, Stratum, Table};
+use spec_lang::typed::{RelationId, RuleId, Stratum, Table};
 
-use super::{for_each_within, recursive_atoms};
+use super::recursive_atoms;
 
 pub fn levels(
     spec: &Spec,
@@ -41,28 +41,4 @@ pub fn levels(
         }
     }
     levels
-}
-
-/// Each place where a rule reads a relation. A walk stands for its visited set.
-pub fn relations_read(spec: &Spec, rule: &Rule) -> Vec<RelationId> {
-    let sources = |query: &Query, read: &mut Vec<RelationId>| {
-        read.extend(query.clauses.iter().filter_map(|clause| match clause {
-            Clause::For(_, Source::Relation(relation)) => Some(*relation),
-            Clause::For(_, Source::Walk(walk, _)) => Some(spec.walks[*walk].visited),
-            _ => None,
-        }));
-    };
-    let (mut read, mut roots) = (Vec::new(), rule.head.clone());
-    sources(&rule.query, &mut read);
-    rule.query.for_each_expr(&mut |expr| roots.push(expr));
-    for_each_within(spec, roots, |_, expr| {
-        match expr {
-            Expr::Contains(relation, _) => read.push(*relation),
-            Expr::Walk(walk, ..) => read.push(spec.walks[*walk].visited),
-            Expr::Aggregate(_, query, _) => sources(query, &mut read),
-            _ => {}
-        }
-        true
-    });
-    read
 }

@@ -1,6 +1,7 @@
 //! Facts about a spec that do not depend on the image.
 
 mod levels;
+mod reads;
 mod subject;
 
 use foldhash::{HashMap, HashSet};
@@ -10,6 +11,7 @@ use spec_lang::typed::{
     Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
+pub use self::reads::{filled_by, read_by_constraint};
 pub use self::subject::Subject;
 
 /// What the engine needs to know of one expression.
@@ -33,6 +35,10 @@ pub struct Analysis {
     pub recurs: Table<RelationId, bool>,
     /// Whether any rule reads a relation.
     pub feeds: Table<RelationId, bool>,
+    /// For a set, the one that holds its repeats.
+    pub repeated_in: Table<RelationId, Option<RelationId>>,
+    /// The relations that each rule reads.
+    reads: Table<RuleId, Vec<RelationId>>,
     /// For a variable that a `let` clause names, its value.
     pub definitions: Table<VarId, Option<ExprId>>,
     /// Whether a relation holds what others leave out, so that it shrinks when they grow.
@@ -89,19 +95,41 @@ impl Analysis {
             }
         }
         let (reads, mut feeds) =
-            (spec.rules.map(|_, rule| levels::relations_read(spec, rule)), spec.relations.map(|_, _| false));
+            (spec.rules.map(|_, rule| reads::read_by_rule(spec, rule)), spec.relations.map(|_, _| false));
         reads.iter().flat_map(|(_, read)| read).for_each(|&relation| feeds[relation] = true);
+        let mut repeated_in = spec.relations.map(|_, _| None);
+        for (id, relation) in spec.relations.iter() {
+            if let Some(base) = relation.repeats {
+                repeated_in[base] = Some(id);
+                feeds[base] |= feeds[id];
+            }
+        }
         Self {
             exprs,
             levels: levels::levels(spec, &streamed, &reads),
             streamed,
             recurs,
             feeds,
+            repeated_in,
+            reads,
             definitions,
             complement,
             record_sets,
             loops,
         }
+    }
+
+    /// Which relations it takes to build the `wanted` ones.
+    pub fn needed_for(&self, spec: &Spec, wanted: &[RelationId]) -> Table<RelationId, bool> {
+        let mut needed = spec.relations.map(|_, _| false);
+        wanted.iter().for_each(|&relation| needed[relation] = true);
+        for stratum in spec.strata.iter().rev() {
+            if stratum.relations.iter().any(|&relation| needed[relation]) {
+                let read = stratum.rules.iter().flat_map(|&rule| &self.reads[rule]);
+                stratum.relations.iter().chain(read).for_each(|&relation| needed[relation] = true);
+            }
+        }
+        needed
     }
 
     pub fn without_filters(&self, clauses: &[Clause]) -> &[Clause] {
@@ -136,18 +164,15 @@ fn traits(expr: &Expr, known: &Table<ExprId, Traits>) -> Traits {
             (0, false)
         }
         Expr::Aggregate(_, query, _) => {
-            let binds = |clause: &Clause, var| match clause {
-                Clause::Let(bound, _) => *bound == var,
-                _ => clause.bound().any(|bound| bound == var),
-            };
-            traits.free.retain(|var| !query.clauses.iter().any(|clause| binds(clause, *var)));
+            traits.free.retain(|var| !query.variables().chain(query.cursors()).any(|bound| bound == *var));
             (40, true)
         }
         Expr::Fold(fold) => {
-            traits.free.retain(|var| ![fold.acc, fold.index].contains(var));
+            traits.free.retain(|var| *var != fold.index && !fold.acc.contains(var));
             (40, true)
         }
         Expr::Mapped { .. } | Expr::Contains(..) | Expr::Walk(..) | Expr::BytesEqual(..) => (4, true),
+        Expr::Crc(..) => (8, true),
         _ => (1, false),
     };
     traits.free.sort_unstable();

@@ -119,7 +119,7 @@ impl<'a> Eval<'_, 'a> {
                 Expr::Fold(fold) => {
                     for turn in 0..self.value(fold.count, env)?.unwrap_or(0).min(MOST_ROWS as i64) {
                         reads.loops += 1;
-                        self.reads(vec![fold.body], &env.with(fold.index, turn), reads)?;
+                        self.reads(fold.body.clone(), &env.with(fold.index, turn), reads)?;
                     }
                 }
                 _ => {}

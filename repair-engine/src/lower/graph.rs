@@ -141,6 +141,12 @@ impl Graph {
         id
     }
 
+    /// The scope in which the last operand of a [`Rows::Steps`] scope, the next value, is computed.
+    pub fn cursor_of(&self, steps: ScopeId) -> ScopeId {
+        let steps = self.scope(steps);
+        self.known_scopes[&(steps.parent, Rows::Cursor, steps.operands[..2].into())]
+    }
+
     /// A scope that runs, for the rows in `mask`, when one of its accumulators is needed.
     pub fn reduction(&mut self, parent: ScopeId, mask: NodeId) -> ScopeId {
         self.add_scope(parent, Rows::Filter, smallvec![mask], true)

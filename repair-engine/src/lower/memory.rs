@@ -1,13 +1,14 @@
 //! Lowering of reads: addresses, places and byte strings.
 
-use spec_lang::typed::{BinaryOp, ByteOrder, Bytes, Piece, Place, Stored};
+use spec_lang::typed::{BinaryOp, ByteOrder, Bytes, Crc, ExprId, Message, Piece, Place, Stored};
 
 use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, TRUE};
 use super::value::Value;
 use crate::Error;
+use crate::machine::crc;
 use crate::machine::kernels::low_bits;
-use crate::machine::program::{Kernel, Load, Lookup, Op};
+use crate::machine::program::{Feed, Kernel, Load, Lookup, Op};
 
 /// Byte strings up to this length are handled as words, in columns.
 const SHORT_BYTES: i64 = 32;
@@ -126,6 +127,23 @@ impl Lowerer<'_> {
             self.bits_at(address, 0, 8 * (len - at).min(8) as u32)
         };
         Some((0..len).step_by(8).map(word).collect())
+    }
+
+    pub fn crc(&mut self, crc: Crc, register: ExprId, message: &Message) -> Result<Value, Error> {
+        let (mut register, most) = (self.expr(register)?, low_bits(crc::width(crc) as usize) as i64);
+        if register.low < 0 || register.high > most {
+            register.node = self.graph.extract(register.node, 0, most);
+        }
+        let (feed, operands) = match message {
+            Message::Bytes(Bytes::Literal(bytes)) => (Feed::Literal(bytes.clone()), vec![register]),
+            Message::Bytes(Bytes::Stored(stored)) => {
+                let (address, len) = self.stored(*stored)?;
+                (Feed::Stored, vec![register, address, len])
+            }
+            &Message::Number(number, len) => (Feed::Number(len), vec![register, self.expr(number)?]),
+        };
+        let (defined, nodes) = (self.all_defined(&operands), operands.iter().map(|it| it.node).collect::<Vec<_>>());
+        Ok(Value::between(self.look_up(Lookup::Crc(crc, feed), defined, &nodes), 0, most).when(defined))
     }
 
     pub fn bytes_equal(&mut self, a: &Bytes, b: &Bytes) -> Result<Value, Error> {

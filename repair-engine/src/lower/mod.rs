@@ -5,6 +5,7 @@
 
 mod expr;
 pub mod graph;
+mod members;
 mod memory;
 mod query;
 mod reduce;

@@ -1,6 +1,6 @@
 //! Lowering of queries: clauses become loops and masks.
 
-use spec_lang::typed::{Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, Source, VarId};
+use spec_lang::typed::{Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, Source, Steps, VarId};
 
 use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
@@ -47,7 +47,9 @@ impl<'a> Lowerer<'a> {
                 }
                 Clause::For(patterns, source) => {
                     let operands = match *source {
-                        Source::Range(start, end) => self.exprs(&[start, end])?,
+                        Source::Range(start, end) | Source::Steps(Steps { start, end, .. }) => {
+                            self.exprs(&[start, end])?
+                        }
                         Source::Walk(_, key) => self.exprs(&[key])?,
                         Source::Relation(_) => Vec::new(),
                     };
@@ -177,7 +179,30 @@ impl<'a> Lowerer<'a> {
                 Ok(row.to_vec())
             }
             Source::Relation(relation) => self.tuples(relation, known),
+            Source::Steps(steps) => {
+                let value = self.steps(steps, operands[0], operands[1])?;
+                known[0].into_iter().for_each(|known| self.require_equal(known, value));
+                Ok(vec![value])
+            }
         }
+    }
+
+    /// Moves into the values of a sequence. Its loop is known by the node of `next`, so equal sequences fuse.
+    fn steps(&mut self, steps: Steps, start: Value, end: Value) -> Result<Value, Error> {
+        let open = |this: &mut Self, rows, operands: &[NodeId]| {
+            let value = Value::any(this.expand(rows, operands, 1)[0]);
+            let below = this.less(value, end);
+            this.facts.push(below);
+            value.clamped(start.low, end.high.saturating_sub(1))
+        };
+        self.pack();
+        let next = self.in_place(|this| {
+            let cursor = open(this, Rows::Cursor, &[start.node, end.node]);
+            this.env.bind(steps.cursor, cursor);
+            let (next, least) = (this.expr(steps.next)?, this.graph.constant(i64::MIN));
+            Ok(this.graph.select(next.defined, next.node, least))
+        })?;
+        Ok(open(self, Rows::Steps, &[start.node, end.node, next]))
     }
 
     pub fn tuples(&mut self, relation: RelationId, known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
@@ -223,13 +248,14 @@ impl<'a> Lowerer<'a> {
 
     pub fn contains(&mut self, relation: RelationId, tuple: &[Value]) -> Result<Value, Error> {
         let defined = self.all_defined(tuple);
-        let found = if let Some(rule) = self.streamed(relation) {
+        let streamed = self.streamed(relation).filter(|rule| self.determines(rule, u8::MAX));
+        let found = if let Some(rule) = streamed {
             self.in_place(|this| {
                 this.restrict(defined);
                 this.unfold(rule, &tuple.iter().copied().map(Some).collect::<Vec<_>>())?;
                 Ok(this.mask)
             })?
-        } else if !self.drafting && self.model.tuples(relation).is_known_empty() {
+        } else if self.model.store(relation)?.is_known_empty() && !self.drafting {
             FALSE
         } else {
             let nodes: Operands = tuple.iter().map(|value| value.node).collect();
@@ -248,7 +274,7 @@ impl<'a> Lowerer<'a> {
             (0..rule.head.len()).any(|k| matched >> k & 1 == 1 && self.model.spec.exprs[rule.head[k]] == Expr::Var(var))
         };
         rule.query.bound().all(gives)
-            && !rule.query.clauses.iter().any(|clause| matches!(clause, Clause::For(_, Source::Walk(..))))
+            && !rule.query.clauses.iter().any(|it| matches!(it, Clause::For(_, Source::Walk(..) | Source::Steps(_))))
     }
 
     /// Moves into the rows of the rule that stands in for a relation, and returns its head.
@@ -276,12 +302,23 @@ impl<'a> Lowerer<'a> {
         skip: Option<usize>,
         unreadable: Unreadable<'_, 'a>,
     ) -> Result<Vec<Value>, Error> {
-        self.clauses(&rule.query.clauses, skip, unreadable)?;
-        let head = rule.head.iter().map(|&value| self.heavy_expr(value)).collect::<Result<Vec<_>, _>>()?;
+        self.head(&rule.query.clauses, &rule.head, skip, unreadable)
+    }
+
+    /// Moves into the rows of some clauses where all of `head` is defined, and returns its values.
+    pub fn head(
+        &mut self,
+        clauses: &[Clause],
+        head: &[ExprId],
+        skip: Option<usize>,
+        unreadable: Unreadable<'_, 'a>,
+    ) -> Result<Vec<Value>, Error> {
+        self.clauses(clauses, skip, unreadable)?;
+        let head = head.iter().map(|&value| self.heavy_expr(value)).collect::<Result<Vec<_>, _>>()?;
         let defined = self.all_defined(&head);
         let lost = self.graph.unless(self.mask, defined);
         if lost != FALSE {
-            unreadable(self, lost, rule.query.clauses.len());
+            unreadable(self, lost, clauses.len());
         }
         self.restrict(defined);
         Ok(head)

@@ -36,6 +36,9 @@ impl Lowerer<'_> {
         if let Some(count) = self.stored_count(kind, query, value)? {
             return Ok(count);
         }
+        if let Some(answer) = self.members_between(kind, query, value)? {
+            return Ok(answer);
+        }
         let mut weight = self.model.analysis.exprs[value].weight;
         query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.analysis.exprs[expr].weight));
         let totals = match self.turns(query)?.filter(|turns| turns.len() == 1 || weight <= UNROLL_WEIGHT) {
@@ -95,7 +98,7 @@ impl Lowerer<'_> {
                     patterns.iter().rev().fold(0, |mask, it| mask << 1 | u8::from(matches!(it, Pattern::Match(_))));
                 self.streamed(relation).filter(|rule| self.determines(rule, matched)).map(|_| vec![None])
             }
-            Some((_, Source::Walk(..))) => None,
+            Some((_, Source::Walk(..) | Source::Steps(_))) => None,
         })
     }
 
@@ -208,39 +211,47 @@ impl Lowerer<'_> {
     }
 
     pub fn fold(&mut self, fold: &Fold) -> Result<Value, Error> {
-        let (zero, count, init) = (self.number(0), self.expr(fold.count)?, self.expr(fold.init)?);
+        let (zero, count, mut values) = (self.number(0), self.expr(fold.count)?, self.exprs(&fold.init)?);
+        let (counted, given) = (self.all_defined(&[count]), self.all_defined(&values));
+        let mut defined = self.graph.and(counted, given);
         if let Some(turns) = self.short_range(zero, count) {
-            let (outer, mut acc) = (self.unrolled, init.when(self.all_defined(&[count, init])));
+            let outer = self.unrolled;
             self.unrolled *= turns.end.max(1);
             for turn in turns {
                 let turn = self.number(turn);
-                let next = self.in_place(|this| this.fold_step(fold, turn, acc))?;
-                acc = next.when(self.graph.and(acc.defined, next.defined));
+                values.iter_mut().for_each(|value| value.defined = defined);
+                values = self.in_place(|this| this.fold_step(fold, turn, &values))?;
+                let stepped = self.all_defined(&values);
+                defined = self.graph.and(defined, stepped);
             }
             self.unrolled = outer;
-            return Ok(acc);
+            return Ok(values[fold.pick].when(defined));
         }
-        let started = self.all_defined(&[count, init]);
-        let reduction = self.reduction(started);
-        let [acc, unreadable] = [init.node, FALSE].map(|init| self.graph.cell(reduction.body, init));
+        let reduction = self.reduction(defined);
+        let cells: Vec<_> = values.iter().map(|init| self.graph.cell(reduction.body, init.node)).collect();
+        let unreadable = self.graph.cell(reduction.body, FALSE);
         self.inside(&reduction, |this| {
             let lane = reduction.lane.unwrap_or(FALSE);
-            let columns = this.expand(Rows::Repeat(acc), &[count.node, lane], 2);
+            let columns = this.expand(Rows::Repeat(cells[0], cells.len()), &[count.node, lane], 1 + cells.len());
             let turn = Value::between(columns[0], 0, count.high.saturating_sub(1));
-            let next = this.fold_step(fold, turn, Value::any(columns[1]))?;
-            let lost = this.graph.not(next.defined);
+            let values: Vec<_> = columns[1..].iter().copied().map(Value::any).collect();
+            let next = this.fold_step(fold, turn, &values)?;
+            let stepped = this.all_defined(&next);
+            let lost = this.graph.not(stepped);
             this.accumulate(&reduction, unreadable, Combine::Replace, lost, TRUE);
-            this.accumulate(&reduction, acc, Combine::Replace, next.defined, next.node);
+            for (&cell, next) in cells.iter().zip(next) {
+                this.accumulate(&reduction, cell, Combine::Replace, stepped, next.node);
+            }
             Ok(())
         })?;
-        let [acc, unreadable] = [acc, unreadable].map(|cell| self.graph.add(Kind::Cell(cell), &[]));
-        Ok(Value::any(acc).when(self.graph.unless(started, unreadable)))
+        let [result, unreadable] = [cells[fold.pick], unreadable].map(|cell| self.graph.add(Kind::Cell(cell), &[]));
+        Ok(Value::any(result).when(self.graph.unless(defined, unreadable)))
     }
 
-    fn fold_step(&mut self, fold: &Fold, turn: Value, acc: Value) -> Result<Value, Error> {
+    fn fold_step(&mut self, fold: &Fold, turn: Value, values: &[Value]) -> Result<Vec<Value>, Error> {
         self.env.bind(fold.index, turn);
-        self.env.bind(fold.acc, acc);
-        self.expr(fold.body)
+        fold.acc.iter().zip(values).for_each(|(&var, &value)| self.env.bind(var, value));
+        self.exprs(&fold.body)
     }
 
     fn reduction(&mut self, valid: NodeId) -> Reduction {

@@ -13,7 +13,7 @@ const ROWS_IN_A_LOOP: u64 = 16;
 
 pub fn schedule(graph: &Graph) -> Program {
     let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: 0, slots: HashMap::default(), queues: 0 };
-    let (root, _, columns) = scheduler.block(ROOT, false);
+    let (root, _, columns) = scheduler.block(ROOT, false, None);
     Program { root, columns, cells: scheduler.cells, queues: scheduler.queues }
 }
 
@@ -54,7 +54,7 @@ impl Frame {
 
 impl Scheduler<'_> {
     /// The block, the parent's registers that it imports, and the columns that it and its children need.
-    fn block(&mut self, id: ScopeId, reduces: bool) -> (Block, Vec<Reg>, usize) {
+    fn block(&mut self, id: ScopeId, reduces: bool, result: Option<NodeId>) -> (Block, Vec<Reg>, usize) {
         let (scope, level) = (self.graph.scope(id), self.frames.len());
         let (block, values, sources, reductions) = Default::default();
         self.frames.push(Frame { scope: id, block, values, sources, below: 0, reductions });
@@ -70,6 +70,10 @@ impl Scheduler<'_> {
         for &child in &scope.children {
             self.enter(level, child, reduces);
         }
+        if let Some(result) = result {
+            let inputs = self.all(level, &[result], 0);
+            self.frames[level].push(Action::Return, inputs);
+        }
         let Frame { mut block, sources, below, .. } = self.frames.remove(level);
         block.columns.resize(block.columns.len().max(1), None);
         reuse_registers(&mut block);
@@ -78,12 +82,22 @@ impl Scheduler<'_> {
     }
 
     fn enter(&mut self, level: usize, id: ScopeId, reduces: bool) {
-        let scope = self.graph.scope(id);
-        let mut inputs = self.all(level, &scope.operands, usize::from(scope.rows == Rows::Filter));
-        let waiting = self.frames.split_off(level + 1);
-        let (block, sources, columns) = self.block(id, reduces);
+        let (graph, scope) = (self.graph, self.graph.scope(id));
+        let (operands, next) = match (scope.rows, &*scope.operands) {
+            (Rows::Steps, [bounds @ .., next]) => (bounds, Some(*next)),
+            (_, operands) => (operands, None),
+        };
+        let mut inputs = self.all(level, operands, usize::from(scope.rows == Rows::Filter));
+        let (waiting, mut columns) = (self.frames.split_off(level + 1), 0);
+        let mut build = |id, reduces, result| {
+            let (block, sources, needed) = self.block(id, reduces, result);
+            inputs.extend(sources);
+            columns = needed.max(columns);
+            block
+        };
+        let stepper = next.map(|next| build(graph.cursor_of(id), true, Some(next)));
+        let block = build(id, reduces, None);
         self.frames.extend(waiting);
-        inputs.extend(sources);
         let weight = block.steps.iter().fold(1_u64, |weight, step| {
             weight.saturating_add(match &step.action {
                 Action::Compute(_) => 1,
@@ -99,8 +113,11 @@ impl Scheduler<'_> {
             self.queues += 1;
             self.cells += block.imports.len();
         }
-        let rows = if let Rows::Repeat(cell) = scope.rows { Rows::Repeat(self.slots[&cell]) } else { scope.rows };
-        let child = Child { rows, splits: !reduces, weight, queue, block };
+        let rows = match scope.rows {
+            Rows::Repeat(first, count) => Rows::Repeat(self.slots[&first], count),
+            rows => rows,
+        };
+        let child = Child { rows, splits: !reduces, weight, queue, stepper, block };
         let frame = &mut self.frames[level];
         frame.below = frame.below.max(columns);
         frame.push(Action::Enter(Box::new(child)), inputs);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::kernels::{Column, LANES, count, count_from, gather, list, ones, pick};
 use super::program::{Child, Reg, Rows};
@@ -86,15 +86,26 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                     }
                 }
             }
-            Rows::Repeat(cell) => {
+            Rows::Repeat(first, count) => {
                 let counts = &self.operand(0)[..rows];
+                let mut tuple: SmallVec<[i64; 8]> = smallvec![0; 1 + count];
                 for turn in 0..counts.iter().copied().max().unwrap_or(0) {
                     for row in (0..rows).filter(|&row| turn < counts[row]) {
-                        let acc = self.machine.cells[cell].values[self.operand(1)[row] as usize];
-                        self.push(row, &[turn, acc])?;
+                        let lane = self.operand(1)[row] as usize;
+                        tuple[0] = turn;
+                        for (value, cell) in tuple[1..].iter_mut().zip(&self.machine.cells[first..]) {
+                            *value = cell.values[lane];
+                        }
+                        self.push(row, &tuple)?;
                     }
                     self.flush()?;
                 }
+            }
+            Rows::Steps | Rows::Cursor => {
+                let Some(stepper) = &self.child.stepper else { unreachable!("only a stepper has a cursor") };
+                let (bounds, imports) = ((&self.operand(0)[..rows], self.operand(1)), &self.operands[2..]);
+                let sequences = self.machine.sequences(stepper, bounds, (self.parent, imports), self.columns)?;
+                (0..rows).try_for_each(|row| self.push_all(row, sequences.of(row), 1))?;
             }
         }
         self.flush()

@@ -3,11 +3,15 @@
 use smallvec::SmallVec;
 use spec_lang::typed::WalkFact;
 
+use super::crc::Messages;
 use super::kernels::{LANES, Picks, keep};
-use super::program::{Lookup, NO_NODE};
+use super::program::{Feed, Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
 use super::{Collector, Machine};
 use crate::Error;
+
+/// How many bytes of a string cost as much of the budget as one row.
+const BYTES_IN_A_ROW: usize = 64;
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn look_up(
@@ -68,7 +72,7 @@ impl<C: Collector> Machine<'_, C> {
             }
             Lookup::SameBytes => answer(picks, out, |row| {
                 let [a, b, len] = [0, 1, 2].map(|index| inputs[index][row]);
-                self.charge(len as usize / 64)?;
+                self.charge(len as usize / BYTES_IN_A_ROW)?;
                 Ok(self.reader.same(a as u64, b as u64, len as usize)?.into())
             })?,
             Lookup::SameAsLiteral(ref literal) => {
@@ -78,8 +82,37 @@ impl<C: Collector> Machine<'_, C> {
                     Ok((*bytes == **literal).into())
                 })?;
             }
+            Lookup::CountBetween(set) => answer(picks, out, |row| {
+                let (between, tuples) = (inputs[0][row]..inputs[1][row], model.tuples(set));
+                self.charge(tuples.bits.offsets(&between).len() / 512)?;
+                let changes = edits(set).into_iter().flat_map(|edits| edits.between(set, between.clone()));
+                Ok(tuples.count_between(&between) + changes.map(|(_, member)| if member { 1 } else { -1 }).sum::<i64>())
+            })?,
+            Lookup::WordBetween(set) => {
+                let (tuples, edits) = (model.tuples(set), edits(set));
+                for_each_pick(picks, |row| {
+                    let between = inputs[0][row]..inputs[1][row].min(inputs[0][row].saturating_add(64));
+                    out[row] = tuples.word_between(&between) as i64;
+                    if let Some(edits) = edits {
+                        edits.between(set, between.clone()).for_each(|(it, _)| out[row] ^= 1 << (it - between.start));
+                    }
+                });
+            }
+            Lookup::Crc(crc, ref feed) => {
+                match feed {
+                    Feed::Stored => self.charge_bytes(picks, inputs[2])?,
+                    Feed::Literal(bytes) => self.charge(rows * (bytes.len() / BYTES_IN_A_ROW))?,
+                    Feed::Number(_) => {}
+                }
+                out[..rows].copy_from_slice(&inputs[0][..rows]);
+                Messages { feed, picks, inputs: &inputs[1..], reader: &mut self.reader }.digest(crc, out)?;
+            }
         }
         Ok(())
+    }
+
+    fn charge_bytes(&mut self, picks: &Picks, lens: &[i64; LANES]) -> Result<(), Error> {
+        self.charge(picked(picks).map(|row| lens[row % LANES] as usize / BYTES_IN_A_ROW).sum())
     }
 }
 

@@ -1,11 +1,13 @@
 //! The batch interpreter: the one evaluator behind checks, reports and repairs.
 
+pub mod crc;
 mod expand;
 pub mod kernels;
 mod lookup;
 pub mod program;
 mod reader;
 mod sink;
+mod steps;
 
 use std::cell::RefCell;
 
@@ -137,6 +139,7 @@ impl<C: Collector> Machine<'_, C> {
                         };
                     });
                 }
+                Action::Return => {}
                 Action::Finish(cell) => {
                     columns[step.output as usize].values[..rows].copy_from_slice(&self.cells[*cell].values[..rows]);
                 }

@@ -1,7 +1,7 @@
 //! What the machine runs: nested blocks of operators over short columns.
 
 use smallvec::SmallVec;
-use spec_lang::typed::{RelationId, Target, WalkFact, WalkId};
+use spec_lang::typed::{Crc, RelationId, Target, WalkFact, WalkId};
 
 /// A column of a block.
 pub type Reg = u32;
@@ -51,6 +51,8 @@ pub enum Action {
     Accumulate(usize, Combine),
     /// Copies an accumulator to the output.
     Finish(usize),
+    /// Ends a block whose caller reads the input.
+    Return,
 }
 
 pub struct Child {
@@ -62,6 +64,8 @@ pub struct Child {
     pub weight: u64,
     /// Where the few rows that pass a filter wait for a full batch.
     pub queue: Option<Queue>,
+    /// For [`Rows::Steps`], the block that returns the value after each. Its imports come before the child's.
+    pub stepper: Option<Block>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,9 +88,13 @@ pub enum Rows {
     Delta(Target),
     /// The positions and nodes of the operand's walk.
     Walk(WalkId),
-    /// The same rows again, as often as the first operand says, with the count so far and this
-    /// accumulator's value in the row that the second gives.
-    Repeat(usize),
+    /// The same rows again, as often as the first operand says, with the count so far and the values of
+    /// so many accumulators, from this one on, in the row that the second gives.
+    Repeat(usize, usize),
+    /// The first operand and the values that a stepper takes it to, while they ascend and are below the second.
+    Steps,
+    /// The rows of a stepper: the latest value of each sequence that has not ended.
+    Cursor,
 }
 
 /// A pure operator. All are total: whether a value is defined is a column like any other.
@@ -239,6 +247,22 @@ pub enum Lookup {
     SameBytes,
     /// Takes an address.
     SameAsLiteral(Box<[u8]>),
+    /// How many members of a set lie from the first input up to the second.
+    CountBetween(RelationId),
+    /// The first 64 of those numbers as a word, with a bit set for each member.
+    WordBetween(RelationId),
+    /// Takes a register, and the inputs of the feed.
+    Crc(Crc, Feed),
+}
+
+/// The bytes that a CRC takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Feed {
+    /// From an address and a length.
+    Stored,
+    /// So many low bytes of a number.
+    Number(u8),
+    Literal(Box<[u8]>),
 }
 
 /// No walk's domain holds this, because the end of a range is left out.

@@ -2,7 +2,7 @@
 
 use repair_store::{Memory, ReadError, Window};
 
-use super::kernels::{dispatched, is_run};
+use super::kernels::{LANES, Picks, dispatched, is_run, ones};
 use super::program::Load;
 
 /// Remembers the last few windows, so that most reads are a bounds check and a load.
@@ -44,6 +44,36 @@ impl<'a> Reader<'a> {
                 out[0] = i64::from_le_bytes(bytes);
             }
             done += count.max(1);
+        }
+        Ok(())
+    }
+
+    /// Visits the byte string of each picked row, in as many pieces as it has windows. It must be mapped.
+    #[inline(always)]
+    pub fn strings(
+        &mut self,
+        picks: &Picks,
+        addresses: &[i64; LANES],
+        lens: &[i64; LANES],
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<(), ReadError> {
+        let (mut start, mut bytes) = (0, &[][..]);
+        for (word, &picked) in picks.iter().enumerate() {
+            for bit in ones(picked) {
+                let row = (64 * word + bit) % LANES;
+                let (mut address, mut len) = (addresses[row] as u64, lens[row] as usize);
+                while len > 0 {
+                    let rest = bytes.get(address.wrapping_sub(start) as usize..).unwrap_or_default();
+                    if rest.is_empty() {
+                        let Some(window) = self.window(address)? else { return Ok(()) };
+                        (start, bytes) = (window.start, window);
+                        continue;
+                    }
+                    let piece = &rest[..len.min(rest.len())];
+                    visit(row, piece);
+                    (address, len) = (address + piece.len() as u64, len - piece.len());
+                }
+            }
         }
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use spec_lang::typed::{Rule, RuleId, Stratum, Target, WalkId};
+use spec_lang::typed::{Clause, ExprId, RelationId, Rule, RuleId, Source, Stratum, Table, Target, WalkId};
 
-use super::derived::{Derived, Heads};
+use super::derived::{Derived, Found, Heads};
 use super::successors::{BAD, Successors};
 use super::{Model, Walked};
 use crate::Error;
-use crate::analysis::{Atom, recursive_atoms};
+use crate::analysis::{Atom, as_var, filled_by, recursive_atoms};
 use crate::lower::graph::{NodeId, TRUE};
 use crate::lower::{Lowerer, Value};
 use crate::machine::program::{Program, Rows};
@@ -25,10 +25,16 @@ struct Walker {
 }
 
 impl<'a> Model<'a> {
-    pub fn build(&mut self) -> Result<(), Error> {
+    pub fn build(&mut self, needed: &Table<RelationId, bool>) -> Result<(), Error> {
         let spec = self.spec;
         for level in &self.analysis.levels {
-            let strata = || level.iter();
+            let mut level = level.clone();
+            for stratum in &mut level {
+                stratum.relations.retain(|&relation| needed[relation]);
+                stratum.walks.retain(|&walk| needed[spec.walks[walk].visited]);
+                stratum.rules.retain(|&rule| needed[filled_by(spec, &spec.rules[rule])]);
+            }
+            let strata = || level.iter().filter(|stratum| !stratum.relations.is_empty());
             let mut walkers = Vec::new();
             for &id in strata().flat_map(|stratum| &stratum.walks) {
                 walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
@@ -79,12 +85,27 @@ impl<'a> Model<'a> {
                 let rule = &self.spec.rules[*id];
                 let mut unreadable = |lowerer: &mut Lowerer, mask: NodeId, _| lowerer.emit(2 * index + 1, mask, []);
                 let skip = stratum.zip(atom.as_ref()).map(|(stratum, atom)| self.drive(lowerer, stratum, atom, None));
-                let head = lowerer.rule(rule, skip.transpose()?.flatten(), &mut unreadable)?;
+                let skip = skip.transpose()?.flatten();
+                let head = match self.as_range(rule) {
+                    Some((clauses, bounds)) => lowerer.head(clauses, &bounds, skip, &mut unreadable)?,
+                    None => lowerer.rule(rule, skip, &mut unreadable)?,
+                };
                 lowerer.emit(2 * index, lowerer.mask, head.iter().map(|value| value.node));
                 Ok(())
             })?;
         }
         lowerer.finish()
+    }
+
+    /// If a rule ends by putting a whole range into a bitmap, the clauses before that, and the bounds.
+    fn as_range(&self, rule: &'a Rule) -> Option<(&'a [Clause], [ExprId; 2])> {
+        let (Target::Relation(set), &[member], [before @ .., last @ Clause::For(_, Source::Range(start, end))]) =
+            (rule.target, rule.head.as_slice(), rule.query.clauses.as_slice())
+        else {
+            return None;
+        };
+        (self.relations[set].bits.size > 0 && last.bound().next() == Some(as_var(self.spec, member)?))
+            .then_some((before, [*start, *end]))
     }
 
     /// Gives an atom's variables the values of the newest tuples, or of `given`. Returns the clause that this replaces.
@@ -139,32 +160,42 @@ impl<'a> Model<'a> {
     }
 
     fn add(&mut self, derived: Derived, walkers: &mut [Walker]) -> Result<(), Error> {
-        for mut heads in derived.0 {
-            let rows = heads.take_rows();
+        for heads in derived.0 {
             self.doubtful[heads.rule] |= heads.unreadable;
             match self.spec.rules[heads.rule].target {
                 Target::Walk(walk) => {
                     if let Some(walker) = walkers.iter_mut().find(|it| it.id == walk) {
-                        rows.for_each(|rows| walker.starts.extend(rows));
+                        heads.into_parts().for_each(|found| walker.starts.extend(found.rows));
                     }
                 }
                 Target::Relation(relation) => {
-                    let tuples = &mut self.relations[relation];
-                    if self.analysis.recurs[relation] {
-                        heads.words.into_iter().for_each(|(index, members)| tuples.insert_word(index, members));
-                        rows.for_each(|rows| tuples.insert_all(rows));
-                    } else {
-                        heads
-                            .words
-                            .into_iter()
-                            .for_each(|(index, members)| tuples.bits.words[index as usize] |= members);
-                        rows.for_each(|rows| tuples.append(rows));
-                    }
-                    self.meter.hold(tuples.stored_values())?;
+                    heads.into_parts().for_each(|found| self.add_to(relation, found));
+                    self.meter.hold(self.relations[relation].stored_values())?;
                 }
             }
         }
         Ok(())
+    }
+
+    fn add_to(&mut self, relation: RelationId, found: Found) {
+        let mut tuples = std::mem::take(&mut self.relations[relation]);
+        if self.analysis.recurs[relation] {
+            found.for_each_word(|index, members| tuples.insert_word(index, members));
+            tuples.insert_all(found.rows);
+        } else {
+            let mut repeats = self.analysis.repeated_in[relation].map(|repeats| &mut self.relations[repeats]);
+            found.for_each_word(|index, members| {
+                let again = tuples.bits.add_word(index, members);
+                if let Some(repeats) = repeats.as_mut().filter(|_| again != 0) {
+                    repeats.bits.add_word(index, again);
+                }
+            });
+            let again = tuples.append(found.rows);
+            if let Some(repeats) = repeats {
+                repeats.append(again);
+            }
+        }
+        self.relations[relation] = tuples;
     }
 
     fn saturate(&mut self, stratum: &Stratum, variants: &[Variant], walkers: &mut [Walker]) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 //! Tuples that repairs have added or removed since the model was built.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::HashMap;
 use spec_lang::typed::RelationId;
@@ -18,6 +19,8 @@ pub struct Edits {
 struct Edited {
     /// Only tuples whose membership differs from the model's.
     members: HashMap<Tuple, bool>,
+    /// For a set, the same in order.
+    ordered: BTreeMap<i64, bool>,
     /// The added ones, by a column and its value.
     added: BTreeMap<(usize, i64), Vec<Tuple>>,
     /// The change in size: in all, and by a column and its value.
@@ -31,6 +34,11 @@ impl Edits {
 
     pub fn get(&self, relation: RelationId, tuple: &[i64]) -> Option<bool> {
         self.relations.get(&relation)?.members.get(tuple).copied()
+    }
+
+    /// The values in a range that have joined a set that has edits, or have left it.
+    pub fn between(&self, set: RelationId, values: Range<i64>) -> impl Iterator<Item = (i64, bool)> {
+        self.relations[&set].ordered.range(values.start..values.end.max(values.start)).map(|(&value, &it)| (value, it))
     }
 
     pub fn growth(&self, relation: RelationId, key: Option<(usize, i64)>) -> i64 {
@@ -52,6 +60,12 @@ impl Edits {
         }
         if before.is_none() {
             edited.members.insert(tuple.into(), member);
+        }
+        if let [value] = *tuple {
+            match before {
+                None => edited.ordered.insert(value, member),
+                Some(_) => edited.ordered.remove(&value),
+            };
         }
         let keys = || tuple.iter().copied().enumerate();
         for key in keys().map(Some).chain([None]) {

@@ -15,7 +15,9 @@ use std::sync::OnceLock;
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{Column, ConstId, Expr, ExprId, Piece, RelationId, RuleId, Source, Table, Target, WalkId};
+use spec_lang::typed::{
+    Column, ConstId, Expr, ExprId, Piece, Relation, RelationId, RuleId, Source, Table, Target, Walk, WalkId,
+};
 
 use self::bits::Bits;
 use self::counts::Counts;
@@ -58,10 +60,10 @@ impl<'a> Model<'a> {
             parallel: options.parallel,
             consts: Table::default(),
             relations: Table::default(),
-            stored_late: spec.relations.map(|_, _| OnceLock::new()),
-            counts: spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect()),
+            stored_late: Table::default(),
+            counts: Table::default(),
             walks: Table::default(),
-            doubtful: spec.rules.map(|_, _| false),
+            doubtful: Table::default(),
         }
     }
 
@@ -76,24 +78,49 @@ impl<'a> Model<'a> {
 
     /// Builds the relations. The preconditions must hold, since sizes come from constants.
     pub fn fill(&mut self, keep_order: bool) -> Result<(), Error> {
-        for (_, walk) in self.spec.walks.iter() {
-            let (start, size) = self
-                .dense_range(Column::Range(walk.domain.0, walk.domain.1))?
-                .ok_or(Error::Budget("too large a walk"))?;
-            self.walks.push(Walked::new(start, size, self.sparse(walk.key)?));
+        self.fill_needed(&self.spec.relations.map(|_, _| true), keep_order)
+    }
+
+    /// Builds some relations and those that they depend on. The rest take no room, and must not be read.
+    pub fn fill_only(&mut self, wanted: &[RelationId]) -> Result<(), Error> {
+        self.fill_needed(&self.analysis.needed_for(self.spec, wanted), false)
+    }
+
+    /// Forgets what an earlier call has built.
+    fn fill_needed(&mut self, needed: &Table<RelationId, bool>, keep_order: bool) -> Result<(), Error> {
+        let spec = self.spec;
+        self.stored_late = spec.relations.map(|_, _| OnceLock::new());
+        self.counts = spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect());
+        (self.walks, self.relations, self.doubtful) =
+            (Table::default(), Table::default(), spec.rules.map(|_, _| false));
+        for (_, walk) in spec.walks.iter() {
+            self.walks.push(if needed[walk.visited] { self.empty_walk(walk)? } else { Walked::default() });
         }
-        for (_, relation) in self.spec.relations.iter() {
-            let range = match (relation.walk, relation.columns.as_slice()) {
-                (Some(walk), _) => Some((self.walks[walk].start, self.walks[walk].size)),
-                (None, &[column]) => self.dense_range(column)?,
-                _ => None,
+        for (id, relation) in spec.relations.iter() {
+            let mut tuples = match needed[id] {
+                true => self.empty_relation(relation.repeats.map_or(relation, |base| &spec.relations[base]))?,
+                false => Tuples::new(relation.columns.len(), Bits::default(), Sparse::default()),
             };
-            let bits = range.map_or_else(Bits::default, |(start, size)| Bits::new(start, size));
-            let mut tuples = Tuples::new(relation.columns.len(), bits, self.sparse(relation.columns[0])?);
             tuples.order = (keep_order && tuples.arity == 1).then(Vec::new);
             self.relations.push(tuples);
         }
-        self.build()
+        self.build(needed)
+    }
+
+    fn empty_walk(&self, walk: &Walk) -> Result<Walked, Error> {
+        let range = self.dense_range(Column::Range(walk.domain.0, walk.domain.1))?;
+        let (start, size) = range.ok_or(Error::Budget("too large a walk"))?;
+        Ok(Walked::new(start, size, self.sparse(walk.key)?))
+    }
+
+    fn empty_relation(&self, relation: &Relation) -> Result<Tuples, Error> {
+        let range = match (relation.walk, relation.columns.as_slice()) {
+            (Some(walk), _) => Some((self.walks[walk].start, self.walks[walk].size)),
+            (None, &[column]) => self.dense_range(column)?,
+            _ => None,
+        };
+        let bits = range.map_or_else(Bits::default, |(start, size)| Bits::new(start, size));
+        Ok(Tuples::new(relation.columns.len(), bits, self.sparse(relation.columns[0])?))
     }
 
     pub fn context(&self) -> Context<'_> {

@@ -11,7 +11,7 @@ use hashbrown::hash_table::Entry;
 
 use super::bits::Bits;
 use super::sparse::{Finger, Sparse};
-use crate::machine::kernels::{Picks, is_run, keep, ones};
+use crate::machine::kernels::{Picks, is_run, keep, low_bits, ones};
 
 #[derive(Default)]
 pub struct Tuples {
@@ -63,12 +63,14 @@ impl Tuples {
     }
 
     /// Adds rows that may repeat each other. Nothing may be read until [`Self::complete`].
-    pub fn append(&mut self, rows: Vec<i64>) {
+    /// Returns the members of a set that it had already.
+    pub fn append(&mut self, mut rows: Vec<i64>) -> Vec<i64> {
         if self.arity == 1 {
-            rows.into_iter().for_each(|member| _ = self.sparse.insert(member));
+            rows.retain(|&member| !self.sparse.insert(member));
         } else {
-            self.rows.extend(rows);
+            self.rows.append(&mut rows);
         }
+        rows
     }
 
     /// Adds tuples that `bits` cannot hold, and notes the new ones in the delta.
@@ -195,6 +197,27 @@ impl Tuples {
         }
         let rest = keep(&rest, |row| self.has(values[row], &mut finger));
         std::array::from_fn(|word| found[word] | rest[word])
+    }
+
+    /// The members of a complete set that lie in a range, but not in its bitmap.
+    fn rows_between(&self, values: &Range<i64>) -> &[i64] {
+        let from = &self.rows[self.rows.partition_point(|&member| member < values.start)..];
+        &from[..from.partition_point(|&member| member < values.end)]
+    }
+
+    pub fn count_between(&self, values: &Range<i64>) -> i64 {
+        i64::from(self.bits.count(self.bits.offsets(values))) + self.rows_between(values).len() as i64
+    }
+
+    /// A bit for each of at most 64 values.
+    #[inline]
+    pub fn word_between(&self, values: &Range<i64>) -> u64 {
+        let (offsets, mut word) = (self.bits.offsets(values), 0);
+        if !offsets.is_empty() {
+            let skipped = self.bits.start + i64::from(offsets.start) - values.start;
+            word = (self.bits.word(offsets.start) & low_bits(offsets.len())) << skipped;
+        }
+        self.rows_between(values).iter().fold(word, |word, member| word | 1 << (member - values.start))
     }
 
     /// The greatest member of a complete set of records that is not above `address`.

@@ -94,11 +94,14 @@ impl Census {
         let name: Vec<_> = name.into_iter().map(|word| lowerer.or_zero(Value::any(word).when(named))).collect();
         let binding = lowerer.nodes_of(asset.query.bound());
         lowerer.emit(ITEMS, lowerer.mask, name.into_iter().chain([size]).chain(binding.iter().copied()));
-        if let Some((query, bytes)) = &asset.content {
-            lowerer.clauses(&query.clauses, None, &mut |_, _, _| {})?;
-            let (address, len) = lowerer.stored(*bytes)?;
-            lowerer.restrict(address.defined);
-            lowerer.emit(CONTENT, lowerer.mask, [address.node, len.node].into_iter().chain(binding));
+        for (query, bytes) in &asset.content {
+            lowerer.branch(|lowerer| {
+                lowerer.clauses(&query.clauses, None, &mut |_, _, _| {})?;
+                let (address, len) = lowerer.stored(*bytes)?;
+                lowerer.restrict(address.defined);
+                lowerer.emit(CONTENT, lowerer.mask, [address.node, len.node].into_iter().chain(binding.clone()));
+                Ok(())
+            })?;
         }
         let mut census = Self { layout, ..Self::default() };
         model.context().run(&lowerer.finish()?, &[], &mut census)?;

@@ -173,6 +173,7 @@ impl<'a> Bench<'a, '_, '_> {
                 Source::Relation(relation) => self.make_member(relation, &tuple, false, at)?,
                 Source::Range(_, end) => self.steer(end, i64::MIN..=tuple[0], at)?,
                 Source::Walk(walk, _) => self.release(walk, tuple[1], at)?,
+                Source::Steps(_) => Vec::new(),
             });
         }
         Ok(ways)
