@@ -71,6 +71,73 @@ fn agrees_on_every_operator_at_the_edges() {
     }
 }
 
+/// Division by a constant is a multiplication, whose rounding goes wrong first beside the largest multiples.
+#[test]
+fn agrees_on_division_by_constants() {
+    for divisor in [3, 5, 7, 10, 12, 641, 1976, 8192, 32_749, (1 << 31) - 1, (1 << 32) + 1, i64::MAX / 3, -7, -8] {
+        let tops = [0, 255, 65_535, 1 << 24, (1 << 31) - 1, (1 << 32) - 1, 1 << 48, 1 << 53, i64::MAX];
+        let near = |top: i64| [top, top / divisor * divisor].map(|it| [it - 1, it, it.saturating_add(1), -it, !it]);
+        let image = Vec::from_iter(tops.into_iter().flat_map(near).flatten().flat_map(i64::to_le_bytes));
+        let mut spec = format!("root words: bytes[8][{}] @ 0; relation out(int, int, int, int);\n", image.len() / 8);
+        for (index, kind) in ["u8", "u16le", "i16le", "u32le", "i32le", "i64le"].iter().enumerate() {
+            spec += &format!("rule for w in words, let x = {kind} @ address(w)\n");
+            spec += &format!("    => ({index}, x, x / {divisor}, x % {divisor}) in out;\n");
+        }
+        assert!(check(&spec, &image).is_clean());
+    }
+}
+
+/// Sets are words of bits, so ranges start and end on each side of a word's edge, and of the domain's.
+#[test]
+fn agrees_on_ranges_of_members() {
+    let edges = "[-70, -1, 0, 1, 5, 63, 64, 65, 69, 127, 128, 133, 199, 200, 201, 300]";
+    for domain in ["0..200", "5..133", "(-64)..128", "0..1 << 40"] {
+        let spec = format!(
+            "set used: {domain} repeated twice;
+            set plain: {domain};
+            view runs() {{ for i in 0..5 => (i8 @ 2 * i, (u8 @ 2 * i + 1) - 40); (190, 20); }}
+            rule for (s, len) in runs(), b in s..s + len => b in used;
+            rule for (s, len) in runs(), b in s..s + len / 4 => b in plain;
+            rule for i in 0..10 => u8 @ i in used;
+            relation out(int, int, int, int);"
+        );
+        let mut questions = String::new();
+        for (index, set) in ["used", "twice", "plain"].iter().enumerate() {
+            let answers = [
+                format!("count(b in s..e, b in {set})"),
+                format!("count(b in s..e, b not in {set})"),
+                format!("int(exists(b in s..e, b in {set})) + 2 * int(all(b in s..e => b in {set}))"),
+                format!("sum(b in s..e, b in {set} => 1 << (b - s))"),
+            ];
+            for (kind, answer) in answers.iter().enumerate() {
+                let index = 4 * index + kind;
+                questions += &format!("rule for s in {edges}, e in {edges} => ({index}, s, e, {answer}) in out;\n");
+            }
+        }
+        for seed in 0..4 {
+            let random = Random::new(seed);
+            check(&format!("{spec}\n{questions}"), &[(); 10].map(|()| random.bits() as u8));
+        }
+    }
+}
+
+/// Long strings are taken in wide blocks, with a head and a tail.
+#[test]
+fn agrees_on_bytes_of_every_length() {
+    let random = Random::new(0);
+    let image = Vec::from_iter((0..4300).map(|at| if at < 300 && at != 170 { 0 } else { random.bits() as u8 }));
+    let checksums = ["crc32c", "crc32", "crc32_msb", "crc16"].map(|crc| format!("{crc}(len - 9, data)"));
+    let searches = ["exists(b in data => b != 0)", "all(b in data => b < 255)", "exists(b in data => 9 / b == 9)"];
+    for answer in checksums.into_iter().chain(searches.map(|search| format!("int({search})"))) {
+        let spec = format!(
+            "relation out(int, int, int);
+            rule for len in [0..140, 255..258, 1024, 4096], at in [0, 1, 39, 165, 1003, image_size() - len],
+                let data = bytes[len] @ at => (len, at, {answer}) in out;"
+        );
+        check(&spec, &image);
+    }
+}
+
 #[test]
 fn agrees_on_fat_volumes() {
     let verdicts = for_cases(150, damaged_fat, judge_check);
@@ -84,7 +151,8 @@ fn generated_specs_compile_and_reach_every_construct() {
     let wanted = "Undefined Const ImageSize Not Defined If Bounded Mapped Load LiteralByte BytesEqual Contains Fold \
         Add Sub Mul Div Rem WrappingAdd WrappingSub WrappingMul BitAnd BitOr BitXor Shl Shr Eq Ne Lt Le And Or \
         Exists Sum Min Max Len End Last Owner Before Holds Equals Copies Unique Note Pending Error \
-        Range Relation Walk Match Let Mirror Join Signed Big Recursion MutualRecursion RecursiveWalk Partition";
+        Range Relation Walk Match Let Mirror Join Signed Big Recursion MutualRecursion RecursiveWalk Partition \
+        Castagnoli Ieee IeeeMsb Arc TupleFold Steps InnerSteps Repeats View";
     for construct in wanted.split(' ') {
         assert_share(&used, 1, &format!("use {construct}"), |used| used.contains(construct));
     }
@@ -106,7 +174,12 @@ fn constructs(spec: &Spec) -> BTreeSet<String> {
     for (_, expr) in spec.exprs.iter() {
         match expr {
             Expr::Binary(op, ..) => note(op),
-            Expr::Aggregate(aggregate, ..) => note(aggregate),
+            Expr::Aggregate(aggregate, query, _) => {
+                note(aggregate);
+                features.push(("InnerSteps", query.cursors().next().is_some()));
+            }
+            Expr::Crc(crc, ..) => note(crc),
+            Expr::Fold(fold) => features.push((if fold.acc.len() > 1 { "TupleFold" } else { "Fold" }, true)),
             Expr::Walk(_, fact, _) => note(fact),
             Expr::Load(place) => {
                 note(expr);
@@ -133,6 +206,9 @@ fn constructs(spec: &Spec) -> BTreeSet<String> {
         features.push(("RecursiveWalk", !stratum.walks.is_empty()));
     }
     features.push(("Partition", spec.relations.iter().any(|(_, relation)| !relation.siblings.is_empty())));
+    features.push(("Repeats", spec.relations.iter().any(|(_, relation)| relation.repeats.is_some())));
+    let spans = Vec::from_iter(spec.rules.iter().map(|(_, rule)| rule.span));
+    features.push(("View", spans.windows(2).any(|pair| pair[0] == pair[1])));
     used.extend(features.into_iter().filter(|feature| feature.1).map(|feature| feature.0.to_owned()));
     used
 }

@@ -136,6 +136,47 @@ fn bytes_aggregates_and_folds() {
 }
 
 #[test]
+fn checksums_have_their_published_check_values() {
+    assert_values(&[
+        (r#"crc32c(~0, "123456789") ^ 0xFFFF_FFFF"#, Some(0xE306_9283)),
+        (r#"crc32(~0, "123456789") ^ 0xFFFF_FFFF"#, Some(0xCBF4_3926)),
+        (r#"crc32_msb(~0, "123456789")"#, Some(0x0376_E6E7)),
+        (r#"crc16(0, "123456789")"#, Some(0xBB3D)),
+        (r#"crc16(~0, le16(0xFF_3231), le32(0x3635_3433), "789")"#, Some(0x4B37)),
+        (r#"crc32(~0, V.name, "c") ^ 0xFFFF_FFFF"#, Some(0x3524_41C2)),
+        ("crc32c(5, le64(u64le @ 0)) - crc32c(5, bytes[8] @ 0)", Some(0)),
+        ("crc32c(0, bytes[2] @ 15)", None),
+    ]);
+}
+
+#[test]
+fn tuples_and_steps() {
+    assert_values(&[
+        ("fold(s = (0, 1), _ in 0..10 => (s[1], s[0] + s[1]))[0]", Some(55)),
+        ("fold(s = (0, 1), _ in 0..(u8 @ 2) * 30 => (s[1], s[0] + s[1]))[0]", Some(2_880_067_194_370_816_120)),
+        ("fold(s = (0, 0), i in 0..2 => (1, 1 / i))[0]", None),
+        ("sum(at in steps(p in 0..16 => p + 1 + (u8 @ p) % 4) => at)", Some(2 + 6 + 10 + 11 + 14)),
+        ("count(_ in steps(p in 10..16 => p + (u8 @ p)))", Some(1)),
+        ("count(_ in steps(p in 14..99 => p + (u8 @ p) / 255))", Some(3)),
+        ("count(_ in steps(p in 4..4 => p + 1))", Some(0)),
+        ("count(_ in steps(p in 0..(u8 @ 99) => p + 1))", None),
+    ]);
+}
+
+#[test]
+fn repeats_count_rows_and_views_keep_equal_ones() {
+    let spec = "
+        view runs() { for i in 0..2 => (u8 @ i, 3); (9, 1); (9, 1); (7, 0); }
+        set used: 0..8 repeated twice;
+        rule for (start, len) in runs(), b in start..start + len => b in used;
+        rule 5 in used;";
+    let verdict = check(spec, &[1, 3]);
+    assert_eq!(verdict.model["used"].concat(), [1, 2, 3, 4, 5, 9]);
+    assert_eq!(verdict.model["twice"].concat(), [3, 5, 9]);
+    assert_eq!(Vec::from_iter(verdict.findings.iter().map(|finding| &finding.name)), ["used:domain"]);
+}
+
+#[test]
 fn walks_end_in_each_way() {
     let spec = "
         root first: u8[6] @ 0;

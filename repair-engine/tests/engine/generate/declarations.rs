@@ -6,7 +6,7 @@ use super::{Generator, Kind, Relation, Scope};
 impl Generator<'_> {
     pub(super) fn declare_all(&mut self) {
         for _ in 0..self.random.between(2, 5) {
-            match self.random.below(14) {
+            match self.random.below(18) {
                 0 => self.function(),
                 1 | 2 => self.probe(),
                 3..7 => self.plain_relation(),
@@ -14,7 +14,9 @@ impl Generator<'_> {
                 8 | 9 => self.reachable_set(),
                 10 => self.recursive_relation(),
                 11 => self.mutual_recursion(),
-                _ => self.walks(),
+                12 | 13 => self.walks(),
+                14 | 15 => self.view(),
+                _ => self.extent_set(),
             }
         }
         self.probe();
@@ -27,7 +29,7 @@ impl Generator<'_> {
         self.random.between(1, if self.layout.cells > 1000 { 2 } else { 3 })
     }
 
-    fn kind(&self) -> Kind {
+    pub(super) fn kind(&self) -> Kind {
         self.random.pick(&[Kind::Int, Kind::Int, Kind::Int, Kind::Cell])
     }
 
@@ -45,7 +47,7 @@ impl Generator<'_> {
     }
 
     /// Declares a relation. Others may read it once it is pushed to `relations`.
-    fn declare(&mut self, columns: &[Kind]) -> Relation {
+    pub(super) fn declare(&mut self, columns: &[Kind]) -> Relation {
         let name = self.fresh("r");
         let domains: Vec<String> = columns.iter().map(|&kind| self.domain(kind)).collect();
         self.lines.push(match domains.as_slice() {
@@ -249,7 +251,7 @@ impl Generator<'_> {
             2 => equation("external", format!("{}.on", self.cell(&scope, 1)), self.truth(&scope, depth)),
             3 => equation("external", name_of(), format!("\"{}\"", "a".repeat(self.layout.name_len))),
             4 => equation(random.pick(&["mirror", "external"]), name_of(), name_of()),
-            5..8 if !self.tame && !clauses.is_empty() => {
+            5..8 if !self.tame && !clauses.is_empty() && scope.expansions == 1 => {
                 let part = |_| if random.one_in(3) { name_of() } else { self.value(&scope, self.kind(), 1) };
                 let key: Vec<String> = (0..random.between(1, 3)).map(part).collect();
                 ("unique", format!("({})", key.join(", ")), String::new())

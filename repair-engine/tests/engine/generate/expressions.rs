@@ -4,6 +4,7 @@ use super::{Generator, Kind, Scope};
 
 const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 const OPERATORS: [&str; 13] = ["+", "-", "*", "/", "%", "+%", "-%", "*%", "&", "|", "^", "<<", ">>"];
+const DIVISORS: [&str; 8] = ["3", "7", "10", "12", "8192", "32_749", "(-6)", "N"];
 const EDGES: [&str; 16] = [
     "(-1)",
     "63",
@@ -114,7 +115,7 @@ impl Generator<'_> {
         let depth = depth - 1;
         let int = || self.int(scope, random.between(0, depth));
         retry(|| {
-            Some(match random.below(30) {
+            Some(match random.below(36) {
                 0..5 => format!("({} {} {})", int(), random.pick(&OPERATORS), int()),
                 5 | 6 => {
                     format!("({} {} {})", int(), random.pick(&OPERATORS), random.pick(&["1", "2", "3", "8", "(-1)"]))
@@ -144,6 +145,10 @@ impl Generator<'_> {
                 24 => format!("count({})", self.clauses(&mut scope.clone(), depth, false)),
                 25 | 26 => self.aggregate(scope, depth, random.pick(&["sum", "sum", "min", "max"]), Self::int),
                 27 => self.fold(scope, depth)?,
+                28 => self.tuple_fold(scope, depth)?,
+                29 => self.crc(scope, depth),
+                30..33 => self.members_between(scope)?,
+                33 => format!("({} {} {})", int(), random.pick(&["/", "%"]), random.pick(&DIVISORS)),
                 _ => self.walk_fact(scope, depth)?,
             })
         })
@@ -155,7 +160,7 @@ impl Generator<'_> {
         let (int, truth) = (|| self.int(scope, depth), || self.truth(scope, inner));
         let within = random.pick(&["in", "in", "not in"]);
         retry(|| {
-            Some(match random.below(if depth == 0 { 17 } else { 28 }) {
+            Some(match random.below(if depth == 0 { 17 } else { 29 }) {
                 0..3 => format!("({} {} {})", int(), random.pick(&COMPARISONS), self.int(scope, inner)),
                 3 => format!("({} {} N / 2)", int(), random.pick(&COMPARISONS[2..])),
                 4 => format!("({} & {} != 0)", int(), random.pick(&[1, 3, 6])),
@@ -196,6 +201,7 @@ impl Generator<'_> {
                 23 => format!("holds({})", truth()),
                 24 => self.conditional(scope, inner, Self::truth),
                 25 => self.aggregate(scope, inner, "all", Self::truth),
+                26 => self.byte_search(scope, inner),
                 _ => format!("exists({})", self.clauses(&mut scope.clone(), inner, false)),
             })
         })
@@ -247,6 +253,26 @@ impl Generator<'_> {
         let (first, body) = (self.int(scope, 0), self.int(&inner, depth));
         self.affords(scope, len)
             .then(|| format!("fold({running} = {first}, {item} in {source} => {running} {mix} {body})"))
+    }
+
+    /// Parts that trade places, so that each must read the values from before the step.
+    fn tuple_fold(&self, scope: &Scope, depth: usize) -> Option<String> {
+        let (random, running) = (self.random, self.fresh("v"));
+        let (source, len) = match random.below(4) {
+            0 => (self.bytes(scope, 0), self.layout.name_len),
+            1 => random.pick(&[("0..3".into(), 3), ("0..24".into(), 24)]),
+            _ => (format!("0..({} & 7)", self.int(scope, 0)), 3),
+        };
+        let (mut inner, parts) = (Scope { rows: scope.rows * len, ..scope.clone() }, random.between(2, 4));
+        let (item, part) = (self.bind(&mut inner, Kind::Int), || format!("{running}[{}]", random.below(parts)));
+        let next = tuple((0..parts).map(|_| match random.below(4) {
+            0 | 1 => part(),
+            2 => format!("{} *% 31 +% {} ^ {item}", part(), part()),
+            _ => format!("{} + {}", part(), self.int(&inner, depth)),
+        }));
+        let first = tuple((0..parts).map(|_| self.int(scope, 0)));
+        let fold = format!("fold({running} = {first}, {item} in {source} => {next})");
+        self.affords(scope, len).then(|| format!("({{ let {running} = {fold}; {} *% 3 -% {} }})", part(), part()))
     }
 
     fn walk_fact(&self, scope: &Scope, depth: usize) -> Option<String> {

@@ -3,6 +3,7 @@
 pub mod classic;
 mod declarations;
 mod expressions;
+mod extents;
 mod fat;
 mod layout;
 pub mod propositions;
@@ -30,6 +31,7 @@ pub fn any_spec(random: &Random, cells: usize) -> Case {
         relations: Vec::new(),
         walks: Vec::new(),
         functions: Vec::new(),
+        views: Vec::new(),
         names: Cell::new(0),
         lines: Vec::new(),
     };
@@ -63,6 +65,7 @@ struct Generator<'a> {
     relations: Vec<Relation>,
     walks: Vec<(String, Kind)>,
     functions: Vec<(String, Kind)>,
+    views: Vec<View>,
     names: Cell<usize>,
     lines: Vec<String>,
 }
@@ -81,18 +84,30 @@ struct Relation {
     size: usize,
 }
 
+struct View {
+    name: String,
+    parameter: Kind,
+    columns: Vec<Kind>,
+    /// At least the number of queries that it stands for, and at least 2.
+    expansions: usize,
+    /// A guess at its rows for one argument.
+    size: usize,
+}
+
 /// What an expression may mention.
 #[derive(Clone)]
 struct Scope {
     variables: Vec<(String, Kind)>,
     /// A guess at how often it is evaluated, which limits the loops inside it.
     rows: usize,
+    /// The product of the expansions of the views around it.
+    expansions: usize,
     reads_model: bool,
 }
 
 impl Scope {
     fn top() -> Self {
-        Self { variables: Vec::new(), rows: 1, reads_model: true }
+        Self { variables: Vec::new(), rows: 1, expansions: 1, reads_model: true }
     }
 
     fn with(mut self, name: &str, kind: Kind) -> Self {

@@ -51,7 +51,7 @@ impl Generator<'_> {
             if guarded { self.guard(kind, value) } else { value }
         };
         // Most outermost loops are long, or large cases would test nothing that small ones do not.
-        let choices = if outer.variables.is_empty() && !random.one_in(5) { 10 } else { 23 };
+        let choices = if outer.variables.is_empty() && !random.one_in(5) { 10 } else { 28 };
         let (source, kind, len) = match random.below(choices) {
             0 | 1 => (random.pick(&["nodes", "nodes", "0..N", "1..N", "(-2)..N + 2"]).into(), Kind::Int, cells),
             2 | 3 => ("cells".into(), Kind::Cell, cells),
@@ -89,6 +89,8 @@ impl Generator<'_> {
             22 if !guarded => {
                 (format!("Cell[{} & 3] @ address({})", value(Kind::Int), value(Kind::Cell)), Kind::Cell, 2)
             }
+            23..26 => return self.view_rows(outer, inner),
+            26 | 27 => self.steps(outer, guarded).map(|(steps, len)| (steps, Kind::Int, len))?,
             _ => return None,
         };
         Some((format!("{} in {source}", self.bind(inner, kind)), len))

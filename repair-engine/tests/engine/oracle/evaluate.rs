@@ -3,10 +3,12 @@
 use std::cell::Cell;
 
 use spec_lang::typed::{
-    Aggregate, BinaryOp, ByteOrder, Bytes, Clause, Expr, ExprId, Fold, Id, Pattern, Place, Query, Source, Spec, Stored,
+    Aggregate, BinaryOp, ByteOrder, Bytes, Clause, Expr, ExprId, Fold, Id, Message, Pattern, Place, Query, Source,
+    Spec, Steps, Stored,
 };
 
 use super::Tuple;
+use super::crc::crc;
 use super::model::Model;
 
 /// How many operations and rows one check may spend: about a second's worth.
@@ -104,6 +106,12 @@ impl<'a> Evaluator<'a> {
             Expr::Walk(walk, fact, subject) => self.model.walks[*walk].fact(*fact, value(subject)?),
             Expr::Aggregate(aggregate, query, each) => self.aggregate(*aggregate, query, *each, variables),
             Expr::Fold(fold) => self.fold(fold, variables),
+            Expr::Crc(kind, register, Message::Number(number, len)) => {
+                Some(crc(*kind, value(register)?, &value(number)?.to_le_bytes()[..usize::from(*len)]))
+            }
+            Expr::Crc(kind, register, Message::Bytes(bytes)) => {
+                Some(crc(*kind, value(register)?, self.bytes(bytes, variables)?))
+            }
         }
     }
 
@@ -165,13 +173,24 @@ impl<'a> Evaluator<'a> {
     }
 
     fn fold(&self, fold: &Fold, variables: &mut Variables) -> Option<i64> {
-        let mut running = self.value(fold.init, variables)?;
+        let mut running = self.values(&fold.init, variables)?;
         for index in (0..self.value(fold.count, variables)?).take_while(|_| self.spend(1)) {
-            variables[fold.acc.index()] = Some(running);
+            fold.acc.iter().zip(running).for_each(|(var, value)| variables[var.index()] = Some(value));
             variables[fold.index.index()] = Some(index);
-            running = self.value(fold.body, variables)?;
+            running = self.values(&fold.body, variables)?;
         }
-        Some(running)
+        Some(running[fold.pick])
+    }
+
+    fn steps(&self, steps: Steps, variables: &mut Variables) -> Option<Vec<Tuple>> {
+        let (mut next, end) = (Some(self.value(steps.start, variables)?), self.value(steps.end, variables)?);
+        let mut values = Vec::new();
+        while let Some(value) = next.filter(|&value| value < end && self.spend(1)) {
+            values.push(vec![value]);
+            variables[steps.cursor.index()] = Some(value);
+            next = self.value(steps.next, variables).filter(|&next| next > value);
+        }
+        Some(values)
     }
 
     /// Calls `visit` for each row of the query, unreadable ones included.
@@ -225,6 +244,7 @@ impl<'a> Evaluator<'a> {
                 Box::new((self.value(*start, variables)?..self.value(*end, variables)?).map(|value| vec![value]))
             }
             Source::Relation(relation) => Box::new(self.model.relations[*relation].having(wanted.first()).cloned()),
+            Source::Steps(steps) => Box::new(self.steps(*steps, variables)?.into_iter()),
             Source::Walk(walk, key) => {
                 let nodes = self.model.walks[*walk].nodes(self.value(*key, variables)?);
                 Box::new((0..).zip(nodes).map(|(position, &node)| vec![position, node]))

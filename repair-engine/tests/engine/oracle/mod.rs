@@ -2,6 +2,7 @@
 //!
 //! It shares only the typed spec with the engine, and follows the comments on those types.
 
+mod crc;
 mod evaluate;
 mod model;
 

@@ -115,7 +115,21 @@ pub fn fill(evaluator: &mut Evaluator, stratum: &Stratum, variables: &mut Variab
             advanced |= advance(evaluator, walk, starts.get(&walk).unwrap_or(&BTreeSet::new()), variables);
         }
         if !advanced {
-            return;
+            return find_repeats(evaluator, stratum, variables);
+        }
+    }
+}
+
+/// A stratum with repeats has only the rules of the set that they are repeats of.
+fn find_repeats(evaluator: &mut Evaluator, stratum: &Stratum, variables: &mut Variables) {
+    let spec = evaluator.spec;
+    let Some(&repeats) = stratum.relations.iter().find(|&&id| spec.relations[id].repeats.is_some()) else { return };
+    let mut seen = BTreeSet::new();
+    for &rule in &stratum.rules {
+        for head in fire(evaluator, &spec.rules[rule], variables).heads {
+            if let Some(again) = seen.replace(head) {
+                evaluator.model.relations[repeats].insert(again);
+            }
         }
     }
 }
