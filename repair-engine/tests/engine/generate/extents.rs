@@ -19,6 +19,8 @@ impl Generator<'_> {
                 1 => format!("for {} => ", self.condition(&scope, 1, self.tame)),
                 _ => format!("for {} => ", self.clauses(&mut scope, 1, true)),
             };
+            // Columns are inlined, perhaps into a step, which may not read the model.
+            scope.reads_model = false;
             let head = tuple(columns.iter().map(|&kind| self.guard(kind, self.value(&scope, kind, 1))));
             alternatives += &format!("{rows}{head}; ");
             (expansions, size) = (expansions + scope.expansions, size + scope.rows / self.layout.cells);
@@ -37,7 +39,8 @@ impl Generator<'_> {
         let fits = |view: &&View| outer.reads_model && outer.expansions * view.expansions <= MOST_EXPANSIONS;
         let view = self.random.try_pick(self.views.iter().filter(fits))?;
         inner.expansions *= view.expansions;
-        let argument = self.guard(view.parameter, self.value(outer, view.parameter, 0));
+        let argument =
+            self.guard(view.parameter, self.value(&Scope { reads_model: false, ..outer.clone() }, view.parameter, 0));
         let part = |&kind: &Kind| if self.random.one_in(5) { "_".into() } else { self.bind(inner, kind) };
         Some((format!("{} in {}({argument})", tuple(view.columns.iter().map(part)), view.name), view.size))
     }
