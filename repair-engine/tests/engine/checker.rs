@@ -121,6 +121,17 @@ fn agrees_on_ranges_of_members() {
     }
 }
 
+/// Were an alternative evaluated once for each branch that reads it, the plan would be too large to run.
+#[test]
+fn agrees_on_the_extreme_of_many_alternatives() {
+    let spec = "
+        view digits(n) { for i in 0..u8 @ n => i; for i in 0..u8 @ n + 1 => 2 * i; for n > 1 => 9; for i in 0..n => -i; }
+        relation out(int, int, int);
+        rule for n in 0..4 => (n, min(a in digits(n), b in digits(n), c in digits(n) => a + b - c),
+            max(a in digits(n), b in digits(n) => a * b)) in out;";
+    assert_eq!(check(spec, &[0, 0, 3, 0, 2]).model["out"], [[1, -4, 16], [2, -11, 81], [3, -13, 81]]);
+}
+
 /// Long strings are taken in wide blocks, with a head and a tail.
 #[test]
 fn agrees_on_bytes_of_every_length() {

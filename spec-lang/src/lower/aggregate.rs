@@ -4,7 +4,7 @@ use super::Lowerer;
 use super::value::{Kind, Value};
 use crate::diagnostics::Fallible;
 use crate::syntax::ast::{Call, Infix, Name, NodeId, Syntax};
-use crate::typed::{Aggregate, BinaryOp, Expr, ExprId, Fold, Query};
+use crate::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Fold, Query};
 
 impl Lowerer<'_> {
     /// One aggregate for each expansion of the clauses, and their combination.
@@ -50,14 +50,21 @@ impl Lowerer<'_> {
             return only;
         }
         let (left, right) = parts.split_at(parts.len() / 2);
-        let (left, right) = (self.extreme_of(left, least), self.extreme_of(right, least));
+        // An expression is evaluated anew in each branch that holds it, so the halves get names in a query of one row.
+        let mut query = Query::default();
+        let [left, right] = [left, right].map(|half| {
+            let (value, var) = (self.extreme_of(half, least), self.draft.new_var(""));
+            query.clauses.push(Clause::Let(var, value));
+            self.exprs().var(var)
+        });
         let exprs = self.exprs();
         let (low, high) = if least { (right, left) } else { (left, right) };
         let (has_left, has_right) = (exprs.defined(left), exprs.defined(right));
         let beats = exprs.binary(BinaryOp::Lt, low, high);
         let right_wins = exprs.binary(BinaryOp::And, has_right, beats);
         let better = exprs.select(right_wins, right, left);
-        exprs.select(has_left, better, right)
+        let extreme = exprs.select(has_left, better, right);
+        exprs.add(Expr::Aggregate(if least { Aggregate::Min } else { Aggregate::Max }, query, extreme))
     }
 
     pub(super) fn fold(&mut self, node: NodeId, call: &Call) -> Fallible<Value> {
