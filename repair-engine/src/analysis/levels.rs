@@ -8,6 +8,7 @@ use super::recursive_atoms;
 pub fn levels(
     spec: &Spec,
     streamed: &Table<RelationId, Option<RuleId>>,
+    recurs: &Table<RelationId, bool>,
     reads: &Table<RuleId, Vec<RelationId>>,
 ) -> Vec<Vec<Stratum>> {
     let (mut above, mut levels) = (spec.relations.map(|_, _| 0_usize), Vec::<Vec<Stratum>>::new());
@@ -21,7 +22,8 @@ pub fn levels(
         let carries = |host: &&mut Stratum| {
             let rides =
                 |rule| matches!(&*recursive_atoms(spec, host, rule), [it] if it.clause == 0 && it.is_whole_clause);
-            let scans = |read: &Vec<RelationId>| matches!(**read, [it] if spec.relations[it].walk.is_none());
+            let scans =
+                |read: &Vec<RelationId>| matches!(**read, [it] if recurs[it] && spec.relations[it].walk.is_none());
             host.recursive && host.relations.len() > 1 && stored(host) && reads().all(scans) && rules().all(rides)
         };
         let host = level.checked_sub(1).filter(|_| !stratum.recursive && stratum.walks.is_empty() && stored(stratum));

@@ -106,7 +106,7 @@ impl Analysis {
         }
         Self {
             exprs,
-            levels: levels::levels(spec, &streamed, &reads),
+            levels: levels::levels(spec, &streamed, &recurs, &reads),
             streamed,
             recurs,
             feeds,
