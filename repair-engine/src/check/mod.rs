@@ -260,7 +260,7 @@ impl Collector for Sinks {
         self.0.iter_mut().zip(later.0).try_for_each(|(sink, later)| {
             sink.values.extend(later.values);
             if let Some((duplicates, later)) = sink.duplicates.as_mut().zip(later.duplicates) {
-                duplicates.merge(later);
+                duplicates.merge(later, context.memory)?;
             }
             sink.within_budget(context)
         })

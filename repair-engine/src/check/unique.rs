@@ -4,12 +4,14 @@ use foldhash::HashSet;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use repair_store::Memory;
+use smallvec::SmallVec;
 use spec_lang::typed::{Constraint, Demand, KeyPart};
 
 use crate::Error;
 use crate::lower::Lowerer;
 use crate::lower::graph::{NodeId, TRUE};
-use crate::machine::{Batch, Collector, Context};
+use crate::machine::kernels::LANES;
+use crate::machine::{Batch, Collector, Context, Reader, hash_strings};
 use crate::model::{Model, hash};
 use crate::probe::{Env, Eval};
 
@@ -49,6 +51,18 @@ impl KeyLayout {
         self.words + 2 * self.strings
     }
 
+    /// Whether the emitted values that two rows start with make the same key.
+    #[cold]
+    fn same(&self, memory: &dyn Memory, a: &[i64], b: &[i64]) -> Result<bool, Error> {
+        let mut same = a[..self.words] == b[..self.words];
+        for at in (self.words..self.width()).step_by(2) {
+            same = same
+                && a[at + 1] == b[at + 1]
+                && Reader::new(memory).same(a[at] as u64, b[at] as u64, a[at + 1] as usize)?;
+        }
+        Ok(same)
+    }
+
     /// Appends the key of a row, whose emitted values `value` gives.
     #[inline]
     pub fn read(&self, memory: &dyn Memory, value: impl Fn(usize) -> i64, key: &mut Vec<i64>) -> Result<(), Error> {
@@ -66,6 +80,9 @@ impl KeyLayout {
     }
 }
 
+/// Clearing the table for each small group would cost more than the few stale keys do.
+const KEYS_TO_CLEAR: usize = 128;
+
 /// Takes rows of a key followed by a binding.
 #[derive(Default)]
 pub struct Duplicates {
@@ -73,12 +90,19 @@ pub struct Duplicates {
     binding: usize,
     /// Whether rows with the same first word come together, so that earlier groups can be forgotten.
     grouped: bool,
-    /// For each key, the least binding so far and then the key.
+    /// The first word of the latest row.
+    group: i64,
+    /// For each key, the row with the least binding so far.
     seen: Vec<i64>,
-    /// The hash and the extent of each entry of `seen`.
-    table: HashTable<(u64, u32, u32)>,
+    /// The hash and the start of each row of `seen`.
+    table: HashTable<(u32, u32)>,
     /// The bindings that lost, one after another.
     pub found: Vec<i64>,
+}
+
+/// The table takes some bits from the top of a hash, and some from the bottom.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Duplicates {
@@ -95,36 +119,48 @@ impl Duplicates {
     }
 
     pub fn accept(&mut self, batch: &Batch, memory: &dyn Memory) -> Result<(), Error> {
-        let columns: smallvec::SmallVec<[_; 8]> = (0..batch.width()).map(|index| batch.column(index)).collect();
-        let (key, binding) = columns.split_at(self.layout.width());
+        let columns: SmallVec<[_; 8]> = (0..batch.width()).map(|index| batch.lanes(index)).collect();
+        let (words, strings) = columns[..self.layout.width()].split_at(self.layout.words);
+        let mut hashes = [0; LANES];
+        for word in words {
+            batch.for_each(|row| hashes[row] = hash([hashes[row] as i64, word[row]].into_iter()));
+        }
+        for &[addresses, lens] in strings.as_chunks().0 {
+            hash_strings(memory, &batch.picks, (addresses, lens), &mut hashes)?;
+        }
         batch.try_for_each(|row| {
-            if self.grouped && self.seen.get(self.binding).is_some_and(|&group| group != key[0][row]) {
-                // A table that one large group grew would cost every later group its size to clear.
-                let len = self.table.len();
-                self.seen.clear();
-                self.table.clear();
-                self.table.shrink_to(8 * len.max(32), |entry| entry.0);
+            if self.grouped && std::mem::replace(&mut self.group, columns[0][row]) != self.group {
+                self.forget();
             }
             let start = self.seen.len();
-            self.seen.extend(binding.iter().map(|column| column[row]));
-            self.layout.read(memory, |index| key[index][row], &mut self.seen)?;
-            self.settle(start);
-            Ok(())
+            self.seen.extend(columns.iter().map(|column| column[row]));
+            self.settle(start, hashes[row] as u32, memory)
         })
     }
 
-    /// Files the entry that `seen` ends with.
-    fn settle(&mut self, start: usize) {
-        let (earlier, entry) = self.seen.split_at_mut(start);
-        let (binding, key) = entry.split_at_mut(self.binding);
-        let hash = hash(key.iter().copied());
-        let same = |&(other, from, to): &(u64, u32, u32)| {
-            other == hash && earlier[from as usize + self.binding..to as usize] == *key
+    fn forget(&mut self) {
+        let len = self.table.len();
+        if len >= KEYS_TO_CLEAR {
+            self.seen.clear();
+            self.table.clear();
+            // A table that one large group grew would cost every later group its size to clear.
+            self.table.shrink_to(32 * len, |entry| spread(entry.0));
+        }
+    }
+
+    /// Files the row that `seen` ends with.
+    #[inline]
+    fn settle(&mut self, start: usize, hash: u32, memory: &dyn Memory) -> Result<(), Error> {
+        let ((earlier, row), mut failure) = (self.seen.split_at_mut(start), None);
+        let (key, binding) = row.split_at_mut(self.layout.width());
+        let same = |&(other, from): &(u32, u32)| {
+            other == hash
+                && self.layout.same(memory, key, &earlier[from as usize..]).map_err(|it| failure = Some(it)) == Ok(true)
         };
-        match self.table.entry(hash, same, |entry| entry.0) {
-            Entry::Vacant(vacant) => drop(vacant.insert((hash, start as u32, self.seen.len() as u32))),
+        match self.table.entry(spread(hash), same, |entry| spread(entry.0)) {
+            Entry::Vacant(vacant) => drop(vacant.insert((hash, start as u32))),
             Entry::Occupied(first) => {
-                let least = &mut earlier[first.get().1 as usize..][..self.binding];
+                let least = &mut earlier[first.get().1 as usize + key.len()..][..self.binding];
                 if binding < least {
                     binding.swap_with_slice(least);
                 }
@@ -132,15 +168,16 @@ impl Duplicates {
                 self.seen.truncate(start);
             }
         }
+        failure.map_or(Ok(()), Err)
     }
 
-    pub fn merge(&mut self, later: Self) {
+    pub fn merge(&mut self, later: Self, memory: &dyn Memory) -> Result<(), Error> {
         self.found.extend(later.found);
-        for &(_, from, to) in later.table.iter().filter(|_| !later.grouped) {
+        later.table.iter().filter(|_| !later.grouped).try_for_each(|&(hash, from)| {
             let start = self.seen.len();
-            self.seen.extend_from_slice(&later.seen[from as usize..to as usize]);
-            self.settle(start);
-        }
+            self.seen.extend_from_slice(&later.seen[from as usize..][..self.layout.width() + self.binding]);
+            self.settle(start, hash, memory)
+        })
     }
 }
 

@@ -72,6 +72,7 @@ impl Lowerer<'_> {
                 let (address, len) = (self.expr(address)?, self.expr(len)?);
                 self.mapped(address, len)
             }
+            Expr::Load(_) if let Some((_, value)) = self.stand_in.filter(|(load, _)| *load == id) => value,
             Expr::Load(ref place) => self.load(place)?,
             Expr::LiteralByte(ref literal, index) => self.literal_byte(literal, index)?,
             Expr::BytesEqual(ref a, ref b) => self.bytes_equal(a, b)?,

@@ -60,6 +60,7 @@ impl Lowerer<'_> {
             }
         }
         let value = match total {
+            _ if let Some(bits) = self.graph.as_constant(node).filter(|_| !place.signed) => self.number(bits),
             64 => Value::any(node),
             1.. if place.signed => {
                 let sign = 1 << (total - 1);
@@ -78,7 +79,10 @@ impl Lowerer<'_> {
         let word = match piece.order {
             ByteOrder::Big(bytes) => {
                 let stored = self.bits_at(address.node, 0, 8 * u32::from(bytes));
-                let swapped = self.graph.compute(Kernel::SwapBytes, &[stored]);
+                let swapped = match self.graph.as_constant(stored) {
+                    Some(stored) => self.graph.constant(stored.swap_bytes()),
+                    None => self.graph.compute(Kernel::SwapBytes, &[stored]),
+                };
                 let number = self.graph.extract(swapped, 64 - 8 * u32::from(bytes), -1);
                 self.graph.op(Op::Shr, number, bit.node)
             }
@@ -110,7 +114,13 @@ impl Lowerer<'_> {
         } else {
             (Load { scale, offset, bytes: 8 }, shift)
         };
-        let word = self.graph.add(Kind::Load(load), &[index]);
+        let mut bytes = [0; 8];
+        // Only a draft has other bytes than the model. A read that fails here fails again when the program runs.
+        let word = match scale == 0 && !self.drafting && self.model.memory.read(load.offset as u64, &mut bytes).is_ok()
+        {
+            true => self.graph.constant(i64::from_le_bytes(bytes)),
+            false => self.graph.add(Kind::Load(load), &[index]),
+        };
         self.graph.extract(word, shift, low_bits(width as usize) as i64)
     }
 

@@ -10,6 +10,7 @@ mod memory;
 mod query;
 mod reduce;
 mod schedule;
+mod search;
 mod simplify;
 mod value;
 
@@ -44,6 +45,8 @@ pub struct Lowerer<'a> {
     rows: u64,
     /// Inside a loop, the scope that the outermost one stands in.
     outside: Option<ScopeId>,
+    /// A load that is not to be made, and the value that stands in for it.
+    stand_in: Option<(ExprId, Value)>,
     steps: usize,
 }
 
@@ -85,6 +88,7 @@ impl<'a> Lowerer<'a> {
             unrolled: 1,
             rows: 1,
             outside: None,
+            stand_in: None,
             steps: 0,
         }
     }

@@ -43,6 +43,11 @@ impl Lowerer<'_> {
         query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.analysis.exprs[expr].weight));
         let totals = match self.turns(query)?.filter(|turns| turns.len() == 1 || weight <= UNROLL_WEIGHT) {
             Some(turns) => self.unrolled(kind, query, value, &turns)?,
+            None if kind == Aggregate::Exists
+                && let Some(found) = self.search(query, value)? =>
+            {
+                return Ok(found);
+            }
             None => self.looped(kind, query, value)?,
         };
         let readable = self.graph.not(totals.unreadable);

@@ -140,7 +140,7 @@ impl Scheduler<'_> {
         let is_mask = !imported
             && match kind {
                 Kind::Compute(kernel) => kernel.gives_mask(),
-                kind => matches!(kind, Kind::Lookup(Lookup::Contains(_))),
+                kind => matches!(kind, Kind::Lookup(Lookup::Contains(_) | Lookup::AnyByte(_))),
             };
         let reg = if let (&Kind::Compute(Kernel::Fill(value)), true) = (kind, as_mask) {
             self.frames[level].push(Action::Compute(Kernel::Fill(-(value & 1))), SmallVec::new())

@@ -80,6 +80,17 @@ impl Graph {
         }
     }
 
+    /// `x / divisor`, for a divisor above 2 that is no power of two. A small `x` lies in `0..1 << 31`.
+    pub fn divide(&mut self, x: NodeId, divisor: i64, is_small: bool) -> NodeId {
+        let reciprocal = |bits: u32| (1_u128 << bits).div_ceil(divisor as u128) as u64;
+        let shift = divisor.ilog2();
+        if is_small && shift < 31 {
+            let product = self.affine(x, reciprocal(32 + shift) as i64, 0);
+            return self.extract(product, 32 + shift, -1);
+        }
+        self.compute(Kernel::Divide { reciprocal: reciprocal(64 + shift), shift }, &[x])
+    }
+
     pub fn within(&mut self, x: NodeId, low: i64, high: i64) -> NodeId {
         match self.as_constant(x) {
             _ if low > high => FALSE,
@@ -112,6 +123,18 @@ impl Graph {
             (&Kernel::InSet { shift, .. }, &[word]) => Some((word, shift)),
             (Kernel::Within { .. }, &[x]) => {
                 self.as_byte(x).filter(|it| it.2 == 255).map(|(word, shift, _)| (word, shift))
+            }
+            _ => None,
+        }
+    }
+
+    /// The values of the low byte of `word` for which a test holds, if it is about nothing else.
+    pub fn bytes_passing(&self, test: NodeId, word: NodeId) -> Option<[u64; 4]> {
+        match self.kernel(test)? {
+            (&Kernel::InSet { shift: 0, set }, &[tested]) if tested == word => Some(set),
+            (&Kernel::Within { low, high, inside }, &[x]) => {
+                let (_, shift, mask) = self.as_byte(x).filter(|it| it.0 == word)?;
+                Some(byte_set(|byte| (low..=high).contains(&((byte >> shift & mask) as i64)) == inside))
             }
             _ => None,
         }

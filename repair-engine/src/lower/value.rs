@@ -171,6 +171,11 @@ impl Lowerer<'_> {
         let undefined = self.graph.or(by_zero, overflows);
         let node = match self.graph.as_constant(b.node) {
             Some(divisor @ 1..) if divisor & (divisor - 1) == 0 => self.divide_by_power(quotient, a, divisor),
+            Some(divisor @ 1..) if self.graph.as_constant(a.node).is_none() => {
+                let times = self.graph.divide(a.node, divisor, a.low >= 0 && a.high < 1 << 31);
+                let taken = self.graph.affine(times, divisor, 0);
+                if quotient { times } else { self.graph.op(Op::Sub, a.node, taken) }
+            }
             _ => self.graph.op(if quotient { Op::Div } else { Op::Rem }, a.node, b.node),
         };
         let value = match (quotient, b.low > 0) {

@@ -61,7 +61,10 @@ impl Messages<'_, '_> {
     fn digest_with(self, registers: &mut [i64; LANES], update: impl Fn(u32, &[u8]) -> u32) -> Result<(), ReadError> {
         let mut take = |row: usize, bytes: &[u8]| registers[row] = update(registers[row] as u32, bytes).into();
         match self.feed {
-            Feed::Stored => return self.reader.strings(self.picks, self.inputs[0], self.inputs[1], take),
+            Feed::Stored => {
+                self.reader
+                    .strings(self.picks, self.inputs[0], self.inputs[1], |row, bytes, len| take(row, &bytes[..len]))?;
+            }
             Feed::Number(len) => {
                 let (numbers, len) = (self.inputs[0], usize::from(*len).min(8));
                 for_each_pick(self.picks, |row| take(row, &numbers[row].to_le_bytes()[..len]));

@@ -139,7 +139,12 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
     }
 
     fn scan(&mut self, origin: usize, tuples: &Tuples, part: Range<u64>) -> Result<(), Error> {
-        let (first, words, rows) = tuples.part(part);
+        let (mut stretches, rows) = tuples.part(part);
+        stretches.try_for_each(|(first, words)| self.scan_words(origin, first, words))?;
+        self.push_all(origin, rows, tuples.arity)
+    }
+
+    fn scan_words(&mut self, origin: usize, first: i64, words: &[u64]) -> Result<(), Error> {
         let mut index = 0;
         while let Some(&word) = words.get(index) {
             let base = first + index as i64 * 64;
@@ -165,8 +170,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
             self.len = added.end;
             self.origins[added].fill(origin as u8);
         }
-        self.machine.charge(words.len())?;
-        self.push_all(origin, rows, tuples.arity)
+        self.machine.charge(words.len())
     }
 
     fn push_walk(&mut self, origin: usize, start: i64, runs: &[Run]) -> Result<(), Error> {

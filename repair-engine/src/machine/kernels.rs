@@ -145,6 +145,12 @@ dispatched! {
                 Kernel::Affine { mul: 1, add } => each(out, rows, x, x, |x, _| x.wrapping_add(add)),
                 Kernel::Affine { mul, add } => each(out, rows, x, x, |x, _| x.wrapping_mul(mul).wrapping_add(add)),
                 Kernel::Extract { shift, mask } => each(out, rows, x, x, |x, _| Op::Shr.apply(x, shift.into()) & mask),
+                Kernel::Divide { reciprocal, shift } => {
+                    for (out, &x) in out.iter_mut().zip(&x[..rows]) {
+                        let high = (u128::from(x.unsigned_abs()) * u128::from(reciprocal)) >> 64;
+                        *out = (high as u64 >> shift) as i64 * x.signum();
+                    }
+                }
                 Kernel::Within { low, high, inside } => within(out, rows, (low, high, inside), x, |x| x),
                 Kernel::FieldWithin { shift, mask, low, high, inside } => {
                     within(out, rows, (low, high, inside), x, |x| Op::Shr.apply(x, shift.into()) & mask);
@@ -265,5 +271,11 @@ dispatched! {
         let off = |(index, &value): (usize, &i64)| value ^ first.wrapping_add((index as i64).wrapping_shl(shift));
         last.checked_sub(first) == Some((values.len() as i64 - 1).wrapping_shl(shift))
             && values.iter().enumerate().map(off).fold(0, |any, off| any | off) == 0
+    }
+}
+
+dispatched! {
+    pub fn count_ones(words: &[u64]) -> usize {
+        words.iter().map(|word| word.count_ones() as usize).sum()
     }
 }

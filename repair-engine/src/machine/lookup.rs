@@ -7,6 +7,7 @@ use super::crc::Messages;
 use super::kernels::{LANES, Picks, keep};
 use super::program::{Feed, Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
+use super::strings::any_byte;
 use super::{Collector, Machine};
 use crate::Error;
 
@@ -82,6 +83,11 @@ impl<C: Collector> Machine<'_, C> {
                     Ok((*bytes == **literal).into())
                 })?;
             }
+            Lookup::AnyByte(ref set) => {
+                self.charge_bytes(picks, inputs[1])?;
+                let found = any_byte(&mut self.reader, picks, inputs[0], inputs[1], set)?;
+                out[..LANES / 64].copy_from_slice(&found.map(u64::cast_signed));
+            }
             Lookup::CountBetween(set) => answer(picks, out, |row| {
                 let (between, tuples) = (inputs[0][row]..inputs[1][row], model.tuples(set));
                 self.charge(tuples.bits.offsets(&between).len() / 512)?;
@@ -112,7 +118,7 @@ impl<C: Collector> Machine<'_, C> {
     }
 
     fn charge_bytes(&mut self, picks: &Picks, lens: &[i64; LANES]) -> Result<(), Error> {
-        self.charge(picked(picks).map(|row| lens[row % LANES] as usize / BYTES_IN_A_ROW).sum())
+        self.charge(picked(picks).map(|row| lens[row % LANES].max(0) as usize / BYTES_IN_A_ROW).sum())
     }
 }
 

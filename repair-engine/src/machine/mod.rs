@@ -8,6 +8,7 @@ pub mod program;
 mod reader;
 mod sink;
 mod steps;
+mod strings;
 
 use std::cell::RefCell;
 
@@ -19,8 +20,9 @@ use spec_lang::typed::{WalkFact, WalkId};
 use self::expand::Batcher;
 use self::kernels::{Column, LANES, Sources, compute, pick, pick_all};
 use self::program::{Action, Block, Child, Combine, Program, Reg, Rows};
-use self::reader::Reader;
+pub use self::reader::Reader;
 pub use self::sink::{Batch, Collector, RowLists};
+pub use self::strings::hash_strings;
 use crate::Error;
 use crate::model::{Edits, Model, Run};
 

@@ -116,6 +116,11 @@ pub enum Kernel {
         shift: u32,
         mask: i64,
     },
+    /// Division by a constant, as the high word of a product, shifted.
+    Divide {
+        reciprocal: u64,
+        shift: u32,
+    },
     /// Whether `low <= x <= high` equals `inside`.
     Within {
         low: i64,
@@ -247,6 +252,8 @@ pub enum Lookup {
     SameBytes,
     /// Takes an address.
     SameAsLiteral(Box<[u8]>),
+    /// Whether any byte is in a set. Takes an address and a length, and gives a mask.
+    AnyByte([u64; 4]),
     /// How many members of a set lie from the first input up to the second.
     CountBetween(RelationId),
     /// The first 64 of those numbers as a word, with a bit set for each member.

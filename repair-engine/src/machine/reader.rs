@@ -49,19 +49,20 @@ impl<'a> Reader<'a> {
     }
 
     /// Visits the byte string of each picked row, in as many pieces as it has windows. It must be mapped.
+    /// A piece comes as the bytes up to the end of its window, and its length, so that it can be read in whole words.
     #[inline(always)]
     pub fn strings(
         &mut self,
         picks: &Picks,
         addresses: &[i64; LANES],
         lens: &[i64; LANES],
-        mut visit: impl FnMut(usize, &[u8]),
+        mut visit: impl FnMut(usize, &[u8], usize),
     ) -> Result<(), ReadError> {
         let (mut start, mut bytes) = (0, &[][..]);
         for (word, &picked) in picks.iter().enumerate() {
             for bit in ones(picked) {
                 let row = (64 * word + bit) % LANES;
-                let (mut address, mut len) = (addresses[row] as u64, lens[row] as usize);
+                let (mut address, mut len) = (addresses[row] as u64, lens[row].max(0) as usize);
                 while len > 0 {
                     let rest = bytes.get(address.wrapping_sub(start) as usize..).unwrap_or_default();
                     if rest.is_empty() {
@@ -69,9 +70,9 @@ impl<'a> Reader<'a> {
                         (start, bytes) = (window.start, window);
                         continue;
                     }
-                    let piece = &rest[..len.min(rest.len())];
-                    visit(row, piece);
-                    (address, len) = (address + piece.len() as u64, len - piece.len());
+                    let piece = len.min(rest.len());
+                    visit(row, rest, piece);
+                    (address, len) = (address + piece as u64, len - piece);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Where a program's rows go.
 
 use super::Context;
-use super::kernels::{Column, Picks, ones};
+use super::kernels::{Column, LANES, Picks, ones};
 use super::program::Reg;
 use crate::Error;
 
@@ -21,7 +21,12 @@ impl Batch<'_> {
 
     /// One emitted value, for all rows, picked or not.
     pub fn column(&self, index: usize) -> &[i64] {
-        &self.columns[self.values[index] as usize].values[..self.rows]
+        &self.lanes(index)[..self.rows]
+    }
+
+    /// The same, and junk after it.
+    pub fn lanes(&self, index: usize) -> &[i64; LANES] {
+        &self.columns[self.values[index] as usize].values
     }
 
     pub fn for_each(&self, visit: impl FnMut(usize)) {

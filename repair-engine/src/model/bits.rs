@@ -2,18 +2,69 @@
 
 use std::ops::Range;
 
-use crate::machine::kernels::{Picks, low_bits};
+use crate::machine::kernels::{Picks, count_ones, low_bits};
+
+/// The words of a page. Pages that were never written are not read either, and so take no memory.
+pub const PAGE: usize = 512;
 
 #[derive(Default)]
 pub struct Bits {
     pub start: i64,
     pub size: u32,
-    pub words: Vec<u64>,
+    words: Vec<u64>,
+    is_written: Vec<bool>,
+    /// The pages that have been written.
+    pages: Vec<u32>,
 }
 
 impl Bits {
     pub fn new(start: i64, size: u32) -> Self {
-        Self { start, size, words: vec![0; (size as usize).div_ceil(64)] }
+        let words = (size as usize).div_ceil(64);
+        Self { start, size, words: vec![0; words], is_written: vec![false; words.div_ceil(PAGE)], pages: Vec::new() }
+    }
+
+    #[inline]
+    fn word_at(&self, index: usize) -> u64 {
+        if self.is_written.get(index / PAGE) == Some(&true) { self.words.get(index).copied().unwrap_or(0) } else { 0 }
+    }
+
+    #[inline]
+    fn word_mut(&mut self, index: usize) -> &mut u64 {
+        if !self.is_written[index / PAGE] {
+            self.open(index / PAGE);
+        }
+        &mut self.words[index]
+    }
+
+    #[cold]
+    fn open(&mut self, page: usize) {
+        self.is_written[page] = true;
+        self.pages.push(page as u32);
+        // A page that is read before it is written faults twice.
+        *std::hint::black_box(&mut self.words[page * PAGE]) = 0;
+    }
+
+    /// Puts the pages in ascending order.
+    pub fn sort(&mut self) {
+        self.pages.sort_unstable();
+    }
+
+    /// How many words the written pages have.
+    pub fn extent(&self) -> usize {
+        self.pages.len() * PAGE
+    }
+
+    /// A part of those words, in stretches, each with the value of its first bit.
+    pub fn stretches(&self, part: Range<usize>) -> impl Iterator<Item = (i64, &[u64])> {
+        (part.start / PAGE..part.end.div_ceil(PAGE)).map(move |index| {
+            let word = |at: usize| self.pages[index] as usize * PAGE + at.saturating_sub(index * PAGE).min(PAGE);
+            let [from, to] = [part.start, part.end].map(|at| word(at).min(self.words.len()));
+            (self.start.wrapping_add(from as i64 * 64), &self.words[from..to])
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.stretches(0..self.extent()).map(|(_, words)| count_ones(words)).sum()
     }
 
     /// The value's place in the range.
@@ -28,26 +79,37 @@ impl Bits {
         offsets_in(self.start, self.size, values)
     }
 
-    pub fn count(&self, offsets: Range<u32>) -> u32 {
-        words_of(offsets).map(|(index, bits)| (self.words[index as usize] & bits).count_ones()).sum()
+    pub fn count(&self, Range { mut start, end }: Range<u32>) -> usize {
+        let mut count = 0;
+        while start < end {
+            let (first, last) = (start as usize / 64, (end as usize - 1).min(start as usize | (64 * PAGE - 1)));
+            if self.is_written[first / PAGE] {
+                let before = self.words[first] & low_bits(start as usize % 64);
+                let after = self.words[last / 64] & !low_bits(last % 64 + 1);
+                count +=
+                    count_ones(&self.words[first..=last / 64]) - (before.count_ones() + after.count_ones()) as usize;
+            }
+            start = last as u32 + 1;
+        }
+        count
     }
 
     /// The 64 bits from `offset` on.
     #[inline]
     pub fn word(&self, offset: u32) -> u64 {
-        let word = |index: usize| u128::from(self.words.get(offset as usize / 64 + index).copied().unwrap_or(0));
+        let word = |index: usize| u128::from(self.word_at(offset as usize / 64 + index));
         ((word(1) << 64 | word(0)) >> (offset % 64)) as u64
     }
 
     #[inline]
     pub fn get(&self, offset: u32) -> bool {
-        self.words[offset as usize / 64] >> (offset % 64) & 1 == 1
+        self.word_at(offset as usize / 64) >> (offset % 64) & 1 == 1
     }
 
     /// Returns whether the bit was clear.
     #[inline]
     pub fn set(&mut self, offset: u32) -> bool {
-        let (word, bit) = (&mut self.words[offset as usize / 64], 1 << (offset % 64));
+        let (word, bit) = (self.word_mut(offset as usize / 64), 1 << (offset % 64));
         let was_clear = *word & bit == 0;
         *word |= bit;
         was_clear
@@ -56,7 +118,7 @@ impl Bits {
     /// Sets some bits of a word, and returns those of them that were set already.
     #[inline]
     pub fn add_word(&mut self, index: u32, bits: u64) -> u64 {
-        let word = &mut self.words[index as usize];
+        let word = self.word_mut(index as usize);
         std::mem::replace(word, *word | bits) & bits
     }
 
@@ -65,7 +127,7 @@ impl Bits {
         let mut done = 0;
         while done < most {
             let at = offset + done;
-            let (word, shift) = (&mut self.words[at as usize / 64], at % 64);
+            let (word, shift) = (self.word_mut(at as usize / 64), at % 64);
             let wanted = (64 - shift).min(most - done);
             let clear = (*word >> shift).trailing_zeros().min(wanted);
             *word |= low_bits(clear as usize) << shift;

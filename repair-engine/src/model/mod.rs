@@ -27,7 +27,7 @@ pub use self::tuples::{Tuple, Tuples, hash};
 pub use self::walked::{Run, Walked};
 use crate::analysis::Analysis;
 use crate::lower::Lowerer;
-use crate::lower::graph::TRUE;
+use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::program::Program;
 use crate::machine::{Batch, Context, RowLists};
 use crate::meter::Meter;
@@ -138,6 +138,9 @@ impl<'a> Model<'a> {
         let value = lowerer.expr(expr)?;
         if let (Some(constant), TRUE) = (lowerer.graph.as_constant(value.node), value.defined) {
             return Ok(Some(constant));
+        }
+        if value.defined == FALSE {
+            return Ok(None);
         }
         lowerer.emit(0, value.defined, [value.node]);
         let mut result = None;

@@ -41,9 +41,7 @@ impl Tuples {
     }
 
     pub fn len(&self) -> usize {
-        self.len.unwrap_or_else(|| {
-            self.bits.words.iter().map(|word| word.count_ones() as usize).sum::<usize>() + self.rows.len() / self.arity
-        })
+        self.len.unwrap_or_else(|| self.bits.len() + self.rows.len() / self.arity)
     }
 
     pub fn stored_values(&self) -> usize {
@@ -99,9 +97,8 @@ impl Tuples {
 
     /// Adds a word of members, and notes the new ones in the delta.
     pub fn insert_word(&mut self, index: u32, members: u64) {
-        let (word, first) = (&mut self.bits.words[index as usize], self.bits.start + i64::from(index) * 64);
-        self.delta.extend(ones(members & !*word).map(|bit| first + bit as i64));
-        *word |= members;
+        let (known, first) = (self.bits.add_word(index, members), self.bits.start + i64::from(index) * 64);
+        self.delta.extend(ones(members & !known).map(|bit| first + bit as i64));
     }
 
     /// Starts the next round of a recursion.
@@ -152,6 +149,7 @@ impl Tuples {
             rows.dedup();
             self.rows = rows.concat();
         }
+        self.bits.sort();
         self.indexes.fill_with(OnceLock::new);
         self.delta = Vec::new();
         self.len = Some(self.len());
@@ -206,7 +204,7 @@ impl Tuples {
     }
 
     pub fn count_between(&self, values: &Range<i64>) -> i64 {
-        i64::from(self.bits.count(self.bits.offsets(values))) + self.rows_between(values).len() as i64
+        (self.bits.count(self.bits.offsets(values)) + self.rows_between(values).len()) as i64
     }
 
     /// A bit for each of at most 64 values.
@@ -239,15 +237,15 @@ impl Tuples {
 
     /// How far a scan goes: the words of the bitmap, then the rows.
     pub fn extent(&self) -> u64 {
-        (self.bits.words.len() + self.rows.len() / self.arity) as u64
+        (self.bits.extent() + self.rows.len() / self.arity) as u64
     }
 
-    /// For a stretch of the extent: the value of its first bit, its words and its rows.
-    pub fn part(&self, part: Range<u64>) -> (i64, &[u64], &[i64]) {
-        let words = self.bits.words.len();
+    /// For a part of the extent: its stretches of words, each with the value of its first bit, and its rows.
+    pub fn part(&self, part: Range<u64>) -> (impl Iterator<Item = (i64, &[u64])>, &[i64]) {
+        let words = self.bits.extent();
         let [start, end] = [part.start, part.end].map(|at| at as usize);
         let rows = &self.rows[start.saturating_sub(words) * self.arity..end.saturating_sub(words) * self.arity];
-        (self.bits.start.wrapping_add(start as i64 * 64), &self.bits.words[start.min(words)..end.min(words)], rows)
+        (self.bits.stretches(start.min(words)..end.min(words)), rows)
     }
 
     /// Moves a cut in the extent on, so that it does not part rows with the same first column.
@@ -261,9 +259,10 @@ impl Tuples {
 
     /// Every tuple, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = Tuple> {
-        let words = self.bits.words.iter().enumerate();
-        let members = words
-            .flat_map(move |(index, &word)| ones(word).map(move |bit| self.bits.start + (index * 64 + bit) as i64));
+        let members = self.bits.stretches(0..self.bits.extent()).flat_map(|(first, words)| {
+            let words = words.iter().enumerate();
+            words.flat_map(move |(index, &word)| ones(word).map(move |bit| first + (index * 64 + bit) as i64))
+        });
         members
             .map(|member| Tuple::from_slice(&[member]))
             .chain(self.rows.chunks_exact(self.arity).map(Tuple::from_slice))
