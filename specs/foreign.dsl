@@ -6,7 +6,6 @@ foreign "an exFAT volume": has(3, "EXFAT   ");
 foreign "an NTFS volume": has(3, "NTFS    ");
 foreign "a BitLocker volume": has(3, "-FVE-FS-");
 foreign "an ReFS volume": has(3, "ReFS\0\0\0\0");
-foreign "an ext2, ext3 or ext4 volume": has(1080, "\x53\xEF") and (u32le @ 1048) <= 6 and (u32le @ 1100) <= 1;
 foreign "an XFS volume": has(0, "XFSB");
 foreign "a Btrfs volume": has(0x10040, "_BHRfS_M");
 foreign "an F2FS volume": has(1024, "\x10\x20\xF5\xF2");

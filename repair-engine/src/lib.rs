@@ -13,15 +13,16 @@ mod outcome;
 mod planner;
 mod probe;
 
-use repair_store::Memory;
+use repair_store::{Memory, Overlay};
 use spec_lang::Spec;
 
 use self::analysis::Analysis;
 pub use self::check::Identity;
-use self::check::Purpose;
+use self::check::{Checked, Purpose};
 use self::model::Model;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
+use self::planner::{History, Setting};
 
 /// Whether the spec's signature matches. [`check`] and [`plan`] ask this too.
 pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
@@ -30,17 +31,28 @@ pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
     Ok(identity)
 }
 
-/// Builds the model from the bytes, and evaluates every constraint.
+/// Lays the patches over the bytes, builds the model, and evaluates every constraint.
 pub fn check(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
-    let report =
-        explain::report(&check::check(spec, &Analysis::of(spec), memory, options, Purpose::Verdict)?, options.detail)?;
+    with_checked(spec, memory, options, |checked, patches| explain::report(checked, patches, options.detail))
+}
+
+fn with_checked<T>(
+    spec: &Spec,
+    memory: &dyn Memory,
+    options: &Options,
+    work: impl FnOnce(&Checked, Vec<Finding>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let (analysis, mut patched) = (&Analysis::of(spec), Overlay::new(memory));
+    let patches = Setting { spec, analysis, options }.patch(&mut patched, &mut History::default())?;
+    let bytes = if patches.is_empty() { memory } else { &patched };
+    let result = work(&check::check(spec, analysis, bytes, options, Purpose::Verdict)?, patches);
     memory.verify()?;
-    Ok(report)
+    result
 }
 
 /// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
 pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
-    planner::plan(spec, memory, options)
+    planner::plan(Setting { spec, analysis: &Analysis::of(spec), options }, memory)
 }
 
 /// The name of a set or relation, and its tuples in ascending order.
@@ -48,14 +60,12 @@ pub type Relation = (String, Vec<Vec<i64>>);
 
 /// Every set and relation that the bytes mean.
 pub fn model(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Vec<Relation>, Error> {
-    let analysis = Analysis::of(spec);
-    let model = check::check(spec, &analysis, memory, options, Purpose::Verdict)?.model;
-    let relations = spec.relations.iter().map(|(id, relation)| {
-        let mut tuples: Vec<_> = model.store(id)?.iter().map(|tuple| tuple.to_vec()).collect();
-        tuples.sort();
-        Ok((relation.name.clone(), tuples))
-    });
-    let relations = relations.collect();
-    memory.verify()?;
-    relations
+    with_checked(spec, memory, options, |checked, _| {
+        let relations = spec.relations.iter().map(|(id, relation)| {
+            let mut tuples: Vec<_> = checked.model.store(id)?.iter().map(|tuple| tuple.to_vec()).collect();
+            tuples.sort();
+            Ok((relation.name.clone(), tuples))
+        });
+        relations.collect()
+    })
 }

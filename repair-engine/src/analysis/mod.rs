@@ -11,7 +11,7 @@ use spec_lang::typed::{
     Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
-pub use self::reads::{filled_by, read_by_constraint};
+pub use self::reads::{filled_by, read_by_constraint, reads_model};
 pub use self::subject::Subject;
 
 /// What the engine needs to know of one expression.

@@ -38,6 +38,11 @@ pub fn read_by_constraint(spec: &Spec, constraint: &Constraint) -> Vec<RelationI
     search.finish()
 }
 
+/// Whether an expression reads any relation.
+pub fn reads_model(spec: &Spec, expr: ExprId) -> bool {
+    !Search { roots: vec![expr], ..Search::new(spec) }.finish().is_empty()
+}
+
 /// The relation that a rule adds to.
 pub fn filled_by(spec: &Spec, rule: &Rule) -> RelationId {
     match rule.target {

@@ -1,6 +1,6 @@
 //! Whether a spec may speak about an image at all: its signature and its preconditions.
 
-use spec_lang::typed::{Expr, ExprId, Id};
+use spec_lang::typed::{Expr, ExprId, Id, Requirement};
 
 use crate::Error;
 use crate::analysis::for_each_within;
@@ -46,7 +46,8 @@ pub fn identity(model: &mut Model) -> Result<Identity, Error> {
     Ok(if weakly { Identity::Matches } else { Identity::Unknown })
 }
 
-pub fn admit(model: &mut Model) -> Result<(), Error> {
+/// Works out all constants too.
+pub fn verify_identity(model: &mut Model) -> Result<(), Error> {
     let spec = model.spec;
     model.define(spec.consts.len())?;
     let wrong = |found| {
@@ -54,11 +55,14 @@ pub fn admit(model: &mut Model) -> Result<(), Error> {
         Err(Error::WrongFormat { expected, found })
     };
     match identity(model)? {
-        Identity::Matches => {}
-        Identity::Foreign(name) => return wrong(Some(name)),
-        Identity::Unknown => return wrong(None),
+        Identity::Matches => Ok(()),
+        Identity::Foreign(name) => wrong(Some(name)),
+        Identity::Unknown => wrong(None),
     }
-    for requirement in &model.spec.requirements {
+}
+
+pub fn require<'a>(model: &mut Model<'a>, requirements: &'a [Requirement]) -> Result<(), Error> {
+    for requirement in requirements {
         if !is_true(model, requirement.holds)? {
             let probe = Probe::new(model);
             return Err(Error::Precondition(Writer::default().message(

@@ -5,9 +5,11 @@ pub mod unique;
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{Constraint, ConstraintId, Demand, ExprId, KeyPart, Query, RuleId, Severity, Source, VarId};
+use spec_lang::typed::{
+    Constraint, ConstraintId, Demand, ExprId, KeyPart, Moment, Query, RuleId, Severity, Source, VarId,
+};
 
-pub use self::admit::{Identity, identity};
+pub use self::admit::{Identity, identity, require, verify_identity};
 use self::unique::{Duplicates, KeyLayout};
 use crate::analysis::{Analysis, Subject};
 use crate::lower::Lowerer;
@@ -119,10 +121,18 @@ pub fn check<'a>(
     purpose: Purpose,
 ) -> Result<Checked<'a>, Error> {
     let mut model = Model::new(spec, analysis, memory, options);
-    let found = admit::admit(&mut model).and_then(|()| model.fill(purpose != Purpose::Verdict)).and_then(|()| {
+    let found = verify_identity(&mut model).and_then(|()| {
+        require(&mut model, &spec.requirements)?;
+        model.fill(purpose != Purpose::Verdict)?;
         let rules = spec.rules.iter().filter(|(id, _)| model.doubtful[*id]).map(|(id, _)| Origin::Rule(id));
-        let all: Vec<_> = rules.chain(spec.constraints.iter().map(|(id, _)| Origin::Constraint(id))).collect();
-        if purpose == Purpose::NextRound { earliest(&model, all) } else { Ok((violations(&model, &all)?, true)) }
+        let constraints = || spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Check);
+        let all: Vec<_> = rules.chain(constraints().map(|(id, _)| Origin::Constraint(id))).collect();
+        // Stages go back and forth between sources, so one fused program beats a scan for each.
+        if purpose == Purpose::NextRound && constraints().all(|(_, it)| it.stage == 0) {
+            earliest(&model, all)
+        } else {
+            Ok((violations(&model, &all)?, true))
+        }
     });
     memory.verify()?;
     found.map(|(violated, is_complete)| Checked { model, violated, is_complete })
@@ -157,7 +167,7 @@ fn earliest(model: &Model, all: Vec<Origin>) -> Result<(Vec<Violated>, bool), Er
     Ok((violated, rest.is_empty()))
 }
 
-fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
+pub fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
     let (spec, mut lowerer, mut sinks) = (model.spec, Lowerer::new(model, false), Sinks(Vec::new()));
     for &origin in origins {
         lowerer.branch(|lowerer| sinks.lower(lowerer, spec, origin))?;

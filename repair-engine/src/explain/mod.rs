@@ -8,47 +8,55 @@ use foldhash::HashMap;
 pub use self::reads::Reads;
 pub use self::text::Writer;
 use crate::analysis::Subject;
-use crate::check::{Checked, Origin, Row, bound_before};
+use crate::check::{Checked, Origin, Row, Violated, bound_before};
 use crate::probe::{Env, Eval, Probe};
 use crate::{Error, Finding, Message, Report, Violation};
 
-pub fn report(checked: &Checked, detail: usize) -> Result<Report, Error> {
-    let (probe, spec) = (Probe::new(&checked.model), checked.model.spec);
-    let (eval, mut writer, mut findings) = (probe.plain(), Writer::default(), Vec::new());
+/// The findings of the patches, then those of the check.
+pub fn report(checked: &Checked, mut findings: Vec<Finding>, detail: usize) -> Result<Report, Error> {
+    let (probe, spec, mut writer) = (Probe::new(&checked.model), checked.model.spec, Writer::default());
     // A later stage's violation follows from an earlier one about the same object or the same bytes.
     let (mut by_subject, mut by_bytes) = (HashMap::default(), HashMap::default());
-    for (finding, violated) in checked.violated.iter().enumerate() {
-        let (origin, mut violations) = (violated.origin, Vec::new());
-        let query = origin.query(spec);
-        for (index, row) in violated.rows.iter().take(detail).enumerate() {
-            let env = eval.bind(query, row)?;
-            let location = eval.blame(origin, row, &env)?;
-            let subject = Subject::of(query, &env).filter(|subject| subject.source.is_some());
+    for violated in &checked.violated {
+        let (query, number) = (violated.origin.query(spec), findings.len());
+        let mut finding = finding(probe.plain(), &mut writer, violated, detail)?;
+        for (index, (violation, row)) in finding.violations.iter_mut().zip(&violated.rows).enumerate() {
+            let subject = Subject::of(query, &Env::of(query.bound(), &row.binding)).filter(|it| it.source.is_some());
             let causes = [
-                subject.map(|subject| *by_subject.entry(subject).or_insert((finding, index))),
-                location.as_ref().map(|location| *by_bytes.entry(location.bytes.clone()).or_insert((finding, index))),
+                subject.map(|subject| *by_subject.entry(subject).or_insert((number, index))),
+                violation.location.as_ref().map(|it| *by_bytes.entry(it.bytes.clone()).or_insert((number, index))),
             ];
-            let names = bound_before(query, row.reached).map(|var| spec.vars[var].name.clone());
-            violations.push(Violation {
-                message: problem(eval, &mut writer, origin, row, &env)?,
-                binding: names.zip(row.binding.iter().copied()).collect(),
-                location,
-                cause: causes.into_iter().flatten().min().filter(|cause| cause.0 < finding),
-            });
+            violation.cause = causes.into_iter().flatten().min().filter(|cause| cause.0 < number);
         }
-        let (file, line) = spec.locate(match origin {
-            Origin::Rule(rule) => spec.rules[rule].span,
-            Origin::Constraint(constraint) => spec.constraints[constraint].span,
-        });
-        findings.push(Finding {
-            constraint: origin.name(spec).to_owned(),
-            source: (file.to_owned(), line),
-            severity: origin.severity(spec),
-            count: violated.rows.len(),
-            violations,
-        });
+        findings.push(finding);
     }
     Ok(Report { findings })
+}
+
+pub fn finding(eval: Eval, writer: &mut Writer, violated: &Violated, detail: usize) -> Result<Finding, Error> {
+    let (spec, origin) = (eval.spec(), violated.origin);
+    let (query, mut violations) = (origin.query(spec), Vec::new());
+    for row in violated.rows.iter().take(detail) {
+        let env = eval.bind(query, row)?;
+        let names = bound_before(query, row.reached).map(|var| spec.vars[var].name.clone());
+        violations.push(Violation {
+            message: problem(eval, writer, origin, row, &env)?,
+            binding: names.zip(row.binding.iter().copied()).collect(),
+            location: eval.blame(origin, row, &env)?,
+            cause: None,
+        });
+    }
+    let (file, line) = spec.locate(match origin {
+        Origin::Rule(rule) => spec.rules[rule].span,
+        Origin::Constraint(constraint) => spec.constraints[constraint].span,
+    });
+    Ok(Finding {
+        constraint: origin.name(spec).to_owned(),
+        source: (file.to_owned(), line),
+        severity: origin.severity(spec),
+        count: violated.rows.len(),
+        violations,
+    })
 }
 
 /// What is wrong with one row.

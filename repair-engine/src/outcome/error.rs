@@ -27,3 +27,10 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
 }
+
+impl Error {
+    /// Whether other bytes might have been given a verdict.
+    pub(crate) fn is_about_the_bytes(&self) -> bool {
+        matches!(self, Self::Precondition(_) | Self::WrongFormat { .. } | Self::Budget(_))
+    }
+}

@@ -88,7 +88,7 @@ pub struct Bench<'a, 'o, 'm> {
     pub model: &'a Model<'a>,
     pub probe: &'a Probe<'a>,
     pub overlay: &'o mut Overlay<'m>,
-    pub original: &'m Original<'m>,
+    pub original: &'a Original<'a>,
     pub pools: &'o mut Pools,
     pub edits: Edits,
     pub trails: Trails,
@@ -101,7 +101,7 @@ pub struct Bench<'a, 'o, 'm> {
 impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
     pub fn new(
         probe: &'a Probe<'a>,
-        original: &'m Original<'m>,
+        original: &'a Original<'a>,
         overlay: &'o mut Overlay<'m>,
         pools: &'o mut Pools,
     ) -> Self {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use repair_store::Patch;
+use repair_store::{Edit, Memory, Patch};
 use spec_lang::typed::Asset;
 
 use super::census::{Census, Holdings, Item, overlap};
@@ -36,7 +36,7 @@ pub fn effects<'a>(
         return Ok(effects);
     }
     let (old, new) = (original.holdings()?, Holdings::of(after)?);
-    let written: Vec<_> = patch.edits.iter().map(|edit| edit.range.clone()).collect();
+    let written = rewritten(patch, old, [model.memory, after.memory])?;
     let (probe, mut names) = (Probe::new(after), [Writer::default(), Writer::default()]);
     let label = |probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple| {
         let (eval, asset) = (probe.plain(), &probe.plain().spec().assets[index]);
@@ -87,6 +87,25 @@ pub fn effects<'a>(
         }
     }
     Ok(effects)
+}
+
+/// The bytes of a patch, less held ones that were written before the first model was built.
+fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Result<Vec<Range<u64>>, Error> {
+    let (mut written, mut pages) = (Vec::new(), [[0; 512]; 2]);
+    for Edit { range, .. } in &patch.edits {
+        if held.overlap(range) == 0 {
+            written.push(range.clone());
+            continue;
+        }
+        for at in range.clone().step_by(512) {
+            let len = (range.end - at).min(512);
+            for (memory, page) in memories.iter().zip(&mut pages) {
+                memory.read(at, &mut page[..len as usize])?;
+            }
+            written.extend((pages[0][..len as usize] != pages[1][..len as usize]).then_some(at..at + len));
+        }
+    }
+    Ok(written)
 }
 
 /// What to say of an asset that shrinks, or ceases to be.

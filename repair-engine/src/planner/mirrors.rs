@@ -27,7 +27,7 @@ pub fn from_copies<'a>(
         let mut swapped = bench.overlay.fork();
         swapped.copy(original, copy)?;
         let other = match check(spec, bench.model.analysis, &swapped, options, Purpose::Verdict) {
-            Err(Error::Precondition(_) | Error::WrongFormat { .. } | Error::Budget(_)) => continue,
+            Err(error) if error.is_about_the_bytes() => continue,
             other => other?,
         };
         let mut verdict =

@@ -7,8 +7,10 @@ mod cuts;
 mod effects;
 mod goals;
 mod members;
+mod mends;
 mod mirrors;
 mod original;
+mod patches;
 mod pools;
 mod round;
 mod score;
@@ -21,41 +23,68 @@ use std::cmp::Reverse;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Memory, Overlay, Patch};
-use spec_lang::Spec;
 
 use self::bench::Bench;
 use self::effects::{Effects, effects};
 use self::original::Original;
+pub use self::patches::Setting;
 use self::pools::Pools;
-use self::round::{History, Round};
-use crate::analysis::{Analysis, Subject};
+pub use self::round::History;
+use self::round::Round;
+use crate::analysis::Subject;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::probe::Probe;
-use crate::{End, Error, Grade, Options, Plan, Severity, Shortage};
+use crate::{End, Error, Grade, Plan, Report, Severity, Shortage};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
+/// Evidence can bring more of it to light, such as a mended pointer to a damaged block.
+const MOST_EVIDENCE_ROUNDS: usize = 4;
 
-pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
-    let analysis = Analysis::of(spec);
-    let first = check(spec, &analysis, memory, options, Purpose::Repair)?;
-    let (before, original) = (report(&first, options.detail)?, Original::new(&first.model));
-    let (mut overlay, mut pools, mut history) = (Overlay::new(memory), Pools::new(spec), History::default());
+pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
+    let Setting { spec, analysis, options } = setting;
+    let (mut overlay, mut history) = (Overlay::new(memory), History::default());
+    let mut patched = setting.patch(&mut overlay, &mut history)?;
+    let (mut before, mut checks) = (Report::default(), 0);
+    loop {
+        let start = overlay.fork();
+        let first = check(spec, analysis, &start, options, Purpose::Repair)?;
+        if checks == 0 {
+            before = report(&first, std::mem::take(&mut patched), options.detail)?;
+        }
+        checks += 1;
+        let looks = checks <= MOST_EVIDENCE_ROUNDS && has_errors(&first) && !refuses(&first);
+        if !(looks && setting.follow_evidence(&first.model, &mut overlay, &mut history)?) {
+            let plan = rounds(setting, &first, overlay, history, before)?;
+            memory.verify()?;
+            return Ok(Plan { checks: plan.checks + checks - 1, ..plan });
+        }
+    }
+}
+
+/// Grades are measured from `first`, so what patches and evidence have written costs nothing.
+fn rounds(
+    setting: Setting,
+    first: &Checked,
+    mut overlay: Overlay,
+    mut history: History,
+    before: Report,
+) -> Result<Plan, Error> {
+    let Setting { spec, analysis, options } = setting;
+    let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
     let mut purpose = Purpose::NextRound;
     let end = loop {
         let snapshot = overlay.fork();
-        let later = match (checks > 1).then(|| check(spec, &analysis, &snapshot, options, purpose)).transpose() {
-            // The repairs have broken what the spec relies on.
-            Err(Error::Precondition(_) | Error::WrongFormat { .. } | Error::Budget(_)) => {
-                break End::Stuck(before.clone());
-            }
+        let later = match (checks > 1).then(|| check(spec, analysis, &snapshot, options, purpose)).transpose() {
+            Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
             later => later?,
         };
-        let checked = later.as_ref().unwrap_or(&first);
+        let checked = later.as_ref().unwrap_or(first);
+        let remaining = |patches| report(checked, patches, options.detail);
         if refuses(checked) {
-            break End::Refused(report(checked, options.detail)?);
+            break End::Refused(remaining(Vec::new())?);
         }
         options.control.round.store(checks, Relaxed);
         pools.start_round(spec);
@@ -69,20 +98,30 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
             (checks, purpose) = (checks + 1, Purpose::Repair);
             continue;
         }
-        if checked.violated.iter().any(|violated| violated.origin.severity(spec) > Severity::Note) {
-            let remaining = report(checked, options.detail)?;
+        if has_errors(checked) {
+            let remaining = remaining(Vec::new())?;
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
+        if before.findings.is_empty() {
+            break End::Consistent;
+        }
+        // A later check must find no patch to apply either.
+        match setting.patch(&mut snapshot.fork(), &mut History::default()) {
+            Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
+            Ok(patches) if !patches.is_empty() => break End::Stuck(remaining(patches)?),
+            other => drop(other?),
+        }
+        patch = snapshot.patch()?;
         if checks > 1 {
-            patch = snapshot.patch()?;
             outcome = effects(&original, &checked.model, &patch, options.detail)?;
         }
         break End::Consistent;
     };
-    memory.verify()?;
 
-    for (effect, (source, tuple)) in history.losses.iter().filter(|_| end == End::Consistent) {
-        outcome.grades.insert(Subject { source: source.as_ref(), tuple: tuple.clone() }, Grade::Discard);
+    for (effect, subject) in history.losses.iter().filter(|_| end == End::Consistent) {
+        if let Some((source, tuple)) = subject {
+            outcome.grades.insert(Subject { source: source.as_ref(), tuple: tuple.clone() }, Grade::Discard);
+        }
         outcome.list.push(effect.clone());
     }
     outcome.list.sort_by_key(|effect| Reverse(effect.grade));
@@ -105,6 +144,10 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
         patch,
         checks,
     })
+}
+
+fn has_errors(checked: &Checked) -> bool {
+    checked.violated.iter().any(|violated| violated.origin.severity(checked.model.spec) > Severity::Note)
 }
 
 fn refuses(checked: &Checked) -> bool {

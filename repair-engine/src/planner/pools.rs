@@ -33,6 +33,8 @@ struct Supply {
     /// Nothing before these is available.
     next_given: usize,
     next_stock: usize,
+    /// This round's stock has no run of this length.
+    too_long: Option<i64>,
 }
 
 impl Pools {
@@ -43,7 +45,7 @@ impl Pools {
     pub fn start_round(&mut self, spec: &Spec) {
         for (id, _) in spec.pools.iter() {
             let supply = &mut self.supplies[id];
-            (supply.stock, supply.complete, supply.next_stock) = (Vec::new(), false, 0);
+            (supply.stock, supply.complete, supply.next_stock, supply.too_long) = (Vec::new(), false, 0, None);
         }
     }
 
@@ -107,24 +109,50 @@ impl Bench<'_, '_, '_> {
         Ok(element)
     }
 
+    /// Takes consecutive numbers from the stock, and returns the least.
+    pub fn take_run(&mut self, id: PoolId, count: i64) -> Result<Option<i64>, Error> {
+        let (mut index, mut run) = (self.pools.supplies[id].next_stock, 0..0);
+        self.in_stock(id, &mut index)?;
+        self.pools.supplies[id].next_stock = index;
+        let is_hopeless = self.pools.supplies[id].too_long.is_some_and(|too_long| count >= too_long);
+        while let Some(element) = if count > 0 && !is_hopeless { self.in_stock(id, &mut index)? } else { None } {
+            index += 1;
+            run = if element == run.end && !run.is_empty() { run.start } else { element }..element.saturating_add(1);
+            if run.end - run.start == count {
+                run.clone().try_for_each(|element| self.apply(Op::Take(id, element)))?;
+                return Ok(Some(run.start));
+            }
+        }
+        if count > 0 && !is_hopeless {
+            self.pools.supplies[id].too_long = Some(count);
+        }
+        self.pools.ran_dry = self.pools.ran_dry.or(Some(id));
+        Ok(None)
+    }
+
     fn available(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
-        let (original, supply) = (self.original.probe.plain(), &mut self.pools.supplies[id]);
+        let supply = &mut self.pools.supplies[id];
         supply.next_given += supply.given[supply.next_given..].iter().take_while(|it| supply.used.contains(it)).count();
         if let Some(&element) = supply.given.get(supply.next_given) {
             return Ok(Some(element));
         }
-        let (Some((query, value)), Some((first_query, _))) =
-            (&self.spec.pools[id].stock, &original.spec().pools[id].stock)
-        else {
-            return Ok(None);
-        };
+        let mut index = supply.next_stock;
+        let element = self.in_stock(id, &mut index)?;
+        self.pools.supplies[id].next_stock = index;
+        Ok(element)
+    }
+
+    /// Moves `index` on to the next element of the stock that may be taken.
+    fn in_stock(&mut self, id: PoolId, index: &mut usize) -> Result<Option<i64>, Error> {
+        let (original, supply) = (self.original.probe.plain(), &mut self.pools.supplies[id]);
+        let Some((query, value)) = &self.spec.pools[id].stock else { return Ok(None) };
         loop {
-            while let Some(&element) = supply.stock.get(supply.next_stock) {
-                let was_free = || original.rows_where(&first_query.clauses, &Env::default(), &[(*value, element)], 1);
+            while let Some(&element) = supply.stock.get(*index) {
+                let was_free = || original.rows_where(&query.clauses, &Env::default(), &[(*value, element)], 1);
                 if !supply.used.contains(&element) && !was_free()?.is_empty() {
                     return Ok(Some(element));
                 }
-                supply.next_stock += 1;
+                *index += 1;
             }
             if supply.complete {
                 return Ok(None);
@@ -134,7 +162,10 @@ impl Bench<'_, '_, '_> {
             let stock =
                 rows.iter().filter_map(|row| eval.value(*value, row).transpose()).collect::<Result<Vec<_>, _>>()?;
             supply.complete = rows.len() < limit || stock.len() <= supply.stock.len();
-            (supply.stock, supply.next_stock) = (stock, 0);
+            if !stock.starts_with(&supply.stock) {
+                (*index, supply.next_stock) = (0, 0);
+            }
+            supply.stock = stock;
         }
     }
 }

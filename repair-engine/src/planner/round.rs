@@ -1,7 +1,7 @@
 //! One round: repairs every violation of the earliest stage that can be repaired, one after another.
 
 use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{PoolId, Source};
+use spec_lang::typed::{Constraint, PoolId, Source};
 
 use super::bench::{Bench, Op};
 use super::choose::{Choice, Stage};
@@ -26,8 +26,8 @@ type Touched = (Option<Source>, Tuple);
 pub struct History {
     /// Each change, with the subjects that it touched.
     pub changes: Vec<(Change, Vec<Touched>)>,
-    /// Losses of assets that the first model does not have.
-    pub losses: Vec<(Effect, Touched)>,
+    /// Losses that a mend declares, and those of assets that the first model does not have.
+    pub losses: Vec<(Effect, Option<Touched>)>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: std::collections::BTreeMap<PoolId, usize>,
     /// States that fields have left.
@@ -53,11 +53,18 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     /// Returns whether anything was written.
     pub fn run(&mut self, checked: &'a Checked<'a>) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.changes.len());
-        let mut passed_over = false;
+        let (mut passed_over, mut declared) = (false, 0);
         for stage in &checked.violated {
+            // The constraints of one declared stage do not wait for each other.
+            let number = stage.origin.constraint(spec).map_or(0, |constraint| constraint.stage);
+            if self.is_stale && (number == 0 || number != declared) {
+                break;
+            }
+            declared = number;
             // External constraints depend on nothing that follows them, so one round takes them all.
             if stage.origin.is_external(spec) {
                 self.repair_each(stage)?;
+                self.is_stale = false;
                 continue;
             }
             for (row, ops) in from_copies(&mut self.bench, checked, stage, self.options)? {
@@ -69,11 +76,8 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
                     self.keep(stage.origin, row, &ops, &subjects, Some("follow the spare copy".to_owned().into()))?;
                 }
             }
-            if !self.is_stale {
+            if !self.is_stale || declared > 0 {
                 self.repair_each(stage)?;
-            }
-            if self.is_stale {
-                break;
             }
             // A later repair may clear the way for a stage that is stuck, but not for ever.
             if self.history.changes.len() == before && stage.origin.severity(spec) > Severity::Note && !passed_over {
@@ -90,20 +94,22 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         Ok(self.history.changes.len() > before)
     }
 
-    fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
+    pub fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
         let (origin, mut stage) = (violated.origin, Stage::default());
         for row in &violated.rows {
             self.bench.model.meter.renew()?;
             self.bench.pools.ran_dry = None;
+            if let Some(constraint) = origin.constraint(self.bench.spec).filter(|it| !it.mends.is_empty()) {
+                self.mend(origin, constraint, row)?;
+                continue;
+            }
             let mut choice = Choice::new(&mut self.bench, &self.history.left, &mut stage, origin, row)?;
             if choice.is_resolved()? {
                 continue;
             }
             let best = choice.best()?;
-            if let Some(pool) =
-                self.bench.pools.ran_dry.filter(|_| best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion))
-            {
-                *self.history.shortages.entry(pool).or_default() += 1;
+            if best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion) {
+                self.note_shortage();
             }
             let Some(best) = best else { continue };
             let words = best
@@ -116,6 +122,36 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         Ok(())
     }
 
+    fn mend(&mut self, origin: Origin, constraint: &'a Constraint, row: &Row) -> Result<(), Error> {
+        let Some(env) = self.bench.still_violating(constraint, row)? else { return Ok(()) };
+        let found = self.bench.first_mend(constraint, &env)?;
+        if found.as_ref().is_none_or(|(mend, _)| mend.discards) {
+            self.note_shortage();
+        }
+        let Some((mend, ops)) = found else { return Ok(()) };
+        let (eval, subjects) = (self.bench.probe.plain(), Vec::from_iter(Subject::of(&constraint.query, &env)));
+        let words = self.writer.message(eval, &mend.script.description, &env)?;
+        let grade = if mend.discards {
+            let Message(problem) = self.writer.message(eval, &constraint.message, &env)?;
+            let asset = Message([&*problem, b":"].concat());
+            self.history.losses.push((Effect { grade: Grade::Discard, asset, fate: words.clone() }, None));
+            Grade::Discard
+        } else if ops.iter().any(|op| matches!(op, Op::Take(..))) {
+            Grade::Rescue
+        } else {
+            Grade::Recompute
+        };
+        self.keep(origin, row, &ops, &subjects, Some(words))?;
+        self.history.changes.last_mut().expect("it was kept").0.grade = grade;
+        Ok(())
+    }
+
+    fn note_shortage(&mut self) {
+        if let Some(pool) = self.bench.pools.ran_dry {
+            *self.history.shortages.entry(pool).or_default() += 1;
+        }
+    }
+
     /// Comparing the first model with the last misses assets that came to light only in between.
     fn note_harm(&mut self, Harm { subject, from, to }: &Harm<'a>) -> Result<(), Error> {
         let (eval, first) = (self.bench.probe.plain(), self.bench.original.holdings()?);
@@ -124,7 +160,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             for row in eval.rows(&asset.query.clauses, &env, 1)? {
                 let asset = self.writer.message(eval, &asset.label, &row)?;
                 let effect = Effect { grade: Grade::Discard, asset, fate: loss(*from, *to) };
-                self.history.losses.push((effect, (subject.source.cloned(), subject.tuple.clone())));
+                self.history.losses.push((effect, Some((subject.source.cloned(), subject.tuple.clone()))));
             }
         }
         Ok(())

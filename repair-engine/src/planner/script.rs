@@ -48,7 +48,11 @@ impl<'a> Bench<'a, '_, '_> {
                 self.apply(Op::Bytes { field: place.field, at, content: Content::Fill(byte) })?;
             }
             Statement::Let(var, value) => env.set(*var, self.eval().value(*value, env)?),
-            Statement::Take(var, pool, _) => env.set(*var, Some(or_fail!(self.take(*pool)))),
+            Statement::Take(var, pool, None) => env.set(*var, Some(or_fail!(self.take(*pool)))),
+            Statement::Take(var, pool, Some(count)) => {
+                let count = or_fail!(self.eval().value(*count, env));
+                env.set(*var, Some(or_fail!(self.take_run(*pool, count))));
+            }
             Statement::Give(value) => {
                 let (element, Some(pool)) = (or_fail!(self.eval().value(*value, env)), self.pools.growing()) else {
                     return Ok(false);

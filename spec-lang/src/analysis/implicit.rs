@@ -42,7 +42,7 @@ fn implicit(name: String, message: Vec<Text>, clause: Clause, holds: ExprId, spa
         query: Query { clauses: vec![clause] },
         demand: Demand::Holds(holds),
         mends: Vec::new(),
-        patch: None,
+        moment: Moment::Check,
         stage: 0,
         fallbacks: Vec::new(),
         refuse: false,

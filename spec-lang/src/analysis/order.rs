@@ -22,7 +22,7 @@ pub fn order_constraints(draft: &mut Draft, implicit: Vec<Constraint>, depths: &
             Constraint { demand: Demand::Copies { mirror, .. }, .. } => {
                 externals[1 + usize::from(mirror)].push(expansions)
             }
-            Constraint { patch: Some(_), .. } => patches.push(expansions),
+            Constraint { moment: Moment::Patch(_) | Moment::Evidence, .. } => patches.push(expansions),
             Constraint { stage: 0, .. } => design.push(expansions),
             _ => staged.push(expansions),
         }
@@ -128,7 +128,11 @@ pub fn order_requirements(draft: &mut Draft) {
     }
     ordered.extend(roots.into_iter().zip(positions).map(|((_, root), position)| ((position, false), root)));
     ordered.sort_by_key(|&(key, _)| key);
-    for before in draft.constraints.iter_mut().flatten().filter_map(|constraint| constraint.patch.as_mut()) {
+    for before in
+        draft.constraints.iter_mut().flatten().filter_map(|constraint| {
+            if let Moment::Patch(before) = &mut constraint.moment { Some(before) } else { None }
+        })
+    {
         *before = ordered.partition_point(|&((position, _), _)| position < *before);
     }
     draft.spec.requirements = ordered.into_iter().map(|(_, requirement)| requirement).collect();

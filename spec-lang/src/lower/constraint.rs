@@ -7,7 +7,7 @@ use crate::draft::words;
 use crate::syntax::ast::{self, Comparison, NodeId, NumberFormat};
 use crate::syntax::plain_string;
 use crate::typed::{
-    Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Query, Requirement, Span, Text,
+    Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Moment, Query, Requirement, Span, Text,
 };
 
 impl<'a> Lowerer<'a> {
@@ -47,7 +47,7 @@ impl<'a> Lowerer<'a> {
         let fallbacks =
             written.fallbacks.iter().flatten().map(|script| self.script(script)).collect::<Fallible<_>>()?;
         let (severity, refuse) = (written.severity, written.fallbacks.iter().any(Option::is_none));
-        let is_staged = !written.is_patch && !demand.is_external();
+        let is_staged = written.moment == Moment::Check && !demand.is_external();
         Ok(Constraint {
             name,
             message,
@@ -55,7 +55,11 @@ impl<'a> Lowerer<'a> {
             query,
             demand,
             mends: self.mends(written)?,
-            patch: written.is_patch.then_some(self.requirements),
+            moment: if let Moment::Patch(_) = written.moment {
+                Moment::Patch(self.requirements)
+            } else {
+                written.moment
+            },
             stage: if is_staged { self.stages } else { 0 },
             fallbacks,
             refuse,

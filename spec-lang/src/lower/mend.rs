@@ -3,16 +3,19 @@
 use super::Lowerer;
 use crate::diagnostics::{Failure, Fallible};
 use crate::syntax::ast::{self, Demand};
-use crate::typed::{Mend, Severity, Span, Statement};
+use crate::typed::{Mend, Moment, Severity, Span, Statement};
 
 impl Lowerer<'_> {
     /// Refuses mends where they would never be tried, or would keep other repairs from being tried.
     pub(super) fn check_mends(&self, written: &ast::Constraint, span: Span) -> Fallible<()> {
-        if written.is_patch && written.severity == Severity::Note {
+        let (is_early, what) = earliness(written);
+        if written.moment == Moment::Evidence && written.severity != Severity::Error {
+            return Err(Failure::new(span, "evidence is never reported, and so has no severity"));
+        } else if is_early && written.severity == Severity::Note {
             return Err(Failure::new(span, "a patch may be `pending`, but not a `note`"));
         }
         let Some(first) = written.mends.first() else {
-            return if written.is_patch { Err(Failure::new(span, "a patch needs a `mend`")) } else { Ok(()) };
+            return if is_early { Err(Failure::new(span, format!("{what} needs a `mend`"))) } else { Ok(()) };
         };
         let message = match written.demand {
             Demand::External { .. } => {
@@ -28,10 +31,11 @@ impl Lowerer<'_> {
     pub(super) fn mends(&mut self, written: &ast::Constraint) -> Fallible<Vec<Mend>> {
         let lower = |mend: &ast::Mend| {
             let script = self.script(&mend.script)?;
-            if written.is_patch && mend.discards {
-                self.fail(mend.script.description, "a patch may not `discard`")
-            } else if written.is_patch && takes(&script.body) {
-                self.fail(mend.script.description, "a patch may not `take` from a pool")
+            let (is_early, what) = earliness(written);
+            if is_early && mend.discards {
+                self.fail(mend.script.description, format!("{what} may not `discard`"))
+            } else if is_early && takes(&script.body) {
+                self.fail(mend.script.description, format!("{what} may not `take` from a pool"))
             } else {
                 Ok(Mend { script, discards: mend.discards })
             }
@@ -47,4 +51,9 @@ fn takes(statements: &[Statement]) -> bool {
         Statement::For(_, body) => takes(body),
         _ => false,
     })
+}
+
+/// Whether it is mended before the first round, and what to call it then.
+fn earliness(written: &ast::Constraint) -> (bool, &'static str) {
+    (written.moment != Moment::Check, if written.moment == Moment::Evidence { "evidence" } else { "a patch" })
 }

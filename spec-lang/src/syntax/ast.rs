@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use crate::diagnostics::excerpt;
-use crate::typed::{FileId, Id, Severity, SourceFile, Span, Table};
+use crate::typed::{FileId, Id, Moment, Severity, SourceFile, Span, Table};
 
 /// All files of a spec.
 #[derive(Default)]
@@ -225,7 +225,8 @@ pub struct Constraint {
     pub message: Option<NodeId>,
     pub clauses: Vec<NodeId>,
     pub demand: Demand,
-    pub is_patch: bool,
+    /// A patch does not know its requirements yet.
+    pub moment: Moment,
     pub mends: Vec<Mend>,
     /// `None` stands for `else refuse`.
     pub fallbacks: Vec<Option<Script>>,
@@ -235,7 +236,16 @@ impl Constraint {
     /// An error without repairs.
     pub fn new(name: Option<Name>, message: Option<NodeId>, clauses: Vec<NodeId>, demand: Demand) -> Box<Self> {
         let (mends, fallbacks) = (Vec::new(), Vec::new());
-        Box::new(Self { severity: Severity::Error, name, message, clauses, demand, is_patch: false, mends, fallbacks })
+        Box::new(Self {
+            severity: Severity::Error,
+            name,
+            message,
+            clauses,
+            demand,
+            moment: Moment::Check,
+            mends,
+            fallbacks,
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use super::ast::NumberFormat;
 use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
-pub const DECLARATION_WORDS: [&str; 29] = [
+pub const DECLARATION_WORDS: [&str; 30] = [
     "import",
     "const",
     "enum",
@@ -36,6 +36,7 @@ pub const DECLARATION_WORDS: [&str; 29] = [
     "view",
     "stage",
     "patch",
+    "evidence",
 ];
 
 /// Words that are never names, except of fields.

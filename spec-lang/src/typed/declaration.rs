@@ -120,8 +120,8 @@ pub struct Constraint {
     pub demand: Demand,
     /// If there are any, the only candidates. The first that writes something is taken.
     pub mends: Vec<Mend>,
-    /// For a `patch`, how many of the spec's requirements come before it. Patches are the first constraints.
-    pub patch: Option<usize>,
+    /// When it is evaluated.
+    pub moment: Moment,
     /// How many `stage` declarations come before it; 0 for a patch, and for an implicit or external constraint.
     pub stage: usize,
     /// The last candidates, in order.
@@ -130,6 +130,17 @@ pub struct Constraint {
     pub refuse: bool,
     /// Where it is written.
     pub span: Span,
+}
+
+/// When a constraint is evaluated. Patches and evidence are the first constraints of a spec.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Moment {
+    /// Before the model is built, once so many of the spec's requirements hold. Its mends are laid over the image.
+    Patch(usize),
+    /// Before the first round of repairs, and never by a check.
+    Evidence,
+    /// In every check.
+    Check,
 }
 
 /// A repair that a constraint spells out.

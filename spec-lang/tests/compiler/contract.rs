@@ -81,7 +81,7 @@ pub fn check_contract(spec: &Spec) {
     written.dedup();
     assert_eq!(written.iter().map(|&(name, _)| name).collect::<BTreeSet<_>>().len(), written.len());
     assert!(spec.constraints.iter().is_sorted_by_key(|(_, it)| (
-        it.patch.is_none(),
+        it.moment == Moment::Check,
         it.demand.is_external(),
         it.stage
     )));

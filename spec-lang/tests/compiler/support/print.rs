@@ -80,7 +80,11 @@ impl Printer<'_> {
                     format!("unique ({}){}", self.key(key), optional("fresh", fresh.as_ref(), |it| self.script(&it.1)))
                 }
             };
-            let patch = optional("patch after", it.patch, |before| before.to_string());
+            let patch = match it.moment {
+                Moment::Patch(before) => optional("patch after", Some(before), |before| before.to_string()),
+                Moment::Evidence => " evidence".into(),
+                Moment::Check => String::new(),
+            };
             let stage = optional("stage", (it.stage > 0).then_some(it.stage), |stage| stage.to_string());
             lines.push(format!("{:?} {}{patch}{stage} {}", it.severity, it.name, self.text(&it.message)));
             lines.push(format!("    {}{demand}", self.query(&it.query)));

@@ -1,0 +1,89 @@
+//! Writes that come before any judgement: patches, which a check lays over the image too, and evidence,
+//! which only the original bytes hold.
+
+use repair_store::{Memory, Overlay};
+use spec_lang::Spec;
+use spec_lang::typed::{Clause, Constraint, Moment};
+
+use super::bench::Bench;
+use super::original::Original;
+use super::pools::Pools;
+use super::round::{History, Round};
+use crate::analysis::{Analysis, read_by_constraint, reads_model};
+use crate::check::{Origin, Violated, require, verify_identity, violations};
+use crate::explain::{Writer, finding};
+use crate::model::Model;
+use crate::probe::{Env, Probe};
+use crate::{Error, Finding, Options};
+
+/// What every step of a run shares.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub spec: &'a Spec,
+    pub analysis: &'a Analysis,
+    pub options: &'a Options,
+}
+
+impl Setting<'_> {
+    /// Applies each patch that is violated, in order, and returns what they found.
+    pub fn patch(self, overlay: &mut Overlay, history: &mut History) -> Result<Vec<Finding>, Error> {
+        let patches = self.spec.constraints.iter().filter_map(|(id, constraint)| match constraint.moment {
+            Moment::Patch(requirements) => Some((Origin::Constraint(id), constraint, requirements)),
+            _ => None,
+        });
+        let (mut patches, mut findings) = (patches.peekable(), Vec::new());
+        // The constants hold until something is written.
+        while patches.peek().is_some() {
+            let snapshot = overlay.fork();
+            let (mut model, mut verified) = (Model::new(self.spec, self.analysis, &snapshot, self.options), 0);
+            verify_identity(&mut model)?;
+            for (origin, constraint, requirements) in patches.by_ref() {
+                require(&mut model, &self.spec.requirements[verified..requirements])?;
+                verified = requirements;
+                if is_ruled_out(&model, constraint)? {
+                    continue;
+                }
+                model.fill_only(&read_by_constraint(self.spec, constraint))?;
+                let violated = violations(&model, &[origin])?;
+                let Some(first) = violated.first() else { continue };
+                findings.push(finding(Probe::new(&model).plain(), &mut Writer::default(), first, self.options.detail)?);
+                if self.mend(&model, &violated, overlay, history)? {
+                    break;
+                }
+            }
+        }
+        overlay.verify()?;
+        Ok(findings)
+    }
+
+    /// Follows the evidence that a model's bytes hold. Returns whether there was any.
+    pub fn follow_evidence(self, model: &Model, overlay: &mut Overlay, history: &mut History) -> Result<bool, Error> {
+        let evidence = self.spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Evidence);
+        let origins: Vec<_> = evidence.map(|(id, _)| Origin::Constraint(id)).collect();
+        Ok(!origins.is_empty() && self.mend(model, &violations(model, &origins)?, overlay, history)?)
+    }
+
+    fn mend(
+        self,
+        model: &Model,
+        violated: &[Violated],
+        overlay: &mut Overlay,
+        history: &mut History,
+    ) -> Result<bool, Error> {
+        let (probe, original, mut pools) = (Probe::new(model), Original::new(model), Pools::new(self.spec));
+        let before = history.changes.len();
+        let mut round = Round::new(Bench::new(&probe, &original, overlay, &mut pools), history, self.options);
+        violated.iter().try_for_each(|violated| round.repair_each(violated))?;
+        Ok(history.changes.len() > before)
+    }
+}
+
+/// Whether a first condition that needs no model is false, as it is for most patches on most images.
+fn is_ruled_out(model: &Model, patch: &Constraint) -> Result<bool, Error> {
+    match patch.query.clauses.first() {
+        Some(&Clause::Filter(test)) if !reads_model(model.spec, test) => {
+            Probe::new(model).plain().is((test, false), &Env::default())
+        }
+        _ => Ok(false),
+    }
+}

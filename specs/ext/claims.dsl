@@ -1,0 +1,203 @@
+// Who owns which clusters, and what is done when two claim one.
+
+// With bigalloc, the extents of one logical cluster share it, and the first of them claims it.
+fn first_claimed(n: Inode, logical, start) = cluster_of(start)
+    + int(BIGALLOC and exists(l in logical - logical % CLUSTER_BLOCKS..logical => holds(cluster_of(block_of(n, l)) == cluster_of(start))));
+
+// A block of an inode's map, and the slot that leads to it.
+view limbs() {
+    for (i, node, _, slot) in branches => (i, address(node) / BLOCK, slot);
+    for (i, b, _, _, slot) in tables => (i, b, slot);
+}
+
+set claimed: clusters repeated shared;
+rule for i in live, let n = inode(i), (logical, start, blocks_long, _, _) in runs(i, n),
+    c in first_claimed(n, logical, start)..cluster_after(start, blocks_long) => c in claimed;
+rule for (_, b, _) in limbs() => cluster_of(b) in claimed;
+rule for b in attribute_blocks => cluster_of(b) in claimed;
+rule for is_usable(RESIZE_TABLE) => cluster_of(RESIZE_TABLE) in claimed;
+
+set contested: clusters;
+rule for not S.shared_blocks, c in shared => c in contested;
+rule for (_, first, bits) in bitmap_words(), let both = bits_of_claimed(first, bits) & bits_of_reserved(first, bits), both != 0,
+    k in 0..64, both >> k & 1 == 1 => first + k in contested;
+
+// The least rank keeps a cluster: first what cannot move, then the blocks of maps, then data.
+fn rank(i, slot, is_data: bool) = (if i == BAD_BLOCKS { 1 } else if is_system(i) { 2 } else { 3 + int(is_data) }) << 56 | slot;
+
+relation rivals(int, int);
+rule for size(contested) > 0, i in live, let n = inode(i), (logical, start, blocks_long, slot, _) in runs(i, n),
+    exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested),
+    c in first_claimed(n, logical, start)..cluster_after(start, blocks_long), c in contested => (c, rank(i, slot, true)) in rivals;
+rule for (i, b, slot) in limbs(), cluster_of(b) in contested => (cluster_of(b), rank(i, slot, false)) in rivals;
+rule for c in contested, c in reserved or c == cluster_of(RESIZE_TABLE) or c << CLUSTER_SHIFT in attribute_blocks => (c, 0) in rivals;
+
+fn must_yield(c, own) = c in contested and exists((c, other) in rivals, other < own);
+fn wild_pointers(b) = count(k in 0..POINTERS, word(b * BLOCK + 4 * k) != 0, not is_block(word(b * BLOCK + 4 * k)));
+
+stage "shared tables";
+
+constraint false_table "{path(i)} takes another file's data for a table of pointers":
+    for (i, b, _, _, slot) in tables, cluster_of(b) in contested, word(slot) == b => wild_pointers(b) < POINTERS / 4
+    discard "clear the pointer" { word(slot) = 0; };
+
+stage "shared nodes";
+
+constraint shared_limb "a block of the map of {path(i)} belongs to something else too":
+    for (i, b, slot) in limbs() => not must_yield(cluster_of(b), rank(i, slot, false))
+    mend "give it a copy" {
+        let c = take free_clusters;
+        block(c << CLUSTER_SHIFT) = block(b);
+        if inode(i).has_extents { (Branch @ slot).block = c << CLUSTER_SHIFT; } else { word(slot) = c << CLUSTER_SHIFT; }
+    }
+    discard "give up what it maps" { if inode(i).has_extents { (Branch @ slot).block = 0; } else { word(slot) = 0; } };
+
+stage "entries of maps";
+
+constraint wild_pointer "{path(i)} points outside the volume for its block {logical}":
+    for i in live, let n = inode(i), (slot, logical, is_data) in slots(i, n), word(slot) != 0, not is_block(word(slot)) or not is_data
+    => is_usable(word(slot))
+    mend "clear the pointer, which lies beyond the end" { need(logical >= size_in_blocks(n)); word(slot) = 0; }
+    discard "leave a hole" { word(slot) = 0; };
+
+constraint wild_extent "an extent of {path(i)} is empty or lies outside the volume":
+    for i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k)
+    => is_inside(x) and is_aligned(x)
+    mend "remove it, since it lies beyond the end" {
+        need(k == node.entries - 1 and (x.logical >= size_in_blocks(n) or missing_blocks(i, n) == 0 and x.coded_length == 0));
+        remove_entry(node, k);
+    }
+    discard "leave a hole" {
+        let last = node.entries - 1;
+        for j in 0..last + 1 - k, not (is_inside(extent(node, last - j)) and is_aligned(extent(node, last - j))) { remove_entry(node, last - j); }
+    };
+
+stage "order of maps";
+
+// A gap before the extent that it fills exactly shows where it belongs.
+fn fills_gap(n: Inode, node: Node, k, limit) =
+    end_before(node, k) + length(extent(node, k)) == min(limit_of(node, k, limit), size_in_blocks(n));
+
+constraint moved_extent "an extent of {path(i)} has the wrong place in the file":
+    for i in misshapen, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
+        k > 0 or node == root_node(n), x.logical != end_before(node, k), not is_confirmed(i, address(x)), not i in orphans
+    => not fills_gap(n, node, k, limit)
+    mend "move it to the gap that it fills" { x.logical = end_before(node, k); };
+
+constraint branch_key "a branch of the extent tree of {path(i)} disagrees with its node about where it starts":
+    for (i, node, _, slot) in branches, node.entries > 0 => (Branch @ slot).logical == extent(node, 0).logical
+    mend "follow the branch" {
+        need(node.depth == 0 and is_confirmed(i, slot) and not is_confirmed(i, address(node) + 12));
+        extent(node, 0).logical = (Branch @ slot).logical;
+    }
+    mend "follow the node" { (Branch @ slot).logical = extent(node, 0).logical; };
+
+stage "overlaps in maps";
+
+fn is_in_order(node: Node, k, limit) = {
+    let x = extent(node, k);
+    if node.depth == 0 { x.logical >= end_before(node, k) and logical_end(x) <= limit }
+    else { (k == 0 or x.logical > extent(node, k - 1).logical) and x.logical < limit }
+};
+
+constraint extent_order "the extents of {path(i)} overlap, or are out of order":
+    for i in live, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries => is_in_order(node, k, limit)
+    mend "swap two that do not overlap" {
+        need(node.depth == 0 and k > 0 and logical_end(extent(node, k)) <= extent(node, k - 1).logical);
+        let at = address(extent(node, k - 1));
+        for w in 0..3 { let kept = word(at + 4 * w); word(at + 4 * w) = word(at + 12 + 4 * w); word(at + 12 + 4 * w) = kept; }
+    }
+    discard "shorten the earlier one" {
+        need(node.depth == 0 and k > 0 and extent(node, k - 1).logical < extent(node, k).logical and logical_end(extent(node, k)) <= limit);
+        set_length(extent(node, k - 1), extent(node, k).logical - extent(node, k - 1).logical);
+    }
+    discard "remove the later one" { remove_entry(node, k); };
+
+constraint split_cluster "{path(i)} maps one logical cluster to two places":
+    for BIGALLOC, i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 1..node.entries, let x = extent(node, k),
+        let before = extent(node, k - 1), cluster_of(x.logical) == cluster_of(logical_end(before) - 1), is_inside(x), is_inside(before)
+    => x.start - x.logical == before.start - before.logical
+    mend "move its blocks to the first" {
+        let moved = min(length(x), CLUSTER_BLOCKS - x.logical % CLUSTER_BLOCKS);
+        let to = before.start + x.logical - before.logical;
+        need(not cluster_of(to) in contested);
+        span(to * BLOCK, moved * BLOCK) = span(x.start * BLOCK, moved * BLOCK);
+        if moved < length(x) { split_extent(n, x, moved); }
+        extent(leaf_for(n, logical_end(before)), k).start = to;
+    };
+
+action split_extent(n: Inode, x: Extent, kept) {
+    let rest = x.coded_length - kept;
+    set_length(x, kept);
+    add_extent(n, x.logical + kept, x.start + kept, rest);
+}
+
+stage "shared data";
+
+// A backup of the superblock or the descriptors may lie on a bad block: nothing depends on it.
+fn is_backup_block(b) = { let g = (b - FIRST_BLOCK) / GROUP_BLOCKS; g > 0 and b < header_end(g) };
+
+constraint shared_data "{path(i)} shares blocks with another file, or with the volume's own structures":
+    for size(contested) > 0, i in live, let n = inode(i), (logical, start, blocks_long, slot, _) in runs(i, n),
+        exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested), i != BAD_BLOCKS or not is_backup_block(start)
+    => not exists(c in first_claimed(n, logical, start)..cluster_after(start, blocks_long) => must_yield(c, rank(i, slot, true)))
+    discard "take the block off the list of bad blocks" { need(i == BAD_BLOCKS); word(slot) = 0; }
+    mend "give it a copy, which may not be its own data" {
+        let clusters_long = cluster_after(start, blocks_long) - cluster_of(start);
+        let c = take clusters_long from free_clusters;
+        let b = (c << CLUSTER_SHIFT) + start % CLUSTER_BLOCKS;
+        span(b * BLOCK, blocks_long * BLOCK) = span(start * BLOCK, blocks_long * BLOCK);
+        if n.has_extents { (Extent @ slot).start = b; } else { word(slot) = b; }
+    }
+    mend "halve the extent, since no free stretch is long enough for a copy" {
+        let spare = take free_clusters;
+        need(n.has_extents and blocks_long >= 2 * CLUSTER_BLOCKS);
+        split_extent(n, Extent @ slot, round_up(logical + blocks_long / 2, CLUSTER_BLOCKS) - logical);
+    }
+    discard "leave a hole" { if n.has_extents { (Extent @ slot).start = 0; } else { word(slot) = 0; } };
+
+// Sizes and block counts
+
+fn owned_clusters(i, n: Inode) =
+    sum((logical, start, blocks_long, _, _) in runs(i, n) => cluster_after(start, blocks_long) - first_claimed(n, logical, start))
+    + (if is_deep(n) { count((i, _, _, _) in branches) + count((i, _, _, _, _) in tables) } else { 0 })
+    + int(n.attributes != 0 and has_attribute_block(n)) + value_clusters(i, n);
+fn counted_sectors(i, n: Inode) = owned_clusters(i, n) * (if HUGE_FILES and n.counts_blocks { CLUSTER_BLOCKS } else { CLUSTER / 512 });
+
+set miscounted: inodes;
+rule for i in live, let n = inode(i), n.sectors != counted_sectors(i, n), i != BAD_BLOCKS => i in miscounted;
+
+external block_count "{path(i)} has the wrong block count": for i in miscounted, let n = inode(i) => n.sectors = counted_sectors(i, n);
+
+fn written_blocks(i, n: Inode) = or_else(max((logical, _, blocks_long, _, is_written) in runs(i, n), is_written => logical + blocks_long), 0);
+fn largest_size(n: Inode) = BLOCK * min(if n.has_extents { NO_LIMIT } else { first_below(2) + POINTERS * POINTERS * POINTERS }, NO_LIMIT);
+
+// A verity file keeps its hashes past its end.
+fn overruns(n: Inode, logical, blocks_long, is_written: bool) = is_written and (logical + blocks_long - 1) * BLOCK > n.size and not n.has_verity;
+
+set misshapen: inodes;
+rule for i in live, let n = inode(i), (logical, _, blocks_long, _, is_written) in runs(i, n), overruns(n, logical, blocks_long, is_written)
+    => i in misshapen;
+rule for i in live, let n = inode(i), n.size >= largest_size(n) => i in misshapen;
+rule for i in live, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries, not is_in_order(node, k, limit) => i in misshapen;
+
+// Most writers fill the rest of the last block with zeros.
+fn likely_size(i, n: Inode) = {
+    let written = written_blocks(i, n);
+    if written == 0 { 0 } else if ceil_div(n.size_low, BLOCK) == written { n.size_low } else { written * BLOCK }
+};
+
+stage "sizes";
+
+constraint file_size "{path(i)} has a size of {n.size}, but its data ends in block {written_blocks(i, n) - 1}":
+    for i in misshapen, let n = inode(i), n.kind != Kind.Directory, i != BAD_BLOCKS, not i in orphans
+    => n.size < largest_size(n) and (n.has_verity or n.size >= (written_blocks(i, n) - 1) * BLOCK)
+    discard "give up what lies beyond a link's one block" { need(n.kind == Kind.Link); truncate(i, n, 1); }
+    mend "make the size cover its data" { n.size = likely_size(i, n); };
+
+constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_IS_SOUND
+    mend "start it afresh, since it was empty" { need(has_whole_journal() and not S.needs_recovery); format_journal(); }
+    discard "start it afresh" { need(has_whole_journal()); format_journal(); }
+    mend "make a new one, since it was empty" { need(not S.needs_recovery); make_journal(); }
+    discard "make a new one" { make_journal(); }
+    discard "go on without one" { wipe(LOG); S.has_journal = false; };

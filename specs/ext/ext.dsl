@@ -1,0 +1,25 @@
+// ext2, ext3 and ext4. Patches and stages run in the order of these files.
+
+import "../foreign.dsl";
+import "tools.dsl";
+import "superblock.dsl";
+import "groups.dsl";
+import "journal.dsl";
+import "checksums.dsl";
+import "inodes.dsl";
+import "special.dsl";
+import "maps.dsl";
+import "attributes.dsl";
+import "claims.dsl";
+import "orphans.dsl";
+import "directories.dsl";
+import "index.dsl";
+import "tree.dsl";
+import "allocation.dsl";
+import "quota.dsl";
+
+foreign "a FAT volume": has(510, "\x55\xAA") and (has(54, "FAT") or has(82, "FAT32"));
+
+// A backup alone may be left over from before the volume was formatted as something else.
+format "ext" signature holds(S.magic == MAGIC and (S.log_block <= 6 or S.revision <= 1))
+    fallback defined(BACKUP) or holds(has_geometry(S));

@@ -1,0 +1,204 @@
+// The journal. Nothing can be judged until what it has committed is laid over the image.
+
+struct Header size 12 { magic: u32be, kind: u32be, transaction: u32be }
+enum Logged { Descriptor = 1, Commit, OldSuper, Super, Revoke }
+const LOG_MAGIC = 0xC03B3998;
+
+struct Journal size 1024 {
+    header: Header,
+    block_size: u32be,
+    blocks: u32be,
+    first: u32be,
+    transaction: u32be,
+    start: u32be,           // 0 if the log is empty
+    error: u32be,
+    compatible: u32be,
+    incompatible: u32be,
+    read_only: u32be,
+    uuid: bytes[16],
+    users: u32be,
+    checksum_type: u8 @ 0x50,
+    fast_blocks: u32be @ 0x54,
+    checksum: u32be @ 0xFC,
+    whole: bytes[1024] @ 0,
+}
+
+// The flags are in the same place in both layouts.
+struct Tag size 8 {
+    block_low: u32be,
+    short_sum: u16be,
+    flags: u16be,
+    is_escaped: flag(flags, 0),
+    has_no_uuid: flag(flags, 1),
+    is_last: flag(flags, 3),
+    block_high: u32be,
+    long_sum: u32be,
+}
+
+require "the volume has an external journal, which the ext spec does not cover":
+    not S.has_journal or S.journal_inode != 0 or is_zero(S.journal_uuid);
+
+const JOURNAL = if not S.has_journal { 0 } else if S.journal_inode in FIRST_INODE..INODES + 1 { S.journal_inode } else { 8 };
+const LOG = if JOURNAL != 0 { inode(JOURNAL) } else { undefined };
+fn log_at(k) = block_of(LOG, k) * BLOCK;
+const J = Journal @ log_at(0);
+
+const LOG_FEATURES = if J.header.kind == Logged.Super { J.incompatible } else { 0 };
+const LONG_TAGS = LOG_FEATURES & 0x10 != 0;
+const LOG_SUMS = LOG_FEATURES & 0x18 != 0;
+const WIDE_TAGS = LOG_FEATURES & 0x02 != 0;
+const WHOLE_SUMS = J.header.kind == Logged.Super and J.compatible & 1 != 0;
+const TAG = if LONG_TAGS { 16 } else { 8 + 2 * int(LOG_SUMS) + 4 * int(WIDE_TAGS) };
+const FAST_BLOCKS = if LOG_FEATURES & 0x20 == 0 { 0 } else if J.fast_blocks == 0 { 256 } else { J.fast_blocks };
+const RING = J.blocks - FAST_BLOCKS - J.first;
+const LOG_SEED = crc32c(U32, J.uuid);
+
+fn sum_around(seed, at, n, hole) = crc32c(seed, span(at, hole), le32(0), span(at + hole + 4, n - hole - 4));
+fn journal_checksum() = sum_around(U32, address(J), 1024, 0xFC);
+
+const JOURNAL_READS = holds(J.header.magic == LOG_MAGIC and J.header.kind in [Logged.OldSuper, Logged.Super]
+    and J.block_size == BLOCK and J.blocks in 1024..LOG.size / BLOCK + 1 and J.first in 1..J.blocks - FAST_BLOCKS
+    and (J.start == 0 or J.start - J.first in 0..RING) and (J.header.kind == Logged.OldSuper or J.users <= 1)
+    and (not LOG_SUMS or LOG_FEATURES & 0x18 != 0x18 and not WHOLE_SUMS and J.checksum_type == 4));
+const JOURNAL_IS_SOUND = JOURNAL_READS and (not LOG_SUMS or J.checksum == journal_checksum());
+
+action seal_journal() { if LOG_SUMS { J.checksum = journal_checksum(); } }
+
+fn is_log_head(at) = holds((Header @ at).magic == LOG_MAGIC);
+
+patch journal_map "the journal's inode does not lead to the journal":
+    for JOURNAL != 0, not holds(is_log_head(address(J)) and LOG.kind == Kind.Regular and LOG.links > 0 and LOG.size >= 1024 * BLOCK),
+        let is_tree = (u16le @ address(S.journal_map)) == NODE_MAGIC, let copy = Inode @ address(S.journal_map) - 0x28
+    => not is_log_head((if is_tree { mapped_by_extents(copy, 0) } else { word(address(S.journal_map)) }) * BLOCK)
+    mend "restore it from the copy in the superblock" {
+        new_inode(JOURNAL, 0x8180);
+        LOG.map = S.journal_map;
+        LOG.has_extents = is_tree;
+        LOG.size = S.journal_size_high << 32 | S.journal_size_low;
+    };
+
+patch journal_checksum "the journal's superblock has the wrong checksum": not JOURNAL_READS or JOURNAL_IS_SOUND
+    mend "flip the one bit that makes it match" { flip(address(J), flipped_bit(J.checksum ^ journal_checksum(), 1024)); }
+    mend "rewrite it" { seal_journal(); };
+
+require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, ro_compat 0x{J.read_only:X}":
+    not JOURNAL_IS_SOUND or J.header.kind == Logged.OldSuper or LOG_FEATURES & ~0x3F == 0 and J.read_only == 0;
+
+// The log. A place in it is a count of blocks from its start, with a count of transactions in the low half.
+
+fn logged_at(position) = log_at(J.first + (J.start - J.first + position) % RING);
+fn header_at(place) = Header @ logged_at(place >> 32);
+
+// A tag's offset in its block, with its number in the low bits.
+view tags(at) {
+    for t in steps(p in 12 << 16..(BLOCK - 4 * int(LOG_SUMS) - TAG + 1) << 16 => {
+        let tag = Tag @ at + (p >> 16);
+        if tag.is_last { undefined } else { p + ((TAG + (if tag.has_no_uuid { 0 } else { 16 })) << 16) + 1 }
+    }) => (Tag @ at + (t >> 16), t & 0xFFFF);
+}
+
+fn is_logged(place) = holds({
+    let h = header_at(place);
+    let hole = if h.kind == Logged.Commit { 16 } else { BLOCK - 4 };
+    h.magic == LOG_MAGIC and h.transaction == (J.transaction + place) & U32
+        and h.kind in [Logged.Descriptor, Logged.Commit, Logged.Revoke]
+        and (not LOG_SUMS or (u32be @ address(h) + hole) == sum_around(LOG_SEED, address(h), BLOCK, hole))
+});
+
+view log() {
+    for place in steps(p in 0..RING << 32 => {
+        let h = header_at(p);
+        if not is_logged(p) { undefined }
+        else if h.kind == Logged.Descriptor { p + ((1 + count((_, _) in tags(address(h)))) << 32) }
+        else { p + (1 << 32) + int(h.kind == Logged.Commit) }
+    }), is_logged(place) => (place >> 32, place & U32, header_at(place));
+}
+
+// The oldest kind of checksum covers a whole transaction, less its revoke blocks.
+fn is_torn(position, transaction, commit: Header) = WHOLE_SUMS and (u8 @ address(commit) + 12) == 1
+    and (u32be @ address(commit) + 16) != fold(sum = U32, p in min((at, t, _) in log(), t == transaction => at)..position => {
+        let h = Header @ logged_at(p);
+        if h.magic == LOG_MAGIC and h.kind == Logged.Revoke { sum } else { crc32_msb(sum, span(address(h), BLOCK)) }
+    });
+
+const HAS_LOG = JOURNAL_IS_SOUND and J.start != 0;
+const COMMITTED = if not HAS_LOG { 0 } else {
+    or_else(min((at, t, h) in log(), h.kind == Logged.Commit, holds(is_torn(at, t, h)) => t),
+        count((_, _, h) in log(), h.kind == Logged.Commit))
+};
+
+require "the journal holds fast commits, which the ext spec does not cover: mount the volume once to replay them":
+    not HAS_LOG or FAST_BLOCKS == 0 or not holds({
+        let head = log_at(J.blocks - FAST_BLOCKS + 1);
+        (u16le @ head) == 9 and word(head + 8) == (J.transaction + COMMITTED) & U32
+    });
+
+relation revoked(int, int);     // a block, and the transaction up to which its copies are void
+rule for HAS_LOG, (_, t, h) in log(), t < COMMITTED, h.kind == Logged.Revoke, let width = 4 << int(WIDE_TAGS),
+    k in 0..(min(u32be @ address(h) + 12, BLOCK) - 16) / width, let at = address(h) + 16 + k * width
+    => (if WIDE_TAGS { i64be @ at } else { u32be @ at }, t) in revoked;
+
+view copies() {
+    for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
+        let target = tag.block_low | (if WIDE_TAGS { tag.block_high << 32 } else { 0 }),
+        not exists((target, later) in revoked, later >= t), let source = logged_at(position + 1 + k)
+    => (target, source, tag.is_escaped, target in blocks and defined(source) and (not LOG_SUMS or {
+        let sum = crc32c(LOG_SEED, span(address(h) + 8, 4), span(source, BLOCK));
+        if LONG_TAGS { sum == tag.long_sum } else { sum & 0xFFFF == tag.short_sum }
+    }));
+}
+
+action replay() {
+    for (target, source, is_escaped, is_intact) in copies(), is_intact {
+        block(target) = span(source, BLOCK);
+        if is_escaped { (u32be @ target * BLOCK) = LOG_MAGIC; }
+    }
+    J.transaction = (J.transaction + COMMITTED + 1) & U32;
+    J.start = 0;
+    seal_journal();
+    S.needs_recovery = false;
+    seal_superblock();
+}
+
+patch journal_copies "the journal holds damaged copies of blocks":
+    for HAS_LOG => all((_, _, _, is_intact) in copies() => is_intact)
+    mend "replay the others" { replay(); };
+
+pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not HAS_LOG
+    mend "replay them" { replay(); };
+
+// What follows is about the volume after the replay.
+
+pending external recovery_flag "the volume is marked as needing recovery": S.needs_recovery = false;
+pending external journal_error "the kernel has noted an error in the journal": for JOURNAL_IS_SOUND => J.error = 0;
+external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS => J.checksum = journal_checksum();
+external journal_number "the superblock names the wrong inode for the journal": S.journal_inode = JOURNAL;
+external journal_uuid "the superblock names an external journal that it does not have": S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
+// Old transactions must not pass for new ones, so the whole log is erased.
+action format_journal() {
+    let length = LOG.size / BLOCK;
+    for k in 0..length { fill(span(log_at(k), BLOCK), 0); }
+    let j = Journal @ log_at(0);
+    j.header.magic = LOG_MAGIC;
+    j.header.kind = Logged.Super;
+    j.block_size = BLOCK;
+    j.blocks = length;
+    j.first = 1;
+    j.transaction = 1;
+    j.uuid = S.uuid;
+    j.users = 1;
+}
+
+action make_journal() {
+    let n = inode(JOURNAL);
+    new_inode(JOURNAL, 0x8180);
+    for k in 0..(if BLOCKS < 32768 { 1024 } else { 4096 }) { add_block(n, k); }
+    format_journal();
+    S.journal_map = n.map;
+    S.journal_size_high = 0;
+    S.journal_size_low = n.size;
+}
+
+fn has_whole_journal() = holds(LOG.kind == Kind.Regular and JOURNAL in live and LOG.size in 1024 * BLOCK..1 << 42
+    and sum((logical, _, n, _, _) in runs(JOURNAL, LOG), logical < LOG.size / BLOCK => n) >= LOG.size / BLOCK);

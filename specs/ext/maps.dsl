@@ -1,0 +1,309 @@
+// Block maps: extent trees and tables of pointers, read as runs of blocks.
+
+const EXTENTS = S.extents;
+
+// Extent trees
+
+struct Node size 12 { magic: u16le, entries: u16le, capacity: u16le, depth: u16le, generation: u32le }
+struct Extent size 12 { logical: u32le, coded_length: u16le, high: u16le, low: u32le, start: join(low, high) }
+struct Branch size 12 { logical: u32le, low: u32le, high: u16le, unused: u16le, block: join(low, high) }
+
+const NODE_MAGIC = 0xF30A;
+const NODE_CAPACITY = (BLOCK - 12) / 12;
+const LONGEST = 32768;      // a longer code marks blocks that were never written
+const NO_LIMIT = 1 << 32;
+
+fn root_node(n: Inode) = Node @ address(n.map);
+fn node_in(b) = Node @ b * BLOCK;
+fn extent(node: Node, k) = Extent @ address(node) + 12 + 12 * k;
+fn branch(node: Node, k) = Branch @ address(node) + 12 + 12 * k;
+fn length(x: Extent) = if x.coded_length > LONGEST { x.coded_length - LONGEST } else { x.coded_length };
+fn logical_end(x: Extent) = x.logical + length(x);
+fn limit_of(node: Node, k, limit) = if k + 1 < node.entries { extent(node, k + 1).logical } else { limit };
+
+fn is_node(node: Node, room) =
+    node.magic == NODE_MAGIC and node.capacity in room - 2..room + 1 and node.entries <= node.capacity and node.depth <= 5;
+fn has_root(n: Inode) = is_node(root_node(n), 4);
+fn has_tree(n: Inode) = n.has_extents and has_map(n) and has_root(n);
+fn is_child(b, parent: Node) = is_usable(b) and is_node(node_in(b), NODE_CAPACITY) and node_in(b).depth == parent.depth - 1;
+fn is_inside(x: Extent) = x.coded_length != 0 and x.start > FIRST_BLOCK and x.start + length(x) <= BLOCKS;
+
+// An inode, a node below its root, the logical block at which the next node takes over, and the slot that leads here.
+relation branches(int, Node, int, int);
+rule for i in deep, let n = inode(i), has_tree(n), let parent = root_node(n), k in 0..parent.entries,
+    let b = branch(parent, k).block, is_child(b, parent)
+    => (i, node_in(b), limit_of(parent, k, NO_LIMIT), address(branch(parent, k))) in branches;
+rule for (i, parent, limit, _) in branches, parent.depth > 0, k in 0..parent.entries, let x = branch(parent, k), is_child(x.block, parent)
+    => (i, node_in(x.block), limit_of(parent, k, limit), address(x) & low_bits(62)) in branches;
+
+view nodes(i, n: Inode) {
+    for has_tree(n) => (root_node(n), NO_LIMIT);
+    for has_tree(n) and root_node(n).depth > 0, (i, node, limit, _) in branches => (node, limit);
+}
+
+// Tables of pointers. A table of level 0 points to data.
+
+const POINTERS = BLOCK / 4;
+fn pointer(n: Inode, k) = word(address(n.map) + 4 * k);
+fn has_pointers(n: Inode) = not n.has_extents and has_map(n);
+fn has_only_pointers(n: Inode) = all(k in 0..15 => pointer(n, k) == 0 or is_block(pointer(n, k)));
+fn reach(level) = if level == 0 { 1 } else if level == 1 { POINTERS } else { POINTERS * POINTERS };
+fn first_below(level) = 12 + (if level > 0 { POINTERS } else { 0 }) + (if level > 1 { POINTERS * POINTERS } else { 0 });
+fn has_tables(n: Inode) = pointer(n, 12) | pointer(n, 13) | pointer(n, 14) != 0;
+fn is_deep(n: Inode) = has_map(n) and if n.has_extents { root_node(n).depth > 0 } else { has_tables(n) };
+
+// An inode, a table's block, its level, its first logical block, and the slot that leads here.
+relation tables(int, int, int, int, int);
+rule for i in deep, let n = inode(i), has_pointers(n), level in 0..3, is_usable(pointer(n, 12 + level))
+    => (i, pointer(n, 12 + level), level, first_below(level), address(n.map) + 48 + 4 * level) in tables;
+rule for (i, b, level, logical, _) in tables, level - 1 in 0..2, k in 0..POINTERS, let slot = b * BLOCK + 4 * k, is_usable(word(slot))
+    => (i, word(slot), level - 1, (logical + k * reach(level)) & low_bits(62), slot & low_bits(62)) in tables;
+
+// Each slot that may hold a pointer, the first logical block below it, and whether it points to data.
+view slots(i, n: Inode) {
+    for has_pointers(n), k in 0..15 => (address(n.map) + 4 * k, if k < 12 { k } else { first_below(k - 12) }, k < 12);
+    for has_pointers(n) and has_tables(n), (i, b, level, logical, _) in tables, k in 0..POINTERS
+        => (b * BLOCK + 4 * k, logical + k * reach(level), level == 0);
+}
+
+// A run's first logical block, its first block, its length, its slot, and whether it was ever written.
+view runs(i, n: Inode) {
+    for (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k), is_inside(x)
+        => (x.logical, x.start, length(x), address(x), x.coded_length <= LONGEST);
+    for (slot, logical, is_data) in slots(i, n), is_data and is_block(word(slot)) => (logical, word(slot), 1, slot, true);
+}
+
+// One logical block. These read no set, so that they work before there is a model.
+
+fn entry_for(node: Node, logical) = max(k in 0..min(node.entries, NODE_CAPACITY), k == 0 or extent(node, k).logical <= logical => k);
+fn leaf_for(n: Inode, logical) =
+    fold(node = root_node(n), _ in 0..min(root_node(n).depth, 5) => node_in(branch(node, entry_for(node, logical)).block));
+fn mapped_by_extents(n: Inode, logical) = {
+    let leaf = leaf_for(n, logical);
+    let x = extent(leaf, entry_for(leaf, logical));
+    if leaf.magic == NODE_MAGIC and logical in x.logical..logical_end(x) { x.start + logical - x.logical } else { undefined }
+};
+
+fn slot_below(slot, k) = if is_block(word(slot)) { word(slot) * BLOCK + 4 * (k % POINTERS) } else { undefined };
+fn slot_for(n: Inode, logical) = {
+    let level = int(logical >= first_below(1)) + int(logical >= first_below(2));
+    if logical < 12 { address(n.map) + 4 * logical }
+    else { fold(slot = address(n.map) + 48 + 4 * level, k in 0..level + 1 => slot_below(slot, (logical - first_below(level)) / reach(level - k))) }
+};
+
+fn block_of(n: Inode, logical) = {
+    let b = if n.has_extents { mapped_by_extents(n, logical) } else { word(slot_for(n, logical)) };
+    if is_block(b) { b } else { undefined }
+};
+
+// Editing
+
+action start_node(node: Node, room, depth) {
+    node.magic = NODE_MAGIC;
+    node.entries = 0;
+    node.capacity = room;
+    node.depth = depth;
+}
+
+action remove_entry(node: Node, k) {
+    let behind = 12 * (node.entries - k - 1);
+    span(address(extent(node, k)), behind) = span(address(extent(node, k + 1)), behind);
+    node.entries = node.entries - 1;
+}
+
+action set_length(x: Extent, blocks_long) { x.coded_length = blocks_long + (if x.coded_length > LONGEST { LONGEST } else { 0 }); }
+
+// Points a slot at a new block of zeros.
+action add_table(slot) {
+    let c = take free_clusters;
+    fill(block(c << CLUSTER_SHIFT), 0);
+    word(slot) = c << CLUSTER_SHIFT;
+}
+
+// Moves a full root's entries into a block of their own.
+action deepen(n: Inode) {
+    let top = root_node(n);
+    let c = take free_clusters;
+    let b = c << CLUSTER_SHIFT;
+    fill(block(b), 0);
+    span(b * BLOCK, 60) = n.map;
+    node_in(b).capacity = NODE_CAPACITY;
+    top.depth = top.depth + 1;
+    top.entries = 1;
+    branch(top, 0).block = b;
+    branch(top, 0).unused = 0;
+}
+
+action add_extent(n: Inode, logical, b, coded_length) {
+    if root_node(n).depth == 0 and root_node(n).entries == root_node(n).capacity { deepen(n); }
+    let leaf = leaf_for(n, logical);
+    let k = count(j in 0..leaf.entries, extent(leaf, j).logical < logical);
+    need(leaf.entries < leaf.capacity);
+    let behind = 12 * (leaf.entries - k);
+    span(address(extent(leaf, k + 1)), behind) = span(address(extent(leaf, k)), behind);
+    leaf.entries = leaf.entries + 1;
+    extent(leaf, k).logical = logical;
+    extent(leaf, k).coded_length = coded_length;
+    extent(leaf, k).start = b;
+}
+
+action map_block(n: Inode, logical, b) {
+    if n.has_extents {
+        let leaf = leaf_for(n, logical);
+        let x = extent(leaf, entry_for(leaf, logical));
+        if holds(logical_end(x) == logical and x.start + length(x) == b and x.coded_length < LONGEST) {
+            x.coded_length = x.coded_length + 1;
+        } else {
+            add_extent(n, logical, b, 1);
+        }
+    } else {
+        let top = address(n.map) + (if logical < first_below(1) { 48 } else { 52 });
+        if logical >= 12 and word(top) == 0 { add_table(top); }
+        if logical >= first_below(1) {
+            let middle = slot_below(top, (logical - first_below(1)) / POINTERS);
+            if word(middle) == 0 { add_table(middle); }
+        }
+        word(slot_for(n, logical)) = b;
+    }
+    n.size = max(n.size, (logical + 1) * BLOCK);
+}
+
+action add_block(n: Inode, logical) {
+    if logical % CLUSTER_BLOCKS != 0 {
+        map_block(n, logical, block_of(n, logical - 1) + 1);
+    } else {
+        let c = take free_clusters;
+        map_block(n, logical, c << CLUSTER_SHIFT);
+    }
+}
+
+action truncate(i, n: Inode, keep) {
+    for (slot, logical, _) in slots(i, n), logical >= keep { word(slot) = 0; }
+    for (node, _) in nodes(i, n), node.depth == 0 {
+        node.entries = count(k in 0..node.entries, extent(node, k).logical < keep);
+        for k in 0..node.entries, let x = extent(node, k), logical_end(x) > keep { set_length(x, keep - x.logical); }
+    }
+}
+
+// Evidence. Blocks that the bitmap calls allocated, but that nothing owns, are where a damaged map once led.
+
+fn size_in_blocks(n: Inode) = if n.size < 1 << 48 { ceil_div(int(n.size), BLOCK) } else { 0 };
+fn is_blank(b) = is_zero(block(b));
+fn is_doubtful(b) = not is_usable(b) or b in strays or cluster_of(b) in contested or not is_marked(b) and is_blank(b);
+fn is_one_bit_from(a, b) = is_power_of_two(a ^ b);
+
+// Files that were written one after another lie one after another.
+fn follows_neighbour(i, b, blocks_long) = holds(block_of(inode(i - 1), size_in_blocks(inode(i - 1)) - 1) == b - 1)
+    or holds(block_of(inode(i + 1), 0) == b + blocks_long);
+
+fn suits(i, logical, b) = inode(i).kind != Kind.Directory or is_directory_block(i, logical, b);
+
+fn stray_for_pointer(i, n: Inode, slot, logical) = {
+    let before = word(slot - 4) + 1;
+    let behind = word(slot + 4) - 1;
+    let is_first = slot % BLOCK == 0;
+    if is_first and slot / BLOCK + 1 in strays { slot / BLOCK + 1 }
+    else if logical > 0 and not is_first and before in strays { before }
+    else if behind in strays and (logical == 0 or is_first or word(slot) != before) { behind }
+    else if logical > 0 and holds(block_of(n, logical - 1) + 1 in strays) { block_of(n, logical - 1) + 1 }
+    else if not few_strays() { undefined }
+    else { min(b in strays, logical == 0 and (n.kind == Kind.Directory and is_own_dot(i, b * BLOCK) or follows_neighbour(i, b, 1) and word(slot + 4) == 0)
+        or not is_marked(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot))) => b) }
+};
+
+stage "roots";
+
+fn is_likely_entry(node: Node, k, depth) = if depth == 0 { is_inside(extent(node, k)) } else { is_usable(branch(node, k).block) };
+fn likely_depth(node: Node) = {
+    let b = branch(node, 0).block;
+    if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) { node_in(b).depth + 1 } else { 0 }
+};
+
+// Deleted extents may linger behind the live ones, but not in order.
+action rebuild_header(node: Node, room, depth) {
+    let likely = or_else(min(k in 0..room, not is_likely_entry(node, k, depth)
+        or k > 0 and extent(node, k).logical <= extent(node, k - 1).logical => k), room);
+    let entries = if node.entries in 1..likely + 1 { node.entries } else { likely };
+    start_node(node, room, depth);
+    node.entries = entries;
+}
+
+constraint extent_root "the root of the extent tree of {path(i)} is damaged":
+    for i in live, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
+    => has_root(n) and (top.depth == 0 or top.entries > 0 and (likely_depth(top) == top.depth or not is_inside(extent(top, 0)) and likely_depth(top) == 0))
+    mend "it has no blocks: make it empty" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
+    mend "rebuild its header from its entries" { rebuild_header(top, 4, likely_depth(top)); need(top.entries > 0); }
+    discard "make it empty" { empty_map(n); };
+
+constraint leaf_root "the root of the extent tree of {path(i)} holds branches, but is marked as a leaf":
+    for i in miscounted, let n = inode(i), has_tree(n), let top = root_node(n), top.depth == 0, top.entries > 0 => likely_depth(top) == 0
+    mend "give it the depth that its children show" { top.depth = likely_depth(top); };
+
+stage "wrong targets";
+
+constraint stray_pointer "{path(i)} has a pointer beyond its end, which its block count does not include":
+    for i in miscounted, let n = inode(i), has_pointers(n), (slot, logical, _) in slots(i, n), word(slot) != 0,
+        logical >= size_in_blocks(n), n.size > 0 or has_no_blocks(n), n.size < 1 << 48, not i in orphans
+    => not is_doubtful(word(slot)) and is_marked(word(slot))
+    mend "clear it" { word(slot) = 0; };
+
+constraint wrong_pointer "{path(i)} points away from its block {logical}":
+    for size(strays) > 0, i in live, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
+        if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) },
+        let b = stray_for_pointer(i, n, slot, logical)
+    => not holds(b != word(slot) and (not is_data or suits(i, logical, b)))
+    mend "point to the unowned block that fits" { word(slot) = b; };
+
+fn stray_run(b) = or_else(min(x in b..min(b + LONGEST, BLOCKS), not x in strays => x), b + LONGEST) - b;
+fn is_stray_run(b, n) = b in strays and not b - 1 in strays and stray_run(b) == n;
+
+// A checksum that matches again is proof. Without one, the run must be the only one of its length.
+fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.logical, b)
+    and (b == x.start & U32 or is_stray_run(b, length(x))
+        and (follows_neighbour(i, b, length(x)) or (i in stale_inodes or not cluster_of(x.start) in shared)
+            and count(other in stray_heads, is_stray_run(other, length(x))) == 1));
+
+constraint wrong_extent "an extent of {path(i)} points away from its blocks":
+    for few_strays(), i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
+        x.coded_length != 0, not is_inside(x) or is_doubtful(x.start) or not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
+        not is_confirmed(i, address(x)), let b = min(b in stray_heads, holds(b != x.start and is_right_start(i, x, b)) => b)
+    => not defined(b)
+    mend "point to the unowned blocks that fit" { x.start = b; };
+
+// The inode's block count and size are two more witnesses to an extent's length.
+fn missing_blocks(i, n: Inode) = (int(n.sectors) - counted_sectors(i, n)) / (BLOCK / 512);
+
+constraint wrong_length "an extent of {path(i)} has the wrong length":
+    for not BIGALLOC, i in miscounted, not i in orphans, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0,
+        k in 0..node.entries, let x = extent(node, k), is_block(x.start), not is_confirmed(i, address(x)),
+        let right = min(limit_of(node, k, limit), size_in_blocks(n)) - x.logical, right in 1..LONGEST + 1, right != length(x)
+    => right - (if is_inside(x) { length(x) } else { 0 }) != missing_blocks(i, n)
+        or right > length(x) and stray_run(x.start + length(x)) < right - length(x)
+    mend "give it the length that the size and the block count agree on" { x.coded_length = right; };
+
+constraint hidden_extent "the extent tree of {path(i)} leaves out an extent that its block count includes":
+    for size(strays) > 0, i in miscounted, let n = inode(i), (node, _) in nodes(i, n), node.entries < node.capacity, let x = extent(node, node.entries),
+        x.logical < size_in_blocks(n), missing_blocks(i, n) > 0, not is_confirmed(i, address(x)),
+        node.entries == 0 or x.logical > extent(node, node.entries - 1).logical
+    => not if node.depth == 0 { is_inside(x) and stray_run(x.start) >= length(x) }
+        else { branch(node, node.entries).block in strays and is_child(branch(node, node.entries).block, node) }
+    mend "count it again" { node.entries = node.entries + 1; };
+
+constraint wrong_branch "a branch of the extent tree of {path(i)} does not lead to a node":
+    for i in deep, let n = inode(i), (node, _) in nodes(i, n), node.depth > 0, k in 0..node.entries, let x = branch(node, k)
+    => is_child(x.block, node) and node_in(x.block).entries > 0
+    mend "point to the unowned node that fits" {
+        x.block = min(b in strays, is_child(b, node), node_in(b).entries > 0, extent(node_in(b), 0).logical == x.logical => b);
+    }
+    mend "rebuild the node's header from its entries" {
+        need(x.block in strays and extent(node_in(x.block), 0).logical == x.logical);
+        rebuild_header(node_in(x.block), NODE_CAPACITY, node.depth - 1);
+        need(node_in(x.block).entries > 0);
+    }
+    mend "remove the empty node" { need(is_child(x.block, node)); remove_entry(node, k); }
+    discard "remove the branch" { remove_entry(node, k); };
+
+// What follows is repaired after shared nodes and tables are parted, or a repair might write into another file.
+
+fn is_aligned(x: Extent) = not BIGALLOC or (x.start - x.logical) % CLUSTER_BLOCKS == 0;
+fn end_before(node: Node, k) = if k > 0 { logical_end(extent(node, k - 1)) } else { 0 };

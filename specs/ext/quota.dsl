@@ -1,0 +1,99 @@
+// Quota files: a tree of four levels over the bytes of an id, whose leaves hold what each id uses.
+
+enum Owner { User, Group, Project }
+
+struct QuotaHeader size 32 { magic: u32le, version: u32le, blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
+struct Usage size 72 { id: u32le, inodes: i64le @ 24, bytes: i64le @ 48, whole: bytes[72] @ 0 }
+
+fn quota_inode(stored, usual) = if S.quota and (stored == usual or stored in FIRST_INODE..INODES + 1) { stored } else { 0 };
+const USER_QUOTA = quota_inode(S.user_quota, 3);
+const GROUP_QUOTA = quota_inode(S.group_quota, 4);
+const PROJECT_QUOTA = quota_inode(S.project_quota, 0);
+
+fn quota_file(owner) = if owner == Owner.User { USER_QUOTA } else if owner == Owner.Group { GROUP_QUOTA } else { PROJECT_QUOTA };
+fn quota_magic(owner) = if owner == Owner.User { 0xD9C01F11 } else if owner == Owner.Group { 0xD9C01927 } else { 0xD9C03F14 };
+view owners() { for S.quota, owner in 0..3, quota_file(owner) != 0 => owner; }
+
+// The tree has blocks of 1 KiB on any volume.
+fn quota_at(owner, k) = block_of(inode(quota_file(owner)), k * 1024 / BLOCK) * BLOCK + k * 1024 % BLOCK;
+fn quota_header(owner) = QuotaHeader @ quota_at(owner, 0);
+fn is_quota_block(owner, k) = holds(k in 1..quota_header(owner).blocks and defined(quota_at(owner, k)));
+fn has_quota_header(owner) = holds({
+    let header = quota_header(owner);
+    quota_file(owner) in live and header.magic == quota_magic(owner) and header.version == 1
+        and header.blocks in 2..int(inode(quota_file(owner)).size) / 1024 + 1
+        and header.first_free < header.blocks and header.first_with_room < header.blocks
+});
+
+// An owner, a block of its file, and the block's level. Those of level 4 hold records.
+relation quota_tree(int, int, int);
+rule for owner in owners(), has_quota_header(owner) => (owner, 1, 0) in quota_tree;
+rule for (owner, k, level) in quota_tree, level + 1 in 1..5, is_quota_block(owner, k), let at = quota_at(owner, k), slot in 0..256, word(at + 4 * slot) != 0
+    => (owner, word(at + 4 * slot), level + 1) in quota_tree;
+
+relation usages(int, int, Usage);
+rule for (owner, k, 4) in quota_tree, is_quota_block(owner, k), u in Usage[14] @ quota_at(owner, k) + 16, not is_zero(u.whole)
+    => (owner, u.id, u) in usages;
+
+fn id_of(owner, n: Inode) = if owner == Owner.User { n.user } else if owner == Owner.Group { n.group }
+    else if INODE_SIZE >= 160 and n.extra_size >= 32 { n.project } else { 0 };
+
+// The inode that holds a value is charged to the file that has the attribute.
+relation charges(int, int, int);
+rule for owner in owners(), i in live, not is_system(i), not inode(i).is_value => (owner, id_of(owner, inode(i)), i) in charges;
+
+fn charged_inodes(i) = 1 + if S.ea_inode { count((first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)) } else { 0 };
+fn charged_bytes(n: Inode) = int(n.sectors) * (if HUGE_FILES and n.counts_blocks { BLOCK } else { 512 });
+
+action drop_quota(owner) {
+    wipe(inode(quota_file(owner)));
+    if owner == Owner.User { S.user_quota = 0; } else if owner == Owner.Group { S.group_quota = 0; } else { S.project_quota = 0; }
+    S.quota = S.user_quota | S.group_quota | S.project_quota != 0;
+}
+
+// A new block at the end of the file.
+action add_quota_block(owner, slot) {
+    let n = inode(quota_file(owner));
+    let k = quota_header(owner).blocks;
+    let size = n.size;
+    if not defined(quota_at(owner, k)) { add_block(n, k * 1024 / BLOCK); }
+    fill(span(quota_at(owner, k), 1024), 0);
+    n.size = max(size, (k + 1) * 1024);
+    quota_header(owner).blocks = k + 1;
+    word(slot) = k;
+}
+
+fn quota_slot(owner, id, level) =
+    fold(slot = quota_at(owner, 1) + 4 * (id >> 24), below in 1..level + 1 => quota_at(owner, word(slot)) + 4 * (id >> (24 - 8 * below) & 0xFF));
+
+stage "quota files";
+
+constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": for owner in owners()
+    => has_quota_header(owner) and all((owner, k, _) in quota_tree => is_quota_block(owner, k))
+        and all((owner, id, u) in usages => holds(address(u) - quota_at(owner, word(quota_slot(owner, id, 3))) in 0..1024))
+    discard "turn these quotas off, with their limits" { drop_quota(owner); };
+
+stage "quota records";
+
+constraint quota_record "the quota file in inode {quota_file(owner)} has no record for id {id}":
+    for (owner, id, _) in charges, not exists((owner, id, _) in usages), has_quota_header(owner) => false
+    mend "add one" {
+        for level in 0..3 { if word(quota_slot(owner, id, level)) == 0 { add_quota_block(owner, quota_slot(owner, id, level)); } }
+        let slot = quota_slot(owner, id, 3);
+        if not (word(slot) != 0 and (Usage @ quota_at(owner, word(slot)) + 16).id == id and (Usage @ quota_at(owner, word(slot)) + 16).inodes > 0) {
+            add_quota_block(owner, slot);
+            let at = quota_at(owner, word(slot));
+            (u16le @ at + 8) = 1;
+            (Usage @ at + 16).id = id;
+            (Usage @ at + 16).inodes = 1;
+        }
+    };
+
+external quota_bytes "the quota file in inode {quota_file(owner)} is wrong about the space that id {id} uses":
+    for (owner, id, u) in usages => u.bytes = sum((owner, id, i) in charges => charged_bytes(inode(i)));
+external quota_inodes "the quota file in inode {quota_file(owner)} is wrong about the inodes that id {id} uses":
+    for (owner, id, u) in usages => u.inodes = sum((owner, id, i) in charges => charged_inodes(i));
+
+external user_quota "the superblock names an impossible inode for user quotas": S.user_quota = USER_QUOTA;
+external group_quota "the superblock names an impossible inode for group quotas": S.group_quota = GROUP_QUOTA;
+external project_quota "the superblock names an impossible inode for project quotas": S.project_quota = PROJECT_QUOTA;

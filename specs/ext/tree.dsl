@@ -1,0 +1,217 @@
+// The tree of names: each file has one, each directory exactly one, and all hang from the root.
+
+set named: inodes repeated named_again;
+rule for (_, e) in entries(), e.inode in inodes => e.inode in named;
+
+relation subdirectories(inodes, inodes, Entry);
+rule for (d, e) in entries(), e.inode in directories => (d, e.inode, e) in subdirectories;
+
+relation hard_links(int, Entry);
+rule for size(named_again) > 0, (_, e) in entries(), e.inode in named_again => (e.inode, e) in hard_links;
+
+set unnamed: inodes;
+rule for i in files, not i in named, i != ROOT, not i in values => i in unnamed;
+
+set rooted: inodes;
+rule for ROOT in directories => ROOT in rooted;
+rule for d in directories, d in unnamed => d in rooted;
+rule for d in rooted, (d, below, _) in subdirectories => below in rooted;
+
+// Only messages ask this, so it is worked out only for them.
+relation places(int, int, int, int, int, int);
+rule for (d, at, length, logical) in areas, p in steps(q in at..at + length => if is_record(Entry @ q, at + length) { record_end(Entry @ q) } else { undefined }),
+    is_name(Entry @ p, at + length) => (word(p), p, d, at, length, logical) in places;
+
+fn parent_of(d) = min((parent, d, _) in subdirectories => parent);
+label entry_path(d, e: Entry) = cat(if d == ROOT { "" } else { path(d) }, "/", if d in encrypted { "(encrypted inode {e.inode})" } else { cat(name(e)) });
+label path(i) =
+    if i == ROOT { "/" }
+    else if i in directories and i in rooted and i in named and not i in named_again { entry_path(parent_of(i), min((_, i, e) in subdirectories => e)) }
+    else if i in named and not i in directories { file_path(min((i, p, _, _, _, _) in places => p), i) }
+    else if i == JOURNAL { "the journal" }
+    else { "inode {i}" };
+label file_path(p, i) = entry_path(min((i, p, d, _, _, _) in places => d), Entry @ p);
+
+fn parent_slot(d) = if inode(d).is_inline { address(inode(d).map) } else { record_end(Entry @ block_of(inode(d), 0) * BLOCK) };
+
+stage "root";
+
+action new_directory(d) {
+    new_inode(d, 0x41C0);
+    add_directory_block(d, 0);
+}
+
+constraint root "the root directory is missing": for has_table(0) => ROOT in directories
+    mend "count its links" { need(inode(ROOT).kind == Kind.Directory and not is_junk(inode(ROOT))); inode(ROOT).links = 2; }
+    mend "make a new one" { need(not ROOT in live); new_directory(ROOT); inode(ROOT).mode = 0x41ED; }
+    discard "make a new one in place of the file there" { new_directory(ROOT); inode(ROOT).mode = 0x41ED; };
+
+stage "targets";
+
+fn is_confirmed_entry(d, e: Entry) = CHECKSUMS and { let at = address(e) & ~(BLOCK - 1); stored_leaf_sum(at) == leaf_checksum(d, at) };
+fn agrees(d, e: Entry, i) = (e.kind == 0 or e.kind == entry_kind(i)) and (not i in directories or holds(word(parent_slot(i)) == d));
+fn is_surplus(i) = not i in files or i == ROOT or i in named_again and (i in directories or inode(i).links < count((i, _) in hard_links));
+
+// An inode that the bitmap calls allocated is the entry's own, whatever has become of it.
+constraint wrong_target "{entry_path(d, e)} points away from its inode":
+    for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length), e.name_length > 0,
+        not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode), not is_confirmed_entry(d, e),
+        i in unnamed, agrees(d, e, i)
+    => not (if CHECKSUMS and length == BLOCK - TAIL {
+            stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i), span(address(e) + 4, at + length - address(e) - 4))
+        } else {
+            (e.inode == 0 or not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files) and size(unnamed) == 1
+                and (not e.inode in files or holds(word(record_end(e)) == i + 1) or count((e.inode, other) in hard_links) == 0)
+                and (e.inode != 0 or address(e) != at)
+        })
+    mend "point to the inode that has no name" { e.inode = i; };
+
+stage "dangling entries";
+
+constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
+    for (d, e) in entries() => e.inode in files
+    discard "remove the entry" { e.inode = 0; };
+
+// Of several entries for one directory, that in the parent which it names itself is kept.
+fn is_kept(parent, d, e: Entry) = d != ROOT and d != parent and (not d in named_again or e == or_else_entry(
+    min((other, d, kept) in subdirectories, other != d, holds(word(parent_slot(d)) == other) => kept),
+    min((other, d, kept) in subdirectories, other != d => kept)));
+fn or_else_entry(a: Entry, b: Entry) = if defined(a) { a } else { b };
+
+constraint directory_link "{entry_path(parent, e)} is a second name for a directory":
+    for (parent, d, e) in subdirectories, e.inode == d => is_kept(parent, d, e)
+    mend "remove the entry" { e.inode = 0; };
+
+constraint encryption_policy "{entry_path(d, e)} is not encrypted as its directory is":
+    for d in encrypted, e in entries_of(d), e.inode in files, not is_device(inode(e.inode))
+    => inode(e.inode).is_encrypted and holds(policy(e.inode, inode(e.inode)) == policy(d, inode(d)))
+    mend "move it to lost+found" { e.inode = 0; };
+
+stage "duplicates";
+
+action rename(d, e: Entry) {
+    let added = 1 + digits(e.inode);
+    let kept = min(e.name_length, min(record_length(e) - 8, 255) - added);
+    need(kept >= 0 and not d in encrypted);
+    e.name_length = kept + added;
+    span(address(e) + 8 + kept, added) = "~{e.inode}";
+}
+
+unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d, e) in entries() => (d, name(e))
+    mend "remove it, since both lead to one inode" {
+        need(exists(other in entries_of(d), other != e, other.inode == e.inode, name(other) == name(e)));
+        e.inode = 0;
+    }
+    mend "add its inode's number to the name" { rename(d, e); }
+    mend "move it to lost+found" { e.inode = 0; };
+
+unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
+    for d in casefolded, e in entries_of(d) => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
+    mend "add its inode's number to the name" { rename(d, e); }
+    mend "move it to lost+found" { e.inode = 0; };
+
+stage "hashes";
+
+constraint misfiled_name "the index of {path(d)} does not lead to all of its names": for d in misfiled => false
+    mend "drop the index" { inode(d).is_indexed = false; };
+
+stage "loops";
+
+// Following parents from a directory that does not hang from anything ends in a circle. Its least member is cut loose.
+fn leads_circle(d) = parent_of(d) > d and fold(p = parent_of(d), _ in 0..size(directories) - size(rooted) => if p <= d { p } else { parent_of(p) }) == d;
+
+constraint directory_loop "{path(d)} is its own ancestor": for d in directories, not d in rooted, d in named => not holds(leads_circle(d))
+    mend "move it to lost+found" { for (_, d, e) in subdirectories { e.inode = 0; } };
+
+// lost+found
+
+set found_entries: Entry;
+rule for e in entries_of(ROOT), name(e) == "lost+found" => e in found_entries;
+fn can_hold_orphans(d) = d in directories and not inode(d).is_encrypted and not inode(d).is_inline;
+fn found() = min(e in found_entries, can_hold_orphans(e.inode) => e.inode);
+
+stage "lost+found";
+
+constraint unfit_lost_found "/lost+found is not a plain directory": for e in found_entries => can_hold_orphans(e.inode)
+    mend "rename it" { name(e) = "lost_found"; };
+
+note constraint lost_found "/lost+found is missing": not ROOT in directories or size(found_entries) > 0
+    mend "make it" {
+        let d = take free_inodes;
+        if is_past_mark(d) { move_mark(group_of(d), (d - 1) % GROUP_INODES + 1); }
+        new_directory(d);
+        add_entry(ROOT, d, 2, "lost+found");
+    };
+
+// A record's spare bytes are cut into records that each hold "#" and any inode's number.
+const FOUND_ROOM = 20;
+pool found_records "room in lost+found": Entry grow {
+    let d = found();
+    let old = host_in(d, FOUND_ROOM);
+    if not defined(old) { add_directory_block(d, size_in_blocks(inode(d))); }
+    let host = if defined(old) { old } else { last_host(d) };
+    let first = spare_start(d, host);
+    let end = record_end(host);
+    if first != address(host) { end_record(host, first); }
+    for k in 0..(end - first) / FOUND_ROOM, let at = first + k * FOUND_ROOM {
+        empty_record(at, if at + 2 * FOUND_ROOM > end { end } else { at + FOUND_ROOM });
+        give Entry @ at;
+    }
+};
+
+action adopt(e: Entry, i) {
+    write_entry(e, i, entry_kind(i), 1 + digits(i));
+    name(e) = "#{i}";
+}
+
+stage "lost names";
+
+// The names in a block that nothing owns go back to the one directory that lacks blocks, or else to lost+found.
+fn holds_lost_names(b) = tiles(b * BLOCK, (b + 1) * BLOCK) and not is_dot(Entry @ b * BLOCK)
+    and exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed)
+    and not exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in named and e.inode in live);
+fn lacks_blocks(d) = d in directories and not inode(d).is_inline and (inode(d).sectors == 0 or missing_blocks(d, inode(d)) > 0);
+fn heir() = if count(d in miscounted, lacks_blocks(d), d != found()) == 1 { min(d in miscounted, lacks_blocks(d), d != found() => d) } else { found() };
+
+constraint lost_names "block {b} holds the names of files that have none":
+    for size(unnamed) > 0, defined(found()), b in strays => not holds_lost_names(b)
+    mend "add it to {path(heir())}" {
+        let n = inode(heir());
+        map_block(n, size_in_blocks(n), b);
+        n.is_indexed = false;
+    };
+
+stage "unnamed files";
+
+label kind_name(i) = if i in directories { "directory" } else { "file" };
+constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false
+    mend "keep it in lost+found" { let e = take found_records; adopt(e, i); }
+    mend "keep it in the root directory, since lost+found has no room" {
+        let host = host_in(ROOT, room_for(1 + digits(i)));
+        let e = Entry @ spare_start(ROOT, host);
+        let end = record_end(host);
+        if e != host { end_record(host, address(e)); }
+        empty_record(address(e), end);
+        adopt(e, i);
+    }
+    discard "clear the inode" { need(ROOT in directories); wipe(inode(i)); };
+
+external parent "the .. entry of {path(d)} does not point to its parent":
+    for (parent, d, _) in subdirectories, not d in named_again, d != ROOT, defined(word(parent_slot(d))) => word(parent_slot(d)) = parent;
+external root_parent "the .. entry of / points elsewhere": for ROOT in directories, defined(word(parent_slot(ROOT))) => word(parent_slot(ROOT)) = ROOT;
+
+// Link counts. A directory with too many to count has 1, and keeps it when they become fewer.
+
+const MOST_LINKS = 65000;
+fn directory_links(d) = 2 + count((d, _, _) in subdirectories);
+
+external file_links "{path(i)} has the wrong link count":
+    for i in live, let n = inode(i), i in named and not i in directories and n.links > 0
+    => n.links = if i in named_again { count((i, _) in hard_links) } else { 1 };
+external directory_links "{path(d)} has the wrong link count":
+    for d in directories, let n = inode(d), not (n.links == 1 and n.is_indexed and S.dir_nlink)
+    => n.links = if directory_links(d) > MOST_LINKS { 1 } else { directory_links(d) };
+external dir_nlink "{path(d)} needs the dir_nlink feature":
+    for not S.dir_nlink, d in directories, directory_links(d) > MOST_LINKS => S.dir_nlink = true;
+external value_flag "{path(i)} is marked as an attribute's value, but has a name":
+    for i in live, let n = inode(i), n.is_value, i in named, not i in values => n.is_value = false;
