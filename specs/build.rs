@@ -1,6 +1,9 @@
 //! Compiles the built-in specs, so that a run does not have to. Each is a folder `NAME` that holds
 //! `NAME.dsl`, and so a new one needs no Rust.
 
+#[path = "src/signatures.rs"]
+mod signatures;
+
 use std::path::PathBuf;
 use std::{env, fs, io};
 
@@ -16,8 +19,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let Ok(text) = fs::read_to_string(&entry) else { continue };
         let spec = spec_lang::compile(&entry, &text, &mut |path| fs::read_to_string(path))
             .unwrap_or_else(|errors| panic!("a built-in spec does not compile:\n{errors}"));
-        fs::write(out.join(&name), postcard::to_stdvec(&spec)?)?;
-        table.push(format!("BuiltIn::new({name:?}, include_bytes!({:?}))", out.join(&name)));
+        let (whole, signatures) = (out.join(&name), out.join(format!("{name}.signatures")));
+        fs::write(&whole, postcard::to_stdvec(&spec)?)?;
+        fs::write(&signatures, postcard::to_stdvec(&signatures::only_signatures(&spec))?)?;
+        table.push(format!("BuiltIn::new({name:?}, include_bytes!({whole:?}), include_bytes!({signatures:?}))"));
     }
     let list =
         format!("/// Every built-in spec.\npub static ALL: [BuiltIn; {}] = [{}];", table.len(), table.join(", "));

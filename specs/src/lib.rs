@@ -1,5 +1,8 @@
 //! The specs that ship inside the binary, and which of them an image is for.
 
+#[cfg(test)]
+mod signatures;
+
 use std::sync::OnceLock;
 
 use repair_engine::{Error, Identity, identify};
@@ -12,13 +15,23 @@ include!(concat!(env!("OUT_DIR"), "/all.rs"));
 pub struct BuiltIn {
     /// What a user calls it.
     pub name: &'static str,
-    packed: &'static [u8],
-    compiled: OnceLock<Spec>,
+    whole: Packed,
+    /// Only what detection needs.
+    signatures: Packed,
+}
+
+/// A spec that is unpacked on first use.
+struct Packed(&'static [u8], OnceLock<Spec>);
+
+impl Packed {
+    fn get(&self) -> &Spec {
+        self.1.get_or_init(|| postcard::from_bytes(self.0).expect("the build script packed this spec"))
+    }
 }
 
 impl BuiltIn {
-    const fn new(name: &'static str, packed: &'static [u8]) -> Self {
-        Self { name, packed, compiled: OnceLock::new() }
+    const fn new(name: &'static str, whole: &'static [u8], signatures: &'static [u8]) -> Self {
+        Self { name, whole: Packed(whole, OnceLock::new()), signatures: Packed(signatures, OnceLock::new()) }
     }
 
     /// The built-in spec of this name.
@@ -28,7 +41,7 @@ impl BuiltIn {
 
     /// The spec, which is unpacked on first use.
     pub fn spec(&self) -> &Spec {
-        self.compiled.get_or_init(|| postcard::from_bytes(self.packed).expect("the build script packed this spec"))
+        self.whole.get()
     }
 }
 
@@ -52,7 +65,7 @@ pub fn detect(memory: &dyn Memory) -> Result<Detection<'static>, Error> {
 fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
     let (mut matches, mut foreign) = (Vec::new(), None);
     for built_in in specs {
-        match identify(built_in.spec(), memory)? {
+        match identify(built_in.signatures.get(), memory)? {
             Identity::Matches => matches.push(built_in),
             Identity::Foreign(name) => foreign = foreign.or(Some(name)),
             Identity::Unknown => {}
@@ -81,7 +94,8 @@ mod tests {
         let with_one_at = |name, at: u32| {
             let text = format!("format \"{name}\" signature (u8 @ {at}) == 1; foreign \"a two\": (u8 @ 0) == 2;");
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
-            BuiltIn { name, packed: &[], compiled: spec.into() }
+            let signatures = Packed(&[], signatures::only_signatures(&spec).into());
+            BuiltIn { name, whole: Packed(&[], spec.into()), signatures }
         };
         let specs = [with_one_at("left", 0), with_one_at("right", 1)];
         let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();

@@ -141,7 +141,7 @@ impl Lowerer<'_> {
         let defined = self.graph.and(operands, inside);
         // A wild index would send a load anywhere in the image.
         let node = self.graph.select(defined, index.node, FALSE);
-        Value { node, defined, ..index.clamped(0, count.high.saturating_sub(1)) }
+        Value { node, defined, room: None, ..index.clamped(0, count.high.saturating_sub(1)) }
     }
 
     fn literal_byte(&mut self, literal: &[u8], index: ExprId) -> Result<Value, Error> {

@@ -23,7 +23,9 @@ impl Lowerer<'_> {
     pub fn mapped(&mut self, address: Value, len: Value) -> Value {
         let (start, end) = self.hull();
         let operands = self.graph.and(address.defined, len.defined);
-        let inside = if self.model.memory.regions().len() == 1 {
+        let inside = if len.low >= 0 && address.room >= Some(len.high) {
+            TRUE
+        } else if self.model.memory.regions().len() == 1 {
             let fits = self.within(len, 0, end - start);
             let past = self.number(end + 1);
             let (start, limit) = (self.number(start), self.binary(BinaryOp::Sub, past, len.clamped(0, end)));
@@ -33,8 +35,9 @@ impl Lowerer<'_> {
             self.graph.add(Kind::Lookup(Lookup::Mapped), &[TRUE, address.node, len.node])
         };
         let defined = self.graph.and(operands, inside);
-        let value = address.clamped(start, end - len.low.clamp(0, end)).when(defined);
-        if self.graph.as_constant(address.node).is_some() {
+        let room = address.room.max(Some(len.low.max(0)));
+        let value = Value { room, ..address.clamped(start, end - len.low.clamp(0, end)).when(defined) };
+        if self.graph.as_constant(address.node).is_some() || address.room.is_some() {
             return value;
         }
         // Rows that do not need these bytes must not touch them: that would fetch file data from the disk.

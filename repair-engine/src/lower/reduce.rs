@@ -69,7 +69,10 @@ impl Lowerer<'_> {
         let mut matched = known.iter().enumerate().filter_map(|(column, value)| Some((column, (*value)?)));
         let (node, defined) = match (matched.next(), matched.next()) {
             (None, _) => {
-                self.model.store(*relation)?;
+                let len = self.model.store(*relation)?.len();
+                if !self.drafting {
+                    return Ok(Some(self.number(len as i64)));
+                }
                 (self.graph.add(Kind::Lookup(Lookup::Len(*relation)), &[TRUE]), TRUE)
             }
             (Some((column, key)), None) if self.turns(query)?.is_none() && self.model.tuples(*relation).arity > 1 => {

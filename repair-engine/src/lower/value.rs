@@ -6,6 +6,9 @@ use super::Lowerer;
 use super::graph::{FALSE, NodeId, TRUE};
 use crate::machine::program::Op;
 
+/// Bytes this close behind a record come from the disk with it.
+const NEAR: i64 = 1024;
+
 /// The result of an expression. Where `defined` is 0, `node` is junk and the bounds say nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
@@ -14,21 +17,23 @@ pub struct Value {
     pub defined: NodeId,
     pub low: i64,
     pub high: i64,
+    /// If it points into a record that is being read, or just past one, how many bytes of that are left.
+    pub room: Option<i64>,
 }
 
 impl Value {
-    pub const UNDEFINED: Self = Self { node: FALSE, defined: FALSE, low: 0, high: 0 };
+    pub const UNDEFINED: Self = Self { node: FALSE, defined: FALSE, low: 0, high: 0, room: None };
 
     pub fn any(node: NodeId) -> Self {
         Self::between(node, i64::MIN, i64::MAX)
     }
 
     pub fn between(node: NodeId, low: i64, high: i64) -> Self {
-        Self { node, defined: TRUE, low, high: high.max(low) }
+        Self { node, defined: TRUE, low, high: high.max(low), room: None }
     }
 
     pub fn truth(node: NodeId, defined: NodeId) -> Self {
-        Self { node, defined, low: (node == TRUE).into(), high: (node != FALSE).into() }
+        Self { node, defined, low: (node == TRUE).into(), high: (node != FALSE).into(), room: None }
     }
 
     /// The same value, known to lie in `low..=high`.
@@ -156,7 +161,10 @@ impl Lowerer<'_> {
         let node = self.graph.op(op, a.node, b.node);
         let saturate = |bound: i128| bound.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         match (i64::try_from(low), i64::try_from(high), fits) {
-            (Ok(low), Ok(high), _) => Value::between(node, low, high),
+            (Ok(low), Ok(high), _) => {
+                let room = a.room.filter(|_| op == Op::Add && b.low >= 0).map(|room| room.saturating_sub(b.high));
+                Value { room: room.filter(|&room| room > -NEAR), ..Value::between(node, low, high) }
+            }
             (.., Some(fits)) => {
                 Value::between(node, saturate(low), saturate(high)).when(self.graph.op(fits, a.node, b.node))
             }

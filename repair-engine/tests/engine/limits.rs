@@ -26,7 +26,9 @@ fn assert_over_budget(declarations: &str) {
 fn a_huge_scan_is_over_budget() {
     assert_over_budget("constraint c: for i in 0..HUGE => i *% i != x + 1;");
     assert_over_budget("constraint c: for i in 0..HUGE => i == x;");
-    assert_over_budget("constraint c: for i in 0..1 << 20, j in 0..1 << 20, k in 0..1 << 20 => i ^ j ^ k != -x;");
+    assert_over_budget(
+        "constraint c: for i in 0..1 << 20, j in 0..1 << 20, k in 0..1 << 20 => i ^ j ^ k | 1 != 2 * x;",
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod declaration;
 mod expr;
 mod ids;
 mod query;
+mod rename;
 mod statement;
 mod text;
 
@@ -16,6 +17,7 @@ pub use declaration::*;
 pub use expr::*;
 pub use ids::*;
 pub use query::*;
+pub use rename::*;
 pub use statement::*;
 pub use text::*;
 
