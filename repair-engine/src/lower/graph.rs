@@ -55,6 +55,8 @@ pub struct Scope {
     /// The accumulators of the reduction that this scope is the body of.
     pub cells: Vec<usize>,
     attached: bool,
+    /// Of the tallest node that it, or a scope inside it, needs.
+    height: u32,
 }
 
 pub enum Output {
@@ -116,7 +118,12 @@ impl Graph {
             _ => operands.iter().filter_map(|&id| self.node(id).home).max_by_key(|&scope| self.scope(scope).depth),
         };
         let below = operands.iter().map(|&id| self.node(id).height).max();
-        let height = if matches!(kind, Kind::Cell(_)) { self.tallest } else { below.map_or(0, |height| height + 1) };
+        let height = match kind {
+            Kind::Cell(cell) => {
+                self.scope(self.cells[cell].body).height.max(self.node(self.cells[cell].init).height) + 1
+            }
+            _ => below.map_or(0, |height| height + 1),
+        };
         self.tallest = self.tallest.max(height);
         let id = NodeId(self.nodes.len() as u32);
         self.nodes.push(Node { kind, operands: operands.into(), home, height });
@@ -127,7 +134,7 @@ impl Graph {
     fn add_scope(&mut self, parent: ScopeId, rows: Rows, operands: Operands, attached: bool) -> ScopeId {
         let depth = self.scopes.get(parent.0 as usize).map_or(0, |parent| parent.depth + 1);
         let (outputs, children, cells) = Default::default();
-        self.scopes.push(Scope { parent, depth, rows, operands, outputs, children, cells, attached });
+        self.scopes.push(Scope { parent, depth, rows, operands, outputs, children, cells, attached, height: 0 });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
@@ -162,6 +169,13 @@ impl Graph {
     pub fn output(&mut self, mut id: ScopeId, output: Output, operands: Operands) {
         if operands[0] == FALSE {
             return;
+        }
+        let (mut around, mut height) = (id, operands.iter().map(|&it| self.node(it).height).fold(0, u32::max));
+        while around != ROOT {
+            let scope = self.scope(around);
+            height = scope.operands.iter().map(|&it| self.node(it).height).fold(height.max(scope.height), u32::max);
+            self.scopes[around.0 as usize].height = height;
+            around = self.scope(around).parent;
         }
         self.scopes[id.0 as usize].outputs.push((output, operands));
         while !std::mem::replace(&mut self.scopes[id.0 as usize].attached, true) {
