@@ -15,14 +15,17 @@ impl Lowerer<'_> {
         // What reads no variable is worked out before the outermost loop.
         let hoist = self.outside.filter(|_| traits.free.is_empty());
         let key = (id, if traits.guarded && hoist.is_none() { self.mask } else { TRUE });
-        if let Some(&value) = self.env.memo.get(&key) {
+        let wider = if !traits.guarded || hoist.is_some() { &[] } else { self.wider.as_slice() };
+        if let Some(&value) = wider.iter().chain([&key.1]).find_map(|&mask| self.env.memo.get(&(id, mask))) {
             return Ok(value.when(self.assuming(value.defined)));
         }
         self.spend()?;
         let value = if let Some(outside) = hoist {
             let saved = (self.scope, self.mask, self.rows, self.outside, std::mem::take(&mut self.facts));
             (self.scope, self.mask, self.rows, self.outside) = (outside, TRUE, 1, None);
+            let wider = std::mem::take(&mut self.wider);
             let value = self.lower(id);
+            self.wider = wider;
             (self.scope, self.mask, self.rows, self.outside, self.facts) = saved;
             value?
         } else {
@@ -38,10 +41,11 @@ impl Lowerer<'_> {
 
     /// The value of an expression that only the rows in `condition` need.
     fn expr_if(&mut self, condition: NodeId, id: ExprId) -> Result<Value, Error> {
-        let outer = self.mask;
-        self.mask = self.graph.and(outer, condition);
+        let (outer, wider) = (self.mask, self.wider.len());
+        self.restrict(condition);
         let value = if condition == FALSE { Ok(Value::UNDEFINED) } else { self.expr(id) };
         self.mask = outer;
+        self.wider.truncate(wider);
         value
     }
 

@@ -33,6 +33,8 @@ pub struct Lowerer<'a> {
     pub env: Env,
     scope: ScopeId,
     pub mask: NodeId,
+    /// Masks that hold all rows of the current one. What was lowered under them serves here too.
+    wider: Vec<NodeId>,
     /// Conditions that hold for every row of the scope.
     facts: Vec<NodeId>,
     /// Whether the result is needed in this very scope, so that rows must not be packed.
@@ -82,6 +84,7 @@ impl<'a> Lowerer<'a> {
             env,
             scope: ROOT,
             mask: TRUE,
+            wider: Vec::new(),
             facts,
             flat: false,
             drafting,
@@ -130,7 +133,9 @@ impl<'a> Lowerer<'a> {
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
         let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
+        let wider = self.wider.len();
         let result = lower(self);
+        self.wider.truncate(wider);
         (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
         self.facts.truncate(facts);

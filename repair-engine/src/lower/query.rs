@@ -87,7 +87,10 @@ impl<'a> Lowerer<'a> {
 
     /// Keeps only the rows where `test` is 1.
     pub fn restrict(&mut self, test: NodeId) {
-        self.mask = self.graph.and(self.mask, test);
+        let narrower = self.graph.and(self.mask, test);
+        if narrower != self.mask {
+            self.wider.push(std::mem::replace(&mut self.mask, narrower));
+        }
     }
 
     /// Drops the rows outside the mask.
@@ -96,6 +99,7 @@ impl<'a> Lowerer<'a> {
             return;
         }
         self.scope = self.graph.child(self.scope, Rows::Filter, &[self.mask]);
+        self.wider.push(self.mask);
         let mut parts = vec![std::mem::replace(&mut self.mask, TRUE)];
         while let Some(part) = parts.pop().filter(|_| self.facts.len() < 64) {
             self.facts.push(part);

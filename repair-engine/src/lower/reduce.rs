@@ -274,6 +274,7 @@ impl Lowerer<'_> {
         lower: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.in_place(|this| {
+            this.wider.push(this.mask);
             (this.scope, this.mask, this.flat) = (reduction.body, TRUE, false);
             lower(this)
         })
