@@ -195,7 +195,7 @@ constraint file_size "{path(i)} has a size of {n.size}, but its data ends in blo
     discard "give up what lies beyond a link's one block" { need(n.kind == Kind.Link); truncate(i, n, 1); }
     mend "make the size cover its data" { n.size = likely_size(i, n); };
 
-constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_IS_SOUND
+constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_READS
     mend "start it afresh, since it was empty" { need(has_whole_journal() and not S.needs_recovery); format_journal(); }
     discard "start it afresh" { need(has_whole_journal()); format_journal(); }
     mend "make a new one, since it was empty" { need(not S.needs_recovery); make_journal(); }

@@ -67,6 +67,8 @@ action write_entry(e: Entry, target, kind, name_length) {
     e.name_length = name_length;
 }
 
+action unlink(e: Entry) { write_entry(e, 0, 0, 0); }
+
 action empty_record(at, end) {
     fill(span(at, 12), 0);
     end_record(Entry @ at, end);
@@ -229,7 +231,7 @@ stage "names";
 constraint misplaced_dot "{path(d)} has a dot entry in the wrong place":
     for (d, at, length, logical) in areas, e in tiled(at, at + length), is_record(e, at + length), e.inode != 0, is_dot(e) or is_dot_dot(e)
     => logical == 0 and (address(e) == at or address(e) == record_end(Entry @ at))
-    mend "remove it" { e.inode = 0; };
+    mend "remove it" { unlink(e); };
 
 // How many continuation bytes are due, and the range of the next; -1 after an error.
 fn is_utf8(s: bytes) = fold(state = (0, 0x80, 0xBF), b in s =>
@@ -251,7 +253,7 @@ constraint name "{entry_path(d, e)} has a name that is empty, or holds a slash o
         e.name_length = found;
     }
     mend "replace those bytes" { need(not d in encrypted); for b in name(e), b == 0 or b == '/' { b = '_'; } }
-    mend "remove the entry" { e.inode = 0; };
+    mend "remove the entry" { unlink(e); };
 
 constraint name_encoding "{entry_path(d, e)} has a name that is not UTF-8":
     for S.encoding_flags == 1, d in casefolded, e in entries_of(d) => is_utf8(name(e))

@@ -193,8 +193,8 @@ fn is_doubtful(b) = not is_usable(b) or b in strays or cluster_of(b) in conteste
 fn is_one_bit_from(a, b) = is_power_of_two(a ^ b);
 
 // Files that were written one after another lie one after another.
-fn follows_neighbour(i, b, blocks_long) = holds(block_of(inode(i - 1), size_in_blocks(inode(i - 1)) - 1) == b - 1)
-    or holds(block_of(inode(i + 1), 0) == b + blocks_long);
+fn follows_neighbour(i, logical, b, blocks_long) = logical == 0 and holds(block_of(inode(i - 1), size_in_blocks(inode(i - 1)) - 1) == b - 1)
+    or logical + blocks_long == size_in_blocks(inode(i)) and holds(block_of(inode(i + 1), 0) == b + blocks_long);
 
 fn suits(i, logical, b) = inode(i).kind != Kind.Directory or is_directory_block(i, logical, b);
 
@@ -207,7 +207,7 @@ fn stray_for_pointer(i, n: Inode, slot, logical) = {
     else if behind in strays and (logical == 0 or is_first or word(slot) != before) { behind }
     else if logical > 0 and holds(block_of(n, logical - 1) + 1 in strays) { block_of(n, logical - 1) + 1 }
     else if not few_strays() { undefined }
-    else { min(b in strays, logical == 0 and (n.kind == Kind.Directory and is_own_dot(i, b * BLOCK) or follows_neighbour(i, b, 1) and word(slot + 4) == 0)
+    else { min(b in strays, logical == 0 and (n.kind == Kind.Directory and is_own_dot(i, b * BLOCK) or follows_neighbour(i, 0, b, 1) and word(slot + 4) == 0)
         or not is_marked(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot))) => b) }
 };
 
@@ -260,7 +260,7 @@ fn is_stray_run(b, n) = b in strays and not b - 1 in strays and stray_run(b) == 
 // A checksum that matches again is proof. Without one, the run must be the only one of its length.
 fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.logical, b)
     and (b == x.start & U32 or is_stray_run(b, length(x))
-        and (follows_neighbour(i, b, length(x)) or (i in stale_inodes or not cluster_of(x.start) in shared)
+        and (follows_neighbour(i, x.logical, b, length(x)) or (i in stale_inodes or not cluster_of(x.start) in shared)
             and count(other in stray_heads, is_stray_run(other, length(x))) == 1));
 
 constraint wrong_extent "an extent of {path(i)} points away from its blocks":

@@ -240,7 +240,7 @@ patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
         seal_superblock();
     };
 
-require "the superblock is damaged, and there is no sound backup": is_sound(S);
+require "the superblock is damaged, and there is no sound backup": S.magic == MAGIC and has_geometry(S);
 require "the image has {image_size()} bytes, but the volume has {BLOCKS * BLOCK}": fits_image(S);
 
 label feature(bits, known) = "0x{bits & ~known:X}";

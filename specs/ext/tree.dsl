@@ -70,7 +70,7 @@ stage "dangling entries";
 
 constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
     for (d, e) in entries() => e.inode in files
-    discard "remove the entry" { e.inode = 0; };
+    discard "remove the entry" { unlink(e); };
 
 // Of several entries for one directory, that in the parent which it names itself is kept.
 fn is_kept(parent, d, e: Entry) = d != ROOT and d != parent and (not d in named_again or e == or_else_entry(
@@ -80,12 +80,12 @@ fn or_else_entry(a: Entry, b: Entry) = if defined(a) { a } else { b };
 
 constraint directory_link "{entry_path(parent, e)} is a second name for a directory":
     for (parent, d, e) in subdirectories, e.inode == d => is_kept(parent, d, e)
-    mend "remove the entry" { e.inode = 0; };
+    mend "remove the entry" { unlink(e); };
 
 constraint encryption_policy "{entry_path(d, e)} is not encrypted as its directory is":
     for d in encrypted, e in entries_of(d), e.inode in files, not is_device(inode(e.inode))
     => inode(e.inode).is_encrypted and holds(policy(e.inode, inode(e.inode)) == policy(d, inode(d)))
-    mend "move it to lost+found" { e.inode = 0; };
+    mend "move it to lost+found" { unlink(e); };
 
 stage "duplicates";
 
@@ -100,15 +100,15 @@ action rename(d, e: Entry) {
 unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d, e) in entries() => (d, name(e))
     mend "remove it, since both lead to one inode" {
         need(exists(other in entries_of(d), other != e, other.inode == e.inode, name(other) == name(e)));
-        e.inode = 0;
+        unlink(e);
     }
     mend "add its inode's number to the name" { rename(d, e); }
-    mend "move it to lost+found" { e.inode = 0; };
+    mend "move it to lost+found" { unlink(e); };
 
 unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
     for d in casefolded, e in entries_of(d) => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
     mend "add its inode's number to the name" { rename(d, e); }
-    mend "move it to lost+found" { e.inode = 0; };
+    mend "move it to lost+found" { unlink(e); };
 
 stage "hashes";
 
@@ -121,7 +121,7 @@ stage "loops";
 fn leads_circle(d) = parent_of(d) > d and fold(p = parent_of(d), _ in 0..size(directories) - size(rooted) => if p <= d { p } else { parent_of(p) }) == d;
 
 constraint directory_loop "{path(d)} is its own ancestor": for d in directories, not d in rooted, d in named => not holds(leads_circle(d))
-    mend "move it to lost+found" { for (_, d, e) in subdirectories { e.inode = 0; } };
+    mend "move it to lost+found" { for (_, d, e) in subdirectories { unlink(e); } };
 
 // lost+found
 
