@@ -88,6 +88,7 @@ fn has_value_here(a: Attribute) = a.value_inode == 0 and a.value_size > 0;
 
 // The earlier of two attributes keeps a place.
 fn has_room(a: Attribute, first, base, end) = attribute_end(a) + 4 <= end
+    and a.name_length | a.space != 0 and not exists(b in attribute_name(a) => b == 0) and value_start(a, base) <= end
     and (if a.value_inode != 0 { is_value_inode(a.value_inode) and a.value_size <= 1 << 24 }
         else { a.value_size == 0 or value_start(a, base) >= attribute_end(a) + 4 and value_end(a, base) <= end })
     and all(other in listed(first, address(a) + 3), has_value_here(other) => value_start(other, base) >= attribute_end(a) + 4
@@ -115,6 +116,7 @@ constraint attribute "an attribute of {path(i)} does not fit in its place":
         need(S.ea_inode and a.value_inode in files and not a.value_inode in named and inode(a.value_inode).size == a.value_size);
         inode(a.value_inode).is_value = true;
     }
+    mend "end the list, as it once did" { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
     discard "end the list before it" { word(address(a)) = 0; };
 
 external attribute_hash "an attribute of {path(i)} has the wrong hash":

@@ -48,6 +48,6 @@ constraint orphan_block "block {k} of the orphan file is damaged":
     => is_orphan_block(b) and is_zero(span(b * BLOCK, BLOCK - 8))
     mend "empty it" { fill(block(b), 0); word((b + 1) * BLOCK - 8) = ORPHAN_MAGIC; };
 
-external orphan_checksum "a block of the orphan file has the wrong checksum": for CHECKSUMS, b in orphan_blocks()
-    => word((b + 1) * BLOCK - 4) = crc32c(inode_seed(ORPHAN_FILE, ORPHAN_LIST), le64(b), span(b * BLOCK, BLOCK - 8));
+external orphan_checksum "a block of the orphan file has the wrong checksum": for b in orphan_blocks()
+    => word((b + 1) * BLOCK - 4) = if CHECKSUMS { crc32c(inode_seed(ORPHAN_FILE, ORPHAN_LIST), le64(b), span(b * BLOCK, BLOCK - 8)) } else { 0 };
 external orphan_inode "the superblock names an orphan file, but lacks that feature": for not S.orphan_file => S.orphan_inode = 0;

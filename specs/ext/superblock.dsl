@@ -210,12 +210,11 @@ patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
         let recovers = S.needs_recovery;
         let has_orphans = S.orphan_present;
         S.whole[0..0x0C] = BACKUP.whole[0..0x0C];
-        S.whole[0x14..0x2C] = BACKUP.whole[0x14..0x2C];
-        S.whole[0x48..0x68] = BACKUP.whole[0x48..0x68];
+        S.whole[0x14..0x3A] = BACKUP.whole[0x14..0x3A];
+        S.whole[0x3C..0x68] = BACKUP.whole[0x3C..0x68];
         S.whole[0xC8..0xE8] = BACKUP.whole[0xC8..0xE8];
         S.whole[0xEC..0x178] = BACKUP.whole[0xEC..0x178];
         S.whole[0x240..0x3FC] = BACKUP.whole[0x240..0x3FC];
-        S.magic = MAGIC;
         S.group = 0;
         S.needs_recovery = recovers and S.has_journal;
         S.orphan_present = has_orphans and S.orphan_file;
