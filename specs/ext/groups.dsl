@@ -134,6 +134,13 @@ fn usual_table(g) = min(
         else if k == 2 { descriptor(g + 1).table - TABLE_BLOCKS } else { header_end(g) + 2 },
     holds(is_vacant(g, b, TABLE_BLOCKS) and looks_like_table(b)) => k << 48 | b) & low_bits(48);
 
+stage "journal";
+
+// The volume may have been written to since without its journal, and then a replay would undo that.
+constraint unexpected_log "the journal holds {COMMITTED} transactions, but the volume is not marked as needing them": not HAS_LOG
+    mend "start the journal afresh" { need(COMMITTED == 0); replay(); }
+    discard "replay them over whatever was written since" { replay(); };
+
 stage "inode tables";
 
 constraint table_place "the inode table of group {g} is outside the group, or on another":

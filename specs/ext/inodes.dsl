@@ -76,7 +76,7 @@ fn seems_live(i) = holds({
 });
 
 // The volume's own files have no names.
-fn is_system(i) = i < FIRST_INODE and i != ROOT or i == JOURNAL or i == ORPHAN_FILE or i == PROJECT_QUOTA
+fn is_system(i) = i < FIRST_INODE and i != ROOT or i == ORPHAN_FILE or i == PROJECT_QUOTA
     or i == USER_QUOTA or i == GROUP_QUOTA;
 
 fn is_used(i, n: Inode) =

@@ -38,7 +38,10 @@ struct Tag size 8 {
 require "the volume has an external journal, which the ext spec does not cover":
     not S.has_journal or S.journal_inode != 0 or is_zero(S.journal_uuid);
 
-const JOURNAL = if not S.has_journal { 0 } else if S.journal_inode in FIRST_INODE..INODES + 1 { S.journal_inode } else { 8 };
+// The first word of a file that the superblock names. A wrong number must not make a user's file the volume's.
+fn first_word(i) = if i in FIRST_INODE..INODES + 1 { word(block_of(inode(i), 0) * BLOCK) } else { undefined };
+
+const JOURNAL = if not S.has_journal { 0 } else if holds(first_word(S.journal_inode) == 0x98393BC0) { S.journal_inode } else { 8 };
 const LOG = if JOURNAL != 0 { inode(JOURNAL) } else { undefined };
 fn log_at(k) = block_of(LOG, k) * BLOCK;
 const J = Journal @ log_at(0);
@@ -161,10 +164,10 @@ action replay() {
 }
 
 patch journal_copies "the journal holds damaged copies of blocks":
-    for HAS_LOG => all((_, _, _, is_intact) in copies() => is_intact)
+    for HAS_LOG and S.needs_recovery => all((_, _, _, is_intact) in copies() => is_intact)
     mend "replay the others" { replay(); };
 
-pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not HAS_LOG
+pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not (HAS_LOG and S.needs_recovery)
     mend "replay them" { replay(); };
 
 // What follows is about the volume after the replay.

@@ -1,6 +1,7 @@
 // Orphans: files that were deleted while open, or were being truncated. Finishing that work loses nothing.
 
-const ORPHAN_FILE = if S.orphan_file and S.orphan_inode in FIRST_INODE..INODES + 1 { S.orphan_inode } else { 0 };
+const ORPHAN_FILE = if S.orphan_file and defined(first_word(S.orphan_inode)) and exists(k in 0..2 => is_orphan_block(block_of(inode(S.orphan_inode), k)))
+    { S.orphan_inode } else { 0 };
 const ORPHAN_LIST = if ORPHAN_FILE != 0 { inode(ORPHAN_FILE) } else { undefined };
 const ORPHAN_MAGIC = 0x0B10CA04;
 

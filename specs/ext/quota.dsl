@@ -5,10 +5,10 @@ enum Owner { User, Group, Project }
 struct QuotaHeader size 32 { magic: u32le, version: u32le, blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
 struct Usage size 72 { id: u32le, inodes: i64le @ 24, bytes: i64le @ 48, whole: bytes[72] @ 0 }
 
-fn quota_inode(stored, usual) = if S.quota and (stored == usual or stored in FIRST_INODE..INODES + 1) { stored } else { 0 };
-const USER_QUOTA = quota_inode(S.user_quota, 3);
-const GROUP_QUOTA = quota_inode(S.group_quota, 4);
-const PROJECT_QUOTA = quota_inode(S.project_quota, 0);
+fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 } else if holds(first_word(stored) == quota_magic(owner)) { stored } else { usual };
+const USER_QUOTA = quota_inode(Owner.User, S.user_quota, 3);
+const GROUP_QUOTA = quota_inode(Owner.Group, S.group_quota, 4);
+const PROJECT_QUOTA = quota_inode(Owner.Project, S.project_quota, 0);
 
 fn quota_file(owner) = if owner == Owner.User { USER_QUOTA } else if owner == Owner.Group { GROUP_QUOTA } else { PROJECT_QUOTA };
 fn quota_magic(owner) = if owner == Owner.User { 0xD9C01F11 } else if owner == Owner.Group { 0xD9C01927 } else { 0xD9C03F14 };
@@ -71,6 +71,15 @@ stage "quota files";
 constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": for owner in owners()
     => has_quota_header(owner) and all((owner, k, _) in quota_tree => is_quota_block(owner, k))
         and all((owner, id, u) in usages => holds(address(u) - quota_at(owner, word(quota_slot(owner, id, 3))) in 0..1024))
+    mend "rewrite its header" {
+        let header = quota_header(owner);
+        need(quota_file(owner) in live and not has_quota_header(owner) and (header.magic == quota_magic(owner) or header.version == 1));
+        header.magic = quota_magic(owner);
+        header.version = 1;
+        header.blocks = int(inode(quota_file(owner)).size) / 1024;
+        header.first_free = 0;
+        header.first_with_room = 0;
+    }
     discard "turn these quotas off, with their limits" { drop_quota(owner); };
 
 stage "quota records";

@@ -222,6 +222,7 @@ patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
     }
     mend "restore it from a backup" {
         S.whole = BACKUP.whole;
+        S.needs_recovery = S.has_journal;
         S.group = 0;
         seal_superblock();
     }

@@ -10,7 +10,7 @@ relation hard_links(int, Entry);
 rule for size(named_again) > 0, (_, e) in entries(), e.inode in named_again => (e.inode, e) in hard_links;
 
 set unnamed: inodes;
-rule for i in files, not i in named, i != ROOT, not i in values => i in unnamed;
+rule for i in files, not i in named, i != ROOT, i != JOURNAL, not i in values => i in unnamed;
 
 set rooted: inodes;
 rule for ROOT in directories => ROOT in rooted;
