@@ -8,6 +8,7 @@ mod grades;
 mod harness;
 mod language;
 mod limits;
+mod mends;
 mod oracle;
 mod planner;
 mod repairs;

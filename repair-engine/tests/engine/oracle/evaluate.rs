@@ -44,6 +44,11 @@ impl<'a> Evaluator<'a> {
         evaluator
     }
 
+    /// The same constants and model, over other bytes.
+    pub fn over(&self, image: &'a [u8]) -> Self {
+        Self { image, model: self.model.clone(), consts: self.consts.clone(), steps: Cell::new(0), ..*self }
+    }
+
     /// Whether loops have been cut short, which voids every result.
     pub fn is_exhausted(&self) -> bool {
         self.steps.get() > STEPS
@@ -123,7 +128,7 @@ impl<'a> Evaluator<'a> {
         self.slice(self.value(stored.address, variables)?, self.value(stored.len, variables)?)
     }
 
-    fn bytes(&self, bytes: &'a Bytes, variables: &mut Variables) -> Option<&'a [u8]> {
+    pub fn bytes(&self, bytes: &'a Bytes, variables: &mut Variables) -> Option<&'a [u8]> {
         match bytes {
             Bytes::Stored(stored) => self.stored(*stored, variables),
             Bytes::Literal(literal) => Some(literal),
@@ -131,7 +136,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Gathers the value a bit at a time.
-    fn load(&self, place: &Place, variables: &mut Variables) -> Option<i64> {
+    pub fn load(&self, place: &Place, variables: &mut Variables) -> Option<i64> {
         let (mut number, mut bits) = (0_i64, 0);
         for piece in &place.pieces {
             let width = self.value(piece.width, variables)?;

@@ -5,10 +5,11 @@
 mod crc;
 mod evaluate;
 mod model;
+mod patches;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spec_lang::typed::{Constraint, Demand, Format, KeyPart, Severity, Span, Spec};
+use spec_lang::typed::{Constraint, Demand, Format, KeyPart, Moment, Severity, Span, Spec};
 
 use evaluate::{Evaluator, Row, Variables};
 
@@ -19,7 +20,7 @@ pub type Tuple = Vec<i64>;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub model: BTreeMap<String, Vec<Tuple>>,
-    /// Unreadable rules first, then constraints, each in the order of the typed spec.
+    /// Patches first, then unreadable rules, then constraints, each in the order of the typed spec.
     pub findings: Vec<Finding>,
 }
 
@@ -47,31 +48,47 @@ impl Verdict {
     }
 }
 
-pub fn check(spec: &Spec, image: &[u8]) -> Result<Verdict, NoVerdict> {
+/// The model of an image whose signature and first requirements hold.
+fn build<'a>(spec: &'a Spec, image: &'a [u8], requirements: usize) -> Result<Evaluator<'a>, NoVerdict> {
     let mut evaluator = Evaluator::new(spec, image);
     let variables = &mut vec![None; spec.vars.len()];
     let mut is_true = |expr| evaluator.is_true(expr, variables);
     let is_foreign = spec.foreign.iter().any(|foreign| is_true(foreign.signature));
     let matches =
         |format: &Format| is_true(format.signature) || !is_foreign && format.fallback.is_some_and(&mut is_true);
-    if !spec.format.as_ref().is_none_or(matches) || !spec.requirements.iter().all(|required| is_true(required.holds)) {
+    if !spec.format.as_ref().is_none_or(matches)
+        || !spec.requirements[..requirements].iter().all(|it| is_true(it.holds))
+    {
         return Err(NoVerdict::Precondition);
     }
     for stratum in &spec.strata {
         model::fill(&mut evaluator, stratum, variables);
     }
+    Ok(evaluator)
+}
 
-    let mut findings = Vec::new();
+pub fn check(spec: &Spec, image: &[u8]) -> Result<Verdict, NoVerdict> {
+    let (mut findings, mut image) = (Vec::new(), image.to_vec());
+    let variables = &mut vec![None; spec.vars.len()];
     let mut report = |name: &str, span: Span, severity, rows: BTreeSet<Tuple>| {
         if !rows.is_empty() {
             let line = spec.locate(span).1;
             findings.push(Finding { name: name.into(), line, severity, bindings: rows.into_iter().collect() });
         }
     };
+    for (_, patch) in spec.constraints.iter() {
+        let Moment::Patch(requirements) = patch.moment else { continue };
+        let evaluator = build(spec, &image, requirements)?;
+        let rows = violations(&evaluator, patch, variables);
+        image = patches::mend(&evaluator, patch, &Vec::from_iter(rows.clone()), image.clone());
+        report(&patch.name, patch.span, patch.severity, rows);
+    }
+
+    let evaluator = build(spec, &image, spec.requirements.len())?;
     for (_, rule) in spec.rules.iter() {
         report("readable", rule.span, Severity::Error, model::fire(&evaluator, rule, variables).unreadable);
     }
-    for (_, constraint) in spec.constraints.iter() {
+    for (_, constraint) in spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Check) {
         report(&constraint.name, constraint.span, constraint.severity, violations(&evaluator, constraint, variables));
     }
     if evaluator.is_exhausted() {

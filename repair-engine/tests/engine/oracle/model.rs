@@ -7,6 +7,7 @@ use spec_lang::typed::{Id, RelationId, Rule, Spec, Stratum, Table, Target, WalkE
 use super::Tuple;
 use super::evaluate::{Evaluator, Variables};
 
+#[derive(Clone)]
 pub struct Model {
     pub relations: Table<RelationId, Relation>,
     pub walks: Table<WalkId, Walks>,
@@ -21,7 +22,7 @@ impl Model {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Relation {
     pub tuples: BTreeSet<Tuple>,
     /// By column and value. Without it, cases that are large enough to be split across threads take minutes.
@@ -49,7 +50,7 @@ impl Relation {
 }
 
 /// Everything that one walk declaration has visited.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Walks {
     nodes: BTreeMap<i64, Vec<i64>>,
     ends: BTreeMap<i64, WalkEnd>,
@@ -88,7 +89,7 @@ impl Walks {
 }
 
 /// What a rule gives on the model as it stands.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Firing {
     pub heads: Vec<Tuple>,
     pub unreadable: BTreeSet<Tuple>,

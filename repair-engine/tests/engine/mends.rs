@@ -1,0 +1,123 @@
+//! Repairs that a spec spells out: mends, stages, patches and evidence.
+
+use repair_engine::{End, Grade, Options, Severity};
+use repair_store::Slice;
+
+use crate::generate::{Case, Random};
+use crate::harness::{assert_share, check, compile, for_cases, judge_check, judge_plan, plan, repair};
+
+const BYTES: &str = "root B: u8[8] @ 0;";
+
+fn spec(rest: &str) -> String {
+    format!("{BYTES}\n{rest}")
+}
+
+#[test]
+fn the_first_mend_that_writes_is_taken() {
+    let text = spec(
+        r#"constraint small: for b in B => b < 10
+            mend "fails" { b = 1; B[9] = 0; } mend "idles" { b = b; } mend "halves" { b = b / 2; } mend "late" { b = 0; };"#,
+    );
+    let fixed = repair(&text, &[1, 12, 3, 40, 0, 0, 0, 0]);
+    assert_eq!(fixed.image, [1, 6, 3, 5, 0, 0, 0, 0]);
+    assert_eq!(fixed.plan.grade(), Grade::Recompute);
+}
+
+#[test]
+fn a_constraint_whose_mends_fail_is_not_repaired_in_another_way() {
+    let text = spec(r#"constraint small: B[0] < 10 mend "fails" { B[9] = 0; };"#);
+    assert!(matches!(plan(&text, &[10; 8]).plan.end, End::Stuck(_)));
+}
+
+#[test]
+fn a_discard_is_a_loss_even_if_no_asset_shows_it() {
+    let text = spec(r#"constraint small "it is {B[0]}": B[0] < 10 discard "clear it" { B[0] = 0; };"#);
+    let plan = repair(&text, &[10; 8]).plan;
+    assert_eq!(plan.grade(), Grade::Discard);
+    assert_eq!(format!("{} {}", plan.effects[0].asset, plan.effects[0].fate), "it is 10: clear it");
+}
+
+#[test]
+fn one_round_repairs_a_whole_stage() {
+    let checks = |between: &str| {
+        let zero = |k| format!(r#"constraint zero{k}: B[{k}] == 0 mend "clear it" {{ B[{k}] = 0; }};"#);
+        repair(&spec(&format!(r#"stage "first"; {} {between} {}"#, zero(0), zero(1))), &[1; 8]).plan.checks
+    };
+    assert_eq!([checks(""), checks(r#"stage "second";"#)], [2, 3]);
+}
+
+#[test]
+fn a_run_is_taken_from_consecutive_stock() {
+    let text = spec(
+        r#"pool zeros "zeros" = for k in 1..8, B[k] == 0 => k;
+        constraint placed: B[0] == 0 mend "place it" { let k = take B[0] from zeros; for j in k..k + B[0] { B[j] = 7; } B[0] = 0; };"#,
+    );
+    let fixed = repair(&text, &[3, 0, 0, 1, 0, 0, 0, 0]);
+    assert_eq!((fixed.image, fixed.plan.grade()), (vec![0, 0, 0, 1, 7, 7, 7, 0], Grade::Rescue));
+    assert_eq!(plan(&text, &[5, 0, 0, 1, 0, 0, 0, 0]).plan.shortages[0].pool, "zeros");
+}
+
+const LOG: &str = r#"const LIMIT = B[1];
+    pending patch replay "the log is full": B[0] == 0 mend "write it" { B[1] = B[0]; B[0] = 0; };
+    require "the limit is zero": LIMIT != 0;
+    constraint below: B[2] <= LIMIT;
+    asset "the data": size 1 holds (bytes[1] @ 1);"#;
+
+#[test]
+fn a_check_judges_the_image_with_its_patches_laid_over_it() {
+    let findings = check(&spec(LOG), &[9, 0, 9, 0, 0, 0, 0, 0]).findings;
+    assert_eq!(Vec::from_iter(findings.iter().map(|it| (&*it.name, it.severity))), [("replay", Severity::Pending)]);
+}
+
+#[test]
+fn what_a_patch_writes_over_is_not_a_loss() {
+    let fixed = repair(&spec(LOG), &[5, 1, 9, 0, 0, 0, 0, 0]);
+    assert_eq!((fixed.image, fixed.plan.grade()), (vec![0, 5, 5, 0, 0, 0, 0, 0], Grade::Recompute));
+}
+
+#[test]
+fn a_patch_that_would_apply_again_is_not_written() {
+    let text = spec(r#"patch endless: B[0] == 0 mend "add one" { B[0] = B[0] + 1; };"#);
+    assert!(matches!(plan(&text, &[1; 8]).plan.end, End::Stuck(_)));
+}
+
+#[test]
+fn evidence_is_read_from_the_original_bytes_only() {
+    let text = spec(
+        r#"evidence witness: B[0] + 1 != B[1] mend "take the copy" { B[0] = B[1]; };
+        constraint even: B[0] % 2 == 0 mend "round down" { B[0] = B[0] - 1; };
+        external B[1] = B[0];"#,
+    );
+    assert_eq!(repair(&text, &[3, 4, 0, 0, 0, 0, 0, 0]).image[..2], [4, 4]);
+    // This repair leaves the bytes as the evidence would expect them.
+    assert_eq!(repair(&text, &[5, 5, 0, 0, 0, 0, 0, 0]).image[..2], [4, 4]);
+    let report = repair_engine::check(&compile(&text), &Slice::new(&[3, 4, 0, 0, 0, 0, 0, 0]), &Options::default());
+    assert!(report.unwrap().findings.iter().all(|finding| finding.constraint != "witness"));
+}
+
+/// Patches that read constants and sets, and write to what later ones read.
+fn patched(random: &Random) -> Case {
+    let index = || random.pick(&["k", "k + 1", "B[k]", "C", "size(big)", "7 - k"]);
+    let statement = || match random.below(6) {
+        0 => format!("fill(bytes[2] @ {}, C);", index()),
+        1 => format!("(bytes[2] @ {}) = bytes[2] @ {};", index(), index()),
+        2 => format!("for j in 0..{}, B[j] > 5 {{ B[j] = B[j] - 3; }}", index()),
+        3 => format!("if B[{}] > 3 {{ (u16be @ k) = 259; }} else {{ B[k] = 0; }}", index()),
+        _ => format!("B[{}] = B[k] - {};", index(), index()),
+    };
+    let mut lines =
+        vec![BYTES.into(), "const C = B[0] % 8; set big: 0..8; rule for k in 0..8, B[k] > C => k in big;".into()];
+    for n in 0..random.between(1, 3) {
+        let (source, limit) = (random.pick(&["big", "0..8", "0..C"]), random.between(3, 8));
+        let mends = format!(r#"mend "a" {{ {} {} }} mend "b" {{ B[k] = 1; }}"#, statement(), statement());
+        lines.push(format!("patch p{n}: for k in {source} => B[k] < {limit} {mends};"));
+    }
+    lines.push("constraint few: size(big) < 6;".into());
+    Case { text: lines.join("\n"), image: (0..8).map(|_| random.below(10) as u8).collect() }
+}
+
+#[test]
+fn patches_agree_with_the_oracle() {
+    let judge = |spec: &_, image: &_| judge_check(spec, image).and_then(|_| judge_plan(spec, image));
+    assert_share(&for_cases(300, patched, judge), 30, "are repaired", |fixed| !fixed.plan.patch.is_empty());
+}

@@ -1,0 +1,89 @@
+//! Patches: each is checked and mended in turn, on a copy of the image.
+
+use spec_lang::typed::{ByteOrder, Constraint, Id, Place, Statement, Text};
+
+use super::evaluate::{Evaluator, Row, Variables};
+
+/// The image after the mends of these rows. `model` stays as it was built.
+pub fn mend(model: &Evaluator, patch: &Constraint, rows: &[Vec<i64>], mut image: Vec<u8>) -> Vec<u8> {
+    for wanted in rows {
+        let (now, mut found) = (model.over(&image), None);
+        now.rows(&patch.query, &mut vec![None; model.spec.vars.len()], &mut |Row { binding, readable }, variables| {
+            if readable && binding == wanted && !now.is_true(patch.demand.holds().unwrap(), variables) {
+                found = Some(variables.to_vec());
+            }
+        });
+        let Some(variables) = found else { continue };
+        let mut tries = patch.mends.iter().filter_map(|mend| {
+            let mut script = Script { model, image: image.clone(), has_written: false };
+            script.run(&mend.script.body, &mut variables.clone())?;
+            script.has_written.then_some(script.image)
+        });
+        image = tries.next().unwrap_or(image.clone());
+    }
+    image
+}
+
+struct Script<'a> {
+    model: &'a Evaluator<'a>,
+    image: Vec<u8>,
+    has_written: bool,
+}
+
+impl Script<'_> {
+    fn run(&mut self, statements: &[Statement], variables: &mut Variables) -> Option<()> {
+        for statement in statements {
+            let bytes = self.image.clone();
+            let now = self.model.over(&bytes);
+            match statement {
+                Statement::Assign(place, value) => {
+                    self.assign(&now, place, now.value(*value, variables)?, variables)?
+                }
+                Statement::Write(place, Text::Bytes(text)) => {
+                    let (at, text) = (now.value(place.address, variables)? as usize, now.bytes(text, variables)?);
+                    (now.stored(*place, variables)?.len() == text.len()).then(|| self.write(at, text))?;
+                }
+                Statement::Fill(place, value) => {
+                    let (at, len) = (now.value(place.address, variables)?, now.stored(*place, variables)?.len());
+                    self.write(at as usize, &vec![now.value(*value, variables)?.try_into().ok()?; len]);
+                }
+                Statement::Let(var, value) => variables[var.index()] = now.value(*value, variables),
+                Statement::If(condition, then, otherwise) => {
+                    self.run(if now.value(*condition, variables)? == 1 { then } else { otherwise }, variables)?;
+                }
+                Statement::For(query, body) => {
+                    let mut rows = Vec::new();
+                    now.rows(query, variables, &mut |Row { binding, readable }, variables| {
+                        rows.extend(readable.then(|| (binding.to_vec(), variables.to_vec())));
+                    });
+                    rows.sort();
+                    rows.into_iter().try_for_each(|(_, mut variables)| self.run(body, &mut variables))?;
+                }
+                other => panic!("the oracle's patches cannot do this: {other:?}"),
+            }
+        }
+        Some(())
+    }
+
+    fn write(&mut self, at: usize, bytes: &[u8]) {
+        self.image[at..at + bytes.len()].copy_from_slice(bytes);
+        self.has_written = true;
+    }
+
+    fn assign(&mut self, now: &Evaluator, place: &Place, value: i64, variables: &mut Variables) -> Option<()> {
+        let (old, mut rest) = (now.load(place, variables)?, value as u64);
+        for piece in &place.pieces {
+            let [address, first, width] = now.values(&[piece.address, piece.bit, piece.width], variables)?[..] else {
+                unreachable!()
+            };
+            for bit in first..first + width {
+                let byte = if let ByteOrder::Big(len) = piece.order { i64::from(len) - 1 - bit / 8 } else { bit / 8 };
+                let byte = &mut self.image[(address + byte) as usize];
+                *byte = *byte & !(1 << (bit % 8)) | (rest as u8 & 1) << (bit % 8);
+                rest >>= 1;
+            }
+        }
+        self.has_written |= old != value;
+        (self.model.over(&self.image).load(place, variables)? == value).then_some(())
+    }
+}
