@@ -1,6 +1,9 @@
 //! What the user asked for.
 
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
@@ -12,6 +15,12 @@ Exit codes:
    0  clean, or undone    8  could not run or could not check
    1  repaired           16  usage
    4  violations remain  32  cancelled";
+
+const RUN_EXIT_CODES: &str = "\
+Exit codes:
+   0  the command succeeded     16  usage
+   4  the state stays damaged   32  stopped by a signal
+   8  gave up, or could not run";
 
 /// Checks and repairs binary images from a short spec.
 #[derive(Parser)]
@@ -41,6 +50,9 @@ pub enum Command {
     /// Put back what the last fix changed
     #[command(after_help = EXIT_CODES)]
     Undo(Undo),
+    /// Run a command; when it dies, repair its state and start it again
+    #[command(after_help = RUN_EXIT_CODES)]
+    Run(Supervise),
 }
 
 #[derive(Args)]
@@ -78,6 +90,49 @@ pub struct Undo {
     pub undo_file: Option<PathBuf>,
 }
 
+#[derive(Args)]
+pub struct Supervise {
+    /// The command's state: a file, or a shared segment such as /dev/shm/NAME. It need not exist yet
+    pub state: PathBuf,
+    /// A .dsl file, or the name of a built-in spec such as fat [default: detect the format]
+    pub spec: Option<PathBuf>,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
+    /// Repair even if data would be discarded
+    #[arg(short = 'y', long)]
+    pub allow_loss: bool,
+    /// Check and repair the state before the first start too
+    #[arg(long)]
+    pub check_first: bool,
+    /// Give up after this many restarts in a row [default: 5]
+    #[arg(long, value_name = "N")]
+    pub max_restarts: Option<u32>,
+    /// Restart this many times in a row when nothing was wrong with the state [default: 1]
+    #[arg(long, value_name = "N")]
+    pub retries: Option<u32>,
+    /// Wait this long before a restart, and twice as long before the next, up to 30 [default: 0.1]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub delay: Option<Duration>,
+    /// Count restarts afresh after a run that lasted this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub reset_after: Option<Duration>,
+    /// Give leftover processes this long between SIGTERM and SIGKILL [default: 5]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub grace: Option<Duration>,
+    /// Keep only this many of the state's journals [default: 3]
+    #[arg(long, value_name = "N")]
+    pub keep_journals: Option<NonZeroUsize>,
+    /// Repair even while unrelated processes have the state open for writing
+    #[arg(long)]
+    pub ignore_writers: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    number.ok_or("expected a number of seconds, such as 5 or 0.25")
+}
+
 /// Why there is nothing to run.
 pub enum Rejection {
     /// The user asked for this help or version.
@@ -109,6 +164,7 @@ impl Command {
             Self::Check(_) => "check",
             Self::Fix(_) => "fix",
             Self::Undo(_) => "undo",
+            Self::Run(_) => "run",
         }
     }
 
@@ -116,6 +172,15 @@ impl Command {
         match self {
             Self::Check(input) | Self::Fix(Fix { input, .. }) => &input.image,
             Self::Undo(undo) => &undo.image,
+            Self::Run(run) => &run.state,
+        }
+    }
+
+    pub fn spec(&self) -> Option<&Path> {
+        match self {
+            Self::Check(input) | Self::Fix(Fix { input, .. }) => input.spec.as_deref(),
+            Self::Undo(_) => None,
+            Self::Run(run) => run.spec.as_deref(),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! An error as the user sees it: the cause, and how to go on.
 
 use repair_api::{Diagnostics, EngineError, Error, JournalFault, StoreError, Use, looks_like_spec};
+use repair_supervisor::{Conclusion, Error as SupervisorError};
 use serde::Serialize;
 
-use crate::arguments::{Command, Fix, Input};
+use crate::arguments::{Command, Supervise};
+use crate::outcome::{Outcome, StateFound};
 use crate::text::escape;
 
 #[derive(Serialize)]
@@ -25,10 +27,14 @@ impl Failure {
 
     pub fn new(error: Error, command: &Command) -> Self {
         let (kind, mut hint) = classify(&error);
-        if let Command::Check(Input { image, spec }) | Command::Fix(Fix { input: Input { image, spec }, .. }) = command
+        let (image, spec) = (command.image(), command.spec());
+        if let Command::Run(_) = command {
+            hint = hint.filter(|hint| !hint.contains("--undo-file"));
+        }
+        if !matches!(command, Command::Undo(_))
             && matches!(kind, "spec" | "format" | "open")
             && looks_like_spec(image)
-            && !spec.as_deref().is_some_and(looks_like_spec)
+            && !spec.is_some_and(looks_like_spec)
         {
             hint = Some(match spec {
                 Some(_) => "The arguments look swapped: the image comes first, then the spec.",
@@ -37,10 +43,40 @@ impl Failure {
         }
         let message = match kind {
             "spec" => error.to_string(),
-            _ => format!("{}: {error}", escape(command.image())),
+            _ => format!("{}: {error}", escape(image)),
         };
         let diagnostics = if let Error::Compile(diagnostics) = error { Some(diagnostics) } else { None };
         Self { kind, message, hint, diagnostics }
+    }
+
+    pub fn of_supervisor(error: &SupervisorError, request: &Supervise) -> Self {
+        let (kind, message, hint) = match error {
+            SupervisorError::Writers(_) => (
+                "in_use",
+                format!("{}: {error}", escape(&request.state)),
+                Some("Stop the writers. If they are sure to stay idle during a repair, add --ignore-writers."),
+            ),
+            SupervisorError::Start { .. } => ("start", error.to_string(), None),
+            _ => ("other", error.to_string(), None),
+        };
+        Self { kind, message, hint, diagnostics: None }
+    }
+
+    pub fn gave_up(conclusion: Conclusion, outcome: &Outcome, request: &Supervise) -> Self {
+        let state = escape(&request.state);
+        let last = outcome.incidents.iter().flatten().last().and_then(|incident| incident.state);
+        let (kind, reason, hint) = match (conclusion, last) {
+            (Conclusion::NothingToRepair, Some(StateFound::Absent)) => {
+                ("nothing_to_repair", format!("the command fails without having written {state}"), None)
+            }
+            (Conclusion::NothingToRepair, _) => (
+                "nothing_to_repair",
+                format!("the command fails, though nothing is wrong with {state}"),
+                Some("The cause lies elsewhere, or in something that the spec does not cover."),
+            ),
+            _ => ("too_many_restarts", "the command keeps failing".into(), Some("--max-restarts sets the limit.")),
+        };
+        Self { kind, message: format!("giving up: {reason}."), hint, diagnostics: None }
     }
 }
 

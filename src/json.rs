@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use repair_api as api;
@@ -12,7 +13,7 @@ use serde::{Serialize, Serializer};
 
 use crate::arguments::Arguments;
 use crate::failure::Failure;
-use crate::outcome::{Outcome, Status};
+use crate::outcome::{self, Outcome, StateFound, Status};
 use crate::text::grade_name;
 
 /// Goes up when a key is removed or changes its meaning.
@@ -33,6 +34,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         written: outcome.written.as_ref().map(Written::new),
         copy: Text::path("copy", outcome.copy.as_deref()),
         error: outcome.failure.as_ref(),
+        failures: outcome.incidents.as_ref().map(|incidents| incidents.iter().map(Incident::new).collect()),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
@@ -55,6 +57,29 @@ struct Document<'a> {
     #[serde(flatten)]
     copy: Text<'a>,
     error: Option<&'a Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failures: Option<Vec<Incident<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Incident<'a> {
+    exit_code: Option<i32>,
+    signal: Option<i32>,
+    state: Option<StateFound>,
+    plan: Option<Plan<'a>>,
+    written: Option<Written<'a>>,
+}
+
+impl<'a> Incident<'a> {
+    fn new(incident: &'a outcome::Incident) -> Self {
+        Self {
+            exit_code: incident.ending.0.code(),
+            signal: incident.ending.0.signal(),
+            state: incident.state,
+            plan: incident.plan.as_deref().map(Plan::new),
+            written: incident.written.as_ref().map(Written::new),
+        }
+    }
 }
 
 /// Any bytes under a key. If they are not UTF-8, `KEY_hex` holds them exactly.

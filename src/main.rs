@@ -5,6 +5,7 @@ mod failure;
 mod json;
 mod outcome;
 mod run;
+mod supervise;
 mod terminal;
 mod text;
 
@@ -15,7 +16,7 @@ use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
-    let mut terminal = Terminal::new();
+    let mut terminal = Terminal::default();
     let status = match Arguments::read() {
         Ok(arguments) => {
             let outcome = run::run(&arguments, &mut terminal);
@@ -41,6 +42,6 @@ fn main() -> ExitCode {
         }
     };
     // A verdict that nobody could read is no verdict, but a write must be owned up to regardless.
-    let lost = terminal.lost_output() && !matches!(status, Status::Repaired | Status::Undone);
+    let lost = terminal.lost_output() && !matches!(status, Status::Repaired | Status::Undone | Status::Succeeded);
     ExitCode::from(if lost { Status::Failed } else { status }.code())
 }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use repair_api::{Plan, Report, Written};
+use repair_api::{Error, Plan, Report, Written};
+use repair_supervisor::Ending;
 use serde::Serialize;
 
+use crate::arguments::Command;
 use crate::failure::Failure;
 
 /// Filled in as the run goes, so that a failure still reports what came before it.
@@ -21,12 +23,45 @@ pub struct Outcome {
     pub written: Option<Written>,
     pub copy: Option<PathBuf>,
     pub failure: Option<Failure>,
+    /// The latest failures of a supervised command.
+    pub incidents: Option<Vec<Incident>>,
+}
+
+/// A failure of a supervised command, and what was done about it.
+pub struct Incident {
+    pub ending: Ending,
+    /// `None` if it could not be checked.
+    pub state: Option<StateFound>,
+    pub plan: Option<Arc<Plan>>,
+    pub written: Option<Written>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StateFound {
+    Absent,
+    Clean,
+    Damaged,
+    Repaired,
 }
 
 impl Outcome {
     /// What was wrong with the image as it was found.
     pub fn report(&self) -> Option<&Report> {
         self.checked.as_ref().or(self.plan.as_ref().map(|plan| &plan.before))
+    }
+
+    /// Ends the run with an error. A plan that may not be written is a verdict, and no failure.
+    pub fn fail(&mut self, error: Error, command: &Command) {
+        self.status = match error {
+            Error::WouldLose => Status::NeedsConsent,
+            Error::NotRepairable => Status::NotRepairable,
+            error => {
+                let status = if matches!(error, Error::Cancelled) { Status::Cancelled } else { Status::Failed };
+                self.failure = Some(Failure::new(error, command));
+                status
+            }
+        };
     }
 }
 
@@ -35,6 +70,8 @@ impl Outcome {
 pub enum Status {
     Clean,
     Undone,
+    /// A supervised command exited with code 0.
+    Succeeded,
     Repaired,
     /// A check or a dry run found violations.
     Violations,
@@ -54,7 +91,7 @@ impl Status {
     /// The exit code, as in fsck(8).
     pub fn code(self) -> u8 {
         match self {
-            Self::Clean | Self::Undone => 0,
+            Self::Clean | Self::Undone | Self::Succeeded => 0,
             Self::Repaired => 1,
             Self::Violations | Self::NeedsConsent | Self::NotRepairable => 4,
             Self::Failed => 8,

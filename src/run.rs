@@ -5,10 +5,9 @@ use std::path::Path;
 use repair_api::{Access, Error, Image, Loss, Options, Settings, Spec, StoreError, approve};
 
 use crate::arguments::{Arguments, Command, Fix, Input, Undo};
-use crate::failure::Failure;
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
-use crate::text;
+use crate::{supervise, text};
 
 /// How many violations and changes of each constraint are described in full, and in a folded report.
 const FULL_DETAIL: usize = 100_000;
@@ -29,23 +28,22 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     let parallel = arguments.threads != Some(1) && pool.build_global().is_ok();
     let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };
     let options = Options { parallel, detail, control: terminal.control.clone() };
+    // The supervisor has its own use for signals.
+    if !matches!(arguments.command, Command::Run(_)) {
+        terminal.take_signals();
+    }
     let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };
     let result = match &arguments.command {
         Command::Check(input) => run.check(input),
         Command::Fix(fix) => run.fix(fix),
         Command::Undo(undo) => run.undo(undo),
+        Command::Run(request) => return supervise::run(arguments, request, run.options, run.terminal),
     };
     let mut outcome = run.outcome;
-    outcome.status = match result {
-        Ok(status) => status,
-        Err(Error::WouldLose) => Status::NeedsConsent,
-        Err(Error::NotRepairable) => Status::NotRepairable,
-        Err(error) => {
-            let status = if matches!(error, Error::Cancelled) { Status::Cancelled } else { Status::Failed };
-            outcome.failure = Some(Failure::new(error, &arguments.command));
-            status
-        }
-    };
+    match result {
+        Ok(status) => outcome.status = status,
+        Err(error) => outcome.fail(error, &arguments.command),
+    }
     outcome
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use repair_api::{Control, Error};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{QueueSelector, tcflush};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
@@ -18,6 +19,7 @@ use crate::outcome::Status;
 const QUIET: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
 
+#[derive(Default)]
 pub struct Terminal {
     pub control: Arc<Control>,
     /// Whether the next Ctrl-C ends the process at once, for when a read hangs on a dying disk.
@@ -29,17 +31,15 @@ pub struct Terminal {
 
 impl Terminal {
     /// Takes over Ctrl-C. If a handler cannot be installed the signal kills, which the journal survives.
-    pub fn new() -> Self {
-        let (control, impatient) = (Arc::<Control>::default(), Arc::<AtomicBool>::default());
+    pub fn take_signals(&mut self) {
         for signal in [SIGINT, SIGTERM] {
-            let _ = flag::register_conditional_shutdown(signal, Status::Cancelled.code().into(), impatient.clone());
-            let _ = flag::register(signal, control.cancel.clone());
+            let _ =
+                flag::register_conditional_shutdown(signal, Status::Cancelled.code().into(), self.impatient.clone());
+            let _ = flag::register(signal, self.control.cancel.clone());
         }
         // A limit on file size should fail a write like a full disk, and not kill.
         let _ = flag::register(SIGXFSZ, Arc::default());
-        let mut terminal = Self { control, impatient, arming: Vec::new(), lost_output: false };
-        terminal.arm();
-        terminal
+        self.arm();
     }
 
     fn arm(&mut self) {
@@ -87,6 +87,14 @@ impl Terminal {
             self.warn("\n");
         }
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Asks a question, and does not take what was typed for another program as the answer.
+    pub fn ask_afresh(&self, question: &str) -> Result<bool, Error> {
+        if io::stderr().is_terminal() {
+            let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        }
+        self.ask(question)
     }
 
     /// Does work of the engine's, showing how far it has got.

@@ -56,6 +56,17 @@ impl Image {
         Ok(self.for_writing().undo()?)
     }
 
+    /// Fails with [`StoreError::Unfinished`](crate::StoreError::Unfinished) if a fix or an undo was interrupted.
+    pub fn require_finished(&self) -> Result<(), Error> {
+        self.whole().map(drop)
+    }
+
+    /// Removes the journals of finished fixes, but for the latest `keep` and any that the user named.
+    /// A device's all stay, since they cannot be told from those of other devices of its size.
+    pub fn prune_journals(&mut self, keep: usize) -> Result<(), Error> {
+        Ok(self.store.prune_journals(keep)?)
+    }
+
     fn whole(&self) -> Result<&repair_store::Image, Error> {
         if self.finished.get().is_none() {
             self.store.require_finished()?;

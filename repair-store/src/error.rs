@@ -74,6 +74,14 @@ pub enum Error {
         /// What is wrong with it.
         fault: JournalFault,
     },
+    /// An old journal could not be removed.
+    #[error("cannot remove the old journal {path:?}: {cause}")]
+    NotRemoved {
+        /// The journal.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
     /// A journal or a copy would replace a file.
     #[error("{0:?} already exists, and is never overwritten")]
     Exists(PathBuf),

@@ -1,5 +1,6 @@
 //! Outcomes in words. Whatever comes from an image, a spec or a path is escaped on the way.
 
+mod events;
 mod page;
 mod plan;
 mod report;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use repair_api::{End, Grade, Message, Severity};
 
+pub use self::events::announce;
 use self::page::{Page, counted};
 use crate::arguments::{Arguments, Command};
 use crate::failure::Failure;
@@ -45,11 +47,16 @@ pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &O
 /// Prints how the run ended, and how to go on.
 pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
     let image = escape(arguments.command.image());
-    let resumed = outcome.resumed.iter().map(|resumed| {
-        format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
-    });
-    for line in resumed.chain(verdict(&arguments.command, outcome)) {
-        terminal.print(|out| writeln!(out, "{image}: {line}"));
+    let verdict = verdict(&arguments.command, outcome);
+    if let Command::Run(_) = arguments.command {
+        verdict.inspect(|line| terminal.warn(&format!("repair: {image}: {line}\n")));
+    } else {
+        let resumed = outcome.resumed.iter().map(|resumed| {
+            format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
+        });
+        for line in resumed.chain(verdict) {
+            terminal.print(|out| writeln!(out, "{image}: {line}"));
+        }
     }
     if let Some(failure) = &outcome.failure {
         complain(terminal, failure);
@@ -72,7 +79,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let (found, plan) = (tally(outcome), outcome.plan.as_deref());
     let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
-        (Status::Failed | Status::Usage | Status::Cancelled, ..) => return None,
+        (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
         (Status::Undone, written, _) => format!("restored from {}.", nearby(&written.as_ref()?.journal)),
         (Status::Repaired, Some(written), _) => {
             format!("repaired with {changes}. `repair undo` takes it back, from {}.", nearby(&written.journal))

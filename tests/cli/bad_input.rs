@@ -45,11 +45,7 @@ fn a_random_image() {
 
 #[test]
 fn foreign_volumes_are_refused_by_name() {
-    let volumes = [
-        ("mkfs.exfat", "an exFAT volume"),
-        ("mkntfs --force --fast", "an NTFS volume"),
-        ("mke2fs -t ext4", "an ext2, ext3 or ext4 volume"),
-    ];
+    let volumes = [("mkfs.exfat", "an exFAT volume"), ("mkntfs --force --fast", "an NTFS volume")];
     for (maker, name) in volumes {
         let sandbox = Sandbox::new();
         sandbox.must(&format!("truncate -s 4M a.img && {maker} a.img"));
@@ -98,7 +94,7 @@ fn a_path_that_is_no_spec() {
     for (name, cause) in causes {
         refused(&sandbox, &format!("broken.img {name}"), &format!("cannot use \"{name}\" as a spec: {cause}"));
     }
-    refused(&sandbox, "broken.img fat33", "there is no spec called \"fat33\"; the built-in ones are: fat");
+    refused(&sandbox, "broken.img fat33", "there is no spec called \"fat33\"; the built-in ones are: ext, fat");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::sandbox::Sandbox;
 
 /// The one document that the command prints, which must agree with its exit code.
-fn document(sandbox: &Sandbox, arguments: &str) -> Value {
+pub fn document(sandbox: &Sandbox, arguments: &str) -> Value {
     let (code, text) = sandbox.run(&format!("repair --json {arguments}"));
     let document: Value = serde_json::from_str(&text).expect(&text);
     assert_eq!((&document["version"], &document["exit_code"]), (&json!(1), &json!(code)));

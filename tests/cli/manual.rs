@@ -4,15 +4,19 @@ use crate::sandbox::Sandbox;
 
 #[test]
 fn the_examples_of_the_command_line_page_are_true() {
-    let sandbox = Sandbox::new();
-    let blocks = include_str!("../../docs/command-line.md").split("```console").skip(1);
+    assert!(follow(&Sandbox::new(), include_str!("../../docs/command-line.md")) > 4);
+}
+
+/// Runs the console examples of a page, and says how many there are.
+pub fn follow(sandbox: &Sandbox, page: &str) -> usize {
+    let blocks = page.split("```console").skip(1);
     let examples: Vec<_> = blocks.flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1)).collect();
-    assert!(examples.len() > 4);
-    for example in examples {
+    for example in &examples {
         let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
         let (_, text) = sandbox.run(line);
         assert!(text.trim_end() == expected.trim_end(), "`{line}` printed:\n{text}");
     }
+    examples.len()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs::File;
 use crate::sandbox::{BROKEN, Sandbox};
 
 /// An image whose fix writes near its start and a mebibyte in. A limit on file size fails the second write.
-fn interrupt(options: &str) -> Sandbox {
+pub fn interrupt(options: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("far.dsl", "root A: u8 @ 0; root B: u8 @ 0x100000; external A = 1; external B = 2;");
     sandbox.write("far.img", vec![0; 2 << 20]);

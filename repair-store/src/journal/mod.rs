@@ -79,6 +79,20 @@ impl Image {
         self.conclude(journal, written)
     }
 
+    /// Removes a file's numbered journals of finished fixes, but for the latest `keep`.
+    pub fn prune_journals(&mut self, keep: usize) -> Result<(), Error> {
+        self.require_writable()?;
+        // Devices of one size share their journals' names.
+        if self.is_device() {
+            return Ok(());
+        }
+        let is_sealed = |path: &Path| self.open_listed(path, Access::Read).is_ok_and(|journal| journal.seal.is_some());
+        for path in Places::of(self).existing().filter(|path| !path.is_symlink() && is_sealed(path)).skip(keep) {
+            self.settings.disk.remove(path).map_err(|cause| Error::NotRemoved { path: path.into(), cause })?;
+        }
+        Ok(())
+    }
+
     fn require_writable(&self) -> Result<(), Error> {
         if self.access == Access::Write { Ok(()) } else { Err(Error::ReadOnly) }
     }
