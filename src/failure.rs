@@ -87,6 +87,9 @@ fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
         Error::AmbiguousFormat(_) => ("format", Some("Name the right spec after the image.")),
         Error::Empty | Error::ForeignFormat(_) | Error::Engine(EngineError::WrongFormat { .. }) => ("format", None),
         Error::Engine(EngineError::Precondition(_)) => ("precondition", None),
+        Error::Engine(EngineError::MissingFunction(_)) => {
+            ("spec", Some("Write it as a plain `fn`, or check from inside that program with repair-runtime."))
+        }
         Error::Engine(EngineError::Budget(_)) => ("budget", None),
         Error::Engine(EngineError::Read(_)) => ("read", None),
         Error::Store(error) => classify_store(error),

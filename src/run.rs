@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     // Threads only save time, so a system that will not give any gets the same result without.
     let parallel = arguments.threads != Some(1) && pool.build_global().is_ok();
     let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };
-    let options = Options { parallel, detail, control: terminal.control.clone() };
+    let options = Options { parallel, detail, control: terminal.control.clone(), ..Options::default() };
     // The supervisor has its own use for signals.
     if !matches!(arguments.command, Command::Run(_)) {
         terminal.take_signals();

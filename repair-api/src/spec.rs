@@ -75,6 +75,11 @@ impl Spec {
         &self.name
     }
 
+    /// What the compiler made of it, for tools that drive the engine themselves.
+    pub fn typed(&self) -> &typed::Spec {
+        &self.typed
+    }
+
     /// Finds what is wrong with `bytes`.
     pub fn check(&self, bytes: &[u8]) -> Result<Report, Error> {
         self.check_memory(&Slice::new(bytes), &Options::default())

@@ -4,6 +4,7 @@ mod analysis;
 mod cell;
 mod check;
 mod explain;
+mod functions;
 mod incremental;
 mod lower;
 mod machine;
@@ -16,10 +17,12 @@ mod probe;
 
 use repair_store::{Memory, Overlay};
 use spec_lang::Spec;
+use spec_lang::typed::ExprId;
 
 use self::analysis::Analysis;
 pub use self::check::Identity;
 use self::check::{Checked, Purpose};
+pub use self::functions::{Argument, Functions, Parameter};
 pub use self::incremental::{Effort, Incremental, Touch};
 use self::model::Model;
 pub use self::options::{Control, Options};
@@ -55,6 +58,19 @@ fn with_checked<T>(
 /// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
 pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
     planner::plan(Setting { spec, analysis: &Analysis::of(spec), options }, memory)
+}
+
+/// The values of expressions that have no free variable and do not read the model.
+pub fn values(
+    spec: &Spec,
+    memory: &dyn Memory,
+    options: &Options,
+    exprs: &[ExprId],
+) -> Result<Vec<Option<i64>>, Error> {
+    let analysis = Analysis::of(spec);
+    let mut model = Model::new(spec, &analysis, memory, options);
+    model.define(spec.consts.len())?;
+    exprs.iter().map(|&expr| model.constant(expr)).collect()
 }
 
 /// The name of a set or relation, and its tuples in ascending order.

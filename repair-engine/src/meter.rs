@@ -20,7 +20,7 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(memory: &dyn Memory, control: &'a Control) -> Self {
-        let bytes: u64 = memory.regions().iter().map(|region| region.end - region.start).sum();
+        let bytes = memory.held();
         let bits = bytes.saturating_mul(8);
         Self {
             control,

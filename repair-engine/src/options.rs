@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// Settings for a check or a plan. None of them changes the verdict or the patch.
+use crate::Functions;
+
+/// Settings for a check or a plan. Only the functions bear on the verdict or the patch.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Whether long scans are split across the threads of the current `rayon` pool.
@@ -12,11 +14,13 @@ pub struct Options {
     pub detail: usize,
     /// Shared with whoever shows progress or cancels.
     pub control: Arc<Control>,
+    /// What the spec's `extern fn` declarations stand for.
+    pub functions: Functions,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { parallel: false, detail: 1000, control: Arc::default() }
+        Self { parallel: false, detail: 1000, control: Arc::default(), functions: Functions::default() }
     }
 }
 

@@ -13,6 +13,11 @@ pub trait Memory: Sync {
     /// Contiguous bytes that include `address`, as many as come cheaply; `None` outside every region.
     fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError>;
 
+    /// How many bytes it really holds. That is less than its regions span if they are mostly empty, like a heap's.
+    fn held(&self) -> u64 {
+        self.regions().iter().map(|region| region.end - region.start).sum()
+    }
+
     /// Whether every byte seen through a window so far was real. A mapped file that is cut short
     /// reads as zeros, so no verdict stands until this has passed.
     fn verify(&self) -> Result<(), ReadError> {

@@ -317,6 +317,7 @@ fn own_reads(expr: &Expr) -> Reads {
         },
         image: match expr {
             Expr::Crc(_, _, message) => matches!(message, Message::Bytes(Bytes::Stored(_))),
+            Expr::Call(_, arguments) => arguments.iter().any(|it| matches!(it, crate::typed::Argument::Bytes(_))),
             _ => matches!(expr, Expr::Load(_) | Expr::BytesEqual(..) | Expr::Mapped { .. } | Expr::ImageSize),
         },
         variables: matches!(expr, Expr::Var(_) | Expr::Aggregate(..) | Expr::Fold(_)),

@@ -172,7 +172,7 @@ fn traits(expr: &Expr, known: &Table<ExprId, Traits>) -> Traits {
             (40, true)
         }
         Expr::Mapped { .. } | Expr::Contains(..) | Expr::Walk(..) | Expr::BytesEqual(..) => (4, true),
-        Expr::Crc(..) => (8, true),
+        Expr::Crc(..) | Expr::Call(..) => (8, true),
         _ => (1, false),
     };
     traits.free.sort_unstable();

@@ -82,7 +82,7 @@ impl<'a> Eval<'_, 'a> {
                     reads.loops += 1;
                     self.reads(definitions[*var].into_iter().collect(), env, reads)?;
                 }
-                Expr::Load(place) => reads.add(Cell::locate(self, place, env)?),
+                Expr::Load(place) if !spec.fields[place.field].is_fixed => reads.add(Cell::locate(self, place, env)?),
                 Expr::BytesEqual(a, b) => {
                     for side in [a, b] {
                         let Bytes::Stored(stored) = side else { continue };

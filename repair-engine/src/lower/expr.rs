@@ -87,6 +87,7 @@ impl Lowerer<'_> {
             Expr::Walk(walk, fact, operand) => self.walk_fact(walk, fact, operand)?,
             Expr::Aggregate(kind, ref query, value) => self.aggregate(kind, query, value)?,
             Expr::Fold(ref fold) => self.fold(fold)?,
+            Expr::Call(function, ref arguments) => self.call(function, arguments)?,
             Expr::Crc(crc, register, ref message) => self.crc(crc, register, message)?,
         })
     }

@@ -1,6 +1,6 @@
 //! Lowering of reads: addresses, places and byte strings.
 
-use spec_lang::typed::{BinaryOp, ByteOrder, Bytes, Crc, ExprId, Message, Piece, Place, Stored};
+use spec_lang::typed::{Argument, BinaryOp, ByteOrder, Bytes, Crc, ExprId, ExternId, Message, Piece, Place, Stored};
 
 use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, TRUE};
@@ -157,6 +157,18 @@ impl Lowerer<'_> {
         };
         let (defined, nodes) = (self.all_defined(&operands), operands.iter().map(|it| it.node).collect::<Vec<_>>());
         Ok(Value::between(self.look_up(Lookup::Crc(crc, feed), defined, &nodes), 0, most).when(defined))
+    }
+
+    pub fn call(&mut self, function: ExternId, arguments: &[Argument]) -> Result<Value, Error> {
+        let mut operands = Vec::new();
+        for argument in arguments {
+            match *argument {
+                Argument::Number(value) => operands.push(self.expr(value)?),
+                Argument::Bytes(stored) => operands.extend(<[_; 2]>::from(self.stored(stored)?)),
+            }
+        }
+        let (defined, nodes) = (self.all_defined(&operands), operands.iter().map(|it| it.node).collect::<Vec<_>>());
+        Ok(Value::any(self.look_up(Lookup::Call(function), defined, &nodes)).when(defined))
     }
 
     pub fn bytes_equal(&mut self, a: &Bytes, b: &Bytes) -> Result<Value, Error> {

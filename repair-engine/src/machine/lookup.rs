@@ -12,7 +12,7 @@ use super::{Collector, Machine};
 use crate::Error;
 
 /// How many bytes of a string cost as much of the budget as one row.
-const BYTES_IN_A_ROW: usize = 64;
+pub const BYTES_IN_A_ROW: usize = 64;
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn look_up(
@@ -104,6 +104,7 @@ impl<C: Collector> Machine<'_, C> {
                     }
                 });
             }
+            Lookup::Call(function) => self.call(function, picks, inputs, out)?,
             Lookup::Crc(crc, ref feed) => {
                 match feed {
                     Feed::Stored => self.charge_bytes(picks, inputs[2])?,

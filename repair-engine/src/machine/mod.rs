@@ -2,6 +2,7 @@
 
 pub mod crc;
 mod expand;
+mod host;
 pub mod kernels;
 mod lookup;
 pub mod program;

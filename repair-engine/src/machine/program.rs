@@ -1,7 +1,7 @@
 //! What the machine runs: nested blocks of operators over short columns.
 
 use smallvec::SmallVec;
-use spec_lang::typed::{Crc, RelationId, Target, WalkFact, WalkId};
+use spec_lang::typed::{Crc, ExternId, RelationId, Target, WalkFact, WalkId};
 
 /// A column of a block.
 pub type Reg = u32;
@@ -260,6 +260,8 @@ pub enum Lookup {
     WordBetween(RelationId),
     /// Takes a register, and the inputs of the feed.
     Crc(Crc, Feed),
+    /// Takes a number, or an address and a length, for each parameter.
+    Call(ExternId),
 }
 
 /// The bytes that a CRC takes.

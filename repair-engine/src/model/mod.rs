@@ -31,7 +31,7 @@ use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::program::Program;
 use crate::machine::{Batch, Context, RowLists};
 use crate::meter::Meter;
-use crate::{Error, Options};
+use crate::{Error, Functions, Options};
 
 pub struct Model<'a> {
     pub spec: &'a Spec,
@@ -39,6 +39,7 @@ pub struct Model<'a> {
     pub memory: &'a dyn Memory,
     pub meter: Meter<'a>,
     pub parallel: bool,
+    pub functions: &'a Functions,
     pub consts: Table<ConstId, Option<i64>>,
     relations: Table<RelationId, Tuples>,
     /// Streamed relations, where a query needed them stored after all.
@@ -58,6 +59,7 @@ impl<'a> Model<'a> {
             memory,
             meter: Meter::new(memory, &options.control),
             parallel: options.parallel,
+            functions: &options.functions,
             consts: Table::default(),
             relations: Table::default(),
             stored_late: Table::default(),
@@ -69,6 +71,7 @@ impl<'a> Model<'a> {
 
     /// Works out the first `count` constants.
     pub fn define(&mut self, count: usize) -> Result<(), Error> {
+        self.functions.cover(self.spec)?;
         for (_, constant) in self.spec.consts.iter().take(count).skip(self.consts.len()) {
             let value = self.constant(constant.value)?;
             self.consts.push(value);

@@ -23,6 +23,12 @@ pub enum Error {
     /// The spec asks for far more work or memory than an image of this size can need.
     #[error("the spec needs {0}, which is more than an image of this size allows")]
     Budget(&'static str),
+    /// The spec has an `extern fn` of this name, and the host has not supplied it.
+    #[error("the spec needs the function `{0}`, which the program that owns the data must supply")]
+    MissingFunction(String),
+    /// The host's function of this name does not take what the spec's `extern fn` does.
+    #[error("the function `{0}` takes other parameters than the spec declares")]
+    WrongParameters(String),
     /// The caller asked to stop.
     #[error("cancelled")]
     Cancelled,

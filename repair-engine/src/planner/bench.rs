@@ -201,7 +201,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
 
     /// Stores a value, and returns whether the cell can hold it.
     pub fn store(&mut self, cell: Cell, new: i64, fit: Fit) -> Result<bool, Error> {
-        let (old, fits) = (cell.read(self.overlay)?, cell.wrap(new) == new);
+        let (old, fits) = (cell.read(self.overlay)?, cell.wrap(new) == new && !self.spec.fields[cell.field].is_fixed);
         if fits && old != new {
             self.apply(Op::Store { cell, old, new, fit })?;
         }

@@ -163,7 +163,7 @@ fn generated_specs_compile_and_reach_every_construct() {
         Add Sub Mul Div Rem WrappingAdd WrappingSub WrappingMul BitAnd BitOr BitXor Shl Shr Eq Ne Lt Le And Or \
         Exists Sum Min Max Len End Last Owner Before Holds Equals Copies Unique Note Pending Error \
         Range Relation Walk Match Let Mirror Join Signed Big Recursion MutualRecursion RecursiveWalk Partition \
-        Castagnoli Ieee IeeeMsb Arc TupleFold Steps InnerSteps Repeats View";
+        Castagnoli Ieee IeeeMsb Arc TupleFold Steps InnerSteps Repeats View Call";
     for construct in wanted.split(' ') {
         assert_share(&used, 1, &format!("use {construct}"), |used| used.contains(construct));
     }

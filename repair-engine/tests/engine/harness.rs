@@ -43,8 +43,8 @@ fn failed(error: Error) -> String {
     format!("the engine could not run\n{error}")
 }
 
-fn on_threads<T: Send>(threads: usize, run: impl FnOnce(&Options) -> T + Send) -> T {
-    let options = Options { parallel: threads > 1, detail: usize::MAX, ..Options::default() };
+fn on_threads<T: Send>(spec: &Spec, threads: usize, run: impl FnOnce(&Options) -> T + Send) -> T {
+    let options = Options { parallel: threads > 1, detail: usize::MAX, ..oracle::host::options(spec) };
     if threads == 1 {
         return run(&options);
     }
@@ -81,7 +81,7 @@ pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVer
         Ok(verdict) => verdict,
         Err(NoVerdict::TooSlow) => return Ok(Err(NoVerdict::TooSlow)),
         Err(NoVerdict::Precondition) => {
-            return match repair_engine::check(spec, &memory, &Options::default()) {
+            return match repair_engine::check(spec, &memory, &oracle::host::options(spec)) {
                 Err(Error::Precondition(_) | Error::WrongFormat { .. }) => Ok(Err(NoVerdict::Precondition)),
                 other => Err(format!("a precondition is ignored\n{other:?}")),
             };
@@ -89,19 +89,22 @@ pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVer
     };
     let mut reports = Vec::new();
     for threads in [1, 3] {
-        let model = on_threads(threads, |options| repair_engine::model(spec, &memory, options)).map_err(failed)?;
+        let model =
+            on_threads(spec, threads, |options| repair_engine::model(spec, &memory, options)).map_err(failed)?;
         let model = BTreeMap::from_iter(model);
         same("the list of relations", &Vec::from_iter(model.keys()), &Vec::from_iter(verdict.model.keys()))?;
         for (name, tuples) in &model {
             same(&format!("with {threads} threads, `{name}`"), tuples, &verdict.model[name])?;
         }
-        let report = on_threads(threads, |options| repair_engine::check(spec, &memory, options)).map_err(failed)?;
+        let report =
+            on_threads(spec, threads, |options| repair_engine::check(spec, &memory, options)).map_err(failed)?;
         same_findings(&report, &verdict.findings)?;
         reports.push(report);
     }
     require(reports[0] == reports[1], || "the wording of the report depends on the number of threads".into())?;
 
-    let brief = repair_engine::check(spec, &memory, &Options { detail: 2, ..Options::default() }).map_err(failed)?;
+    let brief =
+        repair_engine::check(spec, &memory, &Options { detail: 2, ..oracle::host::options(spec) }).map_err(failed)?;
     let outline = |report: &Report, limit| -> Vec<_> {
         let first = |found: &repair_engine::Finding| {
             Vec::from_iter(found.violations.iter().take(limit).map(|row| row.binding.clone()))
@@ -121,7 +124,7 @@ pub struct Fixed {
 /// A plan keeps every promise that does not depend on which repairs it chose.
 pub fn judge_plan(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
     let plan_on = |threads, image: &[u8]| {
-        on_threads(threads, |options| repair_engine::plan(spec, &Slice::new(image), options)).map_err(failed)
+        on_threads(spec, threads, |options| repair_engine::plan(spec, &Slice::new(image), options)).map_err(failed)
     };
     let verdict_on =
         |image: &[u8]| oracle::check(spec, image).map_err(|why| format!("the oracle has no verdict\n{why:?}"));

@@ -319,6 +319,10 @@ impl Memory for Overlay<'_> {
         })
     }
 
+    fn held(&self) -> u64 {
+        self.base.held()
+    }
+
     fn verify(&self) -> Result<(), ReadError> {
         self.base.verify()
     }

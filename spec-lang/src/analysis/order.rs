@@ -98,6 +98,10 @@ fn accesses(draft: &mut Draft, constraint: &Constraint) -> (Option<FieldId>, Vec
             Expr::Load(place) => read.push(place.field),
             Expr::BytesEqual(left, right) => read.extend([left, right].into_iter().filter_map(stored_field)),
             Expr::Crc(_, _, Message::Bytes(bytes)) => read.extend(stored_field(bytes)),
+            Expr::Call(_, arguments) => read.extend(arguments.iter().filter_map(|argument| match argument {
+                crate::typed::Argument::Bytes(stored) => Some(stored.field),
+                crate::typed::Argument::Number(_) => None,
+            })),
             _ => {}
         }
     }

@@ -47,6 +47,7 @@ impl<'a> Lowerer<'a> {
         if call.result.is_none() || !BUILT_IN.contains(&word) {
             match self.definition(name)? {
                 Some(Definition::Function(function)) => return self.call_function(node, name, function, call),
+                Some(Definition::Extern(function, id)) => return self.call_extern(node, function, id, call),
                 Some(Definition::Label(_, label)) => return self.call_label(node, name, label, call),
                 Some(Definition::Walk(..)) => {
                     let failure = self.failure(node, "a walk of one key is not a value");

@@ -109,12 +109,12 @@ impl Lowerer<'_> {
         } else if !self.declared_as(name.symbol).is_some_and(Definition::is_collection) {
             let misspelt =
                 |this: &Self| this.not_found(name, "a relation", |it| matches!(it, Definition::Relation(..)), []);
-            return match self.value(base)? {
+            return match self.value(base).and_then(|value| self.follow(value, base))? {
                 Value::Scalar(Kind::Int, _) => Err(misspelt(self)),
                 value => self.member(value, name).map(Collection::Sequence),
             };
         }
-        let value = self.value(base)?;
+        let value = self.value(base).and_then(|value| self.follow(value, base))?;
         if let Value::Scalar(Kind::Record(layout), _) = value
             && self.member_index(layout, name).is_some()
             && let field @ (Value::Stored(_) | Value::Array { .. }) = self.member(value, name)?

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
                 _ => {}
             }
         }
-        let record = self.value(base)?;
+        let record = self.value(base).and_then(|value| self.follow(value, base))?;
         let is_field =
             matches!(record, Value::Scalar(Kind::Record(layout), _) if self.member_index(layout, name).is_some());
         if !is_field && matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _)))) {

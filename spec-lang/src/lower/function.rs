@@ -37,7 +37,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The types of the parameters of `owner`. A mistake in them belongs to `owner`, not to a call.
-    fn parameter_types(&mut self, owner: Name, parameters: &[Parameter]) -> Fallible<Vec<ParameterType>> {
+    pub(super) fn parameter_types(&mut self, owner: Name, parameters: &[Parameter]) -> Fallible<Vec<ParameterType>> {
         if parameters.is_empty() {
             return Ok(Vec::new());
         }

@@ -33,15 +33,17 @@ pub struct Integer {
     pub bytes: u8,
     pub signed: bool,
     pub order: ByteOrder,
+    /// The struct that it points to, if it is a pointer.
+    pub target: Option<Symbol>,
 }
 
 impl Integer {
-    const BYTE: Self = Self { bytes: 1, signed: false, order: ByteOrder::Little };
+    const BYTE: Self = Self { bytes: 1, signed: false, order: ByteOrder::Little, target: None };
 
     pub fn named(word: &str) -> Option<Self> {
         let bits: u8 = INTEGERS.contains(&word).then(|| word.trim_matches(char::is_alphabetic))?.parse().ok()?;
         let order = if word.ends_with("be") { ByteOrder::Big(bits / 8) } else { ByteOrder::Little };
-        Some(Self { bytes: bits / 8, signed: word.starts_with('i'), order })
+        Some(Self { bytes: bits / 8, signed: word.starts_with('i'), order, target: None })
     }
 }
 
@@ -55,13 +57,13 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn new_field(&mut self, name: String) -> FieldId {
-        self.draft.spec.fields.push(Field { name, null: None, is_ref: false })
+        self.draft.spec.fields.push(Field { name, null: None, is_ref: false, is_fixed: false })
     }
 
     /// The field of values that belong to no struct or root.
     pub(super) fn loose_field(&mut self, name: &'a str) -> FieldId {
         let fields = &mut self.draft.spec.fields;
-        let field = || fields.push(Field { name: name.into(), null: None, is_ref: false });
+        let field = || fields.push(Field { name: name.into(), null: None, is_ref: false, is_fixed: false });
         *self.loose_fields.entry(name).or_insert_with(field)
     }
 
@@ -82,6 +84,8 @@ impl<'a> Lowerer<'a> {
         let word = self.ast.word(name);
         if let (Some(integer), None) = (Integer::named(word), call) {
             return Ok(Layout::Integer(integer));
+        } else if let ("ptr", Some(call)) = (word, call) {
+            return self.pointer_type(node, call);
         }
         match (self.definition(name)?, call) {
             (Some(Definition::Struct(record, _)), Some(call)) => {
@@ -202,11 +206,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn load(&mut self, Integer { bytes, signed, order }: Integer, field: FieldId, address: ExprId) -> Value {
+    fn load(&mut self, Integer { bytes, signed, order, target }: Integer, field: FieldId, address: ExprId) -> Value {
         let exprs = self.exprs();
         let piece = Piece { address, bit: exprs.int(0), width: exprs.int(i64::from(bytes) * 8), order };
         let kind = if bytes == 8 && !signed { Kind::Wide } else { Kind::Int };
-        Value::Scalar(kind, exprs.add(Expr::Load(Place { field, pieces: vec![piece], signed })))
+        let load = exprs.add(Expr::Load(Place { field, pieces: vec![piece], signed }));
+        self.pointees.extend(target.map(|target| (load, target)));
+        Value::Scalar(kind, load)
     }
 
     /// `type @ address`.
@@ -220,7 +226,7 @@ impl<'a> Lowerer<'a> {
         // `fn table(k) = bytes[n] @ …` gives the bytes a better name than their type's.
         let name = self.active.last().copied().or(self.ast.as_name(innermost));
         let field = self.loose_field(name.map_or("", |name| self.ast.word(name)));
-        let address = self.exprs().add(Expr::Mapped { address, len });
+        let address = self.admitted(layout, address, len);
         Ok(self.value_at(layout, field, address))
     }
 
@@ -297,6 +303,7 @@ impl<'a> Lowerer<'a> {
         let requirement =
             Requirement { message: self.misplaced_root(name, address, len), holds: self.exprs().defined(start) };
         self.draft.roots.push((constant, requirement));
+        self.root_layouts.push((field, layout, address));
         Ok(self.value_at(layout, field, start))
     }
 
@@ -319,14 +326,20 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn root_attributes(&mut self, root: &Member) -> Fallible<()> {
-        match self.definition(root.name)? {
-            Some(Definition::Root(_, field)) => self.attributes(root, field),
-            _ => Ok(()),
+        let Some(Definition::Root(_, field)) = self.definition(root.name)? else { return Ok(()) };
+        if self.may_hold_pointer(root.layout) {
+            let value = self.named_value(root.name)?;
+            self.pointer_constraints(value, self.ast.word(root.name), Vec::new(), root.layout)?;
         }
+        self.attributes(root, field)
     }
 
     /// `null` and `ref` are settled apart from the layout, so that they may read what it holds.
     pub(super) fn attributes(&mut self, member: &Member, field: FieldId) -> Fallible<()> {
+        if self.is_pointer_type(member.layout) {
+            self.draft.spec.fields[field].null = Some(self.exprs().int(0));
+            self.draft.spec.fields[field].is_ref = true;
+        }
         if let Some(set) = member.target {
             let is_set = |it: Definition| it.is_collection() && !matches!(it, Definition::Relation([_, _, ..], _));
             if !self.definition(set)?.is_some_and(is_set) {

@@ -10,11 +10,14 @@ mod collection;
 mod constraint;
 mod expression;
 mod function;
+mod heap;
+mod host;
 mod layout;
 mod mend;
 mod model;
 mod names;
 mod operator;
+mod pointer;
 mod query;
 mod record;
 mod repair;
@@ -35,8 +38,9 @@ use crate::limits::MAX_NESTING;
 use crate::syntax::ast::{Ast, Declaration, Item, Name, NodeId, Symbol};
 use crate::syntax::plain_string;
 use crate::typed::{ExprId, FieldId, Span, Text, VarId};
-use layout::Layout;
-use names::{Global, Local};
+use heap::HeapNames;
+use layout::{Layout, LayoutId};
+use names::{Definition, Global, Local};
 use record::Records;
 use statement::ScriptContext;
 use value::Value;
@@ -60,6 +64,9 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         loose_fields: HashMap::default(),
         defined_vars: HashSet::default(),
         elements: HashMap::default(),
+        pointees: HashMap::default(),
+        heaps: Vec::new(),
+        root_layouts: Vec::new(),
         constraint_names: HashSet::default(),
         stages: 0,
         requirements: 0,
@@ -73,6 +80,10 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
     // Code that nothing uses is checked too, but leaves nothing behind.
     let (exprs, vars, consts) = (lowerer.exprs().len(), lowerer.draft.spec.vars.len(), lowerer.draft.spec.consts.len());
     lowerer.for_each_declaration(Lowerer::check_unused);
+    if lowerer.problems.is_empty() {
+        let exported = lowerer.export_layouts(exprs);
+        lowerer.problems.check(exported);
+    }
     let mut draft = lowerer.draft;
     if problems.is_empty() {
         draft.exprs.truncate(exprs);
@@ -106,6 +117,11 @@ struct Lowerer<'a> {
     defined_vars: HashSet<VarId>,
     /// What each variable of `for x in array` reads, so that it can be assigned to.
     elements: HashMap<VarId, ExprId>,
+    /// The struct that each pointer points to.
+    pointees: HashMap<ExprId, Symbol>,
+    heaps: Vec<HeapNames>,
+    /// The field, the type and the address of each root.
+    root_layouts: Vec<(FieldId, LayoutId, ExprId)>,
     constraint_names: HashSet<String>,
     /// How many `stage` and `require` declarations come before the one being defined.
     stages: usize,
@@ -133,6 +149,11 @@ impl<'a> Lowerer<'a> {
             Item::Root(root) => self.meaning(root.name).and_then(|_| self.root_attributes(root)),
             Item::Struct(record) => self.struct_attributes(record),
             Item::Label(label) => self.label_body(label),
+            Item::Extern(function) => match self.definition(function.name)? {
+                Some(Definition::Extern(_, id)) => self.extern_signature(function, id).map(drop),
+                _ => Ok(()),
+            },
+            Item::Heap(name, record) => self.define_heap(*name, *record, span),
             Item::Set(set) => self.set(set),
             Item::Walk(walk) => self.walk_steps(walk),
             Item::Rule { clauses, head, from } => self.rule(clauses, *head, *from, span),

@@ -8,7 +8,9 @@ use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, cycle};
 use crate::limits::{MAX_NAMES, MAX_PARTS};
 use crate::syntax::ast::{self, Block, Declaration, Function, Item, Member, Name, NodeId, Symbol};
-use crate::typed::{BinaryOp, Const, Expr, ExprId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId};
+use crate::typed::{
+    BinaryOp, Const, Expr, ExprId, ExternId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId,
+};
 
 const WALK_ENDS: [(&str, WalkEnd); 4] =
     [("stop", WalkEnd::Stop), ("bad", WalkEnd::Bad), ("cycle", WalkEnd::Cycle), ("joined", WalkEnd::Joined)];
@@ -30,6 +32,8 @@ pub enum Definition<'a> {
     /// Its fields have consecutive ids, from this index on.
     Struct(&'a ast::Struct, usize),
     Function(&'a Function<NodeId>),
+    /// The type of its result stands in place of a body.
+    Extern(&'a Function<NodeId>, ExternId),
     Label(&'a Function<NodeId>, LabelId),
     Action(&'a Function<Block>),
     View(&'a ast::View),
@@ -70,7 +74,7 @@ impl Definition<'_> {
             Self::Enum(_) => "an enum",
             Self::Root(..) => "a root",
             Self::Struct(..) => "a struct",
-            Self::Function(_) => "a function",
+            Self::Function(_) | Self::Extern(..) => "a function",
             Self::Label(..) => "a label",
             Self::Action(_) => "an action",
             Self::View(_) => "a view",
@@ -87,7 +91,7 @@ impl Definition<'_> {
     }
 
     pub fn is_callable(self) -> bool {
-        matches!(self, Self::Function(_) | Self::Label(..) | Self::Walk(..))
+        matches!(self, Self::Function(_) | Self::Extern(..) | Self::Label(..) | Self::Walk(..))
     }
 
     fn is_value(self) -> bool {
@@ -104,12 +108,18 @@ impl<'a> Lowerer<'a> {
             Item::Root(root) => (root.name, Definition::Root(root, self.new_field(self.ast.word(root.name).into()))),
             Item::Struct(record) => (record.name, Definition::Struct(record, self.reserve_fields(record))),
             Item::Function(function) => (function.name, Definition::Function(function)),
+            Item::Extern(function) => (function.name, Definition::Extern(function, self.reserve_extern(function))),
+            Item::Heap(name, record) => {
+                let reserved = self.reserve_heap(*name, *record);
+                self.problems.check(reserved);
+                (*name, Definition::Relation(std::slice::from_ref(record), self.reserve_relation(*name)))
+            }
             Item::Label(label) => (label.name, Definition::Label(label, self.reserve_label())),
             Item::Action(action) => (action.name, Definition::Action(action)),
             Item::View(view) => (view.name, Definition::View(view)),
             Item::Relation(name, columns) => (*name, Definition::Relation(columns, self.reserve_relation(*name))),
             Item::Walk(walk) => (walk.name, Definition::Walk(walk, self.reserve_walk(walk))),
-            Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool)?)),
+            Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool.name)?)),
             Item::Set(set) if set.parts.len() > MAX_PARTS => {
                 let message = format!("a partition has at most {MAX_PARTS} parts");
                 return Err(Failure::new(set.parts[MAX_PARTS].span, message).fatal());
@@ -199,7 +209,11 @@ impl<'a> Lowerer<'a> {
             Definition::Part(whole, relation) => this.define_part(whole, relation),
             Definition::Walk(walk, id) => this.walk_signature(walk, id),
             Definition::Pool(pool, id) => this.define_pool(pool, id),
-            Definition::Struct(..) | Definition::Function(_) | Definition::Action(_) | Definition::View(_) => {
+            Definition::Struct(..)
+            | Definition::Function(_)
+            | Definition::Extern(..)
+            | Definition::Action(_)
+            | Definition::View(_) => {
                 unreachable!("these mean something only with their arguments")
             }
         })?;

@@ -66,6 +66,11 @@ struct Run {
 }
 
 impl Shape {
+    /// The index, the type and the offset of each field that takes room.
+    pub fn placed(&self) -> impl Iterator<Item = (usize, LayoutId, ExprId)> {
+        self.slots.iter().enumerate().filter_map(|(index, slot)| slot.map(|slot| (index, slot.layout, slot.offset)))
+    }
+
     pub fn static_size(&self) -> Option<ExprId> {
         (!self.size_reads_itself).then_some(self.size)
     }
@@ -118,7 +123,7 @@ impl<'a> Lowerer<'a> {
     /// Finds the mistakes in a struct, or in its views, that no use has come across.
     pub(super) fn check_struct(&mut self, record: &Struct) -> Fallible<()> {
         let (name, word) = (record.name, self.ast.word(record.name));
-        if Integer::named(word).is_some() || ["int", "bytes", "bits", "flag", "join"].contains(&word) {
+        if Integer::named(word).is_some() || ["int", "bytes", "bits", "flag", "join", "ptr"].contains(&word) {
             return Err(Failure::new(name.span, format!("`{word}` is a built-in type")));
         }
         self.definition(name)?;
@@ -343,7 +348,7 @@ impl<'a> Lowerer<'a> {
                 .suggest(&self.ast.quote(node), names));
         };
         let Some(slot) = earlier[index] else { return Ok((index, self.bits(layout, earlier, index)?)) };
-        let Layout::Integer(Integer { bytes, signed, order }) = *self.layout(slot.layout) else {
+        let Layout::Integer(Integer { bytes, signed, order, .. }) = *self.layout(slot.layout) else {
             return self.fail(node, "only an integer field has bits to view");
         };
         let run = Run { slot, order, bit: 0, width: i64::from(bytes) * 8, present: self.exprs().int(1) };

@@ -56,9 +56,9 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn reserve_pool(&mut self, pool: &ast::Pool) -> Fallible<PoolId> {
+    pub(super) fn reserve_pool(&mut self, name: ast::Name) -> Fallible<PoolId> {
         if self.draft.spec.pools.len() == MAX_POOLS {
-            return Err(Failure::new(pool.name.span, format!("a spec has at most {MAX_POOLS} pools")).fatal());
+            return Err(Failure::new(name.span, format!("a spec has at most {MAX_POOLS} pools")).fatal());
         }
         Ok(self.draft.spec.pools.push(Pool { description: String::new(), stock: None, grow: None }))
     }

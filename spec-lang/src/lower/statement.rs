@@ -70,6 +70,9 @@ impl<'a> Lowerer<'a> {
                 return self.bind(name, value);
             }
             Effect::Store(place, value) => self.store(place, value)?,
+            Effect::Take(name, pool, None) if let Some(heap) = self.heap_named(pool) => {
+                self.allocate(name, heap, out)?
+            }
             Effect::Take(name, pool, count) => self.take(name, pool, count)?,
             Effect::Give(node) => Statement::Give(match self.script.gives {
                 Gives::Nothing => return self.fail(node, "`give` may stand only in the `grow` of a pool"),

@@ -269,7 +269,9 @@ impl Lowerer<'_> {
         self.map_value(value, self.ast.word(name), |this, expr, name| {
             let var = this.draft.new_var(name);
             emit(var, expr);
-            Ok(this.exprs().var(var))
+            let (named, target) = (this.exprs().var(var), this.pointee(expr));
+            this.pointees.extend(target.map(|target| (named, target)));
+            Ok(named)
         })
     }
 }

@@ -146,6 +146,8 @@ pub enum Item {
     Struct(Struct),
     Root(Member),
     Function(Function<NodeId>),
+    Extern(Function<NodeId>),
+    Heap(Name, NodeId),
     Label(Function<NodeId>),
     Action(Function<Block>),
     View(View),

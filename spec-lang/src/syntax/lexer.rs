@@ -6,7 +6,7 @@ use super::ast::NumberFormat;
 use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
-pub const DECLARATION_WORDS: [&str; 30] = [
+pub const DECLARATION_WORDS: [&str; 32] = [
     "import",
     "const",
     "enum",
@@ -37,6 +37,8 @@ pub const DECLARATION_WORDS: [&str; 30] = [
     "stage",
     "patch",
     "evidence",
+    "extern",
+    "heap",
 ];
 
 /// Words that are never names, except of fields.

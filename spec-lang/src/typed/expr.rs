@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConstId, ExprId, FieldId, Query, RelationId, VarId, WalkId};
+use super::{Argument, ConstId, ExprId, ExternId, FieldId, Query, RelationId, VarId, WalkId};
 
 /// An expression. It is undefined if an operand is, except where a variant says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,6 +58,8 @@ pub enum Expr {
     /// The register of a CRC, which starts as the low bits of the operand, after it has taken some bytes.
     /// Nothing is inverted, before or after.
     Crc(Crc, ExprId, Message),
+    /// What a function of the host gives. It depends on nothing but the arguments.
+    Call(ExternId, Vec<Argument>),
 }
 
 /// A cyclic redundancy check.
@@ -257,6 +259,8 @@ pub struct Field {
     pub null: Option<ExprId>,
     /// A pointer is never repaired to a nearby value.
     pub is_ref: bool,
+    /// The host owns it, and no repair writes to it.
+    pub is_fixed: bool,
 }
 
 impl Expr {
@@ -284,6 +288,14 @@ impl Expr {
                     if let Bytes::Stored(stored) = side {
                         visit(stored.address);
                         visit(stored.len);
+                    }
+                }
+            }
+            Self::Call(_, arguments) => {
+                for argument in arguments {
+                    match *argument {
+                        Argument::Number(value) => visit(value),
+                        Argument::Bytes(stored) => [stored.address, stored.len].into_iter().for_each(&mut visit),
                     }
                 }
             }

@@ -43,6 +43,7 @@ ids! {
     ConstraintId: "a constraint",
     PoolId: "a pool",
     LabelId: "a label",
+    ExternId: "a function of the host",
 }
 
 /// A list that is indexed by one kind of id.

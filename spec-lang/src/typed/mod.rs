@@ -5,6 +5,7 @@
 
 mod declaration;
 mod expr;
+mod host;
 mod ids;
 mod query;
 mod rename;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use declaration::*;
 pub use expr::*;
+pub use host::*;
 pub use ids::*;
 pub use query::*;
 pub use rename::*;
@@ -63,6 +65,14 @@ pub struct Spec {
     pub assets: Vec<Asset>,
     /// Functions that give text.
     pub labels: Table<LabelId, Label>,
+    /// Functions that the host supplies.
+    pub externs: Table<ExternId, Extern>,
+    /// The layouts of the structs without parameters.
+    pub records: Vec<Record>,
+    /// The layouts of the roots.
+    pub roots: Vec<Member>,
+    /// Structs that the host allocates one by one.
+    pub heaps: Vec<Heap>,
 }
 
 /// One file of a spec.

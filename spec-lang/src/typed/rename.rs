@@ -69,6 +69,14 @@ impl Expr {
                 exprs(place.pieces.iter_mut().flat_map(|it| [&mut it.address, &mut it.bit, &mut it.width]), to);
             }
             Self::BytesEqual(a, b) => [a, b].into_iter().for_each(|side| bytes(side, to)),
+            Self::Call(_, arguments) => {
+                for argument in arguments {
+                    match argument {
+                        super::Argument::Number(value) => *value = to.expr(*value),
+                        super::Argument::Bytes(stored) => exprs([&mut stored.address, &mut stored.len], to),
+                    }
+                }
+            }
             Self::Contains(_, tuple) => exprs(tuple, to),
             Self::Aggregate(_, rows, value) => {
                 query(rows, to);

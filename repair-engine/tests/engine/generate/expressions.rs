@@ -146,6 +146,7 @@ impl Generator<'_> {
                 25 | 26 => self.aggregate(scope, depth, random.pick(&["sum", "sum", "min", "max"]), Self::int),
                 27 => self.fold(scope, depth)?,
                 28 => self.tuple_fold(scope, depth)?,
+                29 if random.one_in(4) => self.host_call(scope, depth),
                 29 => self.crc(scope, depth),
                 30..33 => self.members_between(scope)?,
                 33 => format!("({} {} {})", int(), random.pick(&["/", "%"]), random.pick(&DIVISORS)),

@@ -82,6 +82,17 @@ impl Generator<'_> {
         format!("{}({register}, {})", random.pick(&["crc32c", "crc32", "crc32_msb", "crc16"]), parts.join(", "))
     }
 
+    /// A call to one of [`super::EXTERNS`].
+    pub(super) fn host_call(&self, scope: &Scope, depth: usize) -> String {
+        match self.random.below(3) {
+            0 => format!("scramble({})", self.int(scope, depth)),
+            1 => {
+                format!("digest(bytes[{} & 63] @ {}, {})", self.int(scope, 0), self.index(scope, 0), self.int(scope, 0))
+            }
+            _ => format!("int(likes({}, {}))", self.int(scope, depth), self.int(scope, 0)),
+        }
+    }
+
     /// The start and the end of a range, which may be empty or stick out of `0..N`.
     fn extent(&self, scope: &Scope) -> Option<(String, String)> {
         let random = self.random;

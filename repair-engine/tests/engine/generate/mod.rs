@@ -37,6 +37,11 @@ pub fn any_spec(random: &Random, cells: usize) -> Case {
     };
     generator.declare_all();
     lines.append(&mut generator.lines);
+    for (name, signature) in EXTERNS {
+        if lines.iter().any(|line| line.contains(name)) {
+            lines.push(format!("extern fn {name}{signature};"));
+        }
+    }
     if random.one_in(4) {
         random.shuffle(&mut lines);
     }
@@ -55,6 +60,10 @@ pub fn damaged_fat(random: &Random) -> Case {
     let volume = fat::Volume::new(random.pick(&[12, 12, 12, 32, 32, 32, 16]));
     Case { text: r#"import "fat/fat.dsl";"#.into(), image: volume.edited(&edits) }
 }
+
+/// Functions of the host, which a spec declares if it calls them.
+const EXTERNS: [(&str, &str); 3] =
+    [("scramble", "(n): int"), ("digest", "(b: bytes, n): int"), ("likes", "(a, b): bool")];
 
 struct Generator<'a> {
     random: &'a Random,

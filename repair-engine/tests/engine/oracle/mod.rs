@@ -4,6 +4,7 @@
 
 mod crc;
 mod evaluate;
+pub mod host;
 mod model;
 mod patches;
 

@@ -69,6 +69,7 @@ impl<'a> Evaluator<'a> {
                 };
                 Some(crc(kind, self.value(register)? as u32, &bytes).into())
             }
+            Expr::Call(..) => panic!("there is no host"),
             Expr::Contains(..) | Expr::Walk(..) => panic!("there is no model"),
         }
     }

@@ -210,6 +210,13 @@ impl Printer<'_> {
                 let pick = optional("pick", (it.acc.len() > 1).then_some(it.pick), |pick| pick.to_string());
                 format!("Fold({running}, {}{pick})", self.exprs(&operands))
             }
+            Expr::Call(function, ref arguments) => {
+                let arguments = list(arguments, |argument| match *argument {
+                    Argument::Number(value) => self.expr(value),
+                    Argument::Bytes(stored) => self.bytes(&Bytes::Stored(stored)),
+                });
+                format!("Host{}({arguments})", function.index())
+            }
             Expr::Crc(kind, register, ref message) => {
                 let message = match *message {
                     Message::Bytes(ref bytes) => self.bytes(bytes),

@@ -1,0 +1,134 @@
+//! `ptr(Struct)`: its type, following one, and the constraint that it leads somewhere.
+
+use super::Lowerer;
+use super::layout::{Integer, Layout, LayoutId};
+use super::names::Definition;
+use super::value::{Kind, Value};
+use crate::diagnostics::Fallible;
+use crate::draft::words;
+use crate::syntax::ast::{Call, NodeId, Symbol, Syntax};
+use crate::typed::{
+    BinaryOp, ByteOrder, Clause, Constraint, Demand, Expr, ExprId, Moment, Pattern, Query, Severity, Source, Text,
+};
+
+impl Lowerer<'_> {
+    /// Whether a written type is a pointer, or an array of them.
+    pub(super) fn is_pointer_type(&self, mut node: NodeId) -> bool {
+        while let Syntax::Index(element, _) = self.ast[node].syntax {
+            node = element;
+        }
+        let Syntax::Call(call) = &self.ast[node].syntax else { return false };
+        self.ast.as_name(call.callee).is_some_and(|name| self.ast.word(name) == "ptr")
+    }
+
+    /// The target is not laid out here, so that a struct can point to itself.
+    pub(super) fn pointer_type(&mut self, node: NodeId, call: &Call) -> Fallible<Layout> {
+        let [target] = self.arguments(node, call)?;
+        let is_plain = |it: Definition| matches!(it, Definition::Struct(record, _) if record.parameters.is_empty());
+        let Some(name) = self.ast.as_name(target) else { return self.fail(target, "expected the name of a struct") };
+        if !self.definition(name)?.is_some_and(is_plain) {
+            return Err(self.not_found(name, "a struct without parameters", is_plain, []));
+        }
+        Ok(Layout::Integer(Integer { bytes: 8, signed: false, order: ByteOrder::Little, target: Some(name.symbol) }))
+    }
+
+    /// The struct that a value points to, if it is a pointer.
+    pub(super) fn pointee(&self, pointer: ExprId) -> Option<Symbol> {
+        let element = if let Expr::Var(var) = self.draft.exprs[pointer] { self.elements.get(&var) } else { None };
+        self.pointees.get(element.unwrap_or(&pointer)).copied()
+    }
+
+    /// What a pointer points to; any other value as it is.
+    pub(super) fn follow(&mut self, value: Value, node: NodeId) -> Fallible<Value> {
+        let Value::Scalar(Kind::Wide, pointer) = value else { return Ok(value) };
+        let Some(target) = self.pointee(pointer) else { return Ok(value) };
+        let (layout, is_set) =
+            (self.intern_layout(Layout::Struct(target, Vec::new())), self.exprs().with(BinaryOp::Ne, pointer, 0));
+        let address = self.coerce(value, Kind::Int, node)?;
+        let len = self.size_at(layout, address, node)?;
+        let record = self.admitted(layout, address, len);
+        Ok(Value::Scalar(Kind::Record(layout), self.exprs().only_if(is_set, record)))
+    }
+
+    /// One constraint for each pointer inside `value`, which `clauses` lead to and `path` names.
+    pub(super) fn pointer_constraints(
+        &mut self,
+        value: Value,
+        path: &str,
+        mut clauses: Vec<Clause>,
+        node: NodeId,
+    ) -> Fallible<()> {
+        self.nested(self.ast[node].span, |this| match value {
+            Value::Scalar(Kind::Record(layout), address) => {
+                for (index, member) in this.struct_of(layout).0.members.iter().enumerate() {
+                    if this.may_hold_pointer(member.layout) {
+                        let field = this.read_member(layout, address, index, member.name.span)?;
+                        let path = format!("{path}.{}", this.ast.word(member.name));
+                        this.pointer_constraints(field, &path, clauses.clone(), node)?;
+                    }
+                }
+                Ok(())
+            }
+            Value::Array { .. } => {
+                let (index, count) = (this.draft.new_var("index"), this.checked_len(value, node)?);
+                let (zero, position) = (this.exprs().int(0), this.exprs().var(index));
+                clauses.push(Clause::For(vec![Pattern::Bind(index)], Source::Range(zero, count)));
+                if clauses.len() > crate::limits::MAX_CLAUSES {
+                    return this.fail(node, "a pointer lies in too many nested arrays");
+                }
+                let element = this.element(value, position, node)?;
+                this.pointer_constraints(element, path, clauses, node)
+            }
+            Value::Scalar(_, pointer) => this.pointer_constraint(pointer, path, Query { clauses }, node),
+            _ => Ok(()),
+        })
+    }
+
+    /// Goes by the written types, so that a spec without pointers lays out nothing more.
+    pub(super) fn may_hold_pointer(&self, node: NodeId) -> bool {
+        let (mut open, mut seen) = (vec![node], foldhash::HashSet::default());
+        while let Some(node) = open.pop() {
+            match self.ast[node].syntax {
+                _ if self.is_pointer_type(node) => return true,
+                Syntax::Index(inner, _) | Syntax::Call(Call { callee: inner, .. }) => open.push(inner),
+                Syntax::Name(name) if seen.insert(name.symbol) => {
+                    if let Some(Definition::Struct(record, _)) = self.declared_as(name.symbol) {
+                        open.extend(record.members.iter().map(|member| member.layout));
+                    }
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    fn pointer_constraint(&mut self, pointer: ExprId, path: &str, query: Query, node: NodeId) -> Fallible<()> {
+        let Value::Scalar(Kind::Record(layout), record) = self.follow(Value::Scalar(Kind::Wide, pointer), node)? else {
+            return Ok(());
+        };
+        let (is_null, leads) = (self.exprs().with(BinaryOp::Eq, pointer, 0), self.exprs().defined(record));
+        let constraint = Constraint {
+            name: format!("{path}:pointer"),
+            message: self.astray(path, pointer, layout),
+            severity: Severity::Error,
+            query,
+            demand: Demand::Holds(self.exprs().binary(BinaryOp::Or, is_null, leads)),
+            mends: Vec::new(),
+            moment: Moment::Check,
+            stage: 0,
+            fallbacks: Vec::new(),
+            refuse: false,
+            span: self.ast[node].span,
+        };
+        self.draft.constraints.push(vec![constraint]);
+        Ok(())
+    }
+
+    fn astray(&self, path: &str, pointer: ExprId, target: LayoutId) -> Text {
+        Text::Concat(vec![
+            words(format!("{path} points to 0x")),
+            Text::Number { value: pointer, hex: true, digits: 0 },
+            words(format!(", where there is no {}", self.struct_name(target))),
+        ])
+    }
+}
