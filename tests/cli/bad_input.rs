@@ -55,6 +55,14 @@ fn foreign_volumes_are_refused_by_name() {
 }
 
 #[test]
+fn the_spec_of_another_format_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.must("truncate -s 4M ext.img fat.img && mke2fs -t ext4 ext.img && mkfs.fat fat.img");
+    refused(&sandbox, "ext.img fat", "ext.img: not a FAT image: it is an ext2, ext3 or ext4 volume");
+    refused(&sandbox, "fat.img ext", "fat.img: not an ext image: it is a FAT volume");
+}
+
+#[test]
 fn a_path_that_is_no_image() {
     let sandbox = Sandbox::new();
     sandbox.must("mkdir folder && mkfifo fifo");

@@ -10,7 +10,7 @@ pub enum Error {
     #[error(transparent)]
     Read(#[from] repair_store::ReadError),
     /// The spec's signature does not match.
-    #[error("not a {expected} image{}", .found.as_ref().map(|name| format!(": it is {name}")).unwrap_or_default())]
+    #[error("not {} {expected} image{}", article(.expected), .found.as_ref().map(|name| format!(": it is {name}")).unwrap_or_default())]
     WrongFormat {
         /// The spec's format.
         expected: String,
@@ -32,6 +32,10 @@ pub enum Error {
     /// The caller asked to stop.
     #[error("cancelled")]
     Cancelled,
+}
+
+fn article(noun: &str) -> &'static str {
+    if noun.starts_with(['a', 'e', 'i', 'o', 'A', 'E', 'I', 'O']) { "an" } else { "a" }
 }
 
 impl Error {
