@@ -52,8 +52,10 @@ fn expressions_have_their_values() {
 
 #[test]
 fn shipped_specs_compile() {
-    let spec = compiled("specs/fat/fat.dsl", &read("specs/fat/fat.dsl"));
-    assert!(spec.format.is_some() && !spec.constraints.is_empty());
+    for path in ["specs/fat/fat.dsl", "specs/ext/ext.dsl"] {
+        let spec = compiled(path, &read(path));
+        assert!(spec.format.is_some() && !spec.constraints.is_empty());
+    }
     assert!(!compiled("specs/foreign.dsl", &read("specs/foreign.dsl")).foreign.is_empty());
 }
 

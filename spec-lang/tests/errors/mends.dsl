@@ -14,3 +14,8 @@ patch f: x > 0 discard "one" { x = 1; }; // error
 patch g: x > 0 mend "one" { draw(); }; // error
 suggest "h": { let c = take 2 from cells; } // error
 stage "{x}"; // error
+evidence i: x > 0; // error
+note evidence j: x > 0 mend "one" { x = 1; }; // error
+pending evidence k: x > 0 mend "one" { x = 1; }; // error
+evidence l: x > 0 discard "one" { x = 1; }; // error
+evidence m: x > 0 mend "one" { for n in 0..2 { draw(); } }; // error
