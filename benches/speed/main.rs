@@ -1,29 +1,36 @@
-//! `cargo bench -- [--seed N] [--runs N] [FILTER]` prints timings beside their targets.
+//! `cargo bench -- [--seed N] [--runs N] [--save FOLDER] [FILTER]` prints timings beside their targets.
 //!
 //! Cases whose names contain `FILTER` run. A missed target is shown, and is not an error: that depends on the machine.
+//! With `--save`, the ext images are put in `FOLDER` for profiling, and nothing is timed.
 
 mod classic;
+mod ext;
+mod ext_shapes;
+mod ext_writer;
 mod fat;
 mod handwritten;
 mod measure;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: cargo bench -- [--seed N] [--runs N] [FILTER]";
+const USAGE: &str = "usage: cargo bench -- [--seed N] [--runs N] [--save FOLDER] [FILTER]";
 
 struct Settings {
     seed: u64,
     runs: usize,
+    save: Option<PathBuf>,
     filter: String,
 }
 
 impl Settings {
     fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
-        let mut settings = Self { seed: 1, runs: 5, filter: String::new() };
+        let mut settings = Self { seed: 1, runs: 5, save: None, filter: String::new() };
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--seed" => settings.seed = arguments.next()?.parse().ok()?,
                 "--runs" => settings.runs = arguments.next()?.parse().ok().filter(|&runs| runs > 0)?,
+                "--save" => settings.save = Some(std::fs::canonicalize(arguments.next()?).ok()?),
                 // Cargo adds this.
                 "--bench" => {}
                 option if option.starts_with('-') => return None,
@@ -43,13 +50,19 @@ fn main() -> ExitCode {
         eprintln!("{USAGE}");
         return ExitCode::FAILURE;
     };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    println!("Medians of {} interleaved runs, warm cache, {threads} threads, seed {}\n", settings.runs, settings.seed);
     let mut table = measure::Table::default();
-    classic::run(&settings, &mut table);
-    fat::run(&settings, &mut table);
+    if settings.save.is_none() {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        println!(
+            "Medians of {} interleaved runs, warm cache, {threads} threads, seed {}\n",
+            settings.runs, settings.seed
+        );
+        classic::run(&settings, &mut table);
+        fat::run(&settings, &mut table);
+    }
+    ext::run(&settings, &mut table);
     if table.is_empty() {
-        eprintln!("no case matches; their names start with classic/ or fat/\n{USAGE}");
+        eprintln!("no case matches; their names start with classic/, fat/ or ext/\n{USAGE}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

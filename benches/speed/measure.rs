@@ -1,10 +1,17 @@
 //! Timing, the table, and seeded choices.
 
+use std::fs;
+use std::io::{self, Seek};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
 pub const REPAIR: &str = env!("CARGO_BIN_EXE_repair");
+pub const TIME_LIMIT: Duration = Duration::from_secs(120);
+const SAMPLE_PERIOD: Duration = Duration::from_micros(200);
 
 pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
     let start = Instant::now();
@@ -24,15 +31,50 @@ pub fn medians<const N: usize>(runs: usize, contenders: [&dyn Fn() -> Duration; 
 
 /// Runs a program in `folder`, and insists on its exit code: a fast failure is not a fast run.
 pub fn execute(folder: &Path, program: &str, arguments: &[&str], code: i32) -> Duration {
+    let time = watch(folder, program, arguments, code, None);
+    assert!(time < TIME_LIMIT, "{program} {arguments:?} reached the time limit");
+    time
+}
+
+/// The same, but a program that reaches the time limit is only killed. Samples its private memory, if asked to.
+pub fn watch(
+    folder: &Path,
+    program: &str,
+    arguments: &[&str],
+    code: i32,
+    mut peak_kibibytes: Option<&mut u64>,
+) -> Duration {
+    let mut complaints = tempfile::tempfile().unwrap();
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
+    command.args(arguments).current_dir(folder);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(complaints.try_clone().unwrap());
     command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default()));
     command.env("MTOOLS_SKIP_CHECK", "1");
-    time(|| {
-        let output = command.output().unwrap_or_else(|error| panic!("{program}: {error}; scripts/test installs it"));
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(code), "{program} {arguments:?}: {complaint}");
-    })
+    let pause = Timespec::try_from(if peak_kibibytes.is_some() { SAMPLE_PERIOD } else { TIME_LIMIT }).unwrap();
+
+    let start = Instant::now();
+    let mut child = command.spawn().unwrap_or_else(|error| panic!("{program}: {error}; scripts/test installs it"));
+    let exit = pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).unwrap();
+    while poll(&mut [PollFd::new(&exit, PollFlags::IN)], Some(&pause)).unwrap() == 0 {
+        if let Some(peak) = &mut peak_kibibytes {
+            **peak = private_kibibytes(child.id()).unwrap_or(0).max(**peak);
+        }
+        if start.elapsed() >= TIME_LIMIT {
+            child.kill().unwrap();
+        }
+    }
+    let (status, time) = (child.wait().unwrap(), start.elapsed());
+    if time < TIME_LIMIT && status.code() != Some(code) {
+        complaints.rewind().unwrap();
+        panic!("{program} {arguments:?}: {status} in place of {code}: {}", io::read_to_string(complaints).unwrap());
+    }
+    time.min(TIME_LIMIT)
+}
+
+/// Leaves out the pages of a mapped image, which are the kernel's cache.
+fn private_kibibytes(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 /// Prints each row as soon as it is measured.
@@ -62,16 +104,22 @@ impl Table {
         self.rows += 1;
         let ratio = time.div_duration_f64(baseline);
         let verdict = |limit| format!("{limit:.2} {}", if ratio <= limit { "met" } else { "MISSED" });
-        let [time, baseline] = [time, baseline].map(|time| format!("{:.2}", time.as_secs_f64() * 1e3));
-        Self::print([
-            case,
-            work,
-            &time,
-            name,
-            &baseline,
-            &format!("{ratio:.3}"),
-            &target.map(verdict).unwrap_or_default(),
-        ]);
+        let shown_ratio = match [time, baseline].map(|time| time == TIME_LIMIT) {
+            [false, false] => format!("{ratio:.3}"),
+            [false, true] => format!("<{ratio:.3}"),
+            [true, false] => format!(">{ratio:.1}"),
+            [true, true] => "?".into(),
+        };
+        let [time, baseline] = [time, baseline].map(|time| match time {
+            TIME_LIMIT => format!(">{}", time.as_millis()),
+            _ => format!("{:.2}", time.as_secs_f64() * 1e3),
+        });
+        Self::print([case, work, &time, name, &baseline, &shown_ratio, &target.map(verdict).unwrap_or_default()]);
+    }
+
+    pub fn note(&mut self, case: &str, text: &str) {
+        self.rows += 1;
+        println!("{case:24} {text}");
     }
 
     fn print([case, work, time, name, baseline, ratio, target]: [&str; 7]) {
