@@ -62,8 +62,12 @@ external inode_bitmap "the bitmap is wrong about inodes {first} to {first + 63}"
 set counted_directories: inodes;
 rule for (i, n) in used_inodes(), n.kind == Kind.Directory => i in counted_directories;
 
+// A bad block may lie under a backup.
+fn reserved_in(g) = count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in reserved)
+    - (if size(contested) == 0 { 0 } else { count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in contested, c in reserved) });
+
 external free_clusters "group {g} has the wrong count of free blocks": for g in groups
-    => descriptor(g).free_clusters = max(clusters_in(g) - claimed_in(g) - count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in reserved), 0);
+    => descriptor(g).free_clusters = max(clusters_in(g) - claimed_in(g) - reserved_in(g), 0);
 external free_inodes "group {g} has the wrong count of free inodes": for g in groups
     => descriptor(g).free_inodes = GROUP_INODES - count(i in first_inode_of(g)..first_inode_of(g + 1), i in taken);
 external directory_count "group {g} has the wrong count of directories": for g in groups

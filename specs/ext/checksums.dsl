@@ -44,6 +44,14 @@ evidence inode_bit "inode {i} has one flipped bit":
     => not defined(bit)
     mend "flip it back: the checksum matches again" { flip(address(n), bit); };
 
+// The generation goes into the sum twice, the first time as part of the seed.
+fn generation_error(bit) = fold(r = 0, k in 0..INODE_SIZE / 4 + 1 => crc32c(r, le32(int(k == 0 or k == 1 + 0x64 / 4) << bit)));
+
+evidence generation_bit "the generation of inode {i} has one flipped bit":
+    for size(stale_inodes) <= MOST_SUSPECTS, i in stale_inodes, let n = inode(i), has_long_sum(n), bit in 0..32
+    => inode_error(i, n) != generation_error(bit)
+    mend "flip it back: the checksum matches again" { n.generation = n.generation ^ 1 << bit; };
+
 evidence node_bit "a block of the extent tree of inode {i} has one flipped bit":
     for CHECKSUMS, i in deep, let n = inode(i), (parent, _) in nodes(i, n), parent.depth > 0, k in 0..parent.entries,
         let b = branch(parent, k).block, is_usable(b), let length = 12 + 12 * NODE_CAPACITY,

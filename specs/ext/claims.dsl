@@ -32,6 +32,12 @@ rule for size(contested) > 0, i in live, let n = inode(i), (logical, start, bloc
 rule for (i, b, slot) in limbs(), cluster_of(b) in contested => (cluster_of(b), rank(i, slot, false)) in rivals;
 rule for c in contested, c in reserved or c == cluster_of(RESIZE_TABLE) or c << CLUSTER_SHIFT in attribute_blocks => (c, 0) in rivals;
 
+// Blocks of directories, maps and attributes that something else claims too.
+set overlaid: clusters;
+rule for size(contested) > 0, (_, at, _, logical) in areas, logical >= 0, cluster_of(at / BLOCK) in contested => cluster_of(at / BLOCK) in overlaid;
+rule for size(contested) > 0, (_, b, _) in limbs(), cluster_of(b) in contested => cluster_of(b) in overlaid;
+rule for b in attribute_blocks, cluster_of(b) in contested => cluster_of(b) in overlaid;
+
 fn must_yield(c, own) = c in contested and exists((c, other) in rivals, other < own);
 fn wild_pointers(b) = count(k in 0..POINTERS, word(b * BLOCK + 4 * k) != 0, not is_block(word(b * BLOCK + 4 * k)));
 
@@ -114,16 +120,16 @@ constraint extent_order "the extents of {path(i)} overlap, or are out of order":
     discard "remove the later one" { remove_entry(node, k); };
 
 constraint split_cluster "{path(i)} maps one logical cluster to two places":
-    for BIGALLOC, i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 1..node.entries, let x = extent(node, k),
-        let before = extent(node, k - 1), cluster_of(x.logical) == cluster_of(logical_end(before) - 1), is_inside(x), is_inside(before)
-    => x.start - x.logical == before.start - before.logical
+    for BIGALLOC, i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
+        is_inside(x), let logical = x.logical, let before = max(l in logical - logical % CLUSTER_BLOCKS..logical, defined(block_of(n, l)) => l),
+        defined(before), let to = block_of(n, before) + logical - before
+    => x.start == to
     mend "move its blocks to the first" {
         let moved = min(length(x), CLUSTER_BLOCKS - x.logical % CLUSTER_BLOCKS);
-        let to = before.start + x.logical - before.logical;
         need(not cluster_of(to) in contested);
         span(to * BLOCK, moved * BLOCK) = span(x.start * BLOCK, moved * BLOCK);
         if moved < length(x) { split_extent(n, x, moved); }
-        extent(leaf_for(n, logical_end(before)), k).start = to;
+        extent(leaf_for(n, logical), entry_for(leaf_for(n, logical), logical)).start = to;
     };
 
 action split_extent(n: Inode, x: Extent, kept) {

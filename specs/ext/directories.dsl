@@ -122,7 +122,7 @@ constraint directory_hole "{path(d)} lacks one of its blocks":
     for d in directories, let n = inode(d), not n.is_inline => mapped_blocks(d, n) == max(mapped_end(d, n), 1)
     mend "give it a first block" {
         need(not defined(block_of(n, 0)));
-        need(not n.has_extents or not holds(is_own_dot(d, extent(leaf_for(n, 0), 0).start * BLOCK)));
+        need(not n.has_extents or not holds(leaf_for(n, 0).entries > 0 and is_own_dot(d, extent(leaf_for(n, 0), 0).start * BLOCK)));
         add_directory_block(d, 0);
     }
     mend "close the gaps" {
@@ -164,7 +164,8 @@ constraint broken_index "the index of {path(d)} is damaged": for d in broken_ind
 // Records
 
 // Slack holds deleted entries too, so a record counts only if its inode lacks a name.
-fn resumes(at, end) = tiles(at, end) and { let i = word(at); i in unnamed or i == 0 or not i in live and at + record_length(Entry @ at) < end };
+fn lacks_name(i) = i in unnamed or i in files and not i in directories and inode(i).links > max(count((i, _) in hard_links), 1);
+fn resumes(at, end) = tiles(at, end) and { let i = word(at); lacks_name(i) or i == 0 or not i in live and at + record_length(Entry @ at) < end };
 fn resumption(from, end) = or_else(min(k in 0..(end - from - 8) / 4, let at = from + 4 * k, holds(is_record(Entry @ at, end)), resumes(at, end) => at), end);
 
 fn is_text(s: bytes) = not exists(b in s => b == 0 or b == '/');
@@ -182,7 +183,7 @@ constraint record "{path(d)} has a broken record in its block {logical}":
     }
     mend "correct the length of the record before it" {
         let before = max(other in tiled(at, address(e)) => other);
-        need(before.inode != 0 and used_end(d, before) != address(e) and word(used_end(d, before)) in unnamed);
+        need(before.inode != 0 and used_end(d, before) != address(e) and lacks_name(word(used_end(d, before))));
         need(tiles(used_end(d, before), at + length));
         end_record(before, used_end(d, before));
     }

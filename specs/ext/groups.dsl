@@ -141,6 +141,9 @@ constraint unexpected_log "the journal holds {COMMITTED} transactions, but the v
     mend "start the journal afresh" { need(COMMITTED == 0); replay(); }
     discard "replay them over whatever was written since" { replay(); };
 
+constraint lost_writes "some writes that the journal had committed cannot be read": not holds(JOURNAL_IS_SOUND and J.error == WRITES_LOST)
+    discard "go on without them" { J.error = 0; seal_journal(); };
+
 stage "inode tables";
 
 constraint table_place "the inode table of group {g} is outside the group, or on another":
@@ -207,6 +210,10 @@ constraint unused_mark "group {g} says that more of its inodes were never used t
     for LAZY, g in groups, let d = descriptor(g)
     => d.unused <= GROUP_INODES and (below_mark(g) == 0 or not d.inodes_uninit and below_mark(g) == GROUP_INODES - d.unused)
     mend "move the mark" { move_mark(g, below_mark(g)); };
+
+constraint needless_mark "group {g} is marked as partly unused, but the volume keeps no such marks":
+    for not LAZY, g in groups, let d = descriptor(g) => d.unused == 0 and not d.inodes_uninit
+    mend "clear the marks" { d.unused = 0; d.inodes_uninit = false; d.blocks_uninit = false; };
 
 constraint hidden_inode "inode {i} is allocated, but lies among those that group {g} says were never used":
     for LAZY, g in groups, below_mark(g) < GROUP_INODES, not descriptor(g).inodes_uninit or not is_vouched(descriptor(g), g),

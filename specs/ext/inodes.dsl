@@ -169,7 +169,7 @@ constraint hidden_directory "{path(i)} holds a directory, but its mode says othe
     mend "make it a directory" { n.kind = Kind.Directory; };
 
 constraint false_directory "{path(d)} is marked as a directory, but holds a file's data":
-    for d in directories, let n = inode(d), n.links == 1, n.size % BLOCK != 0, not n.is_inline, d != ROOT => has_own_dot(d, n)
+    for d in directories, let n = inode(d), n.links == 1, n.kind == Kind.Directory, n.size % BLOCK != 0, not n.is_inline, d != ROOT => has_own_dot(d, n)
     mend "make it a regular file" { n.kind = Kind.Regular; };
 
 constraint unknown_kind "{path(i)} has an impossible mode":
@@ -194,6 +194,11 @@ constraint inline_flag "{path(i)} is marked as holding its data inline, but cann
         add_inline_rest(n);
     }
     mend "clear the flag" { n.is_inline = false; };
+
+constraint hidden_inline "{path(i)} holds its data inline, but is not marked so":
+    for S.inline_data, i in with_attributes, let n = inode(i), has_pointers(n), has_no_blocks(n), not has_root(n), not is_zero(n.map)
+    => not defined(inline_rest(n))
+    mend "mark it" { n.is_inline = true; };
 
 constraint extents_flag "{path(i)} has an extent tree, but it or the volume is not marked so":
     for i in live, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS => not has_root(n)
@@ -225,7 +230,7 @@ fn target_length(n: Inode, target: bytes) = {
 };
 fn link_length(n: Inode) =
     if n.is_inline { 60 + inline_rest(n).value_size }
-    else if n.size < 60 and not has_root(n) and (has_no_blocks(n) or not is_block(block_of(n, 0))) { target_length(n, n.map) }
+    else if n.size < 60 and not has_root(n) and (has_no_blocks(n) or not holds(block_of(n, 0) in strays)) { target_length(n, n.map) }
     else if n.size >= 60 and is_block(block_of(n, 0)) { target_length(n, block(block_of(n, 0))) }
     else { undefined };
 
@@ -271,7 +276,12 @@ external device_size "{path(i)} is a device, pipe or socket, but has a size":
 external large_file "{path(i)} needs the large_file feature":
     for not S.large_file, i in live, let n = inode(i), n.size >= 1 << 31, n.kind == Kind.Regular => S.large_file = true;
 
-asset "{path(i)}": for i in files, let n = inode(i), n.kind != Kind.Directory
-    => size (if n.size < 1 << 48 { int(n.size) } else { 0 })
-    holds for (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size, is_marked(start), is_usable(start)
+// What a wrong mode, flag or pointer makes a file seem to hold was never the user's.
+fn data_size(n: Inode) =
+    if is_device(n) or n.size >= 1 << 48 { 0 } else if n.kind == Kind.Link { or_else(link_length(n), 0) } else { int(n.size) };
+
+asset "{path(i)}": for i in files, let n = inode(i), n.kind != Kind.Directory, not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
+    => size data_size(n)
+    holds for n.has_extents or not has_root(n), (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size, is_marked(start),
+        is_usable(start), size(overlaid) == 0 or not exists(c in cluster_of(start)..cluster_after(start, length), c in overlaid)
     => span(start * BLOCK, min(length, ceil_div(int(n.size), BLOCK) - logical) * BLOCK);

@@ -108,14 +108,16 @@ fn is_logged(place) = holds({
         and (not LOG_SUMS or (u32be @ address(h) + hole) == sum_around(LOG_SEED, address(h), BLOCK, hole))
 });
 
-view log() {
+// The last step is the first block that is not part of the log.
+view log_steps() {
     for place in steps(p in 0..RING << 32 => {
         let h = header_at(p);
         if not is_logged(p) { undefined }
         else if h.kind == Logged.Descriptor { p + ((1 + count((_, _) in tags(address(h)))) << 32) }
         else { p + (1 << 32) + int(h.kind == Logged.Commit) }
-    }), is_logged(place) => (place >> 32, place & U32, header_at(place));
+    }) => place;
 }
+view log() { for place in log_steps(), is_logged(place) => (place >> 32, place & U32, header_at(place)); }
 
 // The oldest kind of checksum covers a whole transaction, less its revoke blocks.
 fn is_torn(position, transaction, commit: Header) = WHOLE_SUMS and (u8 @ address(commit) + 12) == 1
@@ -163,9 +165,17 @@ action replay() {
     seal_superblock();
 }
 
-patch journal_copies "the journal holds damaged copies of blocks":
-    for HAS_LOG and S.needs_recovery => all((_, _, _, is_intact) in copies() => is_intact)
-    mend "replay the others" { replay(); };
+// A crash can tear only the last transaction. A commit behind the one that ends the log shows damage.
+fn is_cut_short() = exists((_, t, h) in log(), t > COMMITTED, h.kind == Logged.Commit)
+    or LOG_SUMS and exists(end in log_steps(), not is_logged(end), holds(header_at(end).transaction == (J.transaction + end) & U32),
+        position in end >> 32..RING, let place = position << 32 | COMMITTED + 1, is_logged(place) => header_at(place).kind == Logged.Commit);
+
+// A patch cannot ask for consent, so it leaves this mark for a constraint that does.
+const WRITES_LOST = 0x4C4F5354;
+
+patch journal_copies "the journal holds damaged transactions":
+    for HAS_LOG and S.needs_recovery => all((_, _, _, is_intact) in copies() => is_intact) and not is_cut_short()
+    mend "replay what is sound" { replay(); J.error = WRITES_LOST; seal_journal(); };
 
 pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not (HAS_LOG and S.needs_recovery)
     mend "replay them" { replay(); };
@@ -173,7 +183,7 @@ pending patch journal_replay "the journal holds {COMMITTED} transactions that ar
 // What follows is about the volume after the replay.
 
 pending external recovery_flag "the volume is marked as needing recovery": S.needs_recovery = false;
-pending external journal_error "the kernel has noted an error in the journal": for JOURNAL_IS_SOUND => J.error = 0;
+pending external journal_error "the kernel has noted an error in the journal": for JOURNAL_IS_SOUND, J.error != WRITES_LOST => J.error = 0;
 external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS => J.checksum = journal_checksum();
 external journal_number "the superblock names the wrong inode for the journal": S.journal_inode = JOURNAL;
 external journal_uuid "the superblock names an external journal that it does not have": S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";

@@ -208,8 +208,17 @@ fn stray_for_pointer(i, n: Inode, slot, logical) = {
     else if logical > 0 and holds(block_of(n, logical - 1) + 1 in strays) { block_of(n, logical - 1) + 1 }
     else if not few_strays() { undefined }
     else { min(b in strays, logical == 0 and (n.kind == Kind.Directory and is_own_dot(i, b * BLOCK) or follows_neighbour(i, 0, b, 1) and word(slot + 4) == 0)
-        or not is_marked(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot))) => b) }
+        or not is_marked(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot)) and (word(slot) != 0 or missing_blocks(i, n) == 1)) => b) }
 };
+
+// A lost table once led to a whole stretch of blocks. An empty slot is part of that only in a file without holes.
+action point_from(i, n: Inode, slot, logical, b) {
+    let room = min(if logical < 12 { 12 - logical } else { POINTERS - (logical - 12) % POINTERS }, size_in_blocks(n) - logical);
+    let is_full = n.sectors >= size_in_blocks(n) * (BLOCK / 512);
+    let blocks_long = or_else(min(k in 1..room, let old = word(slot + 4 * k),
+        not (b + k in strays and is_doubtful(old) and (old != 0 or is_full) and suits(i, logical + k, b + k)) => k), room);
+    for k in 0..blocks_long { word(slot + 4 * k) = b + k; }
+}
 
 stage "roots";
 
@@ -219,9 +228,9 @@ fn likely_depth(node: Node) = {
     if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) { node_in(b).depth + 1 } else { 0 }
 };
 
-// Deleted extents may linger behind the live ones, but not in order.
-action rebuild_header(node: Node, room, depth) {
-    let likely = or_else(min(k in 0..room, not is_likely_entry(node, k, depth)
+// Deleted extents may linger behind the live ones, but not in order, and so may those that moved to the next node.
+action rebuild_header(node: Node, room, depth, limit) {
+    let likely = or_else(min(k in 0..room, not is_likely_entry(node, k, depth) or extent(node, k).logical >= limit
         or k > 0 and extent(node, k).logical <= extent(node, k - 1).logical => k), room);
     let entries = if node.entries in 1..likely + 1 { node.entries } else { likely };
     start_node(node, room, depth);
@@ -232,7 +241,7 @@ constraint extent_root "the root of the extent tree of {path(i)} is damaged":
     for i in live, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
     => has_root(n) and (top.depth == 0 or top.entries > 0 and (likely_depth(top) == top.depth or not is_inside(extent(top, 0)) and likely_depth(top) == 0))
     mend "it has no blocks: make it empty" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
-    mend "rebuild its header from its entries" { rebuild_header(top, 4, likely_depth(top)); need(top.entries > 0); }
+    mend "rebuild its header from its entries" { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }
     discard "make it empty" { empty_map(n); };
 
 constraint leaf_root "the root of the extent tree of {path(i)} holds branches, but is marked as a leaf":
@@ -250,9 +259,9 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in live, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
         if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) },
-        let b = stray_for_pointer(i, n, slot, logical)
+        slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical)
     => not holds(b != word(slot) and (not is_data or suits(i, logical, b)))
-    mend "point to the unowned block that fits" { word(slot) = b; };
+    mend "point to the unowned block that fits" { if is_data { point_from(i, n, slot, logical, b); } else { word(slot) = b; } };
 
 fn stray_run(b) = or_else(min(x in b..min(b + LONGEST, BLOCKS), not x in strays => x), b + LONGEST) - b;
 fn is_stray_run(b, n) = b in strays and not b - 1 in strays and stray_run(b) == n;
@@ -276,28 +285,33 @@ fn missing_blocks(i, n: Inode) = (int(n.sectors) - counted_sectors(i, n)) / (BLO
 constraint wrong_length "an extent of {path(i)} has the wrong length":
     for not BIGALLOC, i in miscounted, not i in orphans, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0,
         k in 0..node.entries, let x = extent(node, k), is_block(x.start), not is_confirmed(i, address(x)),
-        let right = min(limit_of(node, k, limit), size_in_blocks(n)) - x.logical, right in 1..LONGEST + 1, right != length(x)
+        let room = min(limit_of(node, k, limit), size_in_blocks(n)) - x.logical,
+        let right = if is_inside(x) and length(x) > room { min(room, length(x) + missing_blocks(i, n)) } else { room },
+        right in 1..LONGEST + 1, right != length(x)
     => right - (if is_inside(x) { length(x) } else { 0 }) != missing_blocks(i, n)
         or right > length(x) and stray_run(x.start + length(x)) < right - length(x)
     mend "give it the length that the size and the block count agree on" { x.coded_length = right; };
 
+fn starts_stray_node(x: Extent) =
+    exists(b in strays, is_node(node_in(b), NODE_CAPACITY) => span(address(extent(node_in(b), 0)), 12) == span(address(x), 12));
+
 constraint hidden_extent "the extent tree of {path(i)} leaves out an extent that its block count includes":
-    for size(strays) > 0, i in miscounted, let n = inode(i), (node, _) in nodes(i, n), node.entries < node.capacity, let x = extent(node, node.entries),
-        x.logical < size_in_blocks(n), missing_blocks(i, n) > 0, not is_confirmed(i, address(x)),
+    for size(strays) > 0, i in miscounted, let n = inode(i), (node, limit) in nodes(i, n), node.entries < node.capacity, let x = extent(node, node.entries),
+        x.logical < min(size_in_blocks(n), limit), missing_blocks(i, n) > 0, not is_confirmed(i, address(x)),
         node.entries == 0 or x.logical > extent(node, node.entries - 1).logical
-    => not if node.depth == 0 { is_inside(x) and stray_run(x.start) >= length(x) }
+    => not if node.depth == 0 { is_inside(x) and stray_run(x.start) >= length(x) and not starts_stray_node(x) }
         else { branch(node, node.entries).block in strays and is_child(branch(node, node.entries).block, node) }
     mend "count it again" { node.entries = node.entries + 1; };
 
 constraint wrong_branch "a branch of the extent tree of {path(i)} does not lead to a node":
-    for i in deep, let n = inode(i), (node, _) in nodes(i, n), node.depth > 0, k in 0..node.entries, let x = branch(node, k)
+    for i in deep, let n = inode(i), (node, limit) in nodes(i, n), node.depth > 0, k in 0..node.entries, let x = branch(node, k)
     => is_child(x.block, node) and node_in(x.block).entries > 0
     mend "point to the unowned node that fits" {
         x.block = min(b in strays, is_child(b, node), node_in(b).entries > 0, extent(node_in(b), 0).logical == x.logical => b);
     }
     mend "rebuild the node's header from its entries" {
         need(x.block in strays and extent(node_in(x.block), 0).logical == x.logical);
-        rebuild_header(node_in(x.block), NODE_CAPACITY, node.depth - 1);
+        rebuild_header(node_in(x.block), NODE_CAPACITY, node.depth - 1, limit_of(node, k, limit));
         need(node_in(x.block).entries > 0);
     }
     mend "remove the empty node" { need(is_child(x.block, node)); remove_entry(node, k); }

@@ -2,7 +2,7 @@
 
 enum Owner { User, Group, Project }
 
-struct QuotaHeader size 32 { magic: u32le, version: u32le, blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
+struct QuotaHeader size 32 { magic: u32le, version: u32le, grace: u32le[2], blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
 struct Usage size 72 { id: u32le, inodes: i64le @ 24, bytes: i64le @ 48, whole: bytes[72] @ 0 }
 
 fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 } else if holds(first_word(stored) == quota_magic(owner)) { stored } else { usual };
@@ -51,6 +51,19 @@ action drop_quota(owner) {
     S.quota = S.user_quota | S.group_quota | S.project_quota != 0;
 }
 
+const WEEK = 7 * 24 * 3600;
+action start_quota_file(owner) {
+    let n = inode(quota_file(owner));
+    new_inode(quota_file(owner), 0x8180);
+    for k in 0..ceil_div(2048, BLOCK) { add_block(n, k); fill(block(block_of(n, k)), 0); }
+    n.size = 2048;
+    let header = quota_header(owner);
+    header.magic = quota_magic(owner);
+    header.version = 1;
+    header.blocks = 2;
+    for seconds in header.grace { seconds = WEEK; }
+}
+
 // A new block at the end of the file.
 action add_quota_block(owner, slot) {
     let n = inode(quota_file(owner));
@@ -80,6 +93,7 @@ constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": 
         header.first_free = 0;
         header.first_with_room = 0;
     }
+    discard "start it afresh, without its limits" { start_quota_file(owner); }
     discard "turn these quotas off, with their limits" { drop_quota(owner); };
 
 stage "quota records";
@@ -100,8 +114,12 @@ constraint quota_record "the quota file in inode {quota_file(owner)} has no reco
 
 external quota_bytes "the quota file in inode {quota_file(owner)} is wrong about the space that id {id} uses":
     for (owner, id, u) in usages => u.bytes = sum((owner, id, i) in charges => charged_bytes(inode(i)));
+// The kernel counts links that hold their target inline, and e2fsck 1.47.0 does not. Both counts pass.
+fn inodes_of(owner, id) = sum((owner, id, i) in charges => charged_inodes(i));
 external quota_inodes "the quota file in inode {quota_file(owner)} is wrong about the inodes that id {id} uses":
-    for (owner, id, u) in usages => u.inodes = sum((owner, id, i) in charges => charged_inodes(i));
+    for (owner, id, u) in usages,
+        not S.inline_data or u.inodes != inodes_of(owner, id) - count((owner, id, i) in charges, inode(i).is_inline, inode(i).kind == Kind.Link)
+    => u.inodes = inodes_of(owner, id);
 
 external user_quota "the superblock names an impossible inode for user quotas": S.user_quota = USER_QUOTA;
 external group_quota "the superblock names an impossible inode for group quotas": S.group_quota = GROUP_QUOTA;

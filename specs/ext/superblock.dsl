@@ -163,14 +163,19 @@ fn is_sound(s: Super) = holds(s.magic == MAGIC and has_geometry(s) and (is_seale
 fn fits_image(s: Super) = blocks_in(s) * block_size(s) <= image_size();
 fn copy_in(s: Super, g) = (s.first_block + g * s.blocks_per_group) * block_size(s);
 
-// Backups are sought where the primary puts them, then where each usual geometry would.
+// Backups are sought where the primary puts them, then where each usual geometry would. Groups of any other size are
+// tried only if a descriptor shows the size of a block.
 fn usual_copy(log, shift, g) = (int(log + shift == 0) + g * (min(8192 << log, 65528) << shift)) << (10 + log);
 fn is_backup(at, g) = is_sound(Super @ at) and copy_in(Super @ at, g) == at;
+fn usual_backup() = min(g in [1, 3, 5, 7], log in 0..7, shift in 0..9, let at = usual_copy(log, shift, g), is_backup(at, g) => at);
+fn unusual_backup() = min(log in 0..7, let first = max(2048, 1024 << log),
+    holds(word(first) in 1..word(first + 4) and word(first + 8) in word(first + 4) + 1..image_size() >> (10 + log)),
+    eighths in 32..min(1024 << log, 8192), let at = (int(log == 0) + 8 * eighths) << (10 + log), is_backup(at, 1) => at);
 const BACKUP = Super @ (
     if is_sound(S) and is_sealed(S) { undefined }
     else if holds(is_backup(copy_in(S, 1), 1)) { copy_in(S, 1) }
     else if is_sound(S) { undefined }
-    else { min(g in [1, 3, 5, 7], log in 0..7, shift in 0..9, let at = usual_copy(log, shift, g), is_backup(at, g) => at) });
+    else { or_else(usual_backup(), unusual_backup()) });
 
 // Every tool that changes one of these rewrites the backups. Without a checksum they are the only witness.
 fn same_layout(a: Super, b: Super) = a.whole[0x14..0x2C] == b.whole[0x14..0x2C] and blocks_in(a) == blocks_in(b)
