@@ -1,7 +1,8 @@
 //! The boot sector, its backup, the dirty flag, FSInfo and the label.
 
+use crate::files::assert_same;
 use crate::raw::slot;
-use crate::volume::{Format, Volume, WIDTHS, assert_same};
+use crate::volume::{Format, Volume, WIDTHS};
 
 const INFO: u64 = 512;
 const BACKUP: u64 = 6 * 512;

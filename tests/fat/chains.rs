@@ -1,7 +1,8 @@
 //! Links that are wrong in both tables, and sizes that do not fit their chains.
 
+use crate::files::{Files, holder};
 use crate::raw::{BAD, END, FREE, slot};
-use crate::volume::{Files, Volume, holder};
+use crate::volume::Volume;
 
 #[test]
 fn a_bad_last_link_becomes_an_end_mark() {

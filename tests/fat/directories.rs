@@ -1,7 +1,8 @@
 //! Folders: their chains, their dot entries, and slots that are no entries.
 
+use crate::files::{assert_same, holder};
 use crate::raw::{END, FREE, slot};
-use crate::volume::{Volume, assert_same, holder};
+use crate::volume::Volume;
 
 #[test]
 fn damage_in_a_later_cluster_of_a_folder_is_found() {

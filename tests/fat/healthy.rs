@@ -1,7 +1,8 @@
 //! No volume that the peers make raises an alarm.
 
+use crate::files::assert_same;
 use crate::raw::BAD;
-use crate::volume::{Format, Volume, WIDTHS, assert_same};
+use crate::volume::{Format, Volume, WIDTHS};
 
 #[track_caller]
 fn assert_healthy(volume: &Volume) {

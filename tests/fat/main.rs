@@ -1,6 +1,11 @@
 //! The binary on FAT images that mkfs.fat and mtools make. `fsck.fat -n` judges each result, and mtools
 //! reads the files back.
 
+#[path = "../common/files.rs"]
+mod files;
+#[path = "../common/programs.rs"]
+mod programs;
+
 mod boot;
 mod chains;
 mod directories;

@@ -1,7 +1,8 @@
 //! Short names and long names.
 
+use crate::files::{Files, assert_same, holder};
 use crate::raw::{DELETED, slot};
-use crate::volume::{Files, LONG_ALIAS, LONG_NAME, Volume, assert_same, holder};
+use crate::volume::{LONG_ALIAS, LONG_NAME, Volume};
 
 /// Asserts that nothing changed but the name of one file, and gives its path.
 #[track_caller]

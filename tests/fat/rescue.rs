@@ -1,7 +1,8 @@
 //! Chains and folders that nothing owns.
 
+use crate::files::{Files, assert_same, holder};
 use crate::raw::{END, FREE};
-use crate::volume::{Files, Format, Volume, assert_same, holder};
+use crate::volume::{Format, Volume};
 
 /// The files below a folder, by their paths from there.
 fn below(files: &Files, folder: &str) -> Files {

@@ -1,7 +1,8 @@
 //! Tables that disagree, and their reserved entries.
 
+use crate::files::assert_same;
 use crate::raw::{END, FREE};
-use crate::volume::{Volume, assert_same};
+use crate::volume::Volume;
 
 #[test]
 fn a_zeroed_first_table_comes_back_from_the_second() {

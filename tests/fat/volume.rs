@@ -1,20 +1,17 @@
 //! A volume in a temporary folder, and the programs that make, repair and judge it.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 
 use tempfile::TempDir;
 
+use crate::files::{self, Files, assert_same};
+use crate::programs::{Outcome, REPAIR, must, run};
 use crate::raw::Raw;
 
 pub const WIDTHS: [u32; 3] = [12, 16, 32];
 pub const LONG_NAME: &str = "A rather long file name, in four parts at least.text";
 pub const LONG_ALIAS: &str = "ARATHE~1.TEX";
-
-/// Contents by path. A folder's path ends in a slash.
-pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// What to ask of mkfs.fat.
 #[derive(Clone, Copy, Debug)]
@@ -43,11 +40,6 @@ pub struct Volume {
     folder: TempDir,
 }
 
-pub struct Outcome {
-    pub code: i32,
-    pub text: String,
-}
-
 impl Volume {
     pub fn empty(format: Format) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -64,8 +56,7 @@ impl Volume {
         arguments.extend(label.iter().flat_map(|label| ["-n", label]));
         arguments.extend(root.iter().flat_map(|entries| ["-r", entries]));
         arguments.push("image");
-        let made = run(folder.path(), "mkfs.fat", &arguments);
-        assert_eq!(made.code, 0, "{format:?}: {}", made.text);
+        must(folder.path(), "mkfs.fat", &arguments);
         Self { format, raw: Raw::open(&image), files: Files::new(), folder }
     }
 
@@ -103,8 +94,7 @@ impl Volume {
         let mut arguments = Vec::new();
         for (name, len) in files {
             let (source, path) = (sources.path().join(name.as_ref()), format!("{folder}{}", name.as_ref()));
-            // Every cluster differs from every other, so that a wrong link shows in the contents.
-            let contents: Vec<u8> = (0..).flat_map(|line| format!("{path} {line}\n").into_bytes()).take(len).collect();
+            let contents = files::contents(&path, len);
             fs::write(&source, &contents).unwrap();
             self.files.insert(path, contents);
             arguments.push(source.into_os_string().into_string().unwrap());
@@ -119,28 +109,14 @@ impl Volume {
     }
 
     pub fn mtools(&self, program: &str, arguments: &[&str]) -> String {
-        let outcome = run(self.folder.path(), program, &[&["-i", "image"], arguments].concat());
-        assert_eq!(outcome.code, 0, "{program} on {:?}: {}", self.format, outcome.text);
-        outcome.text
+        must(self.folder.path(), program, &[&["-i", "image"], arguments].concat())
     }
 
     /// What mtools finds on the volume now.
     pub fn read_back(&self) -> Files {
         let copy = tempfile::tempdir_in(self.folder.path()).unwrap();
         self.mtools("mcopy", &["-s", "-n", "::/", copy.path().to_str().unwrap()]);
-        let (mut files, mut folders) = (Files::new(), vec![String::new()]);
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(copy.path().join(&folder)).unwrap().map(Result::unwrap) {
-                let path = format!("{folder}{}", entry.file_name().to_string_lossy());
-                if entry.path().is_dir() {
-                    folders.push(format!("{path}/"));
-                    files.insert(format!("{path}/"), Vec::new());
-                } else {
-                    files.insert(path, fs::read(entry.path()).unwrap());
-                }
-            }
-        }
-        files
+        files::read(copy.path())
     }
 
     pub fn image(&self) -> PathBuf {
@@ -154,7 +130,7 @@ impl Volume {
     /// Runs the binary on the image, and gives what it printed.
     #[track_caller]
     pub fn expect(&self, code: i32, arguments: &[&str]) -> String {
-        let outcome = run(self.folder.path(), env!("CARGO_BIN_EXE_repair"), &[arguments, &["image"]].concat());
+        let outcome = run(self.folder.path(), REPAIR, &[arguments, &["image"]].concat());
         assert_eq!(outcome.code, code, "repair {arguments:?} on {:?}:\n{}", self.format, outcome.text);
         outcome.text
     }
@@ -226,41 +202,7 @@ impl Volume {
     /// Asserts that every file is intact except for those whose paths start with one of `changed`.
     /// Gives the rest of what was found.
     #[track_caller]
-    pub fn others_intact(&self, mut found: Files, changed: &[&str]) -> Files {
-        let mut expected = self.files.clone();
-        expected.retain(|path, _| !changed.iter().any(|prefix| path.starts_with(prefix)));
-        assert_same(&expected.keys().filter_map(|path| found.remove_entry(path)).collect(), &expected);
-        found
+    pub fn others_intact(&self, found: Files, changed: &[&str]) -> Files {
+        files::others_intact(found, &self.files, changed)
     }
-}
-
-#[track_caller]
-pub fn assert_same(found: &Files, expected: &Files) {
-    let only_in = |files: &Files, other: &Files| -> Vec<String> {
-        let differing = files.iter().filter(|(path, contents)| other.get(*path) != Some(contents));
-        differing.map(|(path, contents)| format!("{path} ({} bytes)", contents.len())).collect()
-    };
-    assert!(found == expected, "found {:?}\nin place of {:?}", only_in(found, expected), only_in(expected, found));
-}
-
-/// Asserts that some file starts with `contents`, and gives its path. A rescued chain has no exact size.
-#[track_caller]
-pub fn holder<'a>(files: &'a Files, contents: &[u8]) -> &'a str {
-    match files.iter().find(|(_, found)| found.starts_with(contents)) {
-        Some((path, _)) => path,
-        None => panic!("none of {:?} starts with {}", files.keys(), contents[..contents.len().min(30)].escape_ascii()),
-    }
-}
-
-fn run(folder: &Path, program: &str, arguments: &[&str]) -> Outcome {
-    let output = Command::new(program)
-        .args(arguments)
-        .current_dir(folder)
-        .env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default()))
-        .envs([("MTOOLS_SKIP_CHECK", "1"), ("LC_ALL", "C.UTF-8"), ("SOURCE_DATE_EPOCH", "1700000000")])
-        .stdin(Stdio::null())
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {program} ({error}); scripts/test installs it"));
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Outcome { code: output.status.code().unwrap_or(-1), text }
 }

@@ -1,0 +1,170 @@
+//! The superblock, the group descriptors, the reserved inodes, bitmaps and counters.
+
+use std::fs::{self, File};
+
+use crate::e2fsprogs::format;
+use crate::files::assert_same;
+use crate::raw::{BLOCK, DESCRIPTORS, SUPERBLOCK};
+use crate::volume::{BOTH, EXT2, EXT4, EXTENTS, UNSUMMED, Volume, each, each_case, each_edit};
+
+/// With the usual size of group, by which a backup can be found.
+fn two_groups(options: &str) -> Volume {
+    Volume::filled_to(10 << 20, options)
+}
+
+#[test]
+fn a_lost_superblock_comes_back_from_a_backup() {
+    for options in ["ext2", "ext4", "ext4 -O meta_bg,^resize_inode", "ext4 -O sparse_super2"] {
+        println!("{options}");
+        let volume = two_groups(options);
+        volume.zero(SUPERBLOCK, BLOCK);
+        volume.assert_fix_keeps_all();
+        volume.scramble(0, 3 * BLOCK);
+        volume.assert_fix_keeps_all();
+    }
+}
+
+#[test]
+fn a_lost_superblock_is_found_with_an_unusual_size_of_group() {
+    each(BOTH, |volume| {
+        volume.zero(SUPERBLOCK, BLOCK);
+        volume.assert_fix_keeps_all();
+    });
+}
+
+#[test]
+fn a_flipped_bit_in_the_geometry_is_flipped_back() {
+    // The counts of inodes and blocks, the first block, the sizes of block, group and inode, the magic number,
+    // the first inode, and the spare descriptors.
+    let bits = [(0, 3), (4, 5), (0x14, 0), (0x18, 0), (0x21, 0), (0x28, 4), (0x59, 1), (0x38, 0), (0x54, 2), (0xCE, 1)];
+    each_case(BOTH, &bits, |volume, &(offset, bit)| {
+        volume.flip(SUPERBLOCK + offset, bit);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn impossible_settings_are_replaced() {
+    let cases = ["ssv r_blocks_count 4000", "ssv min_extra_isize 999", "ssv state 3"];
+    each_edit(&[EXT4], &cases, Volume::assert_fix_keeps_all);
+    each(&[EXT2], |volume| {
+        // The hash for new indexes.
+        volume.write(SUPERBLOCK + 0xFC, &[9]);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn a_feature_that_is_in_use_is_turned_back_on() {
+    let cases = ["feature -extent", "feature -dir_index", "feature -resize_inode", "feature -filetype"];
+    each_edit(EXTENTS, &cases, Volume::assert_fix_keeps_all);
+}
+
+#[test]
+fn unknown_features_are_named_and_left_alone() {
+    let features = [("FEATURE_C20", "compat 0x100000"), ("FEATURE_I20", "incompat 0x100000"), ("FEATURE_R20", "ro_")];
+    each_case(BOTH, &features, |volume, (feature, name)| {
+        volume.edit(&format!("sif alpha links_count 9; feature {feature}"));
+        volume.assert_refused(name);
+    });
+}
+
+#[test]
+fn a_truncated_image_is_refused() {
+    let volume = Volume::filled(EXT4);
+    File::options().write(true).open(volume.path("image")).unwrap().set_len(3 << 20).unwrap();
+    volume.assert_refused("3145728 bytes");
+}
+
+#[test]
+fn wrong_places_in_a_descriptor_are_restored() {
+    let fields = ["block_bitmap", "inode_bitmap", "inode_table"];
+    let cases = fields.map(|field| [(0, 0), (1, 99_999), (1, 1500)].map(|(group, block)| (field, group, block)));
+    each_case(BOTH, cases.as_flattened(), |volume, (field, group, block)| {
+        volume.edit(&format!("set_bg {group} {field} {block}"));
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn lost_descriptors_come_back_from_a_backup() {
+    let formats = [EXT2, EXT4, UNSUMMED, "ext4 -g 256 -N 256 -O meta_bg,^resize_inode"];
+    each_case(&formats, &[Volume::zero, Volume::scramble], |volume, damage| {
+        damage(volume, DESCRIPTORS, BLOCK);
+        volume.assert_fix_keeps_all();
+    });
+}
+
+#[test]
+fn files_that_a_descriptor_calls_unused_are_kept() {
+    let cases = ["set_bg 0 itable_unused 50", "set_bg 0 flags 1", "set_bg 0 flags 2", "set_bg 1 itable_unused 999"];
+    each_case(EXTENTS, &cases, |volume, command| {
+        let group = &command[..8];
+        volume.edit(&format!("{command}; {group} checksum calc"));
+        volume.assert_fix_keeps_all();
+    });
+}
+
+#[test]
+fn counters_and_bitmaps_are_recomputed() {
+    let cases = [
+        "set_bg 0 free_blocks_count 7",
+        "set_bg 1 free_inodes_count 7",
+        "set_bg 0 used_dirs_count 70",
+        "freeb 2",
+        "setb 4000 20",
+        "freei alpha",
+        "freei <2>",
+        "seti <100>",
+    ];
+    each_edit(BOTH, &cases, Volume::assert_fix_restores);
+}
+
+#[test]
+fn overwritten_bitmaps_are_rebuilt() {
+    let formats = [EXT2, EXT4, "ext4 -N 256 -O bigalloc -C 4096"];
+    each_case(&formats, &[(0, false), (0, true), (4, false), (4, true)], |volume, &(field, is_junk)| {
+        let damage = if is_junk { Volume::scramble } else { Volume::zero };
+        damage(volume, volume.word(DESCRIPTORS + field) * BLOCK, BLOCK);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn stale_totals_are_only_a_note() {
+    each_edit(BOTH, &["ssv free_blocks_count 5; ssv free_inodes_count 5", "ssv state 0"], |volume| {
+        assert_same(&volume.refresh(), &volume.files);
+    });
+}
+
+#[test]
+fn reserved_inodes_are_rebuilt() {
+    let cases =
+        ["clri <7>", "sif <7> block[DIND] 99999", "sif <7> size 1", "sif <9> mode 0100644", "sif <1> mode 040755"];
+    each_edit(BOTH, &cases, Volume::assert_fix_keeps_all);
+    each(BOTH, |volume| {
+        volume.scramble(DESCRIPTORS + BLOCK, BLOCK);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn a_file_on_a_bad_block_is_moved_off_it() {
+    each(BOTH, |volume| {
+        let bad = volume.block("beta", 2);
+        volume.edit(&format!("sif <1> block[0] {bad}; sif <1> size 1024; sif <1> blocks 2"));
+        assert_same(&volume.fix_with_consent(), &volume.files);
+        assert_ne!(volume.block("beta", 2), bad);
+        assert_eq!(volume.must("dumpe2fs -b image").lines().next(), Some(&*bad.to_string()));
+    });
+}
+
+#[test]
+fn bad_blocks_stay_allocated() {
+    let mut volume = Volume::blank();
+    fs::write(volume.path("bad"), "3000\n3001\n").unwrap();
+    format(volume.folder(), 4 << 20, "ext2 -l bad");
+    volume.remember();
+    volume.edit("freeb 3000 2");
+    volume.assert_fix_restores();
+}

@@ -1,0 +1,179 @@
+//! Volumes that the kernel has written to. These tests pass without running where mounting is not allowed.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{FallocateFlags, XattrFlags, fallocate, setxattr, syncfs};
+
+use crate::e2fsprogs::{format, settle};
+use crate::files::{self, Files, assert_same, contents};
+use crate::programs::{must, run};
+use crate::tree;
+use crate::volume::{Volume, fails};
+
+const JOURNALLED: [(&str, &str); 7] = [
+    ("ext3", "data=journal"),
+    ("ext4", "defaults"),
+    ("ext4 -O ^metadata_csum,^64bit,uninit_bg", "journal_checksum"),
+    ("ext4 -b 4096 -O orphan_file,metadata_csum_seed,large_dir", "defaults"),
+    ("ext4 -O inline_data,ea_inode", "defaults"),
+    ("ext4 -O bigalloc -C 8192", "defaults"),
+    ("ext4 -g 512 -O meta_bg,^resize_inode", "defaults"),
+];
+
+/// A volume on a loop device, which goes when it is unmounted.
+struct Mount<'a> {
+    volume: &'a Volume,
+    top: PathBuf,
+}
+
+impl<'a> Mount<'a> {
+    fn new(volume: &'a Volume, options: &str) -> Option<Self> {
+        fs::create_dir(volume.path("mounted")).unwrap();
+        let options = format!("loop,noatime,noinit_itable,{options}");
+        let outcome = run(volume.folder(), "mount", &["-t", "ext4", "-o", &options, "image", "mounted"]);
+        if outcome.code != 0 {
+            // Past the capture of output, so that the gap is seen.
+            write!(std::io::stderr(), "skipped, since a volume cannot be mounted: {}", outcome.text).unwrap();
+            return None;
+        }
+        Some(Self { volume, top: volume.path("mounted") })
+    }
+
+    /// The image, as a power cut would leave it once all is synced.
+    fn snapshot(&self) -> Volume {
+        let files = files::read(&self.top);
+        // The first sync may leave the freeing of blocks to a later transaction.
+        (0..2).for_each(|_| syncfs(File::open(&self.top).unwrap()).unwrap());
+        let mut copy = self.volume.copy();
+        copy.files = files;
+        copy
+    }
+}
+
+impl Drop for Mount<'_> {
+    fn drop(&mut self) {
+        must(self.volume.folder(), "umount", &["mounted"]);
+    }
+}
+
+#[track_caller]
+fn each_mounted(kinds: &[(&str, &str)], test: impl Fn(&Volume, Mount)) {
+    let failed = kinds.iter().filter(|(options, mount_options)| {
+        println!("\n== {options}, mounted with {mount_options}");
+        let volume = Volume::blank();
+        format(volume.folder(), 16 << 20, &format!("{options} -N 1024"));
+        fails(|| Mount::new(&volume, mount_options).into_iter().for_each(|mount| test(&volume, mount)))
+    });
+    let failed = Vec::from_iter(failed);
+    assert!(failed.is_empty(), "failed on {failed:#?}");
+}
+
+/// Makes, moves, shortens and deletes things, so that directories and maps have the marks of use.
+fn work(top: &Path) {
+    tree::plain(top);
+    for number in 0..500 {
+        fs::write(top.join(format!("many/größe-{number:060}")), contents("more", number)).unwrap();
+    }
+    tree::islands(&top.join("islands"), 400, 4096);
+    syncfs(File::open(top).unwrap()).unwrap();
+    (0..500).step_by(3).for_each(|number| fs::remove_file(top.join(format!("many/größe-{number:060}"))).unwrap());
+    fs::rename(top.join("docs/deep"), top.join("many/deep")).unwrap();
+    fs::remove_dir(top.join("vacant")).unwrap();
+    symlink("x".repeat(80), top.join("middling-link")).unwrap();
+
+    let open = |path| File::options().write(true).open(top.join(path)).unwrap();
+    open("big").set_len(20_000).unwrap();
+    open("tiny").set_len(9000).unwrap();
+    // Not every format allows these.
+    let _ = fallocate(open("alpha"), FallocateFlags::KEEP_SIZE, 0, 100_000);
+    let _ = fallocate(open("islands"), FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, 9000, 900_000);
+    for path in ["alpha", "beta", "docs"] {
+        setxattr(top.join(path), "user.short", b"red", XattrFlags::empty()).unwrap();
+        setxattr(top.join(path), "user.längër", &[7; 400], XattrFlags::empty()).unwrap();
+    }
+    for path in ["alpha", "beta", "docs", "big"] {
+        let _ = setxattr(top.join(path), "user.huge", &[9; 20_000], XattrFlags::empty());
+    }
+}
+
+/// Our repair keeps what that of e2fsck does, and what the kernel showed.
+#[track_caller]
+fn assert_recovers(snapshot: &Volume) {
+    let peer = snapshot.copy();
+    settle(peer.folder());
+    snapshot.assert_only_pending();
+    let found = snapshot.fix();
+    assert_same(&found, &peer.read_back());
+    // debugfs misreads the length of inline data.
+    let starts = |files: &Files| {
+        Files::from_iter(snapshot.files.iter().map(|(path, written)| {
+            (path.clone(), files[path].iter().chain(&[0; 9000]).take(written.len()).copied().collect())
+        }))
+    };
+    assert_same(&starts(&found), &snapshot.files);
+}
+
+#[test]
+fn an_unmounted_volume_is_clean() {
+    each_mounted(
+        &[&JOURNALLED[..], &[("ext2", "defaults"), ("ext4 -O ^has_journal", "defaults")]].concat(),
+        |volume, mount| {
+            work(&mount.top);
+            drop(mount);
+            volume.assert_clean();
+        },
+    );
+}
+
+#[test]
+fn a_copy_of_an_idle_volume_has_only_pending_work() {
+    each_mounted(&JOURNALLED, |_, mount| {
+        work(&mount.top);
+        assert_recovers(&mount.snapshot());
+    });
+}
+
+#[test]
+fn a_copy_of_an_idle_volume_without_a_journal_has_no_error() {
+    each_mounted(&[("ext2", "defaults"), ("ext4 -O ^has_journal", "defaults")], |_, mount| {
+        work(&mount.top);
+        let snapshot = mount.snapshot();
+        assert_same(&snapshot.refresh(), &snapshot.files);
+    });
+}
+
+#[test]
+fn files_that_are_deleted_but_open_are_pending_work() {
+    each_mounted(&JOURNALLED, |_, mount| {
+        work(&mount.top);
+        fs::create_dir(mount.top.join("gone")).unwrap();
+        let paths = ["alpha", "big", "islands", "small", "gone"].map(|path| mount.top.join(path));
+        let _open = paths.each_ref().map(|path| File::open(path).unwrap());
+        paths.iter().for_each(|path| fs::remove_file(path).or_else(|_| fs::remove_dir(path)).unwrap());
+        assert_recovers(&mount.snapshot());
+    });
+}
+
+#[test]
+fn a_mounted_image_is_not_repaired() {
+    each_mounted(&JOURNALLED[1..2], |volume, _mount| {
+        assert!(volume.expect(8, &["fix"]).contains("mounted"));
+    });
+}
+
+#[test]
+fn fast_commits_are_refused() {
+    each_mounted(&[("ext4 -b 4096 -O fast_commit", "commit=600")], |volume, mount| {
+        // The first commit after mounting is a full one.
+        for path in ["first", "second", "third"] {
+            let mut file = File::create(mount.top.join(path)).unwrap();
+            file.write_all(b"data").unwrap();
+            file.sync_all().unwrap();
+        }
+        volume.copy().assert_refused("fast commits");
+        assert_recovers(&mount.snapshot());
+    });
+}

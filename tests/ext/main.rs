@@ -1,0 +1,23 @@
+//! The binary on ext2, ext3 and ext4 images that e2fsprogs and the kernel make. `e2fsck -fn` judges each result, and
+//! debugfs reads the files back.
+
+#[path = "../common/files.rs"]
+mod files;
+#[path = "../common/programs.rs"]
+mod programs;
+
+mod attributes;
+mod checksums;
+mod directories;
+mod e2fsprogs;
+mod geometry;
+mod healthy;
+mod inodes;
+mod journal;
+mod kernel;
+mod maps;
+mod orphans;
+mod raw;
+mod rescue;
+mod tree;
+mod volume;
