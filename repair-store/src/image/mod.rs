@@ -124,7 +124,15 @@ impl Image {
     ///
     /// Ask [`Image::require_finished`], or call [`Image::finish`], before believing its bytes.
     pub fn open(path: &Path, access: Access, settings: Settings) -> Result<Self, Error> {
-        let file = claim::claim(path, access)?;
+        Self::over(path, claim::claim(path, access)?, access, settings)
+    }
+
+    /// An image over a file that the caller has opened for writing, and keeps others away from.
+    pub fn adopt(path: &Path, file: File, settings: Settings) -> Result<Self, Error> {
+        Self::over(path, file, Access::Write, settings)
+    }
+
+    fn over(path: &Path, file: File, access: Access, settings: Settings) -> Result<Self, Error> {
         let (metadata, len) = measure(&file).map_err(Error::Open)?;
         Ok(Self {
             // An open file whose name is gone can still be reached through /proc.

@@ -1,0 +1,150 @@
+//! The file behind a state.
+//!
+//! Another process can change or cut a mapped file at any time, so no reference of safe Rust may point into one.
+//! The state is a private copy instead, and commits write through to the file.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use repair_store::{Content, Edit, Image, Patch, Use};
+
+use crate::{Error, Settings};
+
+/// Bytes are compared in pieces of this size.
+const SECTOR: usize = 512;
+const CHUNK: usize = 256 * SECTOR;
+
+/// Who else writes to a state's file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// Nobody: the file is locked until the state is dropped. Others may map it to read.
+    Exclusive,
+    /// Other processes, in turns: each transaction locks the file, and compares all of it to see what they wrote.
+    Shared,
+}
+
+pub(crate) struct Backing {
+    path: PathBuf,
+    file: File,
+    settings: Settings,
+    /// Nothing if the arena is the caller's own mapping of the file, under the caller's own lock.
+    pub sharing: Option<Sharing>,
+}
+
+impl Backing {
+    /// Opens a file, and leaves it locked unless it is the caller's mapping.
+    pub fn open(path: &Path, sharing: Option<Sharing>, settings: Settings) -> Result<Self, Error> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("cannot open {path:?}: {error}"));
+        // Opening a pipe would wait.
+        if !path.metadata().map_err(named)?.is_file() {
+            return Err(named(io::Error::other("it is not a regular file")).into());
+        }
+        let file = File::options().read(true).write(true).open(path).map_err(named)?;
+        if sharing == Some(Sharing::Exclusive) {
+            file.try_lock().map_err(|error| match error {
+                TryLockError::WouldBlock => Error::from(repair_store::Error::InUse(Use::Locked)),
+                TryLockError::Error(error) => named(error).into(),
+            })?;
+        }
+        let backing = Self { path: path.canonicalize().map_err(named)?, file, settings, sharing };
+        backing.lock()?;
+        Ok(backing)
+    }
+
+    /// Makes a file with these bytes, whole or not at all, unless there is one.
+    pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        match file.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+            _ => File::open(folder)?.sync_all(),
+        }
+    }
+
+    pub fn lock(&self) -> io::Result<()> {
+        if self.sharing == Some(Sharing::Shared) { self.file.lock() } else { Ok(()) }
+    }
+
+    pub fn unlock(&self) {
+        if self.sharing == Some(Sharing::Shared) {
+            // This fails only for a file that is not open.
+            let _ = self.file.unlock();
+        }
+    }
+
+    fn image(&self) -> Result<Image, Error> {
+        Ok(Image::adopt(&self.path, self.file.try_clone()?, self.settings.clone())?)
+    }
+
+    /// Completes a repair that a crash interrupted.
+    pub fn finish(&self) -> Result<(), Error> {
+        if let Some(written) = self.image()?.finish()? {
+            tracing::warn!(journal = ?written.journal, "finished an interrupted repair");
+        }
+        Ok(())
+    }
+
+    pub fn size(&self) -> io::Result<usize> {
+        usize::try_from(self.file.metadata()?.len()).map_err(io::Error::other)
+    }
+
+    pub fn read(&self, address: usize, bytes: &mut [u8]) -> io::Result<()> {
+        self.file.read_exact_at(bytes, address as u64)
+    }
+
+    /// The stretches in which `bytes` differs from the file, or goes beyond it.
+    pub fn differences(&self, bytes: &[u8]) -> io::Result<Vec<Range<usize>>> {
+        let (mut found, mut buffer, shared) =
+            (Vec::<Range<usize>>::new(), vec![0; CHUNK], self.size()?.min(bytes.len()));
+        let mut note = |range: Range<usize>| match found.last_mut() {
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => found.extend((!range.is_empty()).then_some(range)),
+        };
+        for (start, ours) in (0..).step_by(CHUNK).zip(bytes[..shared].chunks(CHUNK)) {
+            let theirs = &mut buffer[..ours.len()];
+            self.read(start, theirs)?;
+            let sectors = (start..).step_by(SECTOR).zip(ours.chunks(SECTOR).zip(theirs.chunks(SECTOR)));
+            sectors.filter(|(_, (ours, theirs))| ours != theirs).for_each(|(at, (ours, _))| note(at..at + ours.len()));
+        }
+        note(shared..bytes.len());
+        Ok(found)
+    }
+
+    /// Writes some stretches of a private copy, in order. The file grows first, or shrinks last.
+    pub fn write(&self, bytes: &[u8], old_len: usize, written: &[Range<usize>], sync: bool) -> io::Result<()> {
+        let (disk, len) = (&self.settings.disk, bytes.len());
+        if len > old_len {
+            disk.resize(&self.file, len as u64)?;
+        }
+        for range in written.iter().filter(|range| range.start < len) {
+            disk.write(&self.file, range.start as u64, &bytes[range.start..range.end.min(len)])?;
+        }
+        if len < old_len {
+            disk.resize(&self.file, len as u64)?;
+        }
+        if sync && (len != old_len || !written.is_empty()) { disk.sync(&self.file) } else { Ok(()) }
+    }
+
+    /// Makes the file equal to a private copy, under a journal.
+    pub fn replace(&self, bytes: &[u8]) -> Result<(), Error> {
+        let edit = |range: Range<usize>| Edit {
+            range: range.start as u64..range.end as u64,
+            content: Content::Bytes(bytes[range].to_vec()),
+        };
+        let edits = self.differences(bytes)?.into_iter().map(edit).collect();
+        self.apply(&Patch { edits, resize: (self.size()? != bytes.len()).then_some(bytes.len() as u64) })
+    }
+
+    /// Changes the file under a journal.
+    pub fn apply(&self, patch: &Patch) -> Result<(), Error> {
+        if let Some(written) = self.image()?.apply(patch)? {
+            tracing::info!(journal = ?written.journal, bytes = written.bytes, "wrote a repair to the file");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,30 @@
+//! Checks and repairs a running program's own state. Prints nothing and starts no thread.
+//!
+//! A [`Setup`] holds a spec, the host's functions and the [`Policies`]. A [`Store`] is typed state for safe Rust.
+//! It is built on [`State`], which works with addresses and can use memory that the caller owns.
+
+mod error;
+mod file;
+mod layout;
+mod mismatch;
+mod policy;
+mod setup;
+mod space;
+mod state;
+mod store;
+mod verdict;
+
+pub use error::Error;
+pub use file::Sharing;
+pub use layout::{Field, Layout, Shape, Struct};
+pub use mismatch::Mismatch;
+pub use policy::{Policies, Policy, Schedule};
+pub use repair_api::{
+    Argument, Change, Effect, End, Finding, Grade, Loss, Options, Parameter, Plan, Report, Settings, Spec, Violation,
+};
+pub use repair_derive::Layout;
+pub use setup::Setup;
+pub use space::{Allocator, Arena, Kind};
+pub use state::{State, Statistics};
+pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction};
+pub use verdict::{Moment, Scope, Verdict};

@@ -1,0 +1,140 @@
+//! Everything that a state is opened with.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use repair_store::{Memory, ReadError, Window};
+use spec_lang::typed;
+
+use crate::mismatch::{Comparison, differ};
+use crate::{Allocator, Argument, Error, Layout, Options, Parameter, Policies, Settings, Shape, Spec, Struct};
+
+/// A spec, what the program supplies for it, and the policies. Mistakes show when a state is opened.
+pub struct Setup {
+    pub(crate) spec: Arc<typed::Spec>,
+    /// When to check, and what to do about a violation.
+    pub policies: Policies,
+    /// The host's functions, how much of a report is put into words, and whether checks may use threads.
+    pub options: Options,
+    /// Where the journals of repairs to a file go, and how the file is written.
+    pub settings: Settings,
+    /// Whether a commit to a file waits for the disk. By default it does.
+    pub sync: bool,
+    /// The type of the arena, if it is to be compared with the spec's roots.
+    pub root: Option<Shape>,
+    /// Types to compare with the spec's structs of their names.
+    pub structs: Vec<Struct>,
+    /// Where a heap's new records come from, in place of Rust's global allocator.
+    pub allocator: Option<Box<dyn Allocator>>,
+}
+
+impl Setup {
+    /// The default policies for a spec.
+    pub fn new(spec: &Spec) -> Self {
+        Self {
+            spec: Arc::new(spec.typed().clone()),
+            policies: Policies::default(),
+            options: Options::default(),
+            settings: Settings::default(),
+            sync: true,
+            root: None,
+            structs: Vec::new(),
+            allocator: None,
+        }
+    }
+
+    /// Sets the policies.
+    pub fn policies(self, policies: Policies) -> Self {
+        Self { policies, ..self }
+    }
+
+    /// Supplies an `extern fn`. It must depend on nothing but its arguments, and accept any.
+    pub fn function(
+        mut self,
+        name: &str,
+        parameters: &[Parameter],
+        body: impl Fn(&[Argument]) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        self.options.functions.add(name, parameters, body);
+        self
+    }
+
+    /// Supplies an `extern fn` of one number.
+    pub fn number_function(self, name: &str, body: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
+        self.function(name, &[Parameter::Number], move |arguments| match *arguments {
+            [Argument::Number(number)] => body(number),
+            _ => unreachable!("the arguments fit the parameters"),
+        })
+    }
+
+    /// Supplies an `extern fn` of one byte string.
+    pub fn bytes_function(self, name: &str, body: impl Fn(&[u8]) -> u64 + Send + Sync + 'static) -> Self {
+        self.function(name, &[Parameter::Bytes], move |arguments| match *arguments {
+            [Argument::Bytes(bytes)] => body(bytes),
+            _ => unreachable!("the arguments fit the parameters"),
+        })
+    }
+
+    /// Names a type to compare with the spec's struct of its name. The type of each heap must be named.
+    pub fn record<T: Layout + ?Sized>(mut self) -> Self {
+        self.structs.push(match T::shape() {
+            Shape::Struct(it) => it,
+            other => Struct { name: std::any::type_name::<T>().into(), size: other.size(), fields: Vec::new() },
+        });
+        self
+    }
+
+    pub(crate) fn without_allocator(&self) -> Self {
+        let (spec, options, settings) = (self.spec.clone(), self.options.clone(), self.settings.clone());
+        Self {
+            spec,
+            options,
+            settings,
+            root: self.root.clone(),
+            structs: self.structs.clone(),
+            allocator: None,
+            ..*self
+        }
+    }
+
+    /// Compares the spec with the functions and the types, for an arena of `len` bytes, none of which is read.
+    /// Gives the size of a new record of each heap, if that is known.
+    pub(crate) fn verify(&self, len: usize) -> Result<Vec<Option<usize>>, Error> {
+        self.options.functions.cover(&self.spec)?;
+        self.admit(len)?;
+        let blank = Blank(0..len as u64);
+        let compute = |expr| Ok(repair_engine::values(&self.spec, &blank, &self.options, &[expr])?[0]);
+        let comparison = Comparison { spec: &self.spec, compute: &compute };
+        self.root.iter().try_for_each(|root| comparison.root(root))?;
+        self.structs.iter().try_for_each(|host| comparison.named(host))?;
+        // Without a heap, the end of the arena is the end of memory, and a check says if that comes too soon.
+        if !self.spec.heaps.is_empty() && comparison.extent()? > len as i64 {
+            return differ("the root", format!("the spec needs more than the {len} bytes that there are"));
+        }
+        let size = |heap: &typed::Heap| Ok(comparison.size_of(&heap.record)?.and_then(|size| size.try_into().ok()));
+        self.spec.heaps.iter().map(size).collect()
+    }
+
+    /// Fails unless an arena of `len` bytes can be of the root's type.
+    pub(crate) fn admit(&self, len: usize) -> Result<(), Error> {
+        match &self.root {
+            Some(root) if len < root.size() || len > root.size() && !root.is_open() => {
+                differ("the root", format!("its type has {} bytes, and there are {len}", root.size()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Memory that has a size, and reads as zeros.
+struct Blank(Range<u64>);
+
+impl Memory for Blank {
+    fn regions(&self) -> &[Range<u64>] {
+        std::slice::from_ref(&self.0)
+    }
+
+    fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError> {
+        Ok(self.0.contains(&address).then(|| crate::space::zeros(address..self.0.end)))
+    }
+}

@@ -1,0 +1,110 @@
+//! The untyped core: memory under a spec, by address.
+
+mod checking;
+mod heap;
+mod log;
+mod persisting;
+mod repairing;
+mod transaction;
+mod watch;
+
+use std::time::Instant;
+
+use self::log::Log;
+pub use self::watch::Statistics;
+use self::watch::Watch;
+use crate::file::Backing;
+use crate::space::Space;
+use crate::{Arena, Error, Policies, Setup};
+
+/// Memory under a spec. Addresses count from the start of the arena, except that an allocation has its real one.
+///
+/// It takes no lock of its own among threads: checks run under the caller's. Dropping it rolls an open
+/// transaction back.
+pub struct State {
+    /// Its allocator has moved into the space.
+    setup: Setup,
+    space: Space,
+    backing: Option<Backing>,
+    /// The size of a new record of each heap, if the spec fixes it.
+    record_sizes: Vec<Option<usize>>,
+    log: Log,
+    watch: Watch,
+    /// When the last full check was made, and how many commits have followed it.
+    checked_at: Instant,
+    commits_since: u64,
+    /// Commits in a row that have failed.
+    failures: u32,
+    /// Whether there is reason to think that the state is damaged.
+    is_suspect: bool,
+    /// Whether a failed write has left the file unlike the last commit.
+    is_torn: bool,
+    /// Whether others have written to a shared file, and that has not passed the policy for reading in.
+    is_unread: bool,
+}
+
+impl State {
+    /// Compares the spec with the setup's functions and types. It reads nothing: see [`State::read_in`].
+    pub fn new(mut setup: Setup, arena: Arena) -> Result<Self, Error> {
+        let record_sizes = setup.verify(arena.bytes().len())?;
+        Ok(Self {
+            space: Space::new(arena, setup.spec.heaps.len(), setup.allocator.take()),
+            setup,
+            backing: None,
+            record_sizes,
+            log: Log::default(),
+            watch: Watch::default(),
+            checked_at: Instant::now(),
+            commits_since: 0,
+            failures: 0,
+            is_suspect: false,
+            is_torn: false,
+            is_unread: false,
+        })
+    }
+
+    /// The bytes of the arena.
+    #[inline]
+    pub fn arena(&self) -> &[u8] {
+        self.space.arena()
+    }
+
+    /// Bytes of the arena or of one allocation.
+    pub fn bytes(&self, address: u64, len: usize) -> Result<&[u8], Error> {
+        self.space.bytes(address, len)
+    }
+
+    /// The address that the state has for a pointer of the program.
+    pub fn address_of(&self, pointer: *const u8) -> u64 {
+        let offset = pointer.addr().wrapping_sub(self.arena().as_ptr().addr());
+        // Any other pointer that is this low would pass for an offset.
+        match (offset < self.arena().len(), pointer.addr() < self.arena().len()) {
+            (true, _) => offset as u64,
+            (false, true) => u64::MAX,
+            (false, false) => pointer.addr() as u64,
+        }
+    }
+
+    /// The policies, which may be changed at any time.
+    pub fn policies(&mut self) -> &mut Policies {
+        &mut self.setup.policies
+    }
+
+    /// What checks have cost so far.
+    pub fn statistics(&self) -> Statistics {
+        self.watch.statistics()
+    }
+
+    /// Bytes to write to without tracking. Only a full check sees what is done to them, no rollback takes it
+    /// back, and no commit writes it to a file. This is how a test plays a stray pointer.
+    pub fn untracked(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
+        self.space.bytes_mut(address, len)
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // Without a transaction there is nothing to do.
+        let _ = self.rollback();
+    }
+}

@@ -1,0 +1,112 @@
+//! Planning a repair, and writing it.
+
+use std::collections::HashSet;
+
+use repair_api::approve;
+use repair_store::{Content, Edit, Memory, Patch};
+use spec_lang::typed::Heap;
+
+use super::State;
+use crate::verdict::Summary;
+use crate::{Error, Kind, Loss, Plan, Verdict};
+
+/// How often a plan may be made again, each time with at least twice as many spare records.
+const MOST_SUPPLIES: u32 = 20;
+
+impl State {
+    /// Repairs the state, wholly or not at all. An open transaction becomes part of the repair, and stays open.
+    pub(super) fn mend(&mut self, verdict: Verdict, loss: Loss) -> Result<Verdict, Error> {
+        let is_alone = !self.log.is_open;
+        // The file has the last commit, which is better than any repair of a stray write to the copy.
+        if is_alone {
+            self.reload()?;
+        }
+        let plan = self.plan(loss);
+        self.log.is_open = true;
+        let tags =
+            plan.iter().flat_map(|plan| &plan.patch.edits).filter_map(|it| it.range.start.checked_sub(Heap::TAGS));
+        let taken: HashSet<u64> = tags.map(|offset| offset / 8).collect();
+        self.space.settle_spares(|it| taken.contains(&it)).into_iter().for_each(|address| self.log.added(address));
+        let plan = plan.and_then(|plan| self.write_patch(&plan.patch).map(|()| plan));
+        // A repair starts from a full check, and may touch anything.
+        self.watch.forget();
+        self.space.changed.clear();
+        match (&plan, is_alone) {
+            (Ok(_), true) => self.log.keep(&mut self.space),
+            (Err(_), true) => self.log.undo(&mut self.space),
+            (_, false) => {}
+        }
+        self.is_torn |= matches!(plan, Err(Error::Check(repair_api::Error::Store(_))));
+        let plan = plan.inspect_err(|error| tracing::error!(%error, "the state was not repaired"))?;
+        let problem = Summary(&verdict.report);
+        tracing::warn!(%problem, grade = ?plan.grade(), changes = plan.changes.len(), "repaired the state");
+        for effect in &plan.effects {
+            tracing::warn!(grade = ?effect.grade, asset = %effect.asset, fate = %effect.fate, "the repair affects data");
+        }
+        Ok(Verdict { repair: Some(plan.into()), ..verdict })
+    }
+
+    /// A plan that may be written. The spare records that it needs are left in the table.
+    fn plan(&mut self, loss: Loss) -> Result<Plan, Error> {
+        let mut supplies = 0;
+        let plan = loop {
+            let plan = repair_engine::plan(&self.setup.spec, &self.space, &self.setup.options)?;
+            if supplies == MOST_SUPPLIES || !self.supply(&plan, 1 << supplies) {
+                break plan;
+            }
+            supplies += 1;
+        };
+        match approve(&plan, loss).map(drop) {
+            Ok(()) => Ok(plan),
+            Err(repair_api::Error::WouldLose) => Err(Error::WouldLose(plan.into())),
+            Err(_) => Err(Error::NotRepairable(plan.into())),
+        }
+    }
+
+    /// Allocates spare records for each heap that a plan was short of. Returns whether there are new ones.
+    fn supply(&mut self, plan: &Plan, least: usize) -> bool {
+        let (spec, mut any) = (&self.setup.spec, false);
+        for (index, heap) in spec.heaps.iter().enumerate() {
+            let shortage = plan.shortages.iter().find(|it| it.pool == spec.pools[heap.pool].description);
+            let Some((shortage, size)) = shortage.zip(self.record_sizes[index]) else { continue };
+            let allocate = |_: &usize| self.space.allocate(Kind::of_heap(index).spare(), &heap.record, size).is_ok();
+            any |= (0..shortage.missing.max(least)).take_while(allocate).count() > 0;
+        }
+        any
+    }
+
+    fn write_patch(&mut self, patch: &Patch) -> Result<(), Error> {
+        // One edit may overwrite what another copies, so all contents are taken first.
+        let edits = patch.edits.iter().filter(|edit| edit.range.start < Heap::TAGS);
+        let contents = edits.map(|edit| Ok((edit.range.start, self.contents(edit)?)));
+        let contents = contents.collect::<Result<Vec<_>, Error>>()?;
+        // The caller's mapping is the file, so it may not change before there is a journal.
+        if let Some(mapped) = self.backing.as_ref().filter(|backing| backing.sharing.is_none()) {
+            return mapped.apply(patch);
+        }
+        for (mut address, bytes) in contents {
+            let mut rest = bytes.as_slice();
+            // Neighbouring allocations may share an edit.
+            while !rest.is_empty() {
+                let piece;
+                (piece, rest) = rest.split_at(self.space.room(address).clamp(1, rest.len()));
+                self.log.write(&mut self.space, address, piece.len())?.copy_from_slice(piece);
+                address += piece.len() as u64;
+            }
+        }
+        self.backing.as_ref().map_or(Ok(()), |backing| backing.replace(self.space.arena()))
+    }
+
+    fn contents(&self, edit: &Edit) -> Result<Vec<u8>, Error> {
+        let len = (edit.range.end - edit.range.start) as usize;
+        Ok(match edit.content {
+            Content::Bytes(ref bytes) => bytes.clone(),
+            Content::Fill(byte) => vec![byte; len],
+            Content::Copy(from) => {
+                let mut bytes = vec![0; len];
+                self.space.read(from, &mut bytes).map_err(repair_engine::Error::Read)?;
+                bytes
+            }
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Begin, write, commit and roll back.
+
+use super::State;
+use crate::{Error, Moment, Scope, Verdict};
+
+/// After so many failed commits in a row, the cause may be damage that was there before them.
+const FAILURES_BEFORE_SUSPICION: u32 = 2;
+
+impl State {
+    /// Whether a transaction is open.
+    pub fn in_transaction(&self) -> bool {
+        self.log.is_open
+    }
+
+    /// Opens a transaction, after a full check if one is due or the policy asks for one.
+    pub fn begin(&mut self) -> Result<Verdict, Error> {
+        self.outside_transaction()?;
+        let verdict = self.start_turn().and_then(|mut verdict| {
+            let scheduled = self.is_due().then_some(Moment::Schedule);
+            for moment in scheduled.into_iter().chain(self.setup.policies.on_begin.map(|_| Moment::Begin)) {
+                let later = self.judge(moment, Scope::Full)?;
+                // What was found matters more than that it is gone.
+                if verdict.report.is_clean() {
+                    verdict = later;
+                }
+            }
+            Ok(verdict)
+        });
+        match verdict {
+            Ok(_) => self.log.is_open = true,
+            Err(_) => self.end_turn(),
+        }
+        verdict
+    }
+
+    /// Says that these bytes are about to be written, and gives them. They lie in the arena or in one allocation.
+    #[inline]
+    pub fn write(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
+        self.inside_transaction()?;
+        self.log.write(&mut self.space, address, len)
+    }
+
+    /// Cuts the arena, or pads it with zeros. It may move.
+    pub fn resize(&mut self, len: usize) -> Result<(), Error> {
+        self.inside_transaction()?;
+        self.setup.admit(len)?;
+        self.log.resize(&mut self.space, len)
+    }
+
+    /// Checks what the transaction touched, and ends it. If this fails, the transaction has been rolled back.
+    pub fn commit(&mut self) -> Result<Verdict, Error> {
+        self.inside_transaction()?;
+        let verdict = self.judge(Moment::Commit, Scope::Incremental).and_then(|verdict| {
+            // A repair has written everything already.
+            if verdict.repair.is_none() {
+                self.write_through()?;
+            }
+            Ok(verdict)
+        });
+        match &verdict {
+            Ok(verdict) => {
+                if verdict.scope == Scope::Skipped {
+                    self.watch.note(self.log.touches());
+                }
+                self.log.keep(&mut self.space);
+                (self.commits_since, self.failures) = (self.commits_since + 1, 0);
+                self.end_turn();
+            }
+            Err(error) => {
+                tracing::warn!(%error, "rolled a transaction back");
+                self.failures = self.failures.saturating_add(1);
+                self.is_suspect |= self.failures >= FAILURES_BEFORE_SUSPICION;
+                self.take_back(matches!(error, Error::Io(_)));
+            }
+        }
+        verdict
+    }
+
+    /// Takes back every tracked write, allocation and free of the transaction, and ends it.
+    pub fn rollback(&mut self) -> Result<(), Error> {
+        self.inside_transaction()?;
+        self.take_back(false);
+        Ok(())
+    }
+
+    fn take_back(&mut self, from_file: bool) {
+        let (len, written) = (self.arena().len(), from_file.then(|| self.log.written().collect::<Vec<_>>()));
+        self.watch.note(self.log.touches());
+        self.log.undo(&mut self.space);
+        self.watch.note_table(&mut self.space);
+        if let Some(written) = written {
+            self.restore_file(len, &written);
+        }
+        self.end_turn();
+    }
+
+    #[inline]
+    fn inside_transaction(&self) -> Result<(), Error> {
+        if self.log.is_open { Ok(()) } else { Err(Error::NoTransaction) }
+    }
+
+    pub(super) fn outside_transaction(&self) -> Result<(), Error> {
+        if self.log.is_open { Err(Error::InTransaction) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,98 @@
+//! The incremental check, and what it has not been told yet.
+
+use repair_engine::{Incremental, Touch};
+
+use super::log::Log;
+use crate::space::Space;
+use crate::{Error, Report, Scope, Setup};
+
+/// With more changes than this waiting, starting over is no slower.
+const MOST_WAITING: usize = 1 << 20;
+
+/// What a state's checks have cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// How many checks looked only at what was touched.
+    pub incremental_checks: u64,
+    /// How many looked at everything.
+    pub full_checks: u64,
+    /// How many rows the checks of commits have examined. It depends on nothing but the spec and the bytes.
+    pub operations: u64,
+    /// How many bytes are kept for incremental checks.
+    pub kept_bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    incremental: Option<Incremental>,
+    waiting: Vec<Touch<'static>>,
+    statistics: Statistics,
+}
+
+impl Watch {
+    pub fn statistics(&self) -> Statistics {
+        Statistics { kept_bytes: self.incremental.as_ref().map_or(0, Incremental::heap_size), ..self.statistics }
+    }
+
+    /// Drops what is kept, since it may not match the bytes.
+    pub fn forget(&mut self) {
+        (self.incremental, self.waiting) = (None, Vec::new());
+    }
+
+    /// Notes changes for the next update. Old bytes are dropped, since they will not be those of the last one.
+    pub fn note<'a>(&mut self, touches: impl IntoIterator<Item = Touch<'a>>) {
+        if self.incremental.is_none() {
+            return;
+        }
+        self.waiting.extend(touches.into_iter().map(|touch| match touch {
+            Touch::Written { address, old } => Touch::Bytes(address..address + old.len() as u64),
+            Touch::Bytes(range) => Touch::Bytes(range),
+            Touch::Region(range) => Touch::Region(range),
+        }));
+        if self.waiting.len() > MOST_WAITING {
+            self.forget();
+        }
+    }
+
+    pub fn note_table(&mut self, space: &mut Space) {
+        self.note(space.changed.drain(..).map(Touch::Bytes));
+    }
+
+    pub fn check_all(&mut self, setup: &Setup, space: &Space) -> Result<Report, Error> {
+        self.statistics.full_checks += 1;
+        let report = repair_engine::check(&setup.spec, space, &setup.options);
+        if !report.as_ref().is_ok_and(Report::is_clean) {
+            // Writes that were not tracked may be the cause.
+            self.forget();
+        }
+        Ok(report?)
+    }
+
+    /// Checks what has changed since the last update; the first time, everything.
+    pub fn update(&mut self, setup: &Setup, space: &mut Space, log: &Log) -> Result<(Scope, Report), Error> {
+        self.note_table(space);
+        // It is away while it works, so that a panic in a host's function leaves nothing half done.
+        let (incremental, scope) = match self.incremental.take() {
+            Some(mut kept) => {
+                let (operations, effort) = (kept.operations(), kept.effort());
+                kept.update(space, self.waiting.drain(..).map(|touch| -> Touch<'_> { touch }).chain(log.touches()))?;
+                self.statistics.operations += kept.operations() - operations;
+                let scope =
+                    if kept.effort().full_checks == effort.full_checks { Scope::Incremental } else { Scope::Full };
+                (kept, scope)
+            }
+            None => (Incremental::new(setup.spec.clone(), space, &setup.options)?, Scope::Full),
+        };
+        match scope {
+            Scope::Full => self.statistics.full_checks += 1,
+            _ => self.statistics.incremental_checks += 1,
+        }
+        let report = if incremental.is_clean() { Report::default() } else { incremental.report(space)? };
+        if report.is_clean() != incremental.is_clean() {
+            // A write that was not tracked has misled it. The report is from a full check.
+            return Ok((Scope::Full, report));
+        }
+        self.incremental = Some(incremental);
+        Ok((scope, report))
+    }
+}

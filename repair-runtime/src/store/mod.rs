@@ -1,0 +1,173 @@
+//! Typed state for safe Rust.
+
+mod pointer;
+mod recovery;
+mod transaction;
+
+use std::io::Write;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::path::Path;
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+pub use self::pointer::Ptr;
+pub use self::recovery::{Failure, SetAside};
+pub use self::transaction::Transaction;
+use crate::mismatch::differ;
+use crate::{Arena, Error, Layout, Loss, Moment, Policies, Scope, Setup, Sharing, State, Statistics, Verdict};
+
+/// A type that can be read from damaged memory: every bit pattern is a value of it.
+pub trait Stored: Layout + FromBytes + KnownLayout + Immutable {}
+
+impl<T: Layout + FromBytes + KnownLayout + Immutable + ?Sized> Stored for T {}
+
+/// A type that can be written too: it has no padding.
+pub trait Plain: FromBytes + IntoBytes + KnownLayout + Immutable {}
+
+impl<T: FromBytes + IntoBytes + KnownLayout + Immutable + ?Sized> Plain for T {}
+
+/// A `T` under a spec. It can be read at any time, and written in a [`Transaction`].
+pub struct Store<T: ?Sized> {
+    state: State,
+    opening: Verdict,
+    root: PhantomData<fn() -> Box<T>>,
+}
+
+impl<T: Stored + ?Sized> Store<T> {
+    /// New state in memory. `fill` starts from zeros, and is a transaction like any other.
+    pub fn new(setup: Setup, fill: impl FnOnce(&mut Transaction<T>) -> Result<(), Error>) -> Result<Self, Error> {
+        let state = State::new(Self::typed(setup)?, Arena::zeroed(T::shape().size())?)?;
+        let mut store = Self::over(state, Verdict::empty(Moment::Commit, Scope::Skipped))?;
+        // Zeros need not be a valid state.
+        let policies = *store.policies();
+        (store.policies().on_begin, store.policies().schedule) = Default::default();
+        let mut transaction = store.begin()?;
+        fill(&mut transaction)?;
+        store.opening = transaction.commit()?;
+        *store.policies() = policies;
+        Ok(store)
+    }
+
+    /// Reads bytes in, under the policy for that.
+    pub fn from_bytes(setup: Setup, bytes: &[u8]) -> Result<Self, Error> {
+        let mut state = State::new(Self::typed(setup)?, Arena::copy_of(bytes)?)?;
+        let opening = state.read_in()?;
+        Self::over(state, opening)
+    }
+
+    /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
+    pub fn open(setup: Setup, path: impl AsRef<Path>, sharing: Sharing) -> Result<Self, Error> {
+        let (state, opening) = State::open(Self::typed(setup)?, path.as_ref(), sharing)?;
+        Self::over(state, opening)
+    }
+
+    /// Like [`Store::open`]. If there is no such file, it is first made as by [`Store::new`], whole or not at all.
+    pub fn open_or_create(
+        setup: Setup,
+        path: impl AsRef<Path>,
+        sharing: Sharing,
+        fill: impl FnOnce(&mut Transaction<T>) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        if !path.as_ref().try_exists()? {
+            Self::new(setup.without_allocator(), fill)?.state.create(path.as_ref())?;
+        }
+        Self::open(setup, path, sharing)
+    }
+
+    fn typed(setup: Setup) -> Result<Setup, Error> {
+        let is_named = |record: &String| setup.structs.iter().any(|it| it.name == *record);
+        match setup.spec.heaps.iter().find(|heap| !is_named(&heap.record)) {
+            Some(heap) => differ(&heap.record, "it has a heap, and `Setup::record` has not named its type"),
+            None => Ok(Setup { root: Some(T::shape()), ..setup }),
+        }
+    }
+
+    fn over(state: State, opening: Verdict) -> Result<Self, Error> {
+        match T::ref_from_prefix(state.arena()) {
+            Ok(_) => Ok(Self { state, opening, root: PhantomData }),
+            Err(_) => differ("the root", "its type needs more bytes, or a wider alignment"),
+        }
+    }
+
+    /// What was found, and done, when the store was made or read in.
+    pub fn opening(&self) -> &Verdict {
+        &self.opening
+    }
+
+    /// Opens a transaction, after a full check if one is due or the policy asks for one.
+    pub fn begin(&mut self) -> Result<Transaction<'_, T>, Error> {
+        Transaction::begin(self)
+    }
+
+    /// What a pointer leads to, if that is a live allocation of its type.
+    pub fn get<N: Stored + ?Sized>(&self, pointer: Ptr<N>) -> Result<&N, Error> {
+        let bytes = self.state.resolve(pointer.address(), self.state.kind(N::NAME)?)?;
+        N::ref_from_bytes(bytes).map_err(|_| Error::BadPointer(pointer.address()))
+    }
+
+    /// Checks everything, and changes nothing.
+    pub fn check(&mut self) -> Result<Verdict, Error> {
+        self.state.check()
+    }
+
+    /// Makes the scheduled full check, if one is due. [`Store::begin`] does too; this is for idle moments.
+    pub fn check_if_due(&mut self) -> Result<Verdict, Error> {
+        self.state.check_if_due()
+    }
+
+    /// Checks everything, and repairs what is wrong.
+    pub fn repair(&mut self, loss: Loss) -> Result<Verdict, Error> {
+        self.state.repair(loss)
+    }
+
+    /// Writes the bytes out, under the policy for that.
+    pub fn write_to(&mut self, out: impl Write) -> Result<Verdict, Error> {
+        self.state.write_to(out)
+    }
+
+    /// The policies, which may be changed at any time.
+    pub fn policies(&mut self) -> &mut Policies {
+        self.state.policies()
+    }
+
+    /// What checks have cost so far.
+    pub fn statistics(&self) -> Statistics {
+        self.state.statistics()
+    }
+
+    /// A part of the root to write to without tracking, as a stray pointer would. See [`State::untracked`].
+    pub fn untracked<F: Plain + ?Sized>(&mut self, part: impl FnOnce(&T) -> &F) -> &mut F {
+        let (address, len) = self.place(part(self));
+        cast(self.state.untracked(address, len))
+    }
+
+    /// A record to write to without tracking, as a stray pointer would.
+    pub fn untracked_at<N: Stored + Plain + ?Sized>(&mut self, pointer: Ptr<N>) -> Result<&mut N, Error> {
+        let (address, len) = self.place(self.get(pointer)?);
+        Ok(cast(self.state.untracked(address, len)))
+    }
+
+    #[inline]
+    fn place<F: Plain + ?Sized>(&self, part: &F) -> (u64, usize) {
+        let bytes = part.as_bytes();
+        (if bytes.is_empty() { 0 } else { self.state.address_of(bytes.as_ptr()) }, bytes.len())
+    }
+}
+
+/// Bytes that a reference to an `F` has led to, as an `F` again.
+#[inline]
+#[track_caller]
+fn cast<F: Plain + ?Sized>(bytes: Result<&mut [u8], Error>) -> &mut F {
+    let part = bytes.ok().and_then(|bytes| F::mut_from_bytes(bytes).ok());
+    part.expect("the closure must give a part of what it is given")
+}
+
+impl<T: Stored + ?Sized> Deref for Store<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        T::ref_from_prefix(self.state.arena()).ok().expect("the arena is never too small for its type").0
+    }
+}
