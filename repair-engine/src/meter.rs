@@ -10,6 +10,8 @@ use crate::{Control, Error};
 pub struct Meter<'a> {
     control: &'a Control,
     spent: AtomicU64,
+    /// The size of the image.
+    pub bytes: u64,
     /// The most rows that may be examined.
     pub work: u64,
     /// The most tuples that one relation or one list of violations may hold.
@@ -25,6 +27,7 @@ impl<'a> Meter<'a> {
         Self {
             control,
             spent: AtomicU64::new(0),
+            bytes,
             work: bytes.saturating_mul(256).saturating_add(1 << 26),
             rows: bits.saturating_add(1 << 22).min(1 << 28) as usize,
             dense: bits.saturating_add(1 << 20).min(u64::from(u32::MAX) - 1024),
@@ -40,6 +43,10 @@ impl<'a> Meter<'a> {
             return Err(Error::Budget("too many steps"));
         }
         Ok(())
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.load(Relaxed)
     }
 
     /// Starts the count again, for the next violation's search.

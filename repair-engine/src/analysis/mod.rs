@@ -3,6 +3,7 @@
 mod levels;
 mod reads;
 mod subject;
+mod tallied;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -13,6 +14,7 @@ use spec_lang::typed::{
 
 pub use self::reads::{filled_by, read_by_constraint, reads_model};
 pub use self::subject::Subject;
+pub use self::tallied::{Tallied, is_fixed};
 
 /// What the engine needs to know of one expression.
 #[derive(Default)]
@@ -117,6 +119,13 @@ impl Analysis {
             record_sets,
             loops,
         }
+    }
+
+    /// For incremental checks, which store every relation, run on few rows, and must know just which rows read what.
+    pub fn for_tracking(spec: &Spec) -> Self {
+        let plain = Self::of(spec);
+        let exprs = plain.exprs.map(|_, traits| Traits { free: traits.free.clone(), weight: 0, guarded: true });
+        Self { exprs, streamed: spec.relations.map(|_, _| None), ..plain }
     }
 
     /// Which relations it takes to build the `wanted` ones.

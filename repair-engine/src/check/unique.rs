@@ -47,6 +47,10 @@ impl KeyLayout {
         Ok((layout, words, defined))
     }
 
+    pub fn has_strings(&self) -> bool {
+        self.strings > 0
+    }
+
     pub fn width(&self) -> usize {
         self.words + 2 * self.strings
     }

@@ -1,28 +1,38 @@
-//! Checks that cost what a transaction touched.
+//! Checks that cost what a transaction touched. `docs/incremental.md` explains the method.
 
-use std::ops::Range;
+mod bag;
+mod compile;
+mod keys;
+mod ledger;
+mod links;
+mod members;
+mod ranks;
+mod slots;
+mod store;
+mod tally;
+mod task;
+mod touch;
+mod trails;
+mod watch;
+mod wiring;
+
 use std::sync::Arc;
 
 use repair_store::Memory;
 use spec_lang::Spec;
 
-use crate::{Error, Options, Report};
+use self::ledger::{Ledger, Surroundings};
+pub use self::touch::Touch;
+use crate::{Error, Options, Relation, Report, Severity};
 
-/// Something that has happened to a memory since it was last checked.
-#[derive(Clone, Debug)]
-pub enum Touch<'a> {
-    /// Bytes were written. Those that equal `old` again cost nothing.
-    Written {
-        /// The first of them.
-        address: u64,
-        /// What they were just before this write.
-        old: &'a [u8],
-    },
-    /// These bytes may have changed. This is how to report a rollback.
-    Bytes(Range<u64>),
-    /// A region was mapped or unmapped. One that was resized is both: its old range and its new one.
-    Region(Range<u64>),
-}
+/// An update may do this much work, and one step more for so many links, before a full check is quicker.
+const FUEL: usize = 4096;
+const LINKS_FOR_A_STEP: usize = 64;
+/// What has run out of fuel is usually rolled back, and undoing it must not run out too.
+const FUEL_TO_CATCH_UP: usize = 8;
+/// Building costs about as much as this many full checks.
+const UPDATES_TO_PAY_OFF: u64 = 32;
+const LONGEST_WAIT: u64 = 1024;
 
 /// What an [`Incremental`] has done so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +41,7 @@ pub struct Effort {
     pub updates: u64,
     /// Updates that took their verdict from a full check.
     pub full_checks: u64,
-    /// Updates that also built the kept state again.
+    /// Updates that built the kept state again.
     pub rebuilds: u64,
 }
 
@@ -39,17 +49,45 @@ pub struct Effort {
 pub struct Incremental {
     spec: Arc<Spec>,
     options: Options,
-    is_clean: bool,
+    ledger: Option<Box<Ledger>>,
+    have_regions_moved: bool,
+    /// Whether the ledger has work left from the last update.
+    is_behind: bool,
+    obstacle: Option<&'static str>,
+    /// The update at which the ledger was last built, and how many go by before it may be built again.
+    built_at: u64,
+    wait: u64,
+    verdict: Verdict,
     effort: Effort,
     operations: u64,
+}
+
+enum Verdict {
+    None,
+    Kept,
+    /// It has counts, but no violation in words.
+    Full(Report),
 }
 
 impl Incremental {
     /// Checks in full, and keeps what updates need.
     pub fn new(spec: Arc<Spec>, memory: &dyn Memory, options: &Options) -> Result<Self, Error> {
-        let mut this =
-            Self { spec, options: options.clone(), is_clean: false, effort: Effort::default(), operations: 0 };
-        this.check(memory)?;
+        let mut this = Self {
+            have_regions_moved: false,
+            spec,
+            options: options.clone(),
+            ledger: None,
+            is_behind: false,
+            obstacle: None,
+            built_at: 0,
+            wait: 0,
+            verdict: Verdict::None,
+            effort: Effort::default(),
+            operations: 0,
+        };
+        this.build(memory)?;
+        this.conclude(memory)?;
+        this.effort = Effort::default();
         Ok(this)
     }
 
@@ -62,24 +100,87 @@ impl Incremental {
         touches: impl IntoIterator<Item = Touch<'a>>,
     ) -> Result<(), Error> {
         self.effort.updates += 1;
-        if touches.into_iter().next().is_none() && self.is_clean {
+        self.verdict = Verdict::None;
+        self.have_regions_moved |= self.ledger.take_if(|ledger| !ledger.layout.fits(memory)).is_some();
+        if let Some(ledger) = &mut self.ledger {
+            touches.into_iter().for_each(|touch| touch.signal(&mut ledger.store, memory));
+            let fuel = FUEL + ledger.store.links / LINKS_FOR_A_STEP;
+            let was_behind = self.is_behind;
+            self.settle(memory, if was_behind { FUEL_TO_CATCH_UP * fuel } else { fuel } as u64)?;
+            if was_behind && self.is_behind {
+                self.ledger = None;
+            }
+        }
+        if self.ledger.is_none() && self.effort.updates - self.built_at > self.wait {
+            let paid_off = self.effort.updates - self.built_at > self.wait + UPDATES_TO_PAY_OFF;
+            self.wait = if paid_off { 0 } else { (2 * self.wait + 1).min(LONGEST_WAIT) };
+            self.build(memory)?;
+        }
+        self.conclude(memory)
+    }
+
+    fn build(&mut self, memory: &dyn Memory) -> Result<(), Error> {
+        let around = Surroundings { spec: &self.spec, memory, options: &self.options };
+        match compile::compile(around, self.have_regions_moved) {
+            Ok(ledger) => {
+                let fuel = self.ledger.insert(Box::new(ledger)).most_work;
+                (self.obstacle, self.effort.rebuilds) = (None, self.effort.rebuilds + 1);
+                self.settle(memory, fuel)?;
+                if self.is_behind {
+                    (self.ledger, self.obstacle) = (None, self.obstacle.or(Some("too many steps")));
+                }
+            }
+            Err(Error::Budget(obstacle)) => self.obstacle = Some(obstacle),
+            Err(error) => return Err(error),
+        }
+        self.built_at = self.effort.updates;
+        Ok(())
+    }
+
+    fn settle(&mut self, memory: &dyn Memory, fuel: u64) -> Result<(), Error> {
+        // It is taken out, so that no half of a step stays after an error, or a panic in a host's function.
+        let Some(mut ledger) = self.ledger.take() else { return Ok(()) };
+        let (around, mut left) = (Surroundings { spec: &self.spec, memory, options: &self.options }, fuel as i64);
+        let settled = ledger.settle(around, &mut left);
+        let climbed = ledger.store.recursions.iter_mut().map(|it| std::mem::take(&mut it.ranks.climbed));
+        self.operations += left.abs_diff(fuel as i64) + climbed.sum::<u64>();
+        memory.verify()?;
+        match settled {
+            Ok(settled) => (self.ledger, self.is_behind) = (Some(ledger), !settled),
+            Err(Error::Budget(obstacle)) => self.obstacle = Some(obstacle),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn conclude(&mut self, memory: &dyn Memory) -> Result<(), Error> {
+        if !self.is_behind && self.ledger.as_deref().is_some_and(Ledger::is_certain) {
+            self.verdict = Verdict::Kept;
             return Ok(());
         }
         self.effort.full_checks += 1;
-        self.check(memory)
+        let before = self.options.control.rows();
+        let report = crate::check(&self.spec, memory, &Options { detail: 0, ..self.options.clone() });
+        self.operations += self.options.control.rows() - before;
+        self.verdict = Verdict::Full(report?);
+        Ok(())
     }
 
-    fn check(&mut self, memory: &dyn Memory) -> Result<(), Error> {
-        let before = self.options.control.rows();
-        self.is_clean = false;
-        self.is_clean = crate::check(&self.spec, memory, &Options { detail: 0, ..self.options.clone() })?.is_clean();
-        self.operations += self.options.control.rows() - before;
-        Ok(())
+    fn kept(&self) -> Option<&Ledger> {
+        self.ledger.as_deref().filter(|_| matches!(self.verdict, Verdict::Kept))
     }
 
     /// Whether the last update succeeded, and found nothing but notes.
     pub fn is_clean(&self) -> bool {
-        self.is_clean
+        !matches!(self.verdict, Verdict::None) && self.violated().all(|(_, severity)| severity == Severity::Note)
+    }
+
+    /// The name and the severity of each finding that [`Self::report`] would have, in no particular order.
+    pub fn violated(&self) -> impl Iterator<Item = (&str, Severity)> {
+        let kept = self.kept().into_iter().flat_map(Ledger::violated);
+        let full = if let Verdict::Full(report) = &self.verdict { report.findings.as_slice() } else { &[] };
+        kept.map(|origin| (origin.name(&self.spec), origin.severity(&self.spec)))
+            .chain(full.iter().map(|finding| (finding.constraint.as_str(), finding.severity)))
     }
 
     /// The violations, in words. This takes a full check.
@@ -87,7 +188,19 @@ impl Incremental {
         crate::check(&self.spec, memory, &self.options)
     }
 
-    /// How many rows have been examined so far. It depends on nothing but the spec and the bytes.
+    /// Every set and relation, as [`model`](crate::model()) gives them, unless the verdict came from a full check.
+    pub fn model(&self) -> Option<Vec<Relation>> {
+        let store = &self.kept()?.store;
+        let relations = self.spec.relations.iter().map(|(id, relation)| {
+            let table = &store.tables[id];
+            let mut tuples = Vec::from_iter(table.present.iter().map(|id| store.keys[table.keys].tuple(id).to_vec()));
+            tuples.sort();
+            (relation.name.clone(), tuples)
+        });
+        Some(relations.collect())
+    }
+
+    /// How many rows and links have been examined so far. It depends on nothing but the spec and the bytes.
     pub fn operations(&self) -> u64 {
         self.operations
     }
@@ -97,8 +210,13 @@ impl Incremental {
         self.effort
     }
 
-    /// How many bytes of the heap the kept state takes.
+    /// What the spec needs that cannot be kept, such as "patches", if that makes every update a full check.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        self.obstacle
+    }
+
+    /// About how many bytes of the heap the kept model takes.
     pub fn heap_size(&self) -> usize {
-        0
+        self.ledger.as_ref().map_or(0, |ledger| ledger.store.heap_size())
     }
 }

@@ -13,7 +13,7 @@ impl Lowerer<'_> {
     pub fn expr(&mut self, id: ExprId) -> Result<Value, Error> {
         let traits = &self.model.analysis.exprs[id];
         // What reads no variable is worked out before the outermost loop.
-        let hoist = self.outside.filter(|_| traits.free.is_empty());
+        let hoist = self.outside.filter(|_| traits.free.is_empty() && !self.is_tracked());
         let key = (id, if traits.guarded && hoist.is_none() { self.mask } else { TRUE });
         let wider = if !traits.guarded || hoist.is_some() { &[] } else { self.wider.as_slice() };
         if let Some(&value) = wider.iter().chain([&key.1]).find_map(|&mask| self.env.memo.get(&(id, mask))) {
@@ -51,6 +51,11 @@ impl Lowerer<'_> {
 
     fn lower(&mut self, id: ExprId) -> Result<Value, Error> {
         Ok(match self.model.spec.exprs[id] {
+            _ if self.is_tracked()
+                && let Some(value) = self.tracked(id)? =>
+            {
+                value
+            }
             Expr::Int(value) => self.number(value),
             Expr::Undefined => Value::UNDEFINED,
             Expr::Var(var) => self.env.get(var).unwrap_or(Value::UNDEFINED),

@@ -16,16 +16,20 @@ const SHORT_BYTES: i64 = 32;
 impl Lowerer<'_> {
     /// The addresses that exist lie in this range.
     pub fn hull(&self) -> (i64, i64) {
+        if self.regions_move() {
+            return (0, 1 << 62);
+        }
         let regions = self.model.memory.regions();
         (regions.first().map_or(0, |first| first.start as i64), regions.last().map_or(0, |last| last.end as i64))
     }
 
     pub fn mapped(&mut self, address: Value, len: Value) -> Value {
+        self.note_mapping(address, len);
         let (start, end) = self.hull();
         let operands = self.graph.and(address.defined, len.defined);
         let inside = if len.low >= 0 && address.room >= Some(len.high) {
             TRUE
-        } else if self.model.memory.regions().len() == 1 {
+        } else if self.model.memory.regions().len() == 1 && !self.regions_move() {
             let fits = self.within(len, 0, end - start);
             let past = self.number(end + 1);
             let (start, limit) = (self.number(start), self.binary(BinaryOp::Sub, past, len.clamped(0, end)));
@@ -78,6 +82,7 @@ impl Lowerer<'_> {
 
     fn piece(&mut self, piece: &Piece, width: u32) -> Result<Value, Error> {
         let (address, bit) = (self.expr(piece.address)?, self.expr(piece.bit)?);
+        self.note_bits(address, bit, width, piece.order);
         let (index, mul, add) = self.graph.as_affine(bit.node);
         let word = match piece.order {
             ByteOrder::Big(bytes) => {
@@ -129,6 +134,7 @@ impl Lowerer<'_> {
 
     pub fn stored(&mut self, stored: Stored) -> Result<(Value, Value), Error> {
         let (address, len) = (self.expr(stored.address)?, self.expr(stored.len)?);
+        self.note_bytes(address, len);
         Ok((address.when(self.graph.and(address.defined, len.defined)), len))
     }
 

@@ -12,12 +12,14 @@ mod reduce;
 mod schedule;
 mod search;
 mod simplify;
+pub mod tracked;
 mod value;
 
 use foldhash::HashMap;
 use spec_lang::typed::{ExprId, VarId};
 
 use self::graph::{Graph, Kind, NodeId, Operands, Output, ROOT, ScopeId, TRUE};
+use self::tracked::Tracker;
 pub use self::value::Value;
 use crate::Error;
 use crate::machine::program::{Program, Rows};
@@ -50,6 +52,8 @@ pub struct Lowerer<'a> {
     /// A load that is not to be made, and the value that stands in for it.
     stand_in: Option<(ExprId, Value)>,
     steps: usize,
+    /// For an incremental check.
+    pub tracker: Option<Box<Tracker>>,
 }
 
 /// The values of variables, and of the expressions lowered under them.
@@ -93,6 +97,7 @@ impl<'a> Lowerer<'a> {
             outside: None,
             stand_in: None,
             steps: 0,
+            tracker: None,
         }
     }
 

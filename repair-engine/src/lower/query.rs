@@ -170,11 +170,15 @@ impl<'a> Lowerer<'a> {
                 Ok(vec![value.clamped(start.low, reach.min(end.high.saturating_sub(1)))])
             }
             Source::Walk(walk, _) => {
-                let columns = self.expand(Rows::Walk(walk), &[operands[0].node], 2);
-                let row = [
-                    Value::between(columns[0], 0, self.model.walks[walk].size.into()),
-                    self.walk_node(walk, columns[1]),
-                ];
+                let row = if self.is_tracked() {
+                    self.kept_trail(walk, operands[0])
+                } else {
+                    let columns = self.expand(Rows::Walk(walk), &[operands[0].node], 2);
+                    [
+                        Value::between(columns[0], 0, self.model.walks[walk].size.into()),
+                        self.walk_node(walk, columns[1]),
+                    ]
+                };
                 for (known, value) in known.iter().zip(row) {
                     if let Some(known) = known {
                         self.require_equal(*known, value);
@@ -200,13 +204,15 @@ impl<'a> Lowerer<'a> {
             value.clamped(start.low, end.high.saturating_sub(1))
         };
         self.pack();
-        let next = self.in_place(|this| {
+        let next = self.unnoted(|this| {
             let cursor = open(this, Rows::Cursor, &[start.node, end.node]);
             this.env.bind(steps.cursor, cursor);
             let (next, least) = (this.expr(steps.next)?, this.graph.constant(i64::MIN));
             Ok(this.graph.select(next.defined, next.node, least))
         })?;
-        Ok(open(self, Rows::Steps, &[start.node, end.node, next]))
+        let value = open(self, Rows::Steps, &[start.node, end.node, next]);
+        self.note_step(steps, value)?;
+        Ok(value)
     }
 
     pub fn tuples(&mut self, relation: RelationId, known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
@@ -216,6 +222,9 @@ impl<'a> Lowerer<'a> {
             return Ok(tuple);
         }
         let matched = known.iter().rev().fold(0, |mask, value| mask << 1 | u8::from(value.is_some()));
+        if self.is_tracked() {
+            return self.kept_tuples(relation, known, matched);
+        }
         if let Some(rule) = self.streamed(relation).filter(|rule| matched == 0 || self.determines(rule, matched)) {
             return self.unfold(rule, known);
         }
@@ -259,6 +268,8 @@ impl<'a> Lowerer<'a> {
                 this.unfold(rule, &tuple.iter().copied().map(Some).collect::<Vec<_>>())?;
                 Ok(this.mask)
             })?
+        } else if self.is_tracked() {
+            self.kept_contains(relation, tuple, defined)
         } else if self.model.store(relation)?.is_known_empty() && !self.drafting {
             FALSE
         } else {

@@ -33,10 +33,14 @@ struct Reduction {
 
 impl Lowerer<'_> {
     pub fn aggregate(&mut self, kind: Aggregate, query: &Query, value: ExprId) -> Result<Value, Error> {
-        if let Some(count) = self.stored_count(kind, query, value)? {
+        if !self.is_tracked()
+            && let Some(count) = self.stored_count(kind, query, value)?
+        {
             return Ok(count);
         }
-        if let Some(answer) = self.members_between(kind, query, value)? {
+        if !self.is_tracked()
+            && let Some(answer) = self.members_between(kind, query, value)?
+        {
             return Ok(answer);
         }
         let mut weight = self.model.analysis.exprs[value].weight;

@@ -26,7 +26,7 @@ impl Lowerer<'_> {
         let (word, position) = (self.input(usize::MAX).node, self.input(usize::MAX - 1));
         let byte = Value::between(self.graph.extract(word, 0, 255), 0, 255);
         let outer = self.stand_in.replace((element, byte));
-        let test = self.in_place(|this| {
+        let test = self.unnoted(|this| {
             let mut readable = true;
             this.mask = TRUE;
             this.env.bind(index, position);
@@ -39,6 +39,7 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let (address, len) = (self.expr(address)?, self.expr(*len)?);
+        self.note_bytes(address, len);
         let defined = self.all_defined(&[address, len]);
         Ok(Some(Value::truth(self.look_up(Lookup::AnyByte(set), defined, &[address.node, len.node]), defined)))
     }

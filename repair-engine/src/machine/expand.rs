@@ -71,6 +71,12 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                     }
                 }
             }
+            Rows::Kept(listing) => {
+                for row in 0..rows {
+                    let key: SmallVec<[i64; 4]> = (0..self.operands.len()).map(|k| self.operand(k)[row]).collect();
+                    super::kept::of(model).list(listing, &key, &mut |tuple| self.push(row, tuple))?;
+                }
+            }
             Rows::Delta(target) => {
                 let (values, arity) = model.delta(target);
                 let part = part.map_or(0..values.len(), |part| part.start as usize * arity..part.end as usize * arity);

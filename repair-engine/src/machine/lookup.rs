@@ -41,6 +41,7 @@ impl<C: Collector> Machine<'_, C> {
                 };
                 out[..LANES / 64].copy_from_slice(&found.map(u64::cast_signed));
             }
+            Lookup::Kept(question) => super::kept::ask(model, question, picks, inputs, out),
             Lookup::Len(relation) => {
                 let change = edits(relation).map_or(0, |edits| edits.growth(relation, None));
                 out[..rows].fill(model.tuples(relation).len() as i64 + change);

@@ -3,6 +3,7 @@
 pub mod crc;
 mod expand;
 mod host;
+pub mod kept;
 pub mod kernels;
 mod lookup;
 pub mod program;

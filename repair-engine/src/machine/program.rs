@@ -3,6 +3,8 @@
 use smallvec::SmallVec;
 use spec_lang::typed::{Crc, ExternId, RelationId, Target, WalkFact, WalkId};
 
+use super::kept::{Listing, Question};
+
 /// A column of a block.
 pub type Reg = u32;
 
@@ -95,6 +97,8 @@ pub enum Rows {
     Steps,
     /// The rows of a stepper: the latest value of each sequence that has not ended.
     Cursor,
+    /// What a kept model lists for the operands.
+    Kept(Listing),
 }
 
 /// A pure operator. All are total: whether a value is defined is a column like any other.
@@ -242,6 +246,7 @@ pub enum Lookup {
     /// Gives a mask.
     Contains(RelationId),
     Len(RelationId),
+    Kept(Question),
     /// How many tuples have the input in this column.
     Count(RelationId, usize),
     /// Gives [`NO_NODE`] where the fact is undefined.

@@ -23,11 +23,12 @@ use self::bits::Bits;
 use self::counts::Counts;
 pub use self::edits::Edits;
 use self::sparse::Sparse;
-pub use self::tuples::{Tuple, Tuples, hash};
+pub use self::tuples::{Tuple, Tuples, hash, project};
 pub use self::walked::{Run, Walked};
 use crate::analysis::Analysis;
 use crate::lower::Lowerer;
 use crate::lower::graph::{FALSE, TRUE};
+use crate::machine::kept::Kept;
 use crate::machine::program::Program;
 use crate::machine::{Batch, Context, RowLists};
 use crate::meter::Meter;
@@ -48,6 +49,8 @@ pub struct Model<'a> {
     pub walks: Table<WalkId, Walked>,
     /// Rules that may have rows that are unreadable.
     pub doubtful: Table<RuleId, bool>,
+    /// What tracked programs ask instead.
+    pub kept: Option<&'a dyn Kept>,
 }
 
 impl<'a> Model<'a> {
@@ -66,6 +69,7 @@ impl<'a> Model<'a> {
             counts: Table::default(),
             walks: Table::default(),
             doubtful: Table::default(),
+            kept: None,
         }
     }
 

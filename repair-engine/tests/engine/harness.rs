@@ -51,7 +51,7 @@ fn on_threads<T: Send>(spec: &Spec, threads: usize, run: impl FnOnce(&Options) -
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| run(&options))
 }
 
-fn same<T: Debug + PartialEq>(what: &str, engine: &[T], oracle: &[T]) -> Judgement<()> {
+pub fn same<T: Debug + PartialEq>(what: &str, engine: &[T], oracle: &[T]) -> Judgement<()> {
     require(engine == oracle, || {
         let at = engine.iter().zip(oracle).take_while(|(a, b)| a == b).count();
         let show =

@@ -1,0 +1,98 @@
+//! Small numbers that stand for tuples, and arrays that they index.
+
+/// Stands for a tuple. The low bit says whether it is hashed, and the rest is a slot, from 1 on.
+pub type Id = u32;
+
+/// No tuple.
+pub const NONE: Id = 0;
+
+/// The most slots of either kind that stay in use, which leaves the top bits of an id free.
+pub const MOST_SLOTS: usize = 1 << 26;
+
+pub fn id_of(slot: usize, is_hashed: bool) -> Id {
+    (slot as Id + 1) << 1 | Id::from(is_hashed)
+}
+
+pub fn slot_of(id: Id) -> usize {
+    (id >> 1) as usize - 1
+}
+
+pub fn is_hashed(id: Id) -> bool {
+    id & 1 == 1
+}
+
+/// A value for each id, the default until it is written.
+#[derive(Default)]
+pub struct Slots<T> {
+    halves: [Vec<T>; 2],
+    blank: T,
+}
+
+impl<T: Clone> Slots<T> {
+    #[inline]
+    pub fn get(&self, id: Id) -> &T {
+        self.halves[id as usize & 1].get(id as usize >> 1).unwrap_or(&self.blank)
+    }
+
+    #[inline]
+    pub fn at(&mut self, id: Id) -> &mut T {
+        let (half, index) = (&mut self.halves[id as usize & 1], id as usize >> 1);
+        if index >= half.len() {
+            extend(half, index + 1, &self.blank);
+        }
+        &mut half[index]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &T)> {
+        (0..).zip(&self.halves).flat_map(|(half, values)| (0..).zip(values).map(move |(at, it)| (at << 1 | half, it)))
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.halves.iter().map(heap_size).sum()
+    }
+}
+
+/// Grows by an eighth, since these arrays are most of the memory.
+#[cold]
+pub fn extend<T: Clone>(values: &mut Vec<T>, len: usize, blank: &T) {
+    if len > values.capacity() {
+        values.reserve_exact(len + len / 8 + 16 - values.len());
+    }
+    values.resize(len, blank.clone());
+}
+
+pub fn heap_size<T>(values: &Vec<T>) -> usize {
+    values.capacity() * size_of::<T>()
+}
+
+/// A set of ids.
+#[derive(Default)]
+pub struct IdSet(Slots<u64>);
+
+impl IdSet {
+    fn place(id: Id) -> (Id, u64) {
+        (id >> 7 << 1 | id & 1, 1 << (id >> 1 & 63))
+    }
+
+    #[inline]
+    pub fn has(&self, id: Id) -> bool {
+        let (word, bit) = Self::place(id);
+        self.0.get(word) & bit != 0
+    }
+
+    pub fn flip(&mut self, id: Id) {
+        let (word, bit) = Self::place(id);
+        *self.0.at(word) ^= bit;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Id> {
+        let ids = |(word, &bits): (Id, &u64)| {
+            crate::machine::kernels::ones(bits).map(move |bit| word >> 1 << 7 | (bit as Id) << 1 | word & 1)
+        };
+        self.0.iter().flat_map(ids)
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.0.heap_size()
+    }
+}

@@ -1,0 +1,160 @@
+//! Incremental checks agree with full ones and with the oracle, after any sequence of edits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use repair_engine::{Error, Incremental, Options, Touch};
+use repair_store::{Memory, Slice};
+use spec_lang::Spec;
+
+use crate::generate::{Case, Random, any_spec, classic, damaged_fat};
+use crate::harness::{Judgement, assert_share, compile, for_cases, same};
+use crate::oracle;
+
+/// The verdict of an update, and its model if it has one, are those of a full check.
+pub fn judge_update(spec: &Spec, memory: &dyn Memory, kept: &Incremental, result: Result<(), Error>) -> Judgement<()> {
+    let options = Options { detail: 0, ..Options::default() };
+    let report = match (repair_engine::check(spec, memory, &options), result) {
+        (Ok(report), Ok(())) => report,
+        (Err(_), Err(_)) => return same("the verdict after an error", &[kept.is_clean()], &[false]),
+        (full, result) => return Err(format!("only one has a verdict\n{:?}\n{result:?}", full.map(drop))),
+    };
+    if let Some(model) = kept.model() {
+        for ((name, kept), (_, full)) in model.iter().zip(repair_engine::model(spec, memory, &options).unwrap()) {
+            same(&format!("`{name}`"), kept, &full)?;
+        }
+    }
+    let mut full = Vec::from_iter(report.findings.iter().map(|found| (found.constraint.as_str(), found.severity)));
+    let mut violated = Vec::from_iter(kept.violated());
+    [&mut full, &mut violated].into_iter().for_each(|names| names.sort());
+    same("what is violated", &violated, &full)?;
+    same("the verdict", &[kept.is_clean()], &[report.is_clean()])
+}
+
+fn judge_by_oracle(spec: &Spec, image: &[u8], kept: &Incremental) -> Judgement<()> {
+    let Ok(verdict) = oracle::check(spec, image) else { return Ok(()) };
+    if let Some(model) = kept.model() {
+        same(
+            "the oracle's model",
+            &Vec::from_iter(BTreeMap::from_iter(model)),
+            &Vec::from_iter(verdict.model.clone()),
+        )?;
+    }
+    same("the oracle's verdict", &[kept.is_clean()], &[verdict.is_clean()])
+}
+
+/// A few bytes that are likely to mean something: a flipped bit, a small number, or a copy of others.
+fn edit(random: &Random, image: &mut [u8]) -> (u64, Vec<u8>) {
+    let at = random.below(image.len());
+    let end = image.len().min(at + random.pick(&[1, 1, 2, 4, 8, 20]));
+    let old = image[at..end].to_vec();
+    match random.below(4) {
+        0 => image[at] ^= 1 << random.below(8),
+        1 => image[at] = random.below(12) as u8,
+        2 => image[at..end].fill(random.pick(&[0, 0xFF])),
+        _ => {
+            let from = random.below(image.len() - old.len() + 1);
+            image.copy_within(from..from + old.len(), at);
+        }
+    }
+    (at as u64, old)
+}
+
+/// Runs transactions, and rolls some back. Returns the share of the updates, in percent, that needed no full check.
+fn judge_edits(spec: &Spec, image: &[u8], transactions: usize) -> Judgement<u64> {
+    let (random, mut image) = (Random::new(image.iter().map(|&byte| u64::from(byte)).sum()), image.to_vec());
+    let Ok(mut kept) = Incremental::new(Arc::new(spec.clone()), &Slice::new(&image), &Options::default()) else {
+        let has_verdict = repair_engine::check(spec, &Slice::new(&image), &Options::default()).is_ok();
+        return same("whether there is a verdict", &[false], &[has_verdict]).map(|()| 0);
+    };
+    judge_update(spec, &Slice::new(&image), &kept, Ok(()))?;
+    for _ in 0..transactions {
+        let (before, full_checks) = (image.clone(), kept.effort().full_checks);
+        let writes = Vec::from_iter((0..random.between(1, 4)).map(|_| edit(&random, &mut image)));
+        let touches = writes.iter().map(|(address, old)| Touch::Written { address: *address, old });
+        let result = kept.update(&Slice::new(&image), touches);
+        judge_update(spec, &Slice::new(&image), &kept, result)?;
+        if random.one_in(if kept.effort().full_checks > full_checks { 1 } else { 4 }) {
+            image = before;
+            let touches = writes.iter().map(|(address, old)| Touch::Bytes(*address..address + old.len() as u64));
+            let result = kept.update(&Slice::new(&image), touches);
+            judge_update(spec, &Slice::new(&image), &kept, result)?;
+        }
+    }
+    judge_by_oracle(spec, &image, &kept)?;
+    let effort = kept.effort();
+    Ok(100 * effort.updates.saturating_sub(effort.full_checks + effort.rebuilds) / effort.updates)
+}
+
+#[test]
+fn agrees_on_generated_specs() {
+    let generate = |random: &Random| any_spec(random, random.between(1, 24));
+    let shares = for_cases(300, generate, |spec, image| judge_edits(spec, image, 12));
+    assert_share(&shares, 55, "were mostly incremental", |&share| share >= 70);
+}
+
+#[test]
+fn agrees_across_batches() {
+    let generate = |random: &Random| any_spec(random, random.pick(&[65, 257, 700, 1100]));
+    let shares = for_cases(40, generate, |spec, image| judge_edits(spec, image, 6));
+    assert_share(&shares, 45, "were mostly incremental", |&share| share >= 70);
+}
+
+#[test]
+fn agrees_on_the_classic_example() {
+    let generate = |random: &Random| classic::damaged(random, random.between(1, 100), random.below(3));
+    let shares = for_cases(30, generate, |spec, image| judge_edits(spec, image, 30));
+    assert_share(&shares, 100, "were incremental", |&share| share == 100);
+}
+
+#[test]
+fn a_spec_that_cannot_be_kept_is_checked_in_full() {
+    let Case { text, image } = damaged_fat(&Random::new(1));
+    assert_eq!(judge_edits(&compile(&text), &image, 3), Ok(0));
+    let kept = Incremental::new(Arc::new(compile(&text)), &Slice::new(&image), &Options::default()).unwrap();
+    assert!(kept.obstacle().is_some());
+}
+
+/// Bytes are links, so that every edit moves a part of a graph.
+#[test]
+fn agrees_where_links_are_rewired() {
+    let layout = "root next: u8[32] @ 0; root other: u8[32] @ 32; root heads: u8[4] @ 64; set nodes = 0..32;\n";
+    let recursions = "set a: nodes; set b: nodes; relation under(int, nodes);
+        rule heads[0] % 32 in a;
+        rule for n in a => next[n] % 32 in a;
+        rule for n in a, other[n] % 4 == 0 => other[n] % 32 in b;
+        rule for n in b, next[n] % 2 == 0 => next[n] % 32 in a;
+        rule for h in 0..4 => (h, heads[h] % 32) in under;
+        rule for (h, n) in under, m in [next[n], other[n]], m < 32 => (h, m) in under;
+        constraint few: for n in nodes, not n in b => size(under.n) < 3 or n == heads[1];
+        constraint low: for n in a => n <= max(m in b => m) + heads[2] % 32;
+        unique once: for n in a => (other[n]);";
+    let walks = "walk chain(int) over n in nodes step next[n] until next[n] >= 32;
+        rule for h in 0..4, heads[h] < 32 => chain(h) from heads[h];
+        relation facts(int, int, int);
+        rule for h in 0..4, (i, n) in chain(h) => (h, i, n) in facts;
+        rule for h in 0..4, n in chain(h) => (h + 4, n, chain.before(n)) in facts;
+        rule for h in 0..4 => (h + 8, chain(h).last, sum(n in chain(h) => other[n])) in facts;
+        rule for h in 0..4 => (h + 12, chain(h).len, int(chain(h).end == stop)) in facts;
+        rule for n in chain => (16, n, chain.owner(n)) in facts;";
+    let tangles = "set both: nodes; relation path(nodes, nodes);
+        rule for h in heads => h % 32 in both;
+        rule for n in nodes, next[n] % 32 in both, other[n] % 8 in both => n in both;
+        rule for n in 0..12, next[n] < 12 => (n, next[n]) in path;
+        rule for (a, b) in path, (b, c) in path => (a, c) in path;";
+    for (rules, links, percent) in [(recursions, 36, 100), (tangles, 20, 100), (walks, 48, 25)] {
+        let spec = Arc::new(compile(&format!("{layout}{rules}")));
+        let (random, mut image) = (Random::new(links as u64), [u8::MAX; 68]);
+        let mut kept = Incremental::new(spec.clone(), &Slice::new(&image), &Options::default()).unwrap();
+        for _ in 0..1500 {
+            let places = Vec::from_iter((0..random.between(1, 5)).map(|_| random.below(image.len())));
+            places.iter().for_each(|&at| image[at] = random.below(links) as u8);
+            let result =
+                kept.update(&Slice::new(&image), places.iter().map(|&at| Touch::Bytes(at as u64..at as u64 + 1)));
+            assert_eq!(judge_update(&spec, &Slice::new(&image), &kept, result), Ok(()));
+        }
+        let effort = kept.effort();
+        assert!(100 * (effort.updates - effort.full_checks) >= percent * effort.updates, "{effort:?}");
+        assert_eq!(effort.rebuilds, 0);
+    }
+}
