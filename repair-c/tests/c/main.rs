@@ -1,0 +1,50 @@
+//! Real C programs, built through pkg-config against both libraries as `make install` leaves them.
+
+#[path = "../../../tests/support/c.rs"]
+mod c;
+mod header;
+mod installed;
+
+use std::fs;
+use std::process::Command;
+
+use self::installed::{Linkage, Program, crate_path, sources};
+
+fn suite(linkage: Linkage) {
+    let program = Program::build(&sources("tests/c/programs"), linkage);
+    let needed = c::output(Command::new("readelf").arg("--dynamic").arg(program.path()));
+    assert_eq!(needed.contains("[librepair.so."), linkage == Linkage::Shared);
+    let example = crate_path("../examples/filesystem");
+    assert_eq!(program.run(&[&example]), "passed\n");
+    assert_eq!(program.run_under_valgrind(&[&example]), "passed\n");
+}
+
+#[test]
+fn the_shared_library_passes_the_suite() {
+    suite(Linkage::Shared);
+}
+
+#[test]
+fn the_static_library_passes_the_suite() {
+    suite(Linkage::Static);
+}
+
+#[test]
+fn the_example_of_the_manual_prints_what_it_says() {
+    let page = include_str!("../../../docs/c.md");
+    let block = |fence: &str| page.split(fence).nth(1).unwrap().split("```").next().unwrap();
+    let source = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    fs::write(&source, block("```c\n")).unwrap();
+    let program = Program::build(&[source.path().into()], Linkage::Shared);
+    assert_eq!(program.run_under_valgrind::<&str>(&[]), block("```text\n"));
+}
+
+/// The benchmark ends with an error if the cache is ever wrong. Its times are of no interest here.
+#[test]
+fn the_cache_of_the_benchmark_keeps_its_spec_and_loses_no_entry() {
+    let spec = crate_path("../examples/cache/cache.dsl");
+    let text = Program::build(&sources("benches"), Linkage::Shared).run(&[spec.to_str().unwrap(), "3000", "50", "30"]);
+    for figure in ["99.9%", "Memory per entry", "A full check of 3000 entries", "Repair of 30 scattered faults"] {
+        assert!(text.contains(figure), "{text}");
+    }
+}
