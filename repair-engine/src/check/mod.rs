@@ -172,7 +172,8 @@ pub fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Er
     for &origin in origins {
         lowerer.branch(|lowerer| sinks.lower(lowerer, spec, origin))?;
     }
-    model.context().run(&lowerer.finish()?, &[], &mut sinks)?;
+    let program = lowerer.finish()?;
+    model.context().run(&program, &[], &mut sinks)?;
 
     let mut violated: Vec<Violated> = Vec::new();
     for sink in sinks.0 {

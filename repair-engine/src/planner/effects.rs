@@ -91,7 +91,7 @@ pub fn effects<'a>(
 
 /// The bytes of a patch, less held ones that were written before the first model was built.
 fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Result<Vec<Range<u64>>, Error> {
-    let (mut written, mut pages) = (Vec::new(), [[0; 512]; 2]);
+    let (mut written, mut pages) = (Vec::<Range<u64>>::new(), [[0; 512]; 2]);
     for Edit { range, .. } in &patch.edits {
         if held.overlap(range) == 0 {
             written.push(range.clone());
@@ -102,7 +102,12 @@ fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Resu
             for (memory, page) in memories.iter().zip(&mut pages) {
                 memory.read(at, &mut page[..len as usize])?;
             }
-            written.extend((pages[0][..len as usize] != pages[1][..len as usize]).then_some(at..at + len));
+            for byte in (at..at + len).zip(pages[0].iter().zip(&pages[1])).filter(|(_, (a, b))| a != b).map(|it| it.0) {
+                match written.last_mut() {
+                    Some(last) if last.end == byte => last.end += 1,
+                    _ => written.push(byte..byte + 1),
+                }
+            }
         }
     }
     Ok(written)

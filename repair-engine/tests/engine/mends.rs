@@ -60,7 +60,7 @@ fn a_run_is_taken_from_consecutive_stock() {
 const LOG: &str = r#"const LIMIT = B[1];
     pending patch replay "the log is full": B[0] == 0 mend "write it" { B[1] = B[0]; B[0] = 0; };
     require "the limit is zero": LIMIT != 0;
-    constraint below: B[2] <= LIMIT;
+    constraint below: B[2] <= LIMIT mend "lower it" { B[2] = LIMIT; };
     asset "the data": size 1 holds (bytes[1] @ 1);"#;
 
 #[test]
@@ -71,7 +71,7 @@ fn a_check_judges_the_image_with_its_patches_laid_over_it() {
 
 #[test]
 fn what_a_patch_writes_over_is_not_a_loss() {
-    let fixed = repair(&spec(LOG), &[5, 1, 9, 0, 0, 0, 0, 0]);
+    let fixed = repair(&spec(LOG), &[5, 1, 6, 0, 0, 0, 0, 0]);
     assert_eq!((fixed.image, fixed.plan.grade()), (vec![0, 5, 5, 0, 0, 0, 0, 0], Grade::Recompute));
 }
 

@@ -71,7 +71,7 @@ impl Script<'_> {
     }
 
     fn assign(&mut self, now: &Evaluator, place: &Place, value: i64, variables: &mut Variables) -> Option<()> {
-        let (old, mut rest) = (now.load(place, variables)?, value as u64);
+        let (old, mut rest, mut top) = (now.load(place, variables)?, value, 0);
         for piece in &place.pieces {
             let [address, first, width] = now.values(&[piece.address, piece.bit, piece.width], variables)?[..] else {
                 unreachable!()
@@ -80,10 +80,10 @@ impl Script<'_> {
                 let byte = if let ByteOrder::Big(len) = piece.order { i64::from(len) - 1 - bit / 8 } else { bit / 8 };
                 let byte = &mut self.image[(address + byte) as usize];
                 *byte = *byte & !(1 << (bit % 8)) | (rest as u8 & 1) << (bit % 8);
-                rest >>= 1;
+                (top, rest) = (rest & 1, rest >> 1);
             }
         }
         self.has_written |= old != value;
-        (self.model.over(&self.image).load(place, variables)? == value).then_some(())
+        (rest == if place.signed { -top } else { 0 }).then_some(())
     }
 }
