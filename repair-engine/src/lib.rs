@@ -49,8 +49,9 @@ fn with_checked<T>(
 ) -> Result<T, Error> {
     let (analysis, mut patched) = (&Analysis::of(spec), Overlay::new(memory));
     let patches = Setting { spec, analysis, options }.patch(&mut patched, &mut History::default())?;
-    let bytes = if patches.is_empty() { memory } else { &patched };
-    let result = work(&check::check(spec, analysis, bytes, options, Purpose::Verdict)?, patches);
+    let mut model = Model::new(spec, analysis, if patches.findings.is_empty() { memory } else { &patched }, options);
+    model.consts = patches.consts;
+    let result = work(&check::check_model(model, Purpose::Verdict)?, patches.findings);
     memory.verify()?;
     result
 }

@@ -84,7 +84,7 @@ impl<'a> Eval<'_, 'a> {
 
     /// Whether `env` has every variable that an expression reads.
     pub fn can_evaluate(self, expr: ExprId, env: &Env) -> bool {
-        self.model().analysis.exprs[expr].free.iter().all(|&var| env.has(var))
+        self.model().spec.exprs.traits(expr).free.iter().all(|&var| env.has(var))
     }
 
     pub fn value(self, expr: ExprId, env: &Env) -> Result<Option<i64>, Error> {
@@ -93,7 +93,7 @@ impl<'a> Eval<'_, 'a> {
             Expr::Var(var) => return Ok(env.get(var)),
             _ => {}
         }
-        let (free, drafting) = (&self.model().analysis.exprs[expr].free, self.context.draft.is_some());
+        let (free, drafting) = (&self.model().spec.exprs.traits(expr).free, self.context.draft.is_some());
         let program = cached(&self.probe.values, (expr, drafting), || {
             let mut lowerer = self.lowerer(free.iter().copied());
             let value = lowerer.expr(expr)?;

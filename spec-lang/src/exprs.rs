@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::diagnostics::{Failure, Fallible};
 use crate::limits::{MAX_EXPR_DEPTH, MAX_WORK};
-use crate::typed::{BinaryOp, Bytes, Clause, Expr, ExprId, Id, Message, Pattern, Query, Source, Span, Table, VarId};
+use crate::typed::{BinaryOp, Bytes, Clause, Expr, ExprId, Expressions, Id, Message, Pattern, Query, Span, VarId};
 
 /// What an expression reads, itself or through operands. Constants are not looked into.
 #[derive(Clone, Copy, Default)]
@@ -80,7 +80,7 @@ impl Exprs {
         self.small.fill(None);
     }
 
-    pub fn finish(self) -> Table<ExprId, Expr> {
+    pub fn finish(self) -> Expressions {
         self.table.into_iter().collect()
     }
 
@@ -305,16 +305,9 @@ impl Exprs {
     }
 }
 
-pub fn loops_over_model(query: &Query) -> bool {
-    query.clauses.iter().any(|clause| matches!(clause, Clause::For(_, Source::Relation(_) | Source::Walk(..))))
-}
-
 fn own_reads(expr: &Expr) -> Reads {
     Reads {
-        model: match expr {
-            Expr::Aggregate(_, query, _) => loops_over_model(query),
-            _ => matches!(expr, Expr::Contains(..) | Expr::Walk(..)),
-        },
+        model: expr.asks_model(),
         image: match expr {
             Expr::Crc(_, _, message) => matches!(message, Message::Bytes(Bytes::Stored(_))),
             Expr::Call(_, arguments) => arguments.iter().any(|it| matches!(it, crate::typed::Argument::Bytes(_))),

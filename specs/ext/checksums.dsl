@@ -1,16 +1,16 @@
 // Checksums. A wrong one is first taken as a witness, and rewritten only after all other repairs.
 
-fn inode_seed(i, n: Inode) = crc32c(SEED, le32(i), le32(n.generation));
+fn inode_seed(i, n: Inode) = crc32c(SEED, le64(i | n.generation << 32));
 fn has_long_sum(n: Inode) = INODE_SIZE > 128 and n.extra_size >= 4;
 
 fn inode_checksum(i, n: Inode) = {
     let at = address(n);
-    let head = crc32c(inode_seed(i, n), span(at, 0x7C), le16(0));
-    if INODE_SIZE == 128 { crc32c(head, span(at + 0x7E, 2)) }
-    else { crc32c(head, span(at + 0x7E, 4), le16(if has_long_sum(n) { 0 } else { n.sum_high }), span(at + 0x84, INODE_SIZE - 0x84)) }
+    let head = crc32c(inode_seed(i, n), span(at, 0x7C));
+    if INODE_SIZE == 128 { crc32c(head, le32(word(at + 0x7C) & ~0xFFFF)) }
+    else { crc32c(head, le64((i64le @ at + 0x7C) & (if has_long_sum(n) { 0xFFFFFFFF0000 } else { ~0xFFFF })), span(at + 0x84, INODE_SIZE - 0x84)) }
 };
 fn inode_error(i, n: Inode) =
-    if has_long_sum(n) { (n.sum_low | n.sum_high << 16) ^ inode_checksum(i, n) } else { n.sum_low ^ inode_checksum(i, n) & 0xFFFF };
+    (inode_checksum(i, n) ^ n.sum_low ^ (if has_long_sum(n) { n.sum_high << 16 } else { 0 })) & (if has_long_sum(n) { U32 } else { 0xFFFF });
 
 set stale_inodes: inodes;
 rule for CHECKSUMS, (i, n) in stored_inodes(), inode_error(i, n) != 0, not is_zero(span(address(n), 128)) => i in stale_inodes;

@@ -11,7 +11,7 @@ view limbs() {
 }
 
 set claimed: clusters repeated shared;
-rule for i in live, let n = inode(i), (logical, start, blocks_long, _, _) in runs(i, n),
+rule for (_, n, logical, start, blocks_long, _) in all_runs(),
     c in first_claimed(n, logical, start)..cluster_after(start, blocks_long) => c in claimed;
 rule for (_, b, _) in limbs() => cluster_of(b) in claimed;
 rule for b in attribute_blocks => cluster_of(b) in claimed;
@@ -60,14 +60,20 @@ constraint shared_limb "a block of the map of {path(i)} belongs to something els
 
 stage "entries of maps";
 
+set wild: inodes;
+rule for (i, _, slot, _, is_data) in all_slots(), word(slot) != 0 and not (if is_data { is_block(word(slot)) } else { is_usable(word(slot)) })
+    => i in wild;
+rule for (i, _, node, _) in all_nodes(), node.depth == 0, k in 0..node.entries, let x = extent(node, k), not (is_inside(x) and is_aligned(x))
+    => i in wild;
+
 constraint wild_pointer "{path(i)} points outside the volume for its block {logical}":
-    for i in live, let n = inode(i), (slot, logical, is_data) in slots(i, n), word(slot) != 0, not is_block(word(slot)) or not is_data
+    for i in wild, let n = inode(i), (slot, logical, is_data) in slots(i, n), word(slot) != 0, not is_block(word(slot)) or not is_data
     => is_usable(word(slot))
     mend "clear the pointer, which lies beyond the end" { need(logical >= size_in_blocks(n)); word(slot) = 0; }
     discard "leave a hole" { word(slot) = 0; };
 
 constraint wild_extent "an extent of {path(i)} is empty or lies outside the volume":
-    for i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k)
+    for i in wild, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k)
     => is_inside(x) and is_aligned(x)
     mend "remove it, since it lies beyond the end" {
         need(k == node.entries - 1 and (x.logical >= size_in_blocks(n) or missing_blocks(i, n) == 0 and x.coded_length == 0));
@@ -107,7 +113,7 @@ fn is_in_order(node: Node, k, limit) = {
 };
 
 constraint extent_order "the extents of {path(i)} overlap, or are out of order":
-    for i in live, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries => is_in_order(node, k, limit)
+    for i in misshapen, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries => is_in_order(node, k, limit)
     mend "swap two that do not overlap" {
         need(node.depth == 0 and k > 0 and logical_end(extent(node, k)) <= extent(node, k - 1).logical);
         let at = address(extent(node, k - 1));
@@ -170,8 +176,14 @@ fn owned_clusters(i, n: Inode) =
     + int(n.attributes != 0 and has_attribute_block(n)) + value_clusters(i, n);
 fn counted_sectors(i, n: Inode) = owned_clusters(i, n) * (if HUGE_FILES and n.counts_blocks { CLUSTER_BLOCKS } else { CLUSTER / 512 });
 
+// A map that lies within its inode is counted in passing.
+set recounted: inodes;
+rule for (i, n) in used_inodes(), is_deep(n) or n.attributes != 0 or n.counts_blocks or S.ea_inode or BIGALLOC
+    or n.sectors != BLOCK / 512 * (if n.has_extents { sum(has_tree(n), (_, _, long, _, _) in runs_in(root_node(n)) => long) }
+        else { count((slot, _, is_data) in own_slots(n), is_data and is_block(word(slot))) }) => i in recounted;
+
 set miscounted: inodes;
-rule for i in live, let n = inode(i), n.sectors != counted_sectors(i, n), i != BAD_BLOCKS => i in miscounted;
+rule for i in recounted, let n = inode(i), n.sectors != counted_sectors(i, n), i != BAD_BLOCKS => i in miscounted;
 
 external block_count "{path(i)} has the wrong block count": for i in miscounted, let n = inode(i) => n.sectors = counted_sectors(i, n);
 
@@ -182,10 +194,10 @@ fn largest_size(n: Inode) = BLOCK * min(if n.has_extents { NO_LIMIT } else { fir
 fn overruns(n: Inode, logical, blocks_long, is_written: bool) = is_written and (logical + blocks_long - 1) * BLOCK > n.size and not n.has_verity;
 
 set misshapen: inodes;
-rule for i in live, let n = inode(i), (logical, _, blocks_long, _, is_written) in runs(i, n), overruns(n, logical, blocks_long, is_written)
-    => i in misshapen;
-rule for i in live, let n = inode(i), n.size >= largest_size(n) => i in misshapen;
-rule for i in live, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries, not is_in_order(node, k, limit) => i in misshapen;
+rule for (i, n, logical, _, blocks_long, is_written) in all_runs(), overruns(n, logical, blocks_long, is_written) => i in misshapen;
+rule for (i, n) in used_inodes(), n.size >= largest_size(n) => i in misshapen;
+rule for (i, _, node, limit) in all_nodes(), node.entries > 1 or limit != NO_LIMIT or logical_end(extent(node, 0)) > limit,
+    k in 0..node.entries, not is_in_order(node, k, limit) => i in misshapen;
 
 // Most writers fill the rest of the last block with zeros.
 fn likely_size(i, n: Inode) = {

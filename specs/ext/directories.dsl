@@ -242,8 +242,8 @@ fn is_utf8(s: bytes) = fold(state = (0, 0x80, 0xBF), b in s =>
 
 set encrypted: inodes;
 set casefolded: inodes;
-rule for d in directories, inode(d).is_encrypted => d in encrypted;
-rule for d in directories, inode(d).is_casefolded and not inode(d).is_encrypted => d in casefolded;
+rule for d in unusual, d in directories, inode(d).is_encrypted => d in encrypted;
+rule for d in unusual, d in directories, inode(d).is_casefolded and not inode(d).is_encrypted => d in casefolded;
 
 constraint name "{entry_path(d, e)} has a name that is empty, or holds a slash or a zero byte":
     for (d, e) in entries() => if d in encrypted { e.name_length >= 16 } else { e.name_length > 0 and is_text(name(e)) }

@@ -24,7 +24,7 @@ fn is_index_root(d, at) = {
 };
 
 set indexed: inodes;
-rule for d in directories, inode(d).is_indexed => d in indexed;
+rule for d in unusual, d in directories, inode(d).is_indexed => d in indexed;
 
 // A directory, a logical block, how many levels of index lie from it to the names, the least and the greatest
 // hash below it, the kind of hash, and the slot that leads here.
@@ -55,10 +55,13 @@ fn lower_case(b) = if b in 'A'..'Z' + 1 { b + 32 } else { b };
 fn letter(b, folds: bool) = { let c = if folds { lower_case(b) } else { b }; if SIGNED_NAMES { signed(c) } else { c } };
 
 // Word `k` of the part of a name from `from` on. What is missing is made from the length that is left.
+// Its four letters are folded at once: a sum sets a byte's top bit from `A` on, and another from past `Z`.
 fn name_word(e: Entry, folds: bool, from, k) = {
     let left = e.name_length - from;
-    let stored = if left > 4 * k { word(address(e) + 8 + from + 4 * k) } else { 0 };
-    fold(w = left * 0x01010101, j in 0..4 => if 4 * k + j < left { (w << 8) +% letter(stored >> 8 * j & 0xFF, folds) } else { w }) & U32
+    let bits = 8 * max(min(left - 4 * k, 4), 0);
+    let stored = if bits > 0 { (u32be @ address(e) + 8 + from + 4 * k) >> 32 - bits } else { 0 };
+    let letters = if folds { stored | ((stored + 0x3F3F3F3F) & ~(stored + 0x25252525) & 0x80808080) >> 2 } else { stored };
+    ((left *% 0x01010101 << bits) +% letters -% (if SIGNED_NAMES { (letters & 0x80808080) << 1 } else { 0 })) & U32
 };
 
 fn legacy_hash(e: Entry, folds: bool) = fold(h = (0x12A3FE2D, 0x37ABE8F9), b in name(e) => {

@@ -91,6 +91,7 @@ set others: inodes;         // neither directories nor regular files
 set junk: inodes;
 set deep: inodes;           // their maps have blocks of their own
 set attributed: inodes;
+set unusual: inodes;        // the others need no closer look at their flags, fields or root
 
 view used_inodes() { for (i, n) in stored_inodes(), is_used(i, n) and not is_junk(n) => (i, n); }
 
@@ -103,6 +104,11 @@ rule for (i, n) in used_inodes(), n.kind == Kind.Directory and n.links > 0 and n
 rule for (i, n) in used_inodes(), n.kind != Kind.Directory and n.kind != Kind.Regular => i in others;
 rule for (i, n) in used_inodes(), is_deep(n) => i in deep;
 rule for (i, n) in used_inodes(), n.attributes != 0 => i in attributed;
+
+fn has_odd_flag(n: Inode) = n.is_inline or n.is_encrypted or n.is_casefolded or n.is_indexed or n.is_imagic or n.is_value;
+fn has_odd_field(n: Inode) = n.fragment | n.sectors_high | n.attributes_high != 0 or INODE_SIZE > 128 and not is_extra_size(n.extra_size);
+fn has_odd_root(n: Inode) = if n.has_extents { not (EXTENTS and has_tree(n)) or root_node(n).depth > 0 } else { has_root(n) };
+rule for (i, n) in used_inodes(), has_odd_flag(n) or has_odd_field(n) or has_odd_root(n) => i in unusual;
 
 action wipe(n: Inode) { fill(span(address(n), INODE_SIZE), 0); }
 
@@ -182,11 +188,11 @@ constraint unknown_kind "{path(i)} has an impossible mode":
 stage "flags";
 
 constraint extra_size "{path(i)} has an impossible size of extra fields":
-    for INODE_SIZE > 128, i in live, let n = inode(i) => is_extra_size(n.extra_size)
+    for INODE_SIZE > 128, i in unusual, let n = inode(i) => is_extra_size(n.extra_size)
     mend "use the usual size" { n.extra_size = 32; };
 
 constraint inline_flag "{path(i)} is marked as holding its data inline, but cannot":
-    for i in live, let n = inode(i), n.is_inline => S.inline_data and defined(inline_rest(n)) and not is_device(n) and not n.has_extents
+    for i in unusual, let n = inode(i), n.is_inline => S.inline_data and defined(inline_rest(n)) and not is_device(n) and not n.has_extents
     mend "turn the feature on" { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true; }
     mend "clear its extents flag" { need(defined(inline_rest(n)) and not has_root(n) and not is_device(n)); n.has_extents = false; }
     mend "give it the attribute that inline data needs" {
@@ -201,24 +207,24 @@ constraint hidden_inline "{path(i)} holds its data inline, but is not marked so"
     mend "mark it" { n.is_inline = true; };
 
 constraint extents_flag "{path(i)} has an extent tree, but it or the volume is not marked so":
-    for i in live, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS => not has_root(n)
+    for i in unusual, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS => not has_root(n)
     mend "mark both" { n.has_extents = true; S.extents = true; };
 
 constraint false_extents "{path(i)} is marked as having an extent tree, but has none":
-    for i in live, let n = inode(i), n.has_extents, not (has_map(n) and has_root(n)), not n.is_inline
+    for i in unusual, let n = inode(i), n.has_extents, not (has_map(n) and has_root(n)), not n.is_inline
     => has_map(n) and EXTENTS and not has_only_pointers(n) or n.kind == Kind.Link and has_root(n)
     mend "clear the flag" { n.has_extents = false; };
 
 constraint missing_policy "{path(i)} is marked as encrypted, but has no encryption policy":
-    for i in live, let n = inode(i), n.is_encrypted => defined(policy(i, n))
+    for i in unusual, let n = inode(i), n.is_encrypted => defined(policy(i, n))
     mend "clear the flag" { n.is_encrypted = false; };
 
 constraint casefold_flag "{path(i)} is marked as ignoring case, but cannot":
-    for i in live, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Kind.Directory
+    for i in unusual, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Kind.Directory
     mend "clear the flag" { n.is_casefolded = false; };
 
 constraint index_flag "{path(i)} is marked as having a hash index, but cannot":
-    for i in live, let n = inode(i), n.is_indexed => S.dir_index and n.kind == Kind.Directory and not n.is_inline
+    for i in unusual, let n = inode(i), n.is_indexed => S.dir_index and n.kind == Kind.Directory and not n.is_inline
     mend "turn the feature on" { need(BACKUP.dir_index); S.dir_index = true; }
     mend "clear the flag" { n.is_indexed = false; };
 
@@ -262,13 +268,13 @@ rule for (i, n) in stored_inodes(),
 
 external deletion_time "{path(i)} has the wrong time of deletion":
     for i in misdated, let n = inode(i) => n.deleted_at = if n.links > 0 or i < FIRST_INODE { 0 } else { NOW };
-external fragment "{path(i)} has a fragment address": for i in live, let n = inode(i) => n.fragment = 0;
+external fragment "{path(i)} has a fragment address": for i in unusual, let n = inode(i) => n.fragment = 0;
 external sectors_high "{path(i)} has a block count that needs the huge_file feature":
-    for not HUGE_FILES, i in live, let n = inode(i) => n.sectors_high = 0;
+    for not HUGE_FILES, i in unusual, let n = inode(i) => n.sectors_high = 0;
 external attributes_high "{path(i)} has an attribute block that needs the 64bit feature":
-    for not WIDE, i in live, let n = inode(i) => n.attributes_high = 0;
+    for not WIDE, i in unusual, let n = inode(i) => n.attributes_high = 0;
 external imagic_flag "{path(i)} has the imagic flag, but the volume lacks that feature":
-    for not S.imagic_inodes, i in live, let n = inode(i) => n.is_imagic = false;
+    for not S.imagic_inodes, i in unusual, let n = inode(i) => n.is_imagic = false;
 external device_flags "{path(i)} is not a file or directory, but is immutable or append-only":
     for i in others, let n = inode(i) => n.flags = n.flags & ~0x30;
 external device_size "{path(i)} is a device, pipe or socket, but has a size":

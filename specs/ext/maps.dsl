@@ -60,17 +60,38 @@ rule for (i, b, level, logical, _) in tables, level - 1 in 0..2, k in 0..POINTER
     => (i, word(slot), level - 1, (logical + k * reach(level)) & low_bits(62), slot & low_bits(62)) in tables;
 
 // Each slot that may hold a pointer, the first logical block below it, and whether it points to data.
-view slots(i, n: Inode) {
+view own_slots(n: Inode) {
     for has_pointers(n), k in 0..15 => (address(n.map) + 4 * k, if k < 12 { k } else { first_below(k - 12) }, k < 12);
+}
+view slots(i, n: Inode) {
+    for (slot, logical, is_data) in own_slots(n) => (slot, logical, is_data);
     for has_pointers(n) and has_tables(n), (i, b, level, logical, _) in tables, k in 0..POINTERS
         => (b * BLOCK + 4 * k, logical + k * reach(level), level == 0);
 }
 
 // A run's first logical block, its first block, its length, its slot, and whether it was ever written.
-view runs(i, n: Inode) {
-    for (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k), is_inside(x)
+view runs_in(node: Node) {
+    for node.depth == 0, k in 0..node.entries, let x = extent(node, k), is_inside(x)
         => (x.logical, x.start, length(x), address(x), x.coded_length <= LONGEST);
+}
+view runs(i, n: Inode) {
+    for (node, _) in nodes(i, n), (logical, start, long, slot, is_written) in runs_in(node) => (logical, start, long, slot, is_written);
     for (slot, logical, is_data) in slots(i, n), is_data and is_block(word(slot)) => (logical, word(slot), 1, slot, true);
+}
+
+// The same for all inodes at once, so that each table of inodes or pointers is read a single time.
+view all_nodes() {
+    for (i, n) in used_inodes(), has_tree(n) => (i, n, root_node(n), NO_LIMIT);
+    for (i, node, limit, _) in branches, let n = inode(i) => (i, n, node, limit);
+}
+view all_slots() {
+    for (i, n) in used_inodes(), (slot, logical, is_data) in own_slots(n) => (i, n, slot, logical, is_data);
+    for (i, b, 0, logical, _) in tables, let n = inode(i), k in 0..POINTERS => (i, n, b * BLOCK + 4 * k, logical + k, true);
+    for (i, b, level, logical, _) in tables, level > 0, k in 0..POINTERS => (i, inode(i), b * BLOCK + 4 * k, logical + k * reach(level), false);
+}
+view all_runs() {
+    for (i, n, node, _) in all_nodes(), (logical, start, long, _, is_written) in runs_in(node) => (i, n, logical, start, long, is_written);
+    for (i, n, slot, logical, is_data) in all_slots(), is_data and is_block(word(slot)) => (i, n, logical, word(slot), 1, true);
 }
 
 // One logical block. These read no set, so that they work before there is a model.
@@ -238,7 +259,7 @@ action rebuild_header(node: Node, room, depth, limit) {
 }
 
 constraint extent_root "the root of the extent tree of {path(i)} is damaged":
-    for i in live, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
+    for i in unusual, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
     => has_root(n) and (top.depth == 0 or top.entries > 0 and (likely_depth(top) == top.depth or not is_inside(extent(top, 0)) and likely_depth(top) == 0))
     mend "it has no blocks: make it empty" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
     mend "rebuild its header from its entries" { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }

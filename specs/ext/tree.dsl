@@ -196,17 +196,24 @@ constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => fa
     }
     discard "clear the inode" { need(ROOT in directories); wipe(inode(i)); };
 
+view parent_slots() {
+    for (d, at, _, 0) in areas, has_dots(d, at) => (d, record_end(Entry @ at));
+    for S.inline_data, d in directories, inode(d).is_inline => (d, parent_slot(d));
+}
 external parent "the .. entry of {path(d)} does not point to its parent":
-    for (parent, d, _) in subdirectories, not d in named_again, d != ROOT, defined(word(parent_slot(d))) => word(parent_slot(d)) = parent;
-external root_parent "the .. entry of / points elsewhere": for ROOT in directories, defined(word(parent_slot(ROOT))) => word(parent_slot(ROOT)) = ROOT;
+    for (d, slot) in parent_slots(), d == ROOT or d in named and not d in named_again => word(slot) = if d == ROOT { ROOT } else { parent_of(d) };
 
 // Link counts. A directory with too many to count has 1, and keeps it when they become fewer.
 
 const MOST_LINKS = 65000;
 fn directory_links(d) = 2 + count((d, _, _) in subdirectories);
 
+set linked: inodes;
+rule for (i, n) in used_inodes(), n.links > 1 and (n.kind != Kind.Directory or is_system(i)) => i in linked;
+rule for i in named_again, i in live => i in linked;
+
 external file_links "{path(i)} has the wrong link count":
-    for i in live, let n = inode(i), i in named and not i in directories and n.links > 0
+    for i in linked, let n = inode(i), i in named and not i in directories and n.links > 0
     => n.links = if i in named_again { count((i, _) in hard_links) } else { 1 };
 external directory_links "{path(d)} has the wrong link count":
     for d in directories, let n = inode(d), not (n.links == 1 and n.is_indexed and S.dir_nlink)
@@ -214,4 +221,4 @@ external directory_links "{path(d)} has the wrong link count":
 external dir_nlink "{path(d)} needs the dir_nlink feature":
     for not S.dir_nlink, d in directories, directory_links(d) > MOST_LINKS => S.dir_nlink = true;
 external value_flag "{path(i)} is marked as an attribute's value, but has a name":
-    for i in live, let n = inode(i), n.is_value, i in named, not i in values => n.is_value = false;
+    for i in unusual, let n = inode(i), n.is_value, i in named, not i in values => n.is_value = false;

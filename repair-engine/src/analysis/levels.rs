@@ -1,16 +1,18 @@
 //! The order in which strata are built, arranged so that as many scans as possible fuse.
 
 use spec_lang::Spec;
-use spec_lang::typed::{RelationId, RuleId, Stratum, Table};
+use spec_lang::typed::{Clause, RelationId, RuleId, Stratum, Table};
 
 use super::recursive_atoms;
 
+/// The strata of each level, and the level at which each rule runs.
 pub fn levels(
     spec: &Spec,
     streamed: &Table<RelationId, Option<RuleId>>,
     recurs: &Table<RelationId, bool>,
+    feeds: &Table<RelationId, bool>,
     reads: &Table<RuleId, Vec<RelationId>>,
-) -> Vec<Vec<Stratum>> {
+) -> (Vec<Vec<Stratum>>, Table<RuleId, usize>) {
     let (mut above, mut levels) = (spec.relations.map(|_, _| 0_usize), Vec::<Vec<Stratum>>::new());
     let stored = |stratum: &Stratum| stratum.relations.iter().all(|&relation| streamed[relation].is_none());
     for stratum in &spec.strata {
@@ -42,5 +44,29 @@ pub fn levels(
             above[relation] = level + 1;
         }
     }
-    levels
+    // What no rule reads can wait, so that its rules are free to join any scan.
+    let is_plain = |stratum: &Stratum| !stratum.recursive && stratum.walks.is_empty() && stored(stratum);
+    if let Some((last, earlier)) = levels.split_last_mut() {
+        for level in earlier {
+            last.extend(level.extract_if(.., |it| is_plain(it) && it.relations.iter().all(|&it| !feeds[it])));
+        }
+    }
+    let mut spans = spec.rules.map(|_, _| (0, 0));
+    for (level, stratum) in levels.iter().enumerate().flat_map(|(level, strata)| strata.iter().map(move |it| (level, it))) {
+        for &rule in &stratum.rules {
+            let earliest = reads[rule].iter().map(|&relation| above[relation]).max().unwrap_or(0);
+            spans[rule] = (if is_plain(stratum) { earliest } else { level }, level);
+        }
+    }
+    let runs_at = spans.map(|rule, _| best_company(spec, rule, &spans));
+    (levels, runs_at)
+}
+
+/// Of the levels at which a rule may run, the one at which another that starts with most of the same loops first can.
+fn best_company(spec: &Spec, rule: RuleId, spans: &Table<RuleId, (usize, usize)>) -> usize {
+    let loops = |rule: RuleId| spec.rules[rule].query.clauses.iter().filter(|it| matches!(it, Clause::For(..)));
+    let (earliest, latest) = spans[rule];
+    let others = spans.iter().filter(|&(other, span)| other != rule && earliest < latest && (earliest..=latest).contains(&span.0));
+    let shared = others.map(|(other, span)| (loops(rule).zip(loops(other)).take_while(|(a, b)| a == b).count(), span.0));
+    shared.filter(|&(loops, _)| loops > 0).max().map_or(earliest, |(_, level)| level)
 }

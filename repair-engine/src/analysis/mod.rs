@@ -1,38 +1,31 @@
 //! Facts about a spec that do not depend on the image.
 
+mod clauses;
 mod levels;
 mod reads;
 mod subject;
 mod tallied;
 
-use foldhash::{HashMap, HashSet};
-use smallvec::SmallVec;
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
 use spec_lang::Spec;
 use spec_lang::typed::{
     Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
-pub use self::reads::{filled_by, read_by_constraint, reads_model};
+use self::clauses::Clauses;
+pub use self::reads::{filled_by, read_by_constraint};
 pub use self::subject::Subject;
 pub use self::tallied::{Tallied, is_fixed};
 
-/// What the engine needs to know of one expression.
-#[derive(Default)]
-pub struct Traits {
-    /// Its free variables, in ascending order.
-    pub free: SmallVec<[VarId; 4]>,
-    /// Roughly how many operations a row costs.
-    pub weight: u32,
-    /// Whether it loops, searches or follows a pointer, and so should skip rows that do not need it.
-    pub guarded: bool,
-}
-
 pub struct Analysis {
-    pub exprs: Table<ExprId, Traits>,
     /// For a relation that need not be stored, the one rule that stands in for it.
     pub streamed: Table<RelationId, Option<RuleId>>,
     /// The strata of one level read only earlier levels, so their scans can fuse.
     pub levels: Vec<Vec<Stratum>>,
+    /// The level at which each rule that does not recur runs. It may be earlier than that of its stratum.
+    pub runs_at: Table<RuleId, usize>,
     /// Whether a rule reads a relation while it still grows.
     pub recurs: Table<RelationId, bool>,
     /// Whether any rule reads a relation.
@@ -41,23 +34,16 @@ pub struct Analysis {
     pub repeated_in: Table<RelationId, Option<RelationId>>,
     /// The relations that each rule reads.
     reads: Table<RuleId, Vec<RelationId>>,
-    /// For a variable that a `let` clause names, its value.
-    pub definitions: Table<VarId, Option<ExprId>>,
     /// Whether a relation holds what others leave out, so that it shrinks when they grow.
     pub complement: Table<RelationId, bool>,
     /// The sets of records that constraints or assets are about.
     pub record_sets: Vec<Source>,
-    /// The clauses of rules and aggregates less their conditions, by the address of the clauses.
-    loops: HashMap<usize, Vec<Clause>>,
+    /// Only messages and repairs need these, and it takes every expression to find them.
+    clauses: OnceLock<Clauses>,
 }
 
 impl Analysis {
     pub fn of(spec: &Spec) -> Self {
-        let mut exprs = Table::default();
-        for (_, expr) in spec.exprs.iter() {
-            let traits = traits(expr, &exprs);
-            exprs.push(traits);
-        }
         let (mut streamed, mut recurs) = (spec.relations.map(|_, _| None), spec.relations.map(|_, _| false));
         for stratum in &spec.strata {
             stratum.relations.iter().for_each(|&relation| recurs[relation] = stratum.recursive);
@@ -66,21 +52,7 @@ impl Analysis {
                 streamed[relation] = Some(rule);
             }
         }
-        let (mut definitions, mut loops) = (spec.vars.map(|_, _| None), HashMap::default());
-        let aggregates = spec
-            .exprs
-            .iter()
-            .filter_map(|(_, expr)| if let Expr::Aggregate(_, query, _) = expr { Some(query) } else { None });
         let constraints = || spec.constraints.iter().map(|(_, constraint)| &constraint.query);
-        for query in aggregates.chain(spec.rules.iter().map(|(_, rule)| &rule.query)).chain(constraints()) {
-            let kept = query.clauses.iter().filter(|clause| !matches!(clause, Clause::Filter(_)));
-            loops.insert(query.clauses.as_ptr().addr(), kept.cloned().collect());
-            for clause in &query.clauses {
-                if let Clause::Let(var, value) = *clause {
-                    definitions[var] = Some(value);
-                }
-            }
-        }
         let mut complement = spec.relations.map(|_, _| false);
         for (_, rule) in spec.rules.iter() {
             let negates = |clause: &Clause| matches!(*clause, Clause::Filter(test) if matches!(spec.exprs[test], Expr::Not(inner) if matches!(spec.exprs[inner], Expr::Contains(..))));
@@ -106,18 +78,18 @@ impl Analysis {
                 feeds[base] |= feeds[id];
             }
         }
+        let (levels, runs_at) = levels::levels(spec, &streamed, &recurs, &feeds, &reads);
         Self {
-            exprs,
-            levels: levels::levels(spec, &streamed, &recurs, &reads),
+            levels,
+            runs_at,
             streamed,
             recurs,
             feeds,
             repeated_in,
             reads,
-            definitions,
             complement,
             record_sets,
-            loops,
+            clauses: OnceLock::new(),
         }
     }
 
@@ -141,8 +113,8 @@ impl Analysis {
         needed
     }
 
-    pub fn without_filters(&self, clauses: &[Clause]) -> &[Clause] {
-        self.loops.get(&clauses.as_ptr().addr()).map_or(&[], Vec::as_slice)
+    pub fn clauses(&self, spec: &Spec) -> &Clauses {
+        self.clauses.get_or_init(|| Clauses::of(spec))
     }
 }
 
@@ -157,42 +129,6 @@ pub fn for_each_within<'a>(spec: &'a Spec, mut roots: Vec<ExprId>, mut visit: im
             roots[from..].reverse();
         }
     }
-}
-
-fn traits(expr: &Expr, known: &Table<ExprId, Traits>) -> Traits {
-    let mut traits = Traits::default();
-    expr.for_each_operand(|operand| {
-        let operand = &known[operand];
-        traits.free.extend_from_slice(&operand.free);
-        traits.weight = traits.weight.saturating_add(operand.weight);
-        traits.guarded |= operand.guarded;
-    });
-    let (weight, guarded) = match expr {
-        Expr::Var(var) => {
-            traits.free.push(*var);
-            (0, false)
-        }
-        Expr::Aggregate(_, query, _) => {
-            traits.free.retain(|var| !query.variables().chain(query.cursors()).any(|bound| bound == *var));
-            (40, true)
-        }
-        Expr::Fold(fold) => {
-            traits.free.retain(|var| *var != fold.index && !fold.acc.contains(var));
-            (40, true)
-        }
-        Expr::Mapped { .. } | Expr::Contains(..) | Expr::Walk(..) | Expr::BytesEqual(..) => (4, true),
-        Expr::Crc(..) | Expr::Call(..) => (8, true),
-        _ => (1, false),
-    };
-    traits.free.sort_unstable();
-    traits.free.dedup();
-    if traits.free.is_empty() {
-        return Traits {
-            guarded: traits.guarded || matches!(expr, Expr::Aggregate(..) | Expr::Fold(_)),
-            ..Traits::default()
-        };
-    }
-    Traits { weight: traits.weight.saturating_add(weight), guarded: traits.guarded || guarded, ..traits }
 }
 
 /// A relation can be streamed if one rule gives each tuple once. Sets are stored anyway: they are small.

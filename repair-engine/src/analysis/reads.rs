@@ -17,11 +17,10 @@ pub fn read_by_rule(spec: &Spec, rule: &Rule) -> Vec<RelationId> {
     search.finish()
 }
 
-/// The relations that it takes to check a constraint, to put it into words and to mend it.
-pub fn read_by_constraint(spec: &Spec, constraint: &Constraint) -> Vec<RelationId> {
+/// The relations that it takes to check a constraint; if it `is_violated`, to put it into words and to mend it too.
+pub fn read_by_constraint(spec: &Spec, constraint: &Constraint, is_violated: bool) -> Vec<RelationId> {
     let mut search = Search::new(spec);
     search.query(&constraint.query);
-    search.text(&constraint.message);
     search.roots.extend(constraint.demand.holds());
     if let Demand::Unique { key, .. } = &constraint.demand {
         for part in key {
@@ -31,16 +30,15 @@ pub fn read_by_constraint(spec: &Spec, constraint: &Constraint) -> Vec<RelationI
             }
         }
     }
+    if !is_violated {
+        return search.finish();
+    }
+    search.text(&constraint.message);
     for mend in &constraint.mends {
         search.text(&mend.script.description);
         search.statements(&mend.script.body);
     }
     search.finish()
-}
-
-/// Whether an expression reads any relation.
-pub fn reads_model(spec: &Spec, expr: ExprId) -> bool {
-    !Search { roots: vec![expr], ..Search::new(spec) }.finish().is_empty()
 }
 
 /// The relation that a rule adds to.
@@ -156,14 +154,14 @@ impl<'a> Search<'a> {
     }
 
     fn finish(mut self) -> Vec<RelationId> {
-        for_each_within(self.spec, std::mem::take(&mut self.roots), |_, expr| {
+        for_each_within(self.spec, std::mem::take(&mut self.roots), |id, expr| {
             match expr {
                 Expr::Contains(relation, _) => self.read.push(*relation),
                 Expr::Walk(walk, ..) => self.read.push(self.spec.walks[*walk].visited),
                 Expr::Aggregate(_, query, _) => self.sources(query),
                 _ => {}
             }
-            true
+            self.spec.exprs.traits(id).reads_model
         });
         self.read
     }

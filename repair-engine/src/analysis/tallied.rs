@@ -28,14 +28,14 @@ impl<'a> Tallied<'a> {
         {
             return Some(Self::Len(*relation));
         }
-        if analysis.exprs[id].free.is_empty() {
+        if spec.exprs.traits(id).free.is_empty() {
             return query.bound().next().map(|_| Self::Rows { kind, query, value, group: None });
         }
         let (mut matched, mut later) = (Vec::new(), vec![value]);
         first.for_each_expr(&mut |expr| matched.push(expr));
         rest.iter().for_each(|clause| clause.for_each_expr(&mut |expr| later.push(expr)));
         let &[group] = matched.as_slice() else { return None };
-        let needs = |var| later.iter().any(|&expr| analysis.exprs[expr].free.contains(&var));
+        let needs = |var| later.iter().any(|&expr| spec.exprs.traits(expr).free.contains(&var));
         let has_groups = match first {
             Clause::For(_, Source::Relation(_)) => true,
             Clause::For(patterns, Source::Walk(..)) => {
@@ -43,7 +43,7 @@ impl<'a> Tallied<'a> {
             }
             _ => false,
         };
-        let is_apart = analysis.exprs[id].free.iter().all(|&var| Some(var) == as_var(spec, group) || !needs(var));
+        let is_apart = spec.exprs.traits(id).free.iter().all(|&var| Some(var) == as_var(spec, group) || !needs(var));
         (has_groups && is_apart).then_some(Self::Rows { kind, query, value, group: Some(group) })
     }
 }

@@ -22,7 +22,8 @@ pub enum Identity {
 /// Works out no more constants than it needs: detection asks every spec.
 fn is_true(model: &mut Model, expr: ExprId) -> Result<bool, Error> {
     let mut needed = 0;
-    for_each_within(model.spec, vec![expr], |_, expr| {
+    let unknown = (model.consts.len() < model.spec.consts.len()).then_some(expr);
+    for_each_within(model.spec, unknown.into_iter().collect(), |_, expr| {
         if let Expr::Const(constant) = expr {
             needed = needed.max(constant.index() + 1);
         }

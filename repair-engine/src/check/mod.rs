@@ -120,7 +120,12 @@ pub fn check<'a>(
     options: &'a Options,
     purpose: Purpose,
 ) -> Result<Checked<'a>, Error> {
-    let mut model = Model::new(spec, analysis, memory, options);
+    check_model(Model::new(spec, analysis, memory, options), purpose)
+}
+
+/// The model may have its constants already.
+pub fn check_model(mut model: Model, purpose: Purpose) -> Result<Checked, Error> {
+    let (spec, memory) = (model.spec, model.memory);
     let found = verify_identity(&mut model).and_then(|()| {
         require(&mut model, &spec.requirements)?;
         model.fill(purpose != Purpose::Verdict)?;
@@ -168,7 +173,7 @@ fn earliest(model: &Model, all: Vec<Origin>) -> Result<(Vec<Violated>, bool), Er
 }
 
 pub fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
-    let (spec, mut lowerer, mut sinks) = (model.spec, Lowerer::new(model, false), Sinks(Vec::new()));
+    let (spec, mut lowerer, mut sinks) = (model.spec, Lowerer::new(model, false).deferring(), Sinks(Vec::new()));
     for &origin in origins {
         lowerer.branch(|lowerer| sinks.lower(lowerer, spec, origin))?;
     }

@@ -68,7 +68,7 @@ impl<'a> Eval<'_, 'a> {
 
     pub fn reads(self, roots: Vec<ExprId>, env: &Env, reads: &mut Reads) -> Result<(), Error> {
         let (spec, mut inside) = (self.spec(), Vec::new());
-        let definitions = &self.model().analysis.definitions;
+        let definitions = &self.model().analysis.clauses(spec).definitions;
         for_each_within(spec, roots, |id, expr| {
             inside.push(id);
             !matches!(expr, Expr::Aggregate(..) | Expr::Fold(_))

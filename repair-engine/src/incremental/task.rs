@@ -93,7 +93,7 @@ impl Compiler<'_> {
                 (Source::Range(..), _) => outer.is_empty(),
                 (Source::Relation(_), _) => true,
                 (Source::Walk(..), Pattern::Bind(position)) => {
-                    later.iter().all(|&expr| !self.model.analysis.exprs[expr].free.contains(&position))
+                    later.iter().all(|&expr| !self.model.spec.exprs.traits(expr).free.contains(&position))
                 }
                 _ => false,
             };

@@ -11,28 +11,48 @@ use crate::machine::program::{Kernel, Lookup, NO_NODE};
 impl Lowerer<'_> {
     /// The value of an expression. It is right for the rows in the current mask.
     pub fn expr(&mut self, id: ExprId) -> Result<Value, Error> {
-        let traits = &self.model.analysis.exprs[id];
-        // What reads no variable is worked out before the outermost loop.
-        let hoist = self.outside.filter(|_| traits.free.is_empty() && !self.is_tracked());
-        let key = (id, if traits.guarded && hoist.is_none() { self.mask } else { TRUE });
-        let wider = if !traits.guarded || hoist.is_some() { &[] } else { self.wider.as_slice() };
-        if let Some(&value) = wider.iter().chain([&key.1]).find_map(|&mask| self.env.memo.get(&(id, mask))) {
+        let spec = self.model.spec;
+        if let Expr::Int(_) | Expr::Const(_) | Expr::Var(_) = spec.exprs[id] {
+            let value = self.lower(id)?;
             return Ok(value.when(self.assuming(value.defined)));
         }
+        let traits = spec.exprs.traits(id);
+        if let Some(value) = self.recall(id) {
+            return Ok(value);
+        }
         self.spend()?;
-        let value = if let Some(outside) = hoist {
-            let saved = (self.scope, self.mask, self.rows, self.outside, std::mem::take(&mut self.facts));
-            (self.scope, self.mask, self.rows, self.outside) = (outside, TRUE, 1, None);
-            let wider = std::mem::take(&mut self.wider);
-            let value = self.lower(id);
-            self.wider = wider;
-            (self.scope, self.mask, self.rows, self.outside, self.facts) = saved;
-            value?
-        } else {
-            self.lower(id)?
+        // What reads no variable is worked out before the outermost loop, or the batch of a deferred program.
+        if traits.free.is_empty() && traits.guarded && self.nested > 0 {
+            let value = self.model.constant(id)?.map_or(Value::UNDEFINED, |value| self.number(value));
+            self.remember(id, TRUE, value);
+            return Ok(value);
+        }
+        let Some(outside) = self.outside.filter(|_| traits.free.is_empty() && !self.is_tracked()) else {
+            let value = self.lower(id)?;
+            self.remember(id, if self.depends_on_mask(id) { self.mask } else { TRUE }, value);
+            return Ok(value);
         };
-        self.env.remember(key, value);
-        Ok(value)
+        let saved = (self.scope, self.mask, self.rows, self.outside, std::mem::take(&mut self.facts));
+        (self.scope, self.mask, self.rows, self.outside) = (outside, TRUE, 1, None);
+        let wider = std::mem::take(&mut self.wider);
+        let value = self.lower(id).inspect(|&value| self.remember(id, TRUE, value));
+        self.wider = wider;
+        (self.scope, self.mask, self.rows, self.outside, self.facts) = saved;
+        value
+    }
+
+    /// What an expression was lowered to, for these rows among others.
+    pub(super) fn recall(&self, id: ExprId) -> Option<Value> {
+        let stamp = self.env.stamp(&self.model.spec.exprs.traits(id).free);
+        let under = |mask| self.env.memo.get(&(id, mask, stamp)).filter(|it| self.graph.is_inside(self.scope, it.1));
+        let narrower = || self.wider.iter().chain([&self.mask]).filter(|&&mask| mask != TRUE).find_map(|&it| under(it));
+        let &(value, _) = under(TRUE).or_else(|| self.depends_on_mask(id).then(narrower)?)?;
+        Some(value.when(self.assuming(value.defined)))
+    }
+
+    pub(super) fn remember(&mut self, id: ExprId, mask: NodeId, value: Value) {
+        let stamp = self.env.stamp(&self.model.spec.exprs.traits(id).free);
+        self.env.memo.insert((id, mask, stamp), (value, self.scope));
     }
 
     pub fn exprs(&mut self, ids: &[ExprId]) -> Result<Vec<Value>, Error> {
@@ -43,7 +63,11 @@ impl Lowerer<'_> {
     fn expr_if(&mut self, condition: NodeId, id: ExprId) -> Result<Value, Error> {
         let (outer, wider) = (self.mask, self.wider.len());
         self.restrict(condition);
-        let value = if condition == FALSE { Ok(Value::UNDEFINED) } else { self.expr(id) };
+        let value = match condition {
+            FALSE => Ok(Value::UNDEFINED),
+            TRUE => self.expr(id),
+            _ => self.rare_expr(id),
+        };
         self.mask = outer;
         self.wider.truncate(wider);
         value

@@ -9,6 +9,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use smallvec::{SmallVec, smallvec};
 
+use super::Postponed;
 use crate::machine::program::{Combine, Kernel, Load, Lookup, Rows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,6 +35,10 @@ pub enum Kind {
     Lane(ScopeId),
     /// The final value of an accumulator.
     Cell(usize),
+    /// The operands are a mask and the inputs.
+    Deferred(Box<Postponed>),
+    /// Where the operand, which is deferred, is defined.
+    HasValue,
 }
 
 pub struct Node {
@@ -54,6 +59,8 @@ pub struct Scope {
     pub children: Vec<ScopeId>,
     /// The accumulators of the reduction that this scope is the body of.
     pub cells: Vec<usize>,
+    /// A guess at how many rows it has for each of its parent's.
+    pub turns: u64,
     attached: bool,
     /// Of the tallest node that it, or a scope inside it, needs.
     height: u32,
@@ -104,6 +111,14 @@ impl Graph {
         &self.scopes[id.0 as usize]
     }
 
+    /// Whether a scope is `outer`, or lies in it.
+    pub fn is_inside(&self, mut scope: ScopeId, outer: ScopeId) -> bool {
+        while scope.0 > outer.0 {
+            scope = self.scope(scope).parent;
+        }
+        scope == outer
+    }
+
     pub fn add(&mut self, kind: Kind, operands: &[NodeId]) -> NodeId {
         let hash = FixedState::default().hash_one((&kind, operands));
         let same = |&(other, id): &(u64, NodeId)| {
@@ -134,7 +149,7 @@ impl Graph {
     fn add_scope(&mut self, parent: ScopeId, rows: Rows, operands: Operands, attached: bool) -> ScopeId {
         let depth = self.scopes.get(parent.0 as usize).map_or(0, |parent| parent.depth + 1);
         let (outputs, children, cells) = Default::default();
-        self.scopes.push(Scope { parent, depth, rows, operands, outputs, children, cells, attached, height: 0 });
+        self.scopes.push(Scope { parent, depth, rows, operands, outputs, children, cells, turns: 1, attached, height: 0 });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
@@ -146,6 +161,10 @@ impl Graph {
         let id = self.add_scope(parent, rows, key.2.clone(), false);
         self.known_scopes.insert(key, id);
         id
+    }
+
+    pub fn expect_turns(&mut self, scope: ScopeId, turns: u64) {
+        self.scopes[scope.0 as usize].turns = turns;
     }
 
     /// The scope in which the last operand of a [`Rows::Steps`] scope, the next value, is computed.

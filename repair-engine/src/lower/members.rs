@@ -59,7 +59,7 @@ impl Lowerer<'_> {
         Ok(match model.spec.exprs[place] {
             Expr::Var(it) => it == var && self.graph.as_constant(start.node) == Some(0),
             Expr::Binary(BinaryOp::Sub, it, origin)
-                if as_var(model.spec, it) == Some(var) && !model.analysis.exprs[origin].free.contains(&var) =>
+                if as_var(model.spec, it) == Some(var) && !model.spec.exprs.traits(origin).free.contains(&var) =>
             {
                 let origin = self.expr(origin)?;
                 origin.node == start.node && (origin.defined == start.defined || origin.defined == TRUE)

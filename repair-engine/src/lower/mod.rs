@@ -3,6 +3,8 @@
 //! A [`Lowerer`] stands in a scope, a loop of the plan, with a mask of the rows that still count there.
 //! Lowering a query moves it inward; [`Lowerer::emit`] hands the rows to a sink.
 
+mod defer;
+mod env;
 mod expr;
 pub mod graph;
 mod members;
@@ -15,9 +17,10 @@ mod simplify;
 pub mod tracked;
 mod value;
 
-use foldhash::HashMap;
 use spec_lang::typed::{ExprId, VarId};
 
+pub use self::defer::Postponed;
+use self::env::Env;
 use self::graph::{Graph, Kind, NodeId, Operands, Output, ROOT, ScopeId, TRUE};
 use self::tracked::Tracker;
 pub use self::value::Value;
@@ -51,32 +54,14 @@ pub struct Lowerer<'a> {
     outside: Option<ScopeId>,
     /// A load that is not to be made, and the value that stands in for it.
     stand_in: Option<(ExprId, Value)>,
+    /// Whether heavy expressions may wait until a row needs them, and inside how many such this one lies.
+    may_defer: bool,
+    nested: u8,
+    /// How many more steps the expression under way may take before it is deferred after all.
+    patience: Option<usize>,
     steps: usize,
     /// For an incremental check.
     pub tracker: Option<Box<Tracker>>,
-}
-
-/// The values of variables, and of the expressions lowered under them.
-#[derive(Default)]
-pub struct Env {
-    vars: Vec<(VarId, Value)>,
-    memo: HashMap<(ExprId, NodeId), Value>,
-    memo_order: Vec<(ExprId, NodeId)>,
-}
-
-impl Env {
-    pub fn get(&self, var: VarId) -> Option<Value> {
-        self.vars.iter().rev().find(|(bound, _)| *bound == var).map(|(_, value)| *value)
-    }
-
-    pub fn bind(&mut self, var: VarId, value: Value) {
-        self.vars.push((var, value));
-    }
-
-    fn remember(&mut self, key: (ExprId, NodeId), value: Value) {
-        self.memo.insert(key, value);
-        self.memo_order.push(key);
-    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -96,6 +81,9 @@ impl<'a> Lowerer<'a> {
             rows: 1,
             outside: None,
             stand_in: None,
+            may_defer: false,
+            nested: 0,
+            patience: None,
             steps: 0,
             tracker: None,
         }
@@ -128,25 +116,22 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn finish(&self) -> Result<Program, Error> {
-        if self.graph.tallest > MOST_HEIGHT {
-            return Err(Error::Budget("too deep an expression"));
-        }
-        Ok(schedule::schedule(&self.graph))
+        self.within_height().map(|()| schedule::schedule(&self.graph, &[]))
+    }
+
+    fn within_height(&self) -> Result<(), Error> {
+        if self.graph.tallest > MOST_HEIGHT { Err(Error::Budget("too deep an expression")) } else { Ok(()) }
     }
 
     /// Lowers one query of several, and comes back to where it started.
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
-        let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
-        let wider = self.wider.len();
+        let (vars, facts, wider) = (self.env.vars.len(), self.facts.len(), self.wider.len());
         let result = lower(self);
         self.wider.truncate(wider);
         (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
         self.facts.truncate(facts);
-        for key in self.env.memo_order.drain(memo..) {
-            self.env.memo.remove(&key);
-        }
         result
     }
 
@@ -160,9 +145,9 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers with no variable in sight, and stays where that leads.
     pub fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let outer = std::mem::take(&mut self.env);
+        let outer = std::mem::take(&mut self.env.vars);
         let result = lower(self);
-        self.env = outer;
+        self.env.vars = outer;
         result
     }
 
@@ -172,6 +157,7 @@ impl<'a> Lowerer<'a> {
 
     fn spend(&mut self) -> Result<(), Error> {
         self.steps += 1;
-        if self.steps > MOST_STEPS { Err(Error::Budget("too large a plan")) } else { Ok(()) }
+        self.patience = self.patience.map(|left| left.saturating_sub(1));
+        if self.steps > MOST_STEPS || self.patience == Some(0) { Err(Error::Budget("too large a plan")) } else { Ok(()) }
     }
 }

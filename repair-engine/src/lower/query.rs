@@ -3,7 +3,7 @@
 use spec_lang::typed::{Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, Source, Steps, VarId};
 
 use super::Lowerer;
-use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
+use super::graph::{FALSE, Kind, NodeId, Operands, ROOT, TRUE};
 use super::value::Value;
 use crate::Error;
 use crate::analysis::as_var;
@@ -11,6 +11,9 @@ use crate::machine::program::{Lookup, Rows};
 
 /// Work above this weight is worth packing the surviving rows together for.
 const WORTH_PACKING: u32 = 24;
+
+/// A guess, where nothing is known.
+const ROWS_IN_A_LOOP: u64 = 16;
 
 /// Told of rows that a clause cannot read: their mask, and the index of the clause.
 pub type Unreadable<'f, 'a> = &'f mut dyn FnMut(&mut Lowerer<'a>, NodeId, usize);
@@ -72,10 +75,11 @@ impl<'a> Lowerer<'a> {
         if self.mask == FALSE {
             return Ok(Value::UNDEFINED);
         }
-        if self.model.analysis.exprs[id].weight > WORTH_PACKING && !self.flat {
+        if self.model.spec.exprs.traits(id).weight > WORTH_PACKING && !self.flat && self.recall(id).is_none() {
             self.pack();
         }
-        self.expr(id)
+        // Only a scan of a whole source is sure to bring rows.
+        if self.mask != TRUE || self.graph.scope(self.scope).depth > 1 { self.rare_expr(id) } else { self.expr(id) }
     }
 
     pub fn all_defined(&mut self, values: &[Value]) -> NodeId {
@@ -112,14 +116,25 @@ impl<'a> Lowerer<'a> {
         self.pack();
         self.outside.get_or_insert(self.scope);
         let constant = |index: usize| self.graph.as_constant(operands[index]);
-        self.rows = self.rows.saturating_mul(match rows {
+        // Without better knowledge, a larger image has more of everything.
+        let by_size = self.hull().1 as u64 >> 15;
+        let turns = match rows {
             Rows::Tuples(relation, 0) => self.model.tuples(relation).len() as u64,
             Rows::Range if let Some((start, end)) = constant(0).zip(constant(1)) => end.abs_diff(start),
-            Rows::Delta(_) => self.hull().1 as u64 >> 15,
-            _ => 16,
-        });
+            Rows::Range if self.is_scanning_range() => (by_size / self.rows.max(1)).max(ROWS_IN_A_LOOP),
+            Rows::Delta(_) => by_size,
+            _ => ROWS_IN_A_LOOP,
+        };
+        self.rows = self.rows.saturating_mul(turns);
         self.scope = self.graph.child(self.scope, rows, operands);
+        self.graph.expect_turns(self.scope, turns);
         (0..count).map(|index| self.graph.add(Kind::Column(self.scope, index), &[])).collect()
+    }
+
+    /// Whether the one loop around here is over a range. A loop in that is likely to be over a table's parts.
+    fn is_scanning_range(&self) -> bool {
+        let around = std::iter::successors(Some(self.scope), |&it| (it != ROOT).then(|| self.graph.scope(it).parent));
+        around.map(|it| self.graph.scope(it).rows).filter(|&rows| rows != Rows::Filter).eq([Rows::Range])
     }
 
     fn unify(&mut self, var: VarId, value: Value) {
@@ -233,6 +248,15 @@ impl<'a> Lowerer<'a> {
             return Ok(vec![Value::UNDEFINED; known.len()]);
         }
         let key: Operands = known.iter().flatten().map(|value| value.node).collect();
+        // A look-up that happens once costs more than a scan, which needs no index and can be split.
+        if matched != 0 && self.may_defer && self.nested == 0 && self.outside.is_none() {
+            let columns = self.expand(Rows::Tuples(relation, 0), &[], known.len());
+            let tuple = self.columns_of(relation, &columns)?;
+            for (&value, known) in tuple.iter().zip(known) {
+                known.iter().for_each(|&known| self.require_equal(value, known));
+            }
+            return Ok(tuple);
+        }
         let columns = self.expand(Rows::Tuples(relation, matched), &key, known.len());
         self.columns_of(relation, &columns)
     }

@@ -27,7 +27,7 @@ struct Totals {
 /// Accumulators that the rows of inner loops add to.
 struct Reduction {
     body: ScopeId,
-    /// The row of the outer scope; the root has only one.
+    /// The row of the outer scope; the root of a program that was not deferred has only one.
     lane: Option<NodeId>,
 }
 
@@ -43,8 +43,8 @@ impl Lowerer<'_> {
         {
             return Ok(answer);
         }
-        let mut weight = self.model.analysis.exprs[value].weight;
-        query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.analysis.exprs[expr].weight));
+        let mut weight = self.model.spec.exprs.traits(value).weight;
+        query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.spec.exprs.traits(expr).weight));
         let totals = match self.turns(query)?.filter(|turns| turns.len() == 1 || weight <= UNROLL_WEIGHT) {
             Some(turns) => self.unrolled(kind, query, value, &turns)?,
             None if kind == Aggregate::Exists
@@ -133,8 +133,8 @@ impl Lowerer<'_> {
         let (outer, mut bounds) = (self.unrolled, None);
         self.unrolled *= turns.len().max(1) as i64;
         // Without anything to guard, the result does not depend on who asks, and so can be shared.
-        let mut guarded = self.model.analysis.exprs[value].guarded;
-        query.for_each_expr(&mut |expr| guarded |= self.model.analysis.exprs[expr].guarded);
+        let mut guarded = self.depends_on_mask(value);
+        query.for_each_expr(&mut |expr| guarded |= self.depends_on_mask(expr));
         let guarded = guarded || turns.contains(&None);
         for turn in turns {
             let mut unreadable = totals.unreadable;
@@ -268,7 +268,7 @@ impl Lowerer<'_> {
 
     fn reduction(&mut self, valid: NodeId) -> Reduction {
         let mask = self.graph.and(self.mask, valid);
-        let lane = (self.scope != ROOT).then(|| self.graph.add(Kind::Lane(self.scope), &[]));
+        let lane = (self.scope != ROOT || self.nested > 0).then(|| self.graph.add(Kind::Lane(self.scope), &[]));
         Reduction { body: self.graph.reduction(self.scope, mask), lane }
     }
 

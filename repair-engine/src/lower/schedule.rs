@@ -1,19 +1,20 @@
 //! The physical plan: decides in which loop each node is computed, and gives it a column.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Kind, Node, NodeId, Output, ROOT, ScopeId, TRUE};
-use crate::machine::program::{Action, Block, Child, Kernel, Lookup, Program, Queue, Reg, Rows, Step};
+use crate::machine::program::{Action, Block, Child, Deferred, Kernel, Lookup, Program, Queue, Reg, Rows, Step};
 
 /// A block this long gains more from full batches than it costs to queue its rows.
 const STEPS_TO_QUEUE: usize = 16;
-/// A guess, for deciding whether threads pay.
-const ROWS_IN_A_LOOP: u64 = 16;
 
-pub fn schedule(graph: &Graph) -> Program {
+/// The root returns `results`, the first of which is a mask.
+pub fn schedule(graph: &Graph, results: &[NodeId]) -> Program {
     let mut scheduler = Scheduler { graph, frames: Vec::new(), cells: 0, slots: HashMap::default(), queues: 0 };
-    let (root, _, columns) = scheduler.block(ROOT, false, None);
+    let (root, _, columns) = scheduler.block(ROOT, false, results);
     Program { root, columns, cells: scheduler.cells, queues: scheduler.queues }
 }
 
@@ -37,6 +38,8 @@ struct Frame {
     /// The most columns that a child needs.
     below: usize,
     reductions: Vec<ScopeId>,
+    /// The second result of each deferred node.
+    has_value: HashMap<NodeId, Reg>,
 }
 
 impl Frame {
@@ -54,10 +57,10 @@ impl Frame {
 
 impl Scheduler<'_> {
     /// The block, the parent's registers that it imports, and the columns that it and its children need.
-    fn block(&mut self, id: ScopeId, reduces: bool, result: Option<NodeId>) -> (Block, Vec<Reg>, usize) {
+    fn block(&mut self, id: ScopeId, reduces: bool, results: &[NodeId]) -> (Block, Vec<Reg>, usize) {
         let (scope, level) = (self.graph.scope(id), self.frames.len());
-        let (block, values, sources, reductions) = Default::default();
-        self.frames.push(Frame { scope: id, block, values, sources, below: 0, reductions });
+        let (block, values, sources, reductions, has_value) = Default::default();
+        self.frames.push(Frame { scope: id, block, values, sources, below: 0, reductions, has_value });
         for (output, operands) in &scope.outputs {
             let (action, operands) = match *output {
                 Output::Emit(sink) if operands[0] == TRUE => (Action::Emit { sink, masked: false }, &operands[1..]),
@@ -70,12 +73,13 @@ impl Scheduler<'_> {
         for &child in &scope.children {
             self.enter(level, child, reduces);
         }
-        if let Some(result) = result {
-            let inputs = self.all(level, &[result], 0);
+        if !results.is_empty() {
+            let inputs = self.all(level, results, usize::from(id == ROOT));
             self.frames[level].push(Action::Return, inputs);
         }
         let Frame { mut block, sources, below, .. } = self.frames.remove(level);
         block.columns.resize(block.columns.len().max(1), None);
+        join_loads(&mut block.steps);
         reuse_registers(&mut block);
         let columns = block.registers + below;
         (block, sources, columns)
@@ -89,20 +93,20 @@ impl Scheduler<'_> {
         };
         let mut inputs = self.all(level, operands, usize::from(scope.rows == Rows::Filter));
         let (waiting, mut columns) = (self.frames.split_off(level + 1), 0);
-        let mut build = |id, reduces, result| {
-            let (block, sources, needed) = self.block(id, reduces, result);
+        let mut build = |id, reduces, results: &[NodeId]| {
+            let (block, sources, needed) = self.block(id, reduces, results);
             inputs.extend(sources);
             columns = needed.max(columns);
             block
         };
-        let stepper = next.map(|next| build(graph.cursor_of(id), true, Some(next)));
-        let block = build(id, reduces, None);
+        let stepper = next.map(|next| build(graph.cursor_of(id), true, &[next]));
+        let block = build(id, reduces, &[]);
         self.frames.extend(waiting);
         let weight = block.steps.iter().fold(1_u64, |weight, step| {
             weight.saturating_add(match &step.action {
                 Action::Compute(_) => 1,
-                Action::Enter(child) if child.rows == Rows::Filter => child.weight,
-                Action::Enter(child) => child.weight.saturating_mul(ROWS_IN_A_LOOP),
+                Action::Enter(child) => child.weight.saturating_mul(child.turns),
+                Action::Deferred(_) => 30,
                 _ => 6,
             })
         });
@@ -117,7 +121,7 @@ impl Scheduler<'_> {
             Rows::Repeat(first, count) => Rows::Repeat(self.slots[&first], count),
             rows => rows,
         };
-        let child = Child { rows, splits: !reduces, weight, queue, stepper, block };
+        let child = Child { rows, splits: !reduces, weight, turns: scope.turns, queue, stepper, block };
         let frame = &mut self.frames[level];
         frame.below = frame.below.max(columns);
         frame.push(Action::Enter(Box::new(child)), inputs);
@@ -140,7 +144,7 @@ impl Scheduler<'_> {
         let is_mask = !imported
             && match kind {
                 Kind::Compute(kernel) => kernel.gives_mask(),
-                kind => matches!(kind, Kind::Lookup(Lookup::Contains(_) | Lookup::AnyByte(_))),
+                kind => matches!(kind, Kind::HasValue | Kind::Lookup(Lookup::Contains(_) | Lookup::AnyByte(_))),
             };
         let reg = if let (&Kind::Compute(Kernel::Fill(value)), true) = (kind, as_mask) {
             self.frames[level].push(Action::Compute(Kernel::Fill(-(value & 1))), SmallVec::new())
@@ -168,6 +172,9 @@ impl Scheduler<'_> {
         if level == 0 || node.home == Some(scope) || matches!(node.kind, Kind::Compute(Kernel::Fill(_))) {
             return false;
         }
+        if node.kind == Kind::HasValue {
+            return self.comes_from_parent(level, node.operands[0]);
+        }
         if node.home.is_none() || node.operands.is_empty() || self.graph.scope(scope).rows != Rows::Filter {
             return true;
         }
@@ -194,6 +201,19 @@ impl Scheduler<'_> {
             Kind::Cell(cell) => {
                 self.reduce(level, self.graph.cells[*cell].body);
                 Action::Finish(self.slots[cell])
+            }
+            Kind::Deferred(postponed) => {
+                let mut inputs = self.all(level, &node.operands, 1);
+                let frame = &mut self.frames[level];
+                let has_value = frame.push(Action::Compute(Kernel::NoRows), SmallVec::new());
+                inputs.push(has_value);
+                frame.has_value.insert(id, has_value);
+                let deferred = Deferred { postponed: (**postponed).clone(), program: OnceLock::new() };
+                return frame.push(Action::Deferred(deferred.into()), inputs);
+            }
+            Kind::HasValue => {
+                self.need(level, node.operands[0], false);
+                return self.frames[level].has_value[&node.operands[0]];
             }
             &Kind::Column(_, index) => {
                 let frame = &mut self.frames[level];
@@ -224,6 +244,21 @@ impl Scheduler<'_> {
             self.cells += 1;
         }
         self.enter(level, body, true);
+    }
+}
+
+/// Moves the loads through one index together, so that each record is fetched once for all of them.
+fn join_loads(steps: &mut Vec<Step>) {
+    let mut firsts = HashMap::default();
+    let mut place = |(index, step): (usize, &Step)| match step.action {
+        Action::Load(load) => *firsts.entry((step.inputs[0], load.scale)).or_insert(index),
+        _ => index,
+    };
+    let places: Vec<_> = steps.iter().enumerate().map(&mut place).collect();
+    if !places.is_sorted() {
+        let mut placed: Vec<_> = places.into_iter().zip(std::mem::take(steps)).collect();
+        placed.sort_by_key(|(place, _)| *place);
+        steps.extend(placed.into_iter().map(|(_, step)| step));
     }
 }
 

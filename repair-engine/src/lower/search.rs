@@ -25,7 +25,7 @@ impl Lowerer<'_> {
         // The test is lowered for a byte that stands for any, to see what is left of it.
         let (word, position) = (self.input(usize::MAX).node, self.input(usize::MAX - 1));
         let byte = Value::between(self.graph.extract(word, 0, 255), 0, 255);
-        let outer = self.stand_in.replace((element, byte));
+        let outer = (self.stand_in.replace((element, byte)), std::mem::take(&mut self.wider));
         let test = self.unnoted(|this| {
             let mut readable = true;
             this.mask = TRUE;
@@ -33,7 +33,7 @@ impl Lowerer<'_> {
             let passes = this.head(rest, &[value], None, &mut |_, _, _| readable = false)?[0];
             Ok(readable.then(|| this.graph.and(this.mask, passes.node)))
         });
-        self.stand_in = outer;
+        (self.stand_in, self.wider) = outer;
         let Some(set) = test?.filter(|&test| test != FALSE).and_then(|test| self.graph.bytes_passing(test, word))
         else {
             return Ok(None);
@@ -47,7 +47,7 @@ impl Lowerer<'_> {
     /// The load of the byte at `index` of a string, and the address of the string.
     fn element(&self, query: &Query, value: ExprId, index: VarId) -> Option<(ExprId, ExprId)> {
         let (spec, mut roots, mut found) = (self.model.spec, vec![value], None);
-        let varies = |expr| self.model.analysis.exprs[expr].free.contains(&index);
+        let varies = |expr| self.model.spec.exprs.traits(expr).free.contains(&index);
         query.for_each_expr(&mut |expr| roots.push(expr));
         for_each_within(spec, roots, |id, expr| {
             if let Expr::Load(place) = expr

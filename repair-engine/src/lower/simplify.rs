@@ -165,6 +165,10 @@ impl Graph {
             (_, Some(_), None) if commutes => self.op(op, b, a),
             (Op::Sub, _, Some(b)) => self.affine(a, 1, b.wrapping_neg()),
             (Op::Sub, Some(a), _) => self.affine(b, -1, a),
+            (Op::Sub, ..) if self.as_affine(a).0 == self.as_affine(b).0 => {
+                let negated = self.affine(b, -1, 0);
+                self.sum(a, negated)
+            }
             (Op::Mul, _, Some(b)) => self.affine(a, b, 0),
             (Op::Shl, _, Some(b @ 0..64)) => self.affine(a, 1 << b, 0),
             (Op::Shr, _, Some(b @ 0..64)) => self.extract(a, b as u32, -1),

@@ -262,7 +262,7 @@ impl Lowerer<'_> {
     /// rows for which the comparison turns.
     fn compare_with_total(&mut self, op: BinaryOp, sides: [ExprId; 2]) -> Result<Option<Value>, Error> {
         let (model, zero) = (self.model, self.number(0));
-        let is_closed = sides.map(|side| model.analysis.exprs[side].free.is_empty());
+        let is_closed = sides.map(|side| model.spec.exprs.traits(side).free.is_empty());
         let (closed, open) = (usize::from(is_closed[1]), usize::from(is_closed[0]));
         let has_many_rows = self.tracker.as_ref().is_some_and(|tracker| tracker.has_many_rows);
         if closed == open || !has_many_rows || is_fixed(model.spec, sides[closed]) {

@@ -10,7 +10,7 @@ use crate::machine::program::Op;
 const NEAR: i64 = 1024;
 
 /// The result of an expression. Where `defined` is 0, `node` is junk and the bounds say nothing.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     pub node: NodeId,
     /// Always 0 or 1.

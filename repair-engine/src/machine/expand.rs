@@ -49,10 +49,12 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
         match self.child.rows {
             Rows::Filter => return self.filter(rows),
             Rows::Range => {
-                for row in 0..rows {
+                let mut row = if part.is_some() { 0 } else { self.push_short_ranges(0..rows) };
+                while row < rows {
                     let (start, end) = (self.operand(0)[row], self.operand(1)[row]);
                     let part = part.clone().unwrap_or(0..range_len(start, end));
                     self.push_run(row, &[start.wrapping_add(part.start as i64)], part.end - part.start)?;
+                    row = self.push_short_ranges(row + 1..rows);
                 }
             }
             Rows::Tuples(relation, matched) => {
@@ -142,6 +144,29 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
             self.columns[to as usize].values[..rows].copy_from_slice(&self.parent[from as usize].values[..rows]);
         }
         self.machine.block(&self.child.block, self.columns, rows, self.may_split)
+    }
+
+    /// Adds the ranges of these rows without a branch on their lengths, and returns the first that is long or does not fit.
+    fn push_short_ranges(&mut self, rows: Range<usize>) -> usize {
+        const SHORT: usize = 16;
+        let (starts, ends) = (self.operand(0), self.operand(1));
+        let mut out = self.child.block.columns[0].map(|reg| &mut self.columns[reg as usize].values);
+        let mut len = self.len;
+        let stop = rows.clone().find(|&row| {
+            let (start, count) = (starts[row % LANES], range_len(starts[row % LANES], ends[row % LANES]));
+            if count > SHORT as u64 || len > LANES - SHORT {
+                return true;
+            }
+            self.origins[len..len + SHORT].fill(row as u8);
+            if let Some(out) = &mut out {
+                out[len] = start;
+                (1..count as usize).for_each(|step| out[len + step] = start + step as i64);
+            }
+            len += count as usize;
+            false
+        });
+        self.len = len;
+        stop.unwrap_or(rows.end)
     }
 
     fn scan(&mut self, origin: usize, tuples: &Tuples, part: Range<u64>) -> Result<(), Error> {
@@ -277,11 +302,11 @@ pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) ->
         }
         _ => return Vec::new(),
     };
-    let least = (WORK_TO_SPLIT / child.weight).max(16);
+    let least = (WORK_TO_SPLIT / child.weight).max(2);
     if rows < least || rayon::current_num_threads() == 1 {
         return Vec::new();
     }
-    let count = (2 * rows / least).min(4 * rayon::current_num_threads() as u64);
+    let count = (2 * rows / least).min(8 * rayon::current_num_threads() as u64);
     let cut = |index: u64| {
         let at = (u128::from(extent) * u128::from(index) / u128::from(count)) as u64;
         tuples.map_or(at, |tuples| tuples.start_of_group(at))

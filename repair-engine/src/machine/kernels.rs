@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::hint::{black_box, select_unpredictable};
 
-use super::program::{Action, Kernel, Op, Reg, Step};
+use super::program::{Action, Combine, Kernel, Op, Reg, Step};
 
 /// Rows in a batch: enough to hide dispatch, few enough for a block's columns to stay in the first cache.
 pub const LANES: usize = 256;
@@ -139,6 +139,7 @@ dispatched! {
             let x = step.inputs.first().map_or(&ZEROS, |&reg| sources.get(reg));
             match *kernel {
                 Kernel::Fill(value) => each(out, rows, x, x, |_, _| value),
+                Kernel::NoRows => logic(out, x, x, |_, _| 0),
                 Kernel::Lane => count_from(&mut out[..rows], 0),
                 Kernel::Binary(op) => binary(op, out, rows, x, input(1), |b| b),
                 Kernel::With(op, b) => binary(op, out, rows, x, x, |_| b),
@@ -176,6 +177,31 @@ dispatched! {
             }
         }
         steps.len()
+    }
+}
+
+dispatched! {
+    /// Joins the picked values to the totals that `lanes` gives, which never go down; without them, to the first.
+    pub fn accumulate(combine: Combine, picks: &Picks, values: &[i64], lanes: Option<&Values>, totals: &mut Values) {
+        let lane = |row: usize| lanes.map_or(0, |lanes| lanes[row % LANES] as usize % LANES);
+        if combine == Combine::With(Op::Add) && lane(0) == lane(values.len() - 1) {
+            let part = |(values, &word): (&[i64], &u64)| {
+                let picked = values.iter().zip(&BITS).map(|(&value, &bit)| if word as i64 & bit != 0 { value } else { 0 });
+                picked.fold(0, i64::wrapping_add)
+            };
+            totals[lane(0)] = values.chunks(64).zip(picks).map(part).fold(totals[lane(0)], i64::wrapping_add);
+            return;
+        }
+        for (word, &picked) in picks.iter().enumerate() {
+            for row in ones(picked).map(|bit| 64 * word + bit) {
+                let total = &mut totals[lane(row)];
+                *total = match combine {
+                    Combine::Replace => values[row],
+                    Combine::With(Op::Add) => total.wrapping_add(values[row]),
+                    Combine::With(op) => op.apply(*total, values[row]),
+                };
+            }
+        }
     }
 }
 

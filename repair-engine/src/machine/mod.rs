@@ -1,6 +1,7 @@
 //! The batch interpreter: the one evaluator behind checks, reports and repairs.
 
 pub mod crc;
+mod deferred;
 mod expand;
 mod host;
 pub mod kept;
@@ -20,8 +21,8 @@ use smallvec::{SmallVec, smallvec};
 use spec_lang::typed::{WalkFact, WalkId};
 
 use self::expand::Batcher;
-use self::kernels::{Column, LANES, Sources, compute, pick, pick_all};
-use self::program::{Action, Block, Child, Combine, Program, Reg, Rows};
+use self::kernels::{Column, LANES, Sources, accumulate, compute, pick, pick_all};
+use self::program::{Action, Block, Child, Program, Reg, Rows};
 pub use self::reader::Reader;
 pub use self::sink::{Batch, Collector, RowLists};
 pub use self::strings::hash_strings;
@@ -109,8 +110,8 @@ impl<C: Collector> Machine<'_, C> {
                     continue;
                 }
                 Action::Load(load) => {
-                    let (sources, out) = Sources::split(columns, step.output);
-                    self.reader.load(*load, &sources.get(step.inputs[0])[..rows], out)?;
+                    steps = &steps[self.reader.load_all(*load, steps, columns, rows)?..];
+                    continue;
                 }
                 Action::Lookup(lookup) => {
                     let (sources, out) = Sources::split(columns, step.output);
@@ -134,15 +135,9 @@ impl<C: Collector> Machine<'_, C> {
                 Action::Begin(cell) => self.cells[*cell].values[..rows].copy_from_slice(&input(0)[..rows]),
                 Action::Accumulate(cell, combine) => {
                     let lanes = (step.inputs.len() > 2).then(|| input(2));
-                    let (cell, values) = (&mut self.cells[*cell].values, input(1));
-                    sink::for_each_pick(&pick(input(0), rows), |row| {
-                        let slot = &mut cell[lanes.map_or(0, |lanes| lanes[row] as usize % LANES)];
-                        *slot = match combine {
-                            Combine::With(op) => op.apply(*slot, values[row]),
-                            Combine::Replace => values[row],
-                        };
-                    });
+                    accumulate(*combine, &pick(input(0), rows), &input(1)[..rows], lanes, &mut self.cells[*cell].values);
                 }
+                Action::Deferred(deferred) => self.deferred(deferred, step, columns, rows)?,
                 Action::Return => {}
                 Action::Finish(cell) => {
                     columns[step.output as usize].values[..rows].copy_from_slice(&self.cells[*cell].values[..rows]);

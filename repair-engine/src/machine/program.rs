@@ -1,9 +1,12 @@
 //! What the machine runs: nested blocks of operators over short columns.
 
+use std::sync::OnceLock;
+
 use smallvec::SmallVec;
 use spec_lang::typed::{Crc, ExternId, RelationId, Target, WalkFact, WalkId};
 
 use super::kept::{Listing, Question};
+use crate::lower::Postponed;
 
 /// A column of a block.
 pub type Reg = u32;
@@ -26,6 +29,13 @@ pub struct Block {
     pub columns: Vec<Option<Reg>>,
     /// Where the values that come from the parent go.
     pub imports: Vec<Reg>,
+}
+
+impl Block {
+    /// Where one of the values that it returns is left.
+    pub fn result(&self, index: usize) -> Reg {
+        self.steps.last().map_or(0, |last| last.inputs[index])
+    }
 }
 
 pub struct Step {
@@ -53,8 +63,15 @@ pub enum Action {
     Accumulate(usize, Combine),
     /// Copies an accumulator to the output.
     Finish(usize),
-    /// Ends a block whose caller reads the input.
+    /// Takes a mask, the inputs of the program, and an empty mask, in which it sets the rows that get a value.
+    Deferred(Box<Deferred>),
+    /// Ends a block whose caller reads the inputs.
     Return,
+}
+
+pub struct Deferred {
+    pub postponed: Postponed,
+    pub program: OnceLock<Program>,
 }
 
 pub struct Child {
@@ -64,6 +81,8 @@ pub struct Child {
     pub splits: bool,
     /// Roughly how many pure operations one of its rows costs, inner loops included.
     pub weight: u64,
+    /// A guess at how many rows it has for each of its parent's.
+    pub turns: u64,
     /// Where the few rows that pass a filter wait for a full batch.
     pub queue: Option<Queue>,
     /// For [`Rows::Steps`], the block that returns the value after each. Its imports come before the child's.
@@ -105,6 +124,8 @@ pub enum Rows {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
     Fill(i64),
+    /// An empty mask.
+    NoRows,
     /// The row's number in its batch.
     Lane,
     Binary(Op),

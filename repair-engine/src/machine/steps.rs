@@ -46,7 +46,7 @@ impl<C: Collector> Machine<'_, C> {
             active += usize::from(start < ends[row]);
         }
         let (mut found, mut rows) = (Vec::new(), Vec::new());
-        let result = stepper.steps.last().map_or(0, |last| last.inputs[0] as usize);
+        let result = stepper.result(0) as usize;
         while active > 0 {
             found.extend_from_slice(&cursors[..active]);
             rows.extend_from_slice(&origins[..active]);

@@ -27,40 +27,40 @@ struct Walker {
 impl<'a> Model<'a> {
     pub fn build(&mut self, needed: &Table<RelationId, bool>) -> Result<(), Error> {
         let spec = self.spec;
-        for level in &self.analysis.levels {
-            let mut level = level.clone();
-            for stratum in &mut level {
+        let levels = &self.analysis.levels;
+        let (mut seeds, mut plans) = (Vec::from_iter(levels.iter().map(|_| Vec::new())), Vec::new());
+        for level in levels {
+            let mut recursions = Vec::new();
+            for stratum in level.iter().filter(|it| it.relations.iter().any(|&relation| needed[relation])) {
+                let (mut stratum, mut variants) = (stratum.clone(), Vec::new());
                 stratum.relations.retain(|&relation| needed[relation]);
                 stratum.walks.retain(|&walk| needed[spec.walks[walk].visited]);
-                stratum.rules.retain(|&rule| needed[filled_by(spec, &spec.rules[rule])]);
-            }
-            let strata = || level.iter().filter(|stratum| !stratum.relations.is_empty());
-            let mut walkers = Vec::new();
-            for &id in strata().flat_map(|stratum| &stratum.walks) {
-                walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
-            }
-            let (mut seeds, mut recursions) = (Vec::new(), Vec::new());
-            for stratum in strata() {
-                let mut variants = Vec::new();
-                for &id in &stratum.rules {
-                    let atoms = recursive_atoms(spec, stratum, &spec.rules[id]);
+                for &id in stratum.rules.iter().filter(|&&rule| needed[filled_by(spec, &spec.rules[rule])]) {
+                    let atoms = recursive_atoms(spec, &stratum, &spec.rules[id]);
                     let streamed =
                         matches!(spec.rules[id].target, Target::Relation(it) if self.analysis.streamed[it].is_some());
                     // Rows that are unreadable show only where a rule runs once, as written.
                     self.doubtful[id] = streamed || atoms.len() > 1 || atoms.iter().any(|atom| atom.clause > 0);
                     match atoms.is_empty() {
                         _ if streamed => {}
-                        true => seeds.push((id, None)),
+                        true => seeds[self.analysis.runs_at[id]].push((id, None)),
                         false => variants.extend(atoms.into_iter().map(|atom| (id, Some(atom)))),
                     }
                 }
                 recursions.push((stratum, variants));
             }
+            plans.push(recursions);
+        }
+        for (seeds, recursions) in seeds.into_iter().zip(plans).filter(|it| !it.0.is_empty() || !it.1.is_empty()) {
+            let mut walkers = Vec::new();
+            for &id in recursions.iter().flat_map(|(stratum, _)| &stratum.walks) {
+                walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
+            }
             let program = self.lower_rules(None, &seeds)?;
             let derived = self.derive(&program, &seeds)?;
             self.add(derived, &mut walkers)?;
             for (stratum, variants) in recursions {
-                self.saturate(stratum, &variants, &mut walkers)?;
+                self.saturate(&stratum, &variants, &mut walkers)?;
                 for &relation in stratum.relations.iter().filter(|&&it| self.analysis.streamed[it].is_none()) {
                     self.relations[relation].complete();
                 }
@@ -79,7 +79,7 @@ impl<'a> Model<'a> {
     }
 
     fn lower_rules(&self, stratum: Option<&Stratum>, variants: &[Variant]) -> Result<Program, Error> {
-        let mut lowerer = Lowerer::new(self, false);
+        let mut lowerer = Lowerer::new(self, false).deferring();
         for (index, (id, atom)) in variants.iter().enumerate() {
             lowerer.branch(|lowerer| {
                 let rule = &self.spec.rules[*id];
@@ -87,7 +87,12 @@ impl<'a> Model<'a> {
                 let skip = stratum.zip(atom.as_ref()).map(|(stratum, atom)| self.drive(lowerer, stratum, atom, None));
                 let skip = skip.transpose()?.flatten();
                 let head = match self.as_range(rule) {
-                    Some((clauses, bounds)) => lowerer.head(clauses, &bounds, skip, &mut unreadable)?,
+                    Some((clauses, bounds)) => {
+                        let mut bounds = lowerer.head(clauses, &bounds, skip, &mut unreadable)?;
+                        let is_single = bounds[0].high < i64::MAX && lowerer.graph.affine(bounds[0].node, 1, 1) == bounds[1].node;
+                        bounds.truncate(if is_single { 1 } else { 2 });
+                        bounds
+                    }
                     None => lowerer.rule(rule, skip, &mut unreadable)?,
                 };
                 lowerer.emit(2 * index, lowerer.mask, head.iter().map(|value| value.node));
@@ -199,6 +204,9 @@ impl<'a> Model<'a> {
     }
 
     fn saturate(&mut self, stratum: &Stratum, variants: &[Variant], walkers: &mut [Walker]) -> Result<(), Error> {
+        if stratum.walks.is_empty() && stratum.relations.iter().all(|&it| self.relations[it].delta.is_empty()) {
+            return Ok(());
+        }
         let program = self.lower_rules(Some(stratum), variants)?;
         let mut chain = self.chain(stratum, variants)?;
         loop {

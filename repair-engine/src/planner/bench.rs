@@ -130,7 +130,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
     pub fn refresh(&self, env: &Env) -> Result<Env, Error> {
         let mut env = env.clone();
         for index in 0..env.0.len() {
-            if let Some(value) = self.model.analysis.definitions[env.0[index].0]
+            if let Some(value) = self.model.analysis.clauses(self.spec).definitions[env.0[index].0]
                 && self.eval().can_evaluate(value, &env)
             {
                 env.0[index].1 = self.eval().value(value, &env)?;

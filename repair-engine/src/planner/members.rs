@@ -186,7 +186,7 @@ impl<'a> Bench<'a, '_, '_> {
         for &(expr, value) in wanted {
             as_var(self.spec, expr).filter(|&var| !env.has(var)).inspect(|&var| env.set(var, Some(value)));
         }
-        let loops = self.model.analysis.without_filters(clauses);
+        let loops = self.model.analysis.clauses(self.spec).without_filters(clauses);
         // A row that yields nothing now is the best host: nothing is displaced.
         let (mut idle, mut busy) = (Vec::new(), Vec::new());
         for row in self.eval().rows(loops, &env, MOST_HOSTS)? {

@@ -45,7 +45,7 @@ const MOST_EVIDENCE_ROUNDS: usize = 4;
 pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     let Setting { spec, analysis, options } = setting;
     let (mut overlay, mut history) = (Overlay::new(memory), History::default());
-    let mut patched = setting.patch(&mut overlay, &mut history)?;
+    let mut patched = setting.patch(&mut overlay, &mut history)?.findings;
     let (mut before, mut checks) = (Report::default(), 0);
     loop {
         let start = overlay.fork();
@@ -108,7 +108,7 @@ fn rounds(
         // A later check must find no patch to apply either.
         match setting.patch(&mut snapshot.fork(), &mut History::default()) {
             Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
-            Ok(patches) if !patches.is_empty() => break End::Stuck(remaining(patches)?),
+            Ok(patched) if !patched.findings.is_empty() => break End::Stuck(remaining(patched.findings)?),
             other => drop(other?),
         }
         patch = snapshot.patch()?;

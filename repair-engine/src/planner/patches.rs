@@ -3,13 +3,13 @@
 
 use repair_store::{Memory, Overlay};
 use spec_lang::Spec;
-use spec_lang::typed::{Clause, Constraint, Moment};
+use spec_lang::typed::{Clause, ConstId, Constraint, Moment, Table};
 
 use super::bench::Bench;
 use super::original::Original;
 use super::pools::Pools;
 use super::round::{History, Round};
-use crate::analysis::{Analysis, read_by_constraint, reads_model};
+use crate::analysis::{Analysis, read_by_constraint};
 use crate::check::{Origin, Violated, require, verify_identity, violations};
 use crate::explain::{Writer, finding};
 use crate::model::Model;
@@ -24,14 +24,20 @@ pub struct Setting<'a> {
     pub options: &'a Options,
 }
 
+pub struct Patched {
+    pub findings: Vec<Finding>,
+    /// Those of the patched bytes, if they have been worked out.
+    pub consts: Table<ConstId, Option<i64>>,
+}
+
 impl Setting<'_> {
-    /// Applies each patch that is violated, in order, and returns what they found.
-    pub fn patch(self, overlay: &mut Overlay, history: &mut History) -> Result<Vec<Finding>, Error> {
+    /// Applies each patch that is violated, in order.
+    pub fn patch(self, overlay: &mut Overlay, history: &mut History) -> Result<Patched, Error> {
         let patches = self.spec.constraints.iter().filter_map(|(id, constraint)| match constraint.moment {
             Moment::Patch(requirements) => Some((Origin::Constraint(id), constraint, requirements)),
             _ => None,
         });
-        let (mut patches, mut findings) = (patches.peekable(), Vec::new());
+        let (mut patches, mut findings, mut consts) = (patches.peekable(), Vec::new(), Table::default());
         // The constants hold until something is written.
         while patches.peek().is_some() {
             let snapshot = overlay.fork();
@@ -43,17 +49,20 @@ impl Setting<'_> {
                 if is_ruled_out(&model, constraint)? {
                     continue;
                 }
-                model.fill_only(&read_by_constraint(self.spec, constraint))?;
+                model.fill_only(&read_by_constraint(self.spec, constraint, false))?;
                 let violated = violations(&model, &[origin])?;
                 let Some(first) = violated.first() else { continue };
+                model.fill_only(&read_by_constraint(self.spec, constraint, true))?;
                 findings.push(finding(Probe::new(&model).plain(), &mut Writer::default(), first, self.options.detail)?);
                 if self.mend(&model, &violated, overlay, history)? {
+                    model.consts = Table::default();
                     break;
                 }
             }
+            consts = model.consts;
         }
         overlay.verify()?;
-        Ok(findings)
+        Ok(Patched { findings, consts })
     }
 
     /// Follows the evidence that a model's bytes hold. Returns whether there was any.
@@ -81,7 +90,7 @@ impl Setting<'_> {
 /// Whether a first condition that needs no model is false, as it is for most patches on most images.
 fn is_ruled_out(model: &Model, patch: &Constraint) -> Result<bool, Error> {
     match patch.query.clauses.first() {
-        Some(&Clause::Filter(test)) if !reads_model(model.spec, test) => {
+        Some(&Clause::Filter(test)) if !model.spec.exprs.traits(test).reads_model => {
             Probe::new(model).plain().is((test, false), &Env::default())
         }
         _ => Ok(false),

@@ -22,7 +22,7 @@ impl<'a> Bench<'a, '_, '_> {
         let Some(at) = self.deeper(at.with(env)).filter(|_| !goal.is_empty()) else { return Ok(Vec::new()) };
         match self.spec.exprs[id] {
             Expr::Load(ref place) => self.assign(place, goal, at),
-            Expr::Var(var) => match self.model.analysis.definitions[var] {
+            Expr::Var(var) => match self.model.analysis.clauses(self.spec).definitions[var] {
                 Some(value) if self.eval().can_evaluate(value, env) => self.steer(value, goal, at),
                 _ => Ok(Vec::new()),
             },
@@ -53,7 +53,7 @@ impl<'a> Bench<'a, '_, '_> {
                     Ok(this.eval().value(id, &this.refresh(env)?)?.is_some_and(|it| goal.contains(&it)))
                 };
                 let mut ways = self.then(ways, |this| this.by(reached))?;
-                if ways.is_empty() || [a, b].iter().all(|&side| !self.model.analysis.exprs[side].free.is_empty()) {
+                if ways.is_empty() || [a, b].iter().all(|&side| !self.model.spec.exprs.traits(side).free.is_empty()) {
                     ways.extend(self.bisect(id, goal, at)?);
                 }
                 Ok(ways)
@@ -196,7 +196,7 @@ impl<'a> Bench<'a, '_, '_> {
             return Ok(Vec::new());
         }
         match self.spec.exprs[id] {
-            Expr::Var(var) => operands.extend(self.model.analysis.definitions[var]),
+            Expr::Var(var) => operands.extend(self.model.analysis.clauses(self.spec).definitions[var]),
             Expr::If(condition, then, otherwise) => {
                 operands.extend([condition, if eval.is((condition, true), at.env)? { then } else { otherwise }]);
             }

@@ -121,7 +121,7 @@ impl Lowerer<'_> {
             // Each result holds a copy of every part.
             self.exprs().spend(kinds.len());
             self.draft.exprs.within_limits(self.ast[init_node].span)?;
-            results.push(Value::Scalar(kind, self.exprs().add(Expr::Fold(Fold { pick, ..fold.clone() }))));
+            results.push(Value::Scalar(kind, self.exprs().add(Expr::Fold(Fold { pick, ..fold.clone() }.into()))));
         }
         Ok(self.tuple_of(results))
     }

@@ -252,7 +252,7 @@ impl Lowerer<'_> {
 
     fn search_rows(&mut self, left: NodeId, collection: &Collection, right: NodeId) -> Fallible<ExprId> {
         let mut query = Query::default();
-        self.scoped(|this| this.for_clause(left, collection, right, false, &mut query.clauses))?;
+        self.scoped(|this| this.for_clause(left, collection, right, None, &mut query.clauses))?;
         let found = self.exprs().int(1);
         Ok(self.exprs().add(Expr::Aggregate(Aggregate::Exists, query, found)))
     }

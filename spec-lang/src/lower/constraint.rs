@@ -1,6 +1,7 @@
 //! Constraints, preconditions and signatures.
 
 use super::Lowerer;
+use super::binders::Binders;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, printable};
 use crate::draft::words;
@@ -17,8 +18,8 @@ impl<'a> Lowerer<'a> {
         let expand = |this: &mut Self, query| this.expanded_constraint(written, name.clone(), query, span);
         let expansions = match written.demand {
             // Rows of different alternatives would not be compared.
-            ast::Demand::Unique { .. } => vec![self.query(&written.clauses).and_then(|query| expand(self, query))?],
-            _ => self.expansions(&written.clauses, expand)?,
+            ast::Demand::Unique { .. } => vec![self.query_with(Binders::Shared(0), &written.clauses).and_then(|query| expand(self, query))?],
+            _ => self.shared_expansions(&written.clauses, expand)?,
         };
         self.draft.constraints.push(expansions);
         Ok(())

@@ -4,6 +4,7 @@
 //! given up at its first error, and those that use it are given up in silence.
 
 mod aggregate;
+mod binders;
 mod call;
 mod checksum;
 mod collection;
@@ -67,6 +68,7 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         pointees: HashMap::default(),
         heaps: Vec::new(),
         root_layouts: Vec::new(),
+        shared_vars: HashMap::default(),
         constraint_names: HashSet::default(),
         stages: 0,
         requirements: 0,
@@ -122,6 +124,8 @@ struct Lowerer<'a> {
     heaps: Vec<HeapNames>,
     /// The field, the type and the address of each root.
     root_layouts: Vec<(FieldId, LayoutId, ExprId)>,
+    /// The variables of rules and constraints, by their place in the query, their name and their origin.
+    shared_vars: HashMap<(usize, String, binders::Origin), VarId>,
     constraint_names: HashSet<String>,
     /// How many `stage` and `require` declarations come before the one being defined.
     stages: usize,

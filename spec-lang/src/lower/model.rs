@@ -198,7 +198,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn rule(&mut self, clauses: &[NodeId], head: NodeId, from: Option<NodeId>, span: Span) -> Fallible<()> {
-        let rules = self.expansions(clauses, |this, query| {
+        let rules = self.shared_expansions(clauses, |this, query| {
             this.rule_head(head, from).map(|(target, head)| Rule { query, target, head, span })
         })?;
         for rule in rules {

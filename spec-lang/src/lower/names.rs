@@ -284,8 +284,12 @@ impl<'a> Lowerer<'a> {
     /// Binds a name to a new variable.
     pub(super) fn bind_var(&mut self, name: Name, kind: Kind) -> Fallible<VarId> {
         let var = self.draft.new_var(self.ast.word(name));
+        self.bind_to(name, kind, var).map(|()| var)
+    }
+
+    pub(super) fn bind_to(&mut self, name: Name, kind: Kind, var: VarId) -> Fallible<()> {
         let value = Value::Scalar(kind, self.exprs().var(var));
-        self.bind(name, value).map(|()| var)
+        self.bind(name, value)
     }
 
     pub(super) fn in_scope(&self) -> &[(Symbol, Local)] {

@@ -1,6 +1,7 @@
 //! Clauses. They are parsed as expressions; a new name to the left of `in` makes one a `for`.
 
 use super::Lowerer;
+use super::binders::{Binders, Origin};
 use super::collection::Collection;
 use super::names::{Definition, Local};
 use super::value::{Kind, Value};
@@ -13,7 +14,11 @@ use crate::typed::{BinaryOp, Clause, ExprId, Pattern, Query, Source, Steps, VarI
 impl<'a> Lowerer<'a> {
     /// Lowers clauses that must be one query, and leaves their variables in scope.
     pub(super) fn query(&mut self, nodes: &[NodeId]) -> Fallible<Query> {
-        let (mut clauses, mut choices) = (Vec::with_capacity(nodes.len()), Choices::new(Columns::Inlined));
+        self.query_with(Binders::Fresh, nodes)
+    }
+
+    pub(super) fn query_with(&mut self, binders: Binders, nodes: &[NodeId]) -> Fallible<Query> {
+        let (mut clauses, mut choices) = (Vec::with_capacity(nodes.len()), Choices::new(Columns::Inlined, binders));
         for &node in nodes {
             self.clauses(&[node], &mut choices, &mut clauses)?;
             if choices.has_others() {
@@ -47,7 +52,7 @@ impl<'a> Lowerer<'a> {
             && let Some(name) = self.ast.as_name(call.callee)
         {
             match (self.ast.word(name), call.result, self.declared_as(name.symbol)) {
-                ("steps", Some(_), _) | ("steps", _, None) => return self.steps(left, right, call, clauses),
+                ("steps", Some(_), _) | ("steps", _, None) => return self.steps((left, right), call, &mut choices.binders, clauses),
                 (_, _, Some(Definition::View(view))) => {
                     return self.view_clause(left, right, (name, view, call), choices, clauses);
                 }
@@ -57,29 +62,35 @@ impl<'a> Lowerer<'a> {
         match self.ast[node].syntax {
             Syntax::Let(name, definition) => {
                 let value = self.value(definition)?;
-                let value = self.capture(name, value, |var, expr| clauses.push(Clause::Let(var, expr)))?;
+                let value = self.map_value(value, self.ast.word(name), |this, expr, name| {
+                    let var = this.variable(&mut choices.binders, name, Origin::Value(expr));
+                    clauses.push(Clause::Let(var, expr));
+                    Ok(this.exprs().var(var))
+                })?;
                 self.bind(name, value)
             }
             Syntax::Infix(Infix::In, left, right) if self.ast.parts(left).iter().any(|&part| self.binds(part)) => {
                 let collection = self.collection(right)?;
-                self.for_clause(left, &collection, right, true, clauses)
+                self.for_clause(left, &collection, right, Some(&mut choices.binders), clauses)
             }
             _ => self.bool(node).map(|condition| clauses.push(Clause::Filter(condition))),
         }
     }
 
     /// `left in steps(cursor in range => next)`.
-    fn steps(&mut self, left: NodeId, source: NodeId, call: &Call, clauses: &mut Vec<Clause>) -> Fallible<()> {
+    fn steps(&mut self, (left, source): (NodeId, NodeId), call: &Call, binders: &mut Binders, clauses: &mut Vec<Clause>) -> Fallible<()> {
         if let (&[argument], Some(next_node)) = (call.arguments.as_slice(), call.result)
             && let Syntax::Infix(Infix::In, cursor, range) = self.ast[argument].syntax
             && let Some(cursor) = self.ast.as_name(cursor)
             && let Collection::Range(start, end) = self.collection(range)?
         {
-            let (cursor, next) = self.scoped(|this| Ok((this.bind_var(cursor, Kind::Int)?, this.int(next_node)?)))?;
+            let var = self.variable(binders, self.ast.word(cursor), Origin::Cursor(start, end));
+            let next = self.scoped(|this| this.bind_to(cursor, Kind::Int, var).and_then(|()| this.int(next_node)))?;
             self.without_model(next, next_node, "the next step")?;
             self.binder(left)?;
-            let (patterns, _) = self.patterns(&[left], &[Kind::Int], true, false)?;
-            clauses.push(Clause::For(patterns, Source::Steps(Steps { start, end, cursor, next })));
+            let steps = Source::Steps(Steps { start, end, cursor: var, next });
+            let (patterns, _) = self.patterns(&[left], &[Kind::Int], Some(binders), &steps)?;
+            clauses.push(Clause::For(patterns, steps));
             return Ok(());
         }
         self.fail(source, "`steps` is written `steps(p in start..end => next)`")
@@ -101,19 +112,19 @@ impl<'a> Lowerer<'a> {
         self.ast.as_name(part).filter(|&name| self.is_new(name))
     }
 
-    /// `left in source`. New names bind only if `may_bind`; `_` always does.
+    /// `left in source`. New names bind only if there are `binders`; `_` always does.
     pub(super) fn for_clause(
         &mut self,
         left: NodeId,
         collection: &Collection,
         source: NodeId,
-        may_bind: bool,
+        binders: Option<&mut Binders>,
         clauses: &mut Vec<Clause>,
     ) -> Fallible<()> {
         match *collection {
             Collection::Tuples(ref tuples) => {
                 let parts = self.columns_of(left, tuples.kinds.len(), source)?;
-                let (patterns, filters) = self.patterns(&parts, &tuples.kinds, may_bind, true)?;
+                let (patterns, filters) = self.patterns(&parts, &tuples.kinds, binders, &Source::Relation(tuples.relation))?;
                 clauses.push(Clause::For(tuples.complete(patterns, Pattern::Match), Source::Relation(tuples.relation)));
                 clauses.extend(filters);
             }
@@ -122,7 +133,7 @@ impl<'a> Lowerer<'a> {
                 if parts.len() > 2 {
                     return self.fail(left, "a walk gives `node` or `(position, node)`");
                 }
-                let (mut patterns, filters) = self.patterns(&parts, &[Kind::Int; 2], may_bind, false)?;
+                let (mut patterns, filters) = self.patterns(&parts, &[Kind::Int; 2], binders, &Source::Walk(walk, key))?;
                 if patterns.len() == 1 {
                     patterns.insert(0, Pattern::Bind(self.draft.new_var("")));
                 }
@@ -131,12 +142,12 @@ impl<'a> Lowerer<'a> {
             }
             Collection::Range(start, end) => {
                 let parts = self.columns_of(left, 1, source)?;
-                let (patterns, _) = self.patterns(&parts, &[Kind::Int], may_bind, false)?;
+                let (patterns, _) = self.patterns(&parts, &[Kind::Int], binders, &Source::Range(start, end))?;
                 clauses.push(Clause::For(patterns, Source::Range(start, end)));
             }
             Collection::List(_) | Collection::Sequence(_) => {
                 self.columns_of(left, 1, source)?;
-                self.for_elements(self.ast.as_name(left), collection, source, clauses)?;
+                self.for_elements(self.ast.as_name(left), collection, source, binders.unwrap_or(&mut Binders::Fresh), clauses)?;
             }
         }
         Ok(())
@@ -148,15 +159,20 @@ impl<'a> Lowerer<'a> {
         name: Option<Name>,
         collection: &Collection,
         source: NodeId,
+        binders: &mut Binders,
         clauses: &mut Vec<Clause>,
     ) -> Fallible<()> {
-        let index = self.draft.new_var(name.map_or("", |name| self.ast.word(name)));
+        let index = self.variable(binders, name.map_or("", |name| self.ast.word(name)), Origin::Position);
         let (position, first) = (self.exprs().var(index), self.exprs().int(0));
         let (count, element) = self.nth(collection, position, source)?;
         clauses.push(Clause::For(vec![Pattern::Bind(index)], Source::Range(first, count)));
         let Some(name) = name else { return Ok(()) };
         let mut named = Vec::new();
-        let element = self.capture(name, element, |var, expr| named.push((var, expr)))?;
+        let element = self.map_value(element, self.ast.word(name), |this, expr, name| {
+            let var = this.variable(binders, name, Origin::Element(expr, matches!(collection, Collection::Sequence(_))));
+            named.push((var, expr));
+            Ok(this.exprs().var(var))
+        })?;
         if let Collection::Sequence(_) = collection {
             self.defined_vars.extend(named.iter().map(|&(var, _)| var));
             self.elements.extend(named.iter().copied());
@@ -170,15 +186,18 @@ impl<'a> Lowerer<'a> {
         &mut self,
         parts: &[NodeId],
         kinds: &[Kind],
-        may_bind: bool,
-        may_match: bool,
+        variables: Option<&mut Binders>,
+        source: &Source,
     ) -> Fallible<(Vec<Pattern>, Vec<Clause>)> {
         let mut binders: Vec<Option<VarId>> = Vec::with_capacity(parts.len());
-        for (&part, &kind) in parts.iter().zip(kinds) {
-            binders.push(match self.new_name(part) {
-                Some(name) if may_bind => Some(self.bind_var(name, kind)?),
-                _ => matches!(self.ast[part].syntax, Syntax::Wildcard).then(|| self.draft.new_var("")),
-            });
+        let (may_bind, may_match, mut fresh) = (variables.is_some(), matches!(source, Source::Relation(_)), Binders::Fresh);
+        let variables = variables.unwrap_or(&mut fresh);
+        for (column, (&part, &kind)) in parts.iter().zip(kinds).enumerate() {
+            let name = self.new_name(part).filter(|_| may_bind);
+            let word = name.map(|name| self.ast.word(name)).or(matches!(self.ast[part].syntax, Syntax::Wildcard).then_some(""));
+            let var = word.map(|word| self.variable(variables, word, Origin::Column(source.clone(), column)));
+            name.zip(var).map_or(Ok(()), |(name, var)| self.bind_to(name, kind, var))?;
+            binders.push(var);
         }
         self.defined_vars.extend(binders.iter().flatten());
         let (mut patterns, mut filters) = (Vec::with_capacity(parts.len()), Vec::new());

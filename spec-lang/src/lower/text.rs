@@ -6,7 +6,6 @@ use super::names::{Definition, Meaning};
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible};
 use crate::draft::{decimal, words};
-use crate::exprs::loops_over_model;
 use crate::limits::MAX_TEXT_DEPTH;
 use crate::syntax::ast::{Call, Function, NodeId, NumberFormat, Parameter, Syntax};
 use crate::typed::{BinaryOp, Bytes, ExprId, Label, LabelId, Text};
@@ -145,7 +144,7 @@ impl Lowerer<'_> {
                 }
                 Text::Join(query, each) => {
                     query.for_each_expr(&mut |expr| found.push(expr));
-                    over_model |= loops_over_model(query);
+                    over_model |= query.loops_over_model();
                     open.push(each);
                 }
                 Text::Utf16(inner) | Text::Trim(inner) => open.push(inner),

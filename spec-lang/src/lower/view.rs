@@ -2,6 +2,7 @@
 //! spliced into it.
 
 use super::Lowerer;
+use super::binders::Binders;
 use super::function::ParameterType;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible};
@@ -24,6 +25,7 @@ pub struct Choices {
     made: Vec<Choice>,
     /// How many uses this expansion has met.
     met: usize,
+    pub binders: Binders,
 }
 
 struct Choice {
@@ -34,8 +36,8 @@ struct Choice {
 }
 
 impl Choices {
-    pub fn new(columns: Columns) -> Self {
-        Self { columns, made: Vec::new(), met: 0 }
+    pub fn new(columns: Columns, binders: Binders) -> Self {
+        Self { columns, made: Vec::new(), met: 0, binders }
     }
 
     /// Whether another expansion follows this one.
@@ -55,6 +57,9 @@ impl Choices {
     /// Counts like an odometer. The choices after the one that moves are dropped, since other views may follow it.
     fn advance(&mut self) -> bool {
         self.met = 0;
+        if let Binders::Shared(count) = &mut self.binders {
+            *count = 0;
+        }
         while self.made.pop_if(|choice| choice.alternative + 1 == choice.alternatives).is_some() {}
         self.made.last_mut().map(|choice| choice.alternative += 1).is_some()
     }
@@ -67,7 +72,16 @@ impl<'a> Lowerer<'a> {
         nodes: &[NodeId],
         lower: impl FnMut(&mut Self, Query) -> Fallible<T>,
     ) -> Fallible<Vec<T>> {
-        self.expand(nodes, Columns::Inlined, lower)
+        self.expand(nodes, Choices::new(Columns::Inlined, Binders::Fresh), lower)
+    }
+
+    /// Like [`Self::expansions`], for a rule or a constraint.
+    pub(super) fn shared_expansions<T>(
+        &mut self,
+        nodes: &[NodeId],
+        lower: impl FnMut(&mut Self, Query) -> Fallible<T>,
+    ) -> Fallible<Vec<T>> {
+        self.expand(nodes, Choices::new(Columns::Inlined, Binders::Shared(0)), lower)
     }
 
     /// Like [`Self::expansions`], for a loop whose body writes.
@@ -76,17 +90,17 @@ impl<'a> Lowerer<'a> {
         nodes: &[NodeId],
         lower: impl FnMut(&mut Self, Query) -> Fallible<T>,
     ) -> Fallible<Vec<T>> {
-        self.expand(nodes, Columns::Captured, lower)
+        self.expand(nodes, Choices::new(Columns::Captured, Binders::Fresh), lower)
     }
 
     fn expand<T>(
         &mut self,
         nodes: &[NodeId],
-        columns: Columns,
+        choices: Choices,
         mut lower: impl FnMut(&mut Self, Query) -> Fallible<T>,
     ) -> Fallible<Vec<T>> {
         let span = nodes.first().map_or(self.ast.start(), |&first| self.ast[first].span);
-        self.for_each_choice(span, columns, |this, choices| {
+        self.for_each_choice(span, choices, |this, choices| {
             let mut clauses = Vec::with_capacity(nodes.len());
             this.clauses(nodes, choices, &mut clauses)?;
             lower(this, Query { clauses })
@@ -96,10 +110,10 @@ impl<'a> Lowerer<'a> {
     fn for_each_choice<T>(
         &mut self,
         span: Span,
-        columns: Columns,
+        mut choices: Choices,
         mut lower: impl FnMut(&mut Self, &mut Choices) -> Fallible<T>,
     ) -> Fallible<Vec<T>> {
-        let (mut choices, mut results) = (Choices::new(columns), Vec::new());
+        let mut results = Vec::new();
         while results.len() < MAX_EXPANSIONS {
             results.push(self.scoped(|this| lower(this, &mut choices))?);
             if !choices.advance() {
@@ -185,6 +199,6 @@ impl<'a> Lowerer<'a> {
         let arguments = self.stand_ins(view.name, &view.parameters)?;
         let splice =
             |this: &mut Self, choices: &mut _| this.splice(view.name, view, &arguments, choices, &mut Vec::new());
-        self.for_each_choice(view.name.span, Columns::Inlined, splice).map(drop)
+        self.for_each_choice(view.name.span, Choices::new(Columns::Inlined, Binders::Fresh), splice).map(drop)
     }
 }

@@ -54,7 +54,7 @@ pub enum Expr {
     /// Combines `value` over the rows of a query.
     Aggregate(Aggregate, Query, ExprId),
     /// A bounded loop.
-    Fold(Fold),
+    Fold(Box<Fold>),
     /// The register of a CRC, which starts as the low bits of the operand, after it has taken some bytes.
     /// Nothing is inverted, before or after.
     Crc(Crc, ExprId, Message),

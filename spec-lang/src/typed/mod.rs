@@ -6,6 +6,7 @@
 mod declaration;
 mod expr;
 mod host;
+mod expressions;
 mod ids;
 mod query;
 mod rename;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use declaration::*;
 pub use expr::*;
 pub use host::*;
+pub use expressions::*;
 pub use ids::*;
 pub use query::*;
 pub use rename::*;
@@ -29,8 +31,10 @@ pub struct Spec {
     /// The source files, which spans point into.
     pub files: Table<FileId, SourceFile>,
     /// Every expression. Equal expressions have one id, and operands come before their users.
-    pub exprs: Table<ExprId, Expr>,
-    /// Every variable. Each binder in the source, and each inlined copy of it, has its own.
+    #[serde(bound(deserialize = "Expressions: Deserialize<'de>"))]
+    pub exprs: Expressions,
+    /// Every variable. Each binder inside an expression or a script has its own. Rules and constraints share
+    /// one where their clauses bind it in the same way.
     pub vars: Table<VarId, Var>,
     /// Every stored field or array that a [`Place`] can name.
     pub fields: Table<FieldId, Field>,

@@ -1,0 +1,134 @@
+//! Heavy expressions that only some rows need. Each becomes a program of its own, which is made when the first
+//! such row comes, and runs on those rows alone. Most of a spec is about damage, so most are never made.
+
+use spec_lang::typed::{Expr, ExprId, VarId};
+
+use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
+use super::value::Value;
+use super::{Lowerer, schedule};
+use crate::Error;
+use crate::machine::program::Program;
+use crate::model::Model;
+
+/// Where there are many rows, an expression gains more from what it shares with its neighbours.
+const MANY_ROWS: u64 = 4096;
+/// Programs share no work, so nesting them without end could take exponential time.
+const MOST_NESTED: u8 = 3;
+
+static LEAST: std::sync::LazyLock<[u32; 2]> = std::sync::LazyLock::new(|| ["FEW", "MANY"].map(|it| std::env::var(it).map_or(if it == "FEW" { 40 } else { 60 }, |it| it.parse().unwrap())));
+
+/// All that it takes to lower an expression later.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Postponed {
+    expr: ExprId,
+    /// The bounds of each variable, and where its value and its definedness come from.
+    variables: Vec<(VarId, Value, [Part; 2])>,
+    rows: u64,
+    nested: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Part {
+    Constant(i64),
+    Input(usize),
+}
+
+impl Lowerer<'_> {
+    /// Lets heavy expressions wait. The model must stay as it is until the program has run, but for recursions.
+    pub fn deferring(self) -> Self {
+        Self { may_defer: true, ..self }
+    }
+
+    fn is_worth_deferring(&self, id: ExprId) -> bool {
+        self.may_defer && self.model.spec.exprs.traits(id).weight > LEAST[0] && self.weight_left(id, 3) > LEAST[0]
+    }
+
+    /// An expression's weight, less that of the parts near its top which have been lowered already.
+    fn weight_left(&self, id: ExprId, depth: u32) -> u32 {
+        let (exprs, mut left) = (&self.model.spec.exprs, 1_u32);
+        match exprs.traits(id).weight {
+            weight @ ..=8 => weight,
+            _ if self.recall(id).is_some() => 0,
+            weight if depth == 0 || matches!(exprs[id], Expr::Aggregate(..) | Expr::Fold(_)) => weight,
+            _ => {
+                exprs[id].for_each_operand(|operand| left = left.saturating_add(self.weight_left(operand, depth - 1)));
+                left
+            }
+        }
+    }
+
+    /// Whether an expression's value may be right only for the rows in the mask.
+    pub(super) fn depends_on_mask(&self, id: ExprId) -> bool {
+        let traits = self.model.spec.exprs.traits(id);
+        traits.guarded || self.may_defer && traits.weight > LEAST[0]
+    }
+
+    /// Lowers an expression unless that takes long. Weights cannot tell, since the image's constants remove much.
+    fn if_light(&mut self, id: ExprId) -> Result<Option<Value>, Error> {
+        if self.mask == TRUE {
+            return self.expr(id).map(Some);
+        }
+        let (outer, unrolled) = (self.patience, self.unrolled);
+        let own = outer.unwrap_or(usize::MAX).min(LEAST[1] as usize);
+        self.patience = Some(own);
+        let result = self.expr(id);
+        let left = std::mem::replace(&mut self.patience, outer);
+        match (result, left) {
+            (Ok(value), _) => {
+                self.patience = outer.map(|outer| outer - (own - left.unwrap_or(0)));
+                Ok(Some(value))
+            }
+            (Err(_), Some(0)) => {
+                self.unrolled = unrolled;
+                Ok(None)
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// Like [`Self::expr`], for rows that may never come.
+    pub(super) fn rare_expr(&mut self, id: ExprId) -> Result<Value, Error> {
+        if !self.is_worth_deferring(id) {
+            return self.expr(id);
+        }
+        if self.rows >= MANY_ROWS && let Some(value) = self.if_light(id)? {
+            return Ok(value);
+        }
+        self.spend()?;
+        let (mut operands, mut variables) = (Operands::from_slice(&[self.mask]), Vec::new());
+        for &var in &self.model.spec.exprs.traits(id).free {
+            let value = self.env.get(var).unwrap_or(Value::UNDEFINED);
+            let parts = [value.node, self.assuming(value.defined)].map(|node| match self.graph.as_constant(node) {
+                Some(constant) => Part::Constant(constant),
+                None => {
+                    operands.push(node);
+                    Part::Input(operands.len() - 2)
+                }
+            });
+            variables.push((var, Value { node: FALSE, defined: FALSE, ..value }, parts));
+        }
+        let postponed = Postponed { expr: id, variables, rows: self.rows, nested: self.nested + 1 };
+        let node = self.graph.add(Kind::Deferred(postponed.into()), &operands);
+        let value = Value::any(node).when(self.graph.add(Kind::HasValue, &[node]));
+        self.remember(id, self.mask, value);
+        Ok(value)
+    }
+}
+
+impl Postponed {
+    /// A program whose root takes a batch of inputs, and returns the values and a mask of those that are defined.
+    pub fn lower(&self, model: &Model) -> Result<Program, Error> {
+        let may_defer = self.nested < MOST_NESTED;
+        let mut lowerer = Lowerer { may_defer, nested: self.nested, rows: self.rows, ..Lowerer::new(model, false) };
+        for &(var, bounds, parts) in &self.variables {
+            let [node, defined]: [NodeId; 2] = parts.map(|part| match part {
+                Part::Constant(constant) => lowerer.graph.constant(constant),
+                Part::Input(index) => lowerer.input(index).node,
+            });
+            lowerer.env.bind(var, Value { node, defined, ..bounds });
+        }
+        let value = lowerer.expr(self.expr)?;
+        lowerer.within_height()?;
+        Ok(schedule::schedule(&lowerer.graph, &[value.defined, value.node]))
+    }
+}
