@@ -27,27 +27,37 @@ pub trait Memory: Sync {
     /// Says that these bytes will be read soon, so that a cold disk can fetch them meanwhile.
     fn will_read(&self, _range: Range<u64>) {}
 
+    /// Whether these bytes all exist, and [`Memory::read`] is a quicker way to them than a window.
+    /// If not, the caller is expected to take a window.
+    fn is_far(&self, _range: Range<u64>) -> bool {
+        false
+    }
+
     /// Copies the bytes at `address` into `buffer`. Those outside every region read as zeros.
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
-        let mut done = 0;
-        while done < buffer.len() {
-            let at = address.wrapping_add(done as u64);
-            let rest = &mut buffer[done..];
-            done += match self.window(at)? {
-                Some(window) => {
-                    let bytes = &window[(at - window.start) as usize..];
-                    let len = bytes.len().min(rest.len());
-                    rest[..len].copy_from_slice(&bytes[..len]);
-                    len
-                }
-                None => {
-                    rest[0] = 0;
-                    1
-                }
-            };
-        }
-        Ok(())
+        read_windows(self, address, buffer)
     }
+}
+
+pub(crate) fn read_windows(memory: &(impl Memory + ?Sized), address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+    let mut done = 0;
+    while done < buffer.len() {
+        let at = address.wrapping_add(done as u64);
+        let rest = &mut buffer[done..];
+        done += match memory.window(at)? {
+            Some(window) => {
+                let bytes = &window[(at - window.start) as usize..];
+                let len = bytes.len().min(rest.len());
+                rest[..len].copy_from_slice(&bytes[..len]);
+                len
+            }
+            None => {
+                rest[0] = 0;
+                1
+            }
+        };
+    }
+    Ok(())
 }
 
 /// Contiguous bytes of a [`Memory`].

@@ -52,7 +52,9 @@ pub fn levels(
         }
     }
     let mut spans = spec.rules.map(|_, _| (0, 0));
-    for (level, stratum) in levels.iter().enumerate().flat_map(|(level, strata)| strata.iter().map(move |it| (level, it))) {
+    for (level, stratum) in
+        levels.iter().enumerate().flat_map(|(level, strata)| strata.iter().map(move |it| (level, it)))
+    {
         for &rule in &stratum.rules {
             let earliest = reads[rule].iter().map(|&relation| above[relation]).max().unwrap_or(0);
             spans[rule] = (if is_plain(stratum) { earliest } else { level }, level);
@@ -66,7 +68,10 @@ pub fn levels(
 fn best_company(spec: &Spec, rule: RuleId, spans: &Table<RuleId, (usize, usize)>) -> usize {
     let loops = |rule: RuleId| spec.rules[rule].query.clauses.iter().filter(|it| matches!(it, Clause::For(..)));
     let (earliest, latest) = spans[rule];
-    let others = spans.iter().filter(|&(other, span)| other != rule && earliest < latest && (earliest..=latest).contains(&span.0));
-    let shared = others.map(|(other, span)| (loops(rule).zip(loops(other)).take_while(|(a, b)| a == b).count(), span.0));
+    let others = spans
+        .iter()
+        .filter(|&(other, span)| other != rule && earliest < latest && (earliest..=latest).contains(&span.0));
+    let shared =
+        others.map(|(other, span)| (loops(rule).zip(loops(other)).take_while(|(a, b)| a == b).count(), span.0));
     shared.filter(|&(loops, _)| loops > 0).max().map_or(earliest, |(_, level)| level)
 }

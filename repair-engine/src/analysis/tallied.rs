@@ -3,7 +3,7 @@
 use spec_lang::Spec;
 use spec_lang::typed::{Aggregate, Clause, Expr, ExprId, Pattern, Query, RelationId, Source};
 
-use super::{Analysis, as_var, for_each_within};
+use super::{as_var, for_each_within};
 
 /// An aggregate that needs at most one value from the row around it.
 pub enum Tallied<'a> {
@@ -19,7 +19,7 @@ pub enum Tallied<'a> {
 }
 
 impl<'a> Tallied<'a> {
-    pub fn of(spec: &'a Spec, analysis: &Analysis, id: ExprId) -> Option<Self> {
+    pub fn of(spec: &'a Spec, id: ExprId) -> Option<Self> {
         let Expr::Aggregate(kind, ref query, value) = spec.exprs[id] else { return None };
         let (first, rest) = query.clauses.split_first()?;
         if let (Aggregate::Sum, Expr::Int(1), Clause::For(patterns, Source::Relation(relation)), []) =

@@ -211,12 +211,13 @@ impl Sinks {
         let query = origin.query(spec);
         let mut emit = |lowerer: &mut Lowerer, mask, reached, key: Option<(KeyLayout, Vec<NodeId>)>| {
             let binding = lowerer.nodes_of(bound_before(query, reached));
+            let hash = key.as_ref().map(|(layout, key)| layout.hash(lowerer, key));
             let (layout, key) = key.unzip();
             let grouped = key.iter().flatten().next().is_some_and(|&first| lowerer.is_outer_column(first));
             let duplicates = layout.map(|layout| Duplicates::new(layout, 1 + binding.len(), grouped));
             self.0.push(Sink { origin, reached, width: binding.len(), values: Vec::new(), duplicates });
             let filler = lowerer.graph.constant(0);
-            lowerer.emit(self.0.len() - 1, mask, key.into_iter().flatten().chain([filler]).chain(binding));
+            lowerer.emit(self.0.len() - 1, mask, key.into_iter().flatten().chain([filler]).chain(binding).chain(hash));
         };
         let mut unreadable = |lowerer: &mut Lowerer, mask, reached| emit(lowerer, mask, reached, None);
         let constraint = match origin {

@@ -9,9 +9,9 @@ use spec_lang::typed::{Constraint, Demand, KeyPart};
 
 use crate::Error;
 use crate::lower::Lowerer;
-use crate::lower::graph::{NodeId, TRUE};
-use crate::machine::kernels::LANES;
-use crate::machine::{Batch, Collector, Context, Reader, hash_strings};
+use crate::lower::graph::{FALSE, NodeId, TRUE};
+use crate::machine::program::{Lookup, Op};
+use crate::machine::{Batch, Collector, Context, Reader};
 use crate::model::{Model, hash};
 use crate::probe::{Env, Eval};
 
@@ -51,6 +51,18 @@ impl KeyLayout {
         self.strings > 0
     }
 
+    /// A hash of the key that these nodes make, whose upper half is the better one.
+    pub fn hash(&self, lowerer: &mut Lowerer, nodes: &[NodeId]) -> NodeId {
+        let (words, strings) = nodes.split_at(self.words);
+        let mut hash = FALSE;
+        for &word in words {
+            let high = lowerer.graph.extract(hash, 32, -1);
+            let mixed = [high, word].into_iter().fold(hash, |it, other| lowerer.graph.op(Op::Xor, it, other));
+            hash = lowerer.graph.affine(mixed, 0x5851_F42D_4C95_7F2D, 0);
+        }
+        strings.chunks(2).fold(hash, |hash, string| lowerer.look_up(Lookup::Hash, TRUE, &[hash, string[0], string[1]]))
+    }
+
     pub fn width(&self) -> usize {
         self.words + 2 * self.strings
     }
@@ -87,7 +99,7 @@ impl KeyLayout {
 /// Clearing the table for each small group would cost more than the few stale keys do.
 const KEYS_TO_CLEAR: usize = 128;
 
-/// Takes rows of a key followed by a binding.
+/// Takes rows of a key, a binding and the key's hash.
 #[derive(Default)]
 pub struct Duplicates {
     layout: KeyLayout,
@@ -124,21 +136,14 @@ impl Duplicates {
 
     pub fn accept(&mut self, batch: &Batch, memory: &dyn Memory) -> Result<(), Error> {
         let columns: SmallVec<[_; 8]> = (0..batch.width()).map(|index| batch.lanes(index)).collect();
-        let (words, strings) = columns[..self.layout.width()].split_at(self.layout.words);
-        let mut hashes = [0; LANES];
-        for word in words {
-            batch.for_each(|row| hashes[row] = hash([hashes[row] as i64, word[row]].into_iter()));
-        }
-        for &[addresses, lens] in strings.as_chunks().0 {
-            hash_strings(memory, &batch.picks, (addresses, lens), &mut hashes)?;
-        }
+        let Some((hashes, columns)) = columns.split_last() else { return Ok(()) };
         batch.try_for_each(|row| {
             if self.grouped && std::mem::replace(&mut self.group, columns[0][row]) != self.group {
                 self.forget();
             }
             let start = self.seen.len();
             self.seen.extend(columns.iter().map(|column| column[row]));
-            self.settle(start, hashes[row] as u32, memory)
+            self.settle(start, (hashes[row] >> 32) as u32, memory)
         })
     }
 

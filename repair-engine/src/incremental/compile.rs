@@ -234,7 +234,7 @@ impl Compiler<'_> {
     /// Makes room for the tallies that programs have asked for.
     pub fn reserve_tallies(&mut self) {
         while let Some(&expr) = self.tallies.get(self.store.tallies.len()) {
-            let (kind, groups) = match Tallied::of(self.model.spec, self.model.analysis, expr) {
+            let (kind, groups) = match Tallied::of(self.model.spec, expr) {
                 Some(Tallied::Rows { kind, group: Some(_), .. }) => (kind, self.store.keys_for(&[Shape::default()])),
                 Some(Tallied::Rows { kind, .. }) => (kind, self.zero),
                 _ => (Aggregate::Sum, self.zero),
@@ -250,7 +250,7 @@ impl Compiler<'_> {
             return Ok(());
         }
         let expr = self.tallies[index];
-        let (clauses, value, group) = match Tallied::of(self.model.spec, self.model.analysis, expr) {
+        let (clauses, value, group) = match Tallied::of(self.model.spec, expr) {
             Some(Tallied::Rows { query, value, group, .. }) => (query.clauses.as_slice(), value, group),
             _ => (&[][..], expr, None),
         };

@@ -14,8 +14,10 @@ use crate::model::Model;
 const MANY_ROWS: u64 = 4096;
 /// Programs share no work, so nesting them without end could take exponential time.
 const MOST_NESTED: u8 = 3;
-
-static LEAST: std::sync::LazyLock<[u32; 2]> = std::sync::LazyLock::new(|| ["FEW", "MANY"].map(|it| std::env::var(it).map_or(if it == "FEW" { 40 } else { 60 }, |it| it.parse().unwrap())));
+/// A lighter expression costs less than a program of its own.
+const LEAST_WEIGHT: u32 = 40;
+/// Where there are many rows, how many steps of lowering it takes to be worth one.
+const LEAST_STEPS: usize = 100;
 
 /// All that it takes to lower an expression later.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,13 +36,16 @@ enum Part {
 }
 
 impl Lowerer<'_> {
-    /// Lets heavy expressions wait. The model must stay as it is until the program has run, but for recursions.
+    /// For a program of many queries: lets them share what they lower, and lets heavy expressions wait.
+    /// The model must stay as it is until the program has run, but for recursions.
     pub fn deferring(self) -> Self {
         Self { may_defer: true, ..self }
     }
 
     fn is_worth_deferring(&self, id: ExprId) -> bool {
-        self.may_defer && self.model.spec.exprs.traits(id).weight > LEAST[0] && self.weight_left(id, 3) > LEAST[0]
+        self.may_defer
+            && self.model.spec.exprs.traits(id).weight > LEAST_WEIGHT
+            && self.weight_left(id, 3) > LEAST_WEIGHT
     }
 
     /// An expression's weight, less that of the parts near its top which have been lowered already.
@@ -60,7 +65,7 @@ impl Lowerer<'_> {
     /// Whether an expression's value may be right only for the rows in the mask.
     pub(super) fn depends_on_mask(&self, id: ExprId) -> bool {
         let traits = self.model.spec.exprs.traits(id);
-        traits.guarded || self.may_defer && traits.weight > LEAST[0]
+        traits.guarded || self.may_defer && traits.weight > LEAST_WEIGHT
     }
 
     /// Lowers an expression unless that takes long. Weights cannot tell, since the image's constants remove much.
@@ -69,7 +74,7 @@ impl Lowerer<'_> {
             return self.expr(id).map(Some);
         }
         let (outer, unrolled) = (self.patience, self.unrolled);
-        let own = outer.unwrap_or(usize::MAX).min(LEAST[1] as usize);
+        let own = outer.unwrap_or(usize::MAX).min(LEAST_STEPS);
         self.patience = Some(own);
         let result = self.expr(id);
         let left = std::mem::replace(&mut self.patience, outer);
@@ -91,7 +96,9 @@ impl Lowerer<'_> {
         if !self.is_worth_deferring(id) {
             return self.expr(id);
         }
-        if self.rows >= MANY_ROWS && let Some(value) = self.if_light(id)? {
+        if self.rows >= MANY_ROWS
+            && let Some(value) = self.if_light(id)?
+        {
             return Ok(value);
         }
         self.spend()?;

@@ -16,6 +16,8 @@ pub struct Env {
     stamps: HashMap<(Stamp, VarId, Value), Stamp>,
     /// By expression, mask and variables: the value, and the scope whose facts it may rest on.
     pub(super) memo: HashMap<(ExprId, NodeId, Stamp), (Value, ScopeId)>,
+    /// The keys of those that end with their branch.
+    pub(super) passing: Vec<(ExprId, NodeId, Stamp)>,
 }
 
 impl Env {

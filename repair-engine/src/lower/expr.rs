@@ -53,6 +53,7 @@ impl Lowerer<'_> {
     pub(super) fn remember(&mut self, id: ExprId, mask: NodeId, value: Value) {
         let stamp = self.env.stamp(&self.model.spec.exprs.traits(id).free);
         self.env.memo.insert((id, mask, stamp), (value, self.scope));
+        self.env.passing.extend((!self.may_defer).then_some((id, mask, stamp)));
     }
 
     pub fn exprs(&mut self, ids: &[ExprId]) -> Result<Vec<Value>, Error> {

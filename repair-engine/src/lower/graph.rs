@@ -149,7 +149,18 @@ impl Graph {
     fn add_scope(&mut self, parent: ScopeId, rows: Rows, operands: Operands, attached: bool) -> ScopeId {
         let depth = self.scopes.get(parent.0 as usize).map_or(0, |parent| parent.depth + 1);
         let (outputs, children, cells) = Default::default();
-        self.scopes.push(Scope { parent, depth, rows, operands, outputs, children, cells, turns: 1, attached, height: 0 });
+        self.scopes.push(Scope {
+            parent,
+            depth,
+            rows,
+            operands,
+            outputs,
+            children,
+            cells,
+            turns: 1,
+            attached,
+            height: 0,
+        });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 

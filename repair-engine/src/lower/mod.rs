@@ -127,7 +127,11 @@ impl<'a> Lowerer<'a> {
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
         let (vars, facts, wider) = (self.env.vars.len(), self.facts.len(), self.wider.len());
+        let passing = self.env.passing.len();
         let result = lower(self);
+        for key in self.env.passing.drain(passing..) {
+            self.env.memo.remove(&key);
+        }
         self.wider.truncate(wider);
         (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
@@ -158,6 +162,10 @@ impl<'a> Lowerer<'a> {
     fn spend(&mut self) -> Result<(), Error> {
         self.steps += 1;
         self.patience = self.patience.map(|left| left.saturating_sub(1));
-        if self.steps > MOST_STEPS || self.patience == Some(0) { Err(Error::Budget("too large a plan")) } else { Ok(()) }
+        if self.steps > MOST_STEPS || self.patience == Some(0) {
+            Err(Error::Budget("too large a plan"))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -228,7 +228,7 @@ impl Lowerer<'_> {
             Expr::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne | BinaryOp::Lt | BinaryOp::Le), a, b) => {
                 return self.compare_with_total(op, [a, b]);
             }
-            _ => match Tallied::of(model.spec, model.analysis, id) {
+            _ => match Tallied::of(model.spec, id) {
                 None => return Ok(None),
                 Some(Tallied::Len(relation)) => {
                     self.note(Space::Len(relation), zero, TRUE);

@@ -37,7 +37,9 @@ impl<C: Collector> Machine<'_, C> {
                     to => gather(to, from, &origins[..count]),
                 }
             }
+            std::mem::swap(&mut machine.reader.stage, &mut self.reader.stage);
             machine.block(&program.root, inner, count, false)?;
+            std::mem::swap(&mut machine.reader.stage, &mut self.reader.stage);
             let [defined, values] = [0, 1].map(|index| &inner[program.root.result(index) as usize].values);
             let out = &mut columns[step.output as usize].values;
             if count == rows {

@@ -7,7 +7,7 @@ use super::crc::Messages;
 use super::kernels::{LANES, Picks, keep};
 use super::program::{Feed, Lookup, NO_NODE};
 use super::sink::{for_each_pick, picked};
-use super::strings::any_byte;
+use super::strings::{any_byte, hash_strings};
 use super::{Collector, Machine};
 use crate::Error;
 
@@ -88,6 +88,11 @@ impl<C: Collector> Machine<'_, C> {
                 self.charge_bytes(picks, inputs[1])?;
                 let found = any_byte(&mut self.reader, picks, inputs[0], inputs[1], set)?;
                 out[..LANES / 64].copy_from_slice(&found.map(u64::cast_signed));
+            }
+            Lookup::Hash => {
+                self.charge_bytes(picks, inputs[2])?;
+                out[..rows].copy_from_slice(&inputs[0][..rows]);
+                hash_strings(&mut self.reader, picks, (inputs[1], inputs[2]), out)?;
             }
             Lookup::CountBetween(set) => answer(picks, out, |row| {
                 let (between, tuples) = (inputs[0][row]..inputs[1][row], model.tuples(set));

@@ -10,6 +10,7 @@ mod lookup;
 pub mod program;
 mod reader;
 mod sink;
+mod stage;
 mod steps;
 mod strings;
 
@@ -25,7 +26,6 @@ use self::kernels::{Column, LANES, Sources, accumulate, compute, pick, pick_all}
 use self::program::{Action, Block, Child, Program, Reg, Rows};
 pub use self::reader::Reader;
 pub use self::sink::{Batch, Collector, RowLists};
-pub use self::strings::hash_strings;
 use crate::Error;
 use crate::model::{Edits, Model, Run};
 
@@ -110,7 +110,7 @@ impl<C: Collector> Machine<'_, C> {
                     continue;
                 }
                 Action::Load(load) => {
-                    steps = &steps[self.reader.load_all(*load, steps, columns, rows)?..];
+                    steps = &steps[self.reader.load(*load, steps, columns, rows)?..];
                     continue;
                 }
                 Action::Lookup(lookup) => {
@@ -135,7 +135,13 @@ impl<C: Collector> Machine<'_, C> {
                 Action::Begin(cell) => self.cells[*cell].values[..rows].copy_from_slice(&input(0)[..rows]),
                 Action::Accumulate(cell, combine) => {
                     let lanes = (step.inputs.len() > 2).then(|| input(2));
-                    accumulate(*combine, &pick(input(0), rows), &input(1)[..rows], lanes, &mut self.cells[*cell].values);
+                    accumulate(
+                        *combine,
+                        &pick(input(0), rows),
+                        &input(1)[..rows],
+                        lanes,
+                        &mut self.cells[*cell].values,
+                    );
                 }
                 Action::Deferred(deferred) => self.deferred(deferred, step, columns, rows)?,
                 Action::Return => {}

@@ -280,6 +280,8 @@ pub enum Lookup {
     SameAsLiteral(Box<[u8]>),
     /// Whether any byte is in a set. Takes an address and a length, and gives a mask.
     AnyByte([u64; 4]),
+    /// Mixes a byte string into a hash. Takes the hash, an address and a length.
+    Hash,
     /// How many members of a set lie from the first input up to the second.
     CountBetween(RelationId),
     /// The first 64 of those numbers as a word, with a bit set for each member.

@@ -1,27 +1,31 @@
-//! Reading a column of values from memory.
+//! Reading columns of values and strings from memory.
 
 use repair_store::{Memory, ReadError, Window};
 use smallvec::SmallVec;
 
-use super::kernels::{Column, LANES, Picks, Sources, dispatched, is_run, ones};
+use super::kernels::{Column, LANES, Picks, dispatched, is_run, ones};
 use super::program::{Action, Load, Step};
+use super::stage::{LONGEST, PAGE, Stage};
 
+/// Fewer rows are a stray question, and take the bytes where they lie.
+const ROWS_TO_STAGE: usize = 16;
+/// So few rows at a time that their bytes stay in the first cache from one word to the next.
 const RECORDS_AT_ONCE: usize = 32;
-const PAGE: u64 = 4096;
-const ANNOUNCED: usize = 2048;
 
 /// Remembers the last few windows, so that most reads are a bounds check and a load.
 pub struct Reader<'a> {
     pub memory: &'a dyn Memory,
     windows: [Option<Window<'a>>; 4],
     oldest: usize,
-    /// Some pages that the memory has been told of, each in the slot that its number gives.
-    announced: Vec<u32>,
+    pub(super) stage: Stage,
 }
+
+/// One word of a record: its offset from the first, the bits that count, and its column.
+type Word = (usize, i64, usize);
 
 impl<'a> Reader<'a> {
     pub fn new(memory: &'a dyn Memory) -> Self {
-        Self { memory, windows: [const { None }; 4], oldest: 0, announced: Vec::new() }
+        Self { memory, windows: [const { None }; 4], oldest: 0, stage: Stage::default() }
     }
 
     fn window(&mut self, address: u64) -> Result<Option<&Window<'a>>, ReadError> {
@@ -34,99 +38,168 @@ impl<'a> Reader<'a> {
         Ok(self.windows[self.oldest].as_ref())
     }
 
-    /// Tells the memory of the pages of a scattered batch, so that a cold disk can fetch them all at once.
-    fn announce(&mut self, load: Load, indices: &[i64]) {
-        let page = |index: &i64| index.wrapping_mul(load.scale).wrapping_add(load.offset) as u64 / PAGE;
-        let slot = |page: u64| (page.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - ANNOUNCED.ilog2())) as usize;
-        let [a, b, c] = [0, indices.len() / 2, indices.len() - 1].map(|row| page(&indices[row]));
-        if a.abs_diff(b).min(b.abs_diff(c)) < indices.len() as u64 / 8 {
-            return;
+    /// Contiguous bytes around an address, and where they start. If `is_mixed`, other rows' pages may be staged.
+    #[inline]
+    fn around(&mut self, address: u64, is_mixed: bool) -> Result<(u64, &[u8]), ReadError> {
+        let page = address / PAGE;
+        if is_mixed && let Some(copied) = self.stage.find(page) {
+            return Ok((page * PAGE, self.stage.bytes(copied)));
         }
-        self.announced.resize(ANNOUNCED, u32::MAX);
-        if [a, b, c].iter().filter(|&&page| self.announced[slot(page)] == page as u32).count() > 1 {
-            return;
+        let Some(window) = self.window(address)? else { return Ok((address, &[])) };
+        if !is_mixed {
+            return Ok((window.start, window));
         }
-        let mut stretch = 0..0;
-        for page in indices.iter().map(page) {
-            if std::mem::replace(&mut self.announced[slot(page)], page as u32) == page as u32 {
-                continue;
+        let start = window.start.max(page * PAGE);
+        Ok((
+            start,
+            &window[(start - window.start) as usize..(window.end().min((page + 1) * PAGE) - window.start) as usize],
+        ))
+    }
+
+    /// Stages the pages that some rows start in, if they are far. Returns whether any row's may be staged.
+    fn prepare(&mut self, addresses: &[u64], len: u64) -> bool {
+        let samples = [0, addresses.len() / 2, addresses.len() - 1].map(|row| addresses[row] / PAGE);
+        let staged = samples.map(|page| !self.stage.is_empty() && self.stage.knows(page));
+        if staged == [true; 3] || addresses.len() < ROWS_TO_STAGE {
+            return staged.contains(&true);
+        }
+        let [first, middle, last] = samples;
+        if first <= middle && middle <= last && last - first < LONGEST.min(addresses.len() as u64 / 4) {
+            let pages =
+                first..(addresses[addresses.len() - 1].saturating_add(len.min(8) - 1) / PAGE + 1).min(first + LONGEST);
+            let is_far = self.is_far(&pages);
+            if is_far {
+                self.stage.copy(self.memory, pages);
             }
-            if page * PAGE != stretch.end {
-                self.memory.will_read(std::mem::replace(&mut stretch, page * PAGE..page * PAGE));
-            }
-            stretch.end = stretch.end.saturating_add(PAGE);
+            return is_far || staged.contains(&true);
         }
-        self.memory.will_read(stretch);
+        if !staged.contains(&true) && !samples.iter().any(|&page| self.is_far(&(page..page + 1))) {
+            return false;
+        }
+        let mut stretches: SmallVec<[std::ops::Range<u64>; 32]> = SmallVec::new();
+        for page in addresses.iter().map(|address| address / PAGE) {
+            match stretches.last_mut() {
+                Some(last) if last.contains(&page) => {}
+                _ if self.stage.knows(page) || !self.is_far(&(page..page + 1)) => {}
+                Some(last) if last.end == page && page - last.start < LONGEST => last.end += 1,
+                _ => stretches.push(page..page + 1),
+            }
+        }
+        // A cold disk can then fetch them all at once.
+        stretches.iter().for_each(|pages| self.memory.will_read(pages.start * PAGE..pages.end * PAGE));
+        for pages in stretches {
+            if !self.stage.knows(pages.start) {
+                self.stage.copy(self.memory, pages);
+            }
+        }
+        true
+    }
+
+    fn is_far(&self, pages: &std::ops::Range<u64>) -> bool {
+        pages.end.checked_mul(PAGE).is_some_and(|end| self.memory.is_far(pages.start * PAGE..end))
     }
 
     /// Runs the leading steps that load through the same index as the first, and returns how many there were.
-    pub fn load_all(&mut self, first: Load, steps: &[Step], columns: &mut [Column], rows: usize) -> Result<usize, ReadError> {
+    pub fn load(
+        &mut self,
+        first: Load,
+        steps: &[Step],
+        columns: &mut [Column],
+        rows: usize,
+    ) -> Result<usize, ReadError> {
         let index = steps[0].inputs[0];
-        let neighbour = |step: &Step| match step.action {
-            Action::Load(load) if step.inputs[0] == index && load.scale == first.scale => Some((load, step.output as usize)),
-            _ => None,
+        let near = |load: &Load| load.scale == first.scale && load.offset.abs_diff(first.offset) < PAGE / 8;
+        let loads = || {
+            steps.iter().map_while(|step| match &step.action {
+                Action::Load(load) if step.inputs[0] == index && near(load) => Some((load, step.output as usize)),
+                _ => None,
+            })
         };
-        let loads: SmallVec<[_; 16]> = steps.iter().map_while(neighbour).collect();
+        let least = loads().map(|(load, _)| load.offset).fold(first.offset, i64::min);
+        let words: SmallVec<[Word; 16]> =
+            loads().map(|(load, column)| (load.offset.abs_diff(least) as usize, keep(load), column)).collect();
+        let len = words.iter().map(|word| word.0 + 8).fold(0, usize::max);
         let indices = &columns[index as usize].values[..rows];
-        let run = (1..=4096).contains(&first.scale) && is_run(indices, 0);
-        if !run && rows >= 16 {
-            self.announce(first, indices);
+        let address = |index: i64| index.wrapping_mul(first.scale).wrapping_add(least) as u64;
+        if let [only] = *indices {
+            return self
+                .load_rows(&words, len, &[address(only)], columns, !self.stage.is_empty())
+                .map(|()| words.len());
         }
-        let is_table = run && first.scale <= 8;
-        if !is_table && rows >= 8 && self.load_records(&loads, index as usize, columns, rows)? {
-            return Ok(loads.len());
-        }
-        for &(load, output) in &loads {
-            let (sources, out) = Sources::split(columns, output as u32);
-            self.load(load, run, &sources.get(index)[..rows], out)?;
-        }
-        Ok(loads.len())
-    }
-
-    /// Reads several words of each record in one visit, if one window holds them all.
-    fn load_records(&mut self, loads: &[(Load, usize)], index: usize, columns: &mut [Column], rows: usize) -> Result<bool, ReadError> {
-        let offsets = || loads.iter().map(|(load, _)| load.offset);
-        let (least, most) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
-        let (scale, indices) = (loads[0].0.scale, &columns[index].values[..rows]);
-        let Some(window) = self.window(indices[0].wrapping_mul(scale).wrapping_add(least) as u64)? else { return Ok(false) };
-        let last = (window.len() as u64).checked_sub(most.abs_diff(least).saturating_add(8));
-        let mut starts = [0; LANES];
-        let starts = &mut starts[..rows];
-        if !last.is_some_and(|last| locate(indices, scale, least.wrapping_sub(window.start as i64), starts) <= last) {
-            return Ok(false);
-        }
-        // So few rows at a time that their bytes stay in the first cache from one word to the next.
-        let step = if loads.len() > 1 { RECORDS_AT_ONCE } else { LANES };
-        for (first, starts) in (0..).step_by(step).zip(starts.chunks(step)) {
-            for &(load, output) in loads {
-                let (bytes, keep) = (&window[load.offset.abs_diff(least) as usize..], keep(load));
-                let last = bytes.len() - 8;
-                for (out, &start) in columns[output].values[first..].iter_mut().zip(starts) {
-                    *out = bytes[(start as usize).min(last)..].first_chunk::<8>().map_or(0, widen) & keep;
-                }
+        if words.len() == 1 && first.scale == first.bytes.into() && is_run(indices, 0) {
+            let (start, size) = (address(indices[0]), rows * usize::from(first.bytes));
+            let is_mixed = !self.stage.is_empty() && self.stage.knows(start / PAGE);
+            let (from, bytes) = self.around(start, is_mixed)?;
+            if let Some(bytes) = bytes[(start - from) as usize..].get(..size) {
+                read_packed(first.bytes, bytes, &mut columns[words[0].2].values);
+                return Ok(1);
             }
         }
-        Ok(true)
+        let mut addresses = [0; LANES];
+        let addresses = &mut addresses[..rows];
+        locate(&columns[index as usize].values, first.scale, least, addresses);
+        let is_mixed = self.prepare(addresses, len as u64);
+        self.load_rows(&words, len, addresses, columns, is_mixed).map(|()| words.len())
     }
 
-    fn load(&mut self, load: Load, run: bool, indices: &[i64], out: &mut [i64]) -> Result<(), ReadError> {
+    /// Reads the words of the `len` bytes at each address.
+    fn load_rows(
+        &mut self,
+        words: &[Word],
+        len: usize,
+        addresses: &[u64],
+        columns: &mut [Column],
+        is_mixed: bool,
+    ) -> Result<(), ReadError> {
         let mut done = 0;
-        while done < indices.len() {
-            let address = indices[done].wrapping_mul(load.scale).wrapping_add(load.offset) as u64;
-            let out = &mut out[done..indices.len()];
-            let count = match self.window(address)? {
-                Some(window) if run => read_run(load, &window[(address - window.start) as usize..], out),
-                Some(window) => read_scattered(load, window, &indices[done..], out),
-                None => 0,
+        while let Some(&address) = addresses.get(done) {
+            let (start, bytes) = self.around(address, is_mixed)?;
+            let fits = (bytes.len() + 1).saturating_sub(len) as u64;
+            let rest = &addresses[done..];
+            let count = match rest {
+                [_, next, ..] if next.wrapping_sub(start) < fits => count_within(rest, start, fits),
+                _ => usize::from(address - start < fits),
             };
-            if count == 0 {
-                let mut bytes = [0; 8];
-                self.memory.read(address, &mut bytes[..load.bytes.into()])?;
-                out[0] = i64::from_le_bytes(bytes);
+            let step = if words.len() > 1 { RECORDS_AT_ONCE } else { LANES };
+            for addresses in rest[..count].chunks(step) {
+                for &(offset, keep, column) in words {
+                    let (bytes, last) = (&bytes[offset..], bytes.len() - offset - 8);
+                    for (out, address) in columns[column].values[done..].iter_mut().zip(addresses) {
+                        *out = bytes[(address.wrapping_sub(start) as usize).min(last)..]
+                            .first_chunk::<8>()
+                            .map_or(0, widen)
+                            & keep;
+                    }
+                }
+                done += addresses.len();
             }
-            done += count.max(1);
+            if count == 0 {
+                for &(offset, keep, column) in words {
+                    columns[column].values[done] =
+                        self.straddling(address.wrapping_add(offset as u64), keep, is_mixed)?;
+                }
+                done += 1;
+            }
         }
         Ok(())
+    }
+
+    /// A word that may lie in several windows, or in none.
+    #[cold]
+    fn straddling(&mut self, address: u64, keep: i64, is_mixed: bool) -> Result<i64, ReadError> {
+        let (mut word, mut done) = ([0; 8], 0);
+        while done < keep.count_ones() as usize / 8 {
+            let at = address.wrapping_add(done as u64);
+            if is_mixed && !self.stage.knows(at / PAGE) && self.is_far(&(at / PAGE..at / PAGE + 1)) {
+                self.stage.copy(self.memory, at / PAGE..at / PAGE + 1);
+            }
+            let (start, bytes) = self.around(at, is_mixed)?;
+            let rest = &bytes[(at - start) as usize..];
+            let len = rest.len().min(8 - done);
+            word[done..done + len].copy_from_slice(&rest[..len]);
+            done += len.max(1);
+        }
+        Ok(i64::from_le_bytes(word) & keep)
     }
 
     /// Visits the byte string of each picked row, in as many pieces as it has windows. It must be mapped.
@@ -139,6 +212,7 @@ impl<'a> Reader<'a> {
         lens: &[i64; LANES],
         mut visit: impl FnMut(usize, &[u8], usize),
     ) -> Result<(), ReadError> {
+        let is_mixed = self.prepare_strings(picks, addresses);
         let (mut start, mut bytes) = (0, &[][..]);
         for (word, &picked) in picks.iter().enumerate() {
             for bit in ones(picked) {
@@ -147,8 +221,10 @@ impl<'a> Reader<'a> {
                 while len > 0 {
                     let rest = bytes.get(address.wrapping_sub(start) as usize..).unwrap_or_default();
                     if rest.is_empty() {
-                        let Some(window) = self.window(address)? else { return Ok(()) };
-                        (start, bytes) = (window.start, window);
+                        (start, bytes) = self.around(address, is_mixed)?;
+                        if bytes.is_empty() {
+                            return Ok(());
+                        }
                         continue;
                     }
                     let piece = len.min(rest.len());
@@ -158,6 +234,16 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
+    }
+
+    fn prepare_strings(&mut self, picks: &Picks, addresses: &[i64; LANES]) -> bool {
+        let rows = picks.iter().take_while(|&&word| word == u64::MAX).count() * 64;
+        if rows == LANES {
+            return self.prepare(&addresses.map(i64::cast_unsigned), 1);
+        }
+        let picked: SmallVec<[u64; LANES]> =
+            super::sink::picked(picks).map(|row| addresses[row % LANES] as u64).collect();
+        !picked.is_empty() && self.prepare(&picked, 1)
     }
 
     /// Whether `len` bytes at two addresses are the same.
@@ -182,59 +268,39 @@ fn widen<const N: usize>(bytes: &[u8; N]) -> i64 {
     i64::from_le_bytes(word)
 }
 
-#[inline(always)]
-fn packed<const N: usize>(bytes: &[u8], out: &mut [i64]) -> usize {
-    let elements = bytes.as_chunks::<N>().0;
-    for (out, element) in out.iter_mut().zip(elements) {
-        *out = widen(element);
-    }
-    out.len().min(elements.len())
-}
-
-dispatched! {
-    /// Reads evenly spaced values from the start of `bytes`, and returns how many lay inside.
-    pub fn read_run(load: Load, bytes: &[u8], out: &mut [i64]) -> usize {
-        match (load.scale, load.bytes) {
-            (1, 1) => packed::<1>(bytes, out),
-            (2, 2) => packed::<2>(bytes, out),
-            (4, 4) => packed::<4>(bytes, out),
-            (8, 8) => packed::<8>(bytes, out),
-            (stride, _) => {
-                let mut count = 0;
-                for (out, word) in out.iter_mut().zip(bytes.windows(8).step_by(stride as usize)) {
-                    *out = word.first_chunk::<8>().map_or(0, widen) & keep(load);
-                    count += 1;
-                }
-                count
-            }
-        }
-    }
-}
-
-dispatched! {
-    /// Works out `index * scale + offset` for each row, and returns the greatest.
-    pub fn locate(indices: &[i64], scale: i64, offset: i64, starts: &mut [u64]) -> u64 {
-        starts.iter_mut().zip(indices).fold(0, |most, (start, index)| {
-            *start = index.wrapping_mul(scale).wrapping_add(offset) as u64;
-            most.max(*start)
-        })
-    }
-}
-
-fn keep(load: Load) -> i64 {
+fn keep(load: &Load) -> i64 {
     (u64::MAX >> (64 - 8 * u32::from(load.bytes))) as i64
 }
 
-/// Reads values until one lies outside the window, and returns how many were read.
-fn read_scattered(load: Load, window: &Window, indices: &[i64], out: &mut [i64]) -> usize {
-    let (bytes, offset, keep) = (&**window, load.offset.wrapping_sub(window.start as i64), keep(load));
-    let Some(last) = bytes.len().checked_sub(8) else { return 0 };
-    for (count, (out, index)) in out.iter_mut().zip(indices).enumerate() {
-        let at = index.wrapping_mul(load.scale).wrapping_add(offset) as usize;
-        if at > last {
-            return count;
+dispatched! {
+    /// Reads an array of numbers of so many bytes each.
+    pub fn read_packed(size: u8, bytes: &[u8], out: &mut [i64; LANES]) {
+        #[inline(always)]
+        fn packed<const N: usize>(bytes: &[u8], out: &mut [i64]) {
+            out.iter_mut().zip(bytes.as_chunks::<N>().0).for_each(|(out, element)| *out = widen(element));
         }
-        *out = bytes[at..].first_chunk::<8>().map_or(0, widen) & keep;
+        match size {
+            1 => packed::<1>(bytes, out),
+            2 => packed::<2>(bytes, out),
+            4 => packed::<4>(bytes, out),
+            _ => packed::<8>(bytes, out),
+        }
     }
-    out.len()
+}
+
+dispatched! {
+    pub fn locate(indices: &[i64; LANES], scale: i64, offset: i64, addresses: &mut [u64]) {
+        for (address, index) in addresses.iter_mut().zip(indices) {
+            *address = index.wrapping_mul(scale).wrapping_add(offset) as u64;
+        }
+    }
+}
+
+dispatched! {
+    /// How many of the leading addresses are among the `len` from `start` on.
+    pub fn count_within(addresses: &[u64], start: u64, len: u64) -> usize {
+        let is_within = |address: &u64| address.wrapping_sub(start) < len;
+        let whole = addresses.as_chunks::<16>().0.iter().take_while(|it| it.iter().fold(true, |all, it| all & is_within(it))).count();
+        16 * whole + addresses[16 * whole..].iter().take_while(|it| is_within(it)).count()
+    }
 }

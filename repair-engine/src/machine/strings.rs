@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use repair_store::{Memory, ReadError};
+use repair_store::ReadError;
 
 use super::kernels::{LANES, Picks, dispatched, ones};
 use super::reader::Reader;
@@ -78,21 +78,21 @@ dispatched! {
 
 /// Mixes the string of each picked row into its hash, in a way that does not depend on where windows end.
 pub fn hash_strings(
-    memory: &dyn Memory,
+    reader: &mut Reader,
     picks: &Picks,
     (addresses, lens): (&[i64; LANES], &[i64; LANES]),
-    hashes: &mut [u64; LANES],
+    hashes: &mut [i64; LANES],
 ) -> Result<(), ReadError> {
     let mut hash = |row: usize, bytes: &[u8], len| {
         any_block(bytes, len, |block, mask| {
             let half = |bytes: &[u8; BLOCK], index: usize| u128::from_le_bytes(bytes.as_chunks().0[index]);
             let halves: [u128; 2] = from_fn(|index| half(block, index) & half(mask, index));
-            hashes[row] = FixedState::default().hash_one((hashes[row], halves[0], halves[1]));
+            hashes[row] = FixedState::default().hash_one((hashes[row], halves[0], halves[1])) as i64;
             false
         });
     };
     let mut gathered = Vec::new();
-    Reader::new(memory).strings(picks, addresses, lens, |row, bytes, len| {
+    reader.strings(picks, addresses, lens, |row, bytes, len| {
         if len as i64 == lens[row] {
             return hash(row, bytes, len);
         }

@@ -89,7 +89,8 @@ impl<'a> Model<'a> {
                 let head = match self.as_range(rule) {
                     Some((clauses, bounds)) => {
                         let mut bounds = lowerer.head(clauses, &bounds, skip, &mut unreadable)?;
-                        let is_single = bounds[0].high < i64::MAX && lowerer.graph.affine(bounds[0].node, 1, 1) == bounds[1].node;
+                        let is_single =
+                            bounds[0].high < i64::MAX && lowerer.graph.affine(bounds[0].node, 1, 1) == bounds[1].node;
                         bounds.truncate(if is_single { 1 } else { 2 });
                         bounds
                     }

@@ -6,6 +6,7 @@ mod copy;
 mod mapping;
 mod mounts;
 mod read_ahead;
+mod visits;
 
 use std::fs::{File, Metadata};
 use std::io::{self, Seek, SeekFrom};
@@ -21,8 +22,14 @@ use rustix::io::Errno;
 use self::cache::Cache;
 use self::mapping::Mapping;
 use self::read_ahead::ReadAhead;
+use self::visits::Visits;
+use crate::memory::read_windows;
 use crate::ranges::{intersect, offsets};
 use crate::{Disk, Error, Memory, ReadError, RealDisk, Window};
+
+/// Fewer bytes are not worth a system call.
+const LEAST_TO_COPY: usize = 4096;
+const CUT_SHORT: &str = "it was cut short while being read";
 
 /// What an image is opened for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +80,7 @@ pub struct Image {
     region: Range<u64>,
     bytes: Bytes,
     read_ahead: ReadAhead,
+    visits: Visits,
 }
 
 enum Bytes {
@@ -140,6 +148,7 @@ impl Image {
             bytes: Bytes::new(&file, &metadata, len),
             region: 0..len,
             read_ahead: ReadAhead::default(),
+            visits: Visits::new(len),
             file,
             access,
             settings,
@@ -241,10 +250,26 @@ impl Memory for Image {
         }
     }
 
+    fn is_far(&self, range: Range<u64>) -> bool {
+        range.end <= self.region.end && (matches!(self.bytes, Bytes::Cached(_)) || self.visits.is_far(&range))
+    }
+
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let range = address..address.saturating_add(buffer.len() as u64);
+        if buffer.len() < LEAST_TO_COPY || range.end > self.region.end {
+            return read_windows(self, address, buffer);
+        }
+        self.visits.note_copy(&range);
+        self.file.read_exact_at(buffer, address).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => ReadError::new(address, io::Error::other(CUT_SHORT)),
+            _ => ReadError::new(address, cause),
+        })
+    }
+
     fn verify(&self) -> Result<(), ReadError> {
         let (metadata, len) = measure(&self.file).map_err(|cause| ReadError::new(0, cause))?;
         if len < self.size() {
-            return Err(ReadError::new(len, io::Error::other("it was cut short while being read")));
+            return Err(ReadError::new(len, io::Error::other(CUT_SHORT)));
         }
         if len != self.size() || Stamp::of(&metadata) != self.stamp() {
             return Err(ReadError::new(0, io::Error::other("another program is writing to it")));

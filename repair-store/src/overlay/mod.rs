@@ -12,6 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::spans::{Source, Span, Spans};
+use crate::memory::read_windows;
 use crate::ranges::{chunks, intersect, offsets, within};
 use crate::{Memory, ReadError, Window};
 
@@ -316,6 +317,26 @@ impl Memory for Overlay<'_> {
                 window.start = window.start.wrapping_sub(distance);
                 window
             }),
+        })
+    }
+
+    fn is_far(&self, range: Range<u64>) -> bool {
+        self.base.is_far(range)
+    }
+
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let range = address..address.saturating_add(buffer.len() as u64);
+        if buffer.len() < PAGE as usize || within(self.regions, range.clone()).next() != Some(range.clone()) {
+            return read_windows(self, address, buffer);
+        }
+        self.pieces(range).try_for_each(|(part, piece)| {
+            let out = &mut buffer[offsets(&part, address)];
+            match piece {
+                Piece::Dirty(bytes) => out.copy_from_slice(bytes),
+                Piece::Clean(Source::Fill(byte)) => out.fill(byte),
+                Piece::Clean(Source::Base(distance)) => self.base.read(part.start.wrapping_add(distance), out)?,
+            }
+            Ok(())
         })
     }
 

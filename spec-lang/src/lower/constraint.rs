@@ -18,7 +18,9 @@ impl<'a> Lowerer<'a> {
         let expand = |this: &mut Self, query| this.expanded_constraint(written, name.clone(), query, span);
         let expansions = match written.demand {
             // Rows of different alternatives would not be compared.
-            ast::Demand::Unique { .. } => vec![self.query_with(Binders::Shared(0), &written.clauses).and_then(|query| expand(self, query))?],
+            ast::Demand::Unique { .. } => {
+                vec![self.query_with(Binders::Shared(0), &written.clauses).and_then(|query| expand(self, query))?]
+            }
             _ => self.shared_expansions(&written.clauses, expand)?,
         };
         self.draft.constraints.push(expansions);

@@ -52,7 +52,9 @@ impl<'a> Lowerer<'a> {
             && let Some(name) = self.ast.as_name(call.callee)
         {
             match (self.ast.word(name), call.result, self.declared_as(name.symbol)) {
-                ("steps", Some(_), _) | ("steps", _, None) => return self.steps((left, right), call, &mut choices.binders, clauses),
+                ("steps", Some(_), _) | ("steps", _, None) => {
+                    return self.steps((left, right), call, &mut choices.binders, clauses);
+                }
                 (_, _, Some(Definition::View(view))) => {
                     return self.view_clause(left, right, (name, view, call), choices, clauses);
                 }
@@ -78,7 +80,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `left in steps(cursor in range => next)`.
-    fn steps(&mut self, (left, source): (NodeId, NodeId), call: &Call, binders: &mut Binders, clauses: &mut Vec<Clause>) -> Fallible<()> {
+    fn steps(
+        &mut self,
+        (left, source): (NodeId, NodeId),
+        call: &Call,
+        binders: &mut Binders,
+        clauses: &mut Vec<Clause>,
+    ) -> Fallible<()> {
         if let (&[argument], Some(next_node)) = (call.arguments.as_slice(), call.result)
             && let Syntax::Infix(Infix::In, cursor, range) = self.ast[argument].syntax
             && let Some(cursor) = self.ast.as_name(cursor)
@@ -124,7 +132,8 @@ impl<'a> Lowerer<'a> {
         match *collection {
             Collection::Tuples(ref tuples) => {
                 let parts = self.columns_of(left, tuples.kinds.len(), source)?;
-                let (patterns, filters) = self.patterns(&parts, &tuples.kinds, binders, &Source::Relation(tuples.relation))?;
+                let (patterns, filters) =
+                    self.patterns(&parts, &tuples.kinds, binders, &Source::Relation(tuples.relation))?;
                 clauses.push(Clause::For(tuples.complete(patterns, Pattern::Match), Source::Relation(tuples.relation)));
                 clauses.extend(filters);
             }
@@ -133,7 +142,8 @@ impl<'a> Lowerer<'a> {
                 if parts.len() > 2 {
                     return self.fail(left, "a walk gives `node` or `(position, node)`");
                 }
-                let (mut patterns, filters) = self.patterns(&parts, &[Kind::Int; 2], binders, &Source::Walk(walk, key))?;
+                let (mut patterns, filters) =
+                    self.patterns(&parts, &[Kind::Int; 2], binders, &Source::Walk(walk, key))?;
                 if patterns.len() == 1 {
                     patterns.insert(0, Pattern::Bind(self.draft.new_var("")));
                 }
@@ -147,7 +157,13 @@ impl<'a> Lowerer<'a> {
             }
             Collection::List(_) | Collection::Sequence(_) => {
                 self.columns_of(left, 1, source)?;
-                self.for_elements(self.ast.as_name(left), collection, source, binders.unwrap_or(&mut Binders::Fresh), clauses)?;
+                self.for_elements(
+                    self.ast.as_name(left),
+                    collection,
+                    source,
+                    binders.unwrap_or(&mut Binders::Fresh),
+                    clauses,
+                )?;
             }
         }
         Ok(())
@@ -169,7 +185,8 @@ impl<'a> Lowerer<'a> {
         let Some(name) = name else { return Ok(()) };
         let mut named = Vec::new();
         let element = self.map_value(element, self.ast.word(name), |this, expr, name| {
-            let var = this.variable(binders, name, Origin::Element(expr, matches!(collection, Collection::Sequence(_))));
+            let var =
+                this.variable(binders, name, Origin::Element(expr, matches!(collection, Collection::Sequence(_))));
             named.push((var, expr));
             Ok(this.exprs().var(var))
         })?;
@@ -190,11 +207,14 @@ impl<'a> Lowerer<'a> {
         source: &Source,
     ) -> Fallible<(Vec<Pattern>, Vec<Clause>)> {
         let mut binders: Vec<Option<VarId>> = Vec::with_capacity(parts.len());
-        let (may_bind, may_match, mut fresh) = (variables.is_some(), matches!(source, Source::Relation(_)), Binders::Fresh);
+        let (may_bind, may_match, mut fresh) =
+            (variables.is_some(), matches!(source, Source::Relation(_)), Binders::Fresh);
         let variables = variables.unwrap_or(&mut fresh);
         for (column, (&part, &kind)) in parts.iter().zip(kinds).enumerate() {
             let name = self.new_name(part).filter(|_| may_bind);
-            let word = name.map(|name| self.ast.word(name)).or(matches!(self.ast[part].syntax, Syntax::Wildcard).then_some(""));
+            let word = name
+                .map(|name| self.ast.word(name))
+                .or(matches!(self.ast[part].syntax, Syntax::Wildcard).then_some(""));
             let var = word.map(|word| self.variable(variables, word, Origin::Column(source.clone(), column)));
             name.zip(var).map_or(Ok(()), |(name, var)| self.bind_to(name, kind, var))?;
             binders.push(var);

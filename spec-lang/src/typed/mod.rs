@@ -5,8 +5,8 @@
 
 mod declaration;
 mod expr;
-mod host;
 mod expressions;
+mod host;
 mod ids;
 mod query;
 mod rename;
@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 pub use declaration::*;
 pub use expr::*;
-pub use host::*;
 pub use expressions::*;
+pub use host::*;
 pub use ids::*;
 pub use query::*;
 pub use rename::*;
