@@ -15,6 +15,10 @@ use crate::arguments::{Arguments, Rejection};
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
 
+/// A run is short and most of its memory is fresh, which this takes in huge pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let mut terminal = Terminal::default();
     let status = match Arguments::read() {

@@ -170,8 +170,14 @@ constraint shared_data "{path(i)} shares blocks with another file, or with the v
 
 // Sizes and block counts
 
+// An inode, the first logical block of one of its tables, and how many blocks of data that lists.
+relation listed_blocks(int, int, int);
+rule for (i, b, 0, logical, _) in tables => (i, logical, count(k in 0..POINTERS, is_block(word(b * BLOCK + 4 * k)))) in listed_blocks;
+fn direct_blocks(n: Inode) = count((slot, _, is_data) in own_slots(n), is_data and is_block(word(slot)));
+
 fn owned_clusters(i, n: Inode) =
-    sum((logical, start, blocks_long, _, _) in runs(i, n) => cluster_after(start, blocks_long) - first_claimed(n, logical, start))
+    (if not n.has_extents and not BIGALLOC { direct_blocks(n) + sum((i, _, blocks_long) in listed_blocks => blocks_long) }
+    else { sum((logical, start, blocks_long, _, _) in runs(i, n) => cluster_after(start, blocks_long) - first_claimed(n, logical, start)) })
     + (if is_deep(n) { count((i, _, _, _) in branches) + count((i, _, _, _, _) in tables) } else { 0 })
     + int(n.attributes != 0 and has_attribute_block(n)) + value_clusters(i, n);
 fn counted_sectors(i, n: Inode) = owned_clusters(i, n) * (if HUGE_FILES and n.counts_blocks { CLUSTER_BLOCKS } else { CLUSTER / 512 });
@@ -180,7 +186,7 @@ fn counted_sectors(i, n: Inode) = owned_clusters(i, n) * (if HUGE_FILES and n.co
 set recounted: inodes;
 rule for (i, n) in used_inodes(), is_deep(n) or n.attributes != 0 or n.counts_blocks or S.ea_inode or BIGALLOC
     or n.sectors != BLOCK / 512 * (if n.has_extents { sum(has_tree(n), (_, _, long, _, _) in runs_in(root_node(n)) => long) }
-        else { count((slot, _, is_data) in own_slots(n), is_data and is_block(word(slot))) }) => i in recounted;
+        else { direct_blocks(n) }) => i in recounted;
 
 set miscounted: inodes;
 rule for i in recounted, let n = inode(i), n.sectors != counted_sectors(i, n), i != BAD_BLOCKS => i in miscounted;

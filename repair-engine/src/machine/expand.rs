@@ -11,7 +11,7 @@ use crate::Error;
 use crate::model::{Model, Run, Tuples};
 
 /// The least work, in pure operations on one row, that is worth waking another thread for.
-const WORK_TO_SPLIT: u64 = 200_000;
+const WORK_TO_SPLIT: u64 = 4_000_000;
 
 pub struct Batcher<'b, 'a, C> {
     machine: &'b mut Machine<'a, C>,
@@ -306,7 +306,7 @@ pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) ->
     if rows < least || rayon::current_num_threads() == 1 {
         return Vec::new();
     }
-    let count = (2 * rows / least).min(8 * rayon::current_num_threads() as u64);
+    let count = (4 * rows / least).min(rows).min(8 * rayon::current_num_threads() as u64);
     let cut = |index: u64| {
         let at = (u128::from(extent) * u128::from(index) / u128::from(count)) as u64;
         tuples.map_or(at, |tuples| tuples.start_of_group(at))

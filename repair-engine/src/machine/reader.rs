@@ -162,6 +162,11 @@ impl<'a> Reader<'a> {
             };
             let step = if words.len() > 1 { RECORDS_AT_ONCE } else { LANES };
             for addresses in rest[..count].chunks(step) {
+                if words.len() > 4 {
+                    // In the order of their addresses, the processor fetches them ahead.
+                    let lines = |address: &u64| bytes[address.wrapping_sub(start) as usize..][..len].iter().step_by(64);
+                    std::hint::black_box(addresses.iter().flat_map(lines).fold(0, |all, byte| all | byte));
+                }
                 for &(offset, keep, column) in words {
                     let (bytes, last) = (&bytes[offset..], bytes.len() - offset - 8);
                     for (out, address) in columns[column].values[done..].iter_mut().zip(addresses) {

@@ -4,44 +4,56 @@ use std::ops::Range;
 
 use crate::machine::kernels::{Picks, count_ones, low_bits};
 
-/// The words of a page. Pages that were never written are not read either, and so take no memory.
+/// The words of a page. Pages that were never written take no memory.
 pub const PAGE: usize = 512;
 
 #[derive(Default)]
 pub struct Bits {
     pub start: i64,
     pub size: u32,
+    /// The pages that have been written, in that order.
     words: Vec<u64>,
-    is_written: Vec<bool>,
-    /// The pages that have been written.
+    /// Where each page starts among the words; far past them if it has not been written.
+    places: Vec<u32>,
+    /// The numbers of the written ones.
     pages: Vec<u32>,
 }
 
+const UNWRITTEN: u32 = 1 << 31;
+
 impl Bits {
     pub fn new(start: i64, size: u32) -> Self {
-        let words = (size as usize).div_ceil(64);
-        Self { start, size, words: vec![0; words], is_written: vec![false; words.div_ceil(PAGE)], pages: Vec::new() }
+        Self { start, size, places: vec![UNWRITTEN; (size as usize).div_ceil(64 * PAGE)], ..Self::default() }
+    }
+
+    #[inline]
+    fn place(&self, index: usize) -> usize {
+        self.places.get(index / PAGE).map_or(usize::MAX, |&place| place as usize + index % PAGE)
     }
 
     #[inline]
     fn word_at(&self, index: usize) -> u64 {
-        if self.is_written.get(index / PAGE) == Some(&true) { self.words.get(index).copied().unwrap_or(0) } else { 0 }
+        self.words.get(self.place(index)).copied().unwrap_or(0)
     }
 
     #[inline]
     fn word_mut(&mut self, index: usize) -> &mut u64 {
-        if !self.is_written[index / PAGE] {
+        if self.places[index / PAGE] == UNWRITTEN {
             self.open(index / PAGE);
         }
-        &mut self.words[index]
+        let place = self.place(index);
+        &mut self.words[place]
     }
 
     #[cold]
     fn open(&mut self, page: usize) {
-        self.is_written[page] = true;
+        self.places[page] = self.words.len() as u32;
         self.pages.push(page as u32);
-        // A page that is read before it is written faults twice.
-        *std::hint::black_box(&mut self.words[page * PAGE]) = 0;
+        self.words.resize(self.words.len() + self.page_len(), 0);
+    }
+
+    fn page_len(&self) -> usize {
+        (self.size as usize).div_ceil(64).min(PAGE)
     }
 
     /// Puts the pages in ascending order.
@@ -57,9 +69,9 @@ impl Bits {
     /// A part of those words, in stretches, each with the value of its first bit.
     pub fn stretches(&self, part: Range<usize>) -> impl Iterator<Item = (i64, &[u64])> {
         (part.start / PAGE..part.end.div_ceil(PAGE)).map(move |index| {
-            let word = |at: usize| self.pages[index] as usize * PAGE + at.saturating_sub(index * PAGE).min(PAGE);
-            let [from, to] = [part.start, part.end].map(|at| word(at).min(self.words.len()));
-            (self.start.wrapping_add(from as i64 * 64), &self.words[from..to])
+            let first = self.pages[index] as usize * PAGE;
+            let [from, to] = [part.start, part.end].map(|at| at.saturating_sub(index * PAGE).min(self.page_len()));
+            (self.start.wrapping_add((first + from) as i64 * 64), &self.words[self.place(first)..][from..to])
         })
     }
 
@@ -83,11 +95,10 @@ impl Bits {
         let mut count = 0;
         while start < end {
             let (first, last) = (start as usize / 64, (end as usize - 1).min(start as usize | (64 * PAGE - 1)));
-            if self.is_written[first / PAGE] {
-                let before = self.words[first] & low_bits(start as usize % 64);
-                let after = self.words[last / 64] & !low_bits(last % 64 + 1);
-                count +=
-                    count_ones(&self.words[first..=last / 64]) - (before.count_ones() + after.count_ones()) as usize;
+            if let Some(words) = self.words.get(self.place(first)..=self.place(last / 64)) {
+                let before = words[0] & low_bits(start as usize % 64);
+                let after = words[words.len() - 1] & !low_bits(last % 64 + 1);
+                count += count_ones(words) - (before.count_ones() + after.count_ones()) as usize;
             }
             start = last as u32 + 1;
         }

@@ -223,7 +223,9 @@ impl<'a> Model<'a> {
         if let Some(counts) = slot.get() {
             return Ok(counts);
         }
-        let (start, size) = self.dense_range(self.spec.relations[relation].columns[column])?.unwrap_or((0, 0));
+        let few = if self.analysis.streamed[relation].is_some() { usize::MAX } else { self.tuples(relation).len() };
+        let range = self.dense_range(self.spec.relations[relation].columns[column])?;
+        let (start, size) = range.filter(|&(_, size)| size as usize / 64 < few).unwrap_or((0, 0));
         let (mut counts, most) = (Counts::new(start, size), self.meter.rows);
         self.context().run(&self.scan(relation, column..column + 1)?, &[], &mut |batch: &Batch| {
             let values = batch.column(0);

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -22,6 +23,7 @@ pub struct Tuples {
     rows: Vec<i64>,
     /// By the bit mask of the columns that they are keyed on.
     indexes: Vec<OnceLock<Index>>,
+    searches: AtomicUsize,
     /// For a set, the members that `rows` lists.
     sparse: Sparse,
     /// The size, once complete.
@@ -65,6 +67,8 @@ impl Tuples {
     pub fn append(&mut self, mut rows: Vec<i64>) -> Vec<i64> {
         if self.arity == 1 {
             rows.retain(|&member| !self.sparse.insert(member));
+        } else if self.rows.is_empty() {
+            std::mem::swap(&mut self.rows, &mut rows);
         } else {
             self.rows.append(&mut rows);
         }
@@ -143,11 +147,13 @@ impl Tuples {
     pub fn complete(&mut self) {
         if self.arity == 1 {
             self.sparse.list(&mut self.rows);
-        } else {
-            let mut rows: Vec<_> = self.rows.chunks_exact(self.arity).collect();
-            rows.sort();
-            rows.dedup();
-            self.rows = rows.concat();
+        } else if !self.rows.chunks_exact(self.arity).is_sorted_by(|a, b| a < b) {
+            let mut order: Vec<_> = self.rows.iter().step_by(self.arity).copied().zip(0..).collect();
+            order.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| self.row(a.1).cmp(self.row(b.1))));
+            order.dedup_by(|a, b| a.0 == b.0 && self.row(a.1) == self.row(b.1));
+            let mut rows = Vec::with_capacity(order.len() * self.arity);
+            order.iter().for_each(|&(_, row)| rows.extend_from_slice(self.row(row)));
+            self.rows = rows;
         }
         self.bits.sort();
         self.indexes.fill_with(OnceLock::new);
@@ -225,14 +231,26 @@ impl Tuples {
 
     /// The rows whose columns in the bit mask equal `key`.
     pub fn matching<'a>(&'a self, columns: u8, key: &[i64]) -> impl Iterator<Item = &'a [i64]> + use<'a> {
-        let index = self.indexes[usize::from(columns)].get_or_init(|| {
+        let (slot, count) = (&self.indexes[usize::from(columns)], self.rows.len() / self.arity);
+        // Sorted rows answer a few questions about their first columns sooner than an index is built.
+        let is_prefix = self.len.is_some() && columns & columns.wrapping_add(1) == 0;
+        if is_prefix && slot.get().is_none() && self.searches.fetch_add(1, Relaxed) < count / 8 {
+            let (mut low, mut high) = (0, count as u32);
+            while low < high {
+                let middle = low.midpoint(high);
+                (low, high) = if self.row(middle)[..key.len()] <= *key { (middle + 1, high) } else { (low, middle) };
+            }
+            let equal = (0..low).rev().take_while(|&row| self.row(row).starts_with(key)).count();
+            return Matches { tuples: self, next: low, way: Way::Sorted(low - equal as u32) };
+        }
+        let index = slot.get_or_init(|| {
             let mut index = Index { newest: HashTable::with_capacity(self.rows.len() / self.arity), older: Vec::new() };
             (0..self.rows.len() / self.arity).for_each(|_| index.add(&self.rows, self.arity, columns));
             index
         });
         let fits = |&row: &u32| project(self.row(row), columns).eq(key.iter().copied());
         let newest = index.newest.find(hash(key.iter().copied()), fits).copied();
-        std::iter::successors(newest, |&row| index.older[row as usize].checked_sub(1)).map(|row| self.row(row))
+        Matches { tuples: self, next: newest.map_or(0, |row| row + 1), way: Way::Chained(&index.older) }
     }
 
     /// How far a scan goes: the words of the bitmap, then the rows.
@@ -270,6 +288,34 @@ impl Tuples {
 }
 
 pub type Tuple = smallvec::SmallVec<[i64; 4]>;
+
+/// Rows with one key, the latest first.
+struct Matches<'a> {
+    tuples: &'a Tuples,
+    /// One more than the next row.
+    next: u32,
+    way: Way<'a>,
+}
+
+enum Way<'a> {
+    /// Down to this row.
+    Sorted(u32),
+    Chained(&'a [u32]),
+}
+
+impl<'a> Iterator for Matches<'a> {
+    type Item = &'a [i64];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [i64]> {
+        let row = self.next.checked_sub(1)?;
+        self.next = match self.way {
+            Way::Sorted(first) => Some(row).filter(|&row| row >= first)?,
+            Way::Chained(older) => older[row as usize],
+        };
+        Some(self.tuples.row(row))
+    }
+}
 
 /// Chains of rows that share a key.
 struct Index {

@@ -86,7 +86,7 @@ impl Census {
     }
 
     fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
-        let mut lowerer = Lowerer::new(model, false);
+        let mut lowerer = Lowerer::new(model, false).deferring();
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
         let size = lowerer.heavy_expr(asset.size)?;
         let (layout, name, named) = KeyLayout::lower(&mut lowerer, &asset.name)?;

@@ -35,7 +35,7 @@ pub fn effects<'a>(
         effects.list = lost_tuples(model, after)?;
         return Ok(effects);
     }
-    let (old, new) = (original.holdings()?, Holdings::of(after)?);
+    let (old, new) = original.holdings_and(after)?;
     let written = rewritten(patch, old, [model.memory, after.memory])?;
     let (probe, mut names) = (Probe::new(after), [Writer::default(), Writer::default()]);
     let label = |probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple| {

@@ -17,6 +17,16 @@ impl<'m> Original<'m> {
         Self { probe: Probe::new(model), holdings: OnceCell::new() }
     }
 
+    /// These holdings and a later model's, taken side by side.
+    pub fn holdings_and(&self, later: &Model) -> Result<(&Holdings, Holdings), Error> {
+        let model = self.probe.plain().model();
+        if !model.parallel || self.holdings.get().is_some() {
+            return Ok((self.holdings()?, Holdings::of(later)?));
+        }
+        let (own, later) = rayon::join(|| Holdings::of(model), || Holdings::of(later));
+        own.and_then(|own| Ok((self.holdings.get_or_init(|| own), later?)))
+    }
+
     pub fn holdings(&self) -> Result<&Holdings, Error> {
         if let Some(holdings) = self.holdings.get() {
             return Ok(holdings);

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 /// What the kernel maps at one fault.
 const STRETCH: u64 = 64 << 10;
 /// Mapping and unmapping a stretch costs about as much as copying so many pages.
-const PAGES_TO_MAP: u8 = 8;
+const PAGES_IN_A_FAULT: u64 = 8;
+/// After so many copies a stretch is mapped. It is more than that cost, since most runs end after a few passes.
+const PAGES_TO_MAP: u8 = 24;
 const PAGE: u64 = 4096;
 const GROUP: u64 = 16384;
 
@@ -28,7 +30,7 @@ impl Visits {
 
     /// A long range is mapped at once, and counts as mapped from then on.
     pub fn is_far(&self, range: &Range<u64>) -> bool {
-        if range.end - range.start < u64::from(PAGES_TO_MAP) * PAGE {
+        if range.end - range.start < PAGES_IN_A_FAULT * PAGE {
             return self.of(range).any(|count| count.load(Relaxed) < PAGES_TO_MAP);
         }
         self.of(range)
