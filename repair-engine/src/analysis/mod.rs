@@ -95,9 +95,7 @@ impl Analysis {
 
     /// For incremental checks, which store every relation, run on few rows, and must know just which rows read what.
     pub fn for_tracking(spec: &Spec) -> Self {
-        let plain = Self::of(spec);
-        let exprs = plain.exprs.map(|_, traits| Traits { free: traits.free.clone(), weight: 0, guarded: true });
-        Self { exprs, streamed: spec.relations.map(|_, _| None), ..plain }
+        Self { streamed: spec.relations.map(|_, _| None), ..Self::of(spec) }
     }
 
     /// Which relations it takes to build the `wanted` ones.

@@ -56,6 +56,11 @@ impl Lowerer<'_> {
         self.env.passing.extend((!self.may_defer).then_some((id, mask, stamp)));
     }
 
+    /// A tracked program sees too few rows for any plan that weights would choose.
+    pub(super) fn weight(&self, id: ExprId) -> u32 {
+        if self.is_tracked() { 0 } else { self.model.spec.exprs.traits(id).weight }
+    }
+
     pub fn exprs(&mut self, ids: &[ExprId]) -> Result<Vec<Value>, Error> {
         ids.iter().map(|&id| self.expr(id)).collect()
     }

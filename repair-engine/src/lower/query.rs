@@ -75,7 +75,7 @@ impl<'a> Lowerer<'a> {
         if self.mask == FALSE {
             return Ok(Value::UNDEFINED);
         }
-        if self.model.spec.exprs.traits(id).weight > WORTH_PACKING && !self.flat && self.recall(id).is_none() {
+        if self.weight(id) > WORTH_PACKING && !self.flat && self.recall(id).is_none() {
             self.pack();
         }
         // Only a scan of a whole source is sure to bring rows.

@@ -43,8 +43,8 @@ impl Lowerer<'_> {
         {
             return Ok(answer);
         }
-        let mut weight = self.model.spec.exprs.traits(value).weight;
-        query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.model.spec.exprs.traits(expr).weight));
+        let mut weight = self.weight(value);
+        query.for_each_expr(&mut |expr| weight = weight.saturating_add(self.weight(expr)));
         let totals = match self.turns(query)?.filter(|turns| turns.len() == 1 || weight <= UNROLL_WEIGHT) {
             Some(turns) => self.unrolled(kind, query, value, &turns)?,
             None if kind == Aggregate::Exists
