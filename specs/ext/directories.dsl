@@ -17,6 +17,9 @@ const KINDS = "\0\x08\x04\x02\x06\x01\x0C\x0A";
 const ENTRY_KINDS = "\0\x05\x03\0\x02\0\x04\0\x01\0\x07\0\x06\0\0\0";
 fn entry_kind(i) = if i in directories { 2 } else if i in others { ENTRY_KINDS[inode(i).kind] } else { 1 };
 
+// Most entries name a regular file, and say so. They need no closer look at their targets.
+fn is_plain_entry(e: Entry) = e.inode in regular and e.kind == int(FILETYPE);
+
 fn name(e: Entry) = span(address(e) + 8, e.name_length);
 fn record_length(e: Entry) = if BLOCK == 65536 and (e.coded_length == 0 or e.coded_length == 65535) { 65536 } else { e.coded_length };
 fn record_end(e: Entry) = address(e) + record_length(e);
@@ -261,7 +264,7 @@ constraint name_encoding "{entry_path(d, e)} has a name that is not UTF-8":
     mend "replace the bytes that are not ASCII" { for b in name(e), b >= 0x80 { b = '_'; } };
 
 external entry_kind "{entry_path(d, e)} has the wrong kind in its entry":
-    for (d, e) in entries(), e.kind != 0, e.inode in files => e.kind = if FILETYPE { entry_kind(e.inode) } else { 0 };
+    for (d, e) in entries(), not is_plain_entry(e), e.kind != 0, e.inode in files => e.kind = if FILETYPE { entry_kind(e.inode) } else { 0 };
 external dot_target "the . entry of {path(d)} points elsewhere": for (d, at, _, 0) in areas, has_dots(d, at) => word(at) = d;
 external dot_kind "a dot entry of {path(d)} has the wrong kind":
     for (d, at, _, 0) in areas, has_dots(d, at), k in 0..2, let e = Entry @ at + k * record_length(Entry @ at), e.kind != 0

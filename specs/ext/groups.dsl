@@ -222,5 +222,5 @@ constraint hidden_inode "inode {i} is allocated, but lies among those that group
     mend "move the mark" { uncover(i); };
 
 constraint hidden_file "{entry_path(d, e)} is among the inodes that its group says were never used":
-    for LAZY, (d, e) in entries(), e.inode in inodes, not e.inode in live, is_past_mark(e.inode) => not seems_live(e.inode)
+    for LAZY, (d, e) in entries(), not is_plain_entry(e), e.inode in inodes, not e.inode in live, is_past_mark(e.inode) => not seems_live(e.inode)
     mend "move the mark" { uncover(e.inode); };

@@ -88,6 +88,7 @@ set taken: inodes;          // as the bitmap must say
 set files: inodes;          // of any kind, which an entry may name
 set directories: inodes;
 set others: inodes;         // neither directories nor regular files
+set regular: inodes;        // the files that are neither
 set junk: inodes;
 set deep: inodes;           // their maps have blocks of their own
 set attributed: inodes;
@@ -102,6 +103,7 @@ rule for i in 1..FIRST_INODE => i in taken;
 rule for (i, n) in used_inodes(), n.links > 0 and not is_system(i) => i in files;
 rule for (i, n) in used_inodes(), n.kind == Kind.Directory and n.links > 0 and not is_system(i) => i in directories;
 rule for (i, n) in used_inodes(), n.kind != Kind.Directory and n.kind != Kind.Regular => i in others;
+rule for (i, n) in used_inodes(), n.kind == Kind.Regular and n.links > 0 and not is_system(i) => i in regular;
 rule for (i, n) in used_inodes(), is_deep(n) => i in deep;
 rule for (i, n) in used_inodes(), n.attributes != 0 => i in attributed;
 
@@ -149,7 +151,7 @@ constraint junk_inode "{path(i)} is overwritten with junk": for i in junk => fal
     discard "clear the inode" { wipe(inode(i)); };
 
 constraint unlinked_file "{entry_path(d, e)} is not deleted, but has a link count of zero":
-    for (d, e) in entries(), not e.inode in files, e.inode in FIRST_INODE..INODES + 1, not e.inode in live, let n = inode(e.inode)
+    for (d, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in FIRST_INODE..INODES + 1, not e.inode in live, let n = inode(e.inode)
     => not holds(not is_past_mark(e.inode) and n.links == 0 and n.deleted_at == 0 and is_kind(n.kind) and not is_junk(n))
     mend "count its name" { n.links = 1; };
 
@@ -163,9 +165,9 @@ constraint lost_directory "the inode of the directory in block {b} is gone":
 stage "kinds";
 
 constraint named_kind "{entry_path(d, e)} is not what its inode's mode says":
-    for (d, e) in entries(), e.inode in files, e.kind != entry_kind(e.inode), e.kind in 1..8,
+    for (d, e) in entries(), not is_plain_entry(e), e.inode in files, e.kind != entry_kind(e.inode), e.kind in 1..8,
         let n = inode(e.inode), let kind = KINDS[e.kind]
-    => could_be(e.inode, n, n.kind) and not (e.inode in stale_inodes and not address(e) & ~(BLOCK - 1) in stale_leaves)
+    => could_be(e.inode, n, n.kind) and not (e.inode in stale_inodes and is_confirmed_entry(d, e))
         or not could_be(e.inode, n, kind)
     mend "give it the kind that its entry and contents show" { n.kind = kind; };
 

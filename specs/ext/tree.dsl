@@ -4,7 +4,7 @@ set named: inodes repeated named_again;
 rule for (_, e) in entries(), e.inode in inodes => e.inode in named;
 
 relation subdirectories(inodes, inodes, Entry);
-rule for (d, e) in entries(), e.inode in directories => (d, e.inode, e) in subdirectories;
+rule for (d, e) in entries(), not is_plain_entry(e), e.inode in directories => (d, e.inode, e) in subdirectories;
 
 relation hard_links(int, Entry);
 rule for size(named_again) > 0, (_, e) in entries(), e.inode in named_again => (e.inode, e) in hard_links;
@@ -69,7 +69,7 @@ constraint wrong_target "{entry_path(d, e)} points away from its inode":
 stage "dangling entries";
 
 constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
-    for (d, e) in entries() => e.inode in files
+    for (d, e) in entries(), not is_plain_entry(e) => e.inode in files
     discard "remove the entry" { unlink(e); };
 
 // Of several entries for one directory, that in the parent which it names itself is kept.
@@ -196,12 +196,15 @@ constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => fa
     }
     discard "clear the inode" { need(ROOT in directories); wipe(inode(i)); };
 
-view parent_slots() {
-    for (d, at, _, 0) in areas, has_dots(d, at) => (d, record_end(Entry @ at));
-    for S.inline_data, d in directories, inode(d).is_inline => (d, parent_slot(d));
-}
+// A directory, the place of its parent's number, and that number.
+relation dot_dots(int, int, int);
+rule for (d, at, _, 0) in areas, has_dots(d, at), let slot = record_end(Entry @ at) => (d, slot, word(slot)) in dot_dots;
+rule for S.inline_data, d in directories, inode(d).is_inline => (d, parent_slot(d), word(parent_slot(d))) in dot_dots;
+
 external parent "the .. entry of {path(d)} does not point to its parent":
-    for (d, slot) in parent_slots(), d == ROOT or d in named and not d in named_again => word(slot) = if d == ROOT { ROOT } else { parent_of(d) };
+    for (d, slot, said) in dot_dots, d == ROOT or d in named and not d in named_again,
+        let parent = if d == ROOT { ROOT } else { parent_of(d) }, said != parent
+    => word(slot) = parent;
 
 // Link counts. A directory with too many to count has 1, and keeps it when they become fewer.
 

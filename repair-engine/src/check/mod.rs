@@ -1,6 +1,8 @@
 //! A check: preconditions, then the model, then every constraint in one fused program.
 
 mod admit;
+mod riders;
+mod sinks;
 pub mod unique;
 
 use repair_store::Memory;
@@ -10,11 +12,10 @@ use spec_lang::typed::{
 };
 
 pub use self::admit::{Identity, identity, require, verify_identity};
-use self::unique::{Duplicates, KeyLayout};
+pub use self::riders::Riders;
+pub use self::sinks::Sinks;
 use crate::analysis::{Analysis, Subject};
 use crate::lower::Lowerer;
-use crate::lower::graph::NodeId;
-use crate::machine::{Batch, Collector, Context};
 use crate::model::{Model, Tuple};
 use crate::{Error, Options};
 
@@ -128,16 +129,20 @@ pub fn check_model(mut model: Model, purpose: Purpose) -> Result<Checked, Error>
     let (spec, memory) = (model.spec, model.memory);
     let found = verify_identity(&mut model).and_then(|()| {
         require(&mut model, &spec.requirements)?;
-        model.fill(purpose != Purpose::Verdict)?;
-        let rules = spec.rules.iter().filter(|(id, _)| model.doubtful[*id]).map(|(id, _)| Origin::Rule(id));
         let constraints = || spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Check);
-        let all: Vec<_> = rules.chain(constraints().map(|(id, _)| Origin::Constraint(id))).collect();
         // Stages go back and forth between sources, so one fused program beats a scan for each.
-        if purpose == Purpose::NextRound && constraints().all(|(_, it)| it.stage == 0) {
-            earliest(&model, all)
-        } else {
-            Ok((violations(&model, &all)?, true))
+        let stops_early = purpose == Purpose::NextRound && constraints().all(|(_, it)| it.stage == 0);
+        let mut riders = Riders::default();
+        riders.waiting.extend(constraints().map(|(id, _)| id).filter(|_| !stops_early));
+        model.fill(purpose != Purpose::Verdict, &mut riders)?;
+        let rules = spec.rules.iter().filter(|(id, _)| model.doubtful[*id]).map(|(id, _)| Origin::Rule(id));
+        if stops_early {
+            return earliest(&model, rules.chain(constraints().map(|(id, _)| Origin::Constraint(id))).collect());
         }
+        let rest: Vec<_> = rules.chain(riders.waiting.into_iter().map(Origin::Constraint)).collect();
+        riders.violated.extend(violations(&model, &rest)?);
+        riders.violated.sort_by_key(|it| it.origin);
+        Ok((riders.violated, true))
     });
     memory.verify()?;
     found.map(|(violated, is_complete)| Checked { model, violated, is_complete })
@@ -173,119 +178,16 @@ fn earliest(model: &Model, all: Vec<Origin>) -> Result<(Vec<Violated>, bool), Er
 }
 
 pub fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
-    let (spec, mut lowerer, mut sinks) = (model.spec, Lowerer::new(model, false).deferring(), Sinks(Vec::new()));
+    let (mut lowerer, mut sinks) = (Lowerer::new(model, false).deferring(), Sinks::default());
     for &origin in origins {
-        lowerer.branch(|lowerer| sinks.lower(lowerer, spec, origin))?;
+        lowerer.branch(|lowerer| sinks.lower(lowerer, model.spec, origin))?;
     }
     let program = lowerer.finish()?;
     model.context().run(&program, &[], &mut sinks)?;
-
-    let mut violated: Vec<Violated> = Vec::new();
-    for sink in sinks.0 {
-        let values = sink.duplicates.map_or(sink.values, |duplicates| duplicates.found);
-        // Every row starts with a filler, so that one without variables can be counted.
-        let rows =
-            values.chunks_exact(1 + sink.width).map(|row| Row { binding: row[1..].into(), reached: sink.reached });
-        match violated.last_mut() {
-            _ if values.is_empty() => {}
-            Some(last) if last.origin == sink.origin => last.rows.extend(rows),
-            _ => violated.push(Violated { origin: sink.origin, rows: rows.collect() }),
-        }
-    }
-    violated.iter_mut().for_each(|violated| violated.rows.sort());
-    Ok(violated)
-}
-
-struct Sinks(Vec<Sink>);
-
-struct Sink {
-    origin: Origin,
-    reached: usize,
-    width: usize,
-    values: Vec<i64>,
-    duplicates: Option<Duplicates>,
-}
-
-impl Sinks {
-    fn lower(&mut self, lowerer: &mut Lowerer, spec: &Spec, origin: Origin) -> Result<(), Error> {
-        let query = origin.query(spec);
-        let mut emit = |lowerer: &mut Lowerer, mask, reached, key: Option<(KeyLayout, Vec<NodeId>)>| {
-            let binding = lowerer.nodes_of(bound_before(query, reached));
-            let hash = key.as_ref().map(|(layout, key)| layout.hash(lowerer, key));
-            let (layout, key) = key.unzip();
-            let grouped = key.iter().flatten().next().is_some_and(|&first| lowerer.is_outer_column(first));
-            let duplicates = layout.map(|layout| Duplicates::new(layout, 1 + binding.len(), grouped));
-            self.0.push(Sink { origin, reached, width: binding.len(), values: Vec::new(), duplicates });
-            let filler = lowerer.graph.constant(0);
-            lowerer.emit(self.0.len() - 1, mask, key.into_iter().flatten().chain([filler]).chain(binding).chain(hash));
-        };
-        let mut unreadable = |lowerer: &mut Lowerer, mask, reached| emit(lowerer, mask, reached, None);
-        let constraint = match origin {
-            Origin::Rule(rule) => return lowerer.rule(&spec.rules[rule], None, &mut unreadable).map(drop),
-            Origin::Constraint(constraint) => &spec.constraints[constraint],
-        };
-        lowerer.clauses(&query.clauses, None, &mut unreadable)?;
-        let (good, key) = match (constraint.demand.holds(), &constraint.demand) {
-            (_, Demand::Unique { key, .. }) => {
-                lowerer.pack();
-                let (layout, nodes, defined) = KeyLayout::lower(lowerer, key)?;
-                (defined, Some((layout, nodes)))
-            }
-            (Some(holds), _) => {
-                let holds = lowerer.heavy_expr(holds)?;
-                (lowerer.is_true(holds), None)
-            }
-            (None, _) => return Ok(()),
-        };
-        let bad = lowerer.graph.unless(lowerer.mask, good);
-        emit(lowerer, bad, query.clauses.len(), None);
-        if key.is_some() {
-            lowerer.restrict(good);
-            emit(lowerer, lowerer.mask, query.clauses.len(), key);
-        }
-        Ok(())
-    }
+    Ok(sinks.violated())
 }
 
 /// The variables that the `for` clauses before clause `reached` bind.
 pub fn bound_before(query: &Query, reached: usize) -> impl Iterator<Item = VarId> {
     query.clauses[..reached].iter().flat_map(|clause| clause.bound())
-}
-
-impl Collector for Sinks {
-    const SPLITS: bool = true;
-
-    fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
-        let sink = &mut self.0[sink];
-        match &mut sink.duplicates {
-            Some(duplicates) => duplicates.accept(batch, context.memory)?,
-            None => batch.append_to(&mut sink.values),
-        }
-        sink.within_budget(context)
-    }
-
-    fn fork(&self) -> Self {
-        let fork = |sink: &Sink| Sink {
-            values: Vec::new(),
-            duplicates: sink.duplicates.as_ref().map(Duplicates::fork),
-            ..*sink
-        };
-        Self(self.0.iter().map(fork).collect())
-    }
-
-    fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
-        self.0.iter_mut().zip(later.0).try_for_each(|(sink, later)| {
-            sink.values.extend(later.values);
-            if let Some((duplicates, later)) = sink.duplicates.as_mut().zip(later.duplicates) {
-                duplicates.merge(later, context.memory)?;
-            }
-            sink.within_budget(context)
-        })
-    }
-}
-
-impl Sink {
-    fn within_budget(&self, context: Context) -> Result<(), Error> {
-        context.model.meter.hold(self.duplicates.as_ref().map_or(self.values.len(), Duplicates::held))
-    }
 }

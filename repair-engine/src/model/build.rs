@@ -9,6 +9,7 @@ use super::successors::{BAD, Successors};
 use super::{Model, Walked};
 use crate::Error;
 use crate::analysis::{Atom, as_var, filled_by, recursive_atoms};
+use crate::check::{Riders, Sinks};
 use crate::lower::graph::{NodeId, TRUE};
 use crate::lower::{Lowerer, Value};
 use crate::machine::program::{Program, Rows};
@@ -25,7 +26,7 @@ struct Walker {
 }
 
 impl<'a> Model<'a> {
-    pub fn build(&mut self, needed: &Table<RelationId, bool>) -> Result<(), Error> {
+    pub fn build(&mut self, needed: &Table<RelationId, bool>, riders: &mut Riders) -> Result<(), Error> {
         let spec = self.spec;
         let levels = &self.analysis.levels;
         let (mut seeds, mut plans) = (Vec::from_iter(levels.iter().map(|_| Vec::new())), Vec::new());
@@ -56,9 +57,12 @@ impl<'a> Model<'a> {
             for &id in recursions.iter().flat_map(|(stratum, _)| &stratum.walks) {
                 walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
             }
-            let program = self.lower_rules(None, &seeds)?;
-            let derived = self.derive(&program, &seeds)?;
-            self.add(derived, &mut walkers)?;
+            let (mut lowerer, mut sinks) = (self.lower_rules(None, &seeds)?, Sinks::default());
+            sinks.first = 2 * seeds.len();
+            riders.board(self, &mut lowerer, seeds.iter().map(|(id, _)| &spec.rules[*id].query), &mut sinks)?;
+            let Derived { heads, riders: sinks } = self.derive(&lowerer.finish()?, &seeds, sinks)?;
+            riders.violated.extend(sinks.violated());
+            self.add(heads, &mut walkers)?;
             for (stratum, variants) in recursions {
                 self.saturate(&stratum, &variants, &mut walkers)?;
                 for &relation in stratum.relations.iter().filter(|&&it| self.analysis.streamed[it].is_none()) {
@@ -78,7 +82,7 @@ impl<'a> Model<'a> {
         })
     }
 
-    fn lower_rules(&self, stratum: Option<&Stratum>, variants: &[Variant]) -> Result<Program, Error> {
+    fn lower_rules(&self, stratum: Option<&Stratum>, variants: &[Variant]) -> Result<Lowerer<'_>, Error> {
         let mut lowerer = Lowerer::new(self, false).deferring();
         for (index, (id, atom)) in variants.iter().enumerate() {
             lowerer.branch(|lowerer| {
@@ -100,7 +104,7 @@ impl<'a> Model<'a> {
                 Ok(())
             })?;
         }
-        lowerer.finish()
+        Ok(lowerer)
     }
 
     /// If a rule ends by putting a whole range into a bitmap, the clauses before that, and the bounds.
@@ -159,14 +163,14 @@ impl<'a> Model<'a> {
         lowerer.rule(rule, skip, &mut |_, _, _| {})
     }
 
-    fn derive(&self, program: &Program, variants: &[Variant]) -> Result<Derived, Error> {
-        let mut derived = Derived(variants.iter().map(|(id, _)| Heads::new(self, *id)).collect());
+    fn derive(&self, program: &Program, variants: &[Variant], riders: Sinks) -> Result<Derived, Error> {
+        let mut derived = Derived { heads: variants.iter().map(|(id, _)| Heads::new(self, *id)).collect(), riders };
         self.context().run(program, &[], &mut derived)?;
         Ok(derived)
     }
 
-    fn add(&mut self, derived: Derived, walkers: &mut [Walker]) -> Result<(), Error> {
-        for heads in derived.0 {
+    fn add(&mut self, derived: Vec<Heads>, walkers: &mut [Walker]) -> Result<(), Error> {
+        for heads in derived {
             self.doubtful[heads.rule] |= heads.unreadable;
             match self.spec.rules[heads.rule].target {
                 Target::Walk(walk) => {
@@ -208,7 +212,7 @@ impl<'a> Model<'a> {
         if stratum.walks.is_empty() && stratum.relations.iter().all(|&it| self.relations[it].delta.is_empty()) {
             return Ok(());
         }
-        let program = self.lower_rules(Some(stratum), variants)?;
+        let program = self.lower_rules(Some(stratum), variants)?.finish()?;
         let mut chain = self.chain(stratum, variants)?;
         loop {
             let growing = stratum.relations.iter().any(|&it| !self.relations[it].delta.is_empty());
@@ -218,7 +222,7 @@ impl<'a> Model<'a> {
             if let Some(links) = &mut chain {
                 self.chase(variants[0].0, links)?;
             }
-            let derived = self.derive(&program, variants)?;
+            let derived = self.derive(&program, variants, Sinks::default())?.heads;
             stratum.relations.iter().for_each(|&it| self.relations[it].clear_delta());
             stratum.walks.iter().for_each(|&it| self.walks[it].delta.clear());
             self.add(derived, walkers)?;

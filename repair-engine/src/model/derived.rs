@@ -7,13 +7,18 @@ use spec_lang::typed::{RuleId, Target};
 use super::Model;
 use super::bits::{offset_in, offsets_in, words_of};
 use crate::Error;
+use crate::check::Sinks;
 use crate::machine::kernels::is_run;
 use crate::machine::{Batch, Collector, Context};
 use crate::meter::Meter;
 
 /// Rule `k` emits its head to sink `2k`, and an empty row to sink `2k + 1` where it is unreadable.
 /// For a bitmap, it may emit the bounds of a range of members instead.
-pub struct Derived(pub Vec<Heads>);
+pub struct Derived {
+    pub heads: Vec<Heads>,
+    /// The sinks after those.
+    pub riders: Sinks,
+}
 
 pub struct Heads {
     pub rule: RuleId,
@@ -121,7 +126,7 @@ impl Collector for Derived {
     const SPLITS: bool = true;
 
     fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
-        let heads = &mut self.0[sink / 2];
+        let Some(heads) = self.heads.get_mut(sink / 2) else { return self.riders.accept(sink, batch, context) };
         match sink % 2 {
             0 if heads.range.1 > 0 && batch.width() == 2 => heads.add_ranges(batch, &context.model.meter)?,
             0 => heads.add(batch),
@@ -131,11 +136,13 @@ impl Collector for Derived {
     }
 
     fn fork(&self) -> Self {
-        Self(self.0.iter().map(|heads| Heads { found: Found::default(), earlier: Vec::new(), ..*heads }).collect())
+        let heads = self.heads.iter().map(|heads| Heads { found: Found::default(), earlier: Vec::new(), ..*heads });
+        Self { heads: heads.collect(), riders: self.riders.fork() }
     }
 
     fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
-        self.0.iter_mut().zip(later.0).try_for_each(|(heads, later)| {
+        self.riders.merge(later.riders, context)?;
+        self.heads.iter_mut().zip(later.heads).try_for_each(|(heads, later)| {
             heads.earlier.push(std::mem::replace(&mut heads.found, later.found));
             heads.unreadable |= later.unreadable;
             context.model.meter.hold(heads.earlier.iter().map(Found::len).sum::<usize>() + heads.found.len())

@@ -26,6 +26,7 @@ use self::sparse::Sparse;
 pub use self::tuples::{Tuple, Tuples, hash, project};
 pub use self::walked::{Run, Walked};
 use crate::analysis::Analysis;
+use crate::check::Riders;
 use crate::lower::Lowerer;
 use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::kept::Kept;
@@ -84,17 +85,22 @@ impl<'a> Model<'a> {
     }
 
     /// Builds the relations. The preconditions must hold, since sizes come from constants.
-    pub fn fill(&mut self, keep_order: bool) -> Result<(), Error> {
-        self.fill_needed(&self.spec.relations.map(|_, _| true), keep_order)
+    pub fn fill(&mut self, keep_order: bool, riders: &mut Riders) -> Result<(), Error> {
+        self.fill_needed(&self.spec.relations.map(|_, _| true), keep_order, riders)
     }
 
     /// Builds some relations and those that they depend on. The rest take no room, and must not be read.
     pub fn fill_only(&mut self, wanted: &[RelationId]) -> Result<(), Error> {
-        self.fill_needed(&self.analysis.needed_for(self.spec, wanted), false)
+        self.fill_needed(&self.analysis.needed_for(self.spec, wanted), false, &mut Riders::default())
     }
 
     /// Forgets what an earlier call has built.
-    fn fill_needed(&mut self, needed: &Table<RelationId, bool>, keep_order: bool) -> Result<(), Error> {
+    fn fill_needed(
+        &mut self,
+        needed: &Table<RelationId, bool>,
+        keep_order: bool,
+        riders: &mut Riders,
+    ) -> Result<(), Error> {
         let spec = self.spec;
         self.stored_late = spec.relations.map(|_, _| OnceLock::new());
         self.counts = spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect());
@@ -111,7 +117,7 @@ impl<'a> Model<'a> {
             tuples.order = (keep_order && tuples.arity == 1).then(Vec::new);
             self.relations.push(tuples);
         }
-        self.build(needed)
+        self.build(needed, riders)
     }
 
     fn empty_walk(&self, walk: &Walk) -> Result<Walked, Error> {

@@ -50,6 +50,10 @@ impl Tuples {
         self.rows.len()
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.len.is_some()
+    }
+
     pub fn is_known_empty(&self) -> bool {
         self.len == Some(0)
     }
