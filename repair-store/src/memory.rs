@@ -27,6 +27,11 @@ pub trait Memory: Sync {
     /// Says that these bytes will be read soon, so that a cold disk can fetch them meanwhile.
     fn will_read(&self, _range: Range<u64>) {}
 
+    /// Whether [`Memory::will_read`] and [`Memory::is_far`] are worth asking.
+    fn is_on_disk(&self) -> bool {
+        false
+    }
+
     /// Whether these bytes all exist, and [`Memory::read`] is a quicker way to them than a window.
     /// If not, the caller is expected to take a window.
     fn is_far(&self, _range: Range<u64>) -> bool {

@@ -1,5 +1,7 @@
 //! Reading columns of values and strings from memory.
 
+use std::ops::Range;
+
 use repair_store::{Memory, ReadError, Window};
 use smallvec::SmallVec;
 
@@ -11,6 +13,7 @@ use super::stage::{LONGEST, PAGE, Stage};
 const ROWS_TO_STAGE: usize = 16;
 /// So few rows at a time that their bytes stay in the first cache from one word to the next.
 const RECORDS_AT_ONCE: usize = 32;
+const ANNOUNCED: usize = 2048;
 
 /// Remembers the last few windows, so that most reads are a bounds check and a load.
 pub struct Reader<'a> {
@@ -18,6 +21,8 @@ pub struct Reader<'a> {
     windows: [Option<Window<'a>>; 4],
     oldest: usize,
     pub(super) stage: Stage,
+    /// Some pages that the memory has been told of, each in the slot that its number gives.
+    announced: Vec<u32>,
 }
 
 /// One word of a record: its offset from the first, the bits that count, and its column.
@@ -25,7 +30,7 @@ type Word = (usize, i64, usize);
 
 impl<'a> Reader<'a> {
     pub fn new(memory: &'a dyn Memory) -> Self {
-        Self { memory, windows: [const { None }; 4], oldest: 0, stage: Stage::default() }
+        Self { memory, windows: [const { None }; 4], oldest: 0, stage: Stage::default(), announced: Vec::new() }
     }
 
     fn window(&mut self, address: u64) -> Result<Option<&Window<'a>>, ReadError> {
@@ -60,7 +65,7 @@ impl<'a> Reader<'a> {
     fn prepare(&mut self, addresses: &[u64], len: u64) -> bool {
         let samples = [0, addresses.len() / 2, addresses.len() - 1].map(|row| addresses[row] / PAGE);
         let staged = samples.map(|page| !self.stage.is_empty() && self.stage.knows(page));
-        if staged == [true; 3] || addresses.len() < ROWS_TO_STAGE {
+        if staged == [true; 3] || addresses.len() < ROWS_TO_STAGE || !self.memory.is_on_disk() {
             return staged.contains(&true);
         }
         let [first, middle, last] = samples;
@@ -73,20 +78,29 @@ impl<'a> Reader<'a> {
             }
             return is_far || staged.contains(&true);
         }
-        if !staged.contains(&true) && !samples.iter().any(|&page| self.is_far(&(page..page + 1))) {
-            return false;
+        self.announced.resize(ANNOUNCED, u32::MAX);
+        let is_old = samples.iter().filter(|&&page| self.announced[slot(page)] == page as u32).count() > 1;
+        if is_old && !samples.iter().any(|&page| self.is_far(&(page..page + 1))) {
+            return staged.contains(&true);
         }
-        let mut stretches: SmallVec<[std::ops::Range<u64>; 32]> = SmallVec::new();
+        let mut stretches: SmallVec<[Range<u64>; 32]> = SmallVec::new();
         for page in addresses.iter().map(|address| address / PAGE) {
             match stretches.last_mut() {
                 Some(last) if last.contains(&page) => {}
-                _ if self.stage.knows(page) || !self.is_far(&(page..page + 1)) => {}
                 Some(last) if last.end == page && page - last.start < LONGEST => last.end += 1,
                 _ => stretches.push(page..page + 1),
             }
+            self.announced[slot(page)] = page as u32;
         }
+        stretches.retain(|pages| !self.stage.knows(pages.start));
         // A cold disk can then fetch them all at once.
-        stretches.iter().for_each(|pages| self.memory.will_read(pages.start * PAGE..pages.end * PAGE));
+        stretches.iter().for_each(|pages| self.memory.will_read(pages.start * PAGE..pages.end.saturating_mul(PAGE)));
+        // A few copies would slow down the reading of all other rows.
+        let all = stretches.len();
+        stretches.retain(|pages| self.is_far(pages));
+        if 8 * stretches.len() < 7 * all {
+            return staged.contains(&true);
+        }
         for pages in stretches {
             if !self.stage.knows(pages.start) {
                 self.stage.copy(self.memory, pages);
@@ -95,7 +109,7 @@ impl<'a> Reader<'a> {
         true
     }
 
-    fn is_far(&self, pages: &std::ops::Range<u64>) -> bool {
+    fn is_far(&self, pages: &Range<u64>) -> bool {
         pages.end.checked_mul(PAGE).is_some_and(|end| self.memory.is_far(pages.start * PAGE..end))
     }
 
@@ -271,6 +285,10 @@ fn widen<const N: usize>(bytes: &[u8; N]) -> i64 {
     let mut word = [0; 8];
     word[..N].copy_from_slice(bytes);
     i64::from_le_bytes(word)
+}
+
+fn slot(page: u64) -> usize {
+    (page.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - ANNOUNCED.ilog2())) as usize
 }
 
 fn keep(load: &Load) -> i64 {

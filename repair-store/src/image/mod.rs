@@ -250,8 +250,12 @@ impl Memory for Image {
         }
     }
 
+    fn is_on_disk(&self) -> bool {
+        true
+    }
+
     fn is_far(&self, range: Range<u64>) -> bool {
-        range.end <= self.region.end && (matches!(self.bytes, Bytes::Cached(_)) || self.visits.is_far(&range))
+        range.end <= self.region.end && (matches!(self.bytes, Bytes::Cached(_)) || self.visits.is_lonely(&range))
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
@@ -259,7 +263,6 @@ impl Memory for Image {
         if buffer.len() < LEAST_TO_COPY || range.end > self.region.end {
             return read_windows(self, address, buffer);
         }
-        self.visits.note_copy(&range);
         self.file.read_exact_at(buffer, address).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => ReadError::new(address, io::Error::other(CUT_SHORT)),
             _ => ReadError::new(address, cause),

@@ -1,46 +1,44 @@
-//! Decides, for each stretch of a file, when mapping it has become cheaper than copying its pages again.
+//! Tells which pages of a file lie apart from all others that are read. A fault maps a page's neighbours too,
+//! which takes as long as copying about eight pages, and so pays only if some of them are wanted.
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-/// What the kernel maps at one fault.
-const STRETCH: u64 = 64 << 10;
-/// Mapping and unmapping a stretch costs about as much as copying so many pages.
-const PAGES_IN_A_FAULT: u64 = 8;
-/// After so many copies a stretch is mapped. It is more than that cost, since most runs end after a few passes.
-const PAGES_TO_MAP: u8 = 24;
 const PAGE: u64 = 4096;
-const GROUP: u64 = 16384;
+/// The pages that the kernel maps at one fault.
+const STRETCH: u64 = 16;
+/// How many stretches are kept together, and come into being together.
+const GROUP: u64 = 2048;
+const MOST_GROUPS: u64 = 1 << 16;
+/// A record may straddle two pages.
+const MOST_LONELY: u32 = 2;
 
-/// How many pages of each stretch have been copied. A lost update only costs time.
-pub(super) struct Visits(Vec<OnceLock<Box<[AtomicU8]>>>);
+/// A bit for each page that has been asked about. A lost update only costs time.
+pub(super) struct Visits(Vec<OnceLock<Box<[AtomicU16]>>>);
 
 impl Visits {
     pub fn new(len: u64) -> Self {
-        Self((0..len.div_ceil(STRETCH * GROUP).min(1 << 16)).map(|_| OnceLock::new()).collect())
+        Self((0..len.div_ceil(PAGE * STRETCH * GROUP).min(MOST_GROUPS)).map(|_| OnceLock::new()).collect())
     }
 
-    fn of(&self, range: &Range<u64>) -> impl Iterator<Item = &AtomicU8> {
-        (range.start / STRETCH..range.end.div_ceil(STRETCH)).filter_map(|stretch| {
-            let group = self.0.get((stretch / GROUP) as usize)?;
-            Some(&group.get_or_init(|| (0..GROUP).map(|_| AtomicU8::new(0)).collect())[(stretch % GROUP) as usize])
-        })
+    fn of(&self, stretch: u64) -> Option<&AtomicU16> {
+        let group = self.0.get((stretch / GROUP) as usize)?;
+        Some(&group.get_or_init(|| (0..GROUP).map(|_| AtomicU16::new(0)).collect())[(stretch % GROUP) as usize])
     }
 
-    /// A long range is mapped at once, and counts as mapped from then on.
-    pub fn is_far(&self, range: &Range<u64>) -> bool {
-        if range.end - range.start < PAGES_IN_A_FAULT * PAGE {
-            return self.of(range).any(|count| count.load(Relaxed) < PAGES_TO_MAP);
+    /// Notes a visit, and says whether there has been none close by.
+    pub fn is_lonely(&self, range: &Range<u64>) -> bool {
+        let pages = range.start / PAGE..range.end.div_ceil(PAGE);
+        let stretches = pages.start / STRETCH..pages.end.div_ceil(STRETCH);
+        for (stretch, visited) in stretches.clone().filter_map(|stretch| Some((stretch, self.of(stretch)?))) {
+            let below = |page: u64| (1_u32 << page.saturating_sub(stretch * STRETCH).min(STRETCH)) - 1;
+            let (old, new) = (visited.load(Relaxed), (below(pages.end) & !below(pages.start)) as u16);
+            if old | new != old {
+                visited.store(old | new, Relaxed);
+            }
         }
-        self.of(range)
-            .filter(|count| count.load(Relaxed) < PAGES_TO_MAP)
-            .for_each(|count| count.store(PAGES_TO_MAP, Relaxed));
-        false
-    }
-
-    pub fn note_copy(&self, range: &Range<u64>) {
-        let pages = ((range.end - range.start) / PAGE).min(PAGES_TO_MAP.into()) as u8;
-        self.of(range).for_each(|count| count.store(count.load(Relaxed).saturating_add(pages), Relaxed));
+        let around = (stretches.start.saturating_sub(1)..=stretches.end).filter_map(|stretch| self.of(stretch));
+        around.map(|visited| visited.load(Relaxed).count_ones()).sum::<u32>() <= MOST_LONELY
     }
 }

@@ -320,6 +320,10 @@ impl Memory for Overlay<'_> {
         })
     }
 
+    fn is_on_disk(&self) -> bool {
+        self.base.is_on_disk()
+    }
+
     fn is_far(&self, range: Range<u64>) -> bool {
         self.base.is_far(range)
     }
