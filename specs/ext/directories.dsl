@@ -167,7 +167,9 @@ constraint broken_index "the index of {path(d)} is damaged": for d in broken_ind
 // Records
 
 // Slack holds deleted entries too, so a record counts only if its inode lacks a name.
-fn lacks_name(i) = i in unnamed or i in files and not i in directories and inode(i).links > max(count((i, _) in hard_links), 1);
+set short_of_names: inodes;
+rule for i in linked, i in files, inode(i).links > max(count((i, _) in hard_links), 1) => i in short_of_names;
+fn lacks_name(i) = i in unnamed or i in short_of_names;
 fn resumes(at, end) = tiles(at, end) and { let i = word(at); lacks_name(i) or i == 0 or not i in live and at + record_length(Entry @ at) < end };
 fn resumption(from, end) = or_else(min(k in 0..(end - from - 8) / 4, let at = from + 4 * k, holds(is_record(Entry @ at, end)), resumes(at, end) => at), end);
 
@@ -200,8 +202,8 @@ constraint record "{path(d)} has a broken record in its block {logical}":
 stage "hidden records";
 
 constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind.inode}":
-    for size(unnamed) > 0, (d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
-        is_record(e, at + length), used_end(d, e) + 12 <= record_end(e), let behind = Entry @ used_end(d, e), behind.inode in unnamed
+    for size(unnamed) + size(short_of_names) > 0, (d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
+        is_record(e, at + length), used_end(d, e) + 12 <= record_end(e), let behind = Entry @ used_end(d, e), lacks_name(behind.inode)
     => not (behind.name_length > 0 and tiles(address(behind), at + length))
     mend "shorten the record" { end_record(e, address(behind)); };
 

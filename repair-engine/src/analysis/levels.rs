@@ -46,21 +46,20 @@ pub fn levels(
     }
     // What no rule reads can wait, so that its rules are free to join any scan.
     let is_plain = |stratum: &Stratum| !stratum.recursive && stratum.walks.is_empty() && stored(stratum);
-    if let Some((last, earlier)) = levels.split_last_mut() {
-        for level in earlier {
-            last.extend(level.extract_if(.., |it| is_plain(it) && it.relations.iter().all(|&it| !feeds[it])));
-        }
-    }
+    let can_wait = |stratum: &Stratum| is_plain(stratum) && stratum.relations.iter().all(|&it| !feeds[it]);
     let mut spans = spec.rules.map(|_, _| (0, 0));
-    for (level, stratum) in
-        levels.iter().enumerate().flat_map(|(level, strata)| strata.iter().map(move |it| (level, it)))
-    {
-        for &rule in &stratum.rules {
+    for (level, strata) in levels.iter().enumerate() {
+        for (stratum, &rule) in strata.iter().flat_map(|it| it.rules.iter().map(move |rule| (it, rule))) {
             let earliest = reads[rule].iter().map(|&relation| above[relation]).max().unwrap_or(0);
-            spans[rule] = (if is_plain(stratum) { earliest } else { level }, level);
+            let latest = if can_wait(stratum) { levels.len() - 1 } else { level };
+            spans[rule] = (if is_plain(stratum) { earliest } else { level }, latest);
         }
     }
     let runs_at = spans.map(|rule, _| best_company(spec, rule, &spans));
+    let waiting: Vec<_> = levels.iter_mut().flat_map(|level| level.extract_if(.., |it| can_wait(it))).collect();
+    for stratum in waiting {
+        levels[stratum.rules.iter().map(|&rule| runs_at[rule]).max().unwrap_or(0)].push(stratum);
+    }
     (levels, runs_at)
 }
 

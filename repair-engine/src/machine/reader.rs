@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
         }
         self.announced.resize(ANNOUNCED, u32::MAX);
         let is_old = samples.iter().filter(|&&page| self.announced[slot(page)] == page as u32).count() > 1;
-        if is_old && !samples.iter().any(|&page| self.is_far(&(page..page + 1))) {
+        if is_old && !samples.iter().all(|&page| self.is_far(&(page..page + 1))) {
             return staged.contains(&true);
         }
         let mut stretches: SmallVec<[Range<u64>; 32]> = SmallVec::new();
@@ -176,11 +176,6 @@ impl<'a> Reader<'a> {
             };
             let step = if words.len() > 1 { RECORDS_AT_ONCE } else { LANES };
             for addresses in rest[..count].chunks(step) {
-                if words.len() > 4 {
-                    // In the order of their addresses, the processor fetches them ahead.
-                    let lines = |address: &u64| bytes[address.wrapping_sub(start) as usize..][..len].iter().step_by(64);
-                    std::hint::black_box(addresses.iter().flat_map(lines).fold(0, |all, byte| all | byte));
-                }
                 for &(offset, keep, column) in words {
                     let (bytes, last) = (&bytes[offset..], bytes.len() - offset - 8);
                     for (out, address) in columns[column].values[done..].iter_mut().zip(addresses) {

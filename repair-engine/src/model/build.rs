@@ -52,7 +52,8 @@ impl<'a> Model<'a> {
             }
             plans.push(recursions);
         }
-        for (seeds, recursions) in seeds.into_iter().zip(plans).filter(|it| !it.0.is_empty() || !it.1.is_empty()) {
+        for (mut seeds, recursions) in seeds.into_iter().zip(plans).filter(|it| !it.0.is_empty() || !it.1.is_empty()) {
+            seeds.sort_by_key(|(id, _)| *id);
             let mut walkers = Vec::new();
             for &id in recursions.iter().flat_map(|(stratum, _)| &stratum.walks) {
                 walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
