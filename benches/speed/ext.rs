@@ -69,7 +69,7 @@ fn compare(settings: &Settings, table: &mut Table, case: &str, folder: &Path) ->
         (time, peer_time)
     };
     let checkers = |image, code| {
-        [Contender::new("e2fsck", &["-fn", image], code), Contender::new(REPAIR, &["check", image], code)]
+        [Contender::new("e2fsck", &["-fn", image], &[code]), Contender::new(REPAIR, &["check", image], &[code])]
     };
 
     let (check, peer) = race(table, "check", checkers("image", 0));
@@ -79,7 +79,9 @@ fn compare(settings: &Settings, table: &mut Table, case: &str, folder: &Path) ->
         table.add(case, Row { work: "check, API", time, baseline: ("e2fsck -fn", peer), target: None });
     }
     let (check_damaged, _) = race(table, "check damaged", checkers("damaged", 4));
-    let fixers = [Contender::new("e2fsck", &["-fy", "copy"], 1), Contender::new(REPAIR, &["fix", "-y", "copy"], 1)];
+    // e2fsck does not count the release of orphans as a repair.
+    let fixers =
+        [Contender::new("e2fsck", &["-fy", "copy"], &[0, 1]), Contender::new(REPAIR, &["fix", "-y", "copy"], &[1])];
     let (fix, _) = race(table, "fix", fixers);
     if fix < TIME_LIMIT {
         // The copy is as the last of our fixes left it.
@@ -103,13 +105,13 @@ fn copy(folder: &Path, from: &str, to: &str) {
 struct Contender {
     program: &'static str,
     arguments: Vec<&'static str>,
-    code: i32,
+    codes: Vec<i32>,
     is_too_slow: Cell<bool>,
 }
 
 impl Contender {
-    fn new(program: &'static str, arguments: &[&'static str], code: i32) -> Self {
-        Self { program, arguments: arguments.into(), code, is_too_slow: Cell::new(false) }
+    fn new(program: &'static str, arguments: &[&'static str], codes: &[i32]) -> Self {
+        Self { program, arguments: arguments.into(), codes: codes.into(), is_too_slow: Cell::new(false) }
     }
 
     fn time(&self, folder: &Path) -> Duration {
@@ -132,7 +134,7 @@ impl Contender {
                 .for_each(|path| fs::remove_file(path).unwrap());
             copy(folder, "damaged", "copy");
         }
-        let time = watch(folder, self.program, &self.arguments, self.code, peak_kibibytes);
+        let time = watch(folder, self.program, &self.arguments, &self.codes, peak_kibibytes);
         self.is_too_slow.set(time >= TIME_LIMIT);
         time
     }

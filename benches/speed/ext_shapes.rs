@@ -74,7 +74,7 @@ fn one_folder(folder: &Path, count: usize, random: &mut Random) -> Vec<usize> {
 
 fn wide(folder: &Path, count: usize, random: &mut Random) -> Vec<String> {
     let mut damage = damage_files(&one_folder(folder, count, random), random);
-    damage.push("zap_block -f top 7".into());
+    damage.extend((0..FAULTS).map(|_| format!("unlink top/file-{}.data", random.below(count))));
     damage
 }
 

@@ -31,7 +31,7 @@ pub fn medians<const N: usize>(runs: usize, contenders: [&dyn Fn() -> Duration; 
 
 /// Runs a program in `folder`, and insists on its exit code: a fast failure is not a fast run.
 pub fn execute(folder: &Path, program: &str, arguments: &[&str], code: i32) -> Duration {
-    let time = watch(folder, program, arguments, code, None);
+    let time = watch(folder, program, arguments, &[code], None);
     assert!(time < TIME_LIMIT, "{program} {arguments:?} reached the time limit");
     time
 }
@@ -41,7 +41,7 @@ pub fn watch(
     folder: &Path,
     program: &str,
     arguments: &[&str],
-    code: i32,
+    codes: &[i32],
     mut peak_kibibytes: Option<&mut u64>,
 ) -> Duration {
     let mut complaints = tempfile::tempfile().unwrap();
@@ -64,9 +64,9 @@ pub fn watch(
         }
     }
     let (status, time) = (child.wait().unwrap(), start.elapsed());
-    if time < TIME_LIMIT && status.code() != Some(code) {
+    if time < TIME_LIMIT && !status.code().is_some_and(|code| codes.contains(&code)) {
         complaints.rewind().unwrap();
-        panic!("{program} {arguments:?}: {status} in place of {code}: {}", io::read_to_string(complaints).unwrap());
+        panic!("{program} {arguments:?}: {status} in place of {codes:?}: {}", io::read_to_string(complaints).unwrap());
     }
     time.min(TIME_LIMIT)
 }
