@@ -158,6 +158,21 @@ fn files_that_are_deleted_but_open_are_pending_work() {
 }
 
 #[test]
+fn encrypted_files_and_quotas_raise_no_alarm() {
+    let kinds = [("ext4 -O encrypt", "test_dummy_encryption"), ("ext4 -O quota,project,ea_inode", "defaults")];
+    each_mounted(&kinds, |volume, mount| {
+        work(&mount.top);
+        let snapshot = mount.snapshot();
+        drop(mount);
+        volume.assert_clean();
+        // Without the key, debugfs cannot read the files back.
+        snapshot.assert_only_pending();
+        snapshot.expect(1, &["fix"]);
+        snapshot.assert_clean();
+    });
+}
+
+#[test]
 fn a_mounted_image_is_not_repaired() {
     each_mounted(&JOURNALLED[1..2], |volume, _mount| {
         assert!(volume.expect(8, &["fix"]).contains("mounted"));

@@ -17,6 +17,7 @@ mod journal;
 mod kernel;
 mod maps;
 mod orphans;
+mod protected;
 mod raw;
 mod rescue;
 mod tree;
