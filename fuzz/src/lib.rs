@@ -1,5 +1,6 @@
 //! What the fuzz targets share.
 
+pub mod ext;
 #[path = "../../repair-engine/tests/engine/generate/fat.rs"]
 pub mod fat;
 
