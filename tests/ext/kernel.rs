@@ -36,7 +36,8 @@ impl<'a> Mount<'a> {
         let outcome = run(volume.folder(), "mount", &["-t", "ext4", "-o", &options, "image", "mounted"]);
         if outcome.code != 0 {
             // Past the capture of output, so that the gap is seen.
-            write!(std::io::stderr(), "skipped, since a volume cannot be mounted: {}", outcome.text).unwrap();
+            let notice = format!("skipped, since a volume cannot be mounted: {}", outcome.text);
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
             return None;
         }
         Some(Self { volume, top: volume.path("mounted") })
