@@ -30,7 +30,7 @@ pub struct Candidate<'a> {
     pub description: Option<(&'a Text, Env)>,
     pub subjects: Vec<Subject<'a>>,
     pub harms: Vec<Harm<'a>>,
-    /// What is still doubtful about the violation's own subject.
+    /// What is still doubtful about the violation's own subject; if it moves a pointer, about all its subjects.
     doubts: i64,
 }
 
@@ -319,7 +319,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         if self.best.as_ref().is_none_or(|best| cost < best.cost) {
             let mut subjects = self.own.clone();
             self.bench.touched(&ops, &mut subjects)?;
-            let doubts = after.first().map_or(0, |(_, standing)| standing.doubts);
+            let judges = if self.bench.old_pointers(&ops).next().is_some() { after.len() } else { 1 };
+            let doubts = after.iter().take(judges).map(|(_, standing)| standing.doubts).sum();
             self.best = Some(Candidate { ops, cost, description, doubts, harms, subjects });
         }
         Ok(true)
@@ -339,6 +340,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let mut subjects = self.subjects.clone();
         self.bench.touched(ops, &mut subjects)?;
+        // A record may rely on a pointer that is taken away from it.
+        self.bench.old_pointers(ops).try_for_each(|address| self.bench.records_at(address, &mut subjects))?;
         let forbidden = self.bench.drop_underived(&subjects, ops)?;
         let bypasses_recipe = forbidden && !scripted && subjects.first().is_some_and(|own| self.bench.has_left(own));
         // A fallback rebuilds more than the draft can follow, so the next round judges it.

@@ -203,7 +203,8 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         let (model, mut records) = (self.bench.model, Vec::new());
         for subject in subjects {
             match subject.source {
-                Some(&Source::Relation(set)) if !model.analysis.feeds[set] => {
+                // In a heap, rules reach records through pointers, without reading their set.
+                Some(&Source::Relation(set)) if !model.analysis.feeds[set] && model.spec.heaps.is_empty() => {
                     records.extend(model.record_at(subject.source, &subject.tuple)?)
                 }
                 _ => return Ok(false),

@@ -80,6 +80,16 @@ impl<'a> Bench<'a, '_, '_> {
         Ok(())
     }
 
+    /// What the pointers that some operations overwrite were: the old values of `ref` fields as wide as an address.
+    pub fn old_pointers(&self, ops: &[Op]) -> impl Iterator<Item = u64> {
+        ops.iter().take(MOST_OPS).filter_map(|op| match op {
+            Op::Store { cell, old, .. } if self.spec.fields[cell.field].is_ref && cell.width() == 64 => {
+                Some(*old as u64)
+            }
+            _ => None,
+        })
+    }
+
     /// Adds the records that hold a byte.
     pub fn records_at(&self, address: u64, subjects: &mut Vec<Subject<'a>>) -> Result<(), Error> {
         for source in &self.model.analysis.record_sets {
