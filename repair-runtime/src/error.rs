@@ -53,6 +53,9 @@ pub enum Error {
     /// The spec has no heap for the struct of this name.
     #[error("the spec has no heap of {0:?}")]
     NoHeap(String),
+    /// A function of the host panicked during a recovery, with this message.
+    #[error("the check panicked: {}", .0.escape_debug())]
+    Panicked(String),
     /// The allocator has no more.
     #[error("out of memory")]
     OutOfMemory,

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use repair_store::{Content, Edit, Image, Patch, Use};
 
-use crate::{Error, Settings};
+use crate::{Error, Settings, Setup};
 
 /// Bytes are compared in pieces of this size.
 const SECTOR: usize = 512;
@@ -30,13 +30,15 @@ pub(crate) struct Backing {
     path: PathBuf,
     file: File,
     settings: Settings,
+    sync: bool,
+    journals: usize,
     /// Nothing if the arena is the caller's own mapping of the file, under the caller's own lock.
     pub sharing: Option<Sharing>,
 }
 
 impl Backing {
     /// Opens a file, and leaves it locked unless it is the caller's mapping.
-    pub fn open(path: &Path, sharing: Option<Sharing>, settings: Settings) -> Result<Self, Error> {
+    pub fn open(path: &Path, sharing: Option<Sharing>, setup: &Setup) -> Result<Self, Error> {
         let named = |error: io::Error| io::Error::new(error.kind(), format!("cannot open {path:?}: {error}"));
         // Opening a pipe would wait.
         if !path.metadata().map_err(named)?.is_file() {
@@ -49,7 +51,8 @@ impl Backing {
                 TryLockError::Error(error) => named(error).into(),
             })?;
         }
-        let backing = Self { path: path.canonicalize().map_err(named)?, file, settings, sharing };
+        let (path, settings) = (path.canonicalize().map_err(named)?, setup.settings.clone());
+        let backing = Self { path, file, settings, sync: setup.sync, journals: setup.journals, sharing };
         backing.lock()?;
         Ok(backing)
     }
@@ -116,7 +119,7 @@ impl Backing {
     }
 
     /// Writes some stretches of a private copy, in order. The file grows first, or shrinks last.
-    pub fn write(&self, bytes: &[u8], old_len: usize, written: &[Range<usize>], sync: bool) -> io::Result<()> {
+    pub fn write(&self, bytes: &[u8], old_len: usize, written: &[Range<usize>]) -> io::Result<()> {
         let (disk, len) = (&self.settings.disk, bytes.len());
         if len > old_len {
             disk.resize(&self.file, len as u64)?;
@@ -127,7 +130,7 @@ impl Backing {
         if len < old_len {
             disk.resize(&self.file, len as u64)?;
         }
-        if sync && (len != old_len || !written.is_empty()) { disk.sync(&self.file) } else { Ok(()) }
+        if self.sync && (len != old_len || !written.is_empty()) { disk.sync(&self.file) } else { Ok(()) }
     }
 
     /// Makes the file equal to a private copy, under a journal.
@@ -142,8 +145,13 @@ impl Backing {
 
     /// Changes the file under a journal.
     pub fn apply(&self, patch: &Patch) -> Result<(), Error> {
-        if let Some(written) = self.image()?.apply(patch)? {
+        let mut image = self.image()?;
+        if let Some(written) = image.apply(patch)? {
             tracing::info!(journal = ?written.journal, bytes = written.bytes, "wrote a repair to the file");
+            // The repair stands all the same.
+            if let Err(error) = image.prune_journals(self.journals) {
+                tracing::warn!(%error, "old journals remain");
+            }
         }
         Ok(())
     }

@@ -28,3 +28,7 @@ pub use space::{Allocator, Arena, Kind};
 pub use state::{State, Statistics};
 pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction};
 pub use verdict::{Moment, Scope, Verdict};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/services.md")]
+struct Manual;

@@ -20,6 +20,8 @@ pub struct Setup {
     pub settings: Settings,
     /// Whether a commit to a file waits for the disk. By default it does.
     pub sync: bool,
+    /// How many journals of repairs to a file are kept. By default, the latest 16.
+    pub journals: usize,
     /// The type of the arena, if it is to be compared with the spec's roots.
     pub root: Option<Shape>,
     /// Types to compare with the spec's structs of their names.
@@ -37,6 +39,7 @@ impl Setup {
             options: Options::default(),
             settings: Settings::default(),
             sync: true,
+            journals: 16,
             root: None,
             structs: Vec::new(),
             allocator: None,

@@ -15,7 +15,7 @@ const NO_HEAP: Error = Error::Unsupported("a state with a heap cannot be kept in
 impl State {
     /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
     pub fn open(setup: Setup, path: &Path, sharing: Sharing) -> Result<(Self, Verdict), Error> {
-        let backing = Backing::open(path, Some(sharing), setup.settings.clone())?;
+        let backing = Backing::open(path, Some(sharing), &setup)?;
         backing.finish()?;
         let mut state = Self::new(setup, Arena::zeroed(backing.size()?)?)?;
         if state.space.has_heap() {
@@ -37,7 +37,7 @@ impl State {
         } else if !self.space.is_lent() {
             return Err(Error::Unsupported("only memory that the caller owns can be its mapping of a file"));
         }
-        let backing = Backing::open(path, None, self.setup.settings.clone())?;
+        let backing = Backing::open(path, None, &self.setup)?;
         backing.finish()?;
         if backing.size()? < self.arena().len() || !backing.differences(self.arena())?.is_empty() {
             return Err(Error::Unsupported("the arena is not a shared mapping of that file"));
@@ -103,7 +103,9 @@ impl State {
             self.is_unread |= self.reload()?;
         } else if self.is_torn {
             backing.finish()?;
-            backing.replace(self.arena())?;
+            if backing.sharing.is_some() {
+                backing.replace(self.arena())?;
+            }
         }
         self.is_torn = false;
         Ok(())
@@ -127,22 +129,19 @@ impl State {
     /// Makes a private copy equal to its file. Returns whether that changed it.
     pub(super) fn reload(&mut self) -> Result<bool, Error> {
         let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return Ok(false) };
-        let old = self.space.arena().len();
-        if backing.size()? == old && backing.differences(self.space.arena())?.is_empty() {
-            return Ok(false);
-        }
         backing.finish()?;
-        let len = backing.size()?;
+        let (old, len) = (self.space.arena().len(), backing.size()?);
         if len != old {
             self.setup.admit(len)?;
             self.space.resize(len)?;
             self.watch.note([old, len].map(|len| Touch::Region(0..len as u64)));
         }
-        for range in backing.differences(self.space.arena())? {
+        let differences = backing.differences(self.space.arena())?;
+        for range in &differences {
             self.watch.note([Touch::Bytes(range.start as u64..range.end as u64)]);
             backing.read(range.start, self.space.bytes_mut(range.start as u64, range.len())?)?;
         }
-        Ok(true)
+        Ok(len != old || !differences.is_empty())
     }
 
     /// Writes the open transaction to the file of a private copy.
@@ -150,13 +149,13 @@ impl State {
         let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return Ok(()) };
         let (old_len, written) =
             (self.log.first_len().unwrap_or(self.arena().len()), Vec::from_iter(self.log.written()));
-        Ok(backing.write(self.arena(), old_len, &written, self.setup.sync)?)
+        Ok(backing.write(self.arena(), old_len, &written)?)
     }
 
     /// Puts the old bytes back after a commit that reached the file only in part.
     pub(super) fn restore_file(&mut self, len: usize, written: &[Range<usize>]) {
         let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return };
-        if let Err(error) = backing.write(self.space.arena(), len, written, self.setup.sync) {
+        if let Err(error) = backing.write(self.space.arena(), len, written) {
             tracing::error!(%error, "the file may hold part of a failed commit");
             self.is_torn = true;
         }

@@ -15,7 +15,10 @@ pub use self::pointer::Ptr;
 pub use self::recovery::{Failure, SetAside};
 pub use self::transaction::Transaction;
 use crate::mismatch::differ;
-use crate::{Arena, Error, Layout, Loss, Moment, Policies, Scope, Setup, Sharing, State, Statistics, Verdict};
+use crate::{Arena, Error, Layout, Loss, Moment, Policies, Scope, Setup, Shape, Sharing, State, Statistics, Verdict};
+
+/// An arena is aligned to a page.
+const MOST_PADDING: usize = 4096;
 
 /// A type that can be read from damaged memory: every bit pattern is a value of it.
 pub trait Stored: Layout + FromBytes + KnownLayout + Immutable {}
@@ -37,8 +40,10 @@ pub struct Store<T: ?Sized> {
 impl<T: Stored + ?Sized> Store<T> {
     /// New state in memory. `fill` starts from zeros, and is a transaction like any other.
     pub fn new(setup: Setup, fill: impl FnOnce(&mut Transaction<T>) -> Result<(), Error>) -> Result<Self, Error> {
-        let state = State::new(Self::typed(setup)?, Arena::zeroed(T::shape().size())?)?;
-        let mut store = Self::over(state, Verdict::empty(Moment::Commit, Scope::Skipped))?;
+        let setup = Self::typed(setup)?;
+        let arena = Arena::zeroed(setup.root.as_ref().map_or(0, Shape::size))?;
+        let opening = Verdict::empty(Moment::Commit, Scope::Skipped);
+        let mut store = Self { state: State::new(setup, arena)?, opening, root: PhantomData };
         // Zeros need not be a valid state.
         let policies = *store.policies();
         (store.policies().on_begin, store.policies().schedule) = Default::default();
@@ -53,13 +58,13 @@ impl<T: Stored + ?Sized> Store<T> {
     pub fn from_bytes(setup: Setup, bytes: &[u8]) -> Result<Self, Error> {
         let mut state = State::new(Self::typed(setup)?, Arena::copy_of(bytes)?)?;
         let opening = state.read_in()?;
-        Self::over(state, opening)
+        Ok(Self { state, opening, root: PhantomData })
     }
 
     /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
     pub fn open(setup: Setup, path: impl AsRef<Path>, sharing: Sharing) -> Result<Self, Error> {
         let (state, opening) = State::open(Self::typed(setup)?, path.as_ref(), sharing)?;
-        Self::over(state, opening)
+        Ok(Self { state, opening, root: PhantomData })
     }
 
     /// Like [`Store::open`]. If there is no such file, it is first made as by [`Store::new`], whole or not at all.
@@ -77,17 +82,21 @@ impl<T: Stored + ?Sized> Store<T> {
 
     fn typed(setup: Setup) -> Result<Setup, Error> {
         let is_named = |record: &String| setup.structs.iter().any(|it| it.name == *record);
-        match setup.spec.heaps.iter().find(|heap| !is_named(&heap.record)) {
-            Some(heap) => differ(&heap.record, "it has a heap, and `Setup::record` has not named its type"),
-            None => Ok(Setup { root: Some(T::shape()), ..setup }),
+        if let Some(heap) = setup.spec.heaps.iter().find(|heap| !is_named(&heap.record)) {
+            return differ(&heap.record, "it has a heap, and `Setup::record` has not named its type");
         }
-    }
-
-    fn over(state: State, opening: Verdict) -> Result<Self, Error> {
-        match T::ref_from_prefix(state.arena()) {
-            Ok(_) => Ok(Self { state, opening, root: PhantomData }),
-            Err(_) => differ("the root", "its type needs more bytes, or a wider alignment"),
+        // Padding may follow a slice at the end. Once the least size is right, every arena can be read as a `T`.
+        let mut root = T::shape();
+        let room = Arena::zeroed(root.size() + MOST_PADDING)?;
+        match (
+            (root.size()..room.bytes().len()).find(|&len| T::ref_from_prefix(&room.bytes()[..len]).is_ok()),
+            &mut root,
+        ) {
+            (Some(least), Shape::Struct(it)) => it.size = least,
+            (Some(least), other) if least == other.size() => {}
+            _ => return differ("the root", "its type is larger than its layout says, or needs too wide an alignment"),
         }
+        Ok(Setup { root: Some(root), ..setup })
     }
 
     /// What was found, and done, when the store was made or read in.

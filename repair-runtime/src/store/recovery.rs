@@ -57,7 +57,8 @@ impl<T: Stored + ?Sized> Store<T> {
             };
             // An error's words may come from the request, so the log gets them quoted.
             tracing::warn!(tries, failure = ?failure.to_string(), "a request failed");
-            let damage = self.state.recover().err();
+            let recovery = catch_unwind(AssertUnwindSafe(|| self.state.recover()));
+            let damage = recovery.unwrap_or_else(|payload| Err(Error::Panicked(message(&*payload)))).err();
             if damage.is_some() || tries > self.policies().retries {
                 tracing::error!(tries, is_damaged = damage.is_some(), "set a request aside");
                 return Err(SetAside { tries, failure, damage });
