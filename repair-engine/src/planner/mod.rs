@@ -15,6 +15,7 @@ mod pools;
 mod round;
 mod score;
 mod script;
+mod snapshot;
 mod standing;
 mod steer;
 mod trails;
@@ -31,6 +32,7 @@ pub use self::patches::Setting;
 use self::pools::Pools;
 pub use self::round::History;
 use self::round::Round;
+use self::snapshot::Snapshot;
 use crate::analysis::Subject;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
@@ -76,7 +78,7 @@ fn rounds(
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
     let mut purpose = Purpose::NextRound;
     let end = loop {
-        let snapshot = overlay.fork();
+        let snapshot = Snapshot::of(&overlay);
         let later = match (checks > 1).then(|| check(spec, analysis, &snapshot, options, purpose)).transpose() {
             Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
             later => later?,
@@ -106,12 +108,12 @@ fn rounds(
             break End::Consistent;
         }
         // A later check must find no patch to apply either.
-        match setting.patch(&mut snapshot.fork(), &mut History::default()) {
+        match setting.patch(&mut snapshot.overlay.fork(), &mut History::default()) {
             Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
             Ok(patches) if !patches.is_empty() => break End::Stuck(remaining(patches)?),
             other => drop(other?),
         }
-        patch = snapshot.patch()?;
+        patch = snapshot.overlay.patch()?;
         if checks > 1 {
             outcome = effects(&original, &checked.model, &patch, options.detail)?;
         }
