@@ -21,6 +21,15 @@ fn an_empty_image() {
 }
 
 #[test]
+fn a_spec_that_needs_a_host() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hashed.dsl", "extern fn hash(n): int; root n: u8[2] @ 0; external n[1] = hash(n[0]) & 255;");
+    let missing = "the spec needs the function `hash`, which the program that owns the data must supply\n\
+        Write it as a plain `fn`, or check from inside that program with repair-runtime.";
+    refused(&sandbox, "broken.img hashed.dsl", missing);
+}
+
+#[test]
 fn a_truncated_image() {
     let sandbox = Sandbox::new();
     sandbox.must("mkfs.fat -C a.img 1440 && truncate -s 100000 a.img && truncate -s 50 broken.img");

@@ -157,7 +157,6 @@ fn operations<const N: usize>() -> u64 {
 }
 
 #[test]
-#[ignore = "every commit is checked in full so far"]
 fn a_commit_takes_as_many_operations_in_a_large_cache_as_in_a_small_one() {
     let (small, large) = (operations::<500>(), operations::<50_000>());
     assert!(small > 0 && 2 * large <= 3 * small, "{small} and {large}");

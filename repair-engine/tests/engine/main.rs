@@ -6,6 +6,7 @@ mod checker;
 mod generate;
 mod grades;
 mod harness;
+mod hosts;
 mod incremental;
 mod incremental_costs;
 mod language;

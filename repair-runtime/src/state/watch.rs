@@ -1,13 +1,14 @@
 //! The incremental check, and what it has not been told yet.
 
-use repair_engine::{Incremental, Touch};
+use repair_engine::{Effort, Incremental, Touch};
 
 use super::log::Log;
 use crate::space::Space;
 use crate::{Error, Report, Scope, Setup};
 
-/// With more changes than this waiting, starting over is no slower.
-const MOST_WAITING: usize = 1 << 20;
+/// So many changes may wait, or one for every so many bytes that are kept. With more, an update would give up
+/// and start over anyway.
+const WAITING: usize = 1 << 12;
 
 /// What a state's checks have cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,15 +42,13 @@ impl Watch {
 
     /// Notes changes for the next update. Old bytes are dropped, since they will not be those of the last one.
     pub fn note<'a>(&mut self, touches: impl IntoIterator<Item = Touch<'a>>) {
-        if self.incremental.is_none() {
-            return;
-        }
+        let Some(incremental) = &self.incremental else { return };
         self.waiting.extend(touches.into_iter().map(|touch| match touch {
             Touch::Written { address, old } => Touch::Bytes(address..address + old.len() as u64),
             Touch::Bytes(range) => Touch::Bytes(range),
             Touch::Region(range) => Touch::Region(range),
         }));
-        if self.waiting.len() > MOST_WAITING {
+        if self.waiting.len() > WAITING && self.waiting.len() > incremental.heap_size() / WAITING {
             self.forget();
         }
     }
@@ -77,11 +76,16 @@ impl Watch {
                 let (operations, effort) = (kept.operations(), kept.effort());
                 kept.update(space, self.waiting.drain(..).map(|touch| -> Touch<'_> { touch }).chain(log.touches()))?;
                 self.statistics.operations += kept.operations() - operations;
-                let scope =
-                    if kept.effort().full_checks == effort.full_checks { Scope::Incremental } else { Scope::Full };
-                (kept, scope)
+                let was_local = kept.effort() == Effort { updates: effort.updates + 1, ..effort };
+                (kept, if was_local { Scope::Incremental } else { Scope::Full })
             }
-            None => (Incremental::new(setup.spec.clone(), space, &setup.options)?, Scope::Full),
+            None => {
+                let new = Incremental::new(setup.spec.clone(), space, &setup.options)?;
+                if let Some(obstacle) = new.obstacle() {
+                    tracing::info!(obstacle, "every commit will be checked in full");
+                }
+                (new, Scope::Full)
+            }
         };
         match scope {
             Scope::Full => self.statistics.full_checks += 1,

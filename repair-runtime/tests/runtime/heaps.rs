@@ -1,7 +1,9 @@
 //! A doubly linked list of separate allocations, with real pointers.
 
+use std::collections::HashSet;
+
 use fastrand::Rng;
-use repair_runtime::{Error, Grade, Layout, Loss, Policy, Ptr, Store, Transaction};
+use repair_runtime::{Error, Grade, Layout, Loss, Policy, Ptr, Scope, Store, Transaction};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::bank::setup_of;
@@ -173,8 +175,18 @@ fn after_any_one_link_is_cut_repair_loses_no_node() {
     }
 }
 
+/// Whether the live ones among some nodes make one list.
+fn is_one_list(store: &Store<List>, known: &[Ptr<Node>]) -> bool {
+    let mut live = HashSet::<_>::from_iter(known.iter().filter(|&&it| store.get(it).is_ok()).map(|it| it.address()));
+    let (mut prev, mut at) = (Ptr::NULL, store.first);
+    while live.remove(&at.address()) && store.get(at).unwrap().prev == prev {
+        (prev, at) = (at, store.get(at).unwrap().next);
+    }
+    at.is_null() && live.is_empty()
+}
+
 #[test]
-fn commits_agree_with_full_checks() {
+fn commits_agree_with_full_checks_and_with_a_check_by_hand() {
     let (mut store, mut random) = (list_of(8), Rng::with_seed(1));
     let (mut known, mut clean) = (nodes(&store), 0);
     for _ in 0..600 {
@@ -184,7 +196,9 @@ fn commits_agree_with_full_checks() {
             let [node, other] = [(); 2].map(|()| known[known.len() - 1 - pick.usize(..known.len().min(12))]);
             // Pointers that dangle make some of these fail halfway, which is one more kind of damage.
             let _ = match random.u8(..10) {
-                0..4 => push(&mut list, random.u64(..)).map(|node| known.push(node)),
+                0..4 if list.first.is_null() || list.get(list.first).is_ok() => {
+                    push(&mut list, random.u64(..)).map(|node| known.push(node))
+                }
                 4..8 => unlink(&mut list, node).and_then(|()| list.free(node)),
                 8 => list.free(node),
                 _ => list.get_mut(node).map(|it| it.next = other),
@@ -192,7 +206,8 @@ fn commits_agree_with_full_checks() {
         }
         let verdict = list.commit();
         let full = store.check().unwrap();
-        assert_eq!(verdict.map_or(true, |verdict| verdict.is_clean()), full.is_clean());
+        assert_eq!(verdict.ok().is_none_or(|verdict| verdict.is_clean()), full.is_clean());
+        assert_eq!(is_one_list(&store, &known), full.is_clean());
         clean += usize::from(full.is_clean());
         if !full.is_clean() {
             store = list_of(8);
@@ -200,6 +215,20 @@ fn commits_agree_with_full_checks() {
         }
     }
     assert!((400..600).contains(&clean), "{clean}");
+}
+
+#[test]
+fn a_commit_looks_only_at_the_nodes_that_it_touched() {
+    let operations = |len| {
+        let mut store = list_of(len);
+        let (middle, before) = (nodes(&store)[len as usize / 2], store.statistics().operations);
+        let mut list = store.begin().unwrap();
+        unlink(&mut list, middle).and_then(|()| list.free(middle)).and_then(|()| push(&mut list, 0)).unwrap();
+        assert_eq!(list.commit().unwrap().scope, Scope::Incremental);
+        store.statistics().operations - before
+    };
+    let (few, many) = (operations(100), operations(10_000));
+    assert!(few > 0 && many <= 2 * few, "{few} and {many}");
 }
 
 #[test]

@@ -87,6 +87,29 @@ fn what_was_not_checked_is_not_called_clean_and_counts_later() {
 }
 
 #[test]
+fn threads_share_a_store_under_their_own_lock() {
+    let store = std::sync::Mutex::new(bank(Policies::default()));
+    let work = || {
+        let mut store = store.lock().unwrap();
+        let mut bank = store.begin().unwrap();
+        deposit(&mut bank, 0, 1);
+        assert_eq!(bank.commit().unwrap().scope, Scope::Incremental);
+    };
+    std::thread::scope(|threads| (0..4).for_each(|_| drop(threads.spawn(work))));
+    assert_eq!(store.into_inner().unwrap().total, 2004);
+}
+
+#[test]
+fn only_a_full_check_sees_a_stray_write() {
+    let mut store = bank(Policies::default());
+    *store.untracked(|it| &it.account[150].is_open) = 9;
+    let mut bank = store.begin().unwrap();
+    deposit(&mut bank, 0, 1);
+    let (commit, full) = (bank.commit().unwrap(), store.check().unwrap());
+    assert_eq!([commit, full].map(|it| (it.scope, it.is_clean())), [(Scope::Incremental, true), (Scope::Full, false)]);
+}
+
+#[test]
 fn a_check_at_the_start_sees_stray_writes() {
     let mut store = bank(Policies { on_begin: Some(Policy::RollBack), ..Policies::default() });
     assert_eq!(store.begin().unwrap().opening().scope, Scope::Full);
