@@ -44,6 +44,15 @@ impl Bag {
         }
     }
 
+    pub fn word(&self) -> &u32 {
+        &self.0
+    }
+
+    /// Its member, if it has just one.
+    pub fn only(self) -> Option<Id> {
+        (1..SPILLED).contains(&self.0).then_some(self.0)
+    }
+
     pub fn has(self, spill: &Spill, member: Id) -> bool {
         self.list().map_or(self.0 == member, |list| spill.lists[list].position(member).is_some())
     }

@@ -34,6 +34,8 @@ pub struct Compiler<'a> {
     tallied: Vec<bool>,
     /// The keys of the one number 0.
     pub zero: KeysId,
+    /// Those of other ranges of units. They never have a hashed id.
+    numbers: Vec<KeysId>,
     bytes: u64,
 }
 
@@ -62,6 +64,7 @@ pub fn compile(around: Surroundings, have_regions_moved: bool) -> Result<Ledger,
         tallies: Vec::new(),
         tallied: Vec::new(),
         zero,
+        numbers: Vec::new(),
         bytes,
     };
     compiler.tables()?;
@@ -114,13 +117,22 @@ impl Compiler<'_> {
     }
 
     /// A range in which every number has a slot.
-    pub fn whole(&self, start: ExprId, end: ExprId) -> Result<Shape, Error> {
+    fn whole(&self, start: ExprId, end: ExprId) -> Result<Shape, Error> {
         let (start, end) = self.model.constant(start)?.zip(self.model.constant(end)?).unwrap_or_default();
         let len = end.max(start).abs_diff(start);
         if len > self.bytes.saturating_mul(8).clamp(FREE_SLOTS, MOST_SLOTS as u64) {
             return Err(Error::Budget("too long a range"));
         }
         Ok(Shape::range(start, len as u32))
+    }
+
+    /// Equal ranges have the same keys, so that their tasks can be fused.
+    pub fn numbers(&mut self, start: ExprId, end: ExprId) -> Result<KeysId, Error> {
+        let shape = self.whole(start, end)?;
+        let known = self.numbers.iter().copied().find(|&keys| self.store.keys[keys].shape() == shape);
+        let keys = known.unwrap_or_else(|| self.store.keys_for(&[shape]));
+        self.numbers.push(keys);
+        Ok(keys)
     }
 
     fn tables(&mut self) -> Result<(), Error> {
@@ -219,16 +231,16 @@ impl Compiler<'_> {
     }
 
     fn constraints(&mut self) -> Result<(), Error> {
+        let mut tasks = Vec::new();
         for (id, constraint) in self.model.spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Check) {
             let place = self.count(Origin::Constraint(id));
-            let goal = match &constraint.demand {
-                Demand::Unique { key, .. } => Goal::Unique(key, Role::Unique(place)),
-                _ => Goal::Holds,
-            };
-            let head = Vec::from_iter(constraint.demand.holds());
-            self.task(&Task::new(&constraint.query.clauses, head, goal, Role::Flaw(place)))?;
+            let task = |head, goal| Task::new(&constraint.query.clauses, head, goal, Role::Flaw(place));
+            match &constraint.demand {
+                Demand::Unique { key, .. } => self.task(&task(Vec::new(), Goal::Unique(key, Role::Unique(place))))?,
+                demand => tasks.push(task(Vec::from_iter(demand.holds()), Goal::Holds)),
+            }
         }
-        Ok(())
+        self.tasks(&tasks)
     }
 
     /// Makes room for the tallies that programs have asked for.

@@ -75,7 +75,7 @@ impl Keys {
     }
 
     #[inline]
-    fn row(&self, id: Id) -> &[i64] {
+    pub fn row(&self, id: Id) -> &[i64] {
         row(&self.rows, self.arity, id)
     }
 
@@ -94,17 +94,27 @@ impl Keys {
     }
 
     #[inline]
+    pub fn with_tuple<T>(&self, id: Id, work: impl FnOnce(&[i64]) -> T) -> T {
+        let value = [self.value(id)];
+        work(if self.arity > 1 { &self.row(id)[1..] } else { &value })
+    }
+
+    #[inline]
     pub fn tuple(&self, id: Id) -> Tuple {
-        if self.has_row(id) {
-            Tuple::from_slice(&self.row(id)[1..])
-        } else {
-            Tuple::from_buf_and_len([self.value(id); 4], 1)
-        }
+        self.with_tuple(id, |tuple| match *tuple {
+            [value] => Tuple::from_buf_and_len([value; 4], 1),
+            [first, second] => Tuple::from_buf_and_len([first, second, 0, 0], 2),
+            _ => Tuple::from_slice(tuple),
+        })
     }
 
     #[inline]
     pub fn is(&self, id: Id, tuple: &[i64]) -> bool {
-        if self.has_row(id) { self.row(id)[1..].iter().eq(tuple) } else { self.shape.value(slot_of(id)) == tuple[0] }
+        if self.has_row(id) {
+            self.row(id)[1..].iter().zip(tuple).all(|(a, b)| a == b)
+        } else {
+            self.shape.value(slot_of(id)) == tuple[0]
+        }
     }
 
     /// How many hold an id. That is not known of single values that fit the shape.
@@ -113,9 +123,15 @@ impl Keys {
         self.row(id).first().copied().unwrap_or(0)
     }
 
+    /// The id that a tuple has, unless it is hashed.
+    #[inline]
+    pub fn home_of(&self, tuple: &[i64]) -> Option<Id> {
+        self.shape.slot(tuple[self.home]).map(|slot| id_of(slot, false))
+    }
+
     #[inline]
     pub fn find(&self, tuple: &[i64]) -> Option<Id> {
-        let home = self.shape.slot(tuple[self.home]).map(|slot| id_of(slot, false));
+        let home = self.home_of(tuple);
         home.filter(|&id| self.arity == 1 || self.holders(id) > 0 && self.is(id, tuple))
             .or_else(|| self.find_hashed(tuple))
     }
@@ -148,7 +164,7 @@ impl Keys {
     }
 
     fn add(&mut self, tuple: &[i64]) -> Id {
-        let home = self.shape.slot(tuple[self.home]).map(|slot| id_of(slot, false));
+        let home = self.home_of(tuple);
         let id = home.filter(|&id| self.holders(id) == 0).or_else(|| self.unused.pop());
         let id = id.unwrap_or_else(|| id_of(self.hashed.len(), true));
         self.row_mut(id)[1..].copy_from_slice(tuple);
@@ -189,9 +205,12 @@ impl Keys {
         }
         let Shape { start, stride, len, .. } = self.shape;
         if len > 0 && high >= start {
-            let first = low.max(start).abs_diff(start).div_ceil(stride.into());
-            let last = (high.abs_diff(start) / u64::from(stride)).min(u64::from(len) - 1);
-            (first..last + 1).for_each(|slot| visit(id_of(slot as usize, false)));
+            let last = (high.abs_diff(start) / u64::from(stride)).min(u64::from(len) - 1) as usize;
+            let slots = (0..last + 1).rev().take_while(|&slot| self.shape.value(slot) >= low);
+            slots.for_each(|slot| visit(id_of(slot, false)));
+        }
+        if self.hashed.is_empty() {
+            return;
         }
         let step = 1 << self.bits.trailing_zeros().min(32);
         if high.abs_diff(low) / step < self.hashed.len() as u64 {

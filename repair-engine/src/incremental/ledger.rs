@@ -9,6 +9,7 @@ use super::ranks::{Progress, table_and_id};
 use super::slots::{Id, MOST_SLOTS, id_of};
 use super::store::{JobId, KeysId, Recursion, SiteId, Store, View};
 use super::touch::Layout;
+use super::warm::MOST_TO_WARM;
 use crate::analysis::Analysis;
 use crate::check::Origin;
 use crate::machine::program::Program;
@@ -33,7 +34,7 @@ pub struct Job {
     pub limit: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Units {
     /// The numbers of the shape of these keys.
     Numbers(KeysId),
@@ -93,6 +94,8 @@ impl Ledger {
         for (job, unit) in self.store.restless.drain(..) {
             self.store.pending[job].units.push(unit);
         }
+        self.store.warm_pending(&self.jobs);
+        self.store.mark_readers();
         self.store.is_rederiving = false;
         let mut next = 0;
         while let Some(&step) = self.steps.get(next) {
@@ -175,12 +178,13 @@ impl Ledger {
         };
         buffers.units.clear();
         for (number, &unit) in (0..).zip(units).filter(|(_, unit)| present.is_none_or(|it| it.has(**unit))) {
-            let tuple = keys.tuple(unit);
-            if tuple.iter().any(|value| value.unsigned_abs() > job.limit) {
-                store.restless.push((id, unit));
-            }
             buffers.units.push(number);
-            buffers.units.extend(tuple.iter().copied());
+            keys.with_tuple(unit, |tuple| {
+                tuple.iter().for_each(|&value| buffers.units.push(value));
+                if tuple.iter().any(|value| value.unsigned_abs() > job.limit) {
+                    store.restless.push((id, unit));
+                }
+            });
         }
         let (mut rows, mut work) = (RowLists(std::mem::take(&mut buffers.rows)), units.len() as u64);
         if rows.0.len() <= job.sites.len() {
@@ -197,6 +201,9 @@ impl Ledger {
             work = work.max(model.meter.spent());
         }
         rows.0[0].clear();
+        if units.len() < MOST_TO_WARM {
+            store.warm_targets(&job.sites, units, &rows.0[1..]);
+        }
         for (&site, rows) in job.sites.iter().zip(&mut rows.0[1..]) {
             if !rows.is_empty() || store.sites[site].count > 0 {
                 store.relink(site, (units, rows), around.memory, &mut buffers.scratch)?;

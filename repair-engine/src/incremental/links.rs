@@ -71,11 +71,30 @@ impl Site {
 /// Lists that are used again and again.
 #[derive(Default)]
 pub struct Scratch {
-    order: Vec<(u32, u32)>,
+    order: Vec<u32>,
+    sorted: Vec<i64>,
     wanted: Vec<Tuple>,
     /// The old links, and whether each stays.
     old: Vec<(Id, bool)>,
     key: Vec<i64>,
+}
+
+/// Rows in the order of their first values. They come that way, unless several loops have emitted them.
+#[inline]
+fn by_unit<'a>(rows: &'a [i64], stride: usize, order: &mut Vec<u32>, sorted: &'a mut Vec<i64>) -> &'a [i64] {
+    let mut at = stride;
+    while at < rows.len() && rows[at - stride] <= rows[at] {
+        at += stride;
+    }
+    if at >= rows.len() {
+        return rows;
+    }
+    order.clear();
+    order.extend((0..rows.len() as u32).step_by(stride));
+    order.sort_unstable_by_key(|&at| rows[at as usize]);
+    sorted.clear();
+    sorted.extend(order.iter().flat_map(|&at| &rows[at as usize..][..stride]));
+    sorted
 }
 
 impl Store {
@@ -95,41 +114,40 @@ impl Store {
             // Even a link that stays may now rest on the very tuple that it gives.
             units.iter().for_each(|&unit| doubted.extend(site.links.get(unit).members(&self.spill)));
         }
-        scratch.order.clear();
-        scratch.order.extend((0..rows.len()).step_by(stride).map(|at| (rows[at] as u32, at as u32 + 1)));
-        if !scratch.order.is_sorted() {
-            scratch.order.sort_unstable();
-        }
-        let mut next = 0;
+        let mut sorted = std::mem::take(&mut scratch.sorted);
+        let mut rest = by_unit(rows, stride, &mut scratch.order, &mut sorted);
         for (number, &unit) in (0..).zip(units) {
-            let first = next;
-            next += scratch.order[first..].iter().take_while(|row| row.0 == number).count();
-            let row = |&(_, at): &(u32, u32)| &rows[at as usize..][..stride - 1];
-            let site = &self.sites[id];
+            let mut len = 0;
+            while rest.get(len) == Some(&number) {
+                len += stride;
+            }
+            let (own, site) = (&rest[..len], &self.sites[id]);
+            rest = &rest[len..];
             if let Role::Read { limit } = site.role
-                && scratch.order[first..next].iter().any(|it| row(it)[0].unsigned_abs() > limit)
+                && own.chunks_exact(2).any(|row| row[1].unsigned_abs() > limit)
             {
                 self.restless.push((site.job, unit));
             }
-            match (site.links.get(unit).members(&self.spill), &scratch.order[first..next]) {
-                ([], []) => {}
-                (&[old], []) => self.unlink(id, unit, old),
-                ([], [new]) if is_plain => self.link(id, unit, row(new)),
-                (&[old], [new]) if is_plain => {
-                    if !self.keys[site.keys].is(old, row(new)) {
-                        self.unlink(id, unit, old);
-                        self.link(id, unit, row(new));
-                    }
+            let is_single = is_plain && len == stride;
+            match *site.links.get(unit).members(&self.spill) {
+                [] if len == 0 => {}
+                [old] if len == 0 => self.unlink(id, unit, old),
+                [] if is_single => self.link(id, unit, &own[1..]),
+                [old] if is_single && self.keys[site.keys].is(old, &own[1..]) => {}
+                [old] if is_single => {
+                    self.unlink(id, unit, old);
+                    self.link(id, unit, &own[1..]);
                 }
-                (_, new) => {
+                _ => {
                     scratch.wanted.clear();
-                    for new in new {
-                        self.want(site, row(new), memory, (&mut scratch.wanted, &mut scratch.key))?;
+                    for row in own.chunks_exact(stride) {
+                        self.want(site, &row[1..], memory, (&mut scratch.wanted, &mut scratch.key))?;
                     }
                     self.replace(id, unit, scratch);
                 }
             }
         }
+        scratch.sorted = sorted;
         Ok(())
     }
 

@@ -23,7 +23,7 @@ pub struct Members {
     /// What the readers of `len` have been told.
     told_len: usize,
     /// Outside recursions, how many links give each tuple.
-    counts: Slots<u32>,
+    pub counts: Slots<u32>,
     /// Those whose count has passed 1 or 2 since the last commit.
     pub touched: Vec<Id>,
     /// In a tangle, those that may rest on something that has changed.

@@ -13,6 +13,7 @@ mod tally;
 mod task;
 mod touch;
 mod trails;
+mod warm;
 mod watch;
 mod wiring;
 

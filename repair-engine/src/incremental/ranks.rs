@@ -107,6 +107,12 @@ impl Ranks {
         if member == GROUND { i64::MIN } else { self.node(member).rank }
     }
 
+    /// A word of what is kept for a member.
+    #[inline]
+    pub fn word(&self, member: Member) -> &u32 {
+        &self.node(member).witness
+    }
+
     pub fn witness(&self, member: Member) -> Option<Member> {
         Some(self.node(member)).filter(|node| node.state == State::Held).map(|node| node.witness)
     }

@@ -52,11 +52,11 @@ impl<T: Clone> Slots<T> {
     }
 }
 
-/// Grows by an eighth, since these arrays are most of the memory.
+/// Leaves little room to spare, since these arrays are most of the memory.
 #[cold]
 pub fn extend<T: Clone>(values: &mut Vec<T>, len: usize, blank: &T) {
     if len > values.capacity() {
-        values.reserve_exact(len + len / 8 + 16 - values.len());
+        repair_store::reserve_in_huge_pages(values, len + len / 24 + 16);
     }
     values.resize(len, blank.clone());
 }

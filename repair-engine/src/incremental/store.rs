@@ -41,6 +41,8 @@ pub struct Store {
     /// Of all sites together.
     pub links: usize,
     pub watches: HashMap<Space, Vec<Watch>>,
+    /// Indexes whose readers are yet to be marked.
+    pub announced: Vec<(SiteId, Id)>,
     pub pending: Vec<Pending>,
     /// Units that have read under a key so large that it may have wrapped. Every update runs them.
     pub restless: Vec<(JobId, Id)>,
@@ -70,6 +72,7 @@ impl Store {
 
     /// Gives back what one large update has needed.
     pub fn trim(&mut self) {
+        self.announced.shrink_to_fit();
         self.pending.iter_mut().for_each(|pending| pending.units.shrink_to_fit());
         self.recursions.iter_mut().for_each(|recursion| recursion.ranks.trim());
         self.tallies.iter_mut().for_each(|tally| tally.touched.shrink_to_fit());
@@ -110,7 +113,7 @@ impl Kept for View<'_> {
 
     fn list(&self, listing: Listing, key: &[i64], each: EachRow) -> Result<(), Error> {
         match listing {
-            Listing::Units => self.units.chunks_exact(self.width).try_for_each(each),
+            Listing::Units => self.units.chunks(self.width).try_for_each(each),
             Listing::Tuples(relation, columns) => self.store.list_tuples(relation, columns, key, each),
             Listing::Trail(walk) => self.store.list_trail(walk, key[0], each),
         }

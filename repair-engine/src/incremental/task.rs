@@ -65,14 +65,50 @@ struct Driver {
     owner: Option<(WalkId, ExprId)>,
 }
 
-impl Compiler<'_> {
+type Driven<'t> = (&'t Task<'t>, &'t Driver);
+
+impl<'a> Compiler<'a> {
     /// Adds the steps of a task, after those of all that it needs.
     pub fn task(&mut self, task: &Task) -> Result<(), Error> {
         let driver = self.driver(task)?;
-        let mut emitter = Emitter::new(self, driver.units, task.blame)?;
-        self.enter(&mut emitter, task, &driver)?;
-        self.conclude(&mut emitter, task, &task.clauses[driver.rest..])?;
+        let emitter = self.lower(&[(task, &driver)])?;
         self.add_job(emitter, task.atom.is_some() || matches!(task.goal, Goal::Step(_)))
+    }
+
+    /// The same for tasks that do not need each other. Those that read a field of the same units tend to run
+    /// together, so they become one job, and share their work and their links.
+    pub fn tasks(&mut self, tasks: &[Task]) -> Result<(), Error> {
+        let drivers = tasks.iter().map(|task| self.driver(task)).collect::<Result<Vec<_>, _>>()?;
+        let mut groups = Vec::<(Vec<(i64, i64)>, Vec<Driven>)>::new();
+        for driven @ (_, driver) in tasks.iter().zip(&drivers) {
+            let (mut fields, mut members) = (self.lower(&[driven])?.own_fields(), vec![driven]);
+            let overlaps = |(others, group): &mut (Vec<_>, Vec<Driven>)| {
+                group[0].1.units == driver.units && others.iter().any(|field| fields.contains(field))
+            };
+            for (others, group) in Vec::from_iter(groups.extract_if(.., overlaps)) {
+                fields.extend(others);
+                members.extend(group);
+            }
+            groups.push((fields, members));
+        }
+        for (_, members) in groups {
+            let emitter = self.lower(&members)?;
+            self.add_job(emitter, false)?;
+        }
+        Ok(())
+    }
+
+    /// The tasks must have the same units.
+    fn lower(&mut self, tasks: &[Driven]) -> Result<Emitter<'a>, Error> {
+        let mut emitter = Emitter::new(self, tasks[0].1.units, tasks[0].0.blame)?;
+        for (task, driver) in tasks {
+            let start = emitter.lowerer.position();
+            emitter.blame = task.blame;
+            self.enter(&mut emitter, task, driver)?;
+            self.conclude(&mut emitter, task, &task.clauses[driver.rest..])?;
+            emitter.lowerer.go_back(start);
+        }
+        Ok(emitter)
     }
 
     /// The innermost loop whose row says where all loops around it stand, so that units are small.
@@ -129,8 +165,7 @@ impl Compiler<'_> {
             Clause::For(ref patterns, Source::Range(start, end)) => {
                 let is_plain = |clause: &Clause| matches!(clause, Clause::Let(..));
                 if way.clauses.iter().all(is_plain) && is_fixed(spec, start) && is_fixed(spec, end) {
-                    let shape = self.whole(start, end)?;
-                    (Units::Numbers(self.store.keys_for(&[shape])), patterns.clone())
+                    (Units::Numbers(self.numbers(start, end)?), patterns.clone())
                 } else {
                     let range = self.store.add_table(vec![Shape::default()]);
                     way.goal = Goal::Give(Role::Bounds(range));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use repair_store::Memory;
 
 use super::store::Store;
+use super::warm::MOST_TO_WARM;
 use crate::lower::tracked::Space;
 
 /// More regions than this are taken for a heap's, which come and go.
@@ -34,15 +35,18 @@ impl Touch<'_> {
             Self::Written { address, old } => {
                 let window = memory.window(address).ok().flatten();
                 let new = window.as_ref().map_or(&[][..], |window| &window[(address - window.start) as usize..]);
-                let mut changed = (0..old.len()).filter(|&at| new.get(at) != Some(&old[at])).peekable();
-                while let Some(first) = changed.next() {
-                    let mut last = first;
-                    while let Some(next) = changed.next_if(|&next| next - last <= NEAR) {
-                        last = next;
-                    }
-                    let [start, end] = [first, last + 1].map(|at| address.saturating_add(at as u64));
+                let mut signal = |part: Range<usize>| {
+                    let [start, end] = [part.start, part.end].map(|at| address.saturating_add(at as u64));
                     signal(store, Space::Bytes, start..end);
+                };
+                let mut changed = 0..0;
+                for at in (0..old.len()).filter(|&at| new.get(at) != Some(&old[at])) {
+                    if changed.is_empty() || at - changed.end >= NEAR {
+                        signal(std::mem::replace(&mut changed, at..at));
+                    }
+                    changed.end = at + 1;
                 }
+                signal(changed);
             }
             Self::Bytes(range) => signal(store, Space::Bytes, range),
             Self::Region(range) => {
@@ -56,7 +60,10 @@ impl Touch<'_> {
 fn signal(store: &mut Store, space: Space, addresses: Range<u64>) {
     let [start, end] = [addresses.start, addresses.end].map(|address| address.min(i64::MAX as u64) as i64);
     if start < end {
-        store.signal(space, start..=end - 1);
+        store.announce(space, start..=end - 1);
+    }
+    if store.announced.len() > MOST_TO_WARM {
+        store.mark_readers();
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Emitter<'a> {
     pub columns: Vec<Value>,
     /// The group of a tally, or 0.
     pub group: NodeId,
-    blame: Role,
+    pub blame: Role,
     /// The role and the width of each sink after [`IGNORED`].
     sinks: Vec<(Role, usize)>,
     pub layout: Option<KeyLayout>,
@@ -70,6 +70,14 @@ impl<'a> Emitter<'a> {
             });
             self.lowerer.emit_in(scope, IGNORED + 1 + place, &operands);
         }
+    }
+
+    /// The addresses, as a stride and an offset, of the fields of the unit itself that have been read.
+    pub fn own_fields(&self) -> Vec<(i64, i64)> {
+        let reads = self.lowerer.tracker.iter().flat_map(|tracker| &tracker.reads);
+        let own =
+            reads.filter(|read| read.space == Space::Bytes && self.columns.iter().any(|it| it.node == read.index));
+        own.map(|read| (read.mul, read.add)).collect()
     }
 
     pub fn blame_in(&mut self, scope: ScopeId, mask: NodeId) {
@@ -148,21 +156,22 @@ impl Compiler<'_> {
         for read in &tracker.reads {
             let graph = &mut emitter.lowerer.graph;
             let (len, constant) = (graph.as_constant(read.len), graph.as_constant(read.index));
-            let (low, high) = (read.low, read.high.saturating_add(len.unwrap_or(i64::MAX).max(1) - 1));
-            let mut watch = Watch { low, high, mul: read.mul, add: read.add, len: 1, job, via: Via::All };
+            let mut keys = read.low..=read.high.saturating_add(len.unwrap_or(i64::MAX).max(1) - 1);
+            let (mut scale, mut width) = ((read.mul, read.add), len.unwrap_or(1));
             let own = emitter.columns.iter().position(|column| column.node == read.index);
             let is_universal = !tracker.has_many_rows
                 || matches!(read.space, Space::HasTotal(_))
                 || (read.scope, read.mask) == (emitter.scope, TRUE);
-            match (len, constant, own) {
+            let via = match (len, constant, own) {
                 (Some(..=0), ..) => continue,
                 (Some(len), Some(key), _) if is_universal => {
                     let key = key.wrapping_mul(read.mul).wrapping_add(read.add);
-                    (watch.low, watch.high, watch.mul) = (key, key.saturating_add(len - 1), 1);
+                    (keys, scale) = (key..=key.saturating_add(len - 1), (1, 0));
+                    Via::All
                 }
-                (Some(len), _, Some(column)) => {
+                (Some(_), _, Some(column)) => {
                     own_limit = own_limit.min(limit(read));
-                    (watch.len, watch.via) = (len, self.via_column(emitter.units, column));
+                    self.via_column(emitter.units, column)
                 }
                 _ => {
                     let key = (read.index, len.is_none().then_some(read.len));
@@ -171,22 +180,17 @@ impl Compiler<'_> {
                         self.read_site(tracker, read, job, (len, constant))
                     });
                     match &mut self.store.sites[site].role {
-                        Role::Read { limit: least } => {
-                            (*least, watch.len) = (limit(read).min(*least), len.unwrap_or(1))
-                        }
-                        _ => (watch.mul, watch.len) = (1 << PIECE_BITS, 1 << PIECE_BITS),
+                        Role::Read { limit: least } => *least = limit(read).min(*least),
+                        _ => (scale, width) = ((1 << PIECE_BITS, 0), 1 << PIECE_BITS),
                     }
-                    watch.via = Via::Site(site);
                     match emits.iter_mut().find(|it| it.0 == (site, read.scope)) {
                         Some((_, mask, _)) => *mask = graph.or(*mask, read.mask),
                         None => emits.push(((site, read.scope), read.mask, [key.0].into_iter().chain(key.1).collect())),
                     }
+                    Via::Site(site)
                 }
-            }
-            let watches = self.store.watches.entry(read.space).or_default();
-            if !watches.contains(&watch) {
-                watches.push(watch);
-            }
+            };
+            self.store.watch(read.space, Watch::new(job, keys, scale, width, via));
         }
         for ((site, scope), mask, values) in emits {
             let operands = Vec::from_iter([mask, emitter.number].into_iter().chain(values));

@@ -56,6 +56,9 @@ pub struct Lowerer<'a> {
     pub tracker: Option<Box<Tracker>>,
 }
 
+/// Where a lowerer stands, and how long its lists are.
+pub struct Position((ScopeId, NodeId, bool, u64, Option<ScopeId>), [usize; 4]);
+
 /// The values of variables, and of the expressions lowered under them.
 #[derive(Default)]
 pub struct Env {
@@ -136,10 +139,18 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers one query of several, and comes back to where it started.
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
-        let (vars, memo, facts) = (self.env.vars.len(), self.env.memo_order.len(), self.facts.len());
-        let wider = self.wider.len();
+        let start = self.position();
         let result = lower(self);
+        self.go_back(start);
+        result
+    }
+
+    pub fn position(&self) -> Position {
+        let lens = [self.env.vars.len(), self.env.memo_order.len(), self.facts.len(), self.wider.len()];
+        Position((self.scope, self.mask, self.flat, self.rows, self.outside), lens)
+    }
+
+    pub fn go_back(&mut self, Position(saved, [vars, memo, facts, wider]): Position) {
         self.wider.truncate(wider);
         (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
@@ -147,7 +158,6 @@ impl<'a> Lowerer<'a> {
         for key in self.env.memo_order.drain(memo..) {
             self.env.memo.remove(&key);
         }
-        result
     }
 
     /// A branch that opens no scope, so that its nodes can be used afterwards.

@@ -72,6 +72,10 @@ fn test(out: &mut Values, rows: usize, a: &Values, b: &Values, holds: impl Fn(i6
         out[0] = holds(a[0], b[0]).into();
         return;
     }
+    if rows <= 8 {
+        out[0] = (0..8).fold(0, |word, lane| word | if holds(a[lane], b[lane]) { BITS[lane] } else { 0 });
+        return;
+    }
     let words = out.iter_mut().zip(a.as_chunks::<64>().0).zip(b.as_chunks::<64>().0);
     for ((word, a), b) in words.take(rows.div_ceil(64)) {
         *word = a.iter().zip(b).zip(&BITS).fold(0, |word, ((&a, &b), &bit)| word | if holds(a, b) { bit } else { 0 });

@@ -20,7 +20,7 @@ struct Checked {
 impl Checked {
     fn new(style: Style, capacity: usize, len: usize) -> Self {
         let cache = Lru::new(style, capacity, len);
-        let spec = Arc::new(compile(&cache.spec()));
+        let spec = Arc::new(compile(&cache.spec_with_totals()));
         let kept = Incremental::new(spec.clone(), &cache.memory(), &Options::default()).unwrap();
         assert!(kept.is_clean() && kept.obstacle().is_none(), "{:?}", kept.report(&cache.memory()));
         Self { cache, spec, kept }

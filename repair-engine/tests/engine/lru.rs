@@ -67,8 +67,7 @@ const SHARED: &str = "
     fn home(key) = ((key *% 0x1E37_79B9_7F4A_7C15) >> 32) % N;
 
     constraint first: H.head == -1 or at(H.head).prev == -1;
-    constraint len: H.len == size(live);
-    constraint weight: H.weight == sum(e in live => at(e).value % 16);";
+    constraint len: H.len == size(live);";
 
 const BY_INDEX: &str = "
     const BASE = 0;
@@ -76,7 +75,6 @@ const BY_INDEX: &str = "
     fn at(e) = entries[e];
     constraint back: for e in live, at(e).next != -1 => at(at(e).next).prev == e;
     constraint last: for e in live => (at(e).next == -1) == (e == H.tail);
-    constraint past: for e in live => at(e).stamp <= H.clock;
     constraint owned: for e in slots => (e in live) != (e in spare);
     unique keys: for e in live => (at(e).key);";
 
@@ -119,7 +117,6 @@ const POINTERS: &str = "
     rule for (b, e) in chained, e.chain != -1 => (b, at(e.chain)) in chained;
     constraint back: for e in live, e.next != -1 => at(e.next).prev == address(e);
     constraint last: for e in live => (e.next == -1) == (address(e) == H.tail);
-    constraint past: for e in live => e.stamp <= H.clock;
     constraint owned: for e in entries => (e in live) != (e in spare);
     constraint found: for e in live => (home(e.key), e) in chained;
     constraint placed: for (b, e) in chained => home(e.key) == b;
@@ -144,9 +141,20 @@ impl Lru {
         let own = match self.style {
             Style::Rules => format!("{SHARED}{BY_INDEX}{RULES}"),
             Style::Walks => format!("{SHARED}{BY_INDEX}{WALKS}"),
-            Style::Pointers => SHARED.replace("at(e).value", "e.value") + POINTERS,
+            Style::Pointers => format!("{SHARED}{POINTERS}"),
         };
         format!("const N = {};{own}", self.capacity)
+    }
+
+    /// Also a sum, and a comparison of every entry with a counter.
+    pub fn spec_with_totals(&self) -> String {
+        let entry = if self.style == Style::Pointers { "e" } else { "at(e)" };
+        format!(
+            "{}
+            constraint weight: H.weight == sum(e in live => {entry}.value % 16);
+            constraint past: for e in live => {entry}.stamp <= H.clock;",
+            self.spec()
+        )
     }
 
     pub fn memory(&self) -> Regions<'_> {
