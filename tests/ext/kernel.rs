@@ -36,7 +36,8 @@ impl<'a> Mount<'a> {
         let outcome = run(volume.folder(), "mount", &["-t", "ext4", "-o", &options, "image", "mounted"]);
         if outcome.code != 0 {
             // Past the capture of output, so that the gap is seen.
-            write!(std::io::stderr(), "skipped, since a volume cannot be mounted: {}", outcome.text).unwrap();
+            let notice = format!("skipped, since a volume cannot be mounted: {}", outcome.text);
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
             return None;
         }
         Some(Self { volume, top: volume.path("mounted") })
@@ -154,6 +155,21 @@ fn files_that_are_deleted_but_open_are_pending_work() {
         let _open = paths.each_ref().map(|path| File::open(path).unwrap());
         paths.iter().for_each(|path| fs::remove_file(path).or_else(|_| fs::remove_dir(path)).unwrap());
         assert_recovers(&mount.snapshot());
+    });
+}
+
+#[test]
+fn encrypted_files_and_quotas_raise_no_alarm() {
+    let kinds = [("ext4 -O encrypt", "test_dummy_encryption"), ("ext4 -O quota,project,ea_inode", "defaults")];
+    each_mounted(&kinds, |volume, mount| {
+        work(&mount.top);
+        let snapshot = mount.snapshot();
+        drop(mount);
+        volume.assert_clean();
+        // Without the key, debugfs cannot read the files back.
+        snapshot.assert_only_pending();
+        snapshot.expect(1, &["fix"]);
+        snapshot.assert_clean();
     });
 }
 

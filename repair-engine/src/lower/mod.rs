@@ -64,6 +64,9 @@ pub struct Lowerer<'a> {
     pub tracker: Option<Box<Tracker>>,
 }
 
+/// Where a lowerer stands, and how long its lists are.
+pub struct Position((ScopeId, NodeId, bool, u64, Option<ScopeId>), [usize; 4]);
+
 impl<'a> Lowerer<'a> {
     pub fn new(model: &'a Model<'a>, drafting: bool) -> Self {
         let (graph, env, facts) = (Graph::new(), Env::default(), Vec::new());
@@ -125,18 +128,25 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers one query of several, and comes back to where it started.
     pub fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let saved = (self.scope, self.mask, self.flat, self.rows, self.outside);
-        let (vars, facts, wider) = (self.env.vars.len(), self.facts.len(), self.wider.len());
-        let passing = self.env.passing.len();
+        let start = self.position();
         let result = lower(self);
-        for key in self.env.passing.drain(passing..) {
-            self.env.memo.remove(&key);
-        }
+        self.go_back(start);
+        result
+    }
+
+    pub fn position(&self) -> Position {
+        let lens = [self.env.vars.len(), self.env.passing.len(), self.facts.len(), self.wider.len()];
+        Position((self.scope, self.mask, self.flat, self.rows, self.outside), lens)
+    }
+
+    pub fn go_back(&mut self, Position(saved, [vars, memo, facts, wider]): Position) {
         self.wider.truncate(wider);
         (self.scope, self.mask, self.flat, self.rows, self.outside) = saved;
         self.env.vars.truncate(vars);
         self.facts.truncate(facts);
-        result
+        for key in self.env.passing.drain(memo..) {
+            self.env.memo.remove(&key);
+        }
     }
 
     /// A branch that opens no scope, so that its nodes can be used afterwards.

@@ -37,8 +37,8 @@ fn a_file_cut_short_under_the_map_is_an_error() {
     let image = scratch.open(Access::Read).unwrap();
     image.verify().unwrap();
     File::options().write(true).open(&scratch.image).unwrap().set_len(4096).unwrap();
-    let mut bytes = vec![1; 1 << 20];
-    image.read(0, &mut bytes).unwrap();
+    assert!(image.read(0, &mut [0; 8192]).unwrap_err().to_string().contains("cut short"));
+    let bytes = image.window(0).unwrap().unwrap().to_vec();
     assert!(bytes[..4096] == noise(4096) && bytes[4096..].iter().all(|&byte| byte == 0));
     let message = "cannot read the image near byte 4096: it was cut short while being read";
     assert_eq!(image.verify().unwrap_err().to_string(), message);
