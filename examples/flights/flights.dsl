@@ -41,8 +41,10 @@ constraint arrives "the route of {name(f)} does not end at its destination":
 
 external inbound "{trim(T.airport[a].code)} miscounts its inbound flights":
     for a in airports => T.airport[a].inbound = count(f in flights, f.destination == a);
-external spare_end "leg {l} is on no route, but leads somewhere": for l in legs, not l in route => T.leg[l].to = NONE;
-external spare_link "leg {l} is on no route, but has a successor": for l in legs, not l in route => T.leg[l].next = NONE;
+external spare_end "leg {l} is on no route, but leads somewhere":
+    for l in legs, not l in route => T.leg[l].to = NONE;
+external spare_link "leg {l} is on no route, but has a successor":
+    for l in legs, not l in route => T.leg[l].next = NONE;
 
 // A destination is stored twice, so either copy restores the other.
 suggest "its route ends there": for f in flights { f.destination = route_end(f); }

@@ -1,8 +1,8 @@
 //! The process between the supervisor and the program. It is a bare fork, so it must not allocate or lock.
 //!
-//! It reads signal numbers from a socket, a byte each, and sends them to the program. It answers with two
-//! words: the program's wait status, and later the number of leftover processes that it has ended. If the
-//! socket closes, the supervisor is gone, and it ends them all.
+//! It reads signal numbers from a socket, a byte each, and sends them to the program. It answers with three
+//! words, each in its time: the program's id, its wait status, and the number of leftover processes that it has
+//! ended. If the socket closes, the supervisor is gone, and it ends them all.
 
 use std::ffi::c_int;
 use std::io;
@@ -13,7 +13,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, read};
 use rustix::net::{SendFlags, send};
-use rustix::process::{Pid, Signal, WaitOptions, getppid, set_parent_process_death_signal, setsid, wait};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, set_parent_process_death_signal, setsid, wait};
 
 use super::descendants::{end_all, for_each_number};
 use super::system::{self, Mask};
@@ -32,8 +32,9 @@ pub(super) struct Inheritance {
 
 /// Makes `command` start a keeper, which starts the program. All signals must be held back when it is spawned.
 pub(super) fn interpose(command: &mut Command, socket: OwnedFd, inheritance: Inheritance, grace: Duration) {
+    let supervisor = getpid();
     system::fork_before_exec(command, move |keeper, program| match program {
-        Some(program) => keep(program, &socket, grace),
+        Some(program) => keep(supervisor, program, &socket, grace),
         None => become_program(keeper, &inheritance),
     });
 }
@@ -49,7 +50,7 @@ fn become_program(keeper: Pid, inheritance: &Inheritance) -> io::Result<()> {
     Ok(())
 }
 
-fn keep(program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
+fn keep(supervisor: Pid, program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
     // Out of reach of whatever kills the supervisor by its group or its name.
     let _ = setsid();
     let _ = rustix::thread::set_name(c"keeper");
@@ -60,7 +61,8 @@ fn keep(program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
         }
     });
     let answer = |word: i32| _ = send(socket, &word.to_ne_bytes(), SendFlags::NOSIGNAL);
-    if let Some(status) = follow(program, socket) {
+    answer(program.as_raw_nonzero().get());
+    if let Some(status) = follow(supervisor, program, socket) {
         answer(status);
         answer(end_all(grace).map_or(SURVIVORS, u32::cast_signed));
     } else {
@@ -70,15 +72,15 @@ fn keep(program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
 }
 
 /// Passes signals on, and reaps orphans. Gives the program's wait status, or `None` if the supervisor is gone.
-fn follow(program: Pid, socket: &OwnedFd) -> Option<i32> {
-    let deaths = Mask::of([libc::SIGCHLD]).listen().ok()?;
+fn follow(supervisor: Pid, program: Pid, socket: &OwnedFd) -> Option<i32> {
+    let signals = Mask::of([libc::SIGCHLD, libc::SIGTERM]).listen().ok()?;
     loop {
         while let Some((child, status)) = wait(WaitOptions::NOHANG).ok()? {
             if child == program {
                 return Some(status.as_raw());
             }
         }
-        let mut sources = [PollFd::new(socket, PollFlags::IN), PollFd::new(&deaths, PollFlags::IN)];
+        let mut sources = [PollFd::new(socket, PollFlags::IN), PollFd::new(&signals, PollFlags::IN)];
         if poll(&mut sources, None).is_err_and(|error| error != Errno::INTR) {
             return None;
         }
@@ -88,7 +90,12 @@ fn follow(program: Pid, socket: &OwnedFd) -> Option<i32> {
             system::send(program, signal[0].into());
         }
         if !sources[1].revents().is_empty() {
-            read(&deaths, &mut [0; size_of::<libc::signalfd_siginfo>()]).ok()?;
+            let mut signal = [0; size_of::<libc::signalfd_siginfo>()];
+            read(&signals, &mut signal).ok()?;
+            // Whoever asks the program's parent to stop means the supervisor, if that is still there.
+            if signal.starts_with(&libc::SIGTERM.to_ne_bytes()) && getppid() == Some(supervisor) {
+                system::send(supervisor, libc::SIGTERM);
+            }
         }
     }
 }

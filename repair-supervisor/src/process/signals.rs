@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGPWR, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
+use rustix::process::Pid;
 use signal_hook::flag;
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use super::system::is_ignored;
+use super::system::{is_ignored, sender};
 use crate::Ending;
 
 const FORWARDED: [c_int; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR];
@@ -44,6 +45,7 @@ pub(super) struct Arrival {
     pub signal: c_int,
     /// Whether a program that was running has had it too.
     pub went_to_job: bool,
+    pub sender: Option<Pid>,
     at: Instant,
 }
 
@@ -99,19 +101,22 @@ impl Signals {
         let arrival = |info: libc::siginfo_t| Arrival {
             signal: info.si_signo,
             went_to_job: info.si_code == libc::SI_KERNEL && FROM_KEYS.contains(&info.si_signo),
+            sender: sender(&info),
             at: Instant::now(),
         };
         self.delivery.pending().map(arrival).collect()
     }
 
-    /// Whether a program's end is the answer to a signal that came while it ran. Signals that it has
-    /// outlived are forgotten.
-    pub(super) fn explain(&mut self, ending: Ending, earlier: impl Iterator<Item = Arrival>) -> bool {
+    /// The last signals of a run. None of a run's signals cancels what comes after it.
+    pub(super) fn last_arrivals(&mut self) -> Vec<Arrival> {
         self.cancel.store(false, SeqCst);
+        self.arrivals()
+    }
+
+    /// Whether a program's end is the answer to a signal that came while it ran.
+    pub(super) fn explains(&self, Arrival { signal, at, .. }: Arrival, ending: Ending) -> bool {
         // A shell, and many programs, report death by a signal as 128 more than its number.
         let cause = ending.0.signal().or(ending.0.code().map(|code| code - 128));
-        earlier.chain(self.arrivals()).any(|Arrival { signal, at, .. }| {
-            signal == SIGTERM || cause == Some(signal) || self.stops.contains(&signal) && at.elapsed() < TIME_TO_QUIT
-        })
+        signal == SIGTERM || cause == Some(signal) || self.stops.contains(&signal) && at.elapsed() < TIME_TO_QUIT
     }
 }

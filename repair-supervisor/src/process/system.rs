@@ -70,6 +70,12 @@ pub(super) fn send(process: Pid, signal: c_int) {
     unsafe { libc::kill(process.as_raw_nonzero().get(), signal) };
 }
 
+/// The process that sent a signal with `kill`.
+pub(super) fn sender(signal: &libc::siginfo_t) -> Option<Pid> {
+    // SAFETY: such a signal has this field.
+    (signal.si_code == libc::SI_USER).then(|| unsafe { signal.si_pid() }).and_then(Pid::from_raw)
+}
+
 /// Makes the child that `command` starts fork once more, and calls `then` on both sides: with the new
 /// process's id in the older one, which must never return, and with `None` in the one that goes on to the program.
 ///

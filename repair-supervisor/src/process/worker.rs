@@ -9,11 +9,11 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::net::{SendFlags, send};
-use rustix::process::{getpid, set_child_subreaper};
+use rustix::process::{Pid, getpid, set_child_subreaper};
 
 use super::descendants::end_all;
 use super::keeper::{self, Inheritance, SURVIVORS};
-use super::signals::Signals;
+use super::signals::{Arrival, Signals};
 use super::system::Mask;
 use crate::{Ending, Error};
 
@@ -51,9 +51,14 @@ impl Worker {
 
     /// Passes signals on until the program ends, then waits until its descendants have too.
     pub fn follow(mut self, signals: &mut Signals) -> Result<Report, Error> {
+        let (keeper, program) = (Pid::from_child(&self.keeper), self.answer().and_then(Pid::from_raw));
+        // Scripts tidy up with `kill 0`, which reaches the supervisor too, and is no request to stop.
+        let is_from_outside = |arrival: &Arrival| {
+            arrival.sender.is_none_or(|sender| Some(sender) != program && !ancestors(sender).any(|id| id == keeper))
+        };
         let mut latest = BTreeMap::new();
         loop {
-            for arrival in signals.arrivals() {
+            for arrival in signals.arrivals().into_iter().filter(is_from_outside) {
                 if !arrival.went_to_job {
                     // If the keeper is gone, the next read says so.
                     let _ = send(&self.socket, &[arrival.signal as u8], SendFlags::NOSIGNAL);
@@ -66,7 +71,8 @@ impl Worker {
         }
         // A keeper that is killed takes the program with it.
         let (ending, ended) = (Ending(ExitStatus::from_raw(self.answer().unwrap_or(libc::SIGKILL))), Instant::now());
-        let was_asked_for = signals.explain(ending, latest.into_values());
+        let last = signals.last_arrivals().into_iter().filter(is_from_outside);
+        let was_asked_for = latest.into_values().chain(last).any(|arrival| signals.explains(arrival, ending));
         let leftovers = self.answer();
         self.keeper.wait()?;
         let leftovers = match leftovers {
@@ -81,4 +87,14 @@ impl Worker {
         let mut word = [0; 4];
         self.socket.read_exact(&mut word).ok().map(|()| i32::from_ne_bytes(word))
     }
+}
+
+/// The parent of a process, that one's parent, and so on, for as long as they can be seen.
+fn ancestors(process: Pid) -> impl Iterator<Item = Pid> {
+    let parent = |process: &Pid| {
+        let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        Pid::from_raw(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?)
+    };
+    std::iter::successors(parent(&process), parent)
 }

@@ -76,3 +76,20 @@ fn an_ignored_sigchld_loses_no_exit_code() {
     let (code, text) = sandbox.run("env --ignore-signal=CHLD repair run data k.dsl -- false");
     assert!(code == 8 && text.starts_with("repair: the command exited with code 1."), "{text}");
 }
+
+#[test]
+fn a_command_that_signals_its_own_group_has_failed_and_not_been_stopped() {
+    let descendant = "trap : TERM; sh -c 'trap : TERM; kill 0; sleep 1'";
+    for tidying in ["trap 'kill 0' EXIT", descendant] {
+        let sandbox = with_job(&format!("[ $(cat data) = k ] && exit; {tidying}; exit 1"));
+        sandbox.write("data", "x");
+        // In a session of its own, so that the group holds nothing else.
+        let (code, text) = Service::start(&sandbox, &format!("setsid {}", supervised(""))).end();
+        assert!(code == Some(0) && text.contains("data: repaired"), "{tidying}: {text}");
+    }
+}
+
+#[test]
+fn asking_the_commands_parent_to_stop_is_a_stop() {
+    with_job("kill $PPID; exec sleep 600").expect(&supervised(""), 32, "");
+}
