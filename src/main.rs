@@ -2,6 +2,8 @@
 
 mod arguments;
 mod failure;
+#[cfg(target_env = "gnu")]
+mod heap;
 mod json;
 mod outcome;
 mod run;
@@ -15,11 +17,9 @@ use crate::arguments::{Arguments, Rejection};
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
 
-/// A run is short and most of its memory is fresh, which this takes in huge pages.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    heap::prepare();
     let mut terminal = Terminal::default();
     let status = match Arguments::read() {
         Ok(arguments) => {

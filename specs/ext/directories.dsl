@@ -199,6 +199,10 @@ constraint record "{path(d)} has a broken record in its block {logical}":
     }
     mend "empty it up to where sound records go on" { empty_record(address(e), resumption(address(e) + 12, at + length)); };
 
+constraint tail "a block of {path(d)} has no place for its checksum":
+    for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK
+    mend "write one" { span(at + length, 8) = TAIL_MARK; };
+
 stage "hidden records";
 
 constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind.inode}":
@@ -206,10 +210,6 @@ constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind
         is_record(e, at + length), used_end(d, e) + 12 <= record_end(e), let behind = Entry @ used_end(d, e), lacks_name(behind.inode)
     => not (behind.name_length > 0 and tiles(address(behind), at + length))
     mend "shorten the record" { end_record(e, address(behind)); };
-
-constraint tail "a block of {path(d)} has no place for its checksum":
-    for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK
-    mend "write one" { span(at + length, 8) = TAIL_MARK; };
 
 stage "dots";
 

@@ -5,7 +5,11 @@ enum Owner { User, Group, Project }
 struct QuotaHeader size 32 { magic: u32le, version: u32le, grace: u32le[2], blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
 struct Usage size 72 { id: u32le, inodes: i64le @ 24, bytes: i64le @ 48, whole: bytes[72] @ 0 }
 
-fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 } else if holds(first_word(stored) == quota_magic(owner)) { stored } else { usual };
+fn is_quota_file(owner, i) = holds(defined(first_word(i)) and {
+    let header = QuotaHeader @ block_of(inode(i), 0) * BLOCK;
+    header.magic == quota_magic(owner) or header.version == 1 and header.blocks * 1024 == inode(i).size
+});
+fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 } else if is_quota_file(owner, stored) { stored } else { usual };
 const USER_QUOTA = quota_inode(Owner.User, S.user_quota, 3);
 const GROUP_QUOTA = quota_inode(Owner.Group, S.group_quota, 4);
 const PROJECT_QUOTA = quota_inode(Owner.Project, S.project_quota, 0);
@@ -95,6 +99,9 @@ constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": 
     }
     discard "start it afresh, without its limits" { start_quota_file(owner); }
     discard "turn these quotas off, with their limits" { drop_quota(owner); };
+
+constraint project_file "inode {S.project_quota} does not hold the quotas of projects": not S.quota or S.project_quota == PROJECT_QUOTA
+    discard "turn these quotas off, with their limits" { S.project_quota = 0; S.quota = S.user_quota | S.group_quota != 0; };
 
 stage "quota records";
 

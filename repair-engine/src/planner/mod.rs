@@ -76,7 +76,7 @@ fn rounds(
     let Setting { spec, analysis, options } = setting;
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
-    let mut purpose = Purpose::NextRound;
+    let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
     let end = loop {
         let snapshot = Snapshot::of(&overlay);
         let later = match (checks > 1).then(|| check(spec, analysis, &snapshot, options, purpose)).transpose() {
@@ -92,7 +92,7 @@ fn rounds(
         pools.start_round(spec);
         let probe = Probe::new(&checked.model);
         let bench = Bench::new(&probe, &original, &mut overlay, &mut pools);
-        if checks <= MOST_ROUNDS && Round::new(bench, &mut history, options).run(checked)? {
+        if checks <= MOST_ROUNDS && Round::new(bench, &mut history, options).run(checked, &totals)? {
             (checks, purpose) = (checks + 1, Purpose::NextRound);
             continue;
         }

@@ -1,7 +1,8 @@
 //! One round: repairs every violation of the earliest stage that can be repaired, one after another.
 
 use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Constraint, PoolId, Source};
+use spec_lang::Spec;
+use spec_lang::typed::{Constraint, Demand, Moment, PoolId, Source};
 
 use super::bench::{Bench, Op};
 use super::choose::{Choice, Stage};
@@ -36,6 +37,18 @@ pub struct History {
     rounds_stuck: usize,
 }
 
+/// The external constraints that dictate a single value, each as if it were violated.
+pub fn totals(spec: &Spec) -> Vec<Violated> {
+    let is_total = |it: &Constraint| {
+        matches!((&it.demand, it.moment), (Demand::Equals { .. }, Moment::Check)) && it.query.bound().next().is_none()
+    };
+    let violated = |(id, it): (_, &Constraint)| Violated {
+        origin: Origin::Constraint(id),
+        rows: vec![Row { binding: Tuple::new(), reached: it.query.clauses.len() }],
+    };
+    spec.constraints.iter().filter(|(_, it)| is_total(it)).map(violated).collect()
+}
+
 pub struct Round<'r, 'a, 'o, 'm> {
     bench: Bench<'a, 'o, 'm>,
     history: &'r mut History,
@@ -50,10 +63,10 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         Self { bench, history, options, writer: Writer::default(), is_stale: false }
     }
 
-    /// Returns whether anything was written.
-    pub fn run(&mut self, checked: &'a Checked<'a>) -> Result<bool, Error> {
+    /// Returns whether anything was written. `totals` are those that [`totals`] gives.
+    pub fn run(&mut self, checked: &'a Checked<'a>, totals: &'a [Violated]) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.changes.len());
-        let (mut passed_over, mut declared) = (false, 0);
+        let (mut passed_over, mut declared, mut has_dictated) = (false, 0, false);
         for stage in &checked.violated {
             // The constraints of one declared stage do not wait for each other.
             let number = stage.origin.constraint(spec).map_or(0, |constraint| constraint.stage);
@@ -64,7 +77,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             // External constraints depend on nothing that follows them, so one round takes them all.
             if stage.origin.is_external(spec) {
                 self.repair_each(stage)?;
-                self.is_stale = false;
+                (self.is_stale, has_dictated) = (false, self.history.changes.len() > before);
                 continue;
             }
             for (row, ops) in from_copies(&mut self.bench, checked, stage, self.options)? {
@@ -87,6 +100,10 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
                     break;
                 }
             }
+        }
+        // They often sum up what was just written, which would otherwise take a check of its own to notice.
+        if has_dictated && !self.is_stale && checked.is_complete {
+            totals.iter().try_for_each(|total| self.repair_each(total))?;
         }
         if self.history.changes.len() > before {
             keep_in_step(&mut self.bench, checked)?;
