@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::process::Child;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::sandbox::Sandbox;
+
+/// Only so that a test fails instead of hanging.
+const PATIENCE: Timespec = Timespec { tv_sec: 120, tv_nsec: 0 };
 
 pub struct Session {
     child: Child,
@@ -30,8 +34,12 @@ impl Session {
     pub fn wait_for(&mut self, text: &str) -> String {
         let (mut seen, mut byte) = (Vec::new(), [0]);
         while !seen.ends_with(text.as_bytes()) {
-            let read = self.terminal.read_exact(&mut byte);
-            assert!(read.is_ok(), "no {text:?} in:\n{}", String::from_utf8_lossy(&seen));
+            let is_ready = poll(&mut [PollFd::new(&self.terminal, PollFlags::IN)], Some(&PATIENCE)) != Ok(0);
+            assert!(
+                is_ready && self.terminal.read_exact(&mut byte).is_ok(),
+                "no {text:?} in:\n{}",
+                String::from_utf8_lossy(&seen)
+            );
             seen.push(byte[0]);
         }
         String::from_utf8(seen).unwrap()

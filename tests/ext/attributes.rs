@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::files::contents;
-use crate::raw::BLOCK;
+use crate::raw::{BLOCK, SUPERBLOCK};
 use crate::volume::{BOTH, Volume, each, each_case, each_edit};
 
 const VALUE_INODES: &[&str] = &["ext4 -N 256 -O ea_inode"];
@@ -115,5 +115,16 @@ fn a_broken_quota_file_is_rebuilt() {
     each_edit(&QUOTAS[..1], &cases, |volume| {
         assert!(volume.fix_with_consent() == volume.files);
         assert!(volume.ask("stats -h").contains("User quota inode"), "quotas are turned off");
+    });
+}
+
+#[test]
+fn project_quotas_are_not_turned_off_unasked() {
+    each(&QUOTAS[..1], |volume| {
+        let file = format!("<{}>", volume.word(SUPERBLOCK + 0x26C));
+        volume.set_word(volume.block_at(&file, 0), 0);
+        volume.assert_fix_restores();
+        volume.zero(volume.block_at(&file, 0), BLOCK);
+        volume.fix_at_a_loss("quotas of projects");
     });
 }

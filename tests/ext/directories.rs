@@ -41,6 +41,15 @@ fn a_wrong_field_of_a_record_is_restored() {
 }
 
 #[test]
+fn a_second_name_that_a_record_covers_comes_back() {
+    each(BOTH, |volume| {
+        volume.prepare("mkdir pair; ln alpha pair/one; ln alpha pair/two; ln beta pair/six; sif alpha links_count 3; sif beta links_count 2");
+        volume.write(volume.entry_at("pair", "one") + LENGTH, &[24, 0]);
+        volume.assert_fix_keeps_all();
+    });
+}
+
+#[test]
 fn a_slash_or_a_zero_in_a_name_is_replaced() {
     each_case(&[EXT2], b"/\0", |volume, byte| {
         volume.write(volume.entry_at("docs", "note") + NAME + 1, &[*byte]);

@@ -11,7 +11,8 @@ use crate::Error;
 use crate::model::{Model, Run, Tuples};
 
 /// The least work, in pure operations on one row, that is worth waking another thread for.
-const WORK_TO_SPLIT: u64 = 4_000_000;
+/// Builds with assertions split sooner, so that small tests do.
+const WORK_TO_SPLIT: u64 = if cfg!(debug_assertions) { 200_000 } else { 4_000_000 };
 
 pub struct Batcher<'b, 'a, C> {
     machine: &'b mut Machine<'a, C>,

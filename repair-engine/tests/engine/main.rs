@@ -15,4 +15,5 @@ mod lru;
 mod mends;
 mod oracle;
 mod planner;
+mod reading;
 mod repairs;

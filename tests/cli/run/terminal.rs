@@ -54,7 +54,8 @@ fn ctrl_c_comes_once_to_a_command_that_handles_it() {
 
 #[test]
 fn a_shell_can_suspend_and_resume_the_job() {
-    let sandbox = with_job("echo ready; read name; echo hello $name");
+    // A job that is reading when it is told to stop can still take the line that is meant for the shell.
+    let sandbox = with_job("echo ready; until [ -e go ]; do :; done; read name; echo hello $name");
     let mut session = Session::start(&sandbox, "env --default-signal HISTFILE= LC_ALL=C bash --norc -i");
     session.press(&format!("{}\n", supervised("")));
     session.wait_for("ready");
@@ -63,6 +64,7 @@ fn a_shell_can_suspend_and_resume_the_job() {
     session.press("fg; exit\n");
     session.wait_for("fg; exit");
     session.wait_for("sh job\r\n");
+    sandbox.write("go", "");
     session.press("world\n");
     assert_eq!(session.end("hello world"), Some(0));
 }
