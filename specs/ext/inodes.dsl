@@ -94,9 +94,11 @@ set deep: inodes;           // their maps have blocks of their own
 set attributed: inodes;
 set unusual: inodes;        // the others need no closer look at their flags, fields or root
 
-view used_inodes() { for (i, n) in stored_inodes(), is_used(i, n) and not is_junk(n) => (i, n); }
+// Most of an inode table has never been written.
+view written_inodes() { for (i, n) in stored_inodes(), n.mode | n.links | n.deleted_at != 0 or i < FIRST_INODE => (i, n); }
+view used_inodes() { for (i, n) in written_inodes(), is_used(i, n) and not is_junk(n) => (i, n); }
 
-rule for (i, n) in stored_inodes(), n.links > 0 and is_junk(n) => i in junk;
+rule for (i, n) in written_inodes(), n.links > 0 and is_junk(n) => i in junk;
 rule for (i, n) in used_inodes() => i in live;
 rule for (i, n) in used_inodes() => i in taken;
 rule for i in 1..FIRST_INODE => i in taken;
@@ -263,7 +265,7 @@ constraint link_target "the link {path(i)} has a size of {n.size}, which is not 
 const LOW_TIMES = S.written_at in 1..INODES or S.mounted_at in 1..INODES or S.created_at in 1..INODES;
 
 set misdated: inodes;
-rule for (i, n) in stored_inodes(),
+rule for (i, n) in written_inodes(),
     if n.links > 0 { n.deleted_at != 0 }
     else { n.deleted_at == 0 and n.mode != 0 and i >= FIRST_INODE or n.deleted_at in 1..INODES and not LOW_TIMES },
     not i in orphans => i in misdated;

@@ -19,6 +19,8 @@ use crate::lower::Lowerer;
 use crate::model::{Model, Tuple};
 use crate::{Error, Options};
 
+const LEAST_TO_HALVE: usize = 64;
+
 /// What was violated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
@@ -140,7 +142,7 @@ pub fn check_model(mut model: Model, purpose: Purpose) -> Result<Checked, Error>
             return earliest(&model, rules.chain(constraints().map(|(id, _)| Origin::Constraint(id))).collect());
         }
         let rest: Vec<_> = rules.chain(riders.waiting.into_iter().map(Origin::Constraint)).collect();
-        riders.violated.extend(violations(&model, &rest)?);
+        riders.violated.extend(violations_by_source(&model, rest)?);
         riders.violated.sort_by_key(|it| it.origin);
         Ok((riders.violated, true))
     });
@@ -175,6 +177,18 @@ fn earliest(model: &Model, all: Vec<Origin>) -> Result<(Vec<Violated>, bool), Er
     }
     violated.sort_by_key(|it| it.origin);
     Ok((violated, rest.is_empty()))
+}
+
+/// Queries over different sources share little, so a long list is cut in two, which are lowered side by side.
+fn violations_by_source(model: &Model, origins: Vec<Origin>) -> Result<Vec<Violated>, Error> {
+    if origins.len() < LEAST_TO_HALVE {
+        return violations(model, &origins);
+    }
+    let scans_relation = |it: &Origin| matches!(Subject::source(it.query(model.spec)), Some(Source::Relation(_)));
+    let (over_relations, others): (Vec<_>, Vec<_>) = origins.into_iter().partition(scans_relation);
+    let (first, second) = (|| violations(model, &over_relations), || violations(model, &others));
+    let (first, second) = if model.parallel { rayon::join(first, second) } else { (first(), second()) };
+    Ok(first?.into_iter().chain(second?).collect())
 }
 
 pub fn violations(model: &Model, origins: &[Origin]) -> Result<Vec<Violated>, Error> {
