@@ -16,13 +16,14 @@ fn after(at) = at + 16 + ceil_div(record(at).len, 16) * 16;
 fn head_sum(at) = crc32c(~0, le64(at), record(at).tag, le64(record(at).len));
 fn is_message(at) = record(at).tag == "MESG" and record(at).sum == crc32c(head_sum(at), body(at));
 fn is_skip(at) = record(at).tag == "SKIP" and record(at).sum == head_sum(at) and defined(body(at));
+fn is_intact(at) = holds(is_message(at) or is_skip(at));
 
 format "queue" signature Q.magic == "QUEUE\0\0\x01"
     fallback exists(unit in FIRST / 16..SIZE / 16, holds(is_message(16 * unit)));
 
 // Records are searched for, and not reached from the one before, so damage hides none that follow it.
 set intact: 0..SIZE;
-rule for unit in FIRST / 16..SIZE / 16, let at = 16 * unit, holds(is_message(at) or is_skip(at)) => at in intact;
+rule for unit in FIRST / 16..SIZE / 16, let at = 16 * unit, is_intact(at) => at in intact;
 
 asset "the message at byte {at}": for at in intact, record(at).tag == "MESG" => size len(body(at)) holds body(at);
 
@@ -45,7 +46,7 @@ stage "the middle";
 
 constraint whole "the record at byte {at} is damaged": for at in boundaries() => at == Q.end or at in intact
     discard "skip to the next intact record" {
-        let len = min(next in intact, next > at => next) - at - 16;
+        let len = min(next in steps(p in at..SIZE => if is_intact(p) { undefined } else { p + 16 }), next in intact => next) - at - 16;
         record(at).tag = "SKIP";
         record(at).len = len;
         record(at).sum = head_sum(at);
@@ -54,7 +55,7 @@ constraint whole "the record at byte {at} is damaged": for at in boundaries() =>
 stage "the cursor";
 
 // To deliver a message twice is better than to lose one.
-constraint cursor_check "the cursor is damaged": Q.cursor.check == ~Q.cursor.at
+constraint cursor_check "the cursor is damaged": Q.cursor.check == ~Q.cursor.at and Q.cursor.at & 15 == 0
     mend "start again from the first message" { Q.cursor.at = FIRST; Q.cursor.check = ~u64(FIRST); };
 
 constraint cursor "the cursor is at byte {Q.cursor.at}, where no record starts":

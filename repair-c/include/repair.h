@@ -22,8 +22,9 @@
 // Describes a struct, which the spec calls `name`, by an array of its fields.
 #define REPAIR_TYPE(name, type, fields) {name, sizeof(type), fields, sizeof(fields) / sizeof((fields)[0])}
 
-// A tracked assignment. It evaluates `place` twice.
-#define REPAIR_SET(state, place, value) ((void)repair_track(state, &(place), sizeof(place)), (void)((place) = (value)))
+// A tracked assignment. A place that repair_track refuses is left alone, and the commit then fails.
+// It evaluates `place` twice.
+#define REPAIR_SET(state, place, value) (repair_track(state, &(place), sizeof(place)) == REPAIR_OK ? (void)((place) = (value)) : (void)0)
 
 // A flag that consents to a repair that discards data.
 #define REPAIR_ALLOW_LOSS 1

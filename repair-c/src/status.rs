@@ -81,7 +81,7 @@ impl From<LiveError> for Failure {
             LiveError::WouldLose(_) => REPAIR_WOULD_LOSE,
             LiveError::NotRepairable(_) => REPAIR_NOT_REPAIRABLE,
             LiveError::OutOfMemory => REPAIR_NO_MEMORY,
-            LiveError::Io(_) => REPAIR_IO,
+            LiveError::Io(_) | LiveError::InDoubt(_) => REPAIR_IO,
             _ => REPAIR_BAD_ARGUMENT,
         };
         Self(status, error.to_string())

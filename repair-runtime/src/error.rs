@@ -25,6 +25,10 @@ pub enum Error {
     /// No repair was found, and nothing was written.
     #[error("no repair was found: {}", crate::verdict::Summary(&.0.before))]
     NotRepairable(Box<Plan>),
+    /// A commit failed and is rolled back in memory, but the file could not be put back. Whoever reads the file
+    /// next may find the transaction there, whole or in part.
+    #[error("the commit failed, and may still have reached the file: {0}")]
+    InDoubt(Box<Self>),
     /// The call needs an open transaction.
     #[error("no transaction is open")]
     NoTransaction,

@@ -122,7 +122,7 @@ impl Setup {
     pub(crate) fn admit(&self, len: usize) -> Result<(), Error> {
         match &self.root {
             Some(root) if len < root.size() || len > root.size() && !root.is_open() => {
-                differ("the root", format!("its type has {} bytes, and there are {len}", root.size()))
+                differ("the root", format!("its type has {} bytes, but the data has {len}", root.size()))
             }
             _ => Ok(()),
         }

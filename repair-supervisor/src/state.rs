@@ -1,12 +1,14 @@
 //! The program's state, and its repair between two runs.
 
+use std::fs::File;
+use std::io::{BufReader, Read};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use repair_api::{Access, Error as ApiError, Image, Loss, Options, Settings, Spec, StoreError, approve};
+use repair_api::{Access, EngineError, Error as ApiError, Image, Loss, Options, Settings, Spec, StoreError, approve};
 
 use crate::{Error, Event, Observer, Writer, writers};
 
@@ -50,10 +52,11 @@ impl State {
 
     /// Finds out now what would make every repair fail, and never lets a program start on half a fix.
     pub(crate) fn prepare(&mut self, patience: Duration, observer: &mut dyn Observer) -> Result<(), Error> {
+        self.spec.iter().try_for_each(|spec| self.options.functions.cover(spec.typed())).map_err(ApiError::from)?;
         match self.open(Access::Read).and_then(|image| self.spec_for(&image)) {
             // The format is easier to tell now than after damage.
             Ok(spec) => self.spec = Some(spec),
-            Err(ApiError::Empty | ApiError::Store(StoreError::Missing)) => return Ok(()),
+            Err(error) if self.is_absent(&error) => return Ok(()),
             Err(ApiError::Store(StoreError::Unfinished { .. })) => return self.repair(patience, observer).map(drop),
             Err(error) => return Err(error.into()),
         }
@@ -77,11 +80,23 @@ impl State {
                 Some(writers) => return Err(Error::Writers(writers)),
             },
         };
-        if let Err(ApiError::Empty | ApiError::Store(StoreError::Missing)) = result {
+        if result.as_ref().is_err_and(|error| self.is_absent(error)) {
             Event::Absent.tell(observer);
             return Ok(false);
         }
         Ok(result?)
+    }
+
+    /// A program sizes its state before it writes to it, so zeros that no spec knows are no state yet.
+    fn is_absent(&self, error: &ApiError) -> bool {
+        let is_blank = |file| BufReader::new(file).bytes().all(|byte| matches!(byte, Ok(0)));
+        match error {
+            ApiError::Empty | ApiError::Store(StoreError::Missing) => true,
+            ApiError::UnknownFormat | ApiError::Engine(EngineError::WrongFormat { .. }) => {
+                File::open(&self.path).is_ok_and(is_blank)
+            }
+            _ => false,
+        }
     }
 
     fn fix(&self, observer: &mut dyn Observer) -> Result<bool, ApiError> {

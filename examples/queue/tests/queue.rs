@@ -97,6 +97,13 @@ fn a_zeroed_tail_takes_the_cursor_back_with_it() {
 }
 
 #[test]
+fn a_cursor_of_ones_and_zeros_skips_nothing() {
+    let queue = Queue::with(2);
+    queue.damage(|bytes| bytes[16..32].copy_from_slice(&u128::from(u64::MAX).to_le_bytes()));
+    assert!(queue.starts_with(&queue.messages([0, 1])).contains("start again"));
+}
+
+#[test]
 fn damage_in_the_middle_hides_no_later_record() {
     let queue = Queue::with(9);
     queue.run(&["pop"]);

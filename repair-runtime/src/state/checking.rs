@@ -51,7 +51,7 @@ impl State {
             return Ok(Verdict::empty(moment, Scope::Skipped));
         };
         let (checked, report) = match scope {
-            Scope::Full => (scope, self.watch.check_all(&self.setup, &self.space)?),
+            Scope::Full => (scope, self.watch.check_all(&self.setup, &self.space, &self.log)?),
             _ => self.watch.update(&self.setup, &mut self.space, &self.log)?,
         };
         let mut verdict = Verdict { moment, scope: checked, report, repair: None };

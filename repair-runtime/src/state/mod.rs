@@ -1,6 +1,7 @@
 //! The untyped core: memory under a spec, by address.
 
 mod checking;
+mod digest;
 mod heap;
 mod log;
 mod persisting;
@@ -96,7 +97,7 @@ impl State {
     }
 
     /// Bytes to write to without tracking. Only a full check sees what is done to them, no rollback takes it
-    /// back, and no commit writes it to a file. This is how a test plays a stray pointer.
+    /// back, and it reaches a file only with a tracked write to the same bytes. This is how a test plays a stray pointer.
     pub fn untracked(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
         self.space.bytes_mut(address, len)
     }

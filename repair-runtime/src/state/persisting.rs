@@ -22,7 +22,7 @@ impl State {
             return Err(NO_HEAP);
         }
         backing.read(0, state.space.bytes_mut(0, state.arena().len())?)?;
-        state.backing = Some(backing);
+        (state.backing, state.watch.writes_through) = (Some(backing), true);
         let verdict = state.admit();
         state.end_turn();
         Ok((state, verdict?))
@@ -50,6 +50,11 @@ impl State {
     /// Says that the bytes have come from elsewhere, and checks them all under the policy for that.
     pub fn read_in(&mut self) -> Result<Verdict, Error> {
         self.outside_transaction()?;
+        if self.backing.as_ref().is_some_and(|backing| backing.sharing.is_some()) {
+            return Err(Error::Unsupported(
+                "a state that was opened from a file takes other bytes only in a transaction",
+            ));
+        }
         self.in_turn(Self::admit)
     }
 

@@ -62,6 +62,7 @@ impl State {
                 if verdict.scope == Scope::Skipped {
                     self.watch.note(self.log.touches());
                 }
+                self.watch.commit(&self.space, &self.log);
                 self.log.keep(&mut self.space);
                 (self.commits_since, self.failures) = (self.commits_since + 1, 0);
                 self.end_turn();
@@ -73,7 +74,7 @@ impl State {
                 self.take_back(matches!(error, Error::Io(_)));
             }
         }
-        verdict
+        verdict.map_err(|error| if self.is_torn { Error::InDoubt(error.into()) } else { error })
     }
 
     /// Takes back every tracked write, allocation and free of the transaction, and ends it.

@@ -2,6 +2,7 @@
 
 use repair_engine::{Effort, Incremental, Touch};
 
+use super::digest;
 use super::log::Log;
 use crate::space::Space;
 use crate::{Error, Report, Scope, Setup};
@@ -27,7 +28,20 @@ pub struct Statistics {
 pub struct Watch {
     incremental: Option<Incremental>,
     waiting: Vec<Touch<'static>>,
+    /// Of the arena as the check knows it, outside the open transaction. A state with a heap has none.
+    digest: Option<u64>,
+    /// Whether a commit stores all the bytes that it was given, so that those it did not change need a check too.
+    pub writes_through: bool,
     statistics: Statistics,
+}
+
+/// Old bytes spare the check those that equal them.
+fn without_old(touch: Touch) -> Touch<'static> {
+    match touch {
+        Touch::Written { address, old } => Touch::Bytes(address..address + old.len() as u64),
+        Touch::Bytes(range) => Touch::Bytes(range),
+        Touch::Region(range) => Touch::Region(range),
+    }
 }
 
 impl Watch {
@@ -37,17 +51,18 @@ impl Watch {
 
     /// Drops what is kept, since it may not match the bytes.
     pub fn forget(&mut self) {
-        (self.incremental, self.waiting) = (None, Vec::new());
+        (self.incremental, self.waiting, self.digest) = (None, Vec::new(), None);
+    }
+
+    /// Takes in a transaction that is about to be kept.
+    pub fn commit(&mut self, space: &Space, log: &Log) {
+        self.digest = self.digest.map(|digest| digest.wrapping_add(digest::change(space.arena(), log)));
     }
 
     /// Notes changes for the next update. Old bytes are dropped, since they will not be those of the last one.
     pub fn note<'a>(&mut self, touches: impl IntoIterator<Item = Touch<'a>>) {
         let Some(incremental) = &self.incremental else { return };
-        self.waiting.extend(touches.into_iter().map(|touch| match touch {
-            Touch::Written { address, old } => Touch::Bytes(address..address + old.len() as u64),
-            Touch::Bytes(range) => Touch::Bytes(range),
-            Touch::Region(range) => Touch::Region(range),
-        }));
+        self.waiting.extend(touches.into_iter().map(without_old));
         if self.waiting.len() > WAITING && self.waiting.len() > incremental.heap_size() / WAITING {
             self.forget();
         }
@@ -57,11 +72,12 @@ impl Watch {
         self.note(space.changed.drain(..).map(Touch::Bytes));
     }
 
-    pub fn check_all(&mut self, setup: &Setup, space: &Space) -> Result<Report, Error> {
+    pub fn check_all(&mut self, setup: &Setup, space: &Space, log: &Log) -> Result<Report, Error> {
         self.statistics.full_checks += 1;
         let report = repair_engine::check(&setup.spec, space, &setup.options);
-        if !report.as_ref().is_ok_and(Report::is_clean) {
-            // Writes that were not tracked may be the cause.
+        let is_known = |digest| digest == digest::before(space.arena(), log);
+        if !(report.as_ref().is_ok_and(Report::is_clean) && self.digest.is_some_and(is_known)) {
+            // There may have been writes that were not tracked.
             self.forget();
         }
         Ok(report?)
@@ -74,7 +90,8 @@ impl Watch {
         let (incremental, scope) = match self.incremental.take() {
             Some(mut kept) => {
                 let (operations, effort) = (kept.operations(), kept.effort());
-                kept.update(space, self.waiting.drain(..).chain(log.touches()))?;
+                let touches = log.touches().map(|touch| if self.writes_through { without_old(touch) } else { touch });
+                kept.update(space, self.waiting.drain(..).chain(touches))?;
                 self.statistics.operations += kept.operations() - operations;
                 let was_local = kept.effort() == Effort { updates: effort.updates + 1, ..effort };
                 (kept, if was_local { Scope::Incremental } else { Scope::Full })
@@ -84,6 +101,7 @@ impl Watch {
                 if let Some(obstacle) = new.obstacle() {
                     tracing::info!(obstacle, "every commit will be checked in full");
                 }
+                self.digest = (!space.has_heap()).then(|| digest::before(space.arena(), log));
                 (new, Scope::Full)
             }
         };

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use repair_api::{Access, Image};
-use repair_runtime::{Error, Loss, Moment, Policies, Policy, Setup, Sharing, Store};
+use repair_runtime::{Error, Loss, Moment, Policies, Policy, Setup, Sharing, State, Store};
 use repair_store::{Disk, RealDisk};
 use tempfile::TempDir;
 use zerocopy::IntoBytes;
@@ -156,6 +156,34 @@ fn a_stray_write_to_the_copy_is_undone_from_the_file() {
     *store.untracked(|it| &it.account[3].balance) = -1;
     assert!(!store.repair(Loss::Refuse).unwrap().is_clean());
     assert_eq!(store.as_bytes(), healthy);
+}
+
+#[test]
+fn a_stray_write_does_not_reach_the_file_with_its_neighbour() {
+    let (_folder, path, healthy) = file();
+    let mut store = open(setup(), &path).unwrap();
+    *store.untracked(|it| &it.account[3].is_open) = 9;
+    let mut bank = store.begin().unwrap();
+    deposit(&mut bank, 3, 1);
+    assert!(matches!(bank.commit(), Err(Error::Violated(_))));
+    assert_eq!(fs::read(&path).unwrap(), healthy);
+}
+
+#[test]
+fn a_commit_that_cannot_be_taken_back_from_the_file_says_so() {
+    let (_folder, path, healthy) = file();
+    let mut store = open(Failing::setup(1, true), &path).unwrap();
+    let mut bank = store.begin().unwrap();
+    deposit(&mut bank, 150, 4);
+    assert!(matches!(bank.commit(), Err(Error::InDoubt(_))));
+    assert_eq!(store.as_bytes(), healthy);
+}
+
+#[test]
+fn other_bytes_cannot_be_read_in_behind_a_file() {
+    let (_folder, path, _) = file();
+    let (mut state, _) = State::open(setup(), &path, Sharing::Exclusive).unwrap();
+    assert!(matches!(state.read_in(), Err(Error::Unsupported(_))));
 }
 
 #[test]

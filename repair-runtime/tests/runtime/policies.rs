@@ -110,6 +110,33 @@ fn only_a_full_check_sees_a_stray_write() {
 }
 
 #[test]
+fn stray_writes_that_a_full_check_passes_do_not_mislead_later_commits() {
+    let mut store = bank(Policies::default());
+    *store.untracked(|it| &it.account[0].balance) += 5;
+    *store.untracked(|it| &it.total) += 5;
+    assert!(store.check().unwrap().is_clean());
+    let mut bank = store.begin().unwrap();
+    *bank.edit(|it| &it.total) -= 5;
+    assert!(matches!(bank.commit(), Err(Error::Violated(_))));
+}
+
+#[test]
+fn a_full_check_that_finds_only_tracked_writes_keeps_commits_cheap() {
+    let mut store = bank(Policies::default());
+    for round in 0..4 {
+        let mut bank = store.begin().unwrap();
+        // Writes that repeat, and writes that overlap in part.
+        deposit(&mut bank, 7, 3);
+        deposit(&mut bank, 7, 300);
+        if round % 2 == 0 {
+            bank.set(|it| &it.account[7].is_open, round / 2);
+        }
+        assert_eq!(bank.commit().unwrap().scope, Scope::Incremental);
+        assert!(store.check().unwrap().is_clean());
+    }
+}
+
+#[test]
 fn a_check_at_the_start_sees_stray_writes() {
     let mut store = bank(Policies { on_begin: Some(Policy::RollBack), ..Policies::default() });
     assert_eq!(store.begin().unwrap().opening().scope, Scope::Full);

@@ -19,6 +19,25 @@ fn state_need_not_exist_yet() {
 }
 
 #[test]
+fn a_state_that_is_only_sized_is_no_state_yet() {
+    let sandbox = with_job("[ -e again ] || { touch again; exit 1; }");
+    sandbox.write("k.dsl", "root A: u8 @ 0; format \"k\" signature A == 'k'; constraint known: A == 'k';");
+    sandbox.write("data", "\0\0\0");
+    sandbox.must(&supervised("--check-first"));
+    sandbox.write("data", "\0\0x");
+    let (code, text) = sandbox.run(&supervised("--check-first"));
+    assert!(code == 8 && text.contains("not a k image"), "{text}");
+}
+
+#[test]
+fn a_spec_that_can_never_run_is_refused_before_the_start() {
+    let sandbox = with_job("touch started");
+    sandbox.write("k.dsl", "extern fn secret(n): int; root A: u8 @ 0; external A = secret(1);");
+    let (code, text) = sandbox.run(&supervised(""));
+    assert!(code == 8 && text.contains("secret") && !sandbox.path("started").exists(), "{text}");
+}
+
+#[test]
 fn a_format_is_detected_once_the_state_exists() {
     let sandbox = with_job(
         "[ -e card ] || { mkfs.fat -C card 1024 >/dev/null; printf '\\1' | dd of=card bs=1 seek=600 conv=notrunc; }

@@ -80,6 +80,11 @@ static void an_open_transaction_can_be_taken_back(void)
     OK(repair_rollback(state));
     EXPECT(memcmp(&bank, &OPENING, sizeof bank) == 0);
 
+    struct bank *wild = (struct bank *)0xBAD0;
+    OK(repair_begin(state));
+    REPAIR_SET(state, wild->total, 1);
+    EXPECT(repair_commit(state) != REPAIR_OK);
+
     OK(repair_begin(state));
     REPAIR_SET(state, bank.balance[0], 0);
     bank.total = 7;
