@@ -74,7 +74,7 @@ impl Watch {
         let (incremental, scope) = match self.incremental.take() {
             Some(mut kept) => {
                 let (operations, effort) = (kept.operations(), kept.effort());
-                kept.update(space, self.waiting.drain(..).map(|touch| -> Touch<'_> { touch }).chain(log.touches()))?;
+                kept.update(space, self.waiting.drain(..).chain(log.touches()))?;
                 self.statistics.operations += kept.operations() - operations;
                 let was_local = kept.effort() == Effort { updates: effort.updates + 1, ..effort };
                 (kept, if was_local { Scope::Incremental } else { Scope::Full })

@@ -177,6 +177,9 @@ impl<T: Stored + ?Sized> Deref for Store<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        T::ref_from_prefix(self.state.arena()).ok().expect("the arena is never too small for its type").0
+        let Ok((root, _)) = T::ref_from_prefix(self.state.arena()) else {
+            unreachable!("the arena is never too small for its type")
+        };
+        root
     }
 }

@@ -30,7 +30,7 @@ pub struct SetAside<E> {
     /// How the last try failed.
     pub failure: Failure<E>,
     /// Why the state could not be made consistent. Without this, it is, and other requests can go on.
-    pub damage: Option<Error>,
+    pub damage: Option<Box<Error>>,
 }
 
 impl<T: Stored + ?Sized> Store<T> {
@@ -58,7 +58,8 @@ impl<T: Stored + ?Sized> Store<T> {
             // An error's words may come from the request, so the log gets them quoted.
             tracing::warn!(tries, failure = ?failure.to_string(), "a request failed");
             let recovery = catch_unwind(AssertUnwindSafe(|| self.state.recover()));
-            let damage = recovery.unwrap_or_else(|payload| Err(Error::Panicked(message(&*payload)))).err();
+            let damage =
+                recovery.unwrap_or_else(|payload| Err(Error::Panicked(message(&*payload)))).err().map(Box::new);
             if damage.is_some() || tries > self.policies().retries {
                 tracing::error!(tries, is_damaged = damage.is_some(), "set a request aside");
                 return Err(SetAside { tries, failure, damage });

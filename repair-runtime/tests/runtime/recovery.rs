@@ -48,7 +48,7 @@ fn recovery_discards_nothing_without_consent() {
     let mut store = bank(Policies::default());
     *store.untracked(|it| &it.account[7].balance) = -5;
     let aside = store.serve(|bank| u32::try_from(bank.account[7].balance)).unwrap_err();
-    assert!(matches!((aside.tries, aside.damage), (1, Some(Error::WouldLose(_)))));
+    assert!(matches!((aside.tries, aside.damage.as_deref()), (1, Some(Error::WouldLose(_)))));
     assert_eq!(store.account[7].balance, -5);
 }
 
@@ -69,5 +69,5 @@ fn a_panic_in_a_function_of_the_host_is_survived() {
     assert!(store_number(200).is_err() && store_number(20).is_ok());
 
     *store.untracked(|it| it) = 13;
-    assert!(matches!(store.serve(|_| Err::<(), _>("no")).unwrap_err().damage, Some(Error::Panicked(_))));
+    assert!(matches!(store.serve(|_| Err::<(), _>("no")).unwrap_err().damage.as_deref(), Some(Error::Panicked(_))));
 }

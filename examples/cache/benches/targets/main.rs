@@ -54,8 +54,9 @@ enum Operation {
 /// The times of whole transactions, in microseconds and ascending, and the operations of a check on average.
 fn sample<const N: usize>(store: &mut Store<Cache<N>>, operation: Operation, random: &mut Rng) -> (Vec<f64>, u64) {
     let (mut times, mut operations, began) = (Vec::with_capacity(COMMITS), 0, Instant::now());
-    while times.len() < COMMITS && began.elapsed() < PATIENCE {
-        let key = if let Operation::Put = operation { random.u64(..) } else { any_key(store, random) };
+    // Keys are picked beforehand, since picking one brings its slot into the processor's cache.
+    let pick = |_| if let Operation::Put = operation { random.u64(..) } else { any_key(store, random) };
+    for key in Vec::from_iter((0..COMMITS).map(pick)).into_iter().take_while(|_| began.elapsed() < PATIENCE) {
         let (before, start) = (store.statistics().operations, Instant::now());
         let mut cache = store.begin().unwrap();
         match operation {
