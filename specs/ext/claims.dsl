@@ -92,7 +92,8 @@ fn fills_gap(n: Inode, node: Node, k, limit) =
 
 constraint moved_extent "an extent of {path(i)} has the wrong place in the file":
     for i in misshapen, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
-        k > 0 or node == root_node(n), x.logical != end_before(node, k), not is_confirmed(i, address(x)), not i in orphans
+        k > 0 or node == root_node(n), x.logical != end_before(node, k), not i in orphans,
+        logical_end(x) >= NO_LIMIT or not is_confirmed(i, address(x))
     => not fills_gap(n, node, k, limit)
     mend "move it to the gap that it fills" { x.logical = end_before(node, k); };
 
@@ -217,7 +218,8 @@ constraint file_size "{path(i)} has a size of {n.size}, but its data ends in blo
     for i in misshapen, let n = inode(i), n.kind != Kind.Directory, i != BAD_BLOCKS, not i in orphans
     => n.size < largest_size(n) and (n.has_verity or n.size >= (written_blocks(i, n) - 1) * BLOCK)
     discard "give up what lies beyond a link's one block" { need(n.kind == Kind.Link); truncate(i, n, 1); }
-    mend "make the size cover its data" { n.size = likely_size(i, n); };
+    mend "make the size cover its data" { n.size = likely_size(i, n); need(n.size < largest_size(n)); }
+    discard "give up its last block" { truncate(i, n, largest_size(n) / BLOCK - 1); };
 
 constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_READS
     mend "start it afresh, since it was empty" { need(has_whole_journal() and not S.needs_recovery); format_journal(); }

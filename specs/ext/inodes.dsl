@@ -174,7 +174,7 @@ constraint named_kind "{entry_path(d, e)} is not what its inode's mode says":
     mend "give it the kind that its entry and contents show" { n.kind = kind; };
 
 constraint hidden_directory "{path(i)} holds a directory, but its mode says otherwise":
-    for i in files, i in others or not i in named and not i in directories, let n = inode(i), not has_no_blocks(n)
+    for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked), let n = inode(i), not has_no_blocks(n)
     => not has_own_dot(i, n)
     mend "make it a directory" { n.kind = Kind.Directory; };
 

@@ -123,7 +123,8 @@ fn project_quotas_are_not_turned_off_unasked() {
     each(&QUOTAS[..1], |volume| {
         let file = format!("<{}>", volume.word(SUPERBLOCK + 0x26C));
         volume.set_word(volume.block_at(&file, 0), 0);
-        volume.assert_fix_restores();
+        volume.assert_fix_keeps_all();
+        assert!(volume.ask("stats -h").contains("Project quota inode"), "quotas are turned off");
         volume.zero(volume.block_at(&file, 0), BLOCK);
         volume.fix_at_a_loss("quotas of projects");
     });

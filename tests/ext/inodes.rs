@@ -156,3 +156,18 @@ fn a_broken_inline_directory_keeps_its_files() {
         volume.assert_fix_keeps_all();
     });
 }
+
+#[test]
+fn a_directory_is_known_by_its_contents_where_entries_have_no_kinds() {
+    each_edit(&["ext2 -N 256 -O ^filetype"], &["sif docs mode 0100755"], Volume::assert_fix_keeps_all);
+}
+
+#[test]
+fn an_extent_at_the_very_end_of_a_file_s_range_is_moved_back_or_cut() {
+    each_edit(&[EXT4], &["sif alpha block[3] 0xfffffffd"], Volume::assert_fix_keeps_all);
+    each_edit(&[EXT4], &["sif alpha block[3] 0xfffffffd; sif alpha size 9000"], |volume| {
+        // The file is then too long to read back.
+        volume.expect(1, &["fix", "--allow-loss"]);
+        volume.assert_peer_accepts();
+    });
+}

@@ -1,5 +1,7 @@
 //! Quantifiers over the bytes of a string that test each byte alone, and so need no row for it.
 
+use std::mem::take;
+
 use spec_lang::typed::{BinaryOp, Clause, Expr, ExprId, Pattern, Query, Source, VarId};
 
 use super::Lowerer;
@@ -25,7 +27,8 @@ impl Lowerer<'_> {
         // The test is lowered for a byte that stands for any, to see what is left of it.
         let (word, position) = (self.input(usize::MAX).node, self.input(usize::MAX - 1));
         let byte = Value::between(self.graph.extract(word, 0, 255), 0, 255);
-        let outer = (self.stand_in.replace((element, byte)), std::mem::take(&mut self.wider));
+        // Nothing of this trial may be shared, since it is lowered without the mask.
+        let outer = (self.stand_in.replace((element, byte)), take(&mut self.wider), take(&mut self.may_defer));
         let test = self.unnoted(|this| {
             let mut readable = true;
             this.mask = TRUE;
@@ -33,7 +36,7 @@ impl Lowerer<'_> {
             let passes = this.head(rest, &[value], None, &mut |_, _, _| readable = false)?[0];
             Ok(readable.then(|| this.graph.and(this.mask, passes.node)))
         });
-        (self.stand_in, self.wider) = outer;
+        (self.stand_in, self.wider, self.may_defer) = outer;
         let Some(set) = test?.filter(|&test| test != FALSE).and_then(|test| self.graph.bytes_passing(test, word))
         else {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! However a memory hands out its bytes, a check reads the same ones.
+//! How bytes are fetched and how work is shared changes no result.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -77,4 +77,11 @@ fn deferred_expressions_do_not_multiply() {
     );
     let report = repair_engine::check(&compile(&text), &Slice::new(&[200; 64]), &Options::default());
     assert!(report.unwrap().is_clean());
+}
+
+#[test]
+fn a_search_that_is_given_up_leaves_its_guard_in_place() {
+    let text = "constraint guarded: for i in 0..5000, let n = if i == 0 { 1 } else { 1 << 40 }
+        => i != 0 or not exists(b in bytes[40] @ i => b == 200 + sum(k in 0..n => u8 @ (k & 7)));";
+    assert!(repair_engine::check(&compile(text), &Slice::new(&[0; 6000]), &Options::default()).unwrap().is_clean());
 }
