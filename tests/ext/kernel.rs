@@ -56,6 +56,13 @@ impl<'a> Mount<'a> {
 
 impl Drop for Mount<'_> {
     fn drop(&mut self) {
+        // A child of another test holds this test's open files between its fork and its exec.
+        for _ in 0..200 {
+            if run(self.volume.folder(), "umount", &["mounted"]).code == 0 {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
         must(self.volume.folder(), "umount", &["mounted"]);
     }
 }

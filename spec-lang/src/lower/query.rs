@@ -64,11 +64,8 @@ impl<'a> Lowerer<'a> {
         match self.ast[node].syntax {
             Syntax::Let(name, definition) => {
                 let value = self.value(definition)?;
-                let value = self.map_value(value, self.ast.word(name), |this, expr, name| {
-                    let var = this.variable(&mut choices.binders, name, Origin::Value(expr));
-                    clauses.push(Clause::Let(var, expr));
-                    Ok(this.exprs().var(var))
-                })?;
+                let emit = |var, expr| clauses.push(Clause::Let(var, expr));
+                let value = self.capture_among((&mut choices.binders, Origin::Value), name, value, emit)?;
                 self.bind(name, value)
             }
             Syntax::Infix(Infix::In, left, right) if self.ast.parts(left).iter().any(|&part| self.binds(part)) => {
@@ -184,12 +181,8 @@ impl<'a> Lowerer<'a> {
         clauses.push(Clause::For(vec![Pattern::Bind(index)], Source::Range(first, count)));
         let Some(name) = name else { return Ok(()) };
         let mut named = Vec::new();
-        let element = self.map_value(element, self.ast.word(name), |this, expr, name| {
-            let var =
-                this.variable(binders, name, Origin::Element(expr, matches!(collection, Collection::Sequence(_))));
-            named.push((var, expr));
-            Ok(this.exprs().var(var))
-        })?;
+        let origin = |expr| Origin::Element(expr, matches!(collection, Collection::Sequence(_)));
+        let element = self.capture_among((binders, origin), name, element, |var, expr| named.push((var, expr)))?;
         if let Collection::Sequence(_) = collection {
             self.defined_vars.extend(named.iter().map(|&(var, _)| var));
             self.elements.extend(named.iter().copied());

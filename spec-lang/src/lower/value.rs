@@ -1,6 +1,7 @@
 //! What an expression lowers to: its static type, with the typed expressions that give its value.
 
 use super::Lowerer;
+use super::binders::{Binders, Origin};
 use super::layout::{Layout, LayoutId};
 use crate::diagnostics::{Failure, Fallible};
 use crate::syntax::ast::{Name, NodeId};
@@ -265,9 +266,19 @@ impl Lowerer<'_> {
     }
 
     /// Puts `value` into new variables, whose definitions go to `emit`.
-    pub(super) fn capture(&mut self, name: Name, value: Value, mut emit: impl FnMut(VarId, ExprId)) -> Fallible<Value> {
+    pub(super) fn capture(&mut self, name: Name, value: Value, emit: impl FnMut(VarId, ExprId)) -> Fallible<Value> {
+        self.capture_among((&mut Binders::Fresh, Origin::Value), name, value, emit)
+    }
+
+    pub(super) fn capture_among(
+        &mut self,
+        (binders, origin): (&mut Binders, impl Fn(ExprId) -> Origin),
+        name: Name,
+        value: Value,
+        mut emit: impl FnMut(VarId, ExprId),
+    ) -> Fallible<Value> {
         self.map_value(value, self.ast.word(name), |this, expr, name| {
-            let var = this.draft.new_var(name);
+            let var = this.variable(binders, name, origin(expr));
             emit(var, expr);
             let (named, target) = (this.exprs().var(var), this.pointee(expr));
             this.pointees.extend(target.map(|target| (named, target)));
