@@ -52,6 +52,9 @@ fn first_below(level) = 12 + (if level > 0 { POINTERS } else { 0 }) + (if level 
 fn has_tables(n: Inode) = pointer(n, 12) | pointer(n, 13) | pointer(n, 14) != 0;
 fn is_deep(n: Inode) = has_map(n) and if n.has_extents { root_node(n).depth > 0 } else { has_tables(n) };
 
+set pointing: inodes;
+rule for (i, n) in used_inodes(), has_pointers(n) => i in pointing;
+
 // An inode, a table's block, its level, its first logical block, and the slot that leads here.
 relation tables(int, int, int, int, int);
 rule for i in deep, let n = inode(i), has_pointers(n), level in 0..3, is_usable(pointer(n, 12 + level))
@@ -278,7 +281,7 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
     mend "clear it" { word(slot) = 0; };
 
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
-    for size(strays) > 0, i in live, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
+    for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
         if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) },
         slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical)
     => not holds(b != word(slot) and (not is_data or suits(i, logical, b)))

@@ -11,8 +11,11 @@ use crate::Error;
 use crate::model::{Model, Run, Tuples};
 
 /// The least work, in pure operations on one row, that is worth waking another thread for.
-/// Builds with assertions split sooner, so that small tests do.
-const WORK_TO_SPLIT: u64 = if cfg!(debug_assertions) { 200_000 } else { 4_000_000 };
+const WORK_TO_SPLIT: u64 = 200_000;
+/// Up to this many bytes, a check is over about as soon as another thread has warmed up.
+const SMALL_IMAGE: u64 = 128 << 20;
+/// In a small image the work must also pay for that thread's first touch of its memory. Tests split sooner.
+const WORK_TO_START: u64 = if cfg!(debug_assertions) { WORK_TO_SPLIT } else { 4_000_000 };
 
 pub struct Batcher<'b, 'a, C> {
     machine: &'b mut Machine<'a, C>,
@@ -303,11 +306,12 @@ pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) ->
         }
         _ => return Vec::new(),
     };
-    let least = (WORK_TO_SPLIT / child.weight).max(2);
+    let work = if model.memory.held() > SMALL_IMAGE { WORK_TO_SPLIT } else { WORK_TO_START };
+    let least = (work / child.weight).max(2);
     if rows < least || rayon::current_num_threads() == 1 {
         return Vec::new();
     }
-    let count = (4 * rows / least).min(rows).min(8 * rayon::current_num_threads() as u64);
+    let count = (2 * rows / least).min(rows).min(8 * rayon::current_num_threads() as u64);
     let cut = |index: u64| {
         let at = (u128::from(extent) * u128::from(index) / u128::from(count)) as u64;
         tuples.map_or(at, |tuples| tuples.start_of_group(at))

@@ -23,6 +23,8 @@ pub struct Reader<'a> {
     pub(super) stage: Stage,
     /// Some pages that the memory has been told of, each in the slot that its number gives.
     announced: Vec<u32>,
+    /// The last pages that were not far.
+    near: Range<u64>,
 }
 
 /// One word of a record: its offset from the first, the bits that count, and its column.
@@ -30,7 +32,14 @@ type Word = (usize, i64, usize);
 
 impl<'a> Reader<'a> {
     pub fn new(memory: &'a dyn Memory) -> Self {
-        Self { memory, windows: [const { None }; 4], oldest: 0, stage: Stage::default(), announced: Vec::new() }
+        Self {
+            memory,
+            windows: [const { None }; 4],
+            oldest: 0,
+            stage: Stage::default(),
+            announced: Vec::new(),
+            near: 0..0,
+        }
     }
 
     fn window(&mut self, address: u64) -> Result<Option<&Window<'a>>, ReadError> {
@@ -72,7 +81,10 @@ impl<'a> Reader<'a> {
         if first <= middle && middle <= last && last - first < LONGEST.min(addresses.len() as u64 / 4) {
             let pages =
                 first..(addresses[addresses.len() - 1].saturating_add(len.min(8) - 1) / PAGE + 1).min(first + LONGEST);
-            let is_far = self.is_far(&pages);
+            let is_far = pages != self.near && self.is_far(&pages);
+            if !is_far {
+                self.near = pages.clone();
+            }
             if is_far {
                 self.stage.copy(self.memory, pages);
             }
@@ -86,7 +98,7 @@ impl<'a> Reader<'a> {
         let mut stretches: SmallVec<[Range<u64>; 32]> = SmallVec::new();
         for page in addresses.iter().map(|address| address / PAGE) {
             match stretches.last_mut() {
-                Some(last) if last.contains(&page) => {}
+                Some(last) if last.contains(&page) => continue,
                 Some(last) if last.end == page && page - last.start < LONGEST => last.end += 1,
                 _ => stretches.push(page..page + 1),
             }
