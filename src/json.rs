@@ -14,7 +14,7 @@ use serde::{Serialize, Serializer};
 use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::outcome::{self, Outcome, StateFound, Status};
-use crate::text::grade_name;
+use crate::text::{confidence_name, grade_name};
 
 /// Goes up when a key is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -185,6 +185,8 @@ struct Plan<'a> {
     changes: Vec<Change<'a>>,
     effects: Vec<Effect<'a>>,
     more_rescues: usize,
+    suspects: Vec<Suspect<'a>>,
+    more_suspects: usize,
     shortages: Vec<Shortage<'a>>,
     remaining: Option<Report<'a>>,
 }
@@ -197,6 +199,9 @@ struct Change<'a> {
     problem: Text<'a>,
     #[serde(flatten)]
     action: Text<'a>,
+    confidence: &'static str,
+    #[serde(flatten)]
+    reason: Text<'a>,
     writes: Vec<Location<'a>>,
 }
 
@@ -207,6 +212,14 @@ struct Effect<'a> {
     asset: Text<'a>,
     #[serde(flatten)]
     fate: Text<'a>,
+}
+
+#[derive(Serialize)]
+struct Suspect<'a> {
+    #[serde(flatten)]
+    asset: Text<'a>,
+    #[serde(flatten)]
+    guess: Text<'a>,
 }
 
 #[derive(Serialize)]
@@ -223,17 +236,23 @@ impl<'a> Plan<'a> {
             End::Stuck(left) => ("stuck", Some(left)),
             End::TooManyRounds(left) => ("too_many_rounds", Some(left)),
         };
-        let changes = plan.changes.iter().map(|api::Change { constraint, grade, detail }| Change {
+        let changes = plan.changes.iter().map(|api::Change { constraint, grade, confidence, detail }| Change {
             constraint,
             grade: grade_name(*grade),
             problem: Text("problem", detail.as_ref().map(|detail| &detail.problem.0[..])),
             action: Text("action", detail.as_ref().map(|detail| &detail.action.0[..])),
+            confidence: confidence_name(*confidence),
+            reason: Text("reason", detail.as_ref().map(|detail| &detail.reason.0[..])),
             writes: detail.iter().flat_map(|detail| &detail.writes).map(Location::new).collect(),
         });
         let effects = plan.effects.iter().map(|effect| Effect {
             grade: grade_name(effect.grade),
             asset: Text::message("asset", &effect.asset),
             fate: Text::message("fate", &effect.fate),
+        });
+        let suspects = plan.suspects.iter().map(|suspect| Suspect {
+            asset: Text::message("asset", &suspect.asset),
+            guess: Text::message("guess", &suspect.guess),
         });
         let shortages =
             plan.shortages.iter().map(|api::Shortage { pool, missing }| Shortage { pool, missing: *missing });
@@ -244,6 +263,8 @@ impl<'a> Plan<'a> {
             changes: changes.collect(),
             effects: effects.collect(),
             more_rescues: plan.more_rescues,
+            suspects: suspects.collect(),
+            more_suspects: plan.more_suspects,
             shortages: shortages.collect(),
             remaining: remaining.map(Report::new),
         }

@@ -35,6 +35,10 @@ view boundaries() {
 fn last_end() = max(at in boundaries() => at);
 fn first_from(start) = if start >= Q.end { int(Q.end) } else { min(at in boundaries(), at >= start => at) };
 
+// A message that fails its checksum may be only a few bits away from passing it.
+evidence message "the message at byte {at} is damaged": for at in boundaries(), at < Q.end, not at in intact
+    => record(at).sum == crc32c(head_sum(at), body(at));
+
 stage "the end";
 
 constraint tail "the queue should end at byte {Q.end}, but its last intact record ends at {last_end()}":

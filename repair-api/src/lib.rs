@@ -31,8 +31,8 @@ pub use consent::{Loss, apply, approve};
 pub use error::Error;
 pub use image::{Fix, Image};
 pub use repair_engine::{
-    Argument, Change, ChangeDetail, Control, Effect, End, Error as EngineError, Finding, Functions, Grade, Location,
-    Message, Options, Parameter, Plan, Report, Severity, Shortage, Violation,
+    Argument, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Finding, Functions, Grade,
+    Location, Message, Options, Parameter, Plan, Report, Severity, Shortage, Suspect, Violation,
 };
 pub use repair_store::{
     Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,

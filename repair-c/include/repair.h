@@ -85,6 +85,16 @@ typedef enum repair_grade {
     REPAIR_DISCARD,
 } repair_grade;
 
+// How sure it is that a repair puts back what was there.
+typedef enum repair_confidence {
+    // It is one of several ways to be consistent.
+    REPAIR_GUESS,
+    // The data holds evidence for it.
+    REPAIR_LIKELY,
+    // A witness such as a checksum confirms it.
+    REPAIR_PROVEN,
+} repair_confidence;
+
 // How much a check looked at.
 typedef enum repair_scope {
     // Nothing: the policy asked for no check, or the call failed before it had a verdict.
@@ -136,7 +146,10 @@ typedef struct repair_change {
     const char *problem;
     // What is done about it, such as "set Block.next from 1 to -1".
     const char *action;
+    // Why it was chosen, such as "the checksum matches again".
+    const char *reason;
     enum repair_grade grade;
+    enum repair_confidence confidence;
 } repair_change;
 
 // What becomes of something of the user's that does not stay as it was.
@@ -147,6 +160,14 @@ typedef struct repair_effect {
     const char *fate;
     enum repair_grade grade;
 } repair_effect;
+
+// Something of the user's that is kept, but may not be what it was.
+typedef struct repair_suspect {
+    // What it is called.
+    const char *asset;
+    // The first guess that was made about it.
+    const char *guess;
+} repair_suspect;
 
 // What a repair does, or would do.
 typedef struct repair_plan {
@@ -168,6 +189,9 @@ typedef struct repair_plan {
     // Every loss, then the first 1,000 rescues.
     const struct repair_effect *effects;
     size_t effect_count;
+    // What the described changes repair by a guess.
+    const struct repair_suspect *suspects;
+    size_t suspect_count;
     // The path of the undo journal, if a file was written in place. Otherwise NULL.
     const char *journal;
 } repair_plan;

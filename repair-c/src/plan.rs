@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
-use repair_api::{End, Grade, Plan};
+use repair_api::{Confidence, End, Grade, Plan};
 
 use crate::report::repair_report;
 use crate::view::{self, Storage};
@@ -21,6 +21,17 @@ pub enum repair_grade {
     REPAIR_DISCARD,
 }
 
+/// How sure it is that a repair puts back what was there.
+#[repr(C)]
+pub enum repair_confidence {
+    /// It is one of several ways to be consistent.
+    REPAIR_GUESS,
+    /// The data holds evidence for it.
+    REPAIR_LIKELY,
+    /// A witness such as a checksum confirms it.
+    REPAIR_PROVEN,
+}
+
 /// The repair of one violation.
 #[repr(C)]
 pub struct repair_change {
@@ -30,7 +41,19 @@ pub struct repair_change {
     pub problem: *const c_char,
     /// What is done about it, such as "set Block.next from 1 to -1".
     pub action: *const c_char,
+    /// Why it was chosen, such as "the checksum matches again".
+    pub reason: *const c_char,
     pub grade: repair_grade,
+    pub confidence: repair_confidence,
+}
+
+/// Something of the user's that is kept, but may not be what it was.
+#[repr(C)]
+pub struct repair_suspect {
+    /// What it is called.
+    pub asset: *const c_char,
+    /// The first guess that was made about it.
+    pub guess: *const c_char,
 }
 
 /// What becomes of something of the user's that does not stay as it was.
@@ -64,6 +87,9 @@ pub struct repair_plan {
     /// Every loss, then the first 1,000 rescues.
     pub effects: *const repair_effect,
     pub effect_count: usize,
+    /// What the described changes repair by a guess.
+    pub suspects: *const repair_suspect,
+    pub suspect_count: usize,
     /// The path of the undo journal, if a file was written in place. Otherwise NULL.
     pub journal: *const c_char,
 }
@@ -83,7 +109,17 @@ impl repair_plan {
             constraint: storage.name(&change.constraint),
             problem: storage.message(&detail.problem),
             action: storage.message(&detail.action),
+            reason: storage.message(&detail.reason),
             grade: grade(change.grade),
+            confidence: match change.confidence {
+                Confidence::Guess => repair_confidence::REPAIR_GUESS,
+                Confidence::Likely => repair_confidence::REPAIR_LIKELY,
+                Confidence::Proven => repair_confidence::REPAIR_PROVEN,
+            },
+        }));
+        let suspects = Vec::from_iter(plan.suspects.iter().map(|suspect| repair_suspect {
+            asset: storage.message(&suspect.asset),
+            guess: storage.message(&suspect.guess),
         }));
         let effects = Vec::from_iter(plan.effects.iter().map(|effect| repair_effect {
             asset: storage.message(&effect.asset),
@@ -105,6 +141,8 @@ impl repair_plan {
             changes: storage.array(changes),
             effect_count: effects.len(),
             effects: storage.array(effects),
+            suspect_count: suspects.len(),
+            suspects: storage.array(suspects),
             journal: journal.map_or(ptr::null(), |journal| storage.string(journal.as_os_str().as_bytes())),
         }
     }

@@ -82,6 +82,16 @@ impl Cell {
         self.parts.iter().map(|part| u32::from(part.width)).sum()
     }
 
+    /// The address of each of its bits and its place in that byte, least significant first.
+    pub fn bits(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.parts.iter().flat_map(|part| {
+            (part.shift..part.shift + part.width).map(|bit| {
+                let byte = if part.big_endian { part.len - 1 - bit / 8 } else { bit / 8 };
+                (part.address + u64::from(byte), usize::from(bit % 8))
+            })
+        })
+    }
+
     /// The least and the greatest value that it can hold.
     pub fn limits(&self) -> (i64, i64) {
         match self.width() {

@@ -20,7 +20,8 @@ pub use layout::{Field, Layout, Shape, Struct};
 pub use mismatch::Mismatch;
 pub use policy::{Policies, Policy, Schedule};
 pub use repair_api::{
-    Argument, Change, Effect, End, Finding, Grade, Loss, Options, Parameter, Plan, Report, Settings, Spec, Violation,
+    Argument, Change, Confidence, Effect, End, Finding, Grade, Loss, Options, Parameter, Plan, Report, Settings, Spec,
+    Suspect, Violation,
 };
 pub use repair_derive::Layout;
 pub use setup::Setup;

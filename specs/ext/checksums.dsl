@@ -35,58 +35,28 @@ fn is_confirmed(i, slot) = CHECKSUMS and {
     else { inode(i).has_extents and holds(node_checksum(i, node) == stored_node_sum(node)) }
 };
 
-// Thirty-two bits that match again are proof. So many failures at once have another cause than stray bits.
-const MOST_SUSPECTS = 10000;
-
-evidence inode_bit "inode {i} has one flipped bit":
-    for size(stale_inodes) <= MOST_SUSPECTS, i in stale_inodes, let n = inode(i), INODE_SIZE > 128,
-        let bit = flipped_bit((n.sum_low | n.sum_high << 16) ^ inode_checksum(i, n), INODE_SIZE)
-    => not defined(bit)
-    mend "flip it back: the checksum matches again" { flip(address(n), bit); };
-
-// The generation goes into the sum twice, the first time as part of the seed.
-fn generation_error(bit) = fold(r = 0, k in 0..INODE_SIZE / 4 + 1 => crc32c(r, le32(int(k == 0 or k == 1 + 0x64 / 4) << bit)));
-
-evidence generation_bit "the generation of inode {i} has one flipped bit":
-    for size(stale_inodes) <= MOST_SUSPECTS, i in stale_inodes, let n = inode(i), has_long_sum(n), bit in 0..32
-    => inode_error(i, n) != generation_error(bit)
-    mend "flip it back: the checksum matches again" { n.generation = n.generation ^ 1 << bit; };
-
-evidence node_bit "a block of the extent tree of inode {i} has one flipped bit":
+// The external constraints are witnesses as they stand. These blocks may be too damaged for those to reach.
+evidence node_witness "a block of the extent tree of {path(i)} has the wrong checksum":
     for CHECKSUMS, i in deep, let n = inode(i), (parent, _) in nodes(i, n), parent.depth > 0, k in 0..parent.entries,
-        let b = branch(parent, k).block, is_usable(b), let length = 12 + 12 * NODE_CAPACITY,
-        let error = word(b * BLOCK + length) ^ crc32c(inode_seed(i, n), span(b * BLOCK, length)), error != 0,
-        let bit = flipped_bit(error, length)
-    => not defined(bit)
-    mend "flip it back: the checksum matches again" { flip(b * BLOCK, bit); };
+        let b = branch(parent, k).block, is_usable(b), let length = 12 + 12 * NODE_CAPACITY
+    => word(b * BLOCK + length) == crc32c(inode_seed(i, n), span(b * BLOCK, length));
+
+evidence index_witness "a block of the index of {path(d)} has the wrong checksum":
+    for CHECKSUMS, d in indexed, (d, at, BLOCK, logical) in areas, let list = index_list(at, logical), list.count <= BLOCK / 8 - 5
+    => stored_leaf_sum(at) == index_checksum(d, at, list);
+
+evidence attribute_witness "attribute block {b} has the wrong checksum":
+    for CHECKSUMS, i in attributed, let b = inode(i).attributes, is_usable(b)
+    => (AttributeBlock @ b * BLOCK).checksum == attribute_checksum(b);
 
 set stale_leaves: int;
 rule for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK, stored_leaf_sum(at) != leaf_checksum(d, at)
     => at in stale_leaves;
 
-evidence directory_bit "a block of {path(d)} has one flipped bit":
-    for size(stale_leaves) <= MOST_SUSPECTS, at in stale_leaves, (d, at, _, _) in areas,
-        let bit = flipped_bit(stored_leaf_sum(at) ^ leaf_checksum(d, at), BLOCK - 12)
-    => not defined(bit)
-    mend "flip it back: the checksum matches again" { flip(at, bit); };
-
-// The sum of an index block also covers eight bytes of its tail.
-evidence index_bit "a block of the index of {path(d)} has one flipped bit":
-    for CHECKSUMS, d in indexed, (d, at, BLOCK, logical) in areas, let list = index_list(at, logical), list.count <= BLOCK / 8 - 5,
-        let error = stored_leaf_sum(at) ^ index_checksum(d, at, list), error != 0, let bit = flipped_bit(error, index_length(at, list) + 8)
-    => not holds(bit < 8 * index_length(at, list))
-    mend "flip it back: the checksum matches again" { flip(at, bit); };
-
-evidence attribute_bit "attribute block {b} has one flipped bit":
-    for CHECKSUMS, i in attributed, let b = inode(i).attributes, is_usable(b),
-        let error = (AttributeBlock @ b * BLOCK).checksum ^ attribute_checksum(b), error != 0, let bit = flipped_bit(error, BLOCK)
-    => not defined(bit)
-    mend "flip it back: the checksum matches again" { flip(b * BLOCK, bit); };
-
 external inode_checksum "{path(i)} has the wrong checksum":
-    for i in stale_inodes, let n = inode(i) => n.sum_low = inode_checksum(i, n) & 0xFFFF;
-external inode_checksum_high "{path(i)} has the wrong checksum":
-    for i in stale_inodes, let n = inode(i), has_long_sum(n) => n.sum_high = inode_checksum(i, n) >> 16;
+    for i in stale_inodes, let n = inode(i), has_long_sum(n) => n.sum = inode_checksum(i, n);
+external short_inode_checksum "{path(i)} has the wrong checksum":
+    for i in stale_inodes, let n = inode(i), not has_long_sum(n) => n.sum_low = inode_checksum(i, n) & 0xFFFF;
 
 external node_checksum "a block of the extent tree of {path(i)} has the wrong checksum":
     for CHECKSUMS, (i, node, _, _) in branches => stored_node_sum(node) = node_checksum(i, node);

@@ -46,6 +46,7 @@ struct Inode size 128 {
     attributes: join(attributes_low, attributes_high if WIDE),
     user: join(user_low, user_high),
     group: join(group_low, group_high),
+    sum: join(sum_low, sum_high),
 }
 
 const HUGE_FILES = S.huge_file;

@@ -81,7 +81,7 @@ patch journal_map "the journal's inode does not lead to the journal":
     };
 
 patch journal_checksum "the journal's superblock has the wrong checksum": not JOURNAL_READS or JOURNAL_IS_SOUND
-    mend "flip the one bit that makes it match" { flip(address(J), flipped_bit(J.checksum ^ journal_checksum(), 1024)); }
+    mend "undo the damage that it shows" { solve(J.checksum == journal_checksum()); }
     mend "rewrite it" { seal_journal(); };
 
 require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, ro_compat 0x{J.read_only:X}":

@@ -201,14 +201,7 @@ action seal_superblock() { if S.metadata_csum { S.checksum = super_checksum(S); 
 require "this is an external journal, not a file system": not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
 
 patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
-    mend "flip the one bit that makes its checksum match" {
-        flip(1024, flipped_bit(S.checksum ^ super_checksum(S), 0x3FC));
-        need(is_sound(S) and is_sealed(S));
-    }
-    mend "rewrite its checksum, which is one bit off" {
-        need(is_power_of_two(S.checksum ^ super_checksum(S)) and has_geometry(S));
-        seal_superblock();
-    }
+    mend "undo the damage that its checksum shows" { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }
     mend "restore it from a backup, and keep its state" {
         need(S.uuid == BACKUP.uuid);
         // The kernel changes these in the primary alone.

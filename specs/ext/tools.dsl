@@ -17,12 +17,3 @@ fn rotate(x, by) = (x << by | (x & U32) >> (32 - by)) & U32;
 
 // Drops the repair that calls it, unless the condition is true.
 action need(condition: bool) { if (if condition { true } else { undefined }) {} }
-
-// If one flipped bit explains why the CRC-32C of `n` bytes is off by `difference`, its number. The register
-// runs backwards until only that bit is left in it.
-fn unshift(r) = if r >> 31 == 1 { (r ^ 0x82F63B78) << 1 | 1 } else { r << 1 };
-fn flipped_bit(difference, n) = 8 * n - min(
-    state in steps(s in difference..(8 * n + 1) << 32 => ((s >> 32) + 1) << 32 | unshift(s & U32)),
-    state & U32 == 1, state > U32 => state >> 32);
-
-action flip(at, bit) { byte(at + bit / 8) = byte(at + bit / 8) ^ (1 << bit % 8); }

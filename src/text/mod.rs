@@ -10,7 +10,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use repair_api::{End, Grade, Message, Severity};
+use repair_api::{Confidence, End, Grade, Message, Severity};
 
 pub use self::events::announce;
 use self::page::{Page, counted};
@@ -24,6 +24,14 @@ pub const QUESTION: &str = "This repair discards data. Go ahead?";
 /// Text or a path, made safe for a terminal.
 pub fn escape(text: &(impl AsRef<OsStr> + ?Sized)) -> Message {
     Message(text.as_ref().as_bytes().to_vec())
+}
+
+pub fn confidence_name(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Proven => "proven",
+        Confidence::Likely => "likely",
+        Confidence::Guess => "guess",
+    }
 }
 
 pub fn grade_name(grade: Grade) -> &'static str {

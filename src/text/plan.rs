@@ -1,4 +1,4 @@
-//! A plan in words: each change with its grade, and what it costs.
+//! A plan in words: each change with its grade and its reason, and what it costs.
 
 use std::io;
 
@@ -6,7 +6,7 @@ use clap::builder::styling::AnsiColor;
 use repair_api::{Change, End, Grade, Plan, Severity};
 
 use super::page::{Page, tag};
-use super::{escape, grade_name};
+use super::{confidence_name, escape, grade_name};
 
 /// How many changes of one kind, and how many rescued assets, a folded plan shows.
 const USUAL: usize = 4;
@@ -20,6 +20,7 @@ impl Page<'_> {
             End::Consistent => {
                 self.changes(&plan.changes)?;
                 self.effects("Kept, in a new place or under a new name", plan, Grade::Rescue, USUAL)?;
+                self.suspects(plan)?;
                 self.effects("Lost by this repair", plan, Grade::Discard, USUAL_LOSSES)?;
             }
             // The changes that led here are never written, so only the obstacle is of interest.
@@ -41,10 +42,8 @@ impl Page<'_> {
     fn changes(&mut self, changes: &[Change]) -> io::Result<()> {
         let mut kinds: Vec<Vec<&Change>> = Vec::new();
         for change in changes {
-            match kinds
-                .iter_mut()
-                .find(|kind| (kind[0].grade, &kind[0].constraint) == (change.grade, &change.constraint))
-            {
+            let is_alike = |it: &Change| (it.grade, it.confidence) == (change.grade, change.confidence);
+            match kinds.iter_mut().find(|kind| is_alike(kind[0]) && kind[0].constraint == change.constraint) {
                 Some(kind) => kind.push(change),
                 None => kinds.push(vec![change]),
             }
@@ -54,12 +53,14 @@ impl Page<'_> {
         }
         for kind in kinds {
             let (lead, constraint) = (self.grade(kind[0].grade), &kind[0].constraint);
+            let confidence = confidence_name(kind[0].confidence);
             let details = kind.iter().filter_map(|change| change.detail.as_ref());
             let details: Vec<_> = details.take(self.shown(kind.len(), USUAL)).collect();
             for detail in &details {
                 let tag = tag(constraint, detail.writes.first());
                 self.line(format_args!("{lead}{}", detail.problem), None)?;
                 self.line(format_args!("{:GRADE_WIDTH$}-> {}", "", detail.action), Some(tag))?;
+                self.line(format_args!("{:GRADE_WIDTH$}   {confidence}: {}", "", detail.reason), None)?;
             }
             self.fold(&lead, kind.len(), details.len(), Some(tag(constraint, None)))?;
         }
@@ -73,6 +74,17 @@ impl Page<'_> {
             Grade::Discard => AnsiColor::Red,
         };
         self.paint(colour.on_default(), format_args!("{:GRADE_WIDTH$}", grade_name(grade)))
+    }
+
+    fn suspects(&mut self, plan: &Plan) -> io::Result<()> {
+        if !plan.suspects.is_empty() {
+            self.heading("Suspect, since a guess repairs them")?;
+        }
+        let shown = self.shown(plan.suspects.len(), USUAL_LOSSES);
+        for suspect in &plan.suspects[..shown] {
+            self.line(format_args!("{}: {}", suspect.asset, suspect.guess), None)?;
+        }
+        self.fold("", plan.suspects.len() + plan.more_suspects, shown, None)
     }
 
     fn effects(&mut self, heading: &str, plan: &Plan, grade: Grade, usual: usize) -> io::Result<()> {

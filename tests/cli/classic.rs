@@ -14,10 +14,13 @@ const PLAN: &str = "\
 Changes:
   discard    block 1 is in more than one chain
              -> set Block.next from 1 to -1 [one_predecessor, Block.next at bytes 56-59]
+                guess: no other repair gives up less
   recompute  D.block[b].next is -1, but must be -2 (b = 3)
              -> set Block.next from -1 to -2 [external:20, Block.next at bytes 72-75]
+                likely: it follows from the rest of the image
   recompute  D.block[b].next is -5, but must be -1 (b = 1)
              -> set Block.next from -5 to -1 [external:22, Block.next at bytes 40-43]
+                likely: it follows from the rest of the image
 
 Lost by this repair:
   the relation next loses (2, 1)

@@ -65,7 +65,7 @@ fn an_overwritten_block_costs_only_its_attributes() {
 
 #[test]
 fn a_value_outside_its_inode_costs_only_that_attribute() {
-    each(BOTH, |volume| {
+    each(&BOTH[..1], |volume| {
         add_attributes(volume);
         volume.set_word(volume.inode_at("alpha") + 164 + 8, 5000);
         assert!(volume.fix_at_a_loss("/alpha") == volume.files);

@@ -109,10 +109,20 @@ fn damage_in_the_middle_hides_no_later_record() {
     queue.run(&["pop"]);
     queue.damage(|bytes| {
         bytes[queue.records[1].1.start + 8] ^= 0x40;
-        bytes[queue.records[4].1.end - 2..queue.records[6].1.start + 3].fill(0xEE);
+        bytes[queue.records[4].1.end - 9..queue.records[6].1.start + 3].fill(0xEE);
     });
     assert_eq!(queue.starts_with(&queue.messages([2, 3, 7, 8])).matches("skip to the next").count(), 2);
     assert!(queue.folder.path().join("queue.1.undo").exists());
+}
+
+#[test]
+fn a_message_with_little_damage_is_restored_by_its_checksum() {
+    let queue = Queue::with(9);
+    queue.damage(|bytes| {
+        bytes[queue.records[1].1.start + 18] ^= 0x40;
+        bytes[queue.records[4].1.end - 2..][..2].fill(0xEE);
+    });
+    queue.starts_with(&queue.messages(0..9));
 }
 
 #[test]
@@ -131,7 +141,7 @@ fn a_lost_header_delivers_again_and_loses_nothing() {
 }
 
 #[test]
-fn any_damage_keeps_exactly_the_intact_records() {
+fn any_damage_keeps_the_intact_records_and_invents_none() {
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..25 {
         let queue = Queue::with(20);
@@ -148,7 +158,8 @@ fn any_damage_keeps_exactly_the_intact_records() {
         let new = fs::read(&queue.path).unwrap();
         let is_intact =
             |index: &usize| new.get(queue.records[*index].1.clone()) == old.get(queue.records[*index].1.clone());
-        queue.starts_with(&queue.messages((0..20).filter(is_intact)));
+        let (listed, all) = (queue.run(&["list"]).0, queue.messages(0..20));
+        queue.starts_with(&queue.messages((0..20).filter(|index| is_intact(index) || listed.contains(&all[*index]))));
     }
 }
 

@@ -36,6 +36,7 @@ pub fn read_by_constraint(spec: &Spec, constraint: &Constraint, is_violated: boo
     search.text(&constraint.message);
     for mend in &constraint.mends {
         search.text(&mend.script.description);
+        mend.script.grounds.iter().for_each(|(_, why)| search.text(why));
         search.statements(&mend.script.body);
     }
     search.finish()
@@ -123,7 +124,7 @@ impl<'a> Search<'a> {
                     self.stored(*stored);
                     self.roots.push(*value);
                 }
-                Statement::Let(_, value) | Statement::Give(value) => self.roots.push(*value),
+                Statement::Let(_, value) | Statement::Give(value) | Statement::Solve(value) => self.roots.push(*value),
                 Statement::Take(_, pool, count) => {
                     self.roots.extend(count);
                     self.pool(*pool);

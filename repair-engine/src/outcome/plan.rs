@@ -1,11 +1,12 @@
 //! The result of planning.
 
 use repair_store::Patch;
+pub use spec_lang::typed::{Confidence, Grade};
 
 use super::{Location, Message, Report};
 
 /// What a fix would do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
     /// What is wrong with the image as it is.
     pub before: Report,
@@ -16,6 +17,10 @@ pub struct Plan {
     pub effects: Vec<Effect>,
     /// How many rescues `effects` leaves out.
     pub more_rescues: usize,
+    /// The assets that a guess has repaired, as far as the changes are described.
+    pub suspects: Vec<Suspect>,
+    /// How many `suspects` leaves out.
+    pub more_suspects: usize,
     /// Pools that ran dry where that led to a loss or a failure.
     pub shortages: Vec<Shortage>,
     /// How planning ended.
@@ -36,9 +41,10 @@ impl Plan {
 }
 
 /// How planning ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum End {
     /// A check from scratch finds nothing after the patch, or only notes that cannot be refreshed.
+    #[default]
     Consistent,
     /// A constraint that says `else refuse` is violated; these violations remain.
     Refused(Report),
@@ -48,17 +54,6 @@ pub enum End {
     TooManyRounds(Report),
 }
 
-/// What a repair does to what the user owns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Grade {
-    /// Every asset is as it was.
-    Recompute,
-    /// Kept, in a new place or under a new name.
-    Rescue,
-    /// Some asset's bytes are given up.
-    Discard,
-}
-
 /// The repair of one violation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -66,6 +61,8 @@ pub struct Change {
     pub constraint: String,
     /// What it does to the assets that it touches.
     pub grade: Grade,
+    /// How sure it is that this is the right repair.
+    pub confidence: Confidence,
     /// In words and field by field, for the first [`Options::detail`](crate::Options::detail) changes of
     /// each constraint.
     pub detail: Option<ChangeDetail>,
@@ -78,6 +75,8 @@ pub struct ChangeDetail {
     pub problem: Message,
     /// What is done about it, such as "set Block.next from 1 to -1".
     pub action: Message,
+    /// Why it was chosen, such as "the checksum matches again".
+    pub reason: Message,
     /// The first few fields written.
     pub writes: Vec<Location>,
 }
@@ -91,6 +90,15 @@ pub struct Effect {
     pub asset: Message,
     /// What happens to it, such as "is cut from 9000 to 4096 bytes".
     pub fate: Message,
+}
+
+/// An asset that is kept, but may not be what it was.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suspect {
+    /// What it is called.
+    pub asset: Message,
+    /// The first guess that was made about it.
+    pub guess: Message,
 }
 
 /// A pool that ran dry.

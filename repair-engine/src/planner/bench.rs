@@ -9,10 +9,12 @@ use repair_store::{Checkpoint, Overlay};
 use spec_lang::Spec;
 use spec_lang::typed::{FieldId, PoolId, RelationId, RuleId, WalkFact, WalkId};
 
+use super::grounds::Grounds;
 use super::original::Original;
 use super::pools::Pools;
 use super::standing::StandingPrograms;
 use super::trails::Trails;
+use super::witness::Inquiry;
 use crate::Error;
 use crate::cell::Cell;
 use crate::machine::{Context, Draft};
@@ -42,6 +44,8 @@ pub enum Op {
     Unfire(RuleId, Tuple),
     /// The writes beside this come from the recipe with this index.
     Recipe(usize, Tuple),
+    /// The writes before this make a checksum match again.
+    Witness(Grounds),
     Take(PoolId, i64),
     Give(PoolId, i64),
 }
@@ -92,6 +96,7 @@ pub struct Bench<'a, 'o, 'm> {
     pub pools: &'o mut Pools,
     pub edits: Edits,
     pub trails: Trails,
+    pub inquiry: Inquiry,
     pub standing_programs: StandingPrograms<'a>,
     log: Vec<Op>,
     /// How many more goals the current violation may open.
@@ -116,6 +121,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
             pools,
             edits,
             trails,
+            inquiry: Inquiry::default(),
             standing_programs: RefCell::default(),
             log: Vec::new(),
             effort: 0,
@@ -187,7 +193,8 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
                 self.overlay.copy(at.start, *from..from + (at.end - at.start))?
             }
             Op::Member(relation, tuple, member) => self.edits.flip(*relation, tuple, *member),
-            Op::Relink(..) | Op::Cut(..) | Op::Unfire(..) | Op::Recipe(..) | Op::Take(..) | Op::Give(..) => {}
+            Op::Relink(..) | Op::Cut(..) | Op::Unfire(..) | Op::Recipe(..) | Op::Witness(_) => {}
+            Op::Take(..) | Op::Give(..) => {}
         }
         self.trails.redo(self.model, &op);
         self.pools.redo(&op);

@@ -25,19 +25,19 @@ impl Holdings {
     pub fn of(model: &Model) -> Result<Self, Error> {
         let censuses: Vec<_> =
             model.spec.assets.iter().map(|asset| Census::take(model, asset)).collect::<Result<_, _>>()?;
-        let (mut pieces, mut held) = (Vec::new(), Vec::<Range<u64>>::new());
+        let mut pieces = Vec::new();
         for (census, it) in (0..).zip(&censuses) {
             pieces.extend((0..).zip(&it.content).map(|(index, (bytes, _))| (bytes.start, census, index)));
         }
         pieces.sort();
-        for &(_, census, index) in &pieces {
-            let bytes = &censuses[census as usize].content[index as usize].0;
-            match held.last_mut() {
-                Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
-                _ => held.push(bytes.clone()),
-            }
-        }
+        let held =
+            disjoint(pieces.iter().map(|&(_, census, index)| &censuses[census as usize].content[index as usize].0));
         Ok(Self { censuses, pieces, held })
+    }
+
+    /// How many bytes assets hold.
+    pub fn held(&self) -> u64 {
+        self.overlap(&(0..u64::MAX))
     }
 
     /// How many of these bytes some asset holds.
@@ -50,6 +50,18 @@ impl Holdings {
         let &(_, census, index) = self.pieces[..self.pieces.partition_point(|piece| piece.0 <= address)].last()?;
         Some((census as usize, &self.censuses[census as usize].content[index as usize]))
     }
+}
+
+/// Joins ranges that are sorted by their starts, where they meet.
+pub fn disjoint<'r>(ranges: impl IntoIterator<Item = &'r Range<u64>>) -> Vec<Range<u64>> {
+    let mut joined = Vec::<Range<u64>>::new();
+    for bytes in ranges {
+        match joined.last_mut() {
+            Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
+            _ => joined.push(bytes.clone()),
+        }
+    }
+    joined
 }
 
 /// How many of these bytes lie in some ranges that are sorted and disjoint.

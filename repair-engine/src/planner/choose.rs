@@ -1,11 +1,15 @@
 //! Finds the candidates for one violation, and picks the best.
 
-use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Clause, Constraint, Demand, Script, Source, Text};
+use foldhash::HashMap;
+use spec_lang::typed::{Clause, Constraint, Demand, Script, Source};
 
 use super::bench::{Bench, Fit, Op, Ops};
 use super::goals::At;
-use super::score::{Basis, Cost, Harm};
+use super::grounds::Grounds;
+use super::history::History;
+use super::lookahead::Turn;
+use super::recording::Repair;
+use super::score::{Basis, Cost};
 use super::standing::Standing;
 use crate::Error;
 use crate::analysis::Subject;
@@ -24,19 +28,32 @@ const NEARBY: i64 = 256;
 
 #[derive(Default)]
 pub struct Candidate<'a> {
-    pub ops: Ops,
+    pub repair: Repair<'a>,
     pub cost: Cost,
-    /// The spec's words for it.
-    pub description: Option<(&'a Text, Env)>,
-    pub subjects: Vec<Subject<'a>>,
-    pub harms: Vec<Harm<'a>>,
     /// What is still doubtful about the violation's own subject; if it moves a pointer, about all its subjects.
     doubts: i64,
+    /// How many constraints the own subject still fails.
+    failures: i64,
 }
 
 impl Candidate<'_> {
     fn is_flawless(&self) -> bool {
         self.doubts == 0 && self.cost.gone == 0 && self.cost.resized <= 0
+    }
+
+    /// `rival` is the cost of the runner-up.
+    fn grounds(&self, rival: Option<Cost>) -> Grounds {
+        let (Self { repair, cost, .. }, merit) = (self, |cost: Cost| (cost.gone, cost.doubts, cost.basis));
+        match cost.basis {
+            Basis::Evidence(_) => Grounds::Suggested,
+            _ if repair.script.is_some() => Grounds::Scripted,
+            Basis::Exact if cost.gone > 0 || !repair.harms.is_empty() => Grounds::LeastLoss,
+            Basis::Exact if rival.map(merit) == Some(merit(*cost)) => Grounds::Tied,
+            Basis::Exact if cost.bits == 1 => Grounds::OneBit,
+            Basis::Exact => Grounds::Only,
+            Basis::Nearest => Grounds::Nearest,
+            Basis::Evasion | Basis::Fallback => Grounds::Evasion,
+        }
     }
 }
 
@@ -51,8 +68,7 @@ pub struct Stage {
 /// The search for one violation's repair.
 pub struct Choice<'c, 'a, 'o, 'm> {
     bench: &'c mut Bench<'a, 'o, 'm>,
-    /// States that fields have left, and must not return to.
-    left: &'c HashSet<u64>,
+    history: &'c History,
     stage: &'c mut Stage,
     origin: Origin,
     row: &'c Row,
@@ -62,12 +78,16 @@ pub struct Choice<'c, 'a, 'o, 'm> {
     subjects: Vec<Subject<'a>>,
     before: HashMap<Subject<'a>, Standing>,
     best: Option<Candidate<'a>>,
+    /// The cost of the best candidate that writes something else.
+    rival: Option<Cost>,
+    /// Whether only candidates count that leave the own subject with no failure.
+    clears: bool,
 }
 
 impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     pub fn new(
         bench: &'c mut Bench<'a, 'o, 'm>,
-        left: &'c HashSet<u64>,
+        history: &'c History,
         stage: &'c mut Stage,
         origin: Origin,
         row: &'c Row,
@@ -78,7 +98,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         bench.effort = EFFORT;
         Ok(Self {
             bench,
-            left,
+            history,
             stage,
             origin,
             row,
@@ -87,6 +107,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             own,
             before: HashMap::default(),
             best: None,
+            rival: None,
+            clears: false,
         })
     }
 
@@ -128,7 +150,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         if let Some(external) = self.demand().filter(|demand| demand.is_external())
             && let Some(ops) = self.bench.attempt(|bench| bench.dictate(external, &env))?
         {
-            return Ok(Some(Candidate { ops, subjects: self.subjects, ..Candidate::default() }));
+            let repair = Repair { ops, subjects: self.subjects, ..Repair::default() };
+            return Ok(Some(Candidate { repair, ..Candidate::default() }));
         }
         let mut reads = Reads::default();
         self.bench.eval().reads(self.origin.culprits(self.bench.spec, self.row), &env, &mut reads)?;
@@ -147,15 +170,38 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
                 self.script(script, &env, Basis::Fallback)?;
             }
         }
+        if let Some(best) = &mut self.best {
+            (best.repair.grounds, best.repair.has_runner_up) = (best.grounds(self.rival), self.rival.is_some());
+        }
+        self.clear_junk(&env)?;
         if let (Some(keys), Some(best), Some(constraint)) =
             (&mut self.stage.keys, &self.best, self.origin.constraint(self.bench.spec))
         {
             self.bench.tentatively(|bench| {
-                bench.replay(&best.ops)?;
+                bench.replay(&best.repair.ops)?;
                 keys.note(bench.eval(), constraint, &bench.refresh(&env)?)
             })?;
         }
         Ok(self.best)
+    }
+
+    /// A record that is wrong all over, and that no one repair explains, would be polished into something that it
+    /// never was. It is taken out instead, if there is a way.
+    fn clear_junk(&mut self, env: &Env) -> Result<(), Error> {
+        let standing = self.own.first().filter(|own| own.source.is_some()).and_then(|own| self.before.get(own));
+        let is_polish = |best: &mut Candidate| best.failures >= 2 && best.cost.basis >= Basis::Exact;
+        let is_junk = standing.is_some_and(Standing::is_junk);
+        let Some(polish) = self.best.take_if(|best| is_junk && is_polish(best)) else { return Ok(()) };
+        let (at, clauses) = (At { env, depth: 0 }, self.clauses());
+        (self.clears, self.bench.effort) = (true, EFFORT);
+        let ways = [self.bench.fail_condition(clauses, at)?, self.bench.leave_source(clauses, at)?].concat();
+        self.consider_all(ways, Basis::Evasion)?;
+        for script in self.constraint().iter().flat_map(|constraint| &constraint.fallbacks) {
+            self.script(script, env, Basis::Fallback)?;
+        }
+        self.best.iter_mut().for_each(|best| best.repair.grounds = Grounds::Junk);
+        self.best.get_or_insert(polish);
+        Ok(())
     }
 
     /// Adds the subjects that candidates are judged by, and returns those that the violation is between.
@@ -251,7 +297,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
 
     fn script(&mut self, script: &'a Script, env: &Env, basis: Basis) -> Result<bool, Error> {
         match self.bench.attempt(|bench| bench.execute(&script.body, &mut env.clone()))? {
-            Some(ops) => self.consider(ops, basis, Some((&script.description, env.clone()))),
+            Some(ops) => self.consider(ops, basis, Some((script, env.clone()))),
             None => Ok(false),
         }
     }
@@ -261,7 +307,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             let env = self.env.with(var, self.stage.next_fresh);
             let Some(ops) = self.bench.attempt(|bench| bench.execute(&script.body, &mut env.clone()))? else { break };
             self.stage.next_fresh += 1;
-            if self.consider(ops, Basis::Exact, Some((&script.description, env)))? {
+            if self.consider(ops, Basis::Exact, Some((script, env)))? {
                 break;
             }
         }
@@ -293,35 +339,40 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     }
 
     /// Keeps a candidate if it is the best so far. Returns whether it repairs the violation at all.
-    fn consider(
-        &mut self,
-        ops: Ops,
-        mut basis: Basis,
-        mut description: Option<(&'a Text, Env)>,
-    ) -> Result<bool, Error> {
+    fn consider(&mut self, ops: Ops, mut basis: Basis, mut script: Option<(&'a Script, Env)>) -> Result<bool, Error> {
         if let Some(Op::Recipe(index, tuple)) = ops.iter().find(|op| matches!(op, Op::Recipe(..))) {
             let recipe = &self.bench.spec.recipes[*index];
-            description =
-                description.or(Some((&recipe.script.description, Env::of(recipe.params.iter().copied(), tuple))));
+            script = script.or(Some((&recipe.script, Env::of(recipe.params.iter().copied(), tuple))));
         }
-        if ops.iter().all(|op| op.written().is_none()) {
+        let turn = |ops: &[Op]| Turn::of(self.origin, self.row, ops);
+        let own_turn = turn(&ops);
+        let is_best_again = self.best.as_ref().is_some_and(|best| turn(&best.repair.ops) == own_turn);
+        if ops.iter().all(|op| op.written().is_none()) || self.history.turned.contains(&own_turn) {
             return Ok(false);
         }
         let mark = self.bench.mark();
-        let after = self.bench.replay(&ops).and_then(|()| self.aftermath(&ops, basis, description.is_some()));
+        let after = self.bench.replay(&ops).and_then(|()| self.aftermath(&ops, basis, script.is_some()));
         let ops = self.bench.rollback(mark);
         let Some(after) = after? else { return Ok(false) };
+        let failures = after.first().map_or(0, |(_, standing)| standing.failures);
+        if self.clears && failures > 0 {
+            return Ok(false);
+        }
         if ops.iter().any(|op| matches!(op, Op::Store { fit: Fit::Nearest, .. })) {
             basis = basis.max(Basis::Nearest);
         }
         let mut harms = Vec::new();
         let cost = Cost { basis, ..self.bench.cost(&ops, &after, &mut self.before, &mut harms)? };
+        if let Some(best) = self.best.as_ref().filter(|_| !is_best_again) {
+            self.rival = self.rival.into_iter().chain([cost.max(best.cost)]).min();
+        }
         if self.best.as_ref().is_none_or(|best| cost < best.cost) {
             let mut subjects = self.own.clone();
             self.bench.touched(&ops, &mut subjects)?;
             let judges = if self.bench.old_pointers(&ops).next().is_some() { after.len() } else { 1 };
             let doubts = after.iter().take(judges).map(|(_, standing)| standing.doubts).sum();
-            self.best = Some(Candidate { ops, cost, description, doubts, harms, subjects });
+            let repair = Repair { ops, subjects, harms, script, ..Repair::default() };
+            self.best = Some(Candidate { repair, cost, doubts, failures });
         }
         Ok(true)
     }
@@ -334,7 +385,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         scripted: bool,
     ) -> Result<Option<Vec<(Subject<'a>, Standing)>>, Error> {
         // A script may work by taking the subject out of its set, which shows only once the rules are asked.
-        if !scripted && (!self.is_resolved()? || self.bench.states(ops)?.iter().any(|state| self.left.contains(state)))
+        if !scripted
+            && (!self.is_resolved()? || self.bench.states(ops)?.iter().any(|state| self.history.left.contains(state)))
         {
             return Ok(None);
         }

@@ -19,6 +19,10 @@ use crate::{Effect, Error, Grade, Message};
 pub struct Effects<'a> {
     pub list: Vec<Effect>,
     pub more_rescues: usize,
+    /// How many bytes are given up, and one for each asset that is; without assets, how many tuples.
+    pub lost: u64,
+    /// How many bytes assets hold afterwards.
+    pub kept: Option<u64>,
     /// The worst that happens to each subject.
     pub grades: HashMap<Subject<'a>, Grade>,
 }
@@ -32,10 +36,10 @@ pub fn effects<'a>(
     let before = &original.probe;
     let (model, mut effects) = (before.plain().model(), Effects::default());
     if model.spec.assets.is_empty() {
-        effects.list = lost_tuples(model, after)?;
-        return Ok(effects);
+        return lost_tuples(model, after);
     }
     let (old, new) = original.holdings_and(after)?;
+    effects.kept = Some(new.held());
     let written = rewritten(patch, old, [model.memory, after.memory])?;
     let (probe, mut names) = (Probe::new(after), [Writer::default(), Writer::default()]);
     let label = |probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple| {
@@ -51,11 +55,14 @@ pub fn effects<'a>(
             if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
                 continue;
             }
-            let grade = if matches!(fate, Fate::Grows(_) | Fate::KeptAs(..) | Fate::Cedes(..)) {
-                Grade::Rescue
-            } else {
-                Grade::Discard
+            let lost = match fate {
+                Fate::Grows(_) | Fate::KeptAs(..) | Fate::Cedes(..) => 0,
+                Fate::Cut(size) => item.size.abs_diff(size),
+                Fate::Loses(bytes) => bytes,
+                Fate::Lost | Fate::Gone => item.size.unsigned_abs() + 1,
             };
+            effects.lost = effects.lost.saturating_add(lost);
+            let grade = if lost == 0 { Grade::Rescue } else { Grade::Discard };
             if let Some(subject) = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding)) {
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
@@ -191,8 +198,8 @@ fn fates<'c>(
 }
 
 /// Without assets, every tuple counts, except in sets that hold what is left over.
-fn lost_tuples(before: &Model, after: &Model) -> Result<Vec<Effect>, Error> {
-    let mut effects = Vec::new();
+fn lost_tuples<'a>(before: &Model, after: &Model) -> Result<Effects<'a>, Error> {
+    let mut effects = Effects::default();
     for (id, relation) in before.spec.relations.iter().filter(|(id, _)| !before.analysis.complement[*id]) {
         let mut lost = before.store(id)?.without(after.store(id)?);
         let show = |tuple: Tuple| match *tuple {
@@ -200,13 +207,15 @@ fn lost_tuples(before: &Model, after: &Model) -> Result<Vec<Effect>, Error> {
             _ => format!("({})", tuple.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")),
         };
         let first: Vec<_> = lost.by_ref().take(3).map(show).collect();
-        let fate = match lost.count() {
+        let more = lost.count();
+        effects.lost += (first.len() + more) as u64;
+        let fate = match more {
             _ if first.is_empty() => continue,
             0 => format!("loses {}", first.join(", ")),
             more => format!("loses {} and {more} more", first.join(", ")),
         };
         let kind = if relation.columns.len() == 1 { "set" } else { "relation" };
-        effects.push(Effect {
+        effects.list.push(Effect {
             grade: Grade::Discard,
             asset: format!("the {kind} {}", relation.name).into(),
             fate: fate.into(),

@@ -1,11 +1,15 @@
 //! Repairs that a constraint spells out. The first that writes something is taken; the next check judges it.
 
-use spec_lang::typed::{Constraint, Mend};
+use spec_lang::typed::{Constraint, Mend, Moment};
 
-use super::bench::{Bench, Ops};
-use crate::Error;
-use crate::check::Row;
+use super::bench::{Bench, Op};
+use super::grounds::Grounds;
+use super::lookahead::Turn;
+use super::recording::Repair;
+use crate::analysis::Subject;
+use crate::check::{Origin, Row};
 use crate::probe::Env;
+use crate::{Error, Grade};
 
 impl<'a> Bench<'a, '_, '_> {
     /// The row's variables over the bytes as they are now, unless earlier repairs have dealt with it.
@@ -16,12 +20,33 @@ impl<'a> Bench<'a, '_, '_> {
         Ok((!holds).then_some(env))
     }
 
-    pub fn first_mend(&mut self, constraint: &'a Constraint, env: &Env) -> Result<Option<(&'a Mend, Ops)>, Error> {
-        for mend in &constraint.mends {
-            let ops = self.attempt(|bench| bench.execute(&mend.script.body, &mut env.clone()))?;
-            if let Some(ops) = ops.filter(|ops| ops.iter().any(|op| op.written().is_some())) {
-                return Ok(Some((mend, ops)));
+    /// The first that writes something, and that the look-ahead has not ruled out.
+    pub fn first_mend(
+        &mut self,
+        origin: Origin,
+        constraint: &'a Constraint,
+        row: &Row,
+        turned: &[Turn],
+    ) -> Result<Option<Repair<'a>>, Error> {
+        let Some(env) = self.still_violating(constraint, row)? else { return Ok(None) };
+        for (index, mend) in constraint.mends.iter().enumerate() {
+            let Some(ops) = self.attempt(|bench| bench.execute(&mend.script.body, &mut env.clone()))? else { continue };
+            let is_turned = !turned.is_empty() && turned.contains(&Turn::of(origin, row, &ops));
+            if is_turned || ops.iter().all(|op| op.written().is_none()) {
+                continue;
             }
+            // A check must lay the same patches over the image, and no later mend keeps more than a rescue does.
+            let is_open = constraint.moment == Moment::Check && !ops.iter().any(|op| matches!(op, Op::Take(..)));
+            let may_do_better = |later: &Mend| later.grade <= mend.grade.max(Grade::Rescue);
+            return Ok(Some(Repair {
+                ops,
+                subjects: Vec::from_iter(Subject::of(&constraint.query, &env)),
+                harms: Vec::new(),
+                script: Some((&mend.script, env)),
+                grounds: Grounds::Scripted,
+                declared: Some(mend.grade),
+                has_runner_up: is_open && constraint.mends[index + 1..].iter().any(may_do_better),
+            }));
         }
         Ok(None)
     }

@@ -6,62 +6,87 @@ mod choose;
 mod cuts;
 mod effects;
 mod goals;
+mod grounds;
+mod history;
+mod lookahead;
 mod members;
 mod mends;
 mod mirrors;
 mod original;
 mod patches;
 mod pools;
+mod recording;
 mod round;
 mod score;
 mod script;
 mod snapshot;
 mod standing;
 mod steer;
+mod suspects;
 mod trails;
+mod witness;
 
-use std::cmp::Reverse;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Memory, Overlay, Patch};
 
 use self::bench::Bench;
 use self::effects::{Effects, effects};
+pub use self::history::History;
+use self::lookahead::{Attempt, CHECK, Toll};
 use self::original::Original;
 pub use self::patches::Setting;
 use self::pools::Pools;
-pub use self::round::History;
 use self::round::Round;
 use self::snapshot::Snapshot;
-use crate::analysis::Subject;
+use self::witness::checksum_of;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::probe::Probe;
-use crate::{End, Error, Grade, Plan, Report, Severity, Shortage};
+use crate::{End, Error, Grade, Plan, Report, Severity};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
 /// Evidence can bring more of it to light, such as a mended pointer to a damaged block.
-const MOST_EVIDENCE_ROUNDS: usize = 4;
+const MOST_EVIDENCE_ROUNDS: usize = 12;
 
 pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
-    let Setting { spec, analysis, options } = setting;
     let (mut overlay, mut history) = (Overlay::new(memory), History::default());
-    let mut patched = setting.patch(&mut overlay, &mut history)?.findings;
-    let (mut before, mut checks) = (Report::default(), 0);
+    let patched = setting.patch(&mut overlay, &mut history)?.findings;
+    // A check takes no hint, and must lay the same patches over the image.
+    history.forks.clear();
+    let first = check(setting.spec, setting.analysis, &overlay, setting.options, Purpose::Repair)?;
+    let (rows, before) = (CHECK + first.model.meter.spent(), report(&first, patched, setting.options.detail)?);
+    let replan = |turned: &[_]| {
+        let history = History { turned: turned.to_vec(), ..history.clone() };
+        let attempt = attempt(setting, &first, overlay.fork(), history, &before)?;
+        Ok(Attempt { rows: rows * attempt.plan.checks as u64, ..attempt })
+    };
+    let plan = lookahead::improve(replan(&[])?, replan)?;
+    memory.verify()?;
+    Ok(plan)
+}
+
+/// Follows the evidence, and then repairs what is left.
+fn attempt(
+    setting: Setting,
+    first: &Checked,
+    mut overlay: Overlay,
+    mut history: History,
+    before: &Report,
+) -> Result<Attempt, Error> {
+    let (Setting { spec, analysis, options }, mut followed) = (setting, 0);
     loop {
         let start = overlay.fork();
-        let first = check(spec, analysis, &start, options, Purpose::Repair)?;
-        if checks == 0 {
-            before = report(&first, std::mem::take(&mut patched), options.detail)?;
+        let later = (followed > 0).then(|| check(spec, analysis, &start, options, Purpose::Repair)).transpose()?;
+        let checked = later.as_ref().unwrap_or(first);
+        let looks = followed < MOST_EVIDENCE_ROUNDS && has_errors(checked);
+        if !(looks && setting.follow_evidence(checked, &mut overlay, &mut history)?) {
+            let mut attempt = rounds(setting, checked, overlay, history, before)?;
+            attempt.plan.checks += followed;
+            return Ok(attempt);
         }
-        checks += 1;
-        let looks = checks <= MOST_EVIDENCE_ROUNDS && has_errors(&first) && !refuses(&first);
-        if !(looks && setting.follow_evidence(&first.model, &mut overlay, &mut history)?) {
-            let plan = rounds(setting, &first, overlay, history, before)?;
-            memory.verify()?;
-            return Ok(Plan { checks: plan.checks + checks - 1, ..plan });
-        }
+        followed += 1;
     }
 }
 
@@ -71,9 +96,12 @@ fn rounds(
     first: &Checked,
     mut overlay: Overlay,
     mut history: History,
-    before: Report,
-) -> Result<Plan, Error> {
+    before: &Report,
+) -> Result<Attempt, Error> {
     let Setting { spec, analysis, options } = setting;
+    for failed in first.violated.iter().filter(|violated| checksum_of(&first.model, violated.origin).is_some()) {
+        history.unexplained.extend(failed.rows.iter().map(|row| (failed.origin, row.binding.clone())));
+    }
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
     let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
@@ -116,36 +144,16 @@ fn rounds(
         patch = snapshot.overlay.patch()?;
         if checks > 1 {
             outcome = effects(&original, &checked.model, &patch, options.detail)?;
+            history.prove(probe.plain())?;
         }
         break End::Consistent;
     };
-
-    for (effect, subject) in history.losses.iter().filter(|_| end == End::Consistent) {
-        if let Some((source, tuple)) = subject {
-            outcome.grades.insert(Subject { source: source.as_ref(), tuple: tuple.clone() }, Grade::Discard);
-        }
-        outcome.list.push(effect.clone());
-    }
-    outcome.list.sort_by_key(|effect| Reverse(effect.grade));
-    let changes = history.changes.into_iter().map(|(mut change, subjects)| {
-        for (source, tuple) in subjects {
-            let effect = outcome.grades.get(&Subject { source: source.as_ref(), tuple });
-            change.grade = effect.map_or(change.grade, |&grade| grade.max(change.grade));
-        }
-        change
-    });
-    let shortage = |(pool, missing)| Shortage { pool: spec.pools[pool].description.clone(), missing };
-    let (changes, shortages) = (changes.collect(), history.shortages.into_iter().map(shortage).collect());
-    Ok(Plan {
-        before,
-        changes,
-        effects: outcome.list,
-        more_rescues: outcome.more_rescues,
-        shortages,
-        end,
-        patch,
-        checks,
-    })
+    let discards = history.effects.iter().filter(|(effect, _)| effect.grade == Grade::Discard).count();
+    let toll = Toll { lost: outcome.lost, discards, kept: outcome.kept, repairs: history.repairs };
+    let toll = (end == End::Consistent).then_some(toll);
+    let mut plan = Plan { before: before.clone(), end, patch, checks, ..Plan::default() };
+    history.tell(spec, toll.map(|_| outcome), &mut plan);
+    Ok(Attempt { plan, toll, forks: history.forks, rows: 0 })
 }
 
 fn has_errors(checked: &Checked) -> bool {

@@ -6,11 +6,12 @@ use spec_lang::Spec;
 use spec_lang::typed::{Clause, ConstId, Constraint, Moment, Table};
 
 use super::bench::Bench;
+use super::history::History;
 use super::original::Original;
 use super::pools::Pools;
-use super::round::{History, Round};
+use super::round::Round;
 use crate::analysis::{Analysis, read_by_constraint};
-use crate::check::{Origin, Violated, require, verify_identity, violations};
+use crate::check::{Checked, Origin, Violated, require, verify_identity, violations};
 use crate::explain::{Writer, finding};
 use crate::model::Model;
 use crate::probe::{Env, Probe};
@@ -54,7 +55,7 @@ impl Setting<'_> {
                 let Some(first) = violated.first() else { continue };
                 model.fill_only(&read_by_constraint(self.spec, constraint, true))?;
                 findings.push(finding(Probe::new(&model).plain(), &mut Writer::default(), first, self.options.detail)?);
-                if self.mend(&model, &violated, overlay, history)? {
+                if self.mend(&model, &[], &violated, overlay, history)? {
                     model.consts = Table::default();
                     break;
                 }
@@ -66,24 +67,39 @@ impl Setting<'_> {
     }
 
     /// Follows the evidence that a model's bytes hold. Returns whether there was any.
-    pub fn follow_evidence(self, model: &Model, overlay: &mut Overlay, history: &mut History) -> Result<bool, Error> {
+    pub fn follow_evidence(self, first: &Checked, overlay: &mut Overlay, history: &mut History) -> Result<bool, Error> {
+        // One bad pointer or seed makes many checksums fail, so the rarest failure is the likeliest cause.
+        let mut failures = Vec::from_iter(&first.violated);
+        failures.sort_by_key(|violated| violated.rows.len());
+        history.seals.clear();
+        if self.mend(&first.model, &failures, &[], overlay, history)? {
+            return Ok(true);
+        }
         let evidence = self.spec.constraints.iter().filter(|(_, it)| it.moment == Moment::Evidence);
         let origins: Vec<_> = evidence.map(|(id, _)| Origin::Constraint(id)).collect();
-        Ok(!origins.is_empty() && self.mend(model, &violations(model, &origins)?, overlay, history)?)
+        Ok(!origins.is_empty()
+            && self.mend(&first.model, &[], &violations(&first.model, &origins)?, overlay, history)?)
     }
 
+    /// Consults the checksums among `failures`, up to the first constraint that they help; and repairs `violated`.
     fn mend(
         self,
         model: &Model,
+        failures: &[&Violated],
         violated: &[Violated],
         overlay: &mut Overlay,
         history: &mut History,
     ) -> Result<bool, Error> {
         let (probe, original, mut pools) = (Probe::new(model), Original::new(model), Pools::new(self.spec));
-        let before = history.changes.len();
+        let before = history.entries.len();
         let mut round = Round::new(Bench::new(&probe, &original, overlay, &mut pools), history, self.options);
+        for failure in failures {
+            if round.history.entries.len() == before {
+                round.consult_checksums(failure)?;
+            }
+        }
         violated.iter().try_for_each(|violated| round.repair_each(violated))?;
-        Ok(history.changes.len() > before)
+        Ok(history.entries.len() > before)
     }
 }
 

@@ -47,6 +47,7 @@ impl<'a> Bench<'a, '_, '_> {
                 let Ok(byte) = or_fail!(self.eval().value(*value, env)).try_into() else { return Ok(false) };
                 self.apply(Op::Bytes { field: place.field, at, content: Content::Fill(byte) })?;
             }
+            Statement::Solve(equation) => return self.solve(*equation, env),
             Statement::Let(var, value) => env.set(*var, self.eval().value(*value, env)?),
             Statement::Take(var, pool, None) => env.set(*var, Some(or_fail!(self.take(*pool)))),
             Statement::Take(var, pool, Some(count)) => {

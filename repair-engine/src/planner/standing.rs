@@ -27,6 +27,9 @@ const LARGEST: i64 = 1 << 48;
 #[derive(Clone, Default)]
 pub struct Standing {
     pub doubts: i64,
+    /// How many rows of design constraints speak of it, and how many of them it fails.
+    pub tests: i64,
+    pub failures: i64,
     /// Its size as an asset, if it is one.
     pub size: Option<i64>,
     /// How many nodes its walks visit.
@@ -38,9 +41,26 @@ pub type StandingPrograms<'a> = RefCell<HashMap<Option<&'a Source>, Rc<Program>>
 
 const DOUBTS: usize = 0;
 const SIZE: usize = 1;
+/// One row for each test, which is 1 if it fails.
+const TESTS: usize = 2;
+
+impl Standing {
+    /// One fault seldom fails more than two constraints, and junk fails most.
+    pub fn is_junk(&self) -> bool {
+        self.failures >= 3 && 3 * self.failures >= 2 * self.tests
+    }
+}
 
 impl Collector for Standing {
     fn accept(&mut self, sink: usize, batch: &Batch, _: Context) -> Result<(), Error> {
+        if sink == TESTS {
+            batch.for_each(|row| {
+                let fails = batch.column(0)[row];
+                (self.tests, self.failures) = (self.tests + 1, self.failures + fails);
+                self.doubts += VIOLATED * fails;
+            });
+            return Ok(());
+        }
         let total = if sink == DOUBTS { &mut self.doubts } else { self.size.get_or_insert(0) };
         batch.for_each(|row| *total = (*total + batch.column(0)[row].clamp(0, LARGEST)).min(LARGEST));
         Ok(())
@@ -87,7 +107,10 @@ impl<'a> Bench<'a, '_, '_> {
             about(&constraint.query, holds, &|lowerer, holds| {
                 let good = lowerer.is_true(holds);
                 let bad = lowerer.graph.not(good);
-                doubt(lowerer, bad, if constraint.demand.is_external() { STALE } else { VIOLATED });
+                match constraint.demand.is_external() {
+                    true => doubt(lowerer, bad, STALE),
+                    false => lowerer.emit(TESTS, lowerer.mask, [bad]),
+                }
             })?;
         }
         for expectation in &self.spec.expectations {

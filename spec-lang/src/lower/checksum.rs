@@ -4,7 +4,7 @@ use super::Lowerer;
 use super::value::Value;
 use crate::diagnostics::Fallible;
 use crate::syntax::ast::{Call, NodeId, Syntax};
-use crate::typed::{Crc, Expr, Message};
+use crate::typed::{BinaryOp, Crc, Expr, Message, Statement};
 
 const NUMBER_PARTS: [(&str, u8); 3] = [("le16", 2), ("le32", 4), ("le64", 8)];
 
@@ -21,6 +21,14 @@ impl Lowerer<'_> {
             register = self.exprs().add(Expr::Crc(crc, register, message));
         }
         Ok(Value::int(register))
+    }
+
+    pub(super) fn solve(&mut self, node: NodeId) -> Fallible<Statement> {
+        let equation = self.bool(node)?;
+        match self.draft.exprs[equation] {
+            Expr::Binary(BinaryOp::Eq, ..) => Ok(Statement::Solve(equation)),
+            _ => self.fail(node, "expected an equation between a checksum and its stored value"),
+        }
     }
 
     fn message_part(&mut self, node: NodeId) -> Fallible<Message> {

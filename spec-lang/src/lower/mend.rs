@@ -2,8 +2,9 @@
 
 use super::Lowerer;
 use crate::diagnostics::{Failure, Fallible};
-use crate::syntax::ast::{self, Demand};
-use crate::typed::{Mend, Moment, Severity, Span, Statement};
+use crate::draft::words;
+use crate::syntax::ast::{self, Demand, NodeId};
+use crate::typed::{Grade, Mend, Moment, Script, Severity, Span, Statement};
 
 impl Lowerer<'_> {
     /// Refuses mends where they would never be tried, or would keep other repairs from being tried.
@@ -15,7 +16,8 @@ impl Lowerer<'_> {
             return Err(Failure::new(span, "a patch may be `pending`, but not a `note`"));
         }
         let Some(first) = written.mends.first() else {
-            return if is_early { Err(Failure::new(span, format!("{what} needs a `mend`"))) } else { Ok(()) };
+            let needs_one = is_early && equation_of(written).is_none();
+            return if needs_one { Err(Failure::new(span, format!("{what} needs a `mend`"))) } else { Ok(()) };
         };
         let message = match written.demand {
             Demand::External { .. } => {
@@ -29,18 +31,31 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn mends(&mut self, written: &ast::Constraint) -> Fallible<Vec<Mend>> {
+        if let Some(equation) = equation_of(written) {
+            let description = words("undo the damage that the checksum shows");
+            let script = Script { description, grounds: None, body: vec![self.solve(equation)?] };
+            return Ok(vec![Mend { script, grade: Grade::Recompute }]);
+        }
         let lower = |mend: &ast::Mend| {
             let script = self.script(&mend.script)?;
             let (is_early, what) = earliness(written);
-            if is_early && mend.discards {
-                self.fail(mend.script.description, format!("{what} may not `discard`"))
+            if is_early && mend.grade > Grade::Recompute {
+                self.fail(mend.script.description, format!("{what} may not `rescue` or `discard`"))
             } else if is_early && takes(&script.body) {
                 self.fail(mend.script.description, format!("{what} may not `take` from a pool"))
             } else {
-                Ok(Mend { script, discards: mend.discards })
+                Ok(Mend { script, grade: mend.grade })
             }
         };
         written.mends.iter().map(lower).collect()
+    }
+}
+
+/// Evidence without a mend is a checksum to solve.
+fn equation_of(written: &ast::Constraint) -> Option<NodeId> {
+    match written.demand {
+        Demand::Holds(body) if written.moment == Moment::Evidence && written.mends.is_empty() => Some(body),
+        _ => None,
     }
 }
 

@@ -27,7 +27,10 @@ pub enum Gives {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn script(&mut self, script: &ast::Script) -> Fallible<Script> {
-        Ok(Script { description: self.text(script.description)?, body: self.block(&script.body)? })
+        let description = self.text(script.description)?;
+        let grounds =
+            script.grounds.map(|(confidence, why)| self.text(why).map(|why| (confidence, why))).transpose()?;
+        Ok(Script { description, grounds, body: self.block(&script.body)? })
     }
 
     /// Runs `lower` for statements that are not part of those around it.
@@ -153,7 +156,15 @@ impl<'a> Lowerer<'a> {
                     out.push(Statement::Fill(self.as_stored(place, bytes)?, self.int(byte)?));
                     Ok(())
                 }
-                _ => Err(self.not_found(name, "an action", |it| matches!(it, Definition::Action(_)), ["fill"])),
+                _ if self.ast.word(name) == "solve" => {
+                    let [equation] = self.arguments(node, call)?;
+                    out.push(self.solve(equation)?);
+                    Ok(())
+                }
+                _ => {
+                    let is_action = |it: Definition| matches!(it, Definition::Action(_));
+                    Err(self.not_found(name, "an action", is_action, ["fill", "solve"]))
+                }
             };
         }
         self.fail(node, "expected an assignment or a call to an action")

@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use crate::diagnostics::excerpt;
-use crate::typed::{FileId, Id, Moment, Severity, SourceFile, Span, Table};
+use crate::typed::{Confidence, FileId, Grade, Id, Moment, Severity, SourceFile, Span, Table};
 
 /// All files of a spec.
 #[derive(Default)]
@@ -258,12 +258,13 @@ pub enum Demand {
 }
 
 pub struct Mend {
-    pub discards: bool,
+    pub grade: Grade,
     pub script: Script,
 }
 
 pub struct Script {
     pub description: NodeId,
+    pub grounds: Option<(Confidence, NodeId)>,
     pub body: Block,
 }
 

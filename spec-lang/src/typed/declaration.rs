@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ExprId, Place, Query, RelationId, RuleId, Script, Span, Statement, Stored, Text, VarId, WalkId};
+use super::{ExprId, Grade, Place, Query, RelationId, RuleId, Script, Span, Statement, Stored, Text, VarId, WalkId};
 
 /// A value that is worked out once for a check. It may read bytes, but not the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -148,8 +148,8 @@ pub enum Moment {
 pub struct Mend {
     /// The writes.
     pub script: Script,
-    /// Whether it gives data up, even if no asset shows that.
-    pub discards: bool,
+    /// Its least grade, even if no asset shows that.
+    pub grade: Grade,
 }
 
 /// How much a violation matters.

@@ -7,10 +7,34 @@ use super::{ExprId, Place, PoolId, Query, Stored, Text, VarId};
 /// A way to repair that the spec spells out. It is dropped if anything that it needs is undefined.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Script {
-    /// What it does or why it is right, in words.
+    /// What it does, in words.
     pub description: Text,
+    /// How sure the spec's author is that it is right, and why.
+    pub grounds: Option<(Confidence, Text)>,
     /// The statements. Each reads the bytes as those before it left them.
     pub body: Vec<Statement>,
+}
+
+/// How sure it is that a repair puts back what was there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Confidence {
+    /// It is one of several ways to be consistent.
+    Guess,
+    /// The image holds evidence for it.
+    Likely,
+    /// A witness confirms it that could hardly do so by chance, such as a checksum.
+    Proven,
+}
+
+/// What a repair does to what the user owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Grade {
+    /// Every asset is as it was.
+    Recompute,
+    /// Kept, in a new place or under a new name.
+    Rescue,
+    /// Some asset's bytes are given up.
+    Discard,
 }
 
 /// One step of a [`Script`]. Actions are inlined.
@@ -22,6 +46,8 @@ pub enum Statement {
     Write(Stored, Text),
     /// Stores one value in every byte.
     Fill(Stored, ExprId),
+    /// Undoes the damage that makes an equation between a CRC and its stored value false.
+    Solve(ExprId),
     /// Evaluates an expression now.
     Let(VarId, ExprId),
     /// Takes an element out of a pool; or so many consecutive numbers, and names the least.

@@ -19,3 +19,5 @@ note evidence j: x > 0 mend "one" { x = 1; }; // error
 pending evidence k: x > 0 mend "one" { x = 1; }; // error
 evidence l: x > 0 discard "one" { x = 1; }; // error
 evidence m: x > 0 mend "one" { for n in 0..2 { draw(); } }; // error
+patch n: x > 0 rescue "one" { x = 1; }; // error
+patch o: x > 0 mend "one" { solve(x > 0); }; // error

@@ -91,7 +91,7 @@ impl Printer<'_> {
             for mend in &it.mends {
                 lines.push(format!(
                     "    {} {}",
-                    if mend.discards { "discard" } else { "mend" },
+                    ["mend", "rescue", "discard"][mend.grade as usize],
                     self.script(&mend.script)
                 ));
             }
@@ -263,7 +263,8 @@ impl Printer<'_> {
     }
 
     fn script(&self, script: &Script) -> String {
-        format!("{} {}", self.text(&script.description), self.block(&script.body))
+        let grounds = script.grounds.iter().map(|(confidence, why)| format!("{confidence:?} {} ", self.text(why)));
+        format!("{} {}{}", self.text(&script.description), String::from_iter(grounds), self.block(&script.body))
     }
 
     fn block(&self, block: &[Statement]) -> String {
@@ -271,6 +272,7 @@ impl Printer<'_> {
             Statement::Assign(place, value) => format!("{} = {}", self.place(place), self.expr(*value)),
             Statement::Write(place, text) => format!("{} = {}", self.stored(*place), self.text(text)),
             Statement::Fill(place, value) => format!("fill {} with {}", self.stored(*place), self.expr(*value)),
+            Statement::Solve(equation) => format!("solve {}", self.expr(*equation)),
             Statement::Let(var, value) => format!("let {} = {}", self.var(*var), self.expr(*value)),
             Statement::Take(var, pool, count) => {
                 let count = optional("times", *count, |count| self.expr(count));

@@ -1,0 +1,192 @@
+//! Keeps a repair: writes it for good, and puts on record what it does and why.
+
+use spec_lang::typed::{Script, Source};
+
+use super::bench::{Op, Ops};
+use super::effects::loss;
+use super::grounds::Grounds;
+use super::history::Entry;
+use super::lookahead::{Fork, Turn};
+use super::round::Round;
+use super::score::Harm;
+use super::suspects::{Suspicion, concerns};
+use crate::analysis::Subject;
+use crate::check::{Origin, Row};
+use crate::explain::problem;
+use crate::probe::Env;
+use crate::{Change, ChangeDetail, Confidence, Effect, Error, Grade, Location, Message, Suspect};
+
+/// How many writes of one change are put into words.
+const SHOWN_WRITES: usize = 3;
+
+#[derive(Default)]
+pub struct Repair<'a> {
+    pub ops: Ops,
+    /// What it touches, the violation's own subject first.
+    pub subjects: Vec<Subject<'a>>,
+    pub harms: Vec<Harm<'a>>,
+    /// The spec's words for it.
+    pub script: Option<(&'a Script, Env)>,
+    /// What counts unless the script gives grounds.
+    pub grounds: Grounds,
+    /// The grade that its mend declares.
+    pub declared: Option<Grade>,
+    /// Whether another repair would have worked too, or might.
+    pub has_runner_up: bool,
+}
+
+impl<'a> Round<'_, 'a, '_, '_> {
+    pub fn keep(&mut self, origin: Origin, row: &Row, mut repair: Repair<'a>) -> Result<(), Error> {
+        let (spec, index) = (self.bench.spec, self.history.entries.len());
+        if let Some(&Op::Witness(grounds)) = repair.ops.iter().find(|op| matches!(op, Op::Witness(_))) {
+            repair.grounds = grounds;
+        } else if !origin.is_external(spec) {
+            self.history.repairs += 1;
+        } else if self.history.unexplained.contains(&(origin, row.binding.clone())) {
+            repair.grounds = Grounds::Unexplained;
+        }
+        let stated = repair.script.as_ref().and_then(|(script, _)| script.grounds.as_ref());
+        let confidence = stated.map_or(repair.grounds.in_words().0, |(confidence, _)| *confidence);
+        repair.harms.iter().try_for_each(|harm| self.note_harm(harm))?;
+        self.write(&repair)?;
+
+        let grade = self.grade(&repair);
+        let described = self.history.described.entry(origin).or_default();
+        *described += 1;
+        let is_listed = *described <= self.options.detail;
+        let is_described = is_listed || repair.declared == Some(Grade::Discard);
+        let detail = is_described.then(|| self.describe(origin, row, &repair)).transpose()?;
+        match (repair.declared.filter(|&grade| grade > Grade::Recompute), &detail) {
+            (Some(grade), Some(ChangeDetail { problem, action, .. })) => {
+                let asset = Message([&*problem.0, b":"].concat());
+                self.history.effects.push((Effect { grade, asset, fate: action.clone() }, None));
+            }
+            (Some(_), None) => self.history.more_rescues += 1,
+            (None, _) if confidence == Confidence::Guess => self.suspect(origin, row, &repair, detail.as_ref())?,
+            (None, _) => {}
+        }
+        if repair.has_runner_up && confidence < Confidence::Proven {
+            self.history.forks.push(Fork::Change(Turn::of(origin, row, &repair.ops), index));
+        }
+        let writes = repair.ops.iter().filter_map(Op::written).filter(|_| !self.history.seals.is_empty()).collect();
+        let (constraint, detail) = (origin.name(spec).to_owned(), detail.filter(|_| is_listed));
+        let touched = repair.subjects.into_iter().map(|subject| (subject.source.cloned(), subject.tuple)).collect();
+        self.history.entries.push(Entry { change: Change { constraint, grade, confidence, detail }, touched, writes });
+        Ok(())
+    }
+
+    fn write(&mut self, Repair { ops, subjects, .. }: &Repair<'a>) -> Result<(), Error> {
+        self.history.left.extend(self.bench.states(ops)?);
+        self.bench.replay(ops)?;
+        for subject in subjects {
+            self.bench.walks_of(subject).into_iter().try_for_each(|walk| self.bench.adopt(walk, subject.tuple[0]))?;
+        }
+        self.is_stale |= !self.is_local(ops, subjects)?;
+        self.bench.commit();
+        Ok(())
+    }
+
+    fn grade(&self, repair: &Repair) -> Grade {
+        let of_op = |op: &Op| match (op, repair.declared) {
+            (Op::Take(..), Some(_)) => Grade::Rescue,
+            (Op::Recipe(index, _), None) if self.bench.spec.recipes[*index].insert => Grade::Rescue,
+            (_, None) if self.bench.is_loss(op) => Grade::Discard,
+            _ => Grade::Recompute,
+        };
+        repair.ops.iter().map(of_op).chain(repair.declared).max().unwrap_or(Grade::Recompute)
+    }
+
+    /// Comparing the first model with the last misses assets that came to light only in between.
+    fn note_harm(&mut self, Harm { subject, from, to }: &Harm<'a>) -> Result<(), Error> {
+        let (eval, first) = (self.bench.probe.plain(), self.bench.original.holdings()?);
+        for (asset, census) in eval.spec().assets.iter().zip(&first.censuses) {
+            let Some(env) = subject.bind(&asset.query).filter(|_| !census.has(&subject.tuple)) else { continue };
+            for row in eval.rows(&asset.query.clauses, &env, 1)? {
+                let asset = self.writer.message(eval, &asset.label, &row)?;
+                let effect = Effect { grade: Grade::Discard, asset, fate: loss(*from, *to) };
+                self.history.effects.push((effect, Some((subject.source.cloned(), subject.tuple.clone()))));
+            }
+        }
+        Ok(())
+    }
+
+    fn suspect(
+        &mut self,
+        origin: Origin,
+        row: &Row,
+        repair: &Repair<'a>,
+        detail: Option<&ChangeDetail>,
+    ) -> Result<(), Error> {
+        let (eval, spec, change) = (self.bench.probe.plain(), self.bench.spec, self.history.entries.len());
+        let message = origin.constraint(spec).filter(|it| it.query.clauses.len() == row.reached).map(|it| &it.message);
+        for concern in concerns(eval, message, repair.subjects.first(), &eval.bind(origin.query(spec), row)?)? {
+            let words = detail.map(|detail| {
+                let asset = self.writer.message(eval, concern.name, &concern.env);
+                asset.map(|asset| Suspect { asset, guess: detail.action.clone() })
+            });
+            self.history.suspicions.push(Suspicion { key: concern.key, change, words: words.transpose()? });
+        }
+        Ok(())
+    }
+
+    /// Writes inside the records of sets that no rule reads leave the rest of the model as it is.
+    fn is_local(&self, ops: &[Op], subjects: &[Subject]) -> Result<bool, Error> {
+        let (model, mut records) = (self.bench.model, Vec::new());
+        for subject in subjects {
+            match subject.source {
+                // In a heap, rules reach records through pointers, without reading their set.
+                Some(&Source::Relation(set)) if !model.analysis.feeds[set] && model.spec.heaps.is_empty() => {
+                    records.extend(model.record_at(subject.source, &subject.tuple)?)
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(ops
+            .iter()
+            .filter_map(Op::written)
+            .all(|bytes| records.iter().any(|it| it.start <= bytes.start && bytes.end <= it.end)))
+    }
+
+    fn describe(&mut self, origin: Origin, row: &Row, repair: &Repair<'a>) -> Result<ChangeDetail, Error> {
+        let (eval, spec) = (self.bench.probe.plain(), self.bench.spec);
+        let written = || repair.ops.iter().filter(|op| op.written().is_some());
+        let (writes, mut steps): (Vec<_>, Vec<_>) = written().take(SHOWN_WRITES).filter_map(|op| self.step(op)).unzip();
+        let more = written().count() - steps.len();
+        steps.extend((more > 0).then(|| format!("and {more} more")));
+        let (mut action, mut reason) = (steps.join(", ").into(), repair.grounds.in_words().1.to_owned().into());
+        if let Some((script, env)) = &repair.script {
+            action = self.writer.message(eval, &script.description, env)?;
+            if let Some((_, why)) = &script.grounds {
+                reason = self.writer.message(eval, why, env)?;
+            }
+        } else if repair.ops.iter().any(|op| matches!(op, Op::Witness(_))) {
+            action = undoing(&repair.ops).into();
+        } else if repair.grounds == Grounds::Copy {
+            action = "follow the spare copy".to_owned().into();
+        }
+        let problem = problem(eval, &mut self.writer, origin, row, &eval.bind(origin.query(spec), row)?)?;
+        Ok(ChangeDetail { problem, action, reason, writes })
+    }
+
+    fn step(&self, op: &Op) -> Option<(Location, String)> {
+        let spec = self.bench.spec;
+        match op {
+            Op::Store { cell, old, new, .. } => {
+                Some((cell.location(spec), format!("set {} from {old} to {new}", spec.fields[cell.field].name)))
+            }
+            Op::Bytes { field, at, .. } => {
+                let field = spec.fields[*field].name.clone();
+                Some((Location { field: field.clone(), bytes: at.clone() }, format!("rewrite {field}")))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn undoing(ops: &[Op]) -> String {
+    match ops {
+        [Op::Store { old, new, .. }, _] if (old ^ new).count_ones() == 1 => "flip one bit back".to_owned(),
+        [_, _] => "put one byte back".to_owned(),
+        _ => format!("put {} bytes back", ops.len() - 1),
+    }
+}

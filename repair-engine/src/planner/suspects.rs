@@ -1,0 +1,74 @@
+//! The assets that a guess has touched: they seem whole, but may not be what they were.
+
+use foldhash::HashSet;
+use spec_lang::typed::{Id, LabelId, Text};
+
+use super::history::History;
+use crate::analysis::Subject;
+use crate::model::hash;
+use crate::probe::{Env, Eval};
+use crate::{Confidence, Effect, Error, Grade, Suspect};
+
+#[derive(Clone)]
+pub struct Suspicion {
+    /// The same for the same asset.
+    pub key: u64,
+    /// The index of the change.
+    pub change: usize,
+    /// Unless too many have been put into words.
+    pub words: Option<Suspect>,
+}
+
+/// How to name an asset.
+pub struct Concern<'a> {
+    pub key: u64,
+    pub name: &'a Text,
+    pub env: Env,
+}
+
+/// What a violation is about: whatever its message names with a label that names assets too, or else its subject.
+pub fn concerns<'a>(
+    eval: Eval<'_, 'a>,
+    message: Option<&'a Text>,
+    subject: Option<&Subject<'a>>,
+    env: &Env,
+) -> Result<Vec<Concern<'a>>, Error> {
+    let (assets, mut found) = (&eval.spec().assets, Vec::new());
+    let names_assets = |id| assets.iter().flat_map(|asset| labels(&asset.label)).any(|(other, _)| other == id);
+    for (id, name) in message.into_iter().flat_map(labels).filter(|(id, _)| names_assets(*id)) {
+        let Text::Label(_, arguments) = name else { continue };
+        let Some(values) = eval.values(arguments, env)? else { continue };
+        found.push(Concern { key: hash([id.index() as i64].into_iter().chain(values)), name, env: env.clone() });
+    }
+    let Some(subject) = subject.filter(|_| found.is_empty()) else { return Ok(found) };
+    for (index, asset) in assets.iter().enumerate() {
+        let Some(env) = subject.bind(&asset.query) else { continue };
+        let key = hash([!index as i64].into_iter().chain(subject.tuple.iter().copied()));
+        let rows = eval.rows(&asset.query.clauses, &env, 1)?;
+        found.extend(rows.into_iter().map(|env| Concern { key, name: &asset.label, env }));
+    }
+    Ok(found)
+}
+
+fn labels(text: &Text) -> Vec<(LabelId, &Text)> {
+    match text {
+        Text::Label(id, _) => vec![(*id, text)],
+        Text::Concat(parts) => parts.iter().flat_map(labels).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each once, unless a checksum has proven the guess or the asset is listed as lost; and how many more there are.
+pub fn suspects(history: &History, effects: &[Effect]) -> (Vec<Suspect>, usize) {
+    let lost = effects.iter().filter(|effect| effect.grade == Grade::Discard).map(|effect| &effect.asset);
+    let (mut names, mut keys) = (HashSet::from_iter(lost), HashSet::default());
+    let (mut listed, mut more) = (Vec::new(), 0);
+    let stands = |it: &&Suspicion| history.entries[it.change].change.confidence == Confidence::Guess;
+    for suspicion in history.suspicions.iter().filter(stands).filter(|suspicion| keys.insert(suspicion.key)) {
+        match &suspicion.words {
+            Some(suspect) => listed.extend(names.insert(&suspect.asset).then(|| suspect.clone())),
+            None => more += 1,
+        }
+    }
+    (listed, more)
+}

@@ -1,0 +1,164 @@
+//! Checksums as witnesses: one that fails says what the bytes were, if the damage is small.
+
+mod equation;
+mod explanation;
+mod typical;
+
+use std::ops::Range;
+
+use spec_lang::typed::{BinaryOp, Expr, ExprId};
+
+use self::equation::Equation;
+use self::explanation::{Explanation, explanations};
+use super::bench::{Bench, Fit, Op};
+use super::grounds::Grounds;
+use super::lookahead::Turn;
+use crate::Error;
+use crate::analysis::for_each_within;
+use crate::cell::Cell;
+use crate::check::Origin;
+use crate::model::{Model, hash};
+use crate::probe::{Env, Eval};
+
+/// The odds against chance at which an explanation is proof, is taken, and is worth a look ahead.
+const PROOF: f64 = 65536.0;
+const ENOUGH: f64 = 4096.0;
+const HINT: f64 = 16.0;
+/// So many unexplained bytes under one constraint have another cause than small damage. After the first number only
+/// flipped bits are looked for, and after the second nothing.
+const THOROUGH_BYTES: usize = 32 << 10;
+const MOST_BYTES: usize = 2 << 20;
+
+/// What a bench has asked of checksums.
+#[derive(Default)]
+pub struct Inquiry {
+    /// The weak explanations to take all the same.
+    pub dared: Vec<Turn>,
+    /// Those that were passed over.
+    pub hints: Vec<Turn>,
+    pub unexplained: Vec<Seal>,
+    /// How many checksums of the current constraint had no explanation, and how many bytes they cover.
+    pub misses: (usize, usize),
+}
+
+/// A checksum that failed for no known reason. If it holds after the repairs, it proves them.
+#[derive(Clone)]
+pub struct Seal {
+    equation: ExprId,
+    env: Env,
+    pub covers: Vec<Range<u64>>,
+    /// The bytes of the stored checksum, by address.
+    stored: Vec<(u64, u8)>,
+}
+
+impl Seal {
+    /// Whether it holds without having been rewritten.
+    pub fn matches_again(&self, eval: Eval) -> Result<bool, Error> {
+        for &(address, was) in &self.stored {
+            if byte_at(eval, address)? != was {
+                return Ok(false);
+            }
+        }
+        eval.is((self.equation, true), &self.env)
+    }
+}
+
+fn byte_at(eval: Eval, address: u64) -> Result<u8, Error> {
+    let mut byte = [0];
+    eval.context.memory.read(address, &mut byte)?;
+    Ok(byte[0])
+}
+
+/// The first equation with a CRC in it among the alternatives and parts of a constraint's body.
+pub fn checksum_of(model: &Model, origin: Origin) -> Option<ExprId> {
+    let (spec, mut found) = (model.spec, None);
+    let holds = origin.constraint(spec)?.demand.holds()?;
+    for_each_within(spec, vec![holds], |id, expr| {
+        if found.is_none() && matches!(expr, Expr::Binary(BinaryOp::Eq, ..)) && has_crc(model, origin, id) {
+            found = Some(id);
+        }
+        matches!(expr, Expr::Binary(BinaryOp::And | BinaryOp::Or, ..))
+    });
+    found
+}
+
+fn has_crc(model: &Model, origin: Origin, expr: ExprId) -> bool {
+    let (spec, mut roots, mut found) = (model.spec, vec![expr], false);
+    // Later clauses name values in terms of earlier ones.
+    for clause in origin.query(spec).clauses.iter().rev() {
+        if let spec_lang::typed::Clause::Let(var, value) = *clause
+            && roots.iter().any(|&root| spec.exprs.traits(root).free.contains(&var))
+        {
+            roots.push(value);
+        }
+    }
+    for_each_within(spec, roots, |_, expr| {
+        found |= matches!(expr, Expr::Crc(..));
+        !found && !matches!(expr, Expr::Load(_) | Expr::Mapped { .. } | Expr::Aggregate(..) | Expr::Fold(_))
+    });
+    found
+}
+
+impl Bench<'_, '_, '_> {
+    pub fn has_given_up_on_checksums(&self) -> bool {
+        self.inquiry.misses.1 > MOST_BYTES
+    }
+
+    /// Makes a checksum's equation true by undoing the damage that explains it. Returns whether it is true.
+    pub fn solve(&mut self, id: ExprId, env: &Env) -> Result<bool, Error> {
+        if self.has_given_up_on_checksums() {
+            return self.eval().is((id, true), env);
+        }
+        let Some(equation) = Equation::of(self.eval(), id, env)? else { return self.eval().is((id, true), env) };
+        if equation.residue == 0 {
+            return Ok(true);
+        }
+        let (misses, bytes) = self.inquiry.misses;
+        let mut found = explanations(&equation, self.overlay, bytes < THOROUGH_BYTES)?.into_iter();
+        while let Some(best) = found.next() {
+            // The equation takes addresses and lengths as given, and they may be among the bytes.
+            let holds = |bench: &mut Self| {
+                bench.undo_damage(&best)?;
+                bench.eval().is((id, true), &bench.refresh(env)?)
+            };
+            let Some(ops) = self.attempt(holds)? else { continue };
+            // Every checksum that is asked in vain is one more chance of a coincidence.
+            let rival = found.find(|other| other.bits().ne(best.bits())).map_or(1.0, |other| other.odds);
+            let odds = best.odds / rival / (1 + misses) as f64;
+            let turn = Turn(hash(best.bits().flat_map(|(address, bits)| [address as i64, bits.into()])));
+            let grounds = match odds {
+                PROOF.. => Grounds::Checksum,
+                ENOUGH.. => Grounds::WeakChecksum,
+                _ if self.inquiry.dared.contains(&turn) => Grounds::ChecksumAndLookAhead,
+                _ => {
+                    self.inquiry.hints.extend((odds >= HINT).then_some(turn));
+                    break;
+                }
+            };
+            self.replay(&ops)?;
+            return self.apply(Op::Witness(grounds)).map(|()| true);
+        }
+        self.note_unexplained(id, env, &equation).map(|()| false)
+    }
+
+    fn undo_damage(&mut self, explanation: &Explanation) -> Result<(), Error> {
+        for (term, bits) in &explanation.flips {
+            let new = byte_at(self.eval(), term.address)? ^ bits;
+            self.store(Cell::byte(term.field, term.address), new.into(), Fit::Exact)?;
+        }
+        Ok(())
+    }
+
+    fn note_unexplained(&mut self, id: ExprId, env: &Env, equation: &Equation) -> Result<(), Error> {
+        self.inquiry.misses.0 += 1;
+        self.inquiry.misses.1 += equation.terms.len();
+        if f64::from(equation.width()).exp2() >= PROOF {
+            let stored = equation.terms.iter().filter(|term| !term.is_summed);
+            let stored = stored.map(|term| Ok((term.address, byte_at(self.eval(), term.address)?)));
+            let stored = stored.collect::<Result<_, Error>>()?;
+            let covers = equation.stretches(0).map(|(at, _)| at).collect();
+            self.inquiry.unexplained.push(Seal { equation: id, env: env.clone(), covers, stored });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Choices that only their later effects can decide.
+
+use repair_engine::{Confidence, Grade};
+
+use crate::harness::repair;
+
+const FILE: &str = r#"struct File { room: u8, length: u8, mode: u8 } root F: File @ 0;
+    asset "the file": size F.length;
+    stage "mode";
+    constraint mode: F.mode in [1, 2] mend "small" GROUNDS { F.mode = 1; } mend "large" { F.mode = 2; };
+    stage "length";"#;
+
+#[test]
+fn a_guess_that_leads_to_a_loss_gives_way_to_the_next() {
+    let cut = r#"constraint fits: F.length <= F.mode * F.room mend "cut it" { F.length = F.mode * F.room; };"#;
+    let text = format!("{} {cut}", FILE.replace("GROUNDS", ""));
+    assert_eq!(repair(&text, &[10, 8, 0]).image, [10, 8, 1]);
+    let fixed = repair(&text, &[10, 18, 0]);
+    assert_eq!((fixed.image, fixed.plan.grade()), (vec![10, 18, 2], Grade::Recompute));
+    assert_eq!(repair(&text, &[10, 28, 0]).image, [10, 20, 2]);
+
+    let text = format!("{} {cut}", FILE.replace("GROUNDS", r#"likely "the image says so""#));
+    assert_eq!(repair(&text, &[10, 18, 0]).image, [10, 10, 1]);
+}
+
+#[test]
+fn even_a_likely_repair_gives_way_if_it_leads_nowhere() {
+    let stuck = r#"constraint fits: F.length <= F.mode * F.room mend "fail" { F.length = -1; };"#;
+    let text = format!("{} {stuck}", FILE.replace("GROUNDS", r#"likely "the image says so""#));
+    assert_eq!(repair(&text, &[10, 18, 0]).image, [10, 18, 2]);
+}
+
+const ENTRIES: &str = r#"struct Entry { used: u8, a: u8, b: u8, c: u8, d: u8 } root entries: Entry[2] @ 0;
+    asset "the entry at {address(e)}": for e in entries, e.used != 0 => size 1;
+    constraint a: for e in entries, e.used != 0 => e.a < 4;
+    constraint b: for e in entries, e.used != 0 => e.b < 4;
+    constraint c: for e in entries, e.used != 0 => e.c < 4;
+    constraint d: for e in entries, e.used != 0 => e.d < 4;"#;
+
+#[test]
+fn a_record_that_is_wrong_all_over_is_junk_and_is_not_polished() {
+    let fixed = repair(ENTRIES, &[1, 0x81, 0x42, 3, 3, 0x5A, 0xC7, 0x9E, 0x6D, 0xB1]);
+    assert_eq!(fixed.image, [1, 1, 2, 3, 3, 0, 0xC7, 0x9E, 0x6D, 0xB1]);
+    let junk = fixed.plan.changes.iter().find(|change| change.grade == Grade::Discard).unwrap();
+    assert_eq!(junk.confidence, Confidence::Guess);
+    assert!(junk.detail.as_ref().unwrap().reason.to_string().contains("junk"));
+    assert_eq!(Vec::from_iter(fixed.plan.effects.iter().map(|it| it.asset.to_string())), ["the entry at 5"]);
+}
