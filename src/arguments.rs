@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
+use crate::stress;
 use crate::text::escape;
 
 const EXIT_CODES: &str = "\
@@ -53,6 +54,9 @@ pub enum Command {
     /// Run a command; when it dies, repair its state and start it again
     #[command(after_help = RUN_EXIT_CODES)]
     Run(Supervise),
+    /// Find the holes in a spec: damage each field of a healthy image, and repair it in memory
+    #[command(after_help = stress::EXIT_CODES)]
+    Stress(stress::Request),
 }
 
 #[derive(Args)]
@@ -165,6 +169,7 @@ impl Command {
             Self::Fix(_) => "fix",
             Self::Undo(_) => "undo",
             Self::Run(_) => "run",
+            Self::Stress(_) => "stress",
         }
     }
 
@@ -173,6 +178,7 @@ impl Command {
             Self::Check(input) | Self::Fix(Fix { input, .. }) => &input.image,
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
+            Self::Stress(stress) => &stress.input.image,
         }
     }
 
@@ -181,6 +187,7 @@ impl Command {
             Self::Check(input) | Self::Fix(Fix { input, .. }) => input.spec.as_deref(),
             Self::Undo(_) => None,
             Self::Run(run) => run.spec.as_deref(),
+            Self::Stress(stress) => stress.input.spec.as_deref(),
         }
     }
 }

@@ -14,6 +14,7 @@ use serde::{Serialize, Serializer};
 use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::outcome::{self, Outcome, StateFound, Status};
+use crate::stress;
 use crate::text::{confidence_name, grade_name};
 
 /// Goes up when a key is removed or changes its meaning.
@@ -35,6 +36,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         copy: Text::path("copy", outcome.copy.as_deref()),
         error: outcome.failure.as_ref(),
         failures: outcome.incidents.as_ref().map(|incidents| incidents.iter().map(Incident::new).collect()),
+        stress: outcome.stressed.as_ref().map(stress::Json::new),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
@@ -59,6 +61,8 @@ struct Document<'a> {
     error: Option<&'a Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failures: Option<Vec<Incident<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stress: Option<stress::Json<'a>>,
 }
 
 #[derive(Serialize)]
@@ -83,7 +87,7 @@ impl<'a> Incident<'a> {
 }
 
 /// Any bytes under a key. If they are not UTF-8, `KEY_hex` holds them exactly.
-struct Text<'a>(&'static str, Option<&'a [u8]>);
+pub struct Text<'a>(pub &'static str, pub Option<&'a [u8]>);
 
 impl<'a> Text<'a> {
     fn path(key: &'static str, path: Option<&'a Path>) -> Self {

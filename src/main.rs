@@ -7,6 +7,7 @@ mod heap;
 mod json;
 mod outcome;
 mod run;
+mod stress;
 mod supervise;
 mod terminal;
 mod text;

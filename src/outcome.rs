@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::arguments::Command;
 use crate::failure::Failure;
+use crate::stress::Stressed;
 
 /// Filled in as the run goes, so that a failure still reports what came before it.
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// The latest failures of a supervised command.
     pub incidents: Option<Vec<Incident>>,
+    pub stressed: Option<Stressed>,
 }
 
 /// A failure of a supervised command, and what was done about it.
@@ -77,6 +79,9 @@ pub enum Status {
     Violations,
     NeedsConsent,
     NotRepairable,
+    /// Whether some case of a stress test loses data or is not repairable.
+    Holes,
+    NoHoles,
     #[default]
     Failed,
     Usage,
@@ -91,9 +96,9 @@ impl Status {
     /// The exit code, as in fsck(8).
     pub fn code(self) -> u8 {
         match self {
-            Self::Clean | Self::Undone | Self::Succeeded => 0,
+            Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles => 0,
             Self::Repaired => 1,
-            Self::Violations | Self::NeedsConsent | Self::NotRepairable => 4,
+            Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes => 4,
             Self::Failed => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,

@@ -13,11 +13,11 @@ use crate::{supervise, text};
 const FULL_DETAIL: usize = 100_000;
 const FOLDED_DETAIL: usize = 20;
 
-struct Run<'a> {
-    arguments: &'a Arguments,
-    terminal: &'a mut Terminal,
-    options: Options,
-    outcome: Outcome,
+pub struct Run<'a> {
+    pub arguments: &'a Arguments,
+    pub terminal: &'a mut Terminal,
+    pub options: Options,
+    pub outcome: Outcome,
 }
 
 pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
@@ -37,6 +37,7 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Command::Check(input) => run.check(input),
         Command::Fix(fix) => run.fix(fix),
         Command::Undo(undo) => run.undo(undo),
+        Command::Stress(request) => run.stress(request),
         Command::Run(request) => return supervise::run(arguments, request, run.options, run.terminal),
     };
     let mut outcome = run.outcome;
@@ -95,13 +96,13 @@ impl Run<'_> {
         Ok(Status::Undone)
     }
 
-    fn open(&self, access: Access, undo_file: Option<&Path>) -> Result<Image, Error> {
+    pub fn open(&self, access: Access, undo_file: Option<&Path>) -> Result<Image, Error> {
         let cancel = self.options.control.cancel.clone();
         let settings = Settings { undo_file: undo_file.map(Into::into), cancel, ..Settings::default() };
         Image::open_with(self.arguments.command.image(), access, settings)
     }
 
-    fn choose(&mut self, given: Option<Spec>, image: &Image) -> Result<Spec, Error> {
+    pub fn choose(&mut self, given: Option<Spec>, image: &Image) -> Result<Spec, Error> {
         let spec = given.map_or_else(|| image.detect(), Ok)?;
         self.outcome.spec = Some(spec.name().into());
         Ok(spec)

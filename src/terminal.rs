@@ -127,7 +127,8 @@ fn is_screen(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
 }
 
-fn with_progress<T>(describe: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+/// Does work, and shows what `describe` says meanwhile.
+pub fn with_progress<T>(describe: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
     if !is_screen(&io::stderr()) {
         return work();
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Access, Error, Loss, Options, Plan, Report, Settings, Spec, Written, approve};
+use crate::{Access, Error, Loss, Memory, Options, Patch, Plan, Report, Settings, Spec, Written, approve};
 
 /// A file or a block device, locked until it is dropped.
 ///
@@ -44,6 +44,16 @@ impl Image {
     /// Works out how to repair the image. Writes nothing.
     pub fn plan(&mut self, spec: &Spec, options: &Options) -> Result<Fix<'_>, Error> {
         Ok(Fix { plan: spec.plan_memory(self.whole()?, options)?.into(), image: self })
+    }
+
+    /// The bytes, for tools that drive the engine themselves.
+    pub fn memory(&self) -> Result<&dyn Memory, Error> {
+        Ok(self.whole()?)
+    }
+
+    /// Writes a copy with any patch applied to a new file, and leaves the image as it is.
+    pub fn write_patched(&self, path: impl AsRef<Path>, patch: &Patch) -> Result<(), Error> {
+        Ok(self.whole()?.copy_to(path.as_ref(), patch)?)
     }
 
     /// Completes the fix that an interrupted fix or undo left half-written, if there is one.
@@ -94,6 +104,6 @@ impl Fix<'_> {
 
     /// Writes a repaired copy to a new file, and leaves the image as it is.
     pub fn write_copy(&self, path: impl AsRef<Path>, loss: Loss) -> Result<(), Error> {
-        Ok(self.image.store.copy_to(path.as_ref(), approve(&self.plan, loss)?)?)
+        self.image.write_patched(path, approve(&self.plan, loss)?)
     }
 }

@@ -1,6 +1,7 @@
 //! Checks bytes against a spec and plans repairs. Prints nothing and writes no file.
 
 mod analysis;
+mod atlas;
 mod cell;
 mod check;
 mod explain;
@@ -15,11 +16,14 @@ mod outcome;
 mod planner;
 mod probe;
 
-use repair_store::{Memory, Overlay};
+use std::ops::Range;
+
+use repair_store::{Memory, Overlay, Patch};
 use spec_lang::Spec;
 use spec_lang::typed::ExprId;
 
 use self::analysis::Analysis;
+pub use self::atlas::{Atlas, Bits, Instance, Instances, MOST_INSTANCES};
 pub use self::check::Identity;
 use self::check::{Checked, Purpose};
 pub use self::functions::{Argument, Functions, Parameter};
@@ -59,6 +63,20 @@ fn with_checked<T>(
 /// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
 pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
     planner::plan(Setting { spec, analysis: &Analysis::of(spec), options }, memory)
+}
+
+/// Where the fields lie that have a bit in `bytes`. The image may be damaged.
+pub fn atlas(spec: &Spec, memory: &dyn Memory, options: &Options, bytes: Range<u64>) -> Result<Atlas, Error> {
+    with_checked(spec, memory, options, |checked, _| Atlas::of(&checked.model, bytes))
+}
+
+/// What a patch does to the assets of an image, the worst first.
+pub fn compare(spec: &Spec, memory: &dyn Memory, patch: &Patch, options: &Options) -> Result<Vec<Effect>, Error> {
+    let mut patched = Overlay::new(memory);
+    patched.apply(patch)?;
+    with_checked(spec, memory, options, |before, _| {
+        with_checked(spec, &patched, options, |after, _| planner::compare(&before.model, &after.model, patch))
+    })
 }
 
 /// The values of expressions that have no free variable and do not read the model.

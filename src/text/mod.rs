@@ -1,7 +1,7 @@
 //! Outcomes in words. Whatever comes from an image, a spec or a path is escaped on the way.
 
 mod events;
-mod page;
+pub mod page;
 mod plan;
 mod report;
 
@@ -88,6 +88,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
+        (Status::Holes | Status::NoHoles, ..) => return crate::stress::verdict(outcome),
         (Status::Undone, written, _) => format!("restored from {}.", nearby(&written.as_ref()?.journal)),
         (Status::Repaired, Some(written), _) => {
             format!("repaired with {changes}. `repair undo` takes it back, from {}.", nearby(&written.journal))

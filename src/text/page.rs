@@ -8,7 +8,7 @@ use repair_api::Location;
 
 use super::escape;
 
-pub(super) struct Page<'a> {
+pub struct Page<'a> {
     out: &'a mut dyn Write,
     colour: bool,
     pub verbose: bool,
@@ -17,7 +17,7 @@ pub(super) struct Page<'a> {
 }
 
 /// Such as "1 error" or "2 errors".
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -10,4 +10,5 @@ mod run;
 mod safety;
 mod sandbox;
 mod session;
+mod stress;
 mod terminal;

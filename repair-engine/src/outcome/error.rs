@@ -40,7 +40,7 @@ fn article(noun: &str) -> &'static str {
 
 impl Error {
     /// Whether other bytes might have been given a verdict.
-    pub(crate) fn is_about_the_bytes(&self) -> bool {
+    pub fn is_about_the_bytes(&self) -> bool {
         matches!(self, Self::Precondition(_) | Self::WrongFormat { .. } | Self::Budget(_))
     }
 }

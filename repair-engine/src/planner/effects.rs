@@ -19,6 +19,8 @@ use crate::{Effect, Error, Grade, Message};
 pub struct Effects<'a> {
     pub list: Vec<Effect>,
     pub more_rescues: usize,
+    /// Where in the list an asset leaves bytes to another.
+    pub cessions: Vec<usize>,
     /// How many bytes are given up, and one for each asset that is; without assets, how many tuples.
     pub lost: u64,
     /// How many bytes assets hold afterwards.
@@ -75,6 +77,7 @@ pub fn effects<'a>(
                 (Grade::Rescue, _) => rescues_to_name -= 1,
                 _ => {}
             }
+            effects.cessions.extend(matches!(fate, Fate::Cedes(..)).then_some(effects.list.len()));
             let [old_names, new_names] = &mut names;
             let name = label(before, old_names, index, &item.binding)?;
             let fate = match fate {
@@ -149,11 +152,14 @@ fn fates<'c>(
 ) -> Vec<(&'c Item, Fate<'c>)> {
     let holder = |address| holdings.piece_at(address).map(|(index, (_, binding))| (index, binding));
     let (mut lost, mut ceded) = (HashMap::<&Tuple, u64>::default(), HashMap::default());
+    let (mut displaced, mut previous) = (HashSet::default(), None);
     for piece @ (bytes, binding) in &old.content {
+        let is_first = previous.replace(binding) != Some(binding);
         let (len, same) = (bytes.end - bytes.start, holdings.piece_at(bytes.start) == Some((index, piece)));
         match if same { 0 } else { len - holdings.overlap(bytes) } + overlap(written, bytes) {
             0 if same => {}
             0 => {
+                displaced.extend((is_first && holder(bytes.start) != Some((index, binding))).then_some(binding));
                 let mut holders = [bytes.start, bytes.end - 1].into_iter().filter_map(holder);
                 ceded.extend(holders.find(|&other| other != (index, binding)).map(|other| (binding, other)));
             }
@@ -167,6 +173,8 @@ fn fates<'c>(
             arrivals.insert((arrival.name, arrival.size), &arrival.binding);
         }
         let same = later.next_if(|later| later.binding == item.binding);
+        // With another name and other first bytes, it is a newcomer in this one's place.
+        let same = same.filter(|same| same.name == item.name || !displaced.contains(&item.binding));
         if same.is_none_or(|same| same.name != item.name || same.size != item.size)
             || lost.contains_key(&item.binding)
             || ceded.contains_key(&item.binding)

@@ -3,6 +3,7 @@
 mod bench;
 mod census;
 mod choose;
+mod compare;
 mod cuts;
 mod effects;
 mod goals;
@@ -31,6 +32,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use repair_store::{Memory, Overlay, Patch};
 
 use self::bench::Bench;
+pub use self::compare::compare;
 use self::effects::{Effects, effects};
 pub use self::history::History;
 use self::lookahead::{Attempt, CHECK, Toll};

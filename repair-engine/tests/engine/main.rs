@@ -2,6 +2,7 @@
 //!
 //! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` only that one.
 
+mod atlas;
 mod checker;
 mod generate;
 mod grades;

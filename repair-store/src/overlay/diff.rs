@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::spans::Source;
 use super::{Overlay, PAGE, Piece};
 use crate::ranges::chunks;
-use crate::{Content, Edit, Patch, ReadError};
+use crate::{Content, Edit, Memory, Patch, ReadError};
 
 impl Overlay<'_> {
     /// The bytes that differ from the base. Fills and copies stay records, less the pages of them
@@ -20,6 +20,24 @@ impl Overlay<'_> {
             }
         }
         Ok(patch)
+    }
+
+    /// Makes the writes of a patch to the present bytes. An overlay does not grow or shrink.
+    pub fn apply(&mut self, patch: &Patch) -> Result<(), ReadError> {
+        // One edit may overwrite what another copies.
+        let before = self.fork();
+        for Edit { range, content } in &patch.edits {
+            match *content {
+                Content::Bytes(ref bytes) => self.write(range.start, bytes)?,
+                Content::Fill(byte) => self.fill(range.clone(), byte)?,
+                Content::Copy(from) => chunks(range.clone(), PAGE).try_for_each(|chunk| {
+                    let bytes = &mut [0; PAGE as usize][..(chunk.end - chunk.start) as usize];
+                    before.read(from + (chunk.start - range.start), bytes)?;
+                    self.write(chunk.start, bytes)
+                })?,
+            }
+        }
+        Ok(())
     }
 
     fn diff_bytes(&self, address: u64, new: &[u8], patch: &mut Patch) -> Result<(), ReadError> {
