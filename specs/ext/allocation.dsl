@@ -14,6 +14,11 @@ fn is_marked(b) = holds({
     let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
     is_block(b) and has_block_bitmap(g) and bitmap_bit(descriptor(g).block_bitmap, cluster_of(b) - first_cluster(g))
 });
+action unmark(b) {
+    let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
+    let at = int(descriptor(g).block_bitmap) * BLOCK + (b - group_start(g)) / 8;
+    byte(at) = byte(at) & ~(1 << (b - group_start(g)) % 8);
+}
 fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i)) and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));
 
 fn bits_of_claimed(first, bits) = sum(c in first..first + bits, c in claimed => 1 << (c - first));
@@ -46,7 +51,7 @@ stage "bitmaps";
 
 constraint uninit_group "group {g} is marked as never used, but is in use":
     for LAZY, g in groups, descriptor(g).blocks_uninit => g != GROUPS - 1 and claimed_in(g) == 0
-    mend "start its bitmap" { descriptor(g).blocks_uninit = false; fill(block(descriptor(g).block_bitmap), 0); };
+    mend "start its bitmap" likely "files have blocks there" { descriptor(g).blocks_uninit = false; fill(block(descriptor(g).block_bitmap), 0); };
 
 external block_bitmap "the bitmap is wrong about blocks {first << CLUSTER_SHIFT} to {(first + 64 << CLUSTER_SHIFT) - 1}":
     for g in groups, has_block_bitmap(g), let bitmap = descriptor(g).block_bitmap, (k, first, bits) in words_of(g)

@@ -98,25 +98,30 @@ stage "attribute blocks";
 
 constraint attribute_block "{path(i)} points to block {n.attributes} for its attributes, which holds none":
     for i in attributed, let n = inode(i) => has_attribute_block(n)
-    mend "turn the feature on" { need(not S.ext_attr); S.ext_attr = true; need(has_attribute_block(n)); }
-    mend "rebuild the block's header" {
+    mend "turn the feature on" likely "the block holds attributes" { need(not S.ext_attr); S.ext_attr = true; need(has_attribute_block(n)); }
+    mend "rebuild the block's header" likely "the block is allocated, and has no other owner" {
         let header = AttributeBlock @ n.attributes * BLOCK;
         need(S.ext_attr and n.attributes in strays and (header.magic == ATTRIBUTE_MAGIC or header.blocks == 1 and header.users in 1..1025));
         header.magic = ATTRIBUTE_MAGIC;
         header.blocks = 1;
     }
-    mend "clear the pointer, which the block count does not include" { need(not i in miscounted); n.attributes = 0; }
-    discard "clear the pointer" { n.attributes = 0; };
+    mend "clear the pointer" likely "the block count leaves it out" { need(not i in miscounted); n.attributes = 0; }
+    mend "point to the only unowned block of attributes" likely "no other file lacks a block" {
+        need(few_strays() and count(b in stray_heads, word(b * BLOCK) == ATTRIBUTE_MAGIC) == 1 and size(miscounted) == 1);
+        n.attributes = min(b in stray_heads, word(b * BLOCK) == ATTRIBUTE_MAGIC => b);
+    }
+    discard "clear the pointer" { n.attributes = 0; n.sectors = counted_sectors(i, n); };
 
 stage "attributes";
 
 constraint attribute "an attribute of {path(i)} does not fit in its place":
     for i in with_attributes, (first, base, end) in lists(inode(i)), a in listed(first, end) => holds(has_room(a, first, base, end))
-    mend "mark its value's inode" {
+    mend "mark its value's inode" likely "the sizes agree" {
         need(S.ea_inode and a.value_inode in files and not a.value_inode in named and inode(a.value_inode).size == a.value_size);
         inode(a.value_inode).is_value = true;
     }
-    mend "end the list, as it once did" { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
+    mend "end the list, as it once did" likely "the attribute has no name and no value"
+        { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
     discard "end the list before it" { word(address(a)) = 0; };
 
 external attribute_hash "an attribute of {path(i)} has the wrong hash":

@@ -51,7 +51,7 @@ stage "shared nodes";
 
 constraint shared_limb "a block of the map of {path(i)} belongs to something else too":
     for (i, b, slot) in limbs() => not must_yield(cluster_of(b), rank(i, slot, false))
-    mend "give it a copy" {
+    mend "give it a copy" guess "the block may be the other's" {
         let c = take free_clusters;
         block(c << CLUSTER_SHIFT) = block(b);
         if inode(i).has_extents { (Branch @ slot).block = c << CLUSTER_SHIFT; } else { word(slot) = c << CLUSTER_SHIFT; }
@@ -69,13 +69,20 @@ rule for (i, _, node, _) in all_nodes(), node.depth == 0, k in 0..node.entries, 
 constraint wild_pointer "{path(i)} points outside the volume for its block {logical}":
     for i in wild, let n = inode(i), (slot, logical, is_data) in slots(i, n), word(slot) != 0, not is_block(word(slot)) or not is_data
     => is_usable(word(slot))
-    mend "clear the pointer, which lies beyond the end" { need(logical >= size_in_blocks(n)); word(slot) = 0; }
+    mend "clear the pointer" likely "it lies beyond the end" { need(logical >= size_in_blocks(n)); word(slot) = 0; }
     discard "leave a hole" { word(slot) = 0; };
 
 constraint wild_extent "an extent of {path(i)} is empty or lies outside the volume":
-    for i in wild, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k)
+    for i in wild, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k)
     => is_inside(x) and is_aligned(x)
-    mend "remove it, since it lies beyond the end" {
+    mend "map the unowned blocks that fill its gap" likely "the block count agrees" {
+        let gap = min(limit_of(node, k, limit), size_in_blocks(n)) - end_before(node, k);
+        need(gap == missing_blocks(i, n) and (k > 0 or node == root_node(n)));
+        x.logical = end_before(node, k);
+        x.coded_length = gap;
+        x.start = run_for(i, x.logical, gap);
+    }
+    mend "remove it" likely "it lies beyond the end" {
         need(k == node.entries - 1 and (x.logical >= size_in_blocks(n) or missing_blocks(i, n) == 0 and x.coded_length == 0));
         remove_entry(node, k);
     }
@@ -95,15 +102,15 @@ constraint moved_extent "an extent of {path(i)} has the wrong place in the file"
         k > 0 or node == root_node(n), x.logical != end_before(node, k), not i in orphans,
         logical_end(x) >= NO_LIMIT or not is_confirmed(i, address(x))
     => not fills_gap(n, node, k, limit)
-    mend "move it to the gap that it fills" { x.logical = end_before(node, k); };
+    mend "move it to the gap before it" likely "it fills it exactly" { x.logical = end_before(node, k); };
 
 constraint branch_key "a branch of the extent tree of {path(i)} disagrees with its node about where it starts":
     for (i, node, _, slot) in branches, node.entries > 0 => (Branch @ slot).logical == extent(node, 0).logical
-    mend "follow the branch" {
+    mend "follow the branch" likely "only the branch's checksum matches" {
         need(node.depth == 0 and is_confirmed(i, slot) and not is_confirmed(i, address(node) + 12));
         extent(node, 0).logical = (Branch @ slot).logical;
     }
-    mend "follow the node" { (Branch @ slot).logical = extent(node, 0).logical; };
+    mend "follow the node" likely "a branch only repeats its node" { (Branch @ slot).logical = extent(node, 0).logical; };
 
 stage "overlaps in maps";
 
@@ -155,14 +162,14 @@ constraint shared_data "{path(i)} shares blocks with another file, or with the v
         exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested), i != BAD_BLOCKS or not is_backup_block(start)
     => not exists(c in first_claimed(n, logical, start)..cluster_after(start, blocks_long) => must_yield(c, rank(i, slot, true)))
     discard "take the block off the list of bad blocks" { need(i == BAD_BLOCKS); word(slot) = 0; }
-    mend "give it a copy, which may not be its own data" {
+    mend "give it a copy" guess "the data may be the other's" {
         let clusters_long = cluster_after(start, blocks_long) - cluster_of(start);
         let c = take clusters_long from free_clusters;
         let b = (c << CLUSTER_SHIFT) + start % CLUSTER_BLOCKS;
         span(b * BLOCK, blocks_long * BLOCK) = span(start * BLOCK, blocks_long * BLOCK);
         if n.has_extents { (Extent @ slot).start = b; } else { word(slot) = b; }
     }
-    mend "halve the extent, since no free stretch is long enough for a copy" {
+    mend "halve the extent" likely "no free stretch is long enough for a copy" {
         let spare = take free_clusters;
         need(n.has_extents and blocks_long >= 2 * CLUSTER_BLOCKS);
         split_extent(n, Extent @ slot, round_up(logical + blocks_long / 2, CLUSTER_BLOCKS) - logical);
@@ -207,9 +214,11 @@ rule for (i, _, node, limit) in all_nodes(), node.entries > 1 or limit != NO_LIM
     k in 0..node.entries, not is_in_order(node, k, limit) => i in misshapen;
 
 // Most writers fill the rest of the last block with zeros.
+fn unpadded(b) = or_else(max(k in 0..BLOCK, block(b)[k] != 0 => k + 1), BLOCK);
 fn likely_size(i, n: Inode) = {
     let written = written_blocks(i, n);
-    if written == 0 { 0 } else if ceil_div(n.size_low, BLOCK) == written { n.size_low } else { written * BLOCK }
+    if written == 0 { 0 } else if ceil_div(n.size_low, BLOCK) == written { n.size_low }
+    else { (written - 1) * BLOCK + or_else(unpadded(block_of(n, written - 1)), BLOCK) }
 };
 
 stage "sizes";
@@ -218,12 +227,12 @@ constraint file_size "{path(i)} has a size of {n.size}, but its data ends in blo
     for i in misshapen, let n = inode(i), n.kind != Kind.Directory, i != BAD_BLOCKS, not i in orphans
     => n.size < largest_size(n) and (n.has_verity or n.size >= (written_blocks(i, n) - 1) * BLOCK)
     discard "give up what lies beyond a link's one block" { need(n.kind == Kind.Link); truncate(i, n, 1); }
-    mend "make the size cover its data" { n.size = likely_size(i, n); need(n.size < largest_size(n)); }
+    mend "make the size cover its data" guess "zeros usually pad the last block" { n.size = likely_size(i, n); need(n.size < largest_size(n)); }
     discard "give up its last block" { truncate(i, n, largest_size(n) / BLOCK - 1); };
 
 constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_READS
-    mend "start it afresh, since it was empty" { need(has_whole_journal() and not S.needs_recovery); format_journal(); }
+    mend "start it afresh" likely "it was empty" { need(has_whole_journal() and not S.needs_recovery); format_journal(); }
     discard "start it afresh" { need(has_whole_journal()); format_journal(); }
-    mend "make a new one, since it was empty" { need(not S.needs_recovery); make_journal(); }
+    mend "make a new one" likely "it was empty" { need(not S.needs_recovery); make_journal(); }
     discard "make a new one" { make_journal(); }
-    discard "go on without one" { wipe(LOG); S.has_journal = false; };
+    discard "go on without one" { delete(JOURNAL); S.has_journal = false; };

@@ -101,14 +101,21 @@ fn host_in(d, needed) = min((d, at, length, logical) in areas, not is_index_bloc
     is_record(e, at + length), record_end(e) - spare_start(d, e) >= needed, logical != 0 or spare_start(d, e) >= at + 24 => e);
 fn last_host(d) = Entry @ block_of(inode(d), size_in_blocks(inode(d)) - 1) * BLOCK;
 
-action add_entry(d, target, kind, called: bytes) {
-    let old = host_in(d, room_for(len(called)));
-    if not defined(old) { add_directory_block(d, size_in_blocks(inode(d))); }
-    let host = if defined(old) { old } else { last_host(d) };
-    let e = Entry @ spare_start(d, host);
+action make_room(d, needed) { if not defined(host_in(d, needed)) { add_directory_block(d, size_in_blocks(inode(d))); } }
+fn room_in(d, needed) = or_else_entry(host_in(d, needed), last_host(d));
+
+// Parts a record's spare bytes from it, as an empty record.
+action split_record(host: Entry, at) {
     let end = record_end(host);
-    if e != host { end_record(host, address(e)); }
-    empty_record(address(e), end);
+    if at != address(host) { end_record(host, at); }
+    empty_record(at, end);
+}
+
+action add_entry(d, target, kind, called: bytes) {
+    make_room(d, room_for(len(called)));
+    let host = room_in(d, room_for(len(called)));
+    let e = Entry @ spare_start(d, host);
+    split_record(host, address(e));
     write_entry(e, target, kind, len(called));
     name(e) = called;
 }
@@ -128,15 +135,15 @@ constraint directory_hole "{path(d)} lacks one of its blocks":
         need(not n.has_extents or not holds(leaf_for(n, 0).entries > 0 and is_own_dot(d, extent(leaf_for(n, 0), 0).start * BLOCK)));
         add_directory_block(d, 0);
     }
-    mend "close the gaps" {
+    mend "close the gaps" likely "the order of its blocks does not matter" {
         need(n.has_extents);
         n.is_indexed = false;
         for (logical, _, _, slot, _) in runs(d, n), let place = sum((other, _, blocks_long, _, _) in runs(d, n), other < logical => blocks_long) {
             (Extent @ slot).logical = place + (logical - place) % CLUSTER_BLOCKS;
         }
     }
-    mend "fill the gap" { need(BIGALLOC); add_directory_block(d, first_hole(n, mapped_end(d, n))); }
-    mend "move its last blocks into the gaps" {
+    mend "fill the gap" likely "an empty block changes no name" { need(BIGALLOC); add_directory_block(d, first_hole(n, mapped_end(d, n))); }
+    mend "move its last blocks into the gaps" likely "the order of its blocks does not matter" {
         need(not n.has_extents);
         n.is_indexed = false;
         let total = mapped_blocks(d, n);
@@ -145,7 +152,7 @@ constraint directory_hole "{path(d)} lacks one of its blocks":
             map_block(n, first_hole(n, total), b);
         }
     }
-    discard "clear the inode" { need(d != ROOT); wipe(n); };
+    discard "clear the inode" { need(d != ROOT); delete(d); };
 
 stage "directory sizes";
 
@@ -153,16 +160,16 @@ fn directory_size(d, n: Inode) = if n.is_inline { 60 + inline_rest(n).value_size
 
 constraint directory_size "{path(d)} has a size of {n.size}, but holds {directory_size(d, n)} bytes":
     for d in directories, let n = inode(d) => holds(n.size == directory_size(d, n))
-    mend "set the size" { n.size = directory_size(d, n); };
+    mend "set the size" likely "it follows from the map" { n.size = directory_size(d, n); };
 
 constraint unwritten_directory "{path(d)} has blocks that are marked as never written":
     for d in directories, let n = inode(d), n.has_extents, (_, _, blocks_long, slot, is_written) in runs(d, n) => is_written
-    mend "mark them as written" { (Extent @ slot).coded_length = blocks_long; };
+    mend "mark them as written" likely "a directory has no others" { (Extent @ slot).coded_length = blocks_long; };
 
 stage "indexes";
 
 constraint broken_index "the index of {path(d)} is damaged": for d in broken_indexes => false
-    mend "drop the index" { inode(d).is_indexed = false; };
+    mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
 
 // Records
 
@@ -180,19 +187,19 @@ stage "records";
 
 constraint record "{path(d)} has a broken record in its block {logical}":
     for (d, at, length, logical) in areas, e in tiled(at, at + length) => is_record(e, at + length)
-    mend "take the length of its name from the name" {
+    mend "take the length of its name from the name" likely "the name then fits" {
         need(e.inode in files and record_length(e) % 4 == 0 and record_length(e) >= 12 and tiles(record_end(e), at + length));
         need(record_end(e) <= at + length and text_in(e, record_end(e)) > 0);
         e.name_length = text_in(e, record_end(e));
         need(is_record(e, at + length));
     }
-    mend "correct the length of the record before it" {
+    mend "correct the length of the record before it" likely "an inode lacks the name behind that one" {
         let before = max(other in tiled(at, address(e)) => other);
         need(before.inode != 0 and used_end(d, before) != address(e) and lacks_name(word(used_end(d, before))));
         need(tiles(used_end(d, before), at + length));
         end_record(before, used_end(d, before));
     }
-    mend "end it where sound records go on" {
+    mend "end it where sound records go on" likely "the rest of the block then reads" {
         need(e.inode in files and e.name_length > 0 and used_end(d, e) <= at + length);
         need(inode(d).is_encrypted or is_text(name(e)));
         end_record(e, resumption(used_end(d, e), at + length));
@@ -201,15 +208,24 @@ constraint record "{path(d)} has a broken record in its block {logical}":
 
 constraint tail "a block of {path(d)} has no place for its checksum":
     for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK
-    mend "write one" { span(at + length, 8) = TAIL_MARK; };
+    mend "write one" likely "no name lies there" { span(at + length, 8) = TAIL_MARK; };
 
 stage "hidden records";
 
+// A record in slack may end where another once began. All of the slack is searched only while few names are missing.
+fn is_hidden(e: Entry, end) = holds(lacks_name(e.inode) and is_name(e, end) and e.name_length > 0
+    and (tiles(address(e), end) or e.kind == entry_kind(e.inode) and is_text(name(e))));
+
 constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind.inode}":
     for size(unnamed) + size(short_of_names) > 0, (d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
-        is_record(e, at + length), used_end(d, e) + 12 <= record_end(e), let behind = Entry @ used_end(d, e), lacks_name(behind.inode)
-    => not (behind.name_length > 0 and tiles(address(behind), at + length))
-    mend "shorten the record" { end_record(e, address(behind)); };
+        is_record(e, at + length), let room = (record_end(e) - used_end(d, e) - 8) / 4, room > 0,
+        let behind = min(k in 0..(if size(unnamed) in 1..65 { room } else { 1 }), let x = Entry @ used_end(d, e) + 4 * k,
+            x.inode in unnamed or k == 0, is_hidden(x, at + length), used_end(d, x) <= record_end(e) => x)
+    => not defined(behind)
+    mend "uncover it" likely "that inode lacks a name" {
+        if not tiles(address(behind), at + length) { end_record(behind, record_end(e)); }
+        end_record(e, address(behind));
+    };
 
 stage "dots";
 
@@ -225,19 +241,19 @@ fn is_in_the_way(d, e: Entry, end) = is_name(e, end) and e.inode in files and e.
     and (e.name_length > 2 or not e.inode in directories);
 
 constraint dots "{path(d)} does not start with its . and .. entries": for (d, at, length, 0) in areas => has_dots(d, at)
-    mend "move the entries that are in the way, and write them" {
+    mend "move the entries that are in the way, and write them" likely "they follow from the tree" {
         need(not stores_hashes(d));
         for e in tiled(at, at + length), address(e) < at + 24, is_in_the_way(d, e, at + length) { add_entry(d, e.inode, e.kind, name(e)); }
         write_dots(d, at, ROOT, or_else(min(e in tiled(at, at + length), address(e) >= at + 24 => address(e)), at + length));
     }
-    mend "write them" { write_dots(d, at, ROOT, resumption(at + 24, at + length)); };
+    mend "write them" likely "they follow from the tree" { write_dots(d, at, ROOT, resumption(at + 24, at + length)); };
 
 stage "names";
 
 constraint misplaced_dot "{path(d)} has a dot entry in the wrong place":
     for (d, at, length, logical) in areas, e in tiled(at, at + length), is_record(e, at + length), e.inode != 0, is_dot(e) or is_dot_dot(e)
     => logical == 0 and (address(e) == at or address(e) == record_end(Entry @ at))
-    mend "remove it" { unlink(e); };
+    mend "remove it" likely "it names no file" { unlink(e); };
 
 // How many continuation bytes are due, and the range of the next; -1 after an error.
 fn is_utf8(s: bytes) = fold(state = (0, 0x80, 0xBF), b in s =>
@@ -250,20 +266,24 @@ set casefolded: inodes;
 rule for d in unusual, d in directories, inode(d).is_encrypted => d in encrypted;
 rule for d in unusual, d in directories, inode(d).is_casefolded and not inode(d).is_encrypted => d in casefolded;
 
+// A dot stands for a forbidden byte, as is the custom, but not where it would hide the file.
+action replace_byte(e: Entry, k) { name(e)[k] = if k == 0 or e.name_start & 0xFF == '.' { '_' } else { '.' }; }
+
 constraint name "{entry_path(d, e)} has a name that is empty, or holds a slash or a zero byte":
     for (d, e) in entries() => if d in encrypted { e.name_length >= 16 } else { e.name_length > 0 and is_text(name(e)) }
-    mend "take the length of the name from the name" {
+    mend "take the length of the name from the name" likely "only zeros follow it" {
         let found = text_in(e, record_end(e));
         need(not d in encrypted and found > 0 and (e.name_length == 0 or is_zero(span(address(e) + 8 + found, room_for(found) - 8 - found))));
         need(e.name_length == 0 or room_for(found) == record_length(e) or is_zero(span(address(e) + 8 + found, e.name_length - found)));
         e.name_length = found;
     }
-    mend "replace those bytes" { need(not d in encrypted); for b in name(e), b == 0 or b == '/' { b = '_'; } }
-    mend "remove the entry" { unlink(e); };
+    rescue "replace those bytes" guess "the old bytes are not known"
+        { need(not d in encrypted); for k in 0..e.name_length, name(e)[k] in [0, '/'] { replace_byte(e, k); } }
+    rescue "remove the entry" guess "the name is not known" { unlink(e); };
 
 constraint name_encoding "{entry_path(d, e)} has a name that is not UTF-8":
     for S.encoding_flags == 1, d in casefolded, e in entries_of(d) => is_utf8(name(e))
-    mend "replace the bytes that are not ASCII" { for b in name(e), b >= 0x80 { b = '_'; } };
+    rescue "replace the bytes that are not ASCII" guess "the old bytes are not known" { for k in 0..e.name_length, name(e)[k] >= 0x80 { replace_byte(e, k); } };
 
 external entry_kind "{entry_path(d, e)} has the wrong kind in its entry":
     for (d, e) in entries(), not is_plain_entry(e), e.kind != 0, e.inode in files => e.kind = if FILETYPE { entry_kind(e.inode) } else { 0 };

@@ -14,6 +14,7 @@ import "claims.dsl";
 import "orphans.dsl";
 import "directories.dsl";
 import "index.dsl";
+import "salvage.dsl";
 import "tree.dsl";
 import "allocation.dsl";
 import "quota.dsl";

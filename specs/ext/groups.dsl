@@ -101,7 +101,7 @@ patch descriptor_places "the descriptor of group {g} disagrees with its backup a
     for g in groups, let d = descriptor(g), not (is_vouched(d, g) and is_placed(d, g)), k in 0..2,
         let spare = spare_descriptor(g, k == 1), k == 0 or not holds(is_placed(spare_descriptor(g, false), g))
     => not overrules(spare, d, g)
-    mend "follow the backup" { take_places(d, spare); };
+    mend "follow the backup" likely "these places never change" { take_places(d, spare); };
 
 // What the layout reserves
 
@@ -138,7 +138,7 @@ stage "journal";
 
 // The volume may have been written to since without its journal, and then a replay would undo that.
 constraint unexpected_log "the journal holds {COMMITTED} transactions, but the volume is not marked as needing them": not HAS_LOG
-    mend "start the journal afresh" { need(COMMITTED == 0); replay(); }
+    mend "start the journal afresh" likely "nothing was committed" { need(COMMITTED == 0); replay(); }
     discard "replay them over whatever was written since" { replay(); };
 
 constraint lost_writes "some writes that the journal had committed cannot be read": not holds(JOURNAL_IS_SOUND and J.error == WRITES_LOST)
@@ -150,7 +150,7 @@ constraint table_place "the inode table of group {g} is outside the group, or on
     for g in groups, let d = descriptor(g)
     => has_table(g) and (is_settled(g, d.table, TABLE_BLOCKS) or looks_like_table(d.table)
         and not exists(h in 0..g, has_table(h), descriptor(h).table - d.table in 1 - TABLE_BLOCKS..TABLE_BLOCKS))
-    mend "point to the table in its usual place" { d.table = usual_table(g); }
+    mend "point to the table in its usual place" likely "those blocks are unowned, and read as inodes" { d.table = usual_table(g); }
     discard "start an empty table" {
         d.table = vacancy(g, TABLE_BLOCKS);
         fill(span(d.table * BLOCK, TABLE_BLOCKS * BLOCK), 0);
@@ -161,22 +161,22 @@ stage "block bitmaps";
 // Nothing is known of the blocks of a group without a bitmap, and a zero would let repairs take them.
 constraint block_bitmap_place "the block bitmap of group {g} is outside the group, or on something else":
     for g in groups, let d = descriptor(g) => is_settled(g, d.block_bitmap, 1)
-    mend "point to the bitmap in its usual place" {
+    mend "point to the bitmap in its usual place" likely "nothing else lies there" {
         let b = min(d.inode_bitmap, d.table - 1) - 1;
         need(is_vacant(g, b, 1));
         d.block_bitmap = b;
     }
-    mend "give it a free block" { d.block_bitmap = vacancy(g, 1); fill(block(d.block_bitmap), 0); };
+    mend "give it a free block" likely "its bits are recomputed" { d.block_bitmap = vacancy(g, 1); fill(block(d.block_bitmap), 0); };
 
 stage "inode bitmaps";
 
 constraint inode_bitmap_place "the inode bitmap of group {g} is outside the group, or on something else":
     for g in groups, let d = descriptor(g) => is_settled(g, d.inode_bitmap, 1)
-    mend "point to the bitmap in its usual place" {
+    mend "point to the bitmap in its usual place" likely "nothing else lies there" {
         need(is_vacant(g, d.block_bitmap + 1, 1));
         d.inode_bitmap = d.block_bitmap + 1;
     }
-    mend "give it a free block" { d.inode_bitmap = vacancy(g, 1); fill(block(d.inode_bitmap), 0); };
+    mend "give it a free block" likely "its bits are recomputed" { d.inode_bitmap = vacancy(g, 1); fill(block(d.inode_bitmap), 0); };
 
 // The mark of unused inodes. What lies past it may be left over from an earlier file system, so it stands
 // until an entry or the bitmap contradicts it.
@@ -209,18 +209,18 @@ stage "unused inodes";
 constraint unused_mark "group {g} says that more of its inodes were never used than it can spare":
     for LAZY, g in groups, let d = descriptor(g)
     => d.unused <= GROUP_INODES and (below_mark(g) == 0 or not d.inodes_uninit and below_mark(g) == GROUP_INODES - d.unused)
-    mend "move the mark" { move_mark(g, below_mark(g)); };
+    mend "move the mark" likely "that hides no inode" { move_mark(g, below_mark(g)); };
 
 constraint needless_mark "group {g} is marked as partly unused, but the volume keeps no such marks":
     for not LAZY, g in groups, let d = descriptor(g) => d.unused == 0 and not d.inodes_uninit
-    mend "clear the marks" { d.unused = 0; d.inodes_uninit = false; d.blocks_uninit = false; };
+    mend "clear the marks" likely "nothing reads them" { d.unused = 0; d.inodes_uninit = false; d.blocks_uninit = false; };
 
 constraint hidden_inode "inode {i} is allocated, but lies among those that group {g} says were never used":
     for LAZY, g in groups, below_mark(g) < GROUP_INODES, not descriptor(g).inodes_uninit or not is_vouched(descriptor(g), g),
         let i = g * GROUP_INODES + below_mark(g) + 1, holds(bitmap_bit(descriptor(g).inode_bitmap, below_mark(g)))
     => not seems_live(i)
-    mend "move the mark" { uncover(i); };
+    mend "move the mark" likely "the inode is sound" { uncover(i); };
 
 constraint hidden_file "{entry_path(d, e)} is among the inodes that its group says were never used":
     for LAZY, (d, e) in entries(), not is_plain_entry(e), e.inode in inodes, not e.inode in live, is_past_mark(e.inode) => not seems_live(e.inode)
-    mend "move the mark" { uncover(e.inode); };
+    mend "move the mark" likely "the inode is sound" { uncover(e.inode); };

@@ -71,10 +71,8 @@ fn is_junk(n: Inode) = int(not is_kind(n.kind)) + int(n.fragment != 0) + int(n.f
     + int(n.deleted_at != 0 and n.links != 0) + int(n.attributes_low >= BLOCKS) + int(n.size_high >= 1 << 16)
     + int(n.sectors_low > BLOCKS * (BLOCK / 512)) + int(n.sectors_high | n.attributes_high >= 256) >= 4;
 
-fn seems_live(i) = holds({
-    let n = inode(i);
-    is_kind(n.kind) and n.links > 0 and n.deleted_at == 0 and not is_junk(n) and (not CHECKSUMS or inode_error(i, n) == 0)
-});
+fn is_alive(i, n: Inode) = is_kind(n.kind) and n.links > 0 and n.deleted_at == 0 and not is_junk(n) and (not CHECKSUMS or inode_error(i, n) == 0);
+fn seems_live(i) = holds(is_alive(i, inode(i)));
 
 // The volume's own files have no names.
 fn is_system(i) = i < FIRST_INODE and i != ROOT or i == ORPHAN_FILE or i == PROJECT_QUOTA
@@ -117,6 +115,9 @@ rule for (i, n) in used_inodes(), has_odd_flag(n) or has_odd_field(n) or has_odd
 
 action wipe(n: Inode) { fill(span(address(n), INODE_SIZE), 0); }
 
+// The time tells it from an inode that damage has erased.
+action delete(i) { wipe(inode(i)); if i >= FIRST_INODE { inode(i).deleted_at = NOW; } }
+
 action empty_map(n: Inode) {
     fill(n.map, 0);
     n.is_inline = false;
@@ -126,6 +127,10 @@ action empty_map(n: Inode) {
 
 action new_inode(i, mode) {
     let n = inode(i);
+    if is_past_mark(i) {
+        for j in first_inode_of(group_of(i)) + below_mark(group_of(i))..i { wipe(inode(j)); }
+        move_mark(group_of(i), (i - 1) % GROUP_INODES + 1);
+    }
     wipe(n);
     n.mode = mode;
     n.links = 1;
@@ -148,6 +153,22 @@ fn could_be(i, n: Inode, kind) = holds(
     else if kind == Kind.Link { link_length(n) == n.size and n.size > 0 }
     else { is_kind(kind) and n.size == 0 and has_no_blocks(n) and not n.has_extents });
 
+fn is_erased(i) = holds(i in FIRST_INODE..INODES + 1 and not i in taken and has_table(group_of(i))
+    and (is_past_mark(i) or inode(i).mode | inode(i).links | inode(i).deleted_at == 0));
+
+relation dead_names(int, int);     // an inode, and the kind in its entry
+rule for (_, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in inodes => (e.inode, e.kind) in dead_names;
+set missed: inodes;                // erased, though an entry or the bitmap says that they were in use
+rule for (i, _) in dead_names, is_erased(i) => i in missed;
+rule for size(strays) > 0, i in inodes, not i in taken, is_inode_marked(i), is_erased(i) => i in missed;
+
+stage "logged inodes";
+
+constraint logged_inode "{path(i)} has lost its inode, but the journal has a copy":
+    for size(old_copies) > 0, i in inodes, i in missed or i in junk, let at = address(inode(i)), let old = Inode @ latest_copy(at / BLOCK) + at % BLOCK
+    => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or not cluster_of(block_of(old, 0)) in claimed))
+    mend "restore it" likely "it is the latest copy, and its blocks are unowned" { new_inode(i, 0); span(at, INODE_SIZE) = span(address(old), INODE_SIZE); };
+
 stage "inodes in use";
 
 constraint junk_inode "{path(i)} is overwritten with junk": for i in junk => false
@@ -156,14 +177,15 @@ constraint junk_inode "{path(i)} is overwritten with junk": for i in junk => fal
 constraint unlinked_file "{entry_path(d, e)} is not deleted, but has a link count of zero":
     for (d, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in FIRST_INODE..INODES + 1, not e.inode in live, let n = inode(e.inode)
     => not holds(not is_past_mark(e.inode) and n.links == 0 and n.deleted_at == 0 and is_kind(n.kind) and not is_junk(n))
-    mend "count its name" { n.links = 1; };
+    mend "count its name" likely "it has no time of deletion" { n.links = 1; };
 
 // A directory's first block names its inode, and so outlives it.
 constraint lost_directory "the inode of the directory in block {b} is gone":
     for b in strays, let d = word(b * BLOCK), d == ROOT or d in FIRST_INODE..INODES + 1, not d in live and not d in junk,
         holds(is_own_dot(d, b * BLOCK) and not is_past_mark(d) and inode(d).links == 0 and inode(d).mode == 0)
     => not (d == ROOT or d in named or exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed))
-    mend "make a new one for it" { new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 }); map_block(inode(d), 0, b); inode(d).links = 2; };
+    mend "make a new one for it" guess "the block names the inode, but not its owner or mode"
+        { new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 }); map_block(inode(d), 0, b); inode(d).links = 2; };
 
 stage "kinds";
 
@@ -172,20 +194,20 @@ constraint named_kind "{entry_path(d, e)} is not what its inode's mode says":
         let n = inode(e.inode), let kind = KINDS[e.kind]
     => could_be(e.inode, n, n.kind) and not (e.inode in stale_inodes and is_confirmed_entry(d, e))
         or not could_be(e.inode, n, kind)
-    mend "give it the kind that its entry and contents show" { n.kind = kind; };
+    mend "give it the kind in its entry" likely "its contents agree" { n.kind = kind; };
 
 constraint hidden_directory "{path(i)} holds a directory, but its mode says otherwise":
     for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked), let n = inode(i), not has_no_blocks(n)
     => not has_own_dot(i, n)
-    mend "make it a directory" { n.kind = Kind.Directory; };
+    mend "make it a directory" likely "its . entry names it" { n.kind = Kind.Directory; };
 
 constraint false_directory "{path(d)} is marked as a directory, but holds a file's data":
     for d in directories, let n = inode(d), n.links == 1, n.kind == Kind.Directory, n.size % BLOCK != 0, not n.is_inline, d != ROOT => has_own_dot(d, n)
-    mend "make it a regular file" { n.kind = Kind.Regular; };
+    mend "make it a regular file" likely "it has one link and no dot entries" { n.kind = Kind.Regular; };
 
 constraint unknown_kind "{path(i)} has an impossible mode":
     for i in others, i != BAD_BLOCKS, let n = inode(i) => is_kind(n.kind) and not (is_device(n) and n.size > 0 and not has_no_blocks(n))
-    mend "make it a link" { need(has_no_blocks(n) and could_be(i, n, Kind.Link)); n.kind = Kind.Link; }
+    mend "make it a link" likely "it holds a target of its size" { need(has_no_blocks(n) and could_be(i, n, Kind.Link)); n.kind = Kind.Link; }
     mend "make it a regular file" { n.kind = Kind.Regular; };
 
 // Flags that say how the map is to be read
@@ -194,13 +216,15 @@ stage "flags";
 
 constraint extra_size "{path(i)} has an impossible size of extra fields":
     for INODE_SIZE > 128, i in unusual, let n = inode(i) => is_extra_size(n.extra_size)
-    mend "use the usual size" { n.extra_size = 32; };
+    mend "use the usual size" likely "nearly all inodes have it" { n.extra_size = 32; };
 
 constraint inline_flag "{path(i)} is marked as holding its data inline, but cannot":
     for i in unusual, let n = inode(i), n.is_inline => S.inline_data and defined(inline_rest(n)) and not is_device(n) and not n.has_extents
-    mend "turn the feature on" { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true; }
-    mend "clear its extents flag" { need(defined(inline_rest(n)) and not has_root(n) and not is_device(n)); n.has_extents = false; }
-    mend "give it the attribute that inline data needs" {
+    mend "turn the feature on" likely "it has the attribute for inline data"
+        { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true; }
+    mend "clear its extents flag" likely "it has the attribute for inline data"
+        { need(defined(inline_rest(n)) and not has_root(n) and not is_device(n)); n.has_extents = false; }
+    mend "give it the attribute that inline data needs" likely "its data fits in the inode" {
         need(S.inline_data and has_no_blocks(n) and not has_root(n) and not is_device(n) and n.size in 1..61);
         add_inline_rest(n);
     }
@@ -209,16 +233,16 @@ constraint inline_flag "{path(i)} is marked as holding its data inline, but cann
 constraint hidden_inline "{path(i)} holds its data inline, but is not marked so":
     for S.inline_data, i in with_attributes, let n = inode(i), has_pointers(n), has_no_blocks(n), not has_root(n), not is_zero(n.map)
     => not defined(inline_rest(n))
-    mend "mark it" { n.is_inline = true; };
+    mend "mark it" likely "it has the attribute for inline data" { n.is_inline = true; };
 
 constraint extents_flag "{path(i)} has an extent tree, but it or the volume is not marked so":
     for i in unusual, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS => not has_root(n)
-    mend "mark both" { n.has_extents = true; S.extents = true; };
+    mend "mark both" likely "the root is sound" { n.has_extents = true; S.extents = true; };
 
 constraint false_extents "{path(i)} is marked as having an extent tree, but has none":
     for i in unusual, let n = inode(i), n.has_extents, not (has_map(n) and has_root(n)), not n.is_inline
-    => has_map(n) and EXTENTS and not has_only_pointers(n) or n.kind == Kind.Link and has_root(n)
-    mend "clear the flag" { n.has_extents = false; };
+    => has_map(n) and EXTENTS and (not has_only_pointers(n) or has_headless_root(n)) or n.kind == Kind.Link and has_root(n)
+    mend "clear the flag" likely "it reads well without" { n.has_extents = false; };
 
 constraint missing_policy "{path(i)} is marked as encrypted, but has no encryption policy":
     for i in unusual, let n = inode(i), n.is_encrypted => defined(policy(i, n))
@@ -226,12 +250,12 @@ constraint missing_policy "{path(i)} is marked as encrypted, but has no encrypti
 
 constraint casefold_flag "{path(i)} is marked as ignoring case, but cannot":
     for i in unusual, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Kind.Directory
-    mend "clear the flag" { n.is_casefolded = false; };
+    mend "clear the flag" likely "it has no effect here" { n.is_casefolded = false; };
 
 constraint index_flag "{path(i)} is marked as having a hash index, but cannot":
     for i in unusual, let n = inode(i), n.is_indexed => S.dir_index and n.kind == Kind.Directory and not n.is_inline
-    mend "turn the feature on" { need(BACKUP.dir_index); S.dir_index = true; }
-    mend "clear the flag" { n.is_indexed = false; };
+    mend "turn the feature on" likely "the backup has it" { need(BACKUP.dir_index); S.dir_index = true; }
+    mend "clear the flag" likely "no data depends on it" { n.is_indexed = false; };
 
 // Symbolic links
 
@@ -249,17 +273,17 @@ stage "links";
 
 constraint link_target "the link {path(i)} has a size of {n.size}, which is not the length of its target":
     for i in others, let n = inode(i), n.kind == Kind.Link => holds(n.size > 0 and link_length(n) == n.size)
-    mend "take the length of the target in the inode" {
+    mend "take the length of the target in the inode" likely "the target ends there" {
         need(n.is_inline or has_no_blocks(n) and not has_root(n));
         n.size = if n.is_inline { link_length(n) } else { target_length(n, n.map) };
         need(n.size > 0 and link_length(n) == n.size);
     }
-    mend "take the length of the target in its block" {
+    mend "take the length of the target in its block" likely "the target ends there" {
         need(not n.is_inline and is_usable(block_of(n, 0)));
         n.size = target_length(n, block(block_of(n, 0)));
         need(n.size >= 60);
     }
-    discard "clear the inode" { wipe(n); };
+    discard "clear the inode" { delete(i); };
 
 // Fields with only one right value
 

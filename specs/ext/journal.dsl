@@ -73,7 +73,7 @@ patch journal_map "the journal's inode does not lead to the journal":
     for JOURNAL != 0, not holds(is_log_head(address(J)) and LOG.kind == Kind.Regular and LOG.links > 0 and LOG.size >= 1024 * BLOCK),
         let is_tree = (u16le @ address(S.journal_map)) == NODE_MAGIC, let copy = Inode @ address(S.journal_map) - 0x28
     => not is_log_head((if is_tree { mapped_by_extents(copy, 0) } else { word(address(S.journal_map)) }) * BLOCK)
-    mend "restore it from the copy in the superblock" {
+    mend "restore it from the copy in the superblock" likely "that leads to a journal" {
         new_inode(JOURNAL, 0x8180);
         LOG.map = S.journal_map;
         LOG.has_extents = is_tree;
@@ -143,10 +143,11 @@ rule for HAS_LOG, (_, t, h) in log(), t < COMMITTED, h.kind == Logged.Revoke, le
     k in 0..(min(u32be @ address(h) + 12, BLOCK) - 16) / width, let at = address(h) + 16 + k * width
     => (if WIDE_TAGS { i64be @ at } else { u32be @ at }, t) in revoked;
 
+fn target_of(tag: Tag) = tag.block_low | (if WIDE_TAGS { tag.block_high << 32 } else { 0 });
+
 view copies() {
     for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
-        let target = tag.block_low | (if WIDE_TAGS { tag.block_high << 32 } else { 0 }),
-        not exists((target, later) in revoked, later >= t), let source = logged_at(position + 1 + k)
+        let target = target_of(tag), not exists((target, later) in revoked, later >= t), let source = logged_at(position + 1 + k)
     => (target, source, tag.is_escaped, target in blocks and defined(source) and (not LOG_SUMS or {
         let sum = crc32c(LOG_SEED, span(address(h) + 8, 4), span(source, BLOCK));
         if LONG_TAGS { sum == tag.long_sum } else { sum & 0xFFFF == tag.short_sum }
@@ -175,10 +176,10 @@ const WRITES_LOST = 0x4C4F5354;
 
 patch journal_copies "the journal holds damaged transactions":
     for HAS_LOG and S.needs_recovery => all((_, _, _, is_intact) in copies() => is_intact) and not is_cut_short()
-    mend "replay what is sound" { replay(); J.error = WRITES_LOST; seal_journal(); };
+    mend "replay what is sound" likely "those transactions were committed" { replay(); J.error = WRITES_LOST; seal_journal(); };
 
 pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not (HAS_LOG and S.needs_recovery)
-    mend "replay them" { replay(); };
+    mend "replay them" likely "they were committed" { replay(); };
 
 // What follows is about the volume after the replay.
 
@@ -187,6 +188,14 @@ pending external journal_error "the kernel has noted an error in the journal": f
 external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS => J.checksum = journal_checksum();
 external journal_number "the superblock names the wrong inode for the journal": S.journal_inode = JOURNAL;
 external journal_uuid "the superblock names an external journal that it does not have": S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
+// Copies stay in the log until it comes round again, and the latest of a block is a witness to it.
+relation old_copies(int, int, int);     // a block, a transaction counted from the next, and the copy's address
+rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0, JOURNAL_IS_SOUND, position in 0..RING, let h = Header @ log_at(J.first + position),
+    holds(h.magic == LOG_MAGIC and h.kind == Logged.Descriptor), (tag, k) in tags(address(h)), not tag.is_escaped,
+    let source = log_at(J.first + (position + 1 + k) % RING), holds(target_of(tag) in blocks), defined(source)
+    => (target_of(tag), (h.transaction - J.transaction) & U32, source) in old_copies;
+fn latest_copy(b) = { let latest = max((b, t, _) in old_copies => t); max((b, latest, source) in old_copies => source) };
 
 // Old transactions must not pass for new ones, so the whole log is erased.
 action format_journal() {

@@ -252,6 +252,10 @@ fn likely_depth(node: Node) = {
     if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) { node_in(b).depth + 1 } else { 0 }
 };
 
+// Without its header, a root reads as pointers. Those would lead to unowned blocks from the first on.
+fn has_headless_root(n: Inode) = is_zero(n.map) and not has_no_blocks(n) or holds(not pointer(n, 0) in strays and extent(root_node(n), 0).logical < size_in_blocks(n)
+    and (if likely_depth(root_node(n)) > 0 { branch(root_node(n), 0).block } else { extent(root_node(n), 0).start }) in strays);
+
 // Deleted extents may linger behind the live ones, but not in order, and so may those that moved to the next node.
 action rebuild_header(node: Node, room, depth, limit) {
     let likely = or_else(min(k in 0..room, not is_likely_entry(node, k, depth) or extent(node, k).logical >= limit
@@ -264,13 +268,16 @@ action rebuild_header(node: Node, room, depth, limit) {
 constraint extent_root "the root of the extent tree of {path(i)} is damaged":
     for i in unusual, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
     => has_root(n) and (top.depth == 0 or top.entries > 0 and (likely_depth(top) == top.depth or not is_inside(extent(top, 0)) and likely_depth(top) == 0))
-    mend "it has no blocks: make it empty" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
-    mend "rebuild its header from its entries" { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }
+    mend "make it empty" likely "it has no blocks" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
+    mend "rebuild its header from its entries" likely "they are in order, and inside the volume"
+        { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }
+    mend "map the unowned blocks that fit its size" likely "no other stretch fits as well"
+        { empty_map(n); add_extent(n, 0, run_for(i, 0, size_in_blocks(n)), size_in_blocks(n)); }
     discard "make it empty" { empty_map(n); };
 
 constraint leaf_root "the root of the extent tree of {path(i)} holds branches, but is marked as a leaf":
     for i in miscounted, let n = inode(i), has_tree(n), let top = root_node(n), top.depth == 0, top.entries > 0 => likely_depth(top) == 0
-    mend "give it the depth that its children show" { top.depth = likely_depth(top); };
+    mend "give it the depth that its children show" likely "they are sound nodes" { top.depth = likely_depth(top); };
 
 stage "wrong targets";
 
@@ -278,30 +285,37 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
     for i in miscounted, let n = inode(i), has_pointers(n), (slot, logical, _) in slots(i, n), word(slot) != 0,
         logical >= size_in_blocks(n), n.size > 0 or has_no_blocks(n), n.size < 1 << 48, not i in orphans
     => not is_doubtful(word(slot)) and is_marked(word(slot))
-    mend "clear it" { word(slot) = 0; };
+    mend "clear it" likely "it leads to no block of its own" { word(slot) = 0; };
 
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
         if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) },
         slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical)
     => not holds(b != word(slot) and (not is_data or suits(i, logical, b)))
-    mend "point to the unowned block that fits" { if is_data { point_from(i, n, slot, logical, b); } else { word(slot) = b; } };
+    mend "point to the unowned block that fits" likely "it is allocated, and lies where the others lead"
+        { if is_data { point_from(i, n, slot, logical, b); } else { word(slot) = b; } };
 
 fn stray_run(b) = or_else(min(x in b..min(b + LONGEST, BLOCKS), not x in strays => x), b + LONGEST) - b;
 fn is_stray_run(b, n) = b in strays and not b - 1 in strays and stray_run(b) == n;
 
-// A checksum that matches again is proof. Without one, the run must be the only one of its length.
-fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.logical, b)
-    and (b == x.start & U32 or is_stray_run(b, length(x))
-        and (follows_neighbour(i, x.logical, b, length(x)) or (i in stale_inodes or not cluster_of(x.start) in shared)
-            and count(other in stray_heads, is_stray_run(other, length(x))) == 1));
+relation astray(int, Extent);
+rule for few_strays(), i in live, (node, _) in nodes(i, inode(i)), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
+    x.coded_length != 0, not is_inside(x) or is_doubtful(x.start) or not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
+    not is_confirmed(i, address(x)) => (i, x) in astray;
+
+// Unless its neighbours place it, the run must be the only one of its length, and so must the extent.
+fn is_only_run(b, n) = is_stray_run(b, n) and count(other in stray_heads, is_stray_run(other, n)) == 1;
+fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.logical, b) and (b == x.start & U32
+    or is_stray_run(b, length(x)) and follows_neighbour(i, x.logical, b, length(x))
+    or is_only_run(b, length(x)) and not (is_inside(x) and is_blank(b)) and count((_, other) in astray, length(other) == length(x)) == 1);
 
 constraint wrong_extent "an extent of {path(i)} points away from its blocks":
-    for few_strays(), i in live, let n = inode(i), (node, _) in nodes(i, n), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
-        x.coded_length != 0, not is_inside(x) or is_doubtful(x.start) or not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
-        not is_confirmed(i, address(x)), let b = min(b in stray_heads, holds(b != x.start and is_right_start(i, x, b)) => b)
-    => not defined(b)
-    mend "point to the unowned blocks that fit" { x.start = b; };
+    for (i, x) in astray, let b = min(b in stray_heads, holds(b != x.start and is_right_start(i, x, b)) => b) => not defined(b)
+    mend "point to the unowned blocks that fit" likely "no other stretch fits as well" { x.start = b; };
+
+// For an extent of which nothing is left.
+fn run_for(i, logical, n) = min(few_strays(), b in stray_heads, is_stray_run(b, n), suits(i, logical, b), follows_neighbour(i, logical, b, n)
+    or is_only_run(b, n) and not exists(j in miscounted, j != i => holds(missing_blocks(j, inode(j)) == n)) => b);
 
 // The inode's block count and size are two more witnesses to an extent's length.
 fn missing_blocks(i, n: Inode) = (int(n.sectors) - counted_sectors(i, n)) / (BLOCK / 512);
@@ -314,7 +328,7 @@ constraint wrong_length "an extent of {path(i)} has the wrong length":
         right in 1..LONGEST + 1, right != length(x)
     => right - (if is_inside(x) { length(x) } else { 0 }) != missing_blocks(i, n)
         or right > length(x) and stray_run(x.start + length(x)) < right - length(x)
-    mend "give it the length that the size and the block count agree on" { x.coded_length = right; };
+    mend "make it {right} blocks long" likely "the size and the block count agree" { x.coded_length = right; };
 
 fn starts_stray_node(x: Extent) =
     exists(b in strays, is_node(node_in(b), NODE_CAPACITY) => span(address(extent(node_in(b), 0)), 12) == span(address(x), 12));
@@ -325,20 +339,29 @@ constraint hidden_extent "the extent tree of {path(i)} leaves out an extent that
         node.entries == 0 or x.logical > extent(node, node.entries - 1).logical
     => not if node.depth == 0 { is_inside(x) and stray_run(x.start) >= length(x) and not starts_stray_node(x) }
         else { branch(node, node.entries).block in strays and is_child(branch(node, node.entries).block, node) }
-    mend "count it again" { node.entries = node.entries + 1; };
+    mend "count it again" likely "its blocks are allocated, and unowned" { node.entries = node.entries + 1; };
 
 constraint wrong_branch "a branch of the extent tree of {path(i)} does not lead to a node":
     for i in deep, let n = inode(i), (node, limit) in nodes(i, n), node.depth > 0, k in 0..node.entries, let x = branch(node, k)
     => is_child(x.block, node) and node_in(x.block).entries > 0
-    mend "point to the unowned node that fits" {
+    mend "point to the unowned node that fits" likely "it starts where the branch does" {
         x.block = min(b in strays, is_child(b, node), node_in(b).entries > 0, extent(node_in(b), 0).logical == x.logical => b);
     }
-    mend "rebuild the node's header from its entries" {
+    mend "rebuild the node's header from its entries" likely "they start where the branch does" {
         need(x.block in strays and extent(node_in(x.block), 0).logical == x.logical);
         rebuild_header(node_in(x.block), NODE_CAPACITY, node.depth - 1, limit_of(node, k, limit));
         need(node_in(x.block).entries > 0);
     }
-    mend "remove the empty node" { need(is_child(x.block, node)); remove_entry(node, k); }
+    mend "remove the empty node" likely "it maps nothing" { need(is_child(x.block, node)); remove_entry(node, k); }
+    discard "keep the extents that follow the damage" {
+        let leaf = node_in(x.block);
+        let first = min(j in 0..NODE_CAPACITY, let y = extent(leaf, j), is_inside(y), y.start in strays, y.logical in x.logical..limit_of(node, k, limit) => j);
+        need(x.block in strays and node.depth == 1);
+        span(address(leaf) + 12, 12 * (NODE_CAPACITY - first)) = span(address(extent(leaf, first)), 12 * (NODE_CAPACITY - first));
+        leaf.entries = 0;
+        x.logical = extent(leaf, 0).logical;
+        rebuild_header(leaf, NODE_CAPACITY, 0, limit_of(node, k, limit));
+    }
     discard "remove the branch" { remove_entry(node, k); };
 
 // What follows is repaired after shared nodes and tables are parted, or a repair might write into another file.

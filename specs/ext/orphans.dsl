@@ -19,14 +19,15 @@ rule for S.orphan_present, b in orphan_blocks(), k in 0..POINTERS - 2, let i = w
 
 stage "orphans";
 
+// The block count is worked out afresh: the old one would call the freed blocks lost.
 pending constraint orphan "{path(i)} was being deleted or truncated": for i in orphans, let n = inode(i) => false
-    mend "finish that" {
-        if n.links == 0 { wipe(n); } else { n.deleted_at = 0; truncate(i, n, size_in_blocks(n)); }
+    mend "finish that" likely "the kernel would" {
+        if n.links == 0 { delete(i); } else { n.deleted_at = 0; n.sectors = 0; truncate(i, n, size_in_blocks(n)); }
         S.first_orphan = 0;
     };
 
 pending constraint orphans_listed "the orphan file is in use": not S.orphan_present
-    mend "empty it" {
+    mend "empty it" likely "its orphans are released" {
         for b in orphan_blocks() { fill(span(b * BLOCK, BLOCK - 8), 0); }
         S.orphan_present = false;
     };
@@ -39,7 +40,7 @@ constraint orphan_file "the orphan file is damaged": for S.orphan_file
     => ORPHAN_FILE in live and ORPHAN_LIST.kind == Kind.Regular and JOURNAL != 0
         and all(k in 0..ORPHAN_BLOCKS => defined(block_of(ORPHAN_LIST, k))) and ORPHAN_BLOCKS > 0
     mend "keep orphans in a list from now on" {
-        if ORPHAN_FILE in live and not ORPHAN_FILE in named { wipe(ORPHAN_LIST); }
+        if (ORPHAN_FILE in live or is_erased(S.orphan_inode)) and not S.orphan_inode in named { delete(S.orphan_inode); }
         S.orphan_file = false;
         S.orphan_inode = 0;
     };
@@ -47,7 +48,7 @@ constraint orphan_file "the orphan file is damaged": for S.orphan_file
 constraint orphan_block "block {k} of the orphan file is damaged":
     for not S.orphan_present, k in 0..ORPHAN_BLOCKS, let b = block_of(ORPHAN_LIST, k), defined(b)
     => is_orphan_block(b) and is_zero(span(b * BLOCK, BLOCK - 8))
-    mend "empty it" { fill(block(b), 0); word((b + 1) * BLOCK - 8) = ORPHAN_MAGIC; };
+    mend "empty it" likely "it is not in use" { fill(block(b), 0); word((b + 1) * BLOCK - 8) = ORPHAN_MAGIC; };
 
 external orphan_checksum "a block of the orphan file has the wrong checksum": for b in orphan_blocks()
     => word((b + 1) * BLOCK - 4) = if CHECKSUMS { crc32c(inode_seed(ORPHAN_FILE, ORPHAN_LIST), le64(b), span(b * BLOCK, BLOCK - 8)) } else { 0 };

@@ -50,7 +50,7 @@ fn charged_inodes(i) = 1 + if S.ea_inode { count((first, _, end) in lists(inode(
 fn charged_bytes(n: Inode) = int(n.sectors) * (if HUGE_FILES and n.counts_blocks { BLOCK } else { 512 });
 
 action drop_quota(owner) {
-    wipe(inode(quota_file(owner)));
+    delete(quota_file(owner));
     if owner == Owner.User { S.user_quota = 0; } else if owner == Owner.Group { S.group_quota = 0; } else { S.project_quota = 0; }
     S.quota = S.user_quota | S.group_quota | S.project_quota != 0;
 }
@@ -88,7 +88,7 @@ stage "quota files";
 constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": for owner in owners()
     => has_quota_header(owner) and all((owner, k, _) in quota_tree => is_quota_block(owner, k))
         and all((owner, id, u) in usages => holds(address(u) - quota_at(owner, word(quota_slot(owner, id, 3))) in 0..1024))
-    mend "rewrite its header" {
+    mend "rewrite its header" likely "the rest of it is sound" {
         let header = quota_header(owner);
         need(quota_file(owner) in live and not has_quota_header(owner) and (header.magic == quota_magic(owner) or header.version == 1));
         header.magic = quota_magic(owner);
@@ -107,7 +107,7 @@ stage "quota records";
 
 constraint quota_record "the quota file in inode {quota_file(owner)} has no record for id {id}":
     for (owner, id, _) in charges, not exists((owner, id, _) in usages), has_quota_header(owner) => false
-    mend "add one" {
+    mend "add one" likely "usage is recomputed" {
         for level in 0..3 { if word(quota_slot(owner, id, level)) == 0 { add_quota_block(owner, quota_slot(owner, id, level)); } }
         let slot = quota_slot(owner, id, 3);
         if not (word(slot) != 0 and (Usage @ quota_at(owner, word(slot)) + 16).id == id and (Usage @ quota_at(owner, word(slot)) + 16).inodes > 0) {

@@ -35,7 +35,7 @@ fn has_resize_table() = is_usable(RESIZE_TABLE)
 stage "reserved inodes";
 
 constraint bad_block_inode "the list of bad blocks is damaged": for has_table(0) => is_bad_block_list(inode(BAD_BLOCKS))
-    mend "clear the fields that it has no use for" {
+    mend "clear the fields that it has no use for" likely "its pointers are sound" {
         let n = inode(BAD_BLOCKS);
         need(has_only_pointers(n) and n.sectors > 0);
         n.mode = 0; n.user = 0; n.group = 0; n.links = 0; n.flags = 0; n.attributes_low = 0;
@@ -45,15 +45,15 @@ constraint bad_block_inode "the list of bad blocks is damaged": for has_table(0)
 constraint reserved_inode "inode {i} is reserved and unused, but not empty":
     for i in 3..FIRST_INODE, not i in live, not (i == RESIZE and S.resize_inode), has_table(group_of(i)), let n = inode(i)
     => n.mode | n.links | n.sectors_low | n.sectors_high | n.flags | n.attributes_low | n.size_low | n.size_high == 0 and is_zero(n.map)
-    mend "make it a regular file" { need(is_role(i) and n.links > 0 and n.size > 0); n.kind = Kind.Regular; }
-    mend "clear it" { wipe(n); };
+    mend "make it a regular file" likely "the superblock names it" { need(is_role(i) and n.links > 0 and n.size > 0); n.kind = Kind.Regular; }
+    mend "clear it" likely "nothing uses it" { wipe(n); };
 
 constraint resize_inode "the resize inode is damaged": for S.resize_inode, has_table(0)
     => RESIZER.kind == Kind.Regular and RESIZER.links > 0 and RESIZER.flags & ~0xFF == 0 and RESIZER.attributes_low == 0
         and RESIZER.sectors == resize_sectors() and RESIZER.size in RESIZE_SIZE - POINTERS * POINTERS * BLOCK..largest_size(RESIZER)
         and (SPARES == 0 or RESIZER.size >= RESIZE_SIZE)
         and is_zero(RESIZER.map[0..52]) and pointer(RESIZER, 14) == 0 and has_resize_table()
-    mend "rebuild it" {
+    mend "rebuild it" likely "it follows from the geometry" {
         let table = if is_usable(RESIZE_TABLE) and not cluster_of(RESIZE_TABLE) in shared { RESIZE_TABLE } else { 0 };
         new_inode(RESIZE, 0x8180);
         fill(RESIZER.map, 0);
@@ -69,7 +69,7 @@ constraint resize_backups "spare descriptor block {spare_block(k)} does not list
     for k in 0..SPARES, let at = spare_block(k) * BLOCK
     => all((place, offset) in backup_order => word(at + 4 * place) == (spare_block(k) + offset) & U32)
         and is_zero(span(at + 4 * backups_listed(), BLOCK - 4 * backups_listed()))
-    mend "rewrite it" {
+    mend "rewrite it" likely "it follows from the geometry" {
         fill(span(at, BLOCK), 0);
         for (place, offset) in backup_order { word(at + 4 * place) = (spare_block(k) + offset) & U32; }
     };

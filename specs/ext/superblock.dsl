@@ -202,7 +202,7 @@ require "this is an external journal, not a file system": not (holds(S.magic == 
 
 patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
     mend "undo the damage that its checksum shows" { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }
-    mend "restore it from a backup, and keep its state" {
+    mend "restore it from a backup, and keep its state" likely "the backup is sound" {
         need(S.uuid == BACKUP.uuid);
         // The kernel changes these in the primary alone.
         let recovers = S.needs_recovery;
@@ -218,13 +218,13 @@ patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
         S.orphan_present = has_orphans and S.orphan_file;
         seal_superblock();
     }
-    mend "restore it from a backup" {
+    mend "restore it from a backup" likely "the backup is sound" {
         S.whole = BACKUP.whole;
         S.needs_recovery = S.has_journal;
         S.group = 0;
         seal_superblock();
     }
-    mend "work out its wrong fields from the others" {
+    mend "work out its wrong fields from the others" likely "they then lead to the root directory" {
         S.magic = MAGIC;
         if not S.bigalloc {
             S.log_cluster = S.log_block;
@@ -259,7 +259,7 @@ stage "superblock";
 
 constraint revision "the superblock has features, but is of the first revision":
     S.revision > 0 or S.compatible | S.incompatible | S.read_only == 0
-    mend "raise the revision" { S.revision = 1; S.first_inode = 11; S.inode_size = 128; };
+    mend "raise the revision" likely "only later ones have features" { S.revision = 1; S.first_inode = 11; S.inode_size = 128; };
 
 constraint feature_mix "the superblock has features that do not go together":
     not (CHECKSUMS and S.uninit_bg or S.csum_seed and not CHECKSUMS or (WIDE or BIGALLOC) and not S.extents
@@ -274,7 +274,7 @@ constraint feature_mix "the superblock has features that do not go together":
 
 constraint spare_descriptors "blocks are set aside for resizing, but there is no resize inode":
     S.resize_inode or S.spare_descriptors == 0
-    mend "take the resize inode back into use" { need(BACKUP.resize_inode and not S.meta_bg); S.resize_inode = true; }
+    mend "take the resize inode back into use" likely "the backup has it" { need(BACKUP.resize_inode and not S.meta_bg); S.resize_inode = true; }
     mend "free them" { S.spare_descriptors = 0; };
 
 constraint kept_blocks "more than half of the volume is kept for the administrator": holds(kept_in(S) in 0..BLOCKS / 2 + 1)

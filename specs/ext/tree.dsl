@@ -42,35 +42,10 @@ action new_directory(d) {
 }
 
 constraint root "the root directory is missing": for has_table(0) => ROOT in directories
-    mend "count its links" { need(inode(ROOT).kind == Kind.Directory and not is_junk(inode(ROOT))); inode(ROOT).links = 2; }
+    mend "count its links" likely "its inode is otherwise sound"
+        { need(inode(ROOT).kind == Kind.Directory and not is_junk(inode(ROOT))); inode(ROOT).links = 2; }
     mend "make a new one" { need(not ROOT in live); new_directory(ROOT); inode(ROOT).mode = 0x41ED; }
     discard "make a new one in place of the file there" { new_directory(ROOT); inode(ROOT).mode = 0x41ED; };
-
-stage "targets";
-
-fn is_confirmed_entry(d, e: Entry) = CHECKSUMS and { let at = address(e) & ~(BLOCK - 1); stored_leaf_sum(at) == leaf_checksum(d, at) };
-fn agrees(d, e: Entry, i) = (e.kind == 0 or e.kind == entry_kind(i)) and (not i in directories or holds(word(parent_slot(i)) == d));
-fn is_surplus(i) = not i in files or i == ROOT or i in named_again and (i in directories or inode(i).links < count((i, _) in hard_links));
-
-// An inode that the bitmap calls allocated is the entry's own, whatever has become of it.
-constraint wrong_target "{entry_path(d, e)} points away from its inode":
-    for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length), e.name_length > 0,
-        not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode), not is_confirmed_entry(d, e),
-        i in unnamed, agrees(d, e, i)
-    => not (if CHECKSUMS and length == BLOCK - TAIL {
-            stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i), span(address(e) + 4, at + length - address(e) - 4))
-        } else {
-            (e.inode == 0 or not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files) and size(unnamed) == 1
-                and (not e.inode in files or holds(word(record_end(e)) == i + 1) or count((e.inode, other) in hard_links) == 0)
-                and (e.inode != 0 or address(e) != at)
-        })
-    mend "point to the inode that has no name" { e.inode = i; };
-
-stage "dangling entries";
-
-constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
-    for (d, e) in entries(), not is_plain_entry(e) => e.inode in files
-    discard "remove the entry" { unlink(e); };
 
 // Of several entries for one directory, that in the parent which it names itself is kept.
 fn is_kept(parent, d, e: Entry) = d != ROOT and d != parent and (not d in named_again or e == or_else_entry(
@@ -80,12 +55,12 @@ fn or_else_entry(a: Entry, b: Entry) = if defined(a) { a } else { b };
 
 constraint directory_link "{entry_path(parent, e)} is a second name for a directory":
     for (parent, d, e) in subdirectories, e.inode == d => is_kept(parent, d, e)
-    mend "remove the entry" { unlink(e); };
+    mend "remove the entry" likely "the directory keeps its other name" { unlink(e); };
 
 constraint encryption_policy "{entry_path(d, e)} is not encrypted as its directory is":
     for d in encrypted, e in entries_of(d), e.inode in files, not is_device(inode(e.inode))
     => inode(e.inode).is_encrypted and holds(policy(e.inode, inode(e.inode)) == policy(d, inode(d)))
-    mend "move it to lost+found" { unlink(e); };
+    rescue "move it to lost+found" guess "either may be wrong" { unlink(e); };
 
 stage "duplicates";
 
@@ -98,22 +73,24 @@ action rename(d, e: Entry) {
 }
 
 unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d, e) in entries() => (d, name(e))
-    mend "remove it, since both lead to one inode" {
+    mend "remove it" likely "both lead to one inode" {
         need(exists(other in entries_of(d), other != e, other.inode == e.inode, name(other) == name(e)));
         unlink(e);
     }
-    mend "add its inode's number to the name" { rename(d, e); }
-    mend "move it to lost+found" { unlink(e); };
+    rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
+    rescue "move it to lost+found" likely "its record has no room for another name" { unlink(e); };
+
+stage "cases";
 
 unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
     for d in casefolded, e in entries_of(d) => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
-    mend "add its inode's number to the name" { rename(d, e); }
-    mend "move it to lost+found" { unlink(e); };
+    rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
+    rescue "move it to lost+found" likely "its record has no room for another name" { unlink(e); };
 
 stage "hashes";
 
 constraint misfiled_name "the index of {path(d)} does not lead to all of its names": for d in misfiled => false
-    mend "drop the index" { inode(d).is_indexed = false; };
+    mend "drop the index" guess "a name may have changed" { inode(d).is_indexed = false; };
 
 stage "loops";
 
@@ -121,7 +98,7 @@ stage "loops";
 fn leads_circle(d) = parent_of(d) > d and fold(p = parent_of(d), _ in 0..size(directories) - size(rooted) => if p <= d { p } else { parent_of(p) }) == d;
 
 constraint directory_loop "{path(d)} is its own ancestor": for d in directories, not d in rooted, d in named => not holds(leads_circle(d))
-    mend "move it to lost+found" { for (_, d, e) in subdirectories { unlink(e); } };
+    rescue "move it to lost+found" likely "no path leads to it" { for (_, d, e) in subdirectories { unlink(e); } };
 
 // lost+found
 
@@ -133,12 +110,11 @@ fn found() = min(e in found_entries, can_hold_orphans(e.inode) => e.inode);
 stage "lost+found";
 
 constraint unfit_lost_found "/lost+found is not a plain directory": for e in found_entries => can_hold_orphans(e.inode)
-    mend "rename it" { name(e) = "lost_found"; };
+    rescue "rename it" likely "the name is needed" { name(e) = "lost_found"; };
 
 note constraint lost_found "/lost+found is missing": not ROOT in directories or size(found_entries) > 0
-    mend "make it" {
+    mend "make it" likely "every volume has one" {
         let d = take free_inodes;
-        if is_past_mark(d) { move_mark(group_of(d), (d - 1) % GROUP_INODES + 1); }
         new_directory(d);
         add_entry(ROOT, d, 2, "lost+found");
     };
@@ -147,12 +123,11 @@ note constraint lost_found "/lost+found is missing": not ROOT in directories or 
 const FOUND_ROOM = 20;
 pool found_records "room in lost+found": Entry grow {
     let d = found();
-    let old = host_in(d, FOUND_ROOM);
-    if not defined(old) { add_directory_block(d, size_in_blocks(inode(d))); }
-    let host = if defined(old) { old } else { last_host(d) };
+    make_room(d, FOUND_ROOM);
+    let host = room_in(d, FOUND_ROOM);
     let first = spare_start(d, host);
     let end = record_end(host);
-    if first != address(host) { end_record(host, first); }
+    split_record(host, first);
     for k in 0..(end - first) / FOUND_ROOM, let at = first + k * FOUND_ROOM {
         empty_record(at, if at + 2 * FOUND_ROOM > end { end } else { at + FOUND_ROOM });
         give Entry @ at;
@@ -175,7 +150,7 @@ fn heir() = if count(d in miscounted, lacks_blocks(d), d != found()) == 1 { min(
 
 constraint lost_names "block {b} holds the names of files that have none":
     for size(unnamed) > 0, defined(found()), b in strays => not holds_lost_names(b)
-    mend "add it to {path(heir())}" {
+    rescue "add it to {path(heir())}" guess "the block does not name its directory" {
         let n = inode(heir());
         map_block(n, size_in_blocks(n), b);
         n.is_indexed = false;
@@ -185,16 +160,14 @@ stage "unnamed files";
 
 label kind_name(i) = if i in directories { "directory" } else { "file" };
 constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false
-    mend "keep it in lost+found" { let e = take found_records; adopt(e, i); }
-    mend "keep it in the root directory, since lost+found has no room" {
+    rescue "keep it in lost+found" likely "no name is left of it" { let e = take found_records; adopt(e, i); }
+    rescue "keep it in the root directory" likely "lost+found has no room" {
         let host = host_in(ROOT, room_for(1 + digits(i)));
         let e = Entry @ spare_start(ROOT, host);
-        let end = record_end(host);
-        if e != host { end_record(host, address(e)); }
-        empty_record(address(e), end);
+        split_record(host, address(e));
         adopt(e, i);
     }
-    discard "clear the inode" { need(ROOT in directories); wipe(inode(i)); };
+    discard "clear the inode" { need(ROOT in directories); delete(i); };
 
 // A directory, the place of its parent's number, and that number.
 relation dot_dots(int, int, int);

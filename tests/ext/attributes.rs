@@ -98,7 +98,17 @@ fn a_lost_value_inode_costs_only_its_attribute() {
     each(VALUE_INODES, |volume| {
         let inode = add_value_inode(volume);
         volume.edit(&format!("clri <{inode}>"));
-        assert!(volume.fix_at_a_loss("/alpha") == volume.files);
+        let rest = volume.others_intact(volume.fix_at_a_loss("/alpha"), &[]);
+        assert_eq!(rest.len(), 1, "the value is not in lost+found");
+    });
+}
+
+#[test]
+fn a_wrong_pointer_finds_its_block_of_attributes_again() {
+    each(BOTH, |volume| {
+        volume.prepare(&format!("ea_set alpha user.long {}", "v".repeat(300)));
+        volume.edit("sif alpha file_acl 99999");
+        volume.assert_fix_restores();
     });
 }
 

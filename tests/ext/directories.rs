@@ -54,7 +54,7 @@ fn a_slash_or_a_zero_in_a_name_is_replaced() {
     each_case(&[EXT2], b"/\0", |volume, byte| {
         volume.write(volume.entry_at("docs", "note") + NAME + 1, &[*byte]);
         let rest = volume.others_intact(volume.fix(), &["docs/note"]);
-        assert_eq!(holder(&rest, &volume.files["docs/note"]), "docs/n_te");
+        assert_eq!(holder(&rest, &volume.files["docs/note"]), "docs/n.te");
     });
 }
 

@@ -1,8 +1,7 @@
 //! The fields of inodes, and inodes that are gone.
 
-use crate::files::{assert_same, holder};
-use crate::raw::{BLOCK, MAP};
-use crate::tree::crowded_path;
+use crate::files::assert_same;
+use crate::raw::MAP;
 use crate::volume::{BOTH, EXT2, EXT4, Volume, each, each_case, each_edit};
 
 const INLINE: &[&str] = &["ext4 -N 256 -O inline_data"];
@@ -60,6 +59,14 @@ fn a_wrong_mode_is_restored_from_the_entry_and_the_contents() {
 }
 
 #[test]
+fn a_directory_whose_mode_says_regular_file_keeps_every_path() {
+    each_case(BOTH, &["docs", "docs/deep", "many", "vacant"], |volume, path| {
+        volume.write(volume.inode_at(path), &0o100755_u16.to_le_bytes());
+        volume.assert_fix_keeps_all();
+    });
+}
+
+#[test]
 fn a_wrong_flag_is_put_right() {
     let (encrypted, indexed, imagic, extents, inline, casefolded) = (11, 12, 13, 19, 28, 30);
     let on_file = [encrypted, indexed, imagic, extents, inline, casefolded].map(|flag| ("beta", flag));
@@ -73,11 +80,11 @@ fn a_wrong_flag_is_put_right() {
 
 #[test]
 fn an_impossible_size_comes_to_cover_the_data() {
-    each_edit(BOTH, &["sif beta size 0", "sif beta size 1500", "sif beta size 0x7000000000001388"], |volume| {
-        let rest = volume.others_intact(volume.fix(), &["beta"]);
-        assert_eq!(holder(&rest, &volume.files["beta"]), "beta");
-        assert!(rest["beta"].len() <= 5 * BLOCK as usize);
-    });
+    each_edit(
+        BOTH,
+        &["sif beta size 0", "sif beta size 1500", "sif beta size 0x7000000000001388"],
+        Volume::assert_fix_keeps_all,
+    );
 }
 
 #[test]
@@ -87,26 +94,6 @@ fn a_large_file_turns_its_feature_on() {
     assert!(volume.expect(4, &["check"]).contains("large_file"));
     volume.expect(1, &["fix"]);
     volume.assert_clean();
-}
-
-#[test]
-fn a_file_whose_inode_is_gone_loses_its_name() {
-    each_case(BOTH, &[Volume::zero, Volume::scramble], |volume, damage| {
-        damage(volume, volume.inode_at("beta"), 256);
-        assert_eq!(volume.others_intact(volume.fix_at_a_loss("/beta"), &["beta"]).len(), 0);
-    });
-}
-
-#[test]
-fn a_lost_block_of_inodes_costs_only_their_files() {
-    each_case(BOTH, &[Volume::zero, Volume::scramble], |volume, damage| {
-        let paths = Vec::from_iter((10..18).map(crowded_path));
-        let block = volume.inode_at(&paths[4]) / BLOCK;
-        let victims = paths.iter().filter(|path| volume.inode_at(path) / BLOCK == block);
-        let victims = Vec::from_iter(victims.map(String::as_str));
-        damage(volume, block * BLOCK, BLOCK);
-        assert_eq!(volume.others_intact(volume.fix_at_a_loss(victims[0]), &victims).len(), 0);
-    });
 }
 
 #[test]

@@ -20,5 +20,6 @@ mod orphans;
 mod protected;
 mod raw;
 mod rescue;
+mod salvage;
 mod tree;
 mod volume;

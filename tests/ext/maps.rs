@@ -1,12 +1,12 @@
 //! Pointers and extent trees that lead astray.
 
-use crate::files::{Files, assert_same};
+use crate::files::{Files, assert_same, contents};
 use crate::raw::{BLOCK, DESCRIPTORS, MAP};
 use crate::volume::{BOTH, EXT2, EXT4, EXTENTS, UNSUMMED, Volume, each, each_case, each_edit};
 
-/// Asserts that the blocks of `path` in `lost` read as zeros, and that all else is as it was.
+/// Asserts that the blocks of `path` in `lost` read as zeros, and that all else is as it was. Gives what is in lost+found.
 #[track_caller]
-fn assert_hole(volume: &Volume, found: &Files, path: &str, lost: std::ops::Range<usize>) {
+fn assert_hole(volume: &Volume, mut found: Files, path: &str, lost: std::ops::Range<usize>) -> Vec<Vec<u8>> {
     let mut expected = volume.files.clone();
     expected
         .get_mut(path)
@@ -15,7 +15,9 @@ fn assert_hole(volume: &Volume, found: &Files, path: &str, lost: std::ops::Range
         .take(lost.end)
         .skip(lost.start)
         .for_each(|block| block.fill(0));
-    assert_same(found, &expected);
+    let rescued = found.extract_if(.., |path, _| path.starts_with("lost+found/#")).map(|(_, data)| data).collect();
+    assert_same(&found, &expected);
+    rescued
 }
 
 #[test]
@@ -48,7 +50,7 @@ fn a_wild_pointer_without_a_trace_of_its_block_leaves_a_hole() {
     each(&[EXT2], |volume| {
         let block = volume.block("beta", 2);
         volume.edit(&format!("sif beta block[2] 99999; freeb {block}; zap_block {block}"));
-        assert_hole(volume, &volume.fix_at_a_loss("/beta"), "beta", 2..3);
+        assert!(assert_hole(volume, volume.fix_at_a_loss("/beta"), "beta", 2..3).is_empty());
     });
 }
 
@@ -96,6 +98,14 @@ fn a_wrong_branch_finds_its_node_again() {
 }
 
 #[test]
+fn a_leaf_whose_magic_number_is_overwritten_keeps_its_file_whole() {
+    each_case(EXTENTS, &[[0, 0], [0xFF, 0xFF], [0x5A, 0xC3]], |volume, magic| {
+        volume.write(volume.first_node("sparse"), magic);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
 fn a_damaged_leaf_is_rebuilt() {
     // The magic number and count, the capacity and depth, and the second extent's length and start.
     let words = [(0, 0), (1, 0x3_0001), (7, 50), (8, 99_999)];
@@ -106,10 +116,11 @@ fn a_damaged_leaf_is_rebuilt() {
 }
 
 #[test]
-fn an_extent_that_has_lost_its_place_between_holes_is_the_only_loss() {
+fn an_extent_that_has_lost_its_place_between_holes_goes_to_lost_and_found() {
     each_case(&[UNSUMMED], &[0, 9000], |volume, logical| {
         volume.set_word(volume.first_node("sparse") + 24, *logical);
-        assert_hole(volume, &volume.fix_at_a_loss("/sparse"), "sparse", 2..3);
+        let rescued = assert_hole(volume, volume.fix_at_a_loss("/sparse"), "sparse", 2..3);
+        assert_eq!(rescued, [contents("island 1", 1000)]);
     });
 }
 
@@ -118,7 +129,8 @@ fn a_lost_leaf_leaves_a_hole() {
     each_case(&[EXT4], &[Volume::zero, Volume::scramble], |volume, damage| {
         let second_leaf = volume.word(volume.inode_at("sparse") + MAP + 24) as usize;
         damage(volume, volume.first_node("sparse"), BLOCK);
-        assert_hole(volume, &volume.fix_at_a_loss("/sparse"), "sparse", 0..second_leaf);
+        let rescued = assert_hole(volume, volume.fix_at_a_loss("/sparse"), "sparse", 0..second_leaf);
+        assert!(rescued[0].starts_with(&contents("island 0", 1000)));
     });
 }
 
@@ -130,7 +142,7 @@ fn a_tree_that_leads_to_itself_ends() {
         volume.set_word(node + 4, 0x1_0054);
         volume.set_word(node + 16, node / BLOCK);
         volume.set_word(node + 20, 0);
-        assert_eq!(volume.others_intact(volume.fix_with_consent(), &["sparse"]).len(), 1);
+        assert!(volume.others_intact(volume.fix_with_consent(), &["sparse"]).contains_key("sparse"));
     });
 }
 
