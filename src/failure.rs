@@ -122,7 +122,7 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
         }
         StoreError::Journal { .. } => ("journal", None),
         StoreError::DeviceResize => ("write", Some("`repair fix --output COPY` repairs a copy.")),
-        StoreError::Exists(_) | StoreError::Copy { .. } => ("write", None),
+        StoreError::Exists(_) | StoreError::Flush(_) | StoreError::Copy { .. } => ("write", None),
         _ => ("other", None),
     }
 }

@@ -1,8 +1,8 @@
 //! The one seam through which anything is written, so that a test can fail or lose any step.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -86,13 +86,17 @@ impl dyn Disk {
     /// Makes a folder and any missing ones above it, durably.
     pub(crate) fn ensure_folder(&self, path: &Path) -> io::Result<()> {
         if path.is_dir() {
-            return Ok(());
+            // A run that was killed may have just made it, though not in a place that allows no sync.
+            return self.sync_name(path).or_else(|error| match error.kind() {
+                ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::ReadOnlyFilesystem => Ok(()),
+                _ => Err(error),
+            });
         }
         if folder_of(path) != path {
             self.ensure_folder(folder_of(path))?;
         }
         match self.create_folder(path) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
             _ => self.sync_name(path),
         }
     }
@@ -107,9 +111,15 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Starts a file under the name `temporary`.
+    /// Starts a file under the name `temporary`, in place of any draft that a crash has left there.
     pub fn new(disk: &'a (dyn Disk + 'static), temporary: PathBuf, mode: u32) -> io::Result<Self> {
-        Ok(Self { file: disk.create(&temporary, mode)?, disk, temporary: Some(temporary) })
+        if temporary.symlink_metadata().is_ok() {
+            let left = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(&temporary);
+            let _held = left.ok().map(|left| hold(left, &temporary)).transpose()?;
+            disk.remove(&temporary)?;
+        }
+        let file = hold(disk.create(&temporary, mode)?, &temporary)?;
+        Ok(Self { file, disk, temporary: Some(temporary) })
     }
 
     /// Gives the file its name, which must be free and in the same folder.
@@ -131,6 +141,16 @@ impl Drop for Draft<'_> {
             // The failure that led here is the one to report.
             let _ = self.disk.remove(name);
         }
+    }
+}
+
+/// Locks a draft. Only its holder may remove or rename it, so one that is unlocked was left by a crash.
+fn hold(draft: File, path: &Path) -> io::Result<File> {
+    let is_free = !matches!(draft.try_lock(), Err(TryLockError::WouldBlock));
+    if is_free && path.symlink_metadata()?.ino() == draft.metadata()?.ino() {
+        Ok(draft)
+    } else {
+        Err(io::Error::other("another run is writing it"))
     }
 }
 

@@ -52,6 +52,9 @@ pub enum Error {
         /// Why it failed there.
         cause: io::Error,
     },
+    /// What others wrote to the image before the fix could not be made durable.
+    #[error("cannot flush it to its disk, so nothing was changed: {0}")]
+    Flush(io::Error),
     /// A device's journal goes in the state folder, and there is none.
     #[error("there is no state folder for the undo journal, so nothing was changed")]
     NoStateFolder,

@@ -1,8 +1,11 @@
-//! Interrupted fixes, journals, locks and broken output streams.
+//! Interrupted fixes, full disks, files cut short, journals, locks and broken output streams.
 
 use std::fs::File;
 
+use repair_api::{Access, Image, Options, Settings, Spec};
+
 use crate::sandbox::{BROKEN, Sandbox};
+use crate::session::Session;
 
 /// An image whose fix writes near its start and a mebibyte in. A limit on file size fails the second write.
 pub fn interrupt(options: &str) -> Sandbox {
@@ -50,6 +53,84 @@ fn without_a_journal_nothing_is_written() {
                    File too large (os error 27)\nChoose a place for it with --undo-file.\n";
     sandbox.expect("ulimit -f 4; repair fix -y broken.img filesystem.dsl >/dev/null", 8, message);
     assert_eq!(sandbox.read("broken.img"), BROKEN);
+}
+
+/// The exit codes of `lines`, run in turn on a disk of 64 pages that only they can see. It holds the sparse `image`,
+/// whose fix fills 40 pages, and `ballast` of so many more. `None` if the system allows no such mount.
+fn on_a_small_disk(ballast: usize, lines: &[&str]) -> Option<(Vec<i32>, String)> {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "marks.dsl",
+        "struct Page { mark: u8, rest: bytes[4095] } struct All { page: Page[40] } root A: All @ 0;
+        external for page in A.page => page.mark = 1;",
+    );
+    let mount = "unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=256k none small";
+    if sandbox.run(&format!("mkdir small && [ $(getconf PAGESIZE) = 4096 ] && {mount}'")).0 != 0 {
+        eprintln!("skipped: cannot mount a small disk");
+        return None;
+    }
+    sandbox.write("original", vec![0; 1 << 20]);
+    let prepare = format!("cd small; truncate -s 1M image; head -c {} /dev/zero >ballast", ballast * 4096);
+    let steps = String::from_iter(lines.iter().map(|line| format!("; {line} >/dev/null; echo $? >>../codes")));
+    let (_, errors) = sandbox.run(&format!("{mount}; {prepare}{steps}'"));
+    let codes = String::from_utf8(sandbox.read("codes")).unwrap();
+    Some((codes.lines().map(|code| code.parse().unwrap()).collect(), errors))
+}
+
+const CHECK: &str = "repair check image ../marks.dsl";
+const FIX: &str = "repair fix image ../marks.dsl";
+const UNDO: &str = "repair undo image";
+const IS_ORIGINAL: &str = "cmp image ../original";
+
+#[test]
+fn a_sparse_image_that_fills_its_disk_can_be_undone_or_finished() {
+    let Some((codes, errors)) = on_a_small_disk(30, &[FIX, CHECK, FIX, UNDO, IS_ORIGINAL, CHECK]) else { return };
+    assert_eq!(codes, [8, 8, 8, 0, 0, 4], "{errors}");
+    assert!(errors.starts_with("repair: image: writing stopped part of the way: No space left on device"), "{errors}");
+    let (codes, errors) = on_a_small_disk(30, &[FIX, "rm ballast", FIX, CHECK, UNDO, IS_ORIGINAL]).unwrap();
+    assert_eq!(codes, [8, 0, 1, 0, 0, 0], "{errors}");
+}
+
+#[test]
+fn a_journal_or_a_copy_that_fills_its_disk_leaves_nothing_behind() {
+    let (named, copy) = (format!("{FIX} --undo-file mine"), format!("{FIX} -o copy"));
+    let lines = [CHECK, &named, &copy, IS_ORIGINAL, "[ $(ls -A | wc -l) = 2 ]"];
+    let Some((codes, errors)) = on_a_small_disk(60, &lines) else { return };
+    assert_eq!(codes, [4, 8, 8, 0, 0], "{errors}");
+    assert_eq!(errors.matches("No space left on device").count(), 2, "{errors}");
+}
+
+#[test]
+fn a_file_cut_short_under_the_map_gets_no_verdict() {
+    let sandbox = Sandbox::new();
+    let spec =
+        Spec::compile("zeros.dsl", "root A: u8[0x100000] @ 0; external for at in 0..0x100000 => A[at] = 0;").unwrap();
+    // What is cut off would read as zeros, and hide the damage.
+    for (len, parallel) in [(0, false), (5000, true), (0xF_FFFF, false)] {
+        sandbox.write("image", [&[0; 0xF_FFFF][..], &[1]].concat());
+        let settings = Settings { state_folder: None, ..Settings::default() };
+        let mut image = Image::open_with(sandbox.path("image"), Access::Write, settings).unwrap();
+        let options = Options { parallel, ..Options::default() };
+        assert!(!image.check(&spec, &options).unwrap().is_clean());
+        sandbox.must(&format!("truncate -s {len} image"));
+        for error in [image.check(&spec, &options).err(), image.plan(&spec, &options).err()] {
+            assert!(error.unwrap().to_string().ends_with("it was cut short while being read"));
+        }
+    }
+}
+
+#[test]
+fn a_file_cut_short_at_the_question_is_not_written() {
+    for options in ["", "-o copy"] {
+        let sandbox = Sandbox::new();
+        let mut session = Session::start(&sandbox, &format!("repair fix broken.img filesystem.dsl {options}"));
+        session.wait_for("[y/N] ");
+        sandbox.write("broken.img", "");
+        sandbox.unchanged_by(|| {
+            session.press("y\n");
+            assert_eq!(session.end("it was cut short while being read"), Some(8));
+        });
+    }
 }
 
 #[test]

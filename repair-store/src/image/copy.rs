@@ -20,7 +20,8 @@ impl Image {
         let disk = &*self.settings.disk;
         // The copy is as private as the original.
         let mode = if self.is_device() { 0o600 } else { self.metadata.mode() & 0o666 | 0o600 };
-        let temporary = format!(".repair-{}-{:08x}.partial", std::process::id(), crate::journal::path_hash(path));
+        let name = path.file_name().unwrap_or_default();
+        let temporary = format!(".repair-{:08x}.partial", crate::journal::path_hash(name.as_ref()));
         let draft = Draft::new(disk, folder_of(path).join(temporary), mode).map_err(failed)?;
 
         let len = patch.resize.unwrap_or(self.size());

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rustix::fs::{StatFs, fstatfs};
 use rustix::io::Errno;
 
 use self::cache::Cache;
@@ -115,9 +116,17 @@ impl Stamp {
 
 impl Bytes {
     fn new(file: &File, metadata: &Metadata, len: u64) -> Self {
-        let mapping = metadata.is_file().then(|| Mapping::new(file, len).ok()).flatten();
+        let is_mappable = metadata.is_file() && !map_may_fill_its_disk(file, metadata);
+        let mapping = is_mappable.then(|| Mapping::new(file, len).ok()).flatten();
         mapping.map_or_else(|| Self::Cached(Cache::new(len)), Self::Mapped)
     }
+}
+
+/// On tmpfs, to look at a hole through a map is to fill it.
+fn map_may_fill_its_disk(file: &File, metadata: &Metadata) -> bool {
+    let holes = metadata.len().saturating_sub(metadata.blocks().saturating_mul(512));
+    let is_tight = |disk: StatFs| disk.f_type == libc::TMPFS_MAGIC && disk.f_bavail * (disk.f_bsize as u64) / 2 < holes;
+    holes > 0 && fstatfs(file).is_ok_and(is_tight)
 }
 
 /// A device's metadata has no length.
@@ -201,7 +210,7 @@ impl Image {
     }
 
     /// Fails if zeros have stood in for a page that could not be read.
-    pub(crate) fn verify_reads(&self) -> Result<(), ReadError> {
+    fn verify_reads(&self) -> Result<(), ReadError> {
         match &self.bytes {
             Bytes::Mapped(mapping) => mapping.fault().map_or(Ok(()), |at| Err(ReadError::new(at, Errno::IO.into()))),
             Bytes::Cached(_) => Ok(()),
@@ -212,7 +221,19 @@ impl Image {
     pub(crate) fn load(&self, range: &Range<u64>, buffer: &mut Vec<u8>) -> Result<(), ReadError> {
         buffer.clear();
         buffer.resize((range.end - range.start) as usize, 0);
-        self.read(range.start, &mut buffer[offsets(&intersect(range, &self.region), range.start)])
+        let present = &mut buffer[offsets(&intersect(range, &self.region), range.start)];
+        match self.bytes {
+            // What is to be written must not rest on zeros that stand in for a missing page.
+            Bytes::Mapped(_) => self.read_file(range.start, present),
+            Bytes::Cached(_) => self.read(range.start, present),
+        }
+    }
+
+    fn read_file(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        self.file.read_exact_at(buffer, address).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => ReadError::new(address, io::Error::other(CUT_SHORT)),
+            _ => ReadError::new(address, cause),
+        })
     }
 
     /// The stretches of `range` that may hold something other than zeros, in order.
@@ -263,10 +284,7 @@ impl Memory for Image {
         if buffer.len() < LEAST_TO_COPY || range.end > self.region.end {
             return read_windows(self, address, buffer);
         }
-        self.file.read_exact_at(buffer, address).map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => ReadError::new(address, io::Error::other(CUT_SHORT)),
-            _ => ReadError::new(address, cause),
-        })
+        self.read_file(address, buffer)
     }
 
     fn verify(&self) -> Result<(), ReadError> {

@@ -1,5 +1,6 @@
 //! Telling which journal, if any, belongs to an image.
 
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -18,9 +19,10 @@ impl Image {
     pub(super) fn find_unfinished(&self) -> Result<Option<PathBuf>, Error> {
         let places = Places::of(self);
         for path in self.settings.undo_file.as_deref().into_iter().chain(places.existing()) {
-            let Some(journal) = self.open_listed(path, Access::Read).ok().filter(|journal| journal.seal.is_none())
-            else {
-                continue;
+            let journal = match self.open_listed(path, Access::Read) {
+                Ok(journal) if journal.seal.is_none() => journal,
+                Err(fault) if self.may_hide_a_fix(path, &fault) => return Err(at(path)(fault)),
+                _ => continue,
             };
             match self.check_journal(&journal) {
                 Ok(()) => return Ok(Some(journal.path)),
@@ -29,6 +31,17 @@ impl Image {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a journal that cannot be opened may be that of an unfinished fix.
+    fn may_hide_a_fix(&self, path: &Path, fault: &JournalFault) -> bool {
+        match fault {
+            JournalFault::Untrusted => false,
+            JournalFault::Unreadable(error) if error.kind() == ErrorKind::PermissionDenied || !path.exists() => false,
+            // A name of the user's choosing may have gone to another file since.
+            JournalFault::NotAJournal if path.is_symlink() || self.settings.undo_file.as_deref() == Some(path) => false,
+            _ => !Journal::is_sealed(path),
+        }
     }
 
     /// The journal that the user named, or else the latest that is not another image's.
@@ -52,21 +65,19 @@ impl Image {
 
     /// Opens a journal under its real name, if it is the user's choice or has an owner to trust.
     pub(super) fn open_listed(&self, path: &Path, access: Access) -> Result<Journal, JournalFault> {
-        let journal = Journal::open(&path.canonicalize()?, access)?;
+        let real = path.canonicalize()?;
         // In a shared folder anyone can put a file beside the image.
         let trusted = [0, rustix::process::geteuid().as_raw(), self.metadata.uid()];
         let chosen = self.settings.undo_file.as_ref().and_then(|path| path.canonicalize().ok());
-        if chosen.as_ref() == Some(&journal.path) || trusted.contains(&journal.file.metadata()?.uid()) {
-            Ok(journal)
-        } else {
-            Err(JournalFault::Untrusted)
-        }
+        Journal::open_if(&real, access, |owner| chosen.as_ref() == Some(&real) || trusted.contains(&owner))
     }
 
     /// Checks that the journal is sound, and that the image is in a state that it can have left.
     fn check_journal(&self, journal: &Journal) -> Result<(), Error> {
         let (header, refuse) = (&journal.header, |fault| Err(at(&journal.path)(fault)));
-        if self.size() != header.new_len && (journal.seal.is_some() || self.size() != header.old_len) {
+        // A write can reach the disk before the change of length that was to make room for it.
+        let lengths = header.old_len.min(header.new_len)..=header.old_len.max(header.new_len);
+        if self.size() != header.new_len && (journal.seal.is_some() || !lengths.contains(&self.size())) {
             return refuse(JournalFault::Foreign);
         }
         let mut changed = Vec::new();
@@ -77,7 +88,7 @@ impl Image {
             now == record.new || journal.seal.is_none() && (now == record.old || mixed())
         })?;
         let coverage = header.fingerprint.coverage;
-        let fingerprint = Fingerprint::of(self, coverage, header.old_len.min(header.new_len), &changed)?;
+        let fingerprint = Fingerprint::of(self, coverage, *lengths.start(), &changed)?;
         self.verify()?;
         if fingerprint != header.fingerprint {
             return refuse(JournalFault::Foreign);

@@ -3,7 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crc32fast::Hasher;
@@ -59,6 +59,16 @@ fn read_words<const N: usize>(file: &File, address: u64) -> io::Result<([u64; N]
     file.read_exact_at(&mut bytes, address)?;
     let words = decode(&bytes);
     Ok((words, encode(&words) == bytes))
+}
+
+fn read_seal(file: &File) -> io::Result<Option<Stamp>> {
+    let ([inode, created, modified], is_sound) = read_words(file, SEAL_AT)?;
+    Ok(is_sound.then_some(Stamp { inode, created, modified }))
+}
+
+/// Does not wait, should the name be a pipe's.
+fn open(path: &Path, access: Access) -> io::Result<File> {
+    OpenOptions::new().read(true).write(access == Access::Write).custom_flags(libc::O_NONBLOCK).open(path)
 }
 
 /// Writes a journal, holding little more than one record in memory.
@@ -127,9 +137,16 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn open(path: &Path, access: Access) -> Result<Self, JournalFault> {
-        let mut options = OpenOptions::new();
-        let file = options.read(true).write(access == Access::Write).custom_flags(libc::O_NONBLOCK).open(path)?;
+        Self::open_if(path, access, |_| true)
+    }
+
+    /// Reads nothing of a file unless its owner `is_trusted`.
+    pub fn open_if(path: &Path, access: Access, is_trusted: impl Fn(u32) -> bool) -> Result<Self, JournalFault> {
+        let file = open(path, access)?;
         let metadata = file.metadata()?;
+        if !is_trusted(metadata.uid()) {
+            return Err(JournalFault::Untrusted);
+        }
         if !metadata.is_file() || metadata.len() < 24 {
             return Err(JournalFault::NotAJournal);
         }
@@ -147,9 +164,12 @@ impl Journal {
         let coverage = if whole == 1 { Coverage::Whole } else { Coverage::Sample };
         let fingerprint = Fingerprint { coverage, checksum: checksum as u32 };
         let header = Header { old_len, new_len, fingerprint, stamp: Stamp { inode, created, modified } };
-        let ([inode, created, modified], sealed) = read_words(&file, SEAL_AT)?;
-        let seal = sealed.then_some(Stamp { inode, created, modified });
-        Ok(Self { path: path.into(), file, header, seal, body_len, body_checksum })
+        Ok(Self { path: path.into(), seal: read_seal(&file)?, file, header, body_len, body_checksum })
+    }
+
+    /// Whether its fix was finished, even if the rest is damaged or of another version.
+    pub fn is_sealed(path: &Path) -> bool {
+        matches!(open(path, Access::Read).and_then(|file| read_seal(&file)), Ok(Some(_)))
     }
 
     /// Marks the fix as finished, or with `None` as under way, durably.

@@ -18,6 +18,7 @@ use self::find::at;
 use self::format::Journal;
 use self::places::Places;
 pub(crate) use self::places::path_hash;
+use crate::disk::folder_of;
 use crate::ranges::runs;
 use crate::{Access, Error, Image, Memory, Patch};
 
@@ -53,6 +54,8 @@ impl Image {
             return Ok(None);
         }
         self.require_size(patch.resize.unwrap_or(self.size()))?;
+        // If a power cut took back earlier writes, the journal would no longer know its image.
+        self.settings.disk.sync(&self.file).map_err(Error::Flush)?;
         let path = self.record(patch)?;
         let journal = self.confirm(&path).inspect_err(|_| {
             // The image is untouched, and the failure that led here is the one to report.
@@ -67,6 +70,8 @@ impl Image {
         let Some(path) = self.find_unfinished()? else { return Ok(None) };
         let journal = Journal::open(&path, Access::Write).map_err(at(&path))?;
         self.require_size(journal.header.new_len)?;
+        // The run that made it may have been killed just short of this.
+        self.settings.disk.sync_name(&path).map_err(|cause| Error::Interrupted { journal: path, cause })?;
         self.roll_forward(journal).map(Some)
     }
 
@@ -139,6 +144,7 @@ impl Image {
 
     /// Makes the image one side of the journal, durably, and says how many bytes that took.
     fn replay(&mut self, journal: &Journal, side: Side) -> io::Result<u64> {
+        self.verify().map_err(io::Error::other)?;
         let disk = self.settings.disk.clone();
         let len = if side == Side::New { journal.header.new_len } else { journal.header.old_len };
         let mut written = len.abs_diff(self.size());
@@ -158,13 +164,15 @@ impl Image {
                 disk.write(&self.file, range.start + run.start as u64, &wanted[run])?;
             }
         }
-        self.verify_reads().map_err(io::Error::other)?;
         if side == Side::Old && self.stamp().is_same_file(journal.header.stamp) {
             // The journal of the fix before this one knows the file by this time. Only the owner may set it.
             let _ = disk.backdate(&self.file, UNIX_EPOCH + Duration::from_nanos(journal.header.stamp.modified));
         }
         disk.sync(&self.file)?;
         self.refresh()?;
+        if self.size() != len {
+            return Err(io::Error::other("it was cut short or extended while being written"));
+        }
         Ok(written)
     }
 
@@ -174,9 +182,17 @@ impl Image {
         let is_link = |path: &&Path| path.is_symlink() && path.canonicalize().is_ok_and(|target| target == real);
         let links: Vec<&Path> = places.existing().filter(is_link).collect();
         disk.remove(journal)?;
-        disk.sync_name(journal)?;
-        // A link that stays behind dangles, and is passed over.
-        links.into_iter().for_each(|link| drop(disk.remove(link)));
+        // An error now would invite a second undo, which would take back the fix before this one.
+        self.forget(journal, &links);
         Ok(())
+    }
+
+    /// Tries to make a journal's absence durable. Until it is, the journal can come back, and needs its links.
+    fn forget(&self, journal: &Path, links: &[&Path]) {
+        let disk = &self.settings.disk;
+        if !folder_of(journal).is_dir() || disk.sync_name(journal).is_ok() {
+            // A link that stays behind dangles, and is passed over.
+            links.iter().for_each(|link| drop(disk.remove(link)));
+        }
     }
 }

@@ -19,13 +19,14 @@ impl Image {
         if let Some(path) = &self.settings.undo_file {
             Error::if_exists(path)?;
             let link = self.link(path, &names);
-            return self.record_at(path, patch).map(|()| path.clone()).inspect_err(|_| {
-                let _ = link.map(|link| self.settings.disk.remove(link));
-            });
+            return self
+                .record_at(path, patch)
+                .map(|()| path.clone())
+                .inspect_err(|_| self.forget(path, link.as_slice()));
         }
         let mut first_failure = None;
         for path in names {
-            let made = self.settings.disk.ensure_folder(folder_of(&path)).map_err(no_journal(&path));
+            let made = self.ensure_folder_of(&path).map_err(no_journal(&path));
             match made.and_then(|()| self.record_at(&path, patch)) {
                 Err(error @ Error::NoJournal { .. }) => first_failure = first_failure.or(Some(error)),
                 other => return other.map(|()| path),
@@ -36,16 +37,22 @@ impl Image {
 
     /// Lists a journal of the user's naming among the numbered ones, so that a plain check finds it.
     /// A system with nowhere to put the link is what such journals are for, so that is no failure.
-    fn link<'a>(&self, journal: &Path, names: &'a [PathBuf]) -> Option<&'a PathBuf> {
+    fn link<'a>(&self, journal: &Path, names: &'a [PathBuf]) -> Option<&'a Path> {
         let disk = &self.settings.disk;
         let target = path::absolute(journal).ok()?;
         let place = |name: &Path| {
-            disk.ensure_folder(folder_of(name))?;
+            self.ensure_folder_of(name)?;
             disk.link(&target, name)?;
             disk.sync_name(name)
         };
         // The state folder comes first: whoever names a journal wants nothing beside the image.
-        names.iter().rev().filter(|name| **name != target).find(|name| place(name).is_ok())
+        names.iter().rev().map(PathBuf::as_path).filter(|name| *name != target).find(|name| place(name).is_ok())
+    }
+
+    /// Only the state folder can be missing.
+    fn ensure_folder_of(&self, path: &Path) -> io::Result<()> {
+        let folder = self.settings.state_folder.as_deref().filter(|&folder| folder == folder_of(path));
+        folder.map_or(Ok(()), |folder| self.settings.disk.ensure_folder(folder))
     }
 
     fn record_at(&self, path: &Path, patch: &Patch) -> Result<(), Error> {
@@ -54,12 +61,7 @@ impl Image {
             return Err(failed(io::Error::other("it would lie on the device under repair")));
         }
         let disk = &*self.settings.disk;
-        let temporary = with_suffix(path, ".partial");
-        if temporary.symlink_metadata().is_ok() {
-            // A crash left it, before anything was written to the image.
-            disk.remove(&temporary).map_err(failed)?;
-        }
-        let draft = Draft::new(disk, temporary, 0o600).map_err(failed)?;
+        let draft = Draft::new(disk, with_suffix(path, ".partial"), 0o600).map_err(failed)?;
 
         let (old_len, new_len) = (self.size(), patch.resize.unwrap_or(self.size()));
         let tail = old_len.min(new_len)..old_len.max(new_len);

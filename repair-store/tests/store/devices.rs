@@ -8,7 +8,6 @@ use std::process::Command;
 
 use repair_store::{Access, Error, Image, Memory, Patch, Use};
 
-use crate::crashes::half_fix;
 use crate::scratch::{Scratch, mixed_patch, noise, patched, poke, write_at};
 
 /// The output of a tool, or `None` once it has said why the test is skipped.
@@ -62,7 +61,7 @@ fn a_device_is_read_fixed_copied_and_undone() {
     scratch.open(Access::Read).unwrap().read(0, &mut bytes).unwrap();
     assert!(bytes == old);
 
-    half_fix(&scratch, &mixed_patch());
+    scratch.half_fix(&mixed_patch());
     assert!(scratch.is_unfinished());
     let written = scratch.open(Access::Write).unwrap().finish().unwrap().unwrap();
     assert_eq!(written.journal, scratch.path("state/repair/device-1048576.1.undo"));
@@ -79,7 +78,7 @@ fn a_journal_follows_its_device_to_another_name() {
     let (mut first, mut second) = (Scratch::new(&noise(1 << 20)), Scratch::new(&vec![3; 1 << 20]));
     second.settings = first.settings.clone();
     let Some(device) = Loop::attach(&mut first, &[]) else { return };
-    half_fix(&first, &mixed_patch());
+    first.half_fix(&mixed_patch());
     File::open(&first.image).unwrap().sync_all().unwrap();
     drop(device);
 

@@ -8,6 +8,7 @@ use std::process::Command;
 use repair_store::{Access, Error, Image, Memory, Use};
 
 use crate::scratch::{Scratch, noise, patched, poke, write_at};
+use crate::watched_disk::WatchedDisk;
 
 #[test]
 fn what_is_not_an_image_is_named() {
@@ -69,6 +70,21 @@ fn more_images_than_can_be_mapped_are_read() {
     images[69].will_read(0..u64::MAX);
     images[69].read(0, &mut bytes).unwrap();
     assert!(bytes == noise(100_000));
+}
+
+#[test]
+fn a_copy_under_way_is_not_taken_for_one_that_crashed() {
+    let mut scratch = Scratch::new(&noise(5000));
+    let (other, copy) = (scratch.open(Access::Read).unwrap(), scratch.path("copy"));
+    scratch.settings.disk = WatchedDisk::new(move |number, _| {
+        if number == 2 {
+            let error = other.copy_to(&copy, &write_at(0, b"second")).unwrap_err();
+            assert!(error.to_string().ends_with("another run is writing it"), "{error}");
+        }
+        false
+    });
+    scratch.open(Access::Read).unwrap().copy_to(&scratch.path("copy"), &write_at(0, b"first")).unwrap();
+    assert!(fs::read(scratch.path("copy")).unwrap().starts_with(b"first"));
 }
 
 #[test]

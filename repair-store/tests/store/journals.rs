@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Access, Error, JournalFault, Patch};
 
-use crate::crashes::half_fix;
 use crate::scratch::{Scratch, mixed_patch, noise, poke, write_at};
 
 fn refusal(scratch: &Scratch) -> JournalFault {
@@ -79,7 +78,7 @@ fn a_journal_fits_a_copy_whose_holes_are_filled() {
 #[test]
 fn an_unfinished_journal_does_not_block_another_image_of_the_same_name() {
     let scratch = Scratch::new(&noise(20_000));
-    half_fix(&scratch, &mixed_patch());
+    scratch.half_fix(&mixed_patch());
     assert!(matches!(scratch.fix(&write_at(0, b"x")), Err(Error::Unfinished { .. })));
     fs::write(&scratch.image, vec![5; 20_000]).unwrap();
     assert!(!scratch.is_unfinished());
@@ -92,7 +91,7 @@ fn an_unfinished_journal_does_not_block_another_image_of_the_same_name() {
 #[test]
 fn an_unfinished_fix_is_seen_through_a_link() {
     let mut scratch = Scratch::new(&noise(20_000));
-    half_fix(&scratch, &mixed_patch());
+    scratch.half_fix(&mixed_patch());
     symlink(&scratch.image, scratch.path("alias")).unwrap();
     scratch.image = scratch.path("alias");
     assert!(scratch.is_unfinished());
@@ -101,10 +100,8 @@ fn an_unfinished_fix_is_seen_through_a_link() {
 #[test]
 fn the_state_folder_takes_a_journal_that_cannot_lie_beside_the_image() {
     let mut scratch = Scratch::new(&noise(20_000));
-    let longest = scratch.path(&"n".repeat(255));
-    fs::rename(&scratch.image, &longest).unwrap();
-    scratch.image = longest;
-    half_fix(&scratch, &mixed_patch());
+    scratch.rename(&"n".repeat(255));
+    scratch.half_fix(&mixed_patch());
     assert!(scratch.is_unfinished());
     assert!(scratch.undo().unwrap().journal.starts_with(scratch.path("state/repair")));
 
@@ -148,6 +145,31 @@ fn a_damaged_journal_is_refused() {
         fs::write(&journal, &sound[..len]).unwrap();
         assert!(matches!(refusal(&scratch), JournalFault::Damaged));
     }
+}
+
+#[test]
+fn a_damaged_journal_stops_a_check_unless_it_is_sealed() {
+    for (at, sealed) in [0, 8, 16, 8200].into_iter().flat_map(|at| [(at, false), (at, true)]) {
+        let scratch = Scratch::new(&noise(20_000));
+        if sealed {
+            drop(scratch.fix(&mixed_patch()))
+        } else {
+            scratch.half_fix(&mixed_patch())
+        }
+        poke(&scratch.path("disk.img.1.undo"), at, b"junk");
+        let verdict = scratch.open(Access::Read).unwrap().require_finished();
+        assert!(if sealed { verdict.is_ok() } else { matches!(verdict, Err(Error::Journal { .. })) }, "byte {at}");
+    }
+}
+
+#[test]
+fn a_named_journal_that_is_now_another_file_stops_nothing() {
+    let mut scratch = Scratch::new(b"aaaa");
+    scratch.settings.undo_file = Some(scratch.path("mine"));
+    scratch.fix(&write_at(0, b"b")).unwrap();
+    fs::write(scratch.path("mine"), "notes").unwrap();
+    assert!(!scratch.is_unfinished());
+    assert!(matches!(scratch.fix(&write_at(0, b"c")), Err(Error::Exists(_))));
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! The store, through its public interface.
 
+mod crash_model;
 mod crashes;
+mod cut_short;
 mod devices;
-mod faulty_disk;
+mod explorer;
 mod files;
 mod journals;
 mod overlay;
 mod scratch;
+mod watched_disk;

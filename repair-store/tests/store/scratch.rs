@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use repair_store::{Access, Content, Edit, Error, Image, Patch, Settings, Written};
 use tempfile::TempDir;
 
+use crate::watched_disk::{Action, WatchedDisk};
+
 pub struct Scratch {
     folder: TempDir,
     pub image: PathBuf,
@@ -14,7 +16,15 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(bytes: &[u8]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::inside(tempfile::tempdir().unwrap(), bytes)
+    }
+
+    /// For tests that rewrite their files many thousand times.
+    pub fn in_memory(bytes: &[u8]) -> Self {
+        Self::inside(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap(), bytes)
+    }
+
+    fn inside(folder: TempDir, bytes: &[u8]) -> Self {
         let root = folder.path().canonicalize().unwrap();
         fs::write(root.join("disk.img"), bytes).unwrap();
         let settings = Settings { state_folder: Some(root.join("state/repair")), ..Settings::default() };
@@ -25,6 +35,11 @@ impl Scratch {
         self.folder.path().canonicalize().unwrap().join(name)
     }
 
+    pub fn rename(&mut self, name: &str) {
+        fs::rename(&self.image, self.path(name)).unwrap();
+        self.image = self.path(name);
+    }
+
     pub fn open(&self, access: Access) -> Result<Image, Error> {
         Image::open(&self.image, access, self.settings.clone())
     }
@@ -33,12 +48,24 @@ impl Scratch {
         self.open(Access::Write)?.apply(patch).map(Option::unwrap)
     }
 
+    /// Starts a fix whose last write to the image fails.
+    pub fn half_fix(&self, patch: &Patch) {
+        let (image, last) = (self.image.clone(), patch.edits.last().unwrap().range.start / 512 * 512);
+        let disk = WatchedDisk::new(move |_, step| {
+            step.path == image && matches!(step.action, Action::Write { address, .. } if address >= last)
+        });
+        let mut image = Image::open(&self.image, Access::Write, Settings { disk, ..self.settings.clone() }).unwrap();
+        assert!(matches!(image.apply(patch), Err(Error::Interrupted { .. })));
+    }
+
     pub fn undo(&self) -> Result<Written, Error> {
         self.open(Access::Write)?.undo()
     }
 
+    /// As `check` sees it, which cannot be told of a journal.
     pub fn is_unfinished(&self) -> bool {
-        match self.open(Access::Read).unwrap().require_finished() {
+        let settings = Settings { undo_file: None, ..self.settings.clone() };
+        match Image::open(&self.image, Access::Read, settings).unwrap().require_finished() {
             Ok(()) => false,
             Err(Error::Unfinished { .. }) => true,
             Err(other) => panic!("{other}"),

@@ -2,10 +2,9 @@
 
 #![no_main]
 
-use std::io;
 use std::sync::LazyLock;
 
-use spec_lang::Spec;
+use repair_api::Spec;
 
 const ENTRIES: usize = 8;
 /// More than one batch.
@@ -15,7 +14,7 @@ static SPEC: LazyLock<Spec> = LazyLock::new(|| {
     let text = include_str!("../../examples/filesystem/filesystem.dsl")
         .replace("ENTRIES = 2;", &format!("ENTRIES = {ENTRIES};"))
         .replace("BLOCKS = 4;", &format!("BLOCKS = {BLOCKS};"));
-    spec_lang::compile("filesystem.dsl", &text, &mut |_| Err(io::ErrorKind::NotFound.into())).unwrap()
+    Spec::compile("filesystem.dsl", &text).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
@@ -26,5 +25,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for (at, link) in fields.zip(links.chain(std::iter::repeat(-2))) {
         image[at..at + 4].copy_from_slice(&link.to_le_bytes());
     }
-    assert!(repair_fuzz::repair(&SPEC, image), "the disk is not repaired");
+    assert!(repair_fuzz::fix(&SPEC, &image), "the disk is not repaired");
 });
