@@ -104,6 +104,14 @@ constraint moved_extent "an extent of {path(i)} has the wrong place in the file"
     => not fills_gap(n, node, k, limit)
     mend "move it to the gap before it" likely "it fills it exactly" { x.logical = end_before(node, k); };
 
+// The size of a file with holes shows where its last block belongs. One bit apart, either may be the wrong one.
+constraint last_extent "the last extent of {path(i)} lies beyond its end":
+    for i in misshapen, not i in orphans, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0, limit == NO_LIMIT, node.entries > 1,
+        let x = extent(node, node.entries - 1), is_inside(x), not is_confirmed(i, address(x)), let right = size_in_blocks(n) - length(x),
+        right in end_before(node, node.entries - 1) + 1..x.logical, not is_one_bit_from(right, x.logical)
+    => unpadded(x.start + length(x) - 1) != n.size % BLOCK
+    mend "move it there" likely "its data ends where the size says" { x.logical = right; };
+
 constraint branch_key "a branch of the extent tree of {path(i)} disagrees with its node about where it starts":
     for (i, node, _, slot) in branches, node.entries > 0 => (Branch @ slot).logical == extent(node, 0).logical
     mend "follow the branch" likely "only the branch's checksum matches" {

@@ -279,7 +279,7 @@ constraint name "{entry_path(d, e)} has a name that is empty, or holds a slash o
     }
     rescue "replace those bytes" guess "the old bytes are not known"
         { need(not d in encrypted); for k in 0..e.name_length, name(e)[k] in [0, '/'] { replace_byte(e, k); } }
-    rescue "remove the entry" guess "the name is not known" { unlink(e); };
+    rescue "remove the entry" guess "the name is not known" { need(d in encrypted or e.name_length == 0); unlink(e); };
 
 constraint name_encoding "{entry_path(d, e)} has a name that is not UTF-8":
     for S.encoding_flags == 1, d in casefolded, e in entries_of(d) => is_utf8(name(e))

@@ -249,7 +249,9 @@ stage "roots";
 fn is_likely_entry(node: Node, k, depth) = if depth == 0 { is_inside(extent(node, k)) } else { is_usable(branch(node, k).block) };
 fn likely_depth(node: Node) = {
     let b = branch(node, 0).block;
-    if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) { node_in(b).depth + 1 } else { 0 }
+    if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) {
+        1 + (if is_inside(extent(node_in(b), 0)) { 0 } else { node_in(b).depth })
+    } else { 0 }
 };
 
 // Without its header, a root reads as pointers. Those would lead to unowned blocks from the first on.
@@ -305,8 +307,9 @@ rule for few_strays(), i in live, (node, _) in nodes(i, inode(i)), node.depth ==
 
 // Unless its neighbours place it, the run must be the only one of its length, and so must the extent.
 fn is_only_run(b, n) = is_stray_run(b, n) and count(other in stray_heads, is_stray_run(other, n)) == 1;
+fn follows_extent(x: Extent, b) = is_inside(x) and x.start + length(x) == b;
 fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.logical, b) and (b == x.start & U32
-    or is_stray_run(b, length(x)) and follows_neighbour(i, x.logical, b, length(x))
+    or is_stray_run(b, length(x)) and (follows_neighbour(i, x.logical, b, length(x)) or follows_extent(Extent @ address(x) - 12, b))
     or is_only_run(b, length(x)) and not (is_inside(x) and is_blank(b)) and count((_, other) in astray, length(other) == length(x)) == 1);
 
 constraint wrong_extent "an extent of {path(i)} points away from its blocks":
@@ -324,10 +327,9 @@ constraint wrong_length "an extent of {path(i)} has the wrong length":
     for not BIGALLOC, i in miscounted, not i in orphans, let n = inode(i), (node, limit) in nodes(i, n), node.depth == 0,
         k in 0..node.entries, let x = extent(node, k), is_block(x.start), not is_confirmed(i, address(x)),
         let room = min(limit_of(node, k, limit), size_in_blocks(n)) - x.logical,
-        let right = if is_inside(x) and length(x) > room { min(room, length(x) + missing_blocks(i, n)) } else { room },
-        right in 1..LONGEST + 1, right != length(x)
-    => right - (if is_inside(x) { length(x) } else { 0 }) != missing_blocks(i, n)
-        or right > length(x) and stray_run(x.start + length(x)) < right - length(x)
+        let counted = if is_inside(x) { length(x) } else { 0 }, let right = counted + missing_blocks(i, n),
+        right in 1..min(room, LONGEST) + 1, right != length(x), counted not in 1..room + 1 or right == room and not i in wild
+    => right > counted and stray_run(x.start + counted) < right - counted and not (right == room and right < length(x))
     mend "make it {right} blocks long" likely "the size and the block count agree" { x.coded_length = right; };
 
 fn starts_stray_node(x: Extent) =

@@ -64,10 +64,11 @@ constraint encryption_policy "{entry_path(d, e)} is not encrypted as its directo
 
 stage "duplicates";
 
+fn can_rename(d, e: Entry) = not d in encrypted and record_length(e) - 8 > digits(e.inode);
 action rename(d, e: Entry) {
     let added = 1 + digits(e.inode);
     let kept = min(e.name_length, min(record_length(e) - 8, 255) - added);
-    need(kept >= 0 and not d in encrypted);
+    need(can_rename(d, e));
     e.name_length = kept + added;
     span(address(e) + 8 + kept, added) = "~{e.inode}";
 }
@@ -78,14 +79,14 @@ unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d
         unlink(e);
     }
     rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
-    rescue "move it to lost+found" likely "its record has no room for another name" { unlink(e); };
+    rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
 
 stage "cases";
 
 unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
     for d in casefolded, e in entries_of(d) => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
     rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
-    rescue "move it to lost+found" likely "its record has no room for another name" { unlink(e); };
+    rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
 
 stage "hashes";
 

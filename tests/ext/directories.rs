@@ -59,6 +59,16 @@ fn a_slash_or_a_zero_in_a_name_is_replaced() {
 }
 
 #[test]
+fn a_damaged_name_is_not_given_up_to_supply_a_dangling_entry() {
+    each(&[EXT2], |volume| {
+        volume.edit("ln alpha spare");
+        volume.set_word(volume.entry_at("/", "spare"), 99_999);
+        volume.write(volume.entry_at("docs", "note") + NAME + 1, b"/");
+        assert_eq!(holder(&volume.fix_at_a_loss("/spare"), &volume.files["docs/note"]), "docs/n.te");
+    });
+}
+
+#[test]
 fn two_files_with_one_name_are_both_kept() {
     each(BOTH, |volume| {
         volume.write(volume.entry_at("docs", "plan") + NAME, b"note");

@@ -116,6 +116,25 @@ fn a_damaged_leaf_is_rebuilt() {
 }
 
 #[test]
+fn a_wrong_field_in_a_file_with_holes_is_restored() {
+    // The depth of the leaf, then the length and the start of its tenth extent.
+    each_case(&[UNSUMMED], &[(4, 1 << 16), (124, -1), (128, 1), (128, -1)], |volume, &(offset, change)| {
+        let at = volume.first_node("sparse") + offset;
+        volume.set_word(at, volume.word(at).wrapping_add_signed(change));
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
+fn the_size_shows_where_the_last_extent_belongs() {
+    each(&[UNSUMMED], |volume| {
+        let leaf = volume.word(volume.inode_at("sparse") + MAP + 28) * BLOCK;
+        volume.set_word(leaf + 12 * (volume.word(leaf) >> 16), 777_777);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
 fn an_extent_that_has_lost_its_place_between_holes_goes_to_lost_and_found() {
     each_case(&[UNSUMMED], &[0, 9000], |volume, logical| {
         volume.set_word(volume.first_node("sparse") + 24, *logical);
