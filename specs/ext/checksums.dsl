@@ -49,6 +49,11 @@ evidence attribute_witness "attribute block {b} has the wrong checksum":
     for CHECKSUMS, i in attributed, let b = inode(i).attributes, is_usable(b)
     => (AttributeBlock @ b * BLOCK).checksum == attribute_checksum(b);
 
+// Any checksum can be met by some size, but the data suggests one.
+evidence size_witness "{path(i)} has a size that is not where its data ends":
+    for i in stale_inodes, i in regular, let n = inode(i) => size_in_blocks(n) == written_blocks(i, n)
+    mend "end it there" proven "the checksum matches again" { n.size = likely_size(i, n); need(has_long_sum(n) and inode_error(i, n) == 0); };
+
 set stale_leaves: int;
 rule for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK, stored_leaf_sum(at) != leaf_checksum(d, at)
     => at in stale_leaves;

@@ -25,7 +25,7 @@ constraint wrong_target "{entry_path(d, e)} points away from its inode":
 // had the blocks between theirs, and each ended in a block that is padded with zeros.
 
 const NEAR = 64;
-fn has_blocks(i) = holds(i >= FIRST_INODE and not is_past_mark(i) and inode(i).links > 0 and has_map(inode(i)) and defined(block_of(inode(i), 0)));
+fn has_blocks(i) = holds(i >= FIRST_INODE and not is_past_mark(i) and inode(i).links > 0 and has_map(inode(i)) and inode(i).size > 0);
 fn neighbour_before(i) = or_else(max(j in i - NEAR..i, has_blocks(j) => j), i - 1);
 fn neighbour_behind(i) = or_else(min(j in i + 1..i + NEAR, has_blocks(j) => j), 1 + max(j in i..i + NEAR, j == i or j in missed => j));
 
@@ -44,8 +44,8 @@ fn first_owned(b, limit) = min(x in b..limit, not x in strays, not (is_loose(x) 
 fn loose_end(b, limit) = or_else(first_owned(b, min(b + 16, limit)), or_else(first_owned(b, min(b + 512, limit)), or_else(first_owned(b, limit), limit)));
 
 fn block_after(n: Inode) = block_of(n, if n.kind == Kind.Directory { 0 } else { size_in_blocks(n) - 1 }) + 1;
-fn lost_start(after, next) = or_else(min(b in after..or_else(first_owned(after, after + 4), after + 4), is_lost_data(b) => b),
-    max(b in stray_heads, holds(b < next and next - 1 in strays) or size(stray_heads) == 1 => b));
+fn lost_start(after, next, is_alone: bool) = or_else(min(b in after..or_else(first_owned(after, after + 4), after + 4), is_lost_data(b) => b),
+    max(b in stray_heads, holds(b < next and next - 1 in strays) or is_alone and size(stray_heads) == 1 => b));
 fn lost_end(start, next) = 1 + max(b in start..loose_end(start, if holds(next - start in 1..LONGEST) { next } else { start + LONGEST }), is_lost_data(b) => b);
 
 // Its owner and mode are gone, so only the administrator may read it.
@@ -64,7 +64,8 @@ stage "dangling entries";
 
 constraint erased_file "the inode of {path(i)} is gone, but its data is not":
     for not BIGALLOC, i in erased, is_erased(i), let before = neighbour_before(i), let behind = neighbour_behind(i),
-        let after = block_after(inode(before)), let next = block_of(inode(behind), 0), let start = lost_start(after, next), defined(start),
+        let after = block_after(inode(before)), let next = block_of(inode(behind), 0),
+        let start = lost_start(after, next, size(erased) < behind - before), defined(start),
         let end = lost_end(start, next), defined(end), let heirs = count(j in before + 1..behind, j in erased)
     => heirs != 1 + count(b in start..end - 1, is_padded(b), is_lost_data(b)) and not (heirs == 1 and all(b in start..end => is_marked(b)))
     mend "make a new one around the unowned blocks that fit" guess "they lie where its neighbours leave room" {

@@ -88,6 +88,14 @@ fn an_impossible_size_comes_to_cover_the_data() {
 }
 
 #[test]
+fn a_checksum_confirms_the_size_that_the_data_suggests() {
+    each_case(&[EXT4], &[0, 0xFFFF_FFFF, 0x5A17_C3E9], |volume, size| {
+        volume.set_word(volume.inode_at("beta") + 4, *size);
+        volume.assert_fix_restores();
+    });
+}
+
+#[test]
 fn a_large_file_turns_its_feature_on() {
     let volume = Volume::filled(EXT2);
     volume.edit("sif empty size 0x100000000; feature -large_file; unlink empty");

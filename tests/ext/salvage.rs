@@ -70,6 +70,15 @@ fn a_file_without_a_trace_of_its_data_loses_its_name() {
 }
 
 #[test]
+fn the_data_of_one_erased_inode_is_not_given_to_another() {
+    each(BOTH, |volume| {
+        let other = crowded_path(20);
+        volume.edit(&format!("freeb {0}; zap_block {0}; clri {other}; clri beta", volume.block(&other, 0)));
+        assert_eq!(volume.others_intact(volume.fix_at_a_loss(&other), &[&other]).len(), 0);
+    });
+}
+
+#[test]
 fn a_deleted_file_whose_blocks_are_still_marked_stays_deleted() {
     each(BOTH, |volume| {
         let block = volume.block("beta", 0);
