@@ -9,6 +9,8 @@ struct Boot size 512 {
     sectors16: u16le,
     media: u8,
     table_sectors16: u16le,
+    track_sectors: u16le,
+    heads: u16le,
     sectors32: u32le @ 32,
     // FAT32 only
     table_sectors32: u32le,
@@ -124,10 +126,12 @@ fn has_info() = WIDTH == 32 and B.info_sector in 1..RESERVED;
 
 constraint info_place "the FSInfo sector, {B.info_sector}, is not a reserved one":
     for WIDTH == 32 => B.info_sector < RESERVED;
-suggest "use the usual sector": for WIDTH == 32, RESERVED > 1 { B.info_sector = 1; }
+suggest "use the usual sector" likely "nearly every formatter puts it there":
+    for WIDTH == 32, RESERVED > 1 { B.info_sector = 1; }
 
 constraint backup_place "the boot sector has no backup": for WIDTH == 32, RESERVED >= 3 => has_backup();
-suggest "use the usual sector": for WIDTH == 32 { B.backup_sector = min(6, RESERVED - 1); }
+suggest "use the usual sector" likely "nearly every formatter puts it there":
+    for WIDTH == 32 { B.backup_sector = min(6, RESERVED - 1); }
 
 // Boot loaders often change only the first copy.
 note external backup_boot "the boot sector and its backup differ":

@@ -31,7 +31,8 @@ rule for d in folders, c in chain(d), FAT[c] in clusters, starts_with_dot(FAT[c]
 rule for d in folders, c in chain(d), FAT[c] in clusters, looks_like_data(FAT[c]), is_disputed(c) => c in wrong_links;
 rule for c in wrong_links => chain.owner(c) in overrun;
 
-recipe "end its chain there, or link it to its unowned rest": d not in overrun {
+recipe "end its chain there, or link it to its unowned rest" likely "what follows does not look like its entries":
+    d not in overrun {
     let last = min((i, c) in chain(d), c in wrong_links => i);
     for (i, c) in chain(d), i == last {
         let rest = if size(stray_tails) == 1 { min(h in stray_tails => h) } else { c + 1 };
@@ -50,18 +51,67 @@ constraint folder_start "{path(e)} points away from its own first cluster":
 constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
 
-suggest "point it to the unowned chain that holds entries but no dot entries":
+suggest "point it to the unowned chain that holds entries but no dot entries" likely "only the root has none":
     for WIDTH == 32, size(entries) == 0, let h = min(h in stray_tails => h)
     { B.root_cluster = h; }
+
+// After a power cut, an entry and its data may be on the disk while no table has its links. Most files lie in
+// consecutive clusters. Where the rest of the chain did reach a table, it is an unowned one.
+fn is_unlinked(c) = c in clusters and FAT[c] == FREE and SPARE[c] == FREE;
+fn run_end(c, most) = min(n in c + 1..c + most + 1, n == c + most or not is_unlinked(n) or n in chain => n);
+fn lacking(e: Slot) = needed(e) - chain(e).len;
+
+fn resumes(h, missing) = h in stray_heads and not holds_slots(h)
+    and (if stray(h).end == stop { stray(h).len == missing } else { stray(h).len <= missing });
+
+// A wrong pointer can lead to what a deleted file left behind. Then the file's own rest is unowned.
+fn is_misdirected(e: Slot) =
+    exists(h in stray_heads, holds(stray(h).len == lacking(e) + 1 and ends_in(e, stray(h).last)));
+
+// The cluster after the unlinked ones that go on with a file, and how many it still lacks there.
+fn unlinked_end(e: Slot) = run_end(chain(e).last, lacking(e) + 1);
+fn still_lacking(e: Slot) = lacking(e) + 1 - (unlinked_end(e) - chain(e).last);
+
+fn goes_on_unlinked(e: Slot) = holds(not e.is_directory and e.size <= VOLUME and lacking(e) > 0
+    and is_unlinked(chain(e).last) and not is_blank(chain(e).last) and not is_misdirected(e)
+    and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) } else { resumes(unlinked_end(e), still_lacking(e)) });
+
+constraint unlinked_file "no table has the links of {path(e)} from cluster {chain(e).last} on":
+    for e in entries, chain(e).end != stop => not goes_on_unlinked(e)
+    mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
+        let end = unlinked_end(e);
+        let is_whole = still_lacking(e) == 0;
+        for c in chain(e).last..end { FAT[c] = c + 1; }
+        if is_whole { FAT[end - 1] = END; }
+    };
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
 
 constraint folder_tail "{path(e)} goes on in the second table only":
     for e in entries, TABLES_DIFFER, is_folder(e) => not holds(SPARE[chain(e).last] in stray_heads);
 
+fn is_dot_named(s: Slot, name: bytes) = s.name == name and s.is_directory;
+fn starts_with_dots(e: Slot) = is_dot_named(dot(e, 0), DOT) and is_dot_named(dot(e, 1), DOT_DOT);
+
+// With nothing left of its name, a .. entry would be repaired as a second entry of the parent.
+evidence dot_dot_name "the .. entry of {path(e)} has another name":
+    for e in entries, is_folder(e), starts_with_dot(e.first), let s = dot(e, 1), s.is_directory, s.first == link_to(parent(e))
+    => s.name == DOT_DOT
+    mend "name it again" likely "it is in that place, and points to the parent" { s.name = DOT_DOT; };
+
+// Making a file of it would seem to cost nothing, and would take its entries away.
+fn is_surely_folder(e: Slot) = starts_with_dot(e.first) or exists(h in stray_folders, parent_link(h) == e.first)
+    or exists((e, at, n) in areas, s in Slot[n] @ at, s in entries, oddities(s) == 0);
+fn is_in_the_way(s: Slot) = s in entries and s.mark != '.' and oddities(s) < 2;
+
+constraint lost_dots "{path(e)} has lost its . or .. entry":
+    for e in entries, e.is_directory, is_folder(e), not starts_with_dots(e)
+    => is_in_the_way(dot(e, 0)) or is_in_the_way(dot(e, 1)) or not is_surely_folder(e)
+    mend "write it again" likely "the place of a folder says what both must hold"
+    { restore_dot(dot(e, 0), DOT, e.first); restore_dot(dot(e, 1), DOT_DOT, link_to(parent(e))); };
+
 constraint dot_entries "{path(e)} does not start with its . and .. entries":
-    for e in entries, e.is_directory, is_folder(e)
-    => dot(e, 0).name == DOT and dot(e, 0).is_directory and dot(e, 1).name == DOT_DOT and dot(e, 1).is_directory;
+    for e in entries, e.is_directory, is_folder(e) => starts_with_dots(e);
 
 constraint folder_entry "{path(e)} is marked as a folder, but has a size or no cluster":
     for e in entries, e.is_directory => e.size == 0 and e.first != 0;
@@ -70,11 +120,17 @@ constraint volume_entry "{path(e)} is marked as the volume label, but is a file 
     for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
 
 constraint file_length "{path(e)} has a size of {e.size}, but a chain of {several(chain(e).len)}":
-    for e in entries, not e.is_directory => chain(e).len == needed(e);
+    for e in entries, not e.is_directory or e.size != 0 => chain(e).len == needed(e);
+
+// The name of its . entry stands for a folder, so that it is known again under another entry.
+view contents(e: Slot) {
+    for not is_folder(e), (i, c) in chain(e), i * CLUSTER < e.size, is_allocated(c) => (c, CLUSTER);
+    for is_folder(e), starts_with_dot(e.first) => (e.first, 11);
+}
 
 asset "{path(e)}": for e in entries
     => size (if is_folder(e) { CLUSTER } else { e.size }) named (e.name, has_long_name(e))
-    holds for not is_folder(e), (i, c) in chain(e), i * CLUSTER < e.size, is_allocated(c) => cluster(c);
+    holds for (c, length) in contents(e) => cluster(c)[0..length];
 
 // Evidence: what the clusters themselves say.
 
@@ -82,8 +138,8 @@ expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot
 
 expect for e in entries, not e.is_directory => (e.first == 0) == (e.size == 0);
 
-suggest "mark it as the folder that its first cluster says it is":
-    for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; }
+suggest "mark it as the folder that its first cluster says it is" likely "the . entry there names that cluster":
+    for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; e.is_volume = false; }
 
 // Entries that are close together were mostly written one after another. This tells which of two
 // entries with the same first cluster is the right one.
@@ -95,9 +151,14 @@ expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len ==
     => all(i in used..min(used + 16, CLUSTER) => tail(e)[i] == 0);
 expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e) => tail(e)[used - 1] != 0;
 
+fn ends_in(e: Slot, c) = {
+    let used = (e.size - 1) % CLUSTER + 1;
+    cluster(c)[used - 1] != 0 and all(i in used..CLUSTER => cluster(c)[i] == 0)
+};
+
 fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER => cluster(c)[e.size % CLUSTER]) == 0);
 
-suggest "end the file where the zeros in its last cluster begin":
+suggest "end the file where the zeros in its last cluster begin" guess "most writers fill the rest with zeros":
     for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
         if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) } else { e.size > VOLUME or size(stray_heads) == 0 }
     { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
@@ -106,16 +167,16 @@ suggest "end the file where the zeros in its last cluster begin":
 fn is_unclaimed(h) = h in stray_heads and size(stray_folders) == 0 and size(stray_tails) == 0;
 
 fn fits(e: Slot, h) =
-    if e.is_directory { starts_with_dot(h) and beside(first_slot(h), 1).first == link_to(parent(e)) }
+    if e.is_directory { starts_with_dot(h) and parent_link(h) == link_to(parent(e)) }
     else { is_unclaimed(h) and stray(h).len == needed(e) };
 
-suggest "point it to the unowned chain whose number is one bit away":
+suggest "point it to the unowned chain whose number is one bit away" likely "that chain fits it":
     for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
 
 // Among many unowned chains, one of the right length proves nothing.
 fn few_strays() = size(stray_heads) <= 64;
 
-suggest "point it to the only unowned chain that fits":
+suggest "point it to the only unowned chain that fits" likely "no other has its length, or names its parent":
     for e in entries, few_strays(), e.is_directory or not holds(FAT[e.first] == FREE and not is_blank(e.first)),
         count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
     { e.first = h; }
@@ -124,20 +185,20 @@ fn may_follow(e: Slot, c, h) =
     if e.is_directory { h in stray_tails and is_full(c) } else { h in stray_heads and not h in stray_folders };
 
 // For when each table is right in part, so that neither mends the chain by itself.
-suggest "link it to the unowned chain that the second table names":
+suggest "link it to the unowned chain that the second table names" likely "the second table has that link":
     for e in entries, TABLES_DIFFER, let c = chain(e).last, holds(SPARE[c] in stray_heads) { FAT[c] = SPARE[c]; }
 
-suggest "link it to the unowned chain that starts at the next cluster":
+suggest "link it to the unowned chain that starts at the next cluster" likely "most chains go on at the next cluster":
     for e in entries, let c = chain(e).last, holds(may_follow(e, c, c + 1)) { FAT[c] = c + 1; }
 
-suggest "link it to the unowned chain that starts at the next cluster":
+suggest "link it to the unowned chain that starts at the next cluster" likely "most chains go on at the next cluster":
     for e in entries, few_strays(), h in stray_heads, let c = h - 1, holds(chain.owner(c) == e), may_follow(e, c, h)
     { FAT[c] = h; }
 
 fn completes(e: Slot, h) =
     holds(may_follow(e, chain(e).last, h)) and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
 
-suggest "link it to the only unowned chain that completes it":
+suggest "link it to the only unowned chain that completes it" likely "no other has what it lacks":
     for e in entries, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h)
     { let c = chain(e).last; FAT[c] = h; }
 
@@ -154,6 +215,15 @@ action make_dot(s: Slot, name: bytes, target) {
     s.is_directory = true;
 }
 
+action restore_dot(s: Slot, name: bytes, target) {
+    if s.name == name or s.is_directory and s.first == target {
+        if s.name != name { s.name = name; }
+        s.is_directory = true;
+    } else {
+        make_dot(s, name, target);
+    }
+}
+
 action vacate(d: Slot, s: Slot) {
     if s in entries {
         let to = min((d, at, n) in areas, t in Slot[n] @ at, t != dot(d, 0), t != dot(d, 1), is_free(t) => t);
@@ -166,13 +236,13 @@ action vacate(d: Slot, s: Slot) {
     }
 }
 
-suggest "move the entries that are in the way to free slots":
+suggest "move the entries that are in the way to free slots" likely "they stay as they are":
     for e in entries, e in folders, dot(e, 0) in entries or dot(e, 1) in entries
 {
     vacate(e, dot(e, 0));
     vacate(e, dot(e, 1));
-    make_dot(dot(e, 0), DOT, e.first);
-    make_dot(dot(e, 1), DOT_DOT, link_to(parent(e)));
+    restore_dot(dot(e, 0), DOT, e.first);
+    restore_dot(dot(e, 1), DOT_DOT, link_to(parent(e)));
 }
 
 fn has_dots(e: Slot) = is_folder(e) and holds(dot(e, 0).name == DOT and dot(e, 1).name == DOT_DOT);

@@ -68,8 +68,12 @@ fn oddities(s: Slot) =
 
 // In a sector of junk, a slot that is only a little odd is junk too. Repairing it as an entry would write
 // into what may be a file's data.
-fn is_junk(s: Slot) = oddities(s) >= 4 or oddities(s) >= 2
-    and count(t in Slot[16] @ address(s) & ~511, not is_free(t), not is_long(t), oddities(t) >= 4) >= 3;
+fn is_junk(s: Slot) = not has_sound_core(s) and (oddities(s) >= 4 or oddities(s) >= 2
+    and count(t in Slot[16] @ address(s) & ~511, not is_free(t), not is_long(t), oddities(t) >= 4) >= 3);
+
+// Dates count for nothing against these.
+fn has_sound_core(s: Slot) = s.attributes < 0x40 and s.case & ~0x18 == 0 and s.size <= (if s.is_directory { 0 } else { VOLUME })
+    and has_legal_name(s);
 
 // Where a slot is
 
@@ -90,6 +94,7 @@ fn before(s: Slot) =
     else { Slot @ cluster_at(chain.before(cluster_of(s))) + CLUSTER - 32 };
 
 fn starts_with_dot(c) = holds(first_slot(c).name == DOT and first_slot(c).first == c);
+fn parent_link(c) = beside(first_slot(c), 1).first;
 
 // File data is not read as slots on the word of one bit.
 fn is_folder(e: Slot) = e.is_directory and e.first != 0 and (e.size == 0 or starts_with_dot(e.first));
@@ -129,12 +134,14 @@ rule for (d, at, n) in areas, let s = Slot @ at + 32 * (n - 1), s.mark == UNUSED
 
 action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
 
-recipe "mark the entry deleted": e not in entries { e.mark = DELETED; }
-recipe "drop this part of a long name": s not in long_slots { erase(s); }
-recipe "erase the slot": s not in junk_slots { erase(s); }
-recipe "erase the slot": s not in misplaced_dots { erase(s); }
+recipe "mark the entry deleted" guess "no repair keeps it": e not in entries { e.mark = DELETED; }
+recipe "drop this part of a long name" guess "it belongs to no entry as it stands": s not in long_slots { erase(s); }
+recipe "erase the slot" likely "most of its fields are impossible": s not in junk_slots { erase(s); }
+recipe "erase the slot" likely "only the first two slots of a folder may hold one":
+    s not in misplaced_dots { erase(s); }
 
-recipe "mark the unused slots before the last entry deleted": d not in cut_short {
+recipe "mark the unused slots before the last entry deleted" likely "the entries after them are in use":
+    d not in cut_short {
     let end = max((d, at, n) in areas, s in Slot[n] @ at, s.mark != UNUSED => position(d, s));
     for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, position(d, s) < end { s.mark = DELETED; }
 }
@@ -148,6 +155,9 @@ fn is_displaced(d: Slot) = exists(k in -256..256, let s = Slot @ cluster_at(d.fi
     holds(s.name == DOT and s.first == d.first));
 fn has_header(k) = (u16le @ table_at(B, k)) >= 0xFFF0;
 
+// Blank space would pass for an empty volume.
+fn tables_are_elsewhere() = size(entries) == 0 and not has_header(0) and not has_header(TABLES - 1)
+    and exists(k in 1..129, is_table_start(512 * k));
 
 fn folders_disagree() = count(d in folders, d != ROOT, not holds(is_blank(d.first))) >= 2
     or exists(d in folders, d != ROOT, is_displaced(d));
@@ -159,7 +169,7 @@ fn sizes_disagree() = misfits() >= (if table_size(B) > 2 * TABLE_USED + CLUSTER 
     and not exists(e in entries, chain(e).len > 1, chain(e).len == needed(e));
 
 constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong":
-    is_proven() or not (folders_disagree() or tables_disagree() or root_disagrees() or sizes_disagree())
+    is_proven() or not (folders_disagree() or tables_disagree() or tables_are_elsewhere() or root_disagrees() or sizes_disagree())
     else refuse;
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;

@@ -6,7 +6,8 @@ fn is_name_byte(b) = b >= ' ' and b != 0x7F and not b in "*?<>|\"\\/:.";
 fn is_legal_at(s: Slot, i) = is_name_byte(s.name[i]) and (i > 0 or s.name[i] != ' ') or i == 0 and s.name[i] == 5;
 fn has_legal_name(s: Slot) = all(i in 0..11 => is_legal_at(s, i));
 fn has_long_name(e: Slot) = holds(not is_free(before(e)) and is_long(before(e)));
-fn name_sum(e: Slot) = fold(sum = 0, b in e.name => ((sum >> 1) + (sum << 7) + b) & 0xFF);
+fn name_sum(e: Slot) = sum_with(e, e.name[0]);
+fn sum_with(e: Slot, letter) = fold(sum = letter, b in e.name[1..11] => ((sum >> 1) + (sum << 7) + b) & 0xFF);
 
 label units(s: Slot) = cat(s.units1, s.units2, s.units3, if not s.begins and has_long_name(s) { units(before(s)) } else { "" });
 label name(e: Slot) =
@@ -28,14 +29,15 @@ expect for e in entries, has_long_name(e) => before(e).name_sum == name_sum(e);
 expect for e in entries => e.case & ~0x18 == 0;
 expect for e in entries, e.is_volume => not has_long_name(e) and e.name == EXTENSION.label;
 
-suggest "put an underscore for each forbidden character": for e in entries, not has_legal_name(e) {
+suggest "put an underscore for each forbidden character" guess "nothing says what it was":
+    for e in entries, not has_legal_name(e) {
     for i in 0..11, not is_legal_at(e, i) { e.name[i] = '_'; }
 }
 
 unique distinct_names "{path(s)} has the short name of another entry":
     for (d, at, n) in areas, s in Slot[n] @ at, s in entries, not s.is_volume
     => (d, s.name)
-    fresh k "give it a new short name" { s.name[0..8] = "REN{k:05}"; };
+    fresh k "give it a new short name" guess "either name may be the damaged one" { s.name[0..8] = "REN{k:05}"; };
 
 // Long names: parts that count down to 1, followed by their entry.
 
@@ -57,6 +59,17 @@ expect for s in long_slots, s.begins => s.units3[2] in [0, 0xFF];
 expect for s in long_slots, not s.begins => s.units3[2..4] != "\xFF\xFF";
 expect for s in long_slots => not has_legal_name(s);
 expect for s in long_slots, s.part == 1 => s.name_sum == name_sum(after(s));
+
+// The first byte of a part may come to say that the slot is free. Its neighbours know better.
+fn is_same_name(s: Slot, other: Slot) = holds(other in long_slots and other.name_sum == s.name_sum);
+
+evidence freed_part "{path(d)} has a part of a long name that is marked as free":
+    for (d, at, n) in areas, s in Slot[n] @ at, s.attributes == LONG, is_free(s), let next = after(s),
+        let is_first = not holds(is_same_name(s, before(s)) and before(s).part > 1),
+        let is_last = holds(next in entries and name_sum(next) == s.name_sum)
+    => not (is_last and (s.mark == UNUSED or not is_first) or is_same_name(s, next) and not next.begins and next.part < 20)
+    mend "number it again" likely "its neighbour has the same checksum"
+    { s.mark = (if is_last { 1 } else { next.part + 1 }) + 0x40 * int(is_first); };
 
 fn entry_of(s: Slot) = fold(t = s, i in 0..min(s.part, 20) => after(t));
 
@@ -84,11 +97,11 @@ fn is_label_at(e: Slot, i) = is_legal_at(e, i) and not e.name[i] in ",;+=[]";
 
 constraint label_name "the volume label \"{trim(e.name)}\" has a forbidden character":
     for e in entries, e.is_volume => all(i in 0..11 => is_label_at(e, i))
-    else "put an underscore for each forbidden character" {
+    else "put an underscore for each forbidden character" guess "nothing says what it was" {
         for i in 0..11, not is_label_at(e, i) { e.name[i] = '_'; }
     };
 
-suggest "take the label from the boot sector":
+suggest "take the label from the boot sector" likely "the boot sector repeats it":
     for e in entries, e.is_volume, parent(e) == ROOT, EXTENSION.label != "NO NAME    " { e.name = EXTENSION.label; }
 
 constraint one_label "the root directory has {size(volume_labels)} volume labels": size(volume_labels) <= 1;

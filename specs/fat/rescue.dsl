@@ -29,6 +29,18 @@ rule for h in stray_heads => stray(h) from h;
 constraint lost_junk "unowned cluster {c} has a link that the second table does not confirm":
     for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c);
 
+// Without an entry there is no size to go by, but zeros fill the rest of a file's last cluster.
+fn ends_data(c) = not is_unlinked(c + 1) or is_blank(c + 1) or (u32le @ cluster_at(c + 1) - 4) == 0;
+
+constraint unlinked_rest "no table has the links of the unowned chain from cluster {c + 1} on":
+    for c in lost, FAT[c] == c + 1, is_unlinked(c + 1), not c + 1 in chain => is_blank(c + 1)
+    mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
+        let last = min(n in steps(k in c + 1..CLUSTERS + 2 => if ends_data(k) { undefined } else { k + 1 }),
+            ends_data(n) or n + 1 in chain => n);
+        for n in c + 1..last { FAT[n] = n + 1; }
+        FAT[last] = END;
+    };
+
 constraint lost_link "unowned cluster {c} links to {FAT[c]}, which is not part of its chain":
     for c in lost => FAT[c] >= LAST or FAT[c] in lost;
 
@@ -38,16 +50,51 @@ constraint stray_ends "the unowned chain at cluster {h} runs in a circle or into
 // A circle has no head, but one of its links must go down.
 constraint lost_circle "unowned cluster {c} is part of a circle": for c in lost, not c in stray => FAT[c] > c;
 
-// Folders first, from the top: what they hold keeps its name.
-fn is_below_stray(h) = holds(beside(first_slot(h), 1).first in stray_heads);
+// An entry that is marked free may still describe its chain. One whose clusters another file took over must
+// not hide any of that file's bytes.
+relation former_entries(int, Slot);
+rule for size(stray_heads) > 0, (d, at, n) in areas, s in Slot[n] @ at, is_free(s), s.attributes != LONG, s.first in stray_heads,
+    let h = s.first, holds(if s.is_directory { starts_with_dot(h) and parent_link(h) == link_to(d) }
+        else { stray(h).end == stop and stray(h).len == needed(s) and ends_in(s, stray(h).last) })
+    => (h, s) in former_entries;
+
+// As evidence, this comes before the long name would be dropped.
+evidence freed_long_entry "the entry of {path(s)} is marked as free, but its chain is allocated":
+    for (h, s) in former_entries, holds(before(s).attributes == LONG),
+        letter in 33..127, is_name_byte(letter), sum_with(s, letter) == before(s).name_sum
+    => size(h.former_entries) > 1
+    mend "bring it back" likely "it fits the chain, and its long name's checksum gives the first letter" { s.mark = letter; };
+
+constraint freed_entry "the entry of the chain at cluster {h} is marked as free":
+    for h in stray_heads => size(h.former_entries) != 1
+    rescue "bring it back, with _ as its first letter" likely "it fits the chain" { let s = h.former_entries; s.mark = '_'; };
+
+// The later parts of a folder come first, since they may hold the entries of other unowned folders.
+constraint lost_entries "nothing owns the directory entries at cluster {h}":
+    for h in stray_heads, h in stray_tails => h in chain;
+
+// Then folders, from the top: what they hold keeps its name.
+fn is_below_stray(h) = holds(parent_link(h) in stray_heads);
+
+fn named_parent(h) = if parent_link(h) == 0 { ROOT } else { chain.owner(parent_link(h)) };
+fn free_slot(d: Slot) = min((d, at, n) in areas, s in Slot[n] @ at, is_free(s), not s.first in stray_heads => s);
+
+constraint detached_folder "the folder at cluster {h} has no entry in {path(d)}":
+    for h in stray_heads, h in stray_folders, let d = named_parent(h), holds(d in folders and link_to(d) == parent_link(h))
+    => not defined(free_slot(d))
+    mend "give it one" likely "its .. entry names that folder" {
+        let s = free_slot(d);
+        let n = take numbers;
+        new_folder(s, h, n);
+    };
 
 constraint lost_folder "nothing owns the folder at cluster {h}":
     for h in stray_heads, h in stray_folders, not is_below_stray(h) => h in chain;
-constraint lost_entries "nothing owns the directory entries at cluster {h}":
-    for h in stray_heads, holds_slots(h) => h in chain;
+constraint lost_subfolder "nothing owns the folder at cluster {h}, nor its parent":
+    for h in stray_heads, h in stray_folders => h in chain;
 constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
     for h in stray_heads, not holds_slots(h) => h in chain
-    else "free the chain" { for c in stray(h) { FAT[c] = FREE; } };
+    else "free the chain" guess "there is no room to keep it" { for c in stray(h) { FAT[c] = FREE; } };
 
 asset "the unowned data at cluster {h}": for h in stray_heads, is_allocated(h), not holds_slots(h)
     => size stray(h).len * CLUSTER holds for c in stray(h), c in lost, is_allocated(c) => cluster(c);
@@ -82,13 +129,15 @@ action new_folder(s: Slot, first, n) {
     s.is_directory = true;
 }
 
-recipe "keep it in a FOUND folder": h in chain when h in stray_heads {
+recipe "keep it in a FOUND folder" likely "it is allocated, and no entry leads to it":
+    h in chain when h in stray_heads {
     let s = take found_slots;
     let n = take numbers;
     attach(s, h, n);
 }
 
-recipe "keep it in the root directory": h in chain when h in stray_heads {
+recipe "keep it in the root directory" likely "it is allocated, and no entry leads to it":
+    h in chain when h in stray_heads {
     let s = take root_slots;
     let n = take numbers;
     attach(s, h, n);

@@ -26,6 +26,16 @@ fn is_likely(link, c) = link == c + 1 or link >= LAST;
 fn is_allocated(c) = FAT[c] != FREE and (SPARE[c] != FREE or is_likely(FAT[c], c));
 fn is_blank(c) = cluster(c)[0..16] == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
+// Some links in a stretch of junk look right by chance, so the stretch is judged as a whole.
+fn is_wild(link) = link == 1 or link in CLUSTERS + 2..BAD;
+view stretch(k) { for c in max(32 * k, 2)..min(32 * k + 32, CLUSTERS + 2) => c; }
+
+evidence table_junk "the first table holds junk from cluster {32 * k} on":
+    for TABLES_DIFFER, k in 0..ceil_div(CLUSTERS + 2, 32), count(c in stretch(k), is_wild(FAT[c])) >= 3
+    => exists(c in stretch(k), is_wild(SPARE[c]))
+    mend "take that stretch from the second table" likely "the second table has only possible links there"
+    { for c in stretch(k) { FAT[c] = SPARE[c]; } };
+
 constraint half_allocated "cluster {c} is allocated in the second table only":
     for c in clusters, TABLES_DIFFER, FAT[c] == FREE, is_likely(SPARE[c], c), not is_blank(c) => FAT[c] == SPARE[c];
 

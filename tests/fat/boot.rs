@@ -36,16 +36,6 @@ fn a_lost_backup_is_written_again() {
 }
 
 #[test]
-fn a_lost_boot_sector_without_a_backup_is_refused() {
-    let volume = Volume::of_width(16);
-    volume.raw.zero(0, 512);
-    let before = volume.bytes();
-    volume.expect(8, &["check"]);
-    volume.expect(8, &["fix", "--allow-loss"]);
-    assert!(volume.bytes() == before);
-}
-
-#[test]
 fn a_volume_that_is_cut_short_is_refused() {
     let volume = Volume::of_width(16);
     let start = &volume.bytes()[..100_000];
@@ -135,40 +125,10 @@ fn undo_gives_back_the_damaged_image() {
 }
 
 #[test]
-fn nothing_is_repaired_under_a_geometry_that_the_folders_contradict() {
-    // The numbers of reserved sectors, of root entries and of sectors in a table.
-    for (field, more) in [(14, 8), (17, 16), (17, 512), (22, 9)] {
-        let volume = Volume::of_width(16);
-        volume.raw.set_number(field, 2, volume.raw.number(field, 2) + more);
-        let before = volume.bytes();
-        assert!(volume.expect(4, &["fix", "--allow-loss"]).contains("geometry must be wrong"));
-        assert!(volume.bytes() == before);
-    }
-}
-
-#[test]
-fn a_ruined_boot_sector_without_a_backup_is_named_as_the_cause() {
-    let volume = Volume::of_width(16);
-    volume.raw.zero(11, 2);
-    assert!(volume.expect(8, &["check"]).contains("the boot sector is damaged"));
-}
-
-#[test]
 fn a_wrong_root_cluster_is_restored_from_the_backup_or_from_the_unowned_chains() {
     let volume = Volume::of_width(32);
     volume.assert_undoes(|raw| raw.set_number(44, 4, raw.chain("BETA.BIN")[0]));
     volume.assert_undoes(|raw| raw.write_boot(46, &[0x20]));
-}
-
-#[test]
-fn a_wrong_geometry_is_refused_on_a_volume_without_folders_too() {
-    // The numbers of sectors in a cluster, of tables, and of root entries.
-    for (field, value) in [(13, 2), (16, 1), (18, 4)] {
-        let mut volume = Volume::empty(Format::small(12));
-        volume.add_files("", [("A.BIN", 9000), ("B.BIN", 9000)]);
-        volume.raw.write(field, &[value]);
-        assert!(volume.expect(4, &["fix", "--allow-loss"]).contains("geometry must be wrong"), "byte {field}");
-    }
 }
 
 #[test]

@@ -190,3 +190,49 @@ fn a_full_folder_cluster_that_links_into_a_file_is_linked_to_its_own_rest() {
         }
     }
 }
+
+/// The two flags that ask for lower case are left out: they are no damage.
+#[test]
+fn junk_in_the_case_flags_of_a_folder_costs_nothing() {
+    for volume in Volume::each() {
+        for junk in [0x20, 0xA7, 0xE7] {
+            volume.raw.write(volume.raw.entry("DOCS") + slot::CASE, &[junk]);
+            volume.assert_fix_keeps_all();
+        }
+    }
+}
+
+#[test]
+fn junk_in_all_the_dates_of_an_entry_does_not_make_it_junk() {
+    for volume in Volume::each() {
+        let entry = volume.raw.entry("DOCS");
+        volume.raw.write(entry + slot::NAME_SUM, &[0xFF; 7]);
+        volume.raw.write(entry + slot::FIRST_HIGH + 2, &[0xFF; 4]);
+        volume.expect(0, &["check"]);
+    }
+}
+
+#[test]
+fn a_folder_whose_first_sector_is_junk_keeps_its_name_and_its_other_entries() {
+    for volume in Volume::each() {
+        volume.raw.scramble(volume.raw.slots("MANY")[0], 512);
+        let nameless = Vec::from_iter((0..14).map(|n| format!("MANY/F{n:02}.DAT")));
+        let rest =
+            volume.others_intact(volume.fix_with_consent(), &Vec::from_iter(nameless.iter().map(String::as_str)));
+        assert!(nameless.iter().all(|path| holder(&rest, &volume.files[path]).starts_with("FOUND.000/")));
+    }
+}
+
+#[test]
+fn a_dot_dot_entry_with_nothing_left_of_its_name_is_known_by_its_target() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.write(raw.slots("DOCS/DEEP")[1], &[0xFF; 11]));
+    }
+}
+
+#[test]
+fn a_folder_that_is_marked_as_the_label_and_not_as_a_folder_is_a_folder_again() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| raw.write(raw.entry("DOCS") + slot::ATTRIBUTES, &[0x08]));
+    }
+}

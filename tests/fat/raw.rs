@@ -165,9 +165,11 @@ impl Raw {
         self.slots(folder).into_iter().find(|&at| self.number(at, 1) == 0).unwrap()
     }
 
-    /// Marks an entry deleted and leaves its chain allocated.
+    /// Wipes an entry and leaves its chain allocated.
     pub fn orphan(&self, path: &str) {
-        self.write(self.entry(path), &[DELETED]);
+        let entry = self.entry(path);
+        self.zero(entry, slot::LEN);
+        self.write(entry, &[DELETED]);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Chains and folders that nothing owns.
 
 use crate::files::{Files, assert_same, holder};
-use crate::raw::{END, FREE};
-use crate::volume::{Format, Volume};
+use crate::raw::{DELETED, END, FREE};
+use crate::volume::{Format, LONG_ALIAS, Volume};
 
 /// The files below a folder, by their paths from there.
 fn below(files: &Files, folder: &str) -> Files {
@@ -83,6 +83,38 @@ fn a_lost_folder_keeps_its_tree_and_its_names() {
             assert_same(&below(&rescued, home), &tree);
             assert_eq!(file_count(&rescued), file_count(&tree));
         }
+    }
+}
+
+#[test]
+fn a_lost_folder_stays_in_its_parent() {
+    for volume in Volume::each() {
+        volume.raw.orphan("DOCS/DEEP");
+        let rescued = volume.others_intact(volume.fix(), &["DOCS/DEEP/"]);
+        assert_eq!(holder(&rescued, &volume.files["DOCS/DEEP/LEAF.BIN"]), "DOCS/DIR00000/LEAF.BIN");
+    }
+}
+
+#[test]
+fn an_entry_that_is_only_marked_as_free_comes_back() {
+    for volume in Volume::each() {
+        for mark in [0, DELETED] {
+            for slot in volume.raw.long_name(LONG_ALIAS).into_iter().skip(usize::from(mark == DELETED)) {
+                volume.assert_undoes(|raw| raw.write(slot, &[mark]));
+            }
+        }
+        volume.raw.write(volume.raw.entry("DOCS"), &[DELETED]);
+        assert_same(&below(&volume.fix(), "_OCS/"), &below(&volume.files, "DOCS/"));
+    }
+}
+
+#[test]
+fn a_deleted_entry_does_not_cut_the_file_that_took_its_cluster() {
+    for volume in Volume::each() {
+        let (entry, cluster) = (volume.raw.entry("DOCS/NOTE.TXT"), volume.raw.chain("DOCS/NOTE.TXT")[0]);
+        volume.raw.write(entry, &[DELETED]);
+        volume.raw.write(volume.raw.cluster_at(cluster), &[b'x'; 300]);
+        assert!(holder(&volume.others_intact(volume.fix(), &["DOCS/NOTE.TXT"]), &[b'x'; 300]).ends_with(".CHK"));
     }
 }
 
@@ -176,6 +208,6 @@ fn a_loss_inside_a_rescued_folder_needs_consent_too() {
     for volume in Volume::each() {
         volume.raw.scramble(volume.raw.end_of("DOCS"), 32);
         volume.raw.orphan("DOCS");
-        volume.others_intact(volume.fix_at_a_loss("an unreadable entry in /FOUND.000/DIR00000"), &["DOCS/"]);
+        volume.others_intact(volume.fix_at_a_loss("an unreadable entry in /DIR00000"), &["DOCS/"]);
     }
 }

@@ -28,6 +28,17 @@ fn a_first_table_of_junk_comes_back_from_the_second() {
 }
 
 #[test]
+fn junk_that_looks_like_links_and_end_marks_goes_with_the_junk_around_it() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| {
+            (320..352).for_each(|cluster| raw.set_link_in(0, cluster, 1));
+            raw.set_link_in(0, 330, 331);
+            raw.set_link_in(0, 331, END);
+        });
+    }
+}
+
+#[test]
 fn a_second_table_of_junk_comes_back_from_the_first() {
     for volume in Volume::each() {
         volume.raw.scramble(volume.raw.table(1), volume.raw.table_len);
@@ -60,6 +71,7 @@ fn each_table_gives_the_links_that_the_other_lost() {
 fn the_first_entry_repeats_the_media_byte() {
     for volume in Volume::each() {
         volume.assert_undoes(|raw| raw.set_link(0, 5));
+        volume.assert_undoes(|raw| raw.set_link(0, 0));
     }
 }
 
