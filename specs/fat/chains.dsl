@@ -119,6 +119,7 @@ constraint folder_entry "{path(e)} is marked as a folder, but has a size or no c
 constraint volume_entry "{path(e)} is marked as the volume label, but is a file or folder":
     for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
 
+// Calling it a folder does not excuse a size.
 constraint file_length "{path(e)} has a size of {e.size}, but a chain of {several(chain(e).len)}":
     for e in entries, not e.is_directory or e.size != 0 => chain(e).len == needed(e);
 
@@ -158,7 +159,7 @@ fn ends_in(e: Slot, c) = {
 
 fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER => cluster(c)[e.size % CLUSTER]) == 0);
 
-suggest "end the file where the zeros in its last cluster begin" guess "most writers fill the rest with zeros":
+suggest "end the file where the zeros in its last cluster begin" likely "most writers fill the rest with zeros":
     for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
         if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) } else { e.size > VOLUME or size(stray_heads) == 0 }
     { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }

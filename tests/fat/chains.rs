@@ -1,6 +1,6 @@
 //! Links that are wrong in both tables, and sizes that do not fit their chains.
 
-use crate::files::{Files, holder};
+use crate::files::{Files, assert_same, holder};
 use crate::raw::{BAD, END, FREE, slot};
 use crate::volume::Volume;
 
@@ -155,5 +155,13 @@ fn of_two_files_of_one_length_that_share_clusters_the_damaged_one_moves() {
             volume.assert_undoes(|raw| raw.set_link(raw.chain(thief)[0], raw.chain(victim)[1]));
             volume.assert_undoes(|raw| raw.set_first(raw.entry(thief), raw.chain(victim)[0]));
         }
+    }
+}
+
+#[test]
+fn a_size_beyond_the_chain_comes_back_from_where_the_data_ends() {
+    for volume in Volume::each() {
+        volume.raw.set_number(volume.raw.entry("ALPHA.BIN") + slot::SIZE, 4, 0xFFFF);
+        assert_same(&volume.fix_with_consent(), &volume.files);
     }
 }
