@@ -85,7 +85,7 @@ fn without_folders_a_ruined_boot_sector_is_named_as_the_cause() {
 #[test]
 fn with_one_table_a_geometry_that_the_folders_contradict_is_refused() {
     for (field, more) in [(17, 16), (17, 512), (14, 0x100)] {
-        let volume = Volume::filled(Format { tables: 1, ..Format::small(16) });
+        let volume = Volume::filled(Format { tables: 1, ..Format::small(12) });
         volume.raw.set_number(field, 2, volume.raw.number(field, 2) + more);
         assert_refused(&volume, 4, "geometry must be wrong");
     }
