@@ -40,7 +40,7 @@ pub struct History {
     pub suspicions: Vec<Suspicion>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: BTreeMap<PoolId, usize>,
-    /// States that fields have left.
+    /// States that fields have been in, and that no store may bring back.
     pub left: HashSet<u64>,
     pub described: HashMap<Origin, usize>,
     pub rounds_stuck: usize,

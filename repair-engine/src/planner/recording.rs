@@ -78,6 +78,8 @@ impl<'a> Round<'_, 'a, '_, '_> {
     fn write(&mut self, Repair { ops, subjects, .. }: &Repair<'a>) -> Result<(), Error> {
         self.history.left.extend(self.bench.states(ops)?);
         self.bench.replay(ops)?;
+        // A write to a string, or to a field that overlaps, can leave these without a store to the same field.
+        self.history.left.extend(self.bench.states(ops)?);
         for subject in subjects {
             self.bench.walks_of(subject).into_iter().try_for_each(|walk| self.bench.adopt(walk, subject.tuple[0]))?;
         }

@@ -2,8 +2,10 @@
 //!
 //! Where several repairs are equally good, a test lists them all.
 
+use repair_engine::End;
+
 use crate::generate::classic;
-use crate::harness::{check, repair};
+use crate::harness::{check, plan, repair};
 
 #[track_caller]
 fn assert_repairs<const N: usize>(spec: &str, image: [u8; N], allowed: &[[u8; N]]) {
@@ -27,6 +29,15 @@ fn the_classic_example_has_three_violations_and_loses_one_link() {
     let allowed = [[1, -1, -1, -2], [-1, -1, 1, -2]].map(|nexts| classic::case(&[0, 2], &nexts).image);
     let result = repair(&case.text, &case.image).image;
     assert!(allowed.contains(&result), "{result:?}");
+}
+
+#[test]
+fn a_store_that_an_overlapping_write_takes_back_is_not_made_again() {
+    let spec = "struct R { name: bytes[2], mark: u8 @ 0 } root X: R @ 0;
+        constraint marked: X.mark == 65;
+        constraint named: X.name == \"CD\";";
+    let plan = plan(spec, b"CD").plan;
+    assert!(matches!(plan.end, End::Stuck(_)) && plan.changes.len() <= 2, "{plan:?}");
 }
 
 /// A comparison, a value that violates it, and the nearest value that does not. A flipped bit would
