@@ -138,8 +138,9 @@ impl<'a> Draft<'a> {
 impl Drop for Draft<'_> {
     fn drop(&mut self) {
         if let Some(name) = &self.temporary {
-            // The failure that led here is the one to report.
-            let _ = self.disk.remove(name);
+            // The failure that led here is the one to report. A journal that came back after a power cut
+            // would rival the one that is made elsewhere in its place.
+            let _ = self.disk.remove(name).and_then(|()| self.disk.sync_name(name));
         }
     }
 }

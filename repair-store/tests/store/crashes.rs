@@ -23,7 +23,7 @@ fn scratch() -> Scratch {
     Scratch::in_memory(&noise(LEN))
 }
 
-/// The states after one run that goes wrong, and after a second. `REPAIR_TEST_MISHAPS` asks for more.
+/// The states after one run that goes wrong, and after a second.
 fn explore(
     explorer: &mut Explorer,
     starts: Vec<System>,
@@ -31,7 +31,7 @@ fn explore(
 ) -> impl Iterator<Item = (Tree, String)> + use<> {
     let mut latest: States = starts.into_iter().map(|start| (start, "start".into())).collect();
     let mut all = latest.clone();
-    for _ in 0..std::env::var("REPAIR_TEST_MISHAPS").map_or(2, |count| count.parse().unwrap()) {
+    for _ in 0..2 {
         let mut next = States::default();
         for (system, story) in &latest {
             verbs.iter().for_each(|&verb| explorer.mishaps(system, story, verb, &mut next));
