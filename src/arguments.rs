@@ -8,8 +8,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
-use crate::stress;
 use crate::text::escape;
+use crate::{infer, lint, model, prove, stress};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -57,6 +57,18 @@ pub enum Command {
     /// Find the holes in a spec: damage each field of a healthy image, and repair it in memory
     #[command(after_help = stress::EXIT_CODES)]
     Stress(stress::Request),
+    /// Show what a spec makes of an image: its sets and relations, its fields, and why
+    #[command(after_help = model::EXIT_CODES)]
+    Model(model::Request),
+    /// Find the faults of a spec that show without an image or a solver
+    #[command(after_help = lint::EXIT_CODES)]
+    Lint(lint::Request),
+    /// Prove with Z3 that a spec is sound and that every image can be repaired
+    #[command(after_help = prove::EXIT_CODES)]
+    Prove(prove::Request),
+    /// Find the roles of objects in healthy data, and draft constraints for them
+    #[command(after_help = model::EXIT_CODES)]
+    Infer(infer::Request),
 }
 
 #[derive(Args)]
@@ -170,24 +182,38 @@ impl Command {
             Self::Undo(_) => "undo",
             Self::Run(_) => "run",
             Self::Stress(_) => "stress",
+            Self::Model(_) => "model",
+            Self::Lint(_) => "lint",
+            Self::Prove(_) => "prove",
+            Self::Infer(_) => "infer",
         }
     }
 
-    pub fn image(&self) -> &Path {
+    /// The first argument, which messages are about.
+    pub fn subject(&self) -> &Path {
         match self {
             Self::Check(input) | Self::Fix(Fix { input, .. }) => &input.image,
+            Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => &input.image,
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
-            Self::Stress(stress) => &stress.input.image,
+            Self::Lint(lint::Request { spec }) | Self::Prove(prove::Request { spec, .. }) => spec,
+            Self::Infer(infer) => &infer.spec,
         }
     }
 
+    pub fn image(&self) -> Option<&Path> {
+        Some(self.subject()).filter(|_| !matches!(self, Self::Lint(_) | Self::Prove(_) | Self::Infer(_)))
+    }
+
+    /// The one that follows the image.
     pub fn spec(&self) -> Option<&Path> {
         match self {
             Self::Check(input) | Self::Fix(Fix { input, .. }) => input.spec.as_deref(),
-            Self::Undo(_) => None,
+            Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => {
+                input.spec.as_deref()
+            }
             Self::Run(run) => run.spec.as_deref(),
-            Self::Stress(stress) => stress.input.spec.as_deref(),
+            Self::Undo(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) => None,
         }
     }
 }

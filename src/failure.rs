@@ -1,5 +1,7 @@
 //! An error as the user sees it: the cause, and how to go on.
 
+use std::path::Path;
+
 use repair_api::{Diagnostics, EngineError, Error, JournalFault, StoreError, Use, looks_like_spec};
 use repair_supervisor::{Conclusion, Error as SupervisorError};
 use serde::Serialize;
@@ -25,13 +27,15 @@ impl Failure {
         Self { kind: "usage", message, hint: None, diagnostics: None }
     }
 
-    pub fn new(error: Error, command: &Command) -> Self {
+    /// `image` is the file that it is about.
+    pub fn new(error: Error, command: &Command, image: &Path) -> Self {
         let (kind, mut hint) = classify(&error);
-        let (image, spec) = (command.image(), command.spec());
+        let spec = command.spec();
         if let Command::Run(_) = command {
             hint = hint.filter(|hint| !hint.contains("--undo-file"));
         }
         if !matches!(command, Command::Undo(_))
+            && command.image().is_some()
             && matches!(kind, "spec" | "format" | "open")
             && looks_like_spec(image)
             && !spec.is_some_and(looks_like_spec)

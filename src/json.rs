@@ -25,7 +25,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
     let document = Document {
         version: VERSION,
         command: command.map(|command| command.name()),
-        image: Text::path("image", command.map(|command| command.image())),
+        image: Text::path("image", command.and_then(|command| command.image())),
         spec: outcome.spec.as_deref(),
         status: outcome.status,
         exit_code: outcome.status.code(),
@@ -37,6 +37,11 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         error: outcome.failure.as_ref(),
         failures: outcome.incidents.as_ref().map(|incidents| incidents.iter().map(Incident::new).collect()),
         stress: outcome.stressed.as_ref().map(stress::Json::new),
+        model: outcome.answers.as_ref().map(crate::model::Json::new),
+        lint: outcome.linted.as_ref(),
+        #[cfg(feature = "smt")]
+        proof: outcome.proof.as_ref(),
+        design: outcome.design.as_ref(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
@@ -63,6 +68,15 @@ struct Document<'a> {
     failures: Option<Vec<Incident<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stress: Option<stress::Json<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<crate::model::Json<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lint: Option<&'a repair_analysis::lint::Lint>,
+    #[cfg(feature = "smt")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<&'a repair_analysis::prove::Proof>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    design: Option<&'a repair_analysis::infer::Design>,
 }
 
 #[derive(Serialize)]
@@ -104,11 +118,14 @@ impl Serialize for Text<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry(self.0, &self.1.map(String::from_utf8_lossy))?;
         if let Some(bytes) = self.1.filter(|bytes| str::from_utf8(bytes).is_err()) {
-            let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-            map.serialize_entry(&format!("{}_hex", self.0), &hex)?;
+            map.serialize_entry(&format!("{}_hex", self.0), &hex(bytes))?;
         }
         map.end()
     }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[derive(Default, Serialize)]
@@ -131,7 +148,7 @@ struct Violation<'a> {
 }
 
 #[derive(Serialize)]
-struct Location<'a> {
+pub struct Location<'a> {
     field: &'a str,
     start: u64,
     end: u64,
@@ -176,7 +193,7 @@ impl<'a> Report<'a> {
 }
 
 impl<'a> Location<'a> {
-    fn new(location: &'a api::Location) -> Self {
+    pub fn new(location: &'a api::Location) -> Self {
         Self { field: &location.field, start: location.bytes.start, end: location.bytes.end }
     }
 }
@@ -192,6 +209,7 @@ struct Plan<'a> {
     suspects: Vec<Suspect<'a>>,
     more_suspects: usize,
     shortages: Vec<Shortage<'a>>,
+    needs_solver: &'a [String],
     remaining: Option<Report<'a>>,
 }
 
@@ -270,6 +288,7 @@ impl<'a> Plan<'a> {
             suspects: suspects.collect(),
             more_suspects: plan.more_suspects,
             shortages: shortages.collect(),
+            needs_solver: &plan.needs_solver,
             remaining: remaining.map(Report::new),
         }
     }

@@ -4,8 +4,12 @@ mod arguments;
 mod failure;
 #[cfg(target_env = "gnu")]
 mod heap;
+mod infer;
 mod json;
+mod lint;
+mod model;
 mod outcome;
+mod prove;
 mod run;
 mod stress;
 mod supervise;

@@ -27,6 +27,13 @@ pub struct Outcome {
     /// The latest failures of a supervised command.
     pub incidents: Option<Vec<Incident>>,
     pub stressed: Option<Stressed>,
+    pub answers: Option<repair_analysis::model::Answers>,
+    pub linted: Option<repair_analysis::lint::Lint>,
+    #[cfg(feature = "smt")]
+    pub proof: Option<repair_analysis::prove::Proof>,
+    pub design: Option<repair_analysis::infer::Design>,
+    /// Of several inputs, the one that a failure is about.
+    pub culprit: Option<PathBuf>,
 }
 
 /// A failure of a supervised command, and what was done about it.
@@ -60,7 +67,7 @@ impl Outcome {
             Error::NotRepairable => Status::NotRepairable,
             error => {
                 let status = if matches!(error, Error::Cancelled) { Status::Cancelled } else { Status::Failed };
-                self.failure = Some(Failure::new(error, command));
+                self.failure = Some(Failure::new(error, command, self.culprit.as_deref().unwrap_or(command.subject())));
                 status
             }
         };
@@ -82,6 +89,17 @@ pub enum Status {
     /// Whether some case of a stress test loses data or is not repairable.
     Holes,
     NoHoles,
+    Answered,
+    /// Whether lint finds a fault.
+    Faults,
+    NoFaults,
+    #[cfg(feature = "smt")]
+    Proved,
+    #[cfg(feature = "smt")]
+    Refuted,
+    #[cfg(feature = "smt")]
+    Undecided,
+    Inferred,
     #[default]
     Failed,
     Usage,
@@ -97,8 +115,15 @@ impl Status {
     pub fn code(self) -> u8 {
         match self {
             Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles => 0,
+            Self::Answered | Self::NoFaults | Self::Inferred => 0,
             Self::Repaired => 1,
-            Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes => 4,
+            #[cfg(feature = "smt")]
+            Self::Proved => 0,
+            #[cfg(feature = "smt")]
+            Self::Refuted => 4,
+            #[cfg(feature = "smt")]
+            Self::Undecided => 8,
+            Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes | Self::Faults => 4,
             Self::Failed => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,

@@ -1,5 +1,7 @@
 //! Each verb, as calls to the library.
 
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
 
 use repair_api::{Access, Error, Image, Loss, Options, Settings, Spec, StoreError, approve};
@@ -38,6 +40,10 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Command::Fix(fix) => run.fix(fix),
         Command::Undo(undo) => run.undo(undo),
         Command::Stress(request) => run.stress(request),
+        Command::Model(request) => run.model(request),
+        Command::Lint(request) => run.lint(request),
+        Command::Prove(request) => run.prove(request),
+        Command::Infer(request) => run.infer(request),
         Command::Run(request) => return supervise::run(arguments, request, run.options, run.terminal),
     };
     let mut outcome = run.outcome;
@@ -46,6 +52,13 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Err(error) => outcome.fail(error, &arguments.command),
     }
     outcome
+}
+
+/// Never overwrites a file, and leaves none that is half written.
+pub fn write_new(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    let failed = |cause| StoreError::Copy { path: path.into(), cause };
+    let mut file = File::create_new(path).map_err(failed)?;
+    file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path))).map_err(failed)
 }
 
 impl Run<'_> {
@@ -99,7 +112,7 @@ impl Run<'_> {
     pub fn open(&self, access: Access, undo_file: Option<&Path>) -> Result<Image, Error> {
         let cancel = self.options.control.cancel.clone();
         let settings = Settings { undo_file: undo_file.map(Into::into), cancel, ..Settings::default() };
-        Image::open_with(self.arguments.command.image(), access, settings)
+        Image::open_with(self.arguments.command.subject(), access, settings)
     }
 
     pub fn choose(&mut self, given: Option<Spec>, image: &Image) -> Result<Spec, Error> {

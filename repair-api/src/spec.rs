@@ -23,27 +23,34 @@ impl Spec {
     }
 
     /// Compiles a spec. `import` gives the text of each imported path, which is joined to the folder of `name`.
-    pub fn compile_with(
-        name: &str,
-        text: &str,
-        mut import: impl FnMut(&str) -> io::Result<String>,
-    ) -> Result<Self, Error> {
-        let typed = spec_lang::compile(name, text, &mut import).map_err(Error::Compile)?;
-        if typed.constraints.is_empty() {
-            return Err(Error::Source { path: name.into(), cause: SourceError::NoConstraint });
-        }
-        Ok(Self { name: name.into(), typed: Cow::Owned(typed) })
+    pub fn compile_with(name: &str, text: &str, import: impl FnMut(&str) -> io::Result<String>) -> Result<Self, Error> {
+        Self::from_text(name, text, import)?.with_constraints()
     }
 
     /// Compiles a `.dsl` file and the files that it imports.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
+        Self::from_file(path.as_ref())?.with_constraints()
+    }
+
+    fn from_text(name: &str, text: &str, mut import: impl FnMut(&str) -> io::Result<String>) -> Result<Self, Error> {
+        let typed = spec_lang::compile(name, text, &mut import).map_err(Error::Compile)?;
+        Ok(Self { name: name.into(), typed: Cow::Owned(typed) })
+    }
+
+    fn from_file(path: &Path) -> Result<Self, Error> {
         let unusable = |cause| Error::Source { path: path.into(), cause };
         let text = source::read(path).map_err(unusable)?;
         // The compiler's names are text, so a folder whose name is not stays on this side.
         let folder = path.parent().filter(|_| path.to_str().is_none()).unwrap_or(Path::new(""));
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
-        Self::compile_with(&name, &text, |import| source::read(&folder.join(import)).map_err(io::Error::other))
+        Self::from_text(&name, &text, |import| source::read(&folder.join(import)).map_err(io::Error::other))
+    }
+
+    fn with_constraints(self) -> Result<Self, Error> {
+        match self.typed.constraints.is_empty() {
+            true => Err(Error::Source { path: self.name.into(), cause: SourceError::NoConstraint }),
+            false => Ok(self),
+        }
     }
 
     /// The built-in spec of this name, such as `fat`.
@@ -58,10 +65,15 @@ impl Spec {
 
     /// The built-in spec of this name if there is one, and otherwise the file.
     pub fn find(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::draft(name_or_path)?.with_constraints()
+    }
+
+    /// Like [`Spec::find`], for the tools of an author. It may have no constraint yet, and then passes any image.
+    pub fn draft(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = name_or_path.as_ref();
         match path.to_str().filter(|name| !name.contains(['/', '.'])).map(Self::built_in) {
             Some(found) if found.is_ok() || !path.exists() => found,
-            _ => Self::load(path),
+            _ => Self::from_file(path),
         }
     }
 

@@ -7,6 +7,7 @@ mod check;
 mod explain;
 mod functions;
 mod incremental;
+mod inspect;
 mod lower;
 mod machine;
 mod meter;
@@ -15,8 +16,6 @@ mod options;
 mod outcome;
 mod planner;
 mod probe;
-
-use std::ops::Range;
 
 use repair_store::{Memory, Overlay, Patch};
 use spec_lang::Spec;
@@ -28,6 +27,7 @@ pub use self::check::Identity;
 use self::check::{Checked, Purpose};
 pub use self::functions::{Argument, Functions, Parameter};
 pub use self::incremental::{Effort, Incremental, Touch};
+pub use self::inspect::{Derivation, Fact, Ground, Inspector};
 use self::model::Model;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
@@ -65,9 +65,21 @@ pub fn plan(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Plan,
     planner::plan(Setting { spec, analysis: &Analysis::of(spec), options }, memory)
 }
 
-/// Where the fields lie that have a bit in `bytes`. The image may be damaged.
-pub fn atlas(spec: &Spec, memory: &dyn Memory, options: &Options, bytes: Range<u64>) -> Result<Atlas, Error> {
-    with_checked(spec, memory, options, |checked, _| Atlas::of(&checked.model, bytes))
+/// Builds the model of an image, which may be damaged, for `work` to ask about.
+pub fn inspect<T, E: From<Error>>(
+    spec: &Spec,
+    memory: &dyn Memory,
+    options: &Options,
+    work: impl FnOnce(&Inspector) -> Result<T, E>,
+) -> Result<T, E> {
+    with_checked(spec, memory, options, |checked, _| Ok(work(&Inspector::new(&checked.model))))?
+}
+
+/// The constraints whose repairs depend on whether the feature `smt` is on.
+pub fn coupled(spec: &Spec) -> Vec<&str> {
+    let analysis = Analysis::of(spec);
+    let coupled = spec.constraints.iter().filter(|(_, it)| planner::is_coupled((spec, &analysis), it));
+    coupled.map(|(_, constraint)| constraint.name.as_str()).collect()
 }
 
 /// What a patch does to the assets of an image, the worst first.
@@ -97,12 +109,7 @@ pub type Relation = (String, Vec<Vec<i64>>);
 
 /// Every set and relation that the bytes mean.
 pub fn model(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Vec<Relation>, Error> {
-    with_checked(spec, memory, options, |checked, _| {
-        let relations = spec.relations.iter().map(|(id, relation)| {
-            let mut tuples: Vec<_> = checked.model.store(id)?.iter().map(|tuple| tuple.to_vec()).collect();
-            tuples.sort();
-            Ok((relation.name.clone(), tuples))
-        });
-        relations.collect()
+    inspect(spec, memory, options, |model| {
+        spec.relations.iter().map(|(id, relation)| Ok((relation.name.clone(), model.tuples(id)?))).collect()
     })
 }

@@ -10,6 +10,7 @@ mod pages;
 mod patch;
 mod ranges;
 mod slice;
+pub mod trace;
 
 pub use disk::{Disk, RealDisk};
 pub use error::{Error, JournalFault, Use};

@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::diagnostics::{Diagnostics, Problems};
+use crate::syntax::ast::Ast;
 use crate::{Spec, analysis, lower, syntax};
 
 /// Compiles the spec `text`, which errors and imports know by the path `name`.
@@ -15,7 +16,16 @@ pub fn compile(
     import: &mut dyn FnMut(&str) -> io::Result<String>,
 ) -> Result<Spec, Diagnostics> {
     let mut problems = Problems::default();
-    let ast = syntax::load(name, text, import, &mut problems);
+    lower_and_analyse(syntax::load(&[(name, text)], import, &mut problems), problems)
+}
+
+/// Compiles a spec again, with the declarations in `text` after its own. Errors call that file `name`.
+pub fn extend(spec: &Spec, name: &str, text: &str) -> Result<Spec, Diagnostics> {
+    let mut problems = Problems::default();
+    lower_and_analyse(syntax::reload(spec, Some((name, text)), &mut problems), problems)
+}
+
+fn lower_and_analyse(ast: Ast, mut problems: Problems) -> Result<Spec, Diagnostics> {
     let mut draft = lower::lower(&ast, &mut problems);
     if !problems.is_stopped() {
         let depths = analysis::stratify(&mut draft, &mut problems);

@@ -15,9 +15,11 @@ mod draft;
 mod exprs;
 pub mod limits;
 mod lower;
+mod outline;
 mod syntax;
 pub mod typed;
 
-pub use compile::compile;
+pub use compile::{compile, extend};
 pub use diagnostics::{Diagnostic, Diagnostics};
+pub use outline::{Declared, DeclaredMember, Outline};
 pub use typed::Spec;

@@ -1,6 +1,5 @@
 // Bitmaps and counters, and the room that repairs may take.
 
-const GROUP_CLUSTERS = S.clusters_per_group;
 fn first_cluster(g) = cluster_of(group_start(g));
 fn clusters_in(g) = ceil_div(group_end(g) - group_start(g), CLUSTER_BLOCKS);
 fn first_inode_of(g) = g * GROUP_INODES + 1;

@@ -73,11 +73,12 @@ fn unlinked_end(e: Slot) = run_end(chain(e).last, lacking(e) + 1);
 fn still_lacking(e: Slot) = lacking(e) + 1 - (unlinked_end(e) - chain(e).last);
 
 fn goes_on_unlinked(e: Slot) = holds(not e.is_directory and e.size <= VOLUME and lacking(e) > 0
-    and is_unlinked(chain(e).last) and not is_blank(chain(e).last) and not is_misdirected(e)
+    and is_unlinked(chain(e).last) and not is_blank(chain(e).last)
     and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) } else { resumes(unlinked_end(e), still_lacking(e)) });
 
+// The `if` keeps a search of all unowned chains from the many candidates that do not need it.
 constraint unlinked_file "no table has the links of {path(e)} from cluster {chain(e).last} on":
-    for e in entries, chain(e).end != stop => not goes_on_unlinked(e)
+    for e in entries, chain(e).end != stop => if goes_on_unlinked(e) { is_misdirected(e) } else { true }
     mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
         let end = unlinked_end(e);
         let is_whole = still_lacking(e) == 0;

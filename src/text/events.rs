@@ -13,7 +13,7 @@ use crate::terminal::{Terminal, has_colour};
 
 /// `outcome` is what came before the event.
 pub fn announce(terminal: &Terminal, arguments: &Arguments, outcome: &Outcome, event: &Event) {
-    let path = arguments.command.image();
+    let path = arguments.command.subject();
     let state = escape(path);
     let line = match event {
         Event::Failed(ending) => format!("the command {ending}."),

@@ -10,6 +10,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use repair_analysis::Quote;
 use repair_api::{Confidence, End, Grade, Message, Severity};
 
 pub use self::events::announce;
@@ -19,11 +20,17 @@ use crate::failure::Failure;
 use crate::outcome::{Outcome, Status};
 use crate::terminal::{Terminal, has_colour};
 
+pub const INSTALL_SOLVER: &str = "With Z3 4.13.3 or later installed, build with `--features smt`.";
 pub const QUESTION: &str = "This repair discards data. Go ahead?";
 
 /// Text or a path, made safe for a terminal.
 pub fn escape(text: &(impl AsRef<OsStr> + ?Sized)) -> Message {
     Message(text.as_ref().as_bytes().to_vec())
+}
+
+/// Such as "toy.dsl:3: set used: blocks;".
+pub fn quoted(Quote { file, line, text }: &Quote) -> Message {
+    format!("{file}:{line}: {text}").into()
 }
 
 pub fn confidence_name(confidence: Confidence) -> &'static str {
@@ -54,7 +61,7 @@ pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &O
 
 /// Prints how the run ended, and how to go on.
 pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
-    let image = escape(arguments.command.image());
+    let image = escape(arguments.command.subject());
     let verdict = verdict(&arguments.command, outcome);
     if let Command::Run(_) = arguments.command {
         verdict.inspect(|line| terminal.warn(&format!("repair: {image}: {line}\n")));
@@ -89,6 +96,11 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
         (Status::Holes | Status::NoHoles, ..) => return crate::stress::verdict(outcome),
+        (Status::Answered, ..) => return None,
+        (Status::Faults | Status::NoFaults, ..) => crate::lint::verdict(outcome.linted.as_ref()?),
+        #[cfg(feature = "smt")]
+        (Status::Proved | Status::Refuted | Status::Undecided, ..) => return crate::prove::verdict(outcome),
+        (Status::Inferred, ..) => return crate::infer::verdict(outcome),
         (Status::Undone, written, _) => format!("restored from {}.", nearby(&written.as_ref()?.journal)),
         (Status::Repaired, Some(written), _) => {
             format!("repaired with {changes}. `repair undo` takes it back, from {}.", nearby(&written.journal))

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use clap::builder::styling::Style;
 use repair_api::Location;
@@ -25,9 +26,14 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub(super) fn tag(constraint: &str, location: Option<&Location>) -> String {
     let constraint = escape(constraint);
     let Some(Location { field, bytes }) = location else { return constraint.to_string() };
+    format!("{constraint}, {}", place(field, bytes))
+}
+
+/// Such as "Block.next at bytes 24-27".
+pub fn place(field: &str, bytes: &Range<u64>) -> String {
     match bytes.end.saturating_sub(bytes.start) {
-        0 | 1 => format!("{constraint}, {} at byte {}", escape(field), bytes.start),
-        _ => format!("{constraint}, {} at bytes {}-{}", escape(field), bytes.start, bytes.end - 1),
+        0 | 1 => format!("{} at byte {}", escape(field), bytes.start),
+        _ => format!("{} at bytes {}-{}", escape(field), bytes.start, bytes.end - 1),
     }
 }
 
@@ -64,6 +70,11 @@ impl<'a> Page<'a> {
             hidden if shown == 0 => self.line(format_args!("{lead}{hidden} of this kind"), tag),
             hidden => self.line(format_args!("{lead}... and {hidden} more of this kind"), tag),
         }
+    }
+
+    /// Where no line follows.
+    pub fn finish_without_verdict(self) -> io::Result<()> {
+        Self { has_section: false, ..self }.finish()
     }
 
     pub fn finish(self) -> io::Result<()> {

@@ -30,6 +30,11 @@ impl Page<'_> {
             }
             _ => {}
         }
+        if !plan.needs_solver.is_empty() {
+            self.heading("Repairs that must move several fields together, which needs the feature `smt`")?;
+            plan.needs_solver.iter().try_for_each(|constraint| self.line(escape(constraint), None))?;
+            self.line(super::INSTALL_SOLVER, None)?;
+        }
         if !plan.shortages.is_empty() {
             self.heading("Short of room")?;
         }

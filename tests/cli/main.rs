@@ -4,8 +4,12 @@ mod bad_input;
 #[path = "../support/c.rs"]
 mod c;
 mod classic;
+mod infer;
 mod json;
+mod lint;
 mod manual;
+mod model;
+mod pages;
 mod run;
 mod safety;
 mod sandbox;

@@ -1,22 +1,11 @@
 //! The examples of the manual, each page in one folder.
 
+use crate::pages::follow;
 use crate::sandbox::Sandbox;
 
 #[test]
 fn the_examples_of_the_command_line_page_are_true() {
     assert!(follow(&Sandbox::new(), include_str!("../../docs/command-line.md")) > 4);
-}
-
-/// Runs the console examples of a page, and says how many there are.
-pub fn follow(sandbox: &Sandbox, page: &str) -> usize {
-    let blocks = page.split("```console").skip(1);
-    let examples: Vec<_> = blocks.flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1)).collect();
-    for example in &examples {
-        let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
-        let (_, text) = sandbox.run(line);
-        assert!(text.trim_end() == expected.trim_end(), "`{line}` printed:\n{text}");
-    }
-    examples.len()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::manual::follow;
+use crate::pages::follow;
 use crate::sandbox::Sandbox;
 
 fn with_healthy_image() -> Sandbox {

@@ -100,6 +100,7 @@ pub trait Operations {
 impl<const N: usize> Operations for Transaction<'_, Cache<N>> {
     fn fetch(&mut self, key: u64) -> Option<u64> {
         let slot = self.find(key)?;
+        self.pass("get", |it| it.at(slot));
         move_after(self, slot, 0);
         Some(self.at(slot).value)
     }
@@ -116,6 +117,7 @@ impl<const N: usize> Operations for Transaction<'_, Cache<N>> {
             *self.edit(|it| &it.len) += 1;
             oldest
         });
+        self.pass("put", |it| it.at(slot));
         self.set(|it| &it.at(slot).value, value);
         move_after(self, slot, 0);
     }
@@ -123,6 +125,7 @@ impl<const N: usize> Operations for Transaction<'_, Cache<N>> {
     fn remove(&mut self, key: u64) -> Option<u64> {
         let slot = self.find(key)?;
         let (value, oldest) = (self.at(slot).value, self.at(0).prev);
+        self.pass("remove", |it| it.at(slot));
         vacate(self, slot);
         move_after(self, slot, oldest);
         Some(value)

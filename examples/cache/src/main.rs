@@ -1,4 +1,4 @@
-//! Serves a cache on standard input, one request a line.
+//! Serves a cache on standard input, one request a line. With an argument, it records a trace in that new file.
 //!
 //! ```text
 //! put KEY VALUE    get KEY    remove KEY    list    check    repair
@@ -16,6 +16,7 @@
 
 use std::convert::Infallible;
 use std::error::Error;
+use std::fs::File;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -32,11 +33,14 @@ fn main() -> ExitCode {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let mut store = Small::create(cache::setup()?)?;
+    if let Some(path) = std::env::args_os().nth(1) {
+        store.record(File::create_new(path)?)?;
+    }
     for line in io::stdin().lines() {
         let reply = answer(&mut store, &line?).unwrap_or_else(|error| format!("error: {error}"));
         writeln!(io::stdout(), "{reply}")?;
     }
-    Ok(())
+    Ok(store.stop_recording()?)
 }
 
 fn answer(store: &mut Store<Small>, request: &str) -> Result<String, Box<dyn Error>> {

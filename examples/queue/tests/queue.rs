@@ -159,7 +159,9 @@ fn any_damage_keeps_the_intact_records_and_invents_none() {
         let is_intact =
             |index: &usize| new.get(queue.records[*index].1.clone()) == old.get(queue.records[*index].1.clone());
         let (listed, all) = (queue.run(&["list"]).0, queue.messages(0..20));
-        queue.starts_with(&queue.messages((0..20).filter(|index| is_intact(index) || listed.contains(&all[*index]))));
+        queue.starts_with(
+            &queue.messages((0..20).filter(|index| is_intact(index) || listed.iter().any(|it| it == all[*index]))),
+        );
     }
 }
 

@@ -84,7 +84,7 @@ impl<'a> Stress<'a> {
         if !report.findings.is_empty() {
             healthy.apply(&spec.plan_memory(image, options)?.patch)?;
         }
-        let atlas = repair_engine::atlas(spec.typed(), &healthy, options, 0..u64::MAX)?;
+        let atlas = repair_engine::inspect(spec.typed(), &healthy, options, |model| model.atlas(0..u64::MAX))?;
         let (parallel, options) = (options.parallel, Options { parallel: false, detail: 1, ..options.clone() });
         Ok(Self { spec, healthy, atlas, options, parallel })
     }

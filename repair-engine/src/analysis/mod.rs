@@ -15,7 +15,7 @@ use spec_lang::typed::{
 };
 
 use self::clauses::Clauses;
-pub use self::reads::{filled_by, read_by_constraint};
+pub use self::reads::{filled_by, read_by_constraint, read_by_rule};
 pub use self::subject::Subject;
 pub use self::tallied::{Tallied, is_fixed};
 
@@ -34,8 +34,8 @@ pub struct Analysis {
     pub repeated_in: Table<RelationId, Option<RelationId>>,
     /// The relations that each rule reads.
     reads: Table<RuleId, Vec<RelationId>>,
-    /// Whether a relation holds what others leave out, so that it shrinks when they grow.
-    pub complement: Table<RelationId, bool>,
+    /// Whether its tuples are worth keeping: it does not hold what others leave out, and is no scaffold for drafts.
+    pub is_data: Table<RelationId, bool>,
     /// The sets of records that constraints or assets are about.
     pub record_sets: Vec<Source>,
     /// Only messages and repairs need these, and it takes every expression to find them.
@@ -60,6 +60,11 @@ impl Analysis {
                 complement[relation] |= rule.query.clauses.iter().any(negates);
             }
         }
+        let is_accepted = |id| {
+            spec.constraints.iter().any(|(_, it)| !it.is_draft && read_by_constraint(spec, it, false).contains(&id))
+        };
+        let is_data =
+            spec.relations.map(|id, relation| !complement[id] && (!relation.name.starts_with('_') || is_accepted(id)));
         let mut record_sets = Vec::new();
         for source in constraints().chain(spec.assets.iter().map(|asset| &asset.query)).filter_map(Subject::source) {
             if matches!(*source, Source::Relation(set) if matches!(*spec.relations[set].columns, [Column::Record(_)]))
@@ -68,8 +73,7 @@ impl Analysis {
                 record_sets.push(source.clone());
             }
         }
-        let (reads, mut feeds) =
-            (spec.rules.map(|_, rule| reads::read_by_rule(spec, rule)), spec.relations.map(|_, _| false));
+        let (reads, mut feeds) = (spec.rules.map(|_, rule| read_by_rule(spec, rule)), spec.relations.map(|_, _| false));
         reads.iter().flat_map(|(_, read)| read).for_each(|&relation| feeds[relation] = true);
         let mut repeated_in = spec.relations.map(|_, _| None);
         for (id, relation) in spec.relations.iter() {
@@ -87,7 +91,7 @@ impl Analysis {
             feeds,
             repeated_in,
             reads,
-            complement,
+            is_data,
             record_sets,
             clauses: OnceLock::new(),
         }

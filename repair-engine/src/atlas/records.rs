@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smallvec::smallvec;
 use spec_lang::Spec;
-use spec_lang::typed::{FieldId, Measure, Member, Record, Shape, Table};
+use spec_lang::typed::{FieldId, Member, Record, Shape, Table};
 
 use super::{Bits, Instance, Instances, MOST_INSTANCES};
 use crate::model::hash;
@@ -53,19 +53,5 @@ fn addresses(record: &Record, fields: &Table<FieldId, Instances>) -> Vec<(u64, u
 
 /// The offset and the size of a field that holds no records, if they are the same in every image.
 fn extent(member: &Member) -> Option<(u64, u64)> {
-    Some((fixed(member.offset)?, size(&member.shape)?))
-}
-
-fn size(shape: &Shape) -> Option<u64> {
-    match shape {
-        Shape::Integer { bytes, .. } => Some((*bytes).into()),
-        Shape::Pointer(_) => Some(8),
-        Shape::Bytes(len) => fixed(*len),
-        Shape::Array(element, count) => size(element)?.checked_mul(fixed(*count)?).filter(|&len| len < 1 << 32),
-        Shape::Record(_) => None,
-    }
-}
-
-fn fixed(measure: Measure) -> Option<u64> {
-    if let Measure::Fixed(value @ 0..0x1_0000_0000) = measure { Some(value as u64) } else { None }
+    member.extent().map(|bytes| (bytes.start, bytes.end - bytes.start))
 }

@@ -52,6 +52,10 @@ impl Origin {
         self.constraint(spec).is_some_and(|constraint| constraint.demand.is_external())
     }
 
+    pub fn is_draft(self, spec: &Spec) -> bool {
+        self.constraint(spec).is_some_and(|constraint| constraint.is_draft)
+    }
+
     /// The expressions that are false or undefined in a violating row.
     pub fn culprits(self, spec: &Spec, row: &Row) -> Vec<ExprId> {
         let mut exprs = Vec::new();

@@ -11,7 +11,7 @@ use super::sink::for_each_pick;
 
 /// How many bits the register has.
 pub fn width(crc: Crc) -> u32 {
-    if crc == Crc::Arc { 16 } else { 32 }
+    crc.parameters().0
 }
 
 /// The bytes of each picked row.

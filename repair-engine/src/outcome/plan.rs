@@ -23,6 +23,8 @@ pub struct Plan {
     pub more_suspects: usize,
     /// Pools that ran dry where that led to a loss or a failure.
     pub shortages: Vec<Shortage>,
+    /// If planning failed: the constraints whose repair couples several fields, and so needs the feature `smt`.
+    pub needs_solver: Vec<String>,
     /// How planning ended.
     pub end: End,
     /// The writes. Empty unless planning ended consistent.

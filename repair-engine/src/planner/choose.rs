@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use spec_lang::typed::{Clause, Constraint, Demand, Script, Source};
 
 use super::bench::{Bench, Fit, Op, Ops};
+use super::coupled::is_coupled;
 use super::goals::At;
 use super::grounds::Grounds;
 use super::history::History;
@@ -63,6 +64,8 @@ pub struct Stage {
     /// For a unique constraint: the keys in use, and the next value to make a fresh one from.
     keys: Option<Keys>,
     next_fresh: i64,
+    /// Whether a violation was left as it is, for want of the feature `smt`.
+    pub lacks_solver: bool,
 }
 
 /// The search for one violation's repair.
@@ -162,6 +165,11 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         let concerned = self.widen(&reads)?;
         self.suggestions(concerned)?;
         self.mend_body(&reads.cells, &env)?;
+        // What a solver could keep is not given up for want of one.
+        if !self.solve_together(&env)? {
+            self.stage.lacks_solver = true;
+            return Ok(None);
+        }
         if self.best.as_ref().is_none_or(|best| !best.is_flawless()) {
             self.evade(reads, &env)?;
         }
@@ -183,6 +191,25 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             })?;
         }
         Ok(self.best)
+    }
+
+    /// Where no one field will do, coupled fields move together. Returns false if that needs a solver and there is none.
+    fn solve_together(&mut self, env: &Env) -> Result<bool, Error> {
+        let is_simple = |best: &Candidate| {
+            best.repair.script.is_some() || best.repair.ops.iter().filter_map(Op::written).count() < 2
+        };
+        let constraint = self.constraint().filter(|_| matches!(self.demand(), Some(Demand::Holds(_))));
+        let Some(constraint) = constraint.filter(|it| {
+            !self.best.as_ref().is_some_and(is_simple) && is_coupled((self.bench.spec, self.bench.model.analysis), it)
+        }) else {
+            return Ok(true);
+        };
+        if let Some(ops) = self.bench.least_change(constraint, env)? {
+            let stepwise = self.best.take();
+            self.consider(ops, Basis::Nearest, None)?;
+            self.best = self.best.take().or(stepwise);
+        }
+        Ok(cfg!(feature = "smt") || self.best.is_some())
     }
 
     /// A record that is wrong all over, and that no one repair explains, would be polished into something that it

@@ -50,21 +50,22 @@ pub fn effects<'a>(
         writer.message(eval, &asset.label, &env)
     };
     for (index, asset) in model.spec.assets.iter().enumerate() {
-        for (item, fate) in fates(asset, index, &old.censuses[index], &new, &written) {
+        for (item, fate, missing) in fates(asset, index, &old.censuses[index], &new, &written) {
             // What was read as a record, but turns out to be another asset's bytes, never was one.
             let record = model.record_at(Subject::source(&asset.query), &item.binding)?;
             let is_content = |bytes: Range<u64>| new.overlap(&bytes) > 0 && overlap(&written, &bytes) == 0;
             if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
                 continue;
             }
-            let lost = match fate {
-                Fate::Grows(_) | Fate::KeptAs(..) | Fate::Cedes(..) => 0,
-                Fate::Cut(size) => item.size.abs_diff(size),
-                Fate::Loses(bytes) => bytes,
-                Fate::Lost | Fate::Gone => item.size.unsigned_abs() + 1,
+            let (grade, shrinkage) = match fate {
+                Fate::Grows(_) | Fate::KeptAs(..) | Fate::Cedes(..) => (Grade::Rescue, 0),
+                Fate::Cut(size) => (Grade::Discard, item.size.abs_diff(size)),
+                Fate::Loses(_) => (Grade::Discard, 0),
+                Fate::Lost | Fate::Gone => (Grade::Discard, item.size.unsigned_abs()),
             };
-            effects.lost = effects.lost.saturating_add(lost);
-            let grade = if lost == 0 { Grade::Rescue } else { Grade::Discard };
+            // A size may be the very thing that is damaged, so bytes count where the spec says which they are.
+            let lost = if asset.content.is_empty() { shrinkage } else { missing };
+            effects.lost = effects.lost.saturating_add(lost + u64::from(matches!(fate, Fate::Lost | Fate::Gone)));
             if let Some(subject) = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding)) {
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
@@ -142,14 +143,14 @@ enum Fate<'c> {
     Cedes(usize, &'c Tuple),
 }
 
-/// What becomes of each asset that does not stay as it was.
+/// What becomes of each asset that does not stay as it was, and how many of its bytes are gone.
 fn fates<'c>(
     asset: &Asset,
     index: usize,
     old: &'c Census,
     holdings: &'c Holdings,
     written: &[Range<u64>],
-) -> Vec<(&'c Item, Fate<'c>)> {
+) -> Vec<(&'c Item, Fate<'c>, u64)> {
     let holder = |address| holdings.piece_at(address).map(|(index, (_, binding))| (index, binding));
     let (mut lost, mut ceded) = (HashMap::<&Tuple, u64>::default(), HashMap::default());
     let (mut displaced, mut previous) = (HashSet::default(), None);
@@ -200,7 +201,7 @@ fn fates<'c>(
             (Some(same), None) => Fate::KeptAs(index, &same.binding),
             (None, None) => heir().map_or(Fate::Gone, |(index, binding)| Fate::KeptAs(index, binding)),
         };
-        (item, fate)
+        (item, fate, lost.get(&item.binding).copied().unwrap_or(0))
     };
     pairs.into_iter().map(fate).collect()
 }
@@ -208,7 +209,7 @@ fn fates<'c>(
 /// Without assets, every tuple counts, except in sets that hold what is left over.
 fn lost_tuples<'a>(before: &Model, after: &Model) -> Result<Effects<'a>, Error> {
     let mut effects = Effects::default();
-    for (id, relation) in before.spec.relations.iter().filter(|(id, _)| !before.analysis.complement[*id]) {
+    for (id, relation) in before.spec.relations.iter().filter(|(id, _)| before.analysis.is_data[*id]) {
         let mut lost = before.store(id)?.without(after.store(id)?);
         let show = |tuple: Tuple| match *tuple {
             [member] => member.to_string(),

@@ -1,7 +1,7 @@
 //! What the rounds so far have done, and the plan that it amounts to.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -40,6 +40,8 @@ pub struct History {
     pub suspicions: Vec<Suspicion>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: BTreeMap<PoolId, usize>,
+    /// The constraints that only a solver could have repaired.
+    pub unsolved: BTreeSet<String>,
     /// States that fields have been in, and that no store may bring back.
     pub left: HashSet<u64>,
     pub described: HashMap<Origin, usize>,
@@ -84,6 +86,8 @@ impl History {
             plan.more_rescues += self.more_rescues;
             plan.effects.sort_by_key(|effect| Reverse(effect.grade));
             (plan.suspects, plan.more_suspects) = suspects(self, &plan.effects);
+        } else {
+            plan.needs_solver = self.unsolved.iter().cloned().collect();
         }
         let graded = |Entry { change, touched, .. }: &Entry| {
             let effects = touched.iter().filter_map(|subject| grades.get(&revived(subject)).copied());

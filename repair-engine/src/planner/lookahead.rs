@@ -7,13 +7,13 @@ use crate::model::hash;
 use crate::{Confidence, Error, Grade, Plan};
 
 const MOST_PLANS: usize = 8;
-/// A plan that works is improved only while that is cheap: about a second's worth of rows, or one more plan.
+/// A plan that works is improved only while that is cheap: about a second's worth of rows.
 const ROWS: u64 = 1 << 25;
 /// What a check costs however small the image is, in rows.
 pub const CHECK: u64 = 1 << 19;
 
 /// Names a choice, the same in every plan that meets it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Turn(pub u64);
 
 impl Turn {
@@ -90,7 +90,7 @@ impl Attempt {
 pub fn improve(mut best: Attempt, replan: impl Fn(&[Turn]) -> Result<Attempt, Error>) -> Result<Plan, Error> {
     let (mut turned, mut tried, mut rows, mut checks) = (Vec::new(), Vec::new(), 0, best.plan.checks);
     while tried.len() < MOST_PLANS
-        && (rows < ROWS || best.toll.is_none() && tried.len() < MOST_PLANS / 2)
+        && (rows + best.rows <= ROWS || best.toll.is_none() && tried.len() < MOST_PLANS / 2)
         && let Some((turn, is_hint)) = best.next_turn(&tried)
     {
         tried.push(turn);

@@ -85,7 +85,9 @@ impl<'a> Bench<'a, '_, '_> {
         self.by(|this| {
             this.set_member(relation, tuple, member)?;
             let mark = this.mark();
-            for (_, constraint) in this.spec.constraints.iter().filter(|(_, it)| it.demand.is_external()) {
+            for (_, constraint) in
+                this.spec.constraints.iter().filter(|(_, it)| it.demand.is_external() && !it.is_draft)
+            {
                 let vars: Vec<_> = Subject::variables(&constraint.query).collect();
                 if vars.is_empty() || vars.len() > tuple.len() {
                     continue;

@@ -4,6 +4,7 @@ mod bench;
 mod census;
 mod choose;
 mod compare;
+mod coupled;
 mod cuts;
 mod effects;
 mod goals;
@@ -33,6 +34,7 @@ use repair_store::{Memory, Overlay, Patch};
 
 use self::bench::Bench;
 pub use self::compare::compare;
+pub use self::coupled::is_coupled;
 use self::effects::{Effects, effects};
 pub use self::history::History;
 use self::lookahead::{Attempt, CHECK, Toll};

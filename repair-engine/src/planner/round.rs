@@ -23,7 +23,9 @@ const MOST_ROUNDS_STUCK: usize = 8;
 /// The external constraints that dictate a single value, each as if it were violated.
 pub fn totals(spec: &Spec) -> Vec<Violated> {
     let is_total = |it: &Constraint| {
-        matches!((&it.demand, it.moment), (Demand::Equals { .. }, Moment::Check)) && it.query.bound().next().is_none()
+        !it.is_draft
+            && matches!((&it.demand, it.moment), (Demand::Equals { .. }, Moment::Check))
+            && it.query.bound().next().is_none()
     };
     let violated = |(id, it): (_, &Constraint)| Violated {
         origin: Origin::Constraint(id),
@@ -51,7 +53,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     pub fn run(&mut self, checked: &'a Checked<'a>, totals: &'a [Violated]) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.entries.len());
         let (mut passed_over, mut declared, mut has_dictated) = (false, 0, false);
-        for stage in &checked.violated {
+        for stage in checked.violated.iter().filter(|stage| !stage.origin.is_draft(spec)) {
             // The constraints of one declared stage do not wait for each other.
             let number = stage.origin.constraint(spec).map_or(0, |constraint| constraint.stage);
             if self.is_stale && (number == 0 || number != declared) {
@@ -113,6 +115,9 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
                 continue;
             }
             let best = choice.best()?;
+            if stage.lacks_solver {
+                self.history.unsolved.insert(origin.name(self.bench.spec).to_owned());
+            }
             if best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion) {
                 self.note_shortage();
             }

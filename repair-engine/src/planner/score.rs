@@ -182,7 +182,7 @@ impl<'a> Bench<'a, '_, '_> {
 
     /// Whether an edit loses something, in a spec that declares no assets.
     pub fn is_loss(&self, op: &Op) -> bool {
-        matches!(op, Op::Member(relation, _, false) if self.spec.assets.is_empty() && !self.model.analysis.complement[*relation])
+        matches!(op, Op::Member(relation, _, false) if self.spec.assets.is_empty() && self.model.analysis.is_data[*relation])
     }
 }
 

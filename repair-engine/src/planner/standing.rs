@@ -103,7 +103,7 @@ impl<'a> Bench<'a, '_, '_> {
             lowerer.emit(DOUBTS, mask, [weight]);
         };
         for (_, constraint) in self.spec.constraints.iter() {
-            let Some(holds) = constraint.demand.holds() else { continue };
+            let Some(holds) = constraint.demand.holds().filter(|_| !constraint.is_draft) else { continue };
             about(&constraint.query, holds, &|lowerer, holds| {
                 let good = lowerer.is_true(holds);
                 let bad = lowerer.graph.not(good);

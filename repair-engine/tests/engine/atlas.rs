@@ -9,7 +9,7 @@ use spec_lang::Spec;
 use crate::harness::compile;
 
 fn atlas(spec: &Spec, image: &[u8], bytes: Range<u64>) -> Atlas {
-    repair_engine::atlas(spec, &Slice::new(image), &Options::default(), bytes).unwrap()
+    repair_engine::inspect(spec, &Slice::new(image), &Options::default(), |model| model.atlas(bytes)).unwrap()
 }
 
 /// Each field that has instances, with their ranges of bits.

@@ -24,6 +24,14 @@ fn a_guess_that_leads_to_a_loss_gives_way_to_the_next() {
 }
 
 #[test]
+fn a_size_that_is_cut_is_no_loss_if_no_byte_goes_with_it() {
+    let text = r#"root length: u8 @ 0; root blocks: u8 @ 1;
+        asset "the file": size length holds for k in 0..min(length, blocks) => bytes[1] @ 2 + k;
+        constraint fits: length <= blocks mend "cut it" { length = blocks; } mend "pad it" { blocks = length; };"#;
+    assert_eq!(repair(text, &[4, 2, 7, 7, 0, 0]).image[..2], [2, 2]);
+}
+
+#[test]
 fn even_a_likely_repair_gives_way_if_it_leads_nowhere() {
     let stuck = r#"constraint fits: F.length <= F.mode * F.room mend "fail" { F.length = -1; };"#;
     let text = format!("{} {stuck}", FILE.replace("GROUNDS", r#"likely "the image says so""#));

@@ -56,3 +56,10 @@ fn most_fat_volumes_are_repaired() {
     plans.retain(|fixed| !fixed.plan.before.is_clean());
     assert_share(&plans, 90, "are repaired", is_repaired);
 }
+
+#[test]
+fn no_built_in_spec_depends_on_a_solver() {
+    let coupled = |text: &str| repair_engine::coupled(&crate::harness::compile(text)).join(", ");
+    assert_eq!(coupled("root B: u8[2] @ 0; constraint c: B[0] + B[1] == 9 and B[0] < B[1];"), "c");
+    assert_eq!([r#"import "fat/fat.dsl";"#, r#"import "ext/ext.dsl";"#].map(coupled), ["", ""]);
+}

@@ -132,3 +132,21 @@ fn evidence_and_mends_can_ask_a_checksum() {
         assert_eq!(fixed.plan.changes[0].constraint, "witness");
     }
 }
+
+#[test]
+fn a_wrong_seed_is_not_taken_for_damage_to_the_bytes_that_follow_it() {
+    for (seed, is_restored) in [("SEED", false), ("records[0].kind", true)] {
+        let text = spec("u32le", &format!("crc32({seed}, r.data)"), "const SEED = records[0].kind;");
+        let image = healthy(&text);
+        let fixed = repair(&text, &damaged(&image, 0, b"J"));
+        assert!(fixed.image.chunks(RECORD).zip(image.chunks(RECORD)).all(|(a, b)| a[1..28] == b[1..28]), "{seed}");
+        assert_eq!(fixed.image == image, is_restored);
+        assert!(
+            fixed
+                .plan
+                .changes
+                .iter()
+                .all(|it| it.confidence == if is_restored { Confidence::Proven } else { Confidence::Guess })
+        );
+    }
+}

@@ -5,6 +5,7 @@ mod digest;
 mod heap;
 mod log;
 mod persisting;
+mod recorder;
 mod repairing;
 mod transaction;
 mod watch;
@@ -12,6 +13,7 @@ mod watch;
 use std::time::Instant;
 
 use self::log::Log;
+use self::recorder::Recorder;
 pub use self::watch::Statistics;
 use self::watch::Watch;
 use crate::file::Backing;
@@ -31,6 +33,7 @@ pub struct State {
     record_sizes: Vec<Option<usize>>,
     log: Log,
     watch: Watch,
+    recorder: Option<Recorder>,
     /// When the last full check was made, and how many commits have followed it.
     checked_at: Instant,
     commits_since: u64,
@@ -55,6 +58,7 @@ impl State {
             record_sizes,
             log: Log::default(),
             watch: Watch::default(),
+            recorder: None,
             checked_at: Instant::now(),
             commits_since: 0,
             failures: 0,
@@ -99,6 +103,7 @@ impl State {
     /// Bytes to write to without tracking. Only a full check sees what is done to them, no rollback takes it
     /// back, and it reaches a file only with a tracked write to the same bytes. This is how a test plays a stray pointer.
     pub fn untracked(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
+        self.fall_behind();
         self.space.bytes_mut(address, len)
     }
 }

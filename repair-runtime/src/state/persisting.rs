@@ -55,6 +55,7 @@ impl State {
                 "a state that was opened from a file takes other bytes only in a transaction",
             ));
         }
+        self.fall_behind();
         self.in_turn(Self::admit)
     }
 
@@ -146,7 +147,11 @@ impl State {
             self.watch.note([Touch::Bytes(range.start as u64..range.end as u64)]);
             backing.read(range.start, self.space.bytes_mut(range.start as u64, range.len())?)?;
         }
-        Ok(len != old || !differences.is_empty())
+        let has_changed = len != old || !differences.is_empty();
+        if has_changed {
+            self.fall_behind();
+        }
+        Ok(has_changed)
     }
 
     /// Writes the open transaction to the file of a private copy.

@@ -30,6 +30,7 @@ impl State {
         let plan = plan.and_then(|plan| self.write_patch(&plan.patch).map(|()| plan));
         // A repair starts from a full check, and may touch anything.
         self.watch.forget();
+        self.fall_behind();
         self.space.changed.clear();
         match (&plan, is_alone) {
             (Ok(_), true) => self.log.keep(&mut self.space),

@@ -27,7 +27,10 @@ impl State {
             Ok(verdict)
         });
         match verdict {
-            Ok(_) => self.log.is_open = true,
+            Ok(_) => {
+                self.log.is_open = true;
+                self.record_begin();
+            }
             Err(_) => self.end_turn(),
         }
         verdict
@@ -62,6 +65,7 @@ impl State {
                 if verdict.scope == Scope::Skipped {
                     self.watch.note(self.log.touches());
                 }
+                self.record_commit();
                 self.watch.commit(&self.space, &self.log);
                 self.log.keep(&mut self.space);
                 (self.commits_since, self.failures) = (self.commits_since + 1, 0);

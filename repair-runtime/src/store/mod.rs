@@ -135,6 +135,16 @@ impl<T: Stored + ?Sized> Store<T> {
         self.state.write_to(out)
     }
 
+    /// Records a trace from now on. See [`State::record`].
+    pub fn record(&mut self, out: impl Write + Send + Sync + 'static) -> Result<(), Error> {
+        self.state.record(out)
+    }
+
+    /// Ends the trace, and says whether all of it was written.
+    pub fn stop_recording(&mut self) -> Result<(), Error> {
+        self.state.stop_recording()
+    }
+
     /// The policies, which may be changed at any time.
     pub fn policies(&mut self) -> &mut Policies {
         self.state.policies()

@@ -46,6 +46,13 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
         *self.edit(part) = value;
     }
 
+    /// Tells the trace, if one is being recorded, that a part of the root is passed to an operation.
+    #[inline]
+    pub fn pass<F: Plain + ?Sized>(&mut self, operation: &str, part: impl FnOnce(&T) -> &F) {
+        let (address, _) = self.store.place(part(self.store));
+        self.store.state.pass(operation, address);
+    }
+
     /// What a pointer leads to, if that is a live allocation of its type.
     pub fn get<N: Stored + ?Sized>(&self, pointer: Ptr<N>) -> Result<&N, Error> {
         self.store.get(pointer)

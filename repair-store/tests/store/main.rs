@@ -9,4 +9,5 @@ mod files;
 mod journals;
 mod overlay;
 mod scratch;
+mod traces;
 mod watched_disk;

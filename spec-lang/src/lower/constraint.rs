@@ -66,6 +66,7 @@ impl<'a> Lowerer<'a> {
             stage: if is_staged { self.stages } else { 0 },
             fallbacks,
             refuse,
+            is_draft: written.is_draft,
             span,
         })
     }

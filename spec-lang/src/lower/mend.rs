@@ -10,7 +10,9 @@ impl Lowerer<'_> {
     /// Refuses mends where they would never be tried, or would keep other repairs from being tried.
     pub(super) fn check_mends(&self, written: &ast::Constraint, span: Span) -> Fallible<()> {
         let (is_early, what) = earliness(written);
-        if written.moment == Moment::Evidence && written.severity != Severity::Error {
+        if written.is_draft && (is_early || matches!(written.demand, Demand::External { mirror: true, .. })) {
+            return Err(Failure::new(span, "only a `constraint`, a `unique` or an `external` can be a draft"));
+        } else if written.moment == Moment::Evidence && written.severity != Severity::Error {
             return Err(Failure::new(span, "evidence is never reported, and so has no severity"));
         } else if is_early && written.severity == Severity::Note {
             return Err(Failure::new(span, "a patch may be `pending`, but not a `note`"));

@@ -118,6 +118,7 @@ impl Lowerer<'_> {
             stage: 0,
             fallbacks: Vec::new(),
             refuse: false,
+            is_draft: false,
             span: self.ast[node].span,
         };
         self.draft.constraints.push(vec![constraint]);

@@ -17,6 +17,8 @@ pub struct Ast {
     pub files: Table<FileId, SourceFile>,
     /// In source order; an import's declarations stand where it is imported.
     pub declarations: Vec<Declaration>,
+    /// Each `import`, and the file that it brought in unless an earlier one had.
+    pub imports: Vec<(Span, Option<FileId>)>,
     pub nodes: Vec<Node>,
     pub statements: Vec<Statement>,
     pub words: IndexSet<Box<str>, RandomState>,
@@ -232,6 +234,7 @@ pub struct Constraint {
     pub mends: Vec<Mend>,
     /// `None` stands for `else refuse`.
     pub fallbacks: Vec<Option<Script>>,
+    pub is_draft: bool,
 }
 
 impl Constraint {
@@ -247,6 +250,7 @@ impl Constraint {
             moment: Moment::Check,
             mends,
             fallbacks,
+            is_draft: false,
         })
     }
 }

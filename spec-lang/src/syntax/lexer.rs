@@ -6,7 +6,7 @@ use super::ast::NumberFormat;
 use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
-pub const DECLARATION_WORDS: [&str; 32] = [
+pub const DECLARATION_WORDS: [&str; 33] = [
     "import",
     "const",
     "enum",
@@ -39,6 +39,7 @@ pub const DECLARATION_WORDS: [&str; 32] = [
     "evidence",
     "extern",
     "heap",
+    "draft",
 ];
 
 /// Words that are never names, except of fields.

@@ -11,14 +11,28 @@ use foldhash::HashSet;
 
 use crate::diagnostics::{Failure, Fallible, Problems, is_unprintable};
 use crate::limits::{MAX_FILES, MAX_SOURCE_BYTES};
-use crate::typed::{SourceFile, Span};
+use crate::typed::{FileId, Id, SourceFile, Span, Spec};
 use ast::{Ast, Item, NodeId, Syntax};
 
-pub fn load(name: &str, text: &str, read: &mut dyn FnMut(&str) -> io::Result<String>, problems: &mut Problems) -> Ast {
-    let seen = HashSet::from_iter([normalise(name)]);
+/// `roots` are the names and texts of the files that nothing imports.
+pub fn load(roots: &[(&str, &str)], read: &mut dyn FnMut(&str) -> io::Result<String>, problems: &mut Problems) -> Ast {
+    let seen = roots.iter().take(1).map(|(name, _)| normalise(name)).collect();
     let mut loader = Loader { ast: Ast::default(), read, problems, seen, bytes: 0 };
-    loader.file(name, text);
+    roots.iter().for_each(|(name, text)| loader.file(name, text));
     loader.ast
+}
+
+/// Loads the sources that a compiled spec carries, and perhaps one more file after them.
+pub fn reload(spec: &Spec, more: Option<(&str, &str)>, problems: &mut Problems) -> Ast {
+    let files = || spec.files.iter().map(|(_, file)| (file.name.as_str(), file.text.as_str()));
+    let mut read = |path: &str| Ok(files().find(|(name, _)| *name == path).ok_or(io::ErrorKind::NotFound)?.1.into());
+    load(&Vec::from_iter(files().take(1).chain(more)), &mut read, problems)
+}
+
+/// The names and keywords in a stretch of source.
+pub fn words_in(ast: &Ast, span: Span) -> Vec<&str> {
+    let tokens = lexer::tokenize(&ast.files[span.file].text[span.start as usize..span.end as usize]).into_iter();
+    tokens.filter_map(|(_, token, _)| if let lexer::Token::Word(word) = token { Some(word) } else { None }).collect()
 }
 
 struct Loader<'a> {
@@ -48,7 +62,8 @@ impl Loader<'_> {
             match declaration.item {
                 Item::Import(_) if self.problems.is_stopped() => {}
                 Item::Import(path) => {
-                    let imported = self.import(name, path);
+                    let (next, imported) = (FileId::new(self.ast.files.len()), self.import(name, path));
+                    self.ast.imports.push((declaration.span, (next.index() < self.ast.files.len()).then_some(next)));
                     self.ast.incomplete |= self.problems.check(imported).is_none();
                 }
                 _ => self.ast.declarations.push(declaration),

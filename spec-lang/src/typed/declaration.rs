@@ -128,6 +128,8 @@ pub struct Constraint {
     pub fallbacks: Vec<Script>,
     /// A violation ends planning.
     pub refuse: bool,
+    /// It is checked, but has no part in repairs.
+    pub is_draft: bool,
     /// Where it is written.
     pub span: Span,
 }

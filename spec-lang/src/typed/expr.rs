@@ -75,6 +75,18 @@ pub enum Crc {
     Arc,
 }
 
+impl Crc {
+    /// How many bits the register has; the polynomial, low bits first; and whether it takes high bits first.
+    pub fn parameters(self) -> (u32, u32, bool) {
+        match self {
+            Self::Castagnoli => (32, 0x82F6_3B78, false),
+            Self::Ieee => (32, 0xEDB8_8320, false),
+            Self::IeeeMsb => (32, 0xEDB8_8320, true),
+            Self::Arc => (16, 0xA001, false),
+        }
+    }
+}
+
 /// The bytes that a CRC takes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Message {

@@ -1,5 +1,7 @@
 //! What a spec shares with a program that runs it on its own memory: functions, layouts and a heap.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{ExprId, FieldId, PoolId, Stored};
@@ -84,6 +86,34 @@ pub enum Measure {
     Computed(ExprId),
     /// It depends on stored values.
     Varies,
+}
+
+impl Member {
+    /// Its bytes within its struct, if it holds no records and lies alike in every image.
+    pub fn extent(&self) -> Option<Range<u64>> {
+        let offset = self.offset.fixed()?;
+        Some(offset..offset + self.shape.size()?)
+    }
+}
+
+impl Shape {
+    /// Its size, if it holds no records and is alike in every image.
+    pub fn size(&self) -> Option<u64> {
+        match self {
+            Self::Integer { bytes, .. } => Some((*bytes).into()),
+            Self::Pointer(_) => Some(8),
+            Self::Bytes(len) => len.fixed(),
+            Self::Array(element, count) => element.size()?.checked_mul(count.fixed()?).filter(|&len| len < 1 << 32),
+            Self::Record(_) => None,
+        }
+    }
+}
+
+impl Measure {
+    /// Its value, if that is known now and below 4 GiB.
+    pub fn fixed(self) -> Option<u64> {
+        if let Self::Fixed(value @ 0..0x1_0000_0000) = self { Some(value as u64) } else { None }
+    }
 }
 
 /// Records of one struct that the host allocates one by one.

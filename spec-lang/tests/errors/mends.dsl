@@ -21,3 +21,4 @@ evidence l: x > 0 discard "one" { x = 1; }; // error
 evidence m: x > 0 mend "one" { for n in 0..2 { draw(); } }; // error
 patch n: x > 0 rescue "one" { x = 1; }; // error
 patch o: x > 0 mend "one" { solve(x > 0); }; // error
+draft evidence p: x == 0; // error

@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::Service;
 use crate::sandbox::Sandbox;
-use crate::{c, manual};
+use crate::{c, pages};
 
 const PAGE: &str = include_str!("../../../docs/supervisor.md");
 const FIRST_FLIGHT: usize = 136;
@@ -121,7 +121,7 @@ fn a_writer_is_found_by_its_mapping_alone() {
 #[test]
 fn the_example_of_the_supervisor_page_is_true() {
     let example = Example::new();
-    assert_eq!(manual::follow(&example.sandbox, &example.localise(PAGE)), 1);
+    assert_eq!(pages::follow(&example.sandbox, &example.localise(PAGE)), 1);
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn a_command_never_starts_on_half_a_fix() {
 fn journals_do_not_pile_up_even_across_supervisors() {
     let sandbox = with_job("printf x >data; exit 1");
     sandbox.run("printf x >data; repair fix data k.dsl --undo-file mine");
-    sandbox.write("data.0.undo", "not a journal");
+    sandbox.must("ln -s k.dsl data.0.undo");
     sandbox.run(&supervised("--delay 0"));
     sandbox.expect("echo *.undo", 0, "data.0.undo data.5.undo data.6.undo data.7.undo\n");
     sandbox.run(&supervised("--max-restarts 0 --keep-journals 1"));

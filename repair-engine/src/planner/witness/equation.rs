@@ -23,6 +23,8 @@ pub struct Equation {
     pub residue: u64,
     /// In ascending order of address.
     pub terms: Vec<Term>,
+    /// The syndromes of first registers that vary. A wrong seed looks just like damage to the bytes that follow it.
+    pub seeds: Vec<u64>,
 }
 
 /// A byte that the residue depends on.
@@ -41,10 +43,14 @@ impl Equation {
         let Some(sides) = eval.values(&[left, right], env)? else { return Ok(None) };
         let identity = std::array::from_fn(|bit| 1 << bit);
         let pending = vec![(left, identity, false), (right, identity, false)];
-        let mut tracer = Tracer { eval, env, pending, terms: Vec::new(), bytes: 0 };
+        let mut tracer = Tracer { eval, env, pending, terms: Vec::new(), seeds: Vec::new(), bytes: 0 };
         for _ in 0..MOST_STEPS {
             let Some((expr, syndromes, is_summed)) = tracer.pending.pop() else {
-                return Ok(Some(Self { residue: (sides[0] ^ sides[1]) as u64, terms: merged(tracer.terms) }));
+                return Ok(Some(Self {
+                    residue: (sides[0] ^ sides[1]) as u64,
+                    terms: merged(tracer.terms),
+                    seeds: tracer.seeds,
+                }));
             };
             if tracer.trace(expr, syndromes, is_summed)?.is_none() {
                 break;
@@ -57,6 +63,11 @@ impl Equation {
     pub fn width(&self) -> u32 {
         let summed = self.terms.iter().filter(|term| term.is_summed);
         summed.flat_map(|term| term.syndromes).fold(0, |all, syndrome| all | syndrome).count_ones()
+    }
+
+    /// The address of the stored checksum.
+    pub fn home(&self) -> Option<u64> {
+        self.terms.iter().find(|term| !term.is_summed).map(|term| term.address)
     }
 
     /// The stretches of bytes that it reads, bridging holes of up to `gap` bytes, each with its terms.
@@ -85,6 +96,7 @@ struct Tracer<'t, 'e, 'a> {
     env: &'t Env,
     pending: Vec<(ExprId, Syndromes, bool)>,
     terms: Vec<Term>,
+    seeds: Vec<u64>,
     /// How many bytes CRCs have taken.
     bytes: usize,
 }
@@ -155,6 +167,9 @@ impl Tracer<'_, '_, '_> {
             let term = |(address, syndromes)| Term { address, field, syndromes, is_summed: true };
             self.terms.extend((start..).zip(bytes).map(term));
         }
+        if !matches!(self.eval.spec().exprs[first], Expr::Int(_) | Expr::Crc(..)) {
+            self.seeds.extend(before);
+        }
         self.pending.push((first, before, true));
         Ok(Some(()))
     }
@@ -162,14 +177,9 @@ impl Tracer<'_, '_, '_> {
 
 /// Runs a register's syndromes backwards over `len` bytes. Gives those of the first register, and of each byte.
 fn unwind(crc: Crc, after: &Syndromes, len: usize) -> (Syndromes, Vec<[u64; 8]>) {
-    let width = crate::machine::crc::width(crc) as usize;
     // High bits first is the mirror image of low bits first.
-    let (taps, is_mirrored) = match crc {
-        Crc::Castagnoli => (0x82F6_3B78, false),
-        Crc::Ieee => (0xEDB8_8320, false),
-        Crc::IeeeMsb => (0xEDB8_8320, true),
-        Crc::Arc => (0xA001, false),
-    };
+    let (width, taps, is_mirrored) = crc.parameters();
+    let (width, taps) = (width as usize, taps.into());
     let turned = |bit: usize, width: usize| if is_mirrored { width - 1 - bit } else { bit };
     // A step moves each bit of the register down by one, and adds the lowest to the taps.
     let mut line = vec![0; 8 * len];

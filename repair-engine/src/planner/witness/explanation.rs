@@ -8,6 +8,8 @@ use repair_store::Memory;
 use super::equation::{Equation, Term};
 use super::typical::Record;
 use crate::Error;
+use crate::model::hash;
+use crate::planner::lookahead::Turn;
 
 /// The longest hole in a record that a checksum may leave out.
 const HOLE: u64 = 16;
@@ -22,8 +24,14 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub fn bits(&self) -> impl Iterator<Item = (u64, u8)> {
-        self.flips.iter().map(|(term, bits)| (term.address, *bits))
+    pub fn turn(&self) -> Turn {
+        Turn(hash(self.flips.iter().flat_map(|(term, bits)| [term.address as i64, (*bits).into()])))
+    }
+
+    /// Whether as small a change to a seed would explain it just as well.
+    pub fn may_be_seed(&self, equation: &Equation) -> bool {
+        let is_seed = |term: &Term, bit: usize| equation.seeds.contains(&term.syndromes[bit]);
+        self.flips.iter().all(|(term, bits)| (0..8).all(|bit| bits >> bit & 1 == 0 || is_seed(term, bit)))
     }
 }
 

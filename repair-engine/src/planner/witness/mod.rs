@@ -6,6 +6,7 @@ mod typical;
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use spec_lang::typed::{BinaryOp, Expr, ExprId};
 
 use self::equation::Equation;
@@ -17,7 +18,7 @@ use crate::Error;
 use crate::analysis::for_each_within;
 use crate::cell::Cell;
 use crate::check::Origin;
-use crate::model::{Model, hash};
+use crate::model::Model;
 use crate::probe::{Env, Eval};
 
 /// The odds against chance at which an explanation is proof, is taken, and is worth a look ahead.
@@ -37,6 +38,8 @@ pub struct Inquiry {
     /// Those that were passed over.
     pub hints: Vec<Turn>,
     pub unexplained: Vec<Seal>,
+    /// Each explanation so far, with the address of the first checksum that gave it.
+    told: HashMap<Turn, Option<u64>>,
     /// How many checksums of the current constraint had no explanation, and how many bytes they cover.
     pub misses: (usize, usize),
 }
@@ -72,7 +75,7 @@ fn byte_at(eval: Eval, address: u64) -> Result<u8, Error> {
 /// The first equation with a CRC in it among the alternatives and parts of a constraint's body.
 pub fn checksum_of(model: &Model, origin: Origin) -> Option<ExprId> {
     let (spec, mut found) = (model.spec, None);
-    let holds = origin.constraint(spec)?.demand.holds()?;
+    let holds = origin.constraint(spec).filter(|it| !it.is_draft)?.demand.holds()?;
     for_each_within(spec, vec![holds], |id, expr| {
         if found.is_none() && matches!(expr, Expr::Binary(BinaryOp::Eq, ..)) && has_crc(model, origin, id) {
             found = Some(id);
@@ -114,19 +117,25 @@ impl Bench<'_, '_, '_> {
             return Ok(true);
         }
         let (misses, bytes) = self.inquiry.misses;
-        let mut found = explanations(&equation, self.overlay, bytes < THOROUGH_BYTES)?.into_iter();
+        let mut found = explanations(&equation, self.overlay, bytes < THOROUGH_BYTES)?;
+        // Two checksums that tell of the same damage prove it. That is how a seed that they share is found.
+        let (told, home) = (&mut self.inquiry.told, equation.home());
+        let agreed = found.iter().position(|it| *told.entry(it.turn()).or_insert(home) != home);
+        let mut is_agreed = agreed.inspect(|&index| found.swap(0, index)).is_some();
+        let mut found = found.into_iter();
         while let Some(best) = found.next() {
             // The equation takes addresses and lengths as given, and they may be among the bytes.
             let holds = |bench: &mut Self| {
                 bench.undo_damage(&best)?;
                 bench.eval().is((id, true), &bench.refresh(env)?)
             };
+            let (is_agreed, turn) = (std::mem::take(&mut is_agreed), best.turn());
             let Some(ops) = self.attempt(holds)? else { continue };
             // Every checksum that is asked in vain is one more chance of a coincidence.
-            let rival = found.find(|other| other.bits().ne(best.bits())).map_or(1.0, |other| other.odds);
-            let odds = best.odds / rival / (1 + misses) as f64;
-            let turn = Turn(hash(best.bits().flat_map(|(address, bits)| [address as i64, bits.into()])));
-            let grounds = match odds {
+            let odds = best.odds / (1 + misses) as f64;
+            let rival = found.find(|other| other.turn() != turn).map_or(1.0, |other| other.odds);
+            let grounds = match if best.may_be_seed(&equation) { 1.0 } else { odds / rival } {
+                _ if is_agreed => Grounds::Checksum,
                 PROOF.. => Grounds::Checksum,
                 ENOUGH.. => Grounds::WeakChecksum,
                 _ if self.inquiry.dared.contains(&turn) => Grounds::ChecksumAndLookAhead,

@@ -1,6 +1,7 @@
 //! Expressions and queries, one row at a time. `None` is "undefined".
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use spec_lang::typed::{
     Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Clause, Expr, ExprId, Fold, Id, Message, Pattern, Place, Query,
@@ -30,13 +31,13 @@ pub struct Evaluator<'a> {
     pub model: Model,
     image: &'a [u8],
     consts: Vec<Option<i64>>,
-    steps: Cell<u64>,
+    steps: Rc<Cell<u64>>,
 }
 
 impl<'a> Evaluator<'a> {
     /// An evaluator with an empty model.
     pub fn new(spec: &'a Spec, image: &'a [u8]) -> Self {
-        let mut evaluator = Self { spec, model: Model::new(spec), image, consts: Vec::new(), steps: Cell::new(0) };
+        let mut evaluator = Self { spec, model: Model::new(spec), image, consts: Vec::new(), steps: Rc::default() };
         for (_, constant) in spec.consts.iter() {
             let value = evaluator.value(constant.value, &mut vec![None; spec.vars.len()]);
             evaluator.consts.push(value);
@@ -46,7 +47,7 @@ impl<'a> Evaluator<'a> {
 
     /// The same constants and model, over other bytes.
     pub fn over(&self, image: &'a [u8]) -> Self {
-        Self { image, model: self.model.clone(), consts: self.consts.clone(), steps: Cell::new(0), ..*self }
+        Self { image, model: self.model.clone(), consts: self.consts.clone(), steps: self.steps.clone(), ..*self }
     }
 
     /// Whether loops have been cut short, which voids every result.

@@ -81,7 +81,12 @@ pub fn check(spec: &Spec, image: &[u8]) -> Result<Verdict, NoVerdict> {
         let Moment::Patch(requirements) = patch.moment else { continue };
         let evaluator = build(spec, &image, requirements)?;
         let rows = violations(&evaluator, patch, variables);
-        image = patches::mend(&evaluator, patch, &Vec::from_iter(rows.clone()), image.clone());
+        let mended = patches::mend(&evaluator, patch, &Vec::from_iter(rows.clone()), image.clone());
+        if evaluator.is_exhausted() {
+            return Err(NoVerdict::TooSlow);
+        }
+        drop(evaluator);
+        image = mended;
         report(&patch.name, patch.span, patch.severity, rows);
     }
 

@@ -1,0 +1,23 @@
+//! Follows a page of the manual.
+
+use crate::sandbox::Sandbox;
+
+/// Saves each spec whose first line is a comment with its name, and runs the console examples. Says how many ran.
+pub fn follow(sandbox: &Sandbox, page: &str) -> usize {
+    let mut count = 0;
+    for block in page.split("```").skip(1).step_by(2) {
+        if let Some(spec) = block.strip_prefix("dsl\n")
+            && let Some(name) = spec.lines().next().and_then(|line| line.strip_prefix("// "))
+            && name.ends_with(".dsl")
+        {
+            sandbox.write(name, spec);
+        }
+        for example in block.strip_prefix("console").into_iter().flat_map(|block| block.split("\n$ ").skip(1)) {
+            let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
+            let (_, text) = sandbox.run(line);
+            assert!(text.trim_end() == expected.trim_end(), "`{line}` printed:\n{text}");
+            count += 1;
+        }
+    }
+    count
+}
