@@ -133,6 +133,7 @@ struct Report<'a> {
     violations: Vec<Violation<'a>>,
     notes: Vec<Violation<'a>>,
     counts: Vec<Count<'a>>,
+    unchecked: Vec<Text<'a>>,
 }
 
 #[derive(Serialize)]
@@ -166,7 +167,8 @@ struct Count<'a> {
 
 impl<'a> Report<'a> {
     fn new(report: &'a api::Report) -> Self {
-        let mut json = Self::default();
+        let unchecked = report.unchecked.iter().map(|message| Text::message("message", message)).collect();
+        let mut json = Self { unchecked, ..Self::default() };
         // Where each finding starts in `violations`; nowhere for a note.
         let mut starts: Vec<Option<usize>> = Vec::new();
         for finding in &report.findings {

@@ -29,8 +29,16 @@ pub enum Error {
     #[error("its format is not one that a built-in spec knows")]
     UnknownFormat,
     /// The image has a known format, such as "an exFAT volume", but there is no spec for it.
-    #[error("it is {0}, which no built-in spec covers")]
+    #[error("it is {0}, which no built-in spec covers{advice}", advice = advice(.0))]
     ForeignFormat(String),
+    /// A file beside the image, such as a database's log, holds some of its state.
+    #[error("{message} ({path:?})")]
+    Beside {
+        /// That file.
+        path: PathBuf,
+        /// What the spec says of it.
+        message: String,
+    },
     /// All these built-in specs recognise the image.
     #[error("it has the signatures of several formats: {}", .0.join(", "))]
     AmbiguousFormat(Vec<&'static str>),
@@ -49,6 +57,10 @@ pub enum Error {
     /// The caller asked to stop, and nothing was written.
     #[error("cancelled")]
     Cancelled,
+}
+
+fn advice(format: &str) -> String {
+    repair_specs::advice(format).map(|advice| format!("; {advice}")).unwrap_or_default()
 }
 
 impl From<EngineError> for Error {

@@ -1,8 +1,9 @@
 //! Files and block devices.
 
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use crate::beside::require_alone;
 use crate::{Access, Error, Loss, Memory, Options, Patch, Plan, Report, Settings, Spec, Written, approve};
 
 /// A file or a block device, locked until it is dropped.
@@ -10,6 +11,8 @@ use crate::{Access, Error, Loss, Memory, Options, Patch, Plan, Report, Settings,
 /// While an earlier fix or undo is unfinished, only [`Image::finish`] and [`Image::undo`] work.
 pub struct Image {
     store: repair_store::Image,
+    /// Its path as given, and with links resolved.
+    names: Vec<PathBuf>,
     /// Set once the journals are known to hold nothing unfinished. The lock keeps that true.
     finished: OnceLock<()>,
 }
@@ -28,7 +31,9 @@ impl Image {
 
     /// [`Image::open`], with a say in where journals go.
     pub fn open_with(path: impl AsRef<Path>, access: Access, settings: Settings) -> Result<Self, Error> {
-        Ok(Self { store: repair_store::Image::open(path.as_ref(), access, settings)?, finished: OnceLock::new() })
+        let path = path.as_ref();
+        let names = [path::absolute(path), path.canonicalize()].into_iter().flatten().collect();
+        Ok(Self { store: repair_store::Image::open(path, access, settings)?, names, finished: OnceLock::new() })
     }
 
     /// The one built-in spec whose signature the image has.
@@ -38,11 +43,13 @@ impl Image {
 
     /// Finds what is wrong with the image.
     pub fn check(&self, spec: &Spec, options: &Options) -> Result<Report, Error> {
+        require_alone(spec, &self.names)?;
         spec.check_memory(self.whole()?, options)
     }
 
     /// Works out how to repair the image. Writes nothing.
     pub fn plan(&mut self, spec: &Spec, options: &Options) -> Result<Fix<'_>, Error> {
+        require_alone(spec, &self.names)?;
         Ok(Fix { plan: spec.plan_memory(self.whole()?, options)?.into(), image: self })
     }
 

@@ -21,6 +21,7 @@
 //! # Ok::<(), repair_api::Error>(())
 //! ```
 
+mod beside;
 mod consent;
 mod error;
 mod image;
@@ -32,7 +33,7 @@ pub use error::Error;
 pub use image::{Fix, Image};
 pub use repair_engine::{
     Argument, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Finding, Functions, Grade,
-    Location, Message, Options, Parameter, Plan, Report, Severity, Shortage, Suspect, Violation,
+    Location, Message, Options, Parameter, Part, PartState, Plan, Report, Severity, Shortage, Suspect, Violation,
 };
 pub use repair_store::{
     Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,

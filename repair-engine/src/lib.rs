@@ -40,6 +40,13 @@ pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
     Ok(identity)
 }
 
+/// Whether a condition that has no free variable and does not read the model is true, whatever format the bytes have.
+pub fn holds(spec: &Spec, memory: &dyn Memory, condition: ExprId) -> Result<bool, Error> {
+    let holds = check::is_true(&mut Model::new(spec, &Analysis::of(spec), memory, &Options::default()), condition)?;
+    memory.verify()?;
+    Ok(holds)
+}
+
 /// Lays the patches over the bytes, builds the model, and evaluates every constraint.
 pub fn check(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
     with_checked(spec, memory, options, |checked, patches| explain::report(checked, patches, options.detail))

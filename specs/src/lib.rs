@@ -62,6 +62,11 @@ pub fn detect(memory: &dyn Memory) -> Result<Detection<'static>, Error> {
     detect_among(&ALL, memory)
 }
 
+/// What the built-in specs advise about the foreign format of this name.
+pub fn advice(name: &str) -> Option<&'static str> {
+    ALL.iter().flat_map(|built_in| &built_in.signatures.get().foreign).find(|it| it.name == name)?.advice.as_deref()
+}
+
 fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
     let (mut matches, mut foreign) = (Vec::new(), None);
     for built_in in specs {

@@ -13,7 +13,7 @@ pub fn only_signatures(whole: &Spec) -> Spec {
         signature: excerpt.expr(format.signature),
         fallback: None,
     });
-    let foreign = |it: &Foreign| Foreign { name: it.name.clone(), signature: excerpt.expr(it.signature) };
+    let foreign = |it: &Foreign| Foreign { signature: excerpt.expr(it.signature), ..it.clone() };
     let foreign = whole.foreign.iter().map(foreign).collect();
     // Last, since constants are worked out in order, and only as far as they are needed.
     let fallback = whole.format.as_ref().and_then(|format| format.fallback).map(|fallback| excerpt.expr(fallback));

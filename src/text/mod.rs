@@ -69,7 +69,8 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
         let resumed = outcome.resumed.iter().map(|resumed| {
             format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
         });
-        for line in resumed.chain(verdict) {
+        let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
+        for line in resumed.chain(unchecked.map(|what| format!("not checked: {what}."))).chain(verdict) {
             terminal.print(|out| writeln!(out, "{image}: {line}"));
         }
     }

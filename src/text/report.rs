@@ -81,7 +81,7 @@ mod tests {
             finding("log", Severity::Pending, &[None]),
         ];
         let mut out = Vec::new();
-        Page::new(&mut out, false, false).report(&Report { findings }).unwrap();
+        Page::new(&mut out, false, false).report(&Report { findings, ..Report::default() }).unwrap();
         let expected = "\
 Errors:
   link 0 [link]

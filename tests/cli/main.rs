@@ -4,6 +4,7 @@ mod bad_input;
 #[path = "../support/c.rs"]
 mod c;
 mod classic;
+mod coverage;
 mod infer;
 mod json;
 mod lint;

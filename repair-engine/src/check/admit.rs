@@ -20,7 +20,7 @@ pub enum Identity {
 }
 
 /// Works out no more constants than it needs: detection asks every spec.
-fn is_true(model: &mut Model, expr: ExprId) -> Result<bool, Error> {
+pub fn is_true(model: &mut Model, expr: ExprId) -> Result<bool, Error> {
     let mut needed = 0;
     let unknown = (model.consts.len() < model.spec.consts.len()).then_some(expr);
     for_each_within(model.spec, unknown.into_iter().collect(), |_, expr| {
@@ -51,9 +51,10 @@ pub fn identity(model: &mut Model) -> Result<Identity, Error> {
 pub fn verify_identity(model: &mut Model) -> Result<(), Error> {
     let spec = model.spec;
     model.define(spec.consts.len())?;
-    let wrong = |found| {
+    let wrong = |found: Option<String>| {
         let expected = spec.format.as_ref().map(|format| format.name.clone()).unwrap_or_default();
-        Err(Error::WrongFormat { expected, found })
+        let advice = spec.foreign.iter().find(|it| Some(&it.name) == found.as_ref()).and_then(|it| it.advice.clone());
+        Err(Error::WrongFormat { expected, found, advice })
     };
     match identity(model)? {
         Identity::Matches => Ok(()),

@@ -11,7 +11,7 @@ use spec_lang::typed::{
     Constraint, ConstraintId, Demand, ExprId, KeyPart, Moment, Query, RuleId, Severity, Source, VarId,
 };
 
-pub use self::admit::{Identity, identity, require, verify_identity};
+pub use self::admit::{Identity, identity, is_true, require, verify_identity};
 pub use self::riders::Riders;
 pub use self::sinks::Sinks;
 use crate::analysis::{Analysis, Subject};

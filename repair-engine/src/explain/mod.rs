@@ -1,5 +1,6 @@
 //! Puts violations into words, and says which bytes they are about.
 
+mod coverage;
 mod reads;
 mod text;
 
@@ -30,7 +31,8 @@ pub fn report(checked: &Checked, mut findings: Vec<Finding>, detail: usize) -> R
         }
         findings.push(finding);
     }
-    Ok(Report { findings })
+    let unchecked = coverage::unchecked(probe.plain(), &mut writer)?;
+    Ok(Report { findings, unchecked, parts: coverage::parts(probe.plain(), &mut writer)? })
 }
 
 pub fn finding(eval: Eval, writer: &mut Writer, violated: &Violated, detail: usize) -> Result<Finding, Error> {

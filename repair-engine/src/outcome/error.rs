@@ -10,12 +10,14 @@ pub enum Error {
     #[error(transparent)]
     Read(#[from] repair_store::ReadError),
     /// The spec's signature does not match.
-    #[error("not {} {expected} image{}", article(.expected), .found.as_ref().map(|name| format!(": it is {name}")).unwrap_or_default())]
+    #[error("not {} {expected} image{}{}", article(.expected), after(": it is ", .found), after("; ", .advice))]
     WrongFormat {
         /// The spec's format.
         expected: String,
         /// What the image is instead, if the spec can tell.
         found: Option<String>,
+        /// How to turn that into something that can be checked.
+        advice: Option<String>,
     },
     /// A precondition of the spec does not hold.
     #[error("{0}")]
@@ -32,6 +34,10 @@ pub enum Error {
     /// The caller asked to stop.
     #[error("cancelled")]
     Cancelled,
+}
+
+fn after(lead: &str, words: &Option<String>) -> String {
+    words.as_ref().map(|words| format!("{lead}{words}")).unwrap_or_default()
 }
 
 fn article(noun: &str) -> &'static str {

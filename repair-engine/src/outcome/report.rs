@@ -10,12 +10,61 @@ pub use spec_lang::typed::Severity;
 pub struct Report {
     /// One for each violated constraint, causes before consequences.
     pub findings: Vec<Finding>,
+    /// What the spec says that it does not cover in this image.
+    pub unchecked: Vec<Message>,
+    /// The parts that the image contains, by their numbers.
+    pub parts: Vec<Part>,
 }
 
 impl Report {
-    /// Whether there is nothing but notes.
+    /// Whether there is nothing but notes, and no part whose check failed.
     pub fn is_clean(&self) -> bool {
-        self.findings.iter().all(|finding| finding.severity == Severity::Note)
+        !self.has_violations() && !self.parts.iter().any(|part| matches!(part.state, PartState::Failed(_)))
+    }
+
+    /// Whether there is an error or pending work.
+    pub fn has_violations(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity != Severity::Note)
+    }
+}
+
+/// A stretch of an image that has a format of its own. The engine only finds it; whoever knows other specs looks inside.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Part {
+    /// What a person chooses it by.
+    pub number: i64,
+    /// What the spec calls it, such as "partition 2".
+    pub name: Message,
+    /// Where the spec says that it lies, which may be outside the image.
+    pub bytes: Range<u64>,
+    /// The spec that recognised it.
+    pub spec: Option<String>,
+    /// Which of the report's findings are about its contents.
+    pub findings: Range<usize>,
+    /// What came of it.
+    pub state: PartState,
+}
+
+/// What came of a part.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PartState {
+    /// No check was tried, for this reason.
+    Skipped(Message),
+    /// A spec recognised it but could give no verdict, for this reason.
+    Failed(Message),
+    /// It has nothing but notes.
+    Clean,
+    /// It has violations. In a plan, they are repaired.
+    Damaged,
+    /// It has violations, and no repair was found.
+    NotRepairable,
+    /// It has violations, and its repair was left out because that discards data.
+    NeedsConsent,
+}
+
+impl Default for PartState {
+    fn default() -> Self {
+        Self::Skipped("nothing has looked inside it".to_owned().into())
     }
 }
 

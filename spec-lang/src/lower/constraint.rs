@@ -8,7 +8,7 @@ use crate::draft::words;
 use crate::syntax::ast::{self, Comparison, NodeId, NumberFormat};
 use crate::syntax::plain_string;
 use crate::typed::{
-    Bytes, Constraint, Demand, Expr, ExprId, Foreign, Format, Id, KeyPart, Moment, Query, Requirement, Span, Text,
+    Bytes, Constraint, Demand, Expr, ExprId, Format, Id, KeyPart, Moment, Query, Requirement, Span, Text,
 };
 
 impl<'a> Lowerer<'a> {
@@ -155,7 +155,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A condition that is evaluated before there is a model.
-    fn early_condition(&mut self, node: NodeId, what: &str) -> Fallible<ExprId> {
+    pub(super) fn early_condition(&mut self, node: NodeId, what: &str) -> Fallible<ExprId> {
         let condition = self.bool(node)?;
         self.without_model(condition, node, what)
     }
@@ -178,12 +178,6 @@ impl<'a> Lowerer<'a> {
         let (name, signature) = (plain_string(self.ast, name)?, self.early_condition(signature, "a signature")?);
         let fallback = fallback.map(|node| self.early_condition(node, "a signature")).transpose()?;
         self.draft.spec.format = Some(Format { name, signature, fallback });
-        Ok(())
-    }
-
-    pub(super) fn foreign(&mut self, name: NodeId, signature: NodeId) -> Fallible<()> {
-        let (name, signature) = (plain_string(self.ast, name)?, self.early_condition(signature, "a signature")?);
-        self.draft.spec.foreign.push(Foreign { name, signature });
         Ok(())
     }
 }

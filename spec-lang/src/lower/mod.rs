@@ -9,6 +9,7 @@ mod call;
 mod checksum;
 mod collection;
 mod constraint;
+mod coverage;
 mod expression;
 mod function;
 mod heap;
@@ -172,7 +173,9 @@ impl<'a> Lowerer<'a> {
                 Ok(())
             }
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
-            Item::Format { .. } | Item::Foreign { .. } => Ok(()),
+            Item::Format { .. } | Item::Foreign { .. } | Item::Beside { .. } => Ok(()),
+            Item::Unchecked { message, when } => self.unchecked(*message, *when),
+            Item::Part(part) => self.part(part),
         }
     }
 
@@ -181,7 +184,8 @@ impl<'a> Lowerer<'a> {
         match declaration.item {
             Item::Require { message, condition } => self.requirement(message, condition),
             Item::Format { name, signature, fallback } => self.format(name, signature, fallback),
-            Item::Foreign { name, signature } => self.foreign(name, signature),
+            Item::Foreign { name, advice, signature } => self.foreign(name, advice, signature),
+            Item::Beside { suffix, message, condition } => self.beside(suffix, message, condition),
             _ => Ok(()),
         }
     }

@@ -161,12 +161,23 @@ pub enum Item {
     Stage(NodeId),
     Require { message: NodeId, condition: NodeId },
     Format { name: NodeId, signature: NodeId, fallback: Option<NodeId> },
-    Foreign { name: NodeId, signature: NodeId },
+    Foreign { name: NodeId, advice: Option<NodeId>, signature: NodeId },
+    Beside { suffix: NodeId, message: NodeId, condition: Option<NodeId> },
+    Unchecked { message: NodeId, when: Option<NodeId> },
+    Part(Part),
     Expect { clauses: Vec<NodeId>, body: NodeId },
     Suggest { clauses: Vec<NodeId>, script: Script },
     Recipe { edit: NodeId, when: Option<NodeId>, script: Script },
     Pool(Pool),
     Asset(Asset),
+}
+
+pub struct Part {
+    pub name: NodeId,
+    pub clauses: Vec<NodeId>,
+    pub number: NodeId,
+    pub start: NodeId,
+    pub size: NodeId,
 }
 
 pub struct Struct {

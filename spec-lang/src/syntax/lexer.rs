@@ -6,7 +6,7 @@ use super::ast::NumberFormat;
 use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
-pub const DECLARATION_WORDS: [&str; 33] = [
+pub const DECLARATION_WORDS: &[&str] = &[
     "import",
     "const",
     "enum",
@@ -28,6 +28,9 @@ pub const DECLARATION_WORDS: [&str; 33] = [
     "require",
     "format",
     "foreign",
+    "beside",
+    "unchecked",
+    "part",
     "expect",
     "suggest",
     "recipe",

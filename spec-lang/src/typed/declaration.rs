@@ -239,8 +239,45 @@ pub struct Format {
 pub struct Foreign {
     /// What it is, such as "an exFAT volume".
     pub name: String,
+    /// How to turn it into something that can be checked.
+    pub advice: Option<String>,
     /// True of that format.
     pub signature: ExprId,
+}
+
+/// A file whose presence means that the image is not all there is, such as a database's log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Beside {
+    /// What its name adds to the image's.
+    pub suffix: String,
+    /// Why the image cannot be checked.
+    pub message: String,
+    /// True of that file's bytes if it matters. It has no free variable and does not read the model.
+    pub condition: Option<ExprId>,
+}
+
+/// Something that a clean verdict does not vouch for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unchecked {
+    /// What it is.
+    pub message: Text,
+    /// False of an image that has no such thing. It has no free variable.
+    pub when: Option<ExprId>,
+}
+
+/// Stretches of the image that have formats of their own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    /// One part a row.
+    pub query: Query,
+    /// What a person calls it.
+    pub name: Text,
+    /// What a person chooses it by.
+    pub number: ExprId,
+    /// Its first byte.
+    pub start: ExprId,
+    /// Its size in bytes.
+    pub size: ExprId,
 }
 
 /// A precondition. It has no free variable and does not read the model.

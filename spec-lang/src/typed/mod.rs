@@ -54,6 +54,12 @@ pub struct Spec {
     pub format: Option<Format>,
     /// Formats that this spec can name but not check.
     pub foreign: Vec<Foreign>,
+    /// Files beside an image that forbid a verdict on it.
+    pub beside: Vec<Beside>,
+    /// What the spec says that it does not cover.
+    pub unchecked: Vec<Unchecked>,
+    /// Stretches of the image that have formats of their own.
+    pub parts: Vec<Part>,
     /// Preconditions: that each root lies inside the image, and the written ones. A written one
     /// comes in source order; a root's comes after every written one that does not read that root.
     pub requirements: Vec<Requirement>,

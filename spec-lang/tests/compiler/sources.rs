@@ -107,7 +107,7 @@ fn keywords_are_good_names() {
         pending format signature free used join flag bits holds after named when grow fresh version parent null ref \
         import const enum struct fn action relation walk constraint external mirror unique require foreign expect \
         suggest recipe pool asset partition refuse fallback take stop cycle text fill repeated stage patch evidence mend \
-        discard steps crc32 le16";
+        discard advice beside unchecked part at steps crc32 le16";
     for word in words.split(' ') {
         let text = "struct S { W: u8 null 0, view: flag(W, 0), tail: bytes[W] }
             root R: S @ 0;

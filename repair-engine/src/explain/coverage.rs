@@ -1,0 +1,41 @@
+//! What a verdict does not speak for: the spec's own reservations, and the parts that need other specs.
+
+use super::Writer;
+use crate::probe::{Env, Eval};
+use crate::{Error, Message, Part};
+
+const MOST_PARTS: usize = 4096;
+
+/// A reservation stands unless its condition is plainly false.
+pub fn unchecked(eval: Eval, writer: &mut Writer) -> Result<Vec<Message>, Error> {
+    let (env, mut messages) = (Env::default(), Vec::new());
+    for unchecked in &eval.spec().unchecked {
+        if !unchecked.when.map_or(Ok(false), |when| eval.is((when, false), &env))? {
+            messages.push(writer.message(eval, &unchecked.message, &env)?);
+        }
+    }
+    Ok(messages)
+}
+
+pub fn parts(eval: Eval, writer: &mut Writer) -> Result<Vec<Part>, Error> {
+    let mut parts = Vec::new();
+    for declared in &eval.spec().parts {
+        for row in eval.rows(&declared.query.clauses, &Env::default(), MOST_PARTS + 1)? {
+            // A part whose place is undefined or negative lies outside every image.
+            let place =
+                |expr| eval.value(expr, &row).map(|it| it.and_then(|it| it.try_into().ok()).unwrap_or(u64::MAX));
+            let start = place(declared.start)?;
+            parts.push(Part {
+                number: eval.value(declared.number, &row)?.unwrap_or_default(),
+                name: writer.message(eval, &declared.name, &row)?,
+                bytes: start..start.saturating_add(place(declared.size)?),
+                ..Part::default()
+            });
+        }
+        if parts.len() > MOST_PARTS {
+            return Err(Error::Budget("over 4,096 parts"));
+        }
+    }
+    parts.sort_by_key(|part| part.number);
+    Ok(parts)
+}
