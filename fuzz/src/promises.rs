@@ -31,7 +31,7 @@ pub fn fix(spec: &Spec, original: &[u8]) -> bool {
     }
 
     let mut expected = original.to_vec();
-    plan.patch.apply(&mut expected).unwrap();
+    plan.patch.apply_to_vec(&mut expected).unwrap();
     assert!(scratch.holds(&expected), "what is written is not the plan");
     let second = image.plan(spec, &options).unwrap();
     assert!(second.plan().before.is_clean(), "a consistent plan leaves {:?}", second.plan().before);

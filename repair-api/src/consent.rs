@@ -24,5 +24,9 @@ pub fn approve(plan: &Plan, loss: Loss) -> Result<&Patch, Error> {
 
 /// Repairs `bytes`, which must be those that were planned for, wholly or not at all.
 pub fn apply(plan: &Plan, bytes: &mut [u8], loss: Loss) -> Result<(), Error> {
-    Ok(approve(plan, loss)?.apply(bytes).map_err(StoreError::from)?)
+    let patch = approve(plan, loss)?;
+    if patch.resize.is_some() {
+        return Err(StoreError::FixedSize("a slice").into());
+    }
+    Ok(patch.apply(bytes).map_err(StoreError::from)?)
 }

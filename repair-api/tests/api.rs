@@ -59,3 +59,22 @@ fn a_cancelled_run_says_so() {
     options.control.cancel.store(true, std::sync::atomic::Ordering::Relaxed);
     assert!(matches!(spec.plan_memory(&repair_api::Slice::new(BROKEN), &options), Err(Error::Cancelled)));
 }
+
+#[test]
+fn a_file_grows_and_shrinks_and_a_slice_refuses_to() {
+    let text = "root n: u8 @ 0; constraint sized: image_size() == 100 * n mend \"resize it\" { resize(100 * n); };";
+    let (spec, folder) = (Spec::compile("sized", text).unwrap(), tempfile::tempdir().unwrap());
+    for hundreds in [1, 200] {
+        let (mut bytes, path) = (vec![hundreds; 5000], folder.path().join("file"));
+        let error = apply(&spec.plan(&bytes).unwrap(), &mut bytes, Loss::Allow).unwrap_err();
+        assert!(error.to_string().ends_with("a slice cannot grow or shrink"), "{error}");
+
+        fs::write(&path, &bytes).unwrap();
+        let settings = Settings { state_folder: None, ..Settings::default() };
+        let mut image = Image::open_with(&path, Access::Write, settings).unwrap();
+        image.plan(&spec, &Options::default()).unwrap().apply(Loss::Refuse).unwrap();
+        assert_eq!(fs::read(&path).unwrap().len(), 100 * usize::from(hundreds));
+        image.undo().unwrap();
+        assert_eq!(fs::read(&path).unwrap(), bytes);
+    }
+}

@@ -35,6 +35,9 @@ pub enum Error {
     /// The patch changes the size of a device.
     #[error("the repair changes the size of the image, and a device cannot grow or shrink")]
     DeviceResize,
+    /// The patch changes the size of something else that has a fixed one, such as "a slice".
+    #[error("the repair changes the size of the image, and {0} cannot grow or shrink")]
+    FixedSize(&'static str),
     /// Something else wrote to the image after it was opened.
     #[error("another program changed it meanwhile, so nothing was written")]
     Changed,

@@ -60,12 +60,26 @@ impl Patch {
         if self.resize.is_some_and(|new_len| new_len != len) {
             return Err(DoesNotFit { len });
         }
-        // One edit may overwrite what another copies, so sources are taken first.
-        let sources: Vec<Vec<u8>> = self
-            .edits
-            .iter()
-            .map(|edit| edit.source().map_or(Vec::new(), |source| image[offsets(&source, 0)].to_vec()))
-            .collect();
+        self.write(self.sources(image), image);
+        Ok(())
+    }
+
+    /// Like [`Self::apply`], for an image that can grow and shrink.
+    pub fn apply_to_vec(&self, image: &mut Vec<u8>) -> Result<(), DoesNotFit> {
+        self.fits(image.len() as u64)?;
+        let sources = self.sources(image);
+        image.resize(self.resize.map_or(image.len(), |len| len as usize), 0);
+        self.write(sources, image);
+        Ok(())
+    }
+
+    /// One edit may overwrite what another copies, so these are taken first.
+    fn sources(&self, image: &[u8]) -> Vec<Vec<u8>> {
+        let source = |edit: &Edit| edit.source().map_or(Vec::new(), |source| image[offsets(&source, 0)].to_vec());
+        self.edits.iter().map(source).collect()
+    }
+
+    fn write(&self, sources: Vec<Vec<u8>>, image: &mut [u8]) {
         for (edit, source) in self.edits.iter().zip(sources) {
             let target = &mut image[offsets(&edit.range, 0)];
             match &edit.content {
@@ -74,7 +88,6 @@ impl Patch {
                 Content::Copy(_) => target.copy_from_slice(&source),
             }
         }
-        Ok(())
     }
 
     /// Turns `buffer`, the bytes of `base` at `address`, into what they are after the patch.

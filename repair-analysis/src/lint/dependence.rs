@@ -276,7 +276,7 @@ fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> 
             }
             Statement::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise)),
             Statement::For(_, body) => pending.extend(body),
-            Statement::Take(..) | Statement::Let(..) | Statement::Give(_) => {}
+            Statement::Take(..) | Statement::Let(..) | Statement::Give(_) | Statement::Resize(_) => {}
         }
     }
     fields.into_iter().collect()

@@ -81,7 +81,7 @@ impl<'a> Likeness<'a> {
             Expr::Walk(walk, fact, _) => print_of((walk, fact)),
             Expr::Crc(crc, _, Message::Bytes(bytes)) => print_of((crc, string(bytes))),
             Expr::Crc(crc, _, Message::Number(_, len)) => print_of((crc, len)),
-            Expr::Call(function, _) => print_of(function),
+            Expr::Call(callee, _) => print_of(callee),
             Expr::Not(_) | Expr::Defined(_) | Expr::If(..) => 0,
             Expr::Int(_) | Expr::Undefined | Expr::Const(_) | Expr::ImageSize | Expr::Fold(_) => print_of(id),
         };

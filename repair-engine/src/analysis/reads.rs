@@ -124,7 +124,10 @@ impl<'a> Search<'a> {
                     self.stored(*stored);
                     self.roots.push(*value);
                 }
-                Statement::Let(_, value) | Statement::Give(value) | Statement::Solve(value) => self.roots.push(*value),
+                Statement::Let(_, value)
+                | Statement::Give(value)
+                | Statement::Solve(value)
+                | Statement::Resize(value) => self.roots.push(*value),
                 Statement::Take(_, pool, count) => {
                     self.roots.extend(count);
                     self.pool(*pool);

@@ -90,7 +90,7 @@ impl Lowerer<'_> {
             Expr::Undefined => Value::UNDEFINED,
             Expr::Var(var) => self.env.get(var).unwrap_or(Value::UNDEFINED),
             Expr::Const(constant) => self.model.consts[constant].map_or(Value::UNDEFINED, |value| self.number(value)),
-            Expr::ImageSize => self.number(self.hull().1),
+            Expr::ImageSize => self.image_size(),
             Expr::Not(operand) => {
                 let operand = self.expr(operand)?;
                 self.negate(operand)
@@ -122,7 +122,7 @@ impl Lowerer<'_> {
             Expr::Walk(walk, fact, operand) => self.walk_fact(walk, fact, operand)?,
             Expr::Aggregate(kind, ref query, value) => self.aggregate(kind, query, value)?,
             Expr::Fold(ref fold) => self.fold(fold)?,
-            Expr::Call(function, ref arguments) => self.call(function, arguments)?,
+            Expr::Call(ref callee, ref arguments) => self.call(callee, arguments)?,
             Expr::Crc(crc, register, ref message) => self.crc(crc, register, message)?,
         })
     }

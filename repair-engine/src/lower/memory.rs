@@ -1,6 +1,8 @@
 //! Lowering of reads: addresses, places and byte strings.
 
-use spec_lang::typed::{Argument, BinaryOp, ByteOrder, Bytes, Crc, ExprId, ExternId, Message, Piece, Place, Stored};
+use spec_lang::typed::{
+    Argument, BinaryOp, ByteOrder, Bytes, Callee, Crc, ExprId, Message, Piece, Place, Stored, StreamFact,
+};
 
 use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, TRUE};
@@ -21,6 +23,18 @@ impl Lowerer<'_> {
         }
         let regions = self.model.memory.regions();
         (regions.first().map_or(0, |first| first.start as i64), regions.last().map_or(0, |last| last.end as i64))
+    }
+
+    /// Whether a repair may have changed the size of the image by the time that the program runs.
+    pub fn may_resize(&self) -> bool {
+        self.drafting && self.model.spec.resizes
+    }
+
+    pub fn image_size(&mut self) -> Value {
+        match self.may_resize() {
+            true => Value::between(self.graph.add(Kind::Lookup(Lookup::End), &[TRUE]), 0, self.hull().1),
+            false => self.number(self.hull().1),
+        }
     }
 
     pub fn mapped(&mut self, address: Value, len: Value) -> Value {
@@ -165,7 +179,7 @@ impl Lowerer<'_> {
         Ok(Value::between(self.look_up(Lookup::Crc(crc, feed), defined, &nodes), 0, most).when(defined))
     }
 
-    pub fn call(&mut self, function: ExternId, arguments: &[Argument]) -> Result<Value, Error> {
+    pub fn call(&mut self, callee: &Callee, arguments: &[Argument]) -> Result<Value, Error> {
         let mut operands = Vec::new();
         for argument in arguments {
             match *argument {
@@ -174,7 +188,16 @@ impl Lowerer<'_> {
             }
         }
         let (defined, nodes) = (self.all_defined(&operands), operands.iter().map(|it| it.node).collect::<Vec<_>>());
-        Ok(Value::any(self.look_up(Lookup::Call(function), defined, &nodes)).when(defined))
+        let node = self.look_up(Lookup::Call(callee.clone()), defined, &nodes);
+        let most = match callee {
+            Callee::Host(_) => return Ok(Value::any(node).when(defined)),
+            Callee::Unpack(_, StreamFact::IsCut) => return Ok(Value::truth(node, defined)),
+            Callee::Unpack(_, StreamFact::Crc32) => u32::MAX.into(),
+            Callee::Unpack(_, StreamFact::Len) => i64::MAX,
+            Callee::Unpack(_, StreamFact::Used) | Callee::Find { .. } => self.hull().1,
+        };
+        let has_value = self.graph.within(node, 0, i64::MAX);
+        Ok(Value::between(node, 0, most).when(self.graph.and(defined, has_value)))
     }
 
     pub fn bytes_equal(&mut self, a: &Bytes, b: &Bytes) -> Result<Value, Error> {

@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn regions_move(&self) -> bool {
-        self.tracker.as_ref().is_some_and(|tracker| tracker.regions_move)
+        self.may_resize() || self.tracker.as_ref().is_some_and(|tracker| tracker.regions_move)
     }
 
     pub fn scope(&self) -> ScopeId {

@@ -76,7 +76,7 @@ impl Messages<'_, '_> {
 }
 
 #[inline(never)]
-fn update(crc: Crc, register: u32, bytes: &[u8]) -> u32 {
+pub fn update(crc: Crc, register: u32, bytes: &[u8]) -> u32 {
     let algorithm = match crc {
         Crc::Castagnoli => CrcAlgorithm::Crc32Iscsi,
         Crc::Ieee => CrcAlgorithm::Crc32IsoHdlc,

@@ -1,7 +1,7 @@
 //! Operators that ask the model or the memory a question for each row.
 
 use smallvec::SmallVec;
-use spec_lang::typed::WalkFact;
+use spec_lang::typed::{Callee, WalkFact};
 
 use super::crc::Messages;
 use super::kernels::{LANES, Picks, keep};
@@ -110,7 +110,10 @@ impl<C: Collector> Machine<'_, C> {
                     }
                 });
             }
-            Lookup::Call(function) => self.call(function, picks, inputs, out)?,
+            Lookup::Call(Callee::Host(function)) => self.call(function, picks, inputs, out)?,
+            Lookup::Call(Callee::Find { ref needle, last }) => self.find(needle, last, picks, inputs, out)?,
+            Lookup::Call(Callee::Unpack(codec, fact)) => self.unpack(codec, fact, picks, inputs, out)?,
+            Lookup::End => out[..rows].fill(self.context.memory.regions().last().map_or(0, |last| last.end as i64)),
             Lookup::Crc(crc, ref feed) => {
                 match feed {
                     Feed::Stored => self.charge_bytes(picks, inputs[2])?,

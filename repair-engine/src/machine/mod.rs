@@ -3,6 +3,7 @@
 pub mod crc;
 mod deferred;
 mod expand;
+mod find;
 mod host;
 pub mod kept;
 pub mod kernels;
@@ -13,6 +14,7 @@ mod sink;
 mod stage;
 mod steps;
 mod strings;
+pub mod unpack;
 
 use std::cell::RefCell;
 

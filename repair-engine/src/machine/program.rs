@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
-use spec_lang::typed::{Crc, ExternId, RelationId, Target, WalkFact, WalkId};
+use spec_lang::typed::{Callee, Crc, RelationId, Target, WalkFact, WalkId};
 
 use super::kept::{Listing, Question};
 use crate::lower::Postponed;
@@ -288,8 +288,10 @@ pub enum Lookup {
     WordBetween(RelationId),
     /// Takes a register, and the inputs of the feed.
     Crc(Crc, Feed),
-    /// Takes a number, or an address and a length, for each parameter.
-    Call(ExternId),
+    /// Takes a number, or an address and a length, for each parameter. A built-in function gives -1 for "undefined".
+    Call(Callee),
+    /// One past the highest address, where a repair may have changed that.
+    End,
 }
 
 /// The bytes that a CRC takes.

@@ -31,6 +31,7 @@ use crate::lower::Lowerer;
 use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::kept::Kept;
 use crate::machine::program::Program;
+use crate::machine::unpack::Streams;
 use crate::machine::{Batch, Context, RowLists};
 use crate::meter::Meter;
 use crate::{Error, Functions, Options};
@@ -52,6 +53,7 @@ pub struct Model<'a> {
     pub doubtful: Table<RuleId, bool>,
     /// What tracked programs ask instead.
     pub kept: Option<&'a dyn Kept>,
+    pub streams: Streams,
 }
 
 impl<'a> Model<'a> {
@@ -71,6 +73,7 @@ impl<'a> Model<'a> {
             walks: Table::default(),
             doubtful: Table::default(),
             kept: None,
+            streams: Streams::default(),
         }
     }
 

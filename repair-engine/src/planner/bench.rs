@@ -34,6 +34,11 @@ pub enum Op {
         at: Range<u64>,
         content: Content,
     },
+    /// The image grows or shrinks.
+    Resize {
+        old: u64,
+        new: u64,
+    },
     /// The model gains or loses a tuple, because of the writes beside this.
     Member(RelationId, Tuple, bool),
     /// A walk's link at this node has changed.
@@ -72,6 +77,7 @@ impl Op {
         match self {
             Self::Store { cell, .. } => Some(cell.bytes()),
             Self::Bytes { at, .. } => Some(at.clone()),
+            &Self::Resize { old, new } => Some(old.min(new)..old.max(new)),
             _ => None,
         }
     }
@@ -192,6 +198,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
             Op::Bytes { at, content: Content::CopyOf(from), .. } => {
                 self.overlay.copy(at.start, *from..from + (at.end - at.start))?
             }
+            Op::Resize { new, .. } => self.overlay.resize(*new)?,
             Op::Member(relation, tuple, member) => self.edits.flip(*relation, tuple, *member),
             Op::Relink(..) | Op::Cut(..) | Op::Unfire(..) | Op::Recipe(..) | Op::Witness(_) => {}
             Op::Take(..) | Op::Give(..) => {}

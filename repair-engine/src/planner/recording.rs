@@ -180,6 +180,10 @@ impl<'a> Round<'_, 'a, '_, '_> {
                 let field = spec.fields[*field].name.clone();
                 Some((Location { field: field.clone(), bytes: at.clone() }, format!("rewrite {field}")))
             }
+            Op::Resize { old, new } => {
+                let location = Location { field: "the end of the image".into(), bytes: op.written()? };
+                Some((location, format!("resize the image from {old} to {new} bytes")))
+            }
             _ => None,
         }
     }

@@ -8,6 +8,9 @@ use crate::cell::Cell;
 use crate::explain::Writer;
 use crate::probe::Env;
 
+/// How many times its first size an image may become, and a mebibyte more.
+const MOST_GROWTH: u64 = 4;
+
 /// Turns an undefined value into a script that fails.
 macro_rules! or_fail {
     ($value:expr) => {
@@ -47,6 +50,7 @@ impl<'a> Bench<'a, '_, '_> {
                 let Ok(byte) = or_fail!(self.eval().value(*value, env)).try_into() else { return Ok(false) };
                 self.apply(Op::Bytes { field: place.field, at, content: Content::Fill(byte) })?;
             }
+            Statement::Resize(size) => return self.resize(or_fail!(self.eval().value(*size, env))),
             Statement::Solve(equation) => return self.solve(*equation, env),
             Statement::Let(var, value) => env.set(*var, self.eval().value(*value, env)?),
             Statement::Take(var, pool, None) => env.set(*var, Some(or_fail!(self.take(*pool)))),
@@ -73,6 +77,16 @@ impl<'a> Bench<'a, '_, '_> {
             }
         }
         Ok(true)
+    }
+
+    /// The bound keeps a damaged field from filling the disk.
+    fn resize(&mut self, size: i64) -> Result<bool, Error> {
+        let most = self.original.probe.plain().model().meter.bytes.saturating_mul(MOST_GROWTH).saturating_add(1 << 20);
+        let (Some(old), Ok(new @ 1..)) = (self.overlay.size(), u64::try_from(size)) else { return Ok(false) };
+        if new <= most && new != old {
+            self.apply(Op::Resize { old, new })?;
+        }
+        Ok(new <= most)
     }
 
     /// Writes a byte string over another of the same length.

@@ -138,7 +138,7 @@ pub fn judge_plan(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
     require(untouched || !before.findings.is_empty(), || format!("a healthy image is touched\n{plan:?}"))?;
 
     let mut patched = image.to_vec();
-    plan.patch.apply(&mut patched).map_err(|error| format!("the patch cannot be applied\n{error}"))?;
+    plan.patch.apply_to_vec(&mut patched).map_err(|error| format!("the patch cannot be applied\n{error}"))?;
     if plan.end == End::Consistent {
         let after = verdict_on(&patched)?;
         require(after.is_clean(), || format!("a consistent plan leaves violations\n{:?}", after.findings))?;

@@ -61,7 +61,7 @@ fn edit(random: &Random, image: &mut [u8]) -> (u64, Vec<u8>) {
 }
 
 /// Runs transactions, and rolls some back. Returns the share of the updates, in percent, that needed no full check.
-fn judge_edits(spec: &Spec, image: &[u8], transactions: usize) -> Judgement<u64> {
+pub fn judge_edits(spec: &Spec, image: &[u8], transactions: usize) -> Judgement<u64> {
     let (random, mut image) = (Random::new(image.iter().map(|&byte| u64::from(byte)).sum()), image.to_vec());
     let Ok(mut kept) = Incremental::new(Arc::new(spec.clone()), &Slice::new(&image), &Options::default()) else {
         let has_verdict = repair_engine::check(spec, &Slice::new(&image), &Options::default()).is_ok();

@@ -20,4 +20,6 @@ mod oracle;
 mod planner;
 mod reading;
 mod repairs;
+mod resizing;
+mod streams;
 mod witnesses;

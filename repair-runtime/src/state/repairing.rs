@@ -58,6 +58,9 @@ impl State {
             supplies += 1;
         };
         match approve(&plan, loss).map(drop) {
+            Ok(()) if plan.patch.resize.is_some() => {
+                Err(Error::Unsupported("a repair cannot make a state grow or shrink"))
+            }
             Ok(()) => Ok(plan),
             Err(repair_api::Error::WouldLose) => Err(Error::WouldLose(plan.into())),
             Err(_) => Err(Error::NotRepairable(plan.into())),

@@ -77,6 +77,19 @@ fn repair_at_a_commit_needs_consent_to_discard() {
 }
 
 #[test]
+fn a_repair_that_would_resize_the_state_is_refused() {
+    let text = "root magic: bytes[8] @ 0; root total: i64le @ 8;
+        constraint small: total < 5000 mend \"grow\" { total = 0; resize(image_size() + 8); };";
+    let setup =
+        crate::bank::setup_of(text).policies(Policies { on_commit: Some(Policy::Repair), ..Policies::default() });
+    let mut store = Store::new(setup, crate::bank::fill).unwrap();
+    let mut bank = store.begin().unwrap();
+    deposit(&mut bank, 0, 9000);
+    assert_eq!(bank.commit().unwrap_err().to_string(), "a repair cannot make a state grow or shrink");
+    assert_eq!(store.total, 2000);
+}
+
+#[test]
 fn what_was_not_checked_is_not_called_clean_and_counts_later() {
     let mut store = bank(Policies::default());
     store.policies().on_commit = None;

@@ -4,28 +4,37 @@ use std::ops::Range;
 
 use super::spans::Source;
 use super::{Overlay, PAGE, Piece};
-use crate::ranges::chunks;
+use crate::ranges::{chunks, within};
 use crate::{Content, Edit, Memory, Patch, ReadError};
 
 impl Overlay<'_> {
     /// The bytes that differ from the base. Fills and copies stay records, less the pages of them
     /// that change nothing.
     pub fn patch(&self) -> Result<Patch, ReadError> {
-        let mut patch = Patch::default();
-        for (range, piece) in self.regions.iter().flat_map(|region| self.pieces(region.clone())) {
+        let mut patch = Patch { edits: Vec::new(), resize: self.new_size() };
+        let old_end = self.base.regions().last().map_or(0, |last| last.end);
+        for (range, piece) in within(&self.regions, 0..old_end).flat_map(|region| self.pieces(region)) {
             match piece {
                 Piece::Dirty(bytes) => self.diff_bytes(range.start, bytes, &mut patch)?,
                 Piece::Clean(Source::UNCHANGED) => {}
                 Piece::Clean(source) => self.diff_span(range, source, &mut patch)?,
             }
         }
+        for (range, piece) in self.pieces(old_end..patch.resize.unwrap_or(0)) {
+            match piece {
+                Piece::Dirty(bytes) => patch.push(Edit { range, content: Content::Bytes(bytes.to_vec()) }),
+                Piece::Clean(Source::Fill(0)) => {}
+                Piece::Clean(source) => patch.push(source.edit(range)),
+            }
+        }
         Ok(patch)
     }
 
-    /// Makes the writes of a patch to the present bytes. An overlay does not grow or shrink.
+    /// Makes the writes of a patch to the present bytes.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), ReadError> {
         // One edit may overwrite what another copies.
         let before = self.fork();
+        patch.resize.map_or(Ok(()), |size| self.resize(size))?;
         for Edit { range, content } in &patch.edits {
             match *content {
                 Content::Bytes(ref bytes) => self.write(range.start, bytes)?,
@@ -57,13 +66,7 @@ impl Overlay<'_> {
     }
 
     fn diff_span(&self, range: Range<u64>, source: Source, patch: &mut Patch) -> Result<(), ReadError> {
-        let mut push = |range: Range<u64>| {
-            let content = match source {
-                Source::Fill(byte) => Content::Fill(byte),
-                Source::Base(distance) => Content::Copy(range.start.wrapping_add(distance)),
-            };
-            patch.push(Edit { range, content });
-        };
+        let mut push = |range| patch.push(source.edit(range));
         let (mut old, mut new) = ([0; PAGE as usize], [0; PAGE as usize]);
         let mut run: Option<Range<u64>> = None;
         for chunk in chunks(range, PAGE) {
@@ -82,5 +85,15 @@ impl Overlay<'_> {
         }
         run.into_iter().for_each(push);
         Ok(())
+    }
+}
+
+impl Source {
+    fn edit(self, range: Range<u64>) -> Edit {
+        let content = match self {
+            Self::Fill(byte) => Content::Fill(byte),
+            Self::Base(distance) => Content::Copy(range.start.wrapping_add(distance)),
+        };
+        Edit { range, content }
     }
 }

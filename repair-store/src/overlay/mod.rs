@@ -6,7 +6,7 @@ mod diff;
 mod spans;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use self::spans::{Source, Span, Spans};
 use crate::memory::read_windows;
 use crate::ranges::{chunks, intersect, offsets, within};
+use crate::slice::ADDRESS_LIMIT;
 use crate::{Memory, ReadError, Window};
 
 const PAGE: u64 = 4096;
@@ -25,10 +26,10 @@ type Page = Arc<[u8; PAGE as usize]>;
 
 /// A memory that can be written, forked and rolled back without touching its base.
 ///
-/// Writes outside the regions of the base are ignored.
+/// Writes outside its regions are ignored.
 pub struct Overlay<'a> {
     base: &'a dyn Memory,
-    regions: &'a [Range<u64>],
+    regions: Extent<'a>,
     pages: HashMap<u64, Page>,
     /// The keys of `pages`, for finding how far a clean stretch goes.
     order: BTreeSet<u64>,
@@ -36,6 +37,25 @@ pub struct Overlay<'a> {
     /// A page of each value that a span is filled with, for windows to borrow.
     fills: HashMap<u8, Page>,
     log: Log,
+}
+
+/// The addresses that exist.
+#[derive(Clone)]
+enum Extent<'a> {
+    Base(&'a [Range<u64>]),
+    Resized(Range<u64>),
+}
+
+impl Deref for Extent<'_> {
+    type Target = [Range<u64>];
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Base(regions) => regions,
+            Self::Resized(region) => std::slice::from_ref(region),
+        }
+    }
 }
 
 /// A state that an [`Overlay`] can return to, until it commits or returns to an earlier one.
@@ -58,6 +78,8 @@ enum Undo {
     Page(u64, Option<Page>),
     /// A span was laid over this range, in place of these.
     Spans(Range<u64>, Vec<Span>),
+    /// It had this size.
+    Size(u64),
 }
 
 impl Log {
@@ -83,7 +105,7 @@ impl<'a> Overlay<'a> {
     pub fn new(base: &'a dyn Memory) -> Self {
         Self {
             base,
-            regions: base.regions(),
+            regions: Extent::Base(base.regions()),
             pages: HashMap::default(),
             order: BTreeSet::new(),
             spans: Spans::default(),
@@ -95,6 +117,7 @@ impl<'a> Overlay<'a> {
     /// An independent overlay with the same bytes and no checkpoints. Pages are shared until written.
     pub fn fork(&self) -> Self {
         Self {
+            regions: self.regions.clone(),
             pages: self.pages.clone(),
             order: self.order.clone(),
             spans: self.spans.clone(),
@@ -105,7 +128,7 @@ impl<'a> Overlay<'a> {
 
     /// Writes `bytes` at `address`.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), ReadError> {
-        for part in within(self.regions, address..address.saturating_add(bytes.len() as u64)) {
+        for part in within(&self.regions.clone(), address..address.saturating_add(bytes.len() as u64)) {
             for chunk in chunks(part, PAGE) {
                 self.write_in_page(chunk.clone(), &bytes[offsets(&chunk, address)])?;
             }
@@ -126,7 +149,7 @@ impl<'a> Overlay<'a> {
         let moved = |part: Range<u64>| part.start.wrapping_sub(distance)..part.end.wrapping_sub(distance);
 
         let (mut dirty, mut clean, mut done) = (Vec::new(), Vec::new(), from.start);
-        for region in within(self.regions, from.clone()) {
+        for region in within(&self.regions, from.clone()) {
             clean.push((moved(done..region.start), Source::Fill(0)));
             done = region.end;
             for (part, piece) in self.pieces(region) {
@@ -143,6 +166,29 @@ impl<'a> Overlay<'a> {
 
         clean.into_iter().try_for_each(|(range, source)| self.lay(range, source))?;
         dirty.into_iter().try_for_each(|(address, bytes)| self.write(address, &bytes))
+    }
+
+    /// Its size, if it is one region that starts at 0, like a file.
+    pub fn size(&self) -> Option<u64> {
+        if let [Range { start: 0, end }] = *self.regions { Some(end) } else { None }
+    }
+
+    /// Grows with zeros, or shrinks. An overlay that has no [`Self::size`] stays as it is.
+    pub fn resize(&mut self, size: u64) -> Result<(), ReadError> {
+        let Some(old) = self.size() else { return Ok(()) };
+        self.log.push(Undo::Size(old));
+        self.set_size(size);
+        // Bytes that were cut off earlier still lie there.
+        self.lay(old..size.max(old), Source::Fill(0))
+    }
+
+    fn set_size(&mut self, size: u64) {
+        let (base, region) = (self.base.regions(), 0..size.min(ADDRESS_LIMIT));
+        self.regions = if base.first() == Some(&region) { Extent::Base(base) } else { Extent::Resized(region) };
+    }
+
+    fn new_size(&self) -> Option<u64> {
+        if let Extent::Resized(region) = &self.regions { Some(region.end) } else { None }
     }
 
     /// Marks the present state.
@@ -167,6 +213,7 @@ impl<'a> Overlay<'a> {
                     self.log.bytes.truncate(kept);
                 }
                 Undo::Page(index, page) => drop(self.replace_page(index, page)),
+                Undo::Size(size) => self.set_size(size),
                 Undo::Spans(range, spans) => {
                     self.spans.cut(range);
                     spans.into_iter().for_each(|span| self.spans.insert(span));
@@ -201,11 +248,11 @@ impl<'a> Overlay<'a> {
     #[cold]
     fn load_page(&mut self, index: u64) -> Result<(), ReadError> {
         let mut page = [0; PAGE as usize];
-        for part in within(self.regions, page_range(index)) {
+        for part in within(&self.regions, page_range(index)) {
             self.read(part.start, &mut page[offsets(&part, index * PAGE)])?;
         }
         // A page of the plain base outlives a rollback, so that the next try finds it ready.
-        if self.spans.overlapping(page_range(index)).next().is_some() {
+        if self.new_size().is_some() || self.spans.overlapping(page_range(index)).next().is_some() {
             self.log.push(Undo::Page(index, None));
         }
         self.replace_page(index, Some(Arc::new(page)));
@@ -224,7 +271,7 @@ impl<'a> Overlay<'a> {
 
     /// Makes `range` read as `source`.
     fn lay(&mut self, range: Range<u64>, source: Source) -> Result<(), ReadError> {
-        for range in within(self.regions, range) {
+        for range in within(&self.regions.clone(), range) {
             if range.end - range.start < SPAN {
                 self.write_source(range, source)?;
                 continue;
@@ -295,7 +342,7 @@ impl<'a> Overlay<'a> {
 
 impl Memory for Overlay<'_> {
     fn regions(&self) -> &[Range<u64>] {
-        self.regions
+        &self.regions
     }
 
     #[inline]
@@ -325,12 +372,12 @@ impl Memory for Overlay<'_> {
     }
 
     fn is_far(&self, range: Range<u64>) -> bool {
-        self.base.is_far(range)
+        self.new_size().is_none_or(|size| range.end <= size) && self.base.is_far(range)
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
         let range = address..address.saturating_add(buffer.len() as u64);
-        if buffer.len() < PAGE as usize || within(self.regions, range.clone()).next() != Some(range.clone()) {
+        if buffer.len() < PAGE as usize || within(&self.regions, range.clone()).next() != Some(range.clone()) {
             return read_windows(self, address, buffer);
         }
         self.pieces(range).try_for_each(|(part, piece)| {
@@ -345,7 +392,7 @@ impl Memory for Overlay<'_> {
     }
 
     fn held(&self) -> u64 {
-        self.base.held()
+        self.new_size().unwrap_or_else(|| self.base.held())
     }
 
     fn verify(&self) -> Result<(), ReadError> {

@@ -14,6 +14,7 @@ enum Step {
     Write(usize, Vec<u8>),
     Fill(usize, usize, u8),
     Copy(usize, usize, usize),
+    Resize(usize),
     Checkpoint,
     Rollback(usize),
     Commit,
@@ -28,6 +29,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (address(), len()).prop_map(|(at, len)| Step::Write(at, vec![7; len])),
         3 => (address(), len(), 0..3u8).prop_map(|(at, len, byte)| Step::Fill(at, len, byte)),
         3 => (address(), address(), len()).prop_map(|(to, from, len)| Step::Copy(to, from, len)),
+        2 => prop_oneof![address(), SIZE - 600..SIZE + 600, Just(SIZE), SIZE..2 * SIZE].prop_map(Step::Resize),
         3 => Just(Step::Checkpoint),
         3 => (0..4usize).prop_map(Step::Rollback),
         1 => Just(Step::Commit),
@@ -36,7 +38,7 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 fn contents(memory: &dyn Memory) -> Vec<u8> {
-    let mut bytes = vec![9; SIZE];
+    let mut bytes = vec![9; if let [only] = memory.regions() { only.end as usize } else { SIZE }];
     memory.read(0, &mut bytes).unwrap();
     bytes
 }
@@ -44,8 +46,10 @@ fn contents(memory: &dyn Memory) -> Vec<u8> {
 fn agrees_with_a_vector(regions: &[Range<usize>], steps: Vec<Step>) {
     let noise: Vec<u8> = (0..SIZE).map(|at| if at / 6000 == 2 { 0 } else { (at * at / 7 % 251) as u8 }).collect();
     let base = Regions::new(regions.iter().map(|range| (range.start as u64, &noise[range.clone()]))).unwrap();
+    let exists = |at, len| if regions == [WHOLE] { at < len } else { regions.iter().any(|range| range.contains(&at)) };
     let write = |model: &mut Vec<u8>, at: usize, bytes: &[u8]| {
-        let existing = (at..).zip(bytes).filter(|(at, _)| regions.iter().any(|range| range.contains(at)));
+        let len = model.len();
+        let existing = (at..).zip(bytes).filter(|(at, _)| exists(*at, len));
         existing.for_each(|(at, byte)| model[at] = *byte);
     };
     let (mut overlay, mut model) = (Overlay::new(&base), contents(&base));
@@ -64,6 +68,10 @@ fn agrees_with_a_vector(regions: &[Range<usize>], steps: Vec<Step>) {
                 overlay.copy(to as u64, from as u64..(from + len) as u64).unwrap();
                 let bytes: Vec<u8> = (from..from + len).map(|at| model.get(at).copied().unwrap_or(0)).collect();
                 write(&mut model, to, &bytes);
+            }
+            Step::Resize(size) => {
+                overlay.resize(size as u64).unwrap();
+                model.resize(if regions == [WHOLE] { size } else { SIZE }, 0);
             }
             Step::Checkpoint => checkpoints.push((overlay.checkpoint(), model.clone())),
             Step::Rollback(depth) => {
@@ -85,15 +93,17 @@ fn agrees_with_a_vector(regions: &[Range<usize>], steps: Vec<Step>) {
     for (overlay, model) in forks {
         for address in (0..SIZE).step_by(997) {
             let window = overlay.window(address as u64).unwrap();
-            assert_eq!(window.is_some(), regions.iter().any(|range| range.contains(&address)));
+            assert_eq!(window.is_some(), exists(address, model.len()));
             assert!(window.is_none_or(|window| *window == model[window.start as usize..window.end() as usize]));
         }
         let (patch, mut image) = (overlay.patch().unwrap(), contents(&base));
         for end in patch.edits.iter().flat_map(|edit| [edit.range.start, edit.range.end - 1]) {
-            assert_ne!(image[end as usize], model[end as usize]);
+            assert_ne!(image.get(end as usize), Some(&model[end as usize]));
         }
-        patch.apply(&mut image).unwrap();
-        assert!(image == model);
+        patch.apply_to_vec(&mut image).unwrap();
+        let mut replayed = Overlay::new(&base);
+        replayed.apply(&patch).unwrap();
+        assert!(image == model && contents(&replayed) == model);
     }
 }
 
@@ -139,7 +149,7 @@ fn the_highest_addresses_are_ignored_or_read_as_zeros() {
     overlay.copy(u64::MAX - 1, 0..8).unwrap();
     overlay.copy(0, u64::MAX - 2..u64::MAX).unwrap();
     overlay.fill(6..u64::MAX, 3).unwrap();
-    assert_eq!(contents(&overlay)[..9], [0, 0, 1, 1, 1, 1, 3, 3, 0]);
+    assert_eq!(contents(&overlay), [0, 0, 1, 1, 1, 1, 3, 3]);
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use super::Lowerer;
 use super::collection::Collection;
 use super::names::{Definition, Meaning};
+use super::streams::FACT_NAMES;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 25] = [
+const BUILT_IN: [&str; 29] = [
     "int",
     "u64",
     "defined",
@@ -34,6 +35,10 @@ const BUILT_IN: [&str; 25] = [
     "crc32",
     "crc32_msb",
     "crc16",
+    "find",
+    "find_last",
+    "inflate",
+    "inflate_zlib",
 ];
 
 impl<'a> Lowerer<'a> {
@@ -72,6 +77,10 @@ impl<'a> Lowerer<'a> {
             ("crc32", _) => self.crc(node, Crc::Ieee, call),
             ("crc32_msb", _) => self.crc(node, Crc::IeeeMsb, call),
             ("crc16", _) => self.crc(node, Crc::Arc, call),
+            ("find" | "find_last", _) => self.find_bytes(node, call, word == "find_last"),
+            ("inflate" | "inflate_zlib", _) => {
+                Err(self.failure(node, "a stream is not a value").help(format!("ask for one of {FACT_NAMES}")))
+            }
             ("le16" | "le32" | "le64", _) => self.fail(node, format!("`{word}` may stand only as a part of a CRC")),
             _ => self.built_in(node, name, call),
         }

@@ -60,6 +60,9 @@ impl Lowerer<'_> {
             };
             return Ok(Value::int(self.exprs().add(Expr::Walk(walk, fact, key))));
         }
+        if let Some(fact) = self.stream_fact(base, name)? {
+            return Ok(fact);
+        }
         if let Some(owner) = self.ast.as_name(base) {
             match self.visible_definition(owner)? {
                 Some(Definition::Enum(_)) => return self.variant(owner, name),

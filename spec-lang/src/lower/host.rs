@@ -7,8 +7,8 @@ use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible};
 use crate::syntax::ast::{Call, Function, Item, NodeId};
 use crate::typed::{
-    Argument, BinaryOp, ByteOrder, Expr, ExprId, Extern, ExternId, FieldId, Id, Measure, Member, Parameter, Record,
-    Shape, Span,
+    Argument, BinaryOp, ByteOrder, Callee, Expr, ExprId, Extern, ExternId, FieldId, Id, Measure, Member, Parameter,
+    Record, Shape, Span,
 };
 
 impl Lowerer<'_> {
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
             bytes => self.as_stored(bytes, node).map(Argument::Bytes),
         };
         let arguments = values.into_iter().zip(&call.arguments).map(argument).collect::<Fallible<_>>()?;
-        let result = self.exprs().add(Expr::Call(id, arguments));
+        let result = self.exprs().add(Expr::Call(Callee::Host(id), arguments));
         Ok(Value::Scalar(kind, if kind == Kind::Bool { self.exprs().with(BinaryOp::Ne, result, 0) } else { result }))
     }
 

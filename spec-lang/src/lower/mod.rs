@@ -24,6 +24,7 @@ mod query;
 mod record;
 mod repair;
 mod statement;
+mod streams;
 mod text;
 mod tuple;
 mod value;

@@ -156,6 +156,12 @@ impl<'a> Lowerer<'a> {
                     out.push(Statement::Fill(self.as_stored(place, bytes)?, self.int(byte)?));
                     Ok(())
                 }
+                _ if self.ast.word(name) == "resize" => {
+                    let [size] = self.arguments(node, call)?;
+                    out.push(Statement::Resize(self.int(size)?));
+                    self.draft.spec.resizes = true;
+                    Ok(())
+                }
                 _ if self.ast.word(name) == "solve" => {
                     let [equation] = self.arguments(node, call)?;
                     out.push(self.solve(equation)?);
@@ -163,7 +169,7 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => {
                     let is_action = |it: Definition| matches!(it, Definition::Action(_));
-                    Err(self.not_found(name, "an action", is_action, ["fill", "solve"]))
+                    Err(self.not_found(name, "an action", is_action, ["fill", "resize", "solve"]))
                 }
             };
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, ConstId, ExprId, ExternId, FieldId, Query, RelationId, VarId, WalkId};
+use super::{Argument, Callee, ConstId, ExprId, FieldId, Query, RelationId, VarId, WalkId};
 
 /// An expression. It is undefined if an operand is, except where a variant says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,8 +58,8 @@ pub enum Expr {
     /// The register of a CRC, which starts as the low bits of the operand, after it has taken some bytes.
     /// Nothing is inverted, before or after.
     Crc(Crc, ExprId, Message),
-    /// What a function of the host gives. It depends on nothing but the arguments.
-    Call(ExternId, Vec<Argument>),
+    /// What a function gives.
+    Call(Callee, Vec<Argument>),
 }
 
 /// A cyclic redundancy check.

@@ -24,7 +24,7 @@ pub enum Parameter {
     Bytes,
 }
 
-/// What a call passes to an [`Extern`].
+/// What a call passes to a [`Callee`](super::Callee).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Argument {
     /// A number.

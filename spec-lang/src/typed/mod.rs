@@ -3,6 +3,7 @@
 //! Layouts, functions and syntactic sugar are gone. What remains computes with 64-bit signed
 //! integers: a truth value is 0 or 1, and a record is its address. Any value may be *undefined*.
 
+mod callee;
 mod declaration;
 mod expr;
 mod expressions;
@@ -15,6 +16,7 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub use callee::*;
 pub use declaration::*;
 pub use expr::*;
 pub use expressions::*;
@@ -83,6 +85,8 @@ pub struct Spec {
     pub roots: Vec<Member>,
     /// Structs that the host allocates one by one.
     pub heaps: Vec<Heap>,
+    /// Whether a repair may make the image grow or shrink.
+    pub resizes: bool,
 }
 
 /// One file of a spec.

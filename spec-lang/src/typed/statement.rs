@@ -46,6 +46,8 @@ pub enum Statement {
     Write(Stored, Text),
     /// Stores one value in every byte.
     Fill(Stored, ExprId),
+    /// Makes the image this long. Added bytes are zeros.
+    Resize(ExprId),
     /// Undoes the damage that makes an equation between a CRC and its stored value false.
     Solve(ExprId),
     /// Evaluates an expression now.

@@ -3,7 +3,9 @@
 use repair_smt::z3::ast::BV;
 use repair_smt::z3::{FuncDecl, Sort};
 use repair_smt::{Number, Truth, Value, arithmetic};
-use spec_lang::typed::{Aggregate, Argument, BinaryOp, Bytes, Crc, Expr, ExprId, ExternId, Fold, Id, Message, Query};
+use spec_lang::typed::{
+    Aggregate, Argument, BinaryOp, Bytes, Callee, Crc, Expr, ExprId, ExternId, Fold, Id, Message, Query,
+};
 
 use super::{Built, Env, Obstacle, World};
 
@@ -40,7 +42,8 @@ impl World<'_> {
             Expr::Aggregate(kind, ref query, each) => self.aggregate(kind, query, each, env)?,
             Expr::Fold(ref fold) => self.fold(fold, env)?,
             Expr::Crc(crc, register, ref message) => self.crc(crc, register, message, env)?,
-            Expr::Call(function, ref arguments) => self.call(function, arguments, env)?,
+            Expr::Call(Callee::Host(function), ref arguments) => self.call(function, arguments, env)?,
+            Expr::Call(..) => return Err(Obstacle("it searches or unpacks bytes")),
             ref other => arithmetic(other, |operand| self.value(operand, env))?.expect("the rest only computes"),
         };
         Ok(self.known.entry(key).or_insert(value).clone())

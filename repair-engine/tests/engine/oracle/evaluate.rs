@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use spec_lang::typed::{
-    Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Clause, Expr, ExprId, Fold, Id, Message, Pattern, Place, Query,
-    Source, Spec, Steps, Stored,
+    Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Callee, Clause, Expr, ExprId, Fold, Id, Message, Pattern, Place,
+    Query, Source, Spec, Steps, Stored,
 };
 
 use super::Tuple;
@@ -112,13 +112,17 @@ impl<'a> Evaluator<'a> {
             Expr::Walk(walk, fact, subject) => self.model.walks[*walk].fact(*fact, value(subject)?),
             Expr::Aggregate(aggregate, query, each) => self.aggregate(*aggregate, query, *each, variables),
             Expr::Fold(fold) => self.fold(fold, variables),
-            Expr::Call(function, arguments) => {
+            Expr::Call(callee, arguments) => {
                 let argument = |argument: &Argument| match *argument {
                     Argument::Number(number) => Some(self.value(number, variables)?.to_le_bytes().to_vec()),
                     Argument::Bytes(stored) => self.stored(stored, variables).map(<[u8]>::to_vec),
                 };
                 let arguments = arguments.iter().map(argument).collect::<Option<Vec<_>>>()?;
-                Some(super::host::digest(&self.spec.externs[*function].name, &arguments) as i64)
+                match callee {
+                    Callee::Host(id) => Some(super::host::digest(&self.spec.externs[*id].name, &arguments) as i64),
+                    Callee::Find { needle, last } => super::streams::find(&arguments[0], needle, *last),
+                    Callee::Unpack(codec, fact) => super::streams::unpack(&arguments[0], *codec, *fact),
+                }
             }
             Expr::Crc(kind, register, Message::Number(number, len)) => {
                 Some(crc(*kind, value(register)?, &value(number)?.to_le_bytes()[..usize::from(*len)]))

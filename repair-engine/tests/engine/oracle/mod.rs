@@ -7,6 +7,7 @@ mod evaluate;
 pub mod host;
 mod model;
 mod patches;
+mod streams;
 
 use std::collections::{BTreeMap, BTreeSet};
 

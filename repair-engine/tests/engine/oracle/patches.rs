@@ -47,6 +47,11 @@ impl Script<'_> {
                     let (at, len) = (now.value(place.address, variables)?, now.stored(*place, variables)?.len());
                     self.write(at as usize, &vec![now.value(*value, variables)?.try_into().ok()?; len]);
                 }
+                Statement::Resize(size) => {
+                    let size = now.value(*size, variables).filter(|size| (1..=1 << 20).contains(size))?;
+                    self.has_written |= size as usize != bytes.len();
+                    self.image.resize(size as usize, 0);
+                }
                 Statement::Let(var, value) => variables[var.index()] = now.value(*value, variables),
                 Statement::If(condition, then, otherwise) => {
                     self.run(if now.value(*condition, variables)? == 1 { then } else { otherwise }, variables)?;

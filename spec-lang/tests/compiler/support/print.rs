@@ -210,12 +210,15 @@ impl Printer<'_> {
                 let pick = optional("pick", (it.acc.len() > 1).then_some(it.pick), |pick| pick.to_string());
                 format!("Fold({running}, {}{pick})", self.exprs(&operands))
             }
-            Expr::Call(function, ref arguments) => {
+            Expr::Call(ref callee, ref arguments) => {
                 let arguments = list(arguments, |argument| match *argument {
                     Argument::Number(value) => self.expr(value),
                     Argument::Bytes(stored) => self.bytes(&Bytes::Stored(stored)),
                 });
-                format!("Host{}({arguments})", function.index())
+                match callee {
+                    spec_lang::typed::Callee::Host(function) => format!("Host{}({arguments})", function.index()),
+                    built_in => format!("{built_in:?}({arguments})"),
+                }
             }
             Expr::Crc(kind, register, ref message) => {
                 let message = match *message {
@@ -272,6 +275,7 @@ impl Printer<'_> {
             Statement::Assign(place, value) => format!("{} = {}", self.place(place), self.expr(*value)),
             Statement::Write(place, text) => format!("{} = {}", self.stored(*place), self.text(text)),
             Statement::Fill(place, value) => format!("fill {} with {}", self.stored(*place), self.expr(*value)),
+            Statement::Resize(size) => format!("resize to {}", self.expr(*size)),
             Statement::Solve(equation) => format!("solve {}", self.expr(*equation)),
             Statement::Let(var, value) => format!("let {} = {}", self.var(*var), self.expr(*value)),
             Statement::Take(var, pool, count) => {

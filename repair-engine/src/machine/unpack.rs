@@ -1,0 +1,158 @@
+//! Compressed streams. The unpacked bytes are counted and summed as they come, and never held.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use repair_store::Memory;
+use spec_lang::typed::{Codec, Crc, StreamFact};
+use zlib_rs::{Inflate, InflateFlush, Status};
+
+use super::kernels::{LANES, Picks};
+use super::sink::picked;
+use super::{Collector, Context, Machine, crc};
+use crate::Error;
+use crate::meter::Meter;
+
+/// Long enough that the library's copy of the last 32 KiB is a small share, and short enough for the second cache.
+const CHUNK: usize = 256 << 10;
+/// What a stream costs of the budget: so many rows to start, and a row for so many bytes read and so many unpacked.
+/// Deflate unpacks a byte to 1,032 at most, so streams that do not overlap stay well within it.
+const ROWS_TO_START: u64 = 32;
+const READ_IN_A_ROW: u64 = 2;
+const UNPACKED_IN_A_ROW: u64 = 16;
+/// The least work, in rows, that is worth waking another thread for.
+const ROWS_TO_SPLIT: u64 = 8192;
+
+thread_local! {
+    static UNPACKER: RefCell<(Inflate, Vec<u8>)> = RefCell::new((Inflate::new(false, 15), vec![0; CHUNK]));
+}
+
+/// What came of unpacking from one address.
+#[derive(Clone, Copy)]
+struct Outcome {
+    /// How many bytes it took to tell.
+    used: u64,
+    len: u64,
+    crc: u32,
+    end: End,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Whole,
+    Cut,
+    Faulty,
+}
+
+impl Outcome {
+    /// Whether the same holds for a string of `len` bytes at that address, or it is only cut shorter.
+    fn answers(self, len: u64) -> bool {
+        match self.end {
+            End::Whole => true,
+            End::Cut => len <= self.used,
+            // The library reads ahead, so the fault may lie before the last of those bytes.
+            End::Faulty => len >= self.used,
+        }
+    }
+
+    fn fact(self, fact: StreamFact, len: u64) -> i64 {
+        let end = if len < self.used { End::Cut } else { self.end };
+        match fact {
+            StreamFact::IsCut => (end == End::Cut).into(),
+            _ if end != End::Whole => -1,
+            StreamFact::Used => self.used as i64,
+            StreamFact::Len => self.len as i64,
+            StreamFact::Crc32 => self.crc.into(),
+        }
+    }
+}
+
+/// The streams in a model's bytes that have been unpacked, by their first address.
+#[derive(Default)]
+pub struct Streams(Mutex<HashMap<(Codec, u64), Outcome>>);
+
+impl Streams {
+    fn lock(&self) -> MutexGuard<'_, HashMap<(Codec, u64), Outcome>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<C: Collector> Machine<'_, C> {
+    /// The inputs are addresses and lengths.
+    pub(super) fn unpack(
+        &mut self,
+        codec: Codec,
+        fact: StreamFact,
+        picks: &Picks,
+        inputs: &[&[i64; LANES]],
+        out: &mut [i64; LANES],
+    ) -> Result<(), Error> {
+        let Context { model, memory, draft } = self.context;
+        // A draft has other bytes than the model.
+        let own = Streams::default();
+        let streams = if draft.is_none() { &model.streams } else { &own };
+        let rows = || picked(picks).map(|row| (row, inputs[0][row] as u64, inputs[1][row].max(0) as u64));
+        let (known, mut wanted) = (streams.lock(), Vec::new());
+        for (row, start, len) in rows() {
+            match known.get(&(codec, start)).filter(|outcome| outcome.answers(len)) {
+                Some(outcome) => out[row] = outcome.fact(fact, len),
+                None => wanted.push((start, len, row)),
+            }
+        }
+        drop(known);
+        wanted.sort_unstable();
+        let groups = Vec::from_iter(wanted.chunk_by(|a, b| a.0 == b.0));
+        let answer = |group: &&[(u64, u64, usize)]| {
+            // The longest comes first, since its outcome most often answers for the others.
+            let (mut outcomes, mut latest) = (Vec::with_capacity(group.len()), None::<Outcome>);
+            for &(start, len, _) in group.iter().rev() {
+                let outcome = match latest.filter(|outcome| outcome.answers(len)) {
+                    Some(outcome) => outcome,
+                    None => *latest.insert(unpack(memory, &model.meter, codec, start..start + len)?),
+                };
+                outcomes.push(outcome);
+            }
+            Ok(outcomes)
+        };
+        let work =
+            groups.iter().fold(0_u64, |sum, group| sum.saturating_add(ROWS_TO_START + group[0].1 / READ_IN_A_ROW));
+        let outcomes: Result<Vec<_>, Error> = match model.parallel && groups.len() > 1 && work >= ROWS_TO_SPLIT {
+            true => groups.par_iter().map(answer).collect(),
+            false => groups.iter().map(answer).collect(),
+        };
+        let (outcomes, mut known) = (outcomes?, streams.lock());
+        for (group, outcomes) in groups.iter().zip(outcomes) {
+            known.insert((codec, group[0].0), outcomes[0]);
+            for (&(_, len, row), outcome) in group.iter().rev().zip(outcomes) {
+                out[row] = outcome.fact(fact, len);
+            }
+        }
+        model.meter.hold(4 * known.len())
+    }
+}
+
+fn unpack(memory: &dyn Memory, meter: &Meter, codec: Codec, bytes: Range<u64>) -> Result<Outcome, Error> {
+    UNPACKER.with_borrow_mut(|(inflate, chunk)| {
+        inflate.reset(codec == Codec::Zlib);
+        let (mut register, mut paid) = (!0, 0);
+        let end = loop {
+            let (at, before) = (bytes.start + inflate.total_in(), inflate.total_out());
+            let window = if at < bytes.end { memory.window(at)?.map(|it| it.clip(at..bytes.end)) } else { None };
+            let status = inflate.decompress(window.as_deref().unwrap_or_default(), chunk, InflateFlush::NoFlush);
+            let unpacked = &chunk[..(inflate.total_out() - before) as usize];
+            register = crc::update(Crc::Ieee, register, unpacked);
+            let cost = ROWS_TO_START + inflate.total_in() / READ_IN_A_ROW + inflate.total_out() / UNPACKED_IN_A_ROW;
+            meter.spend(cost - std::mem::replace(&mut paid, cost))?;
+            match status {
+                Ok(Status::StreamEnd) => break End::Whole,
+                Ok(Status::Ok) if window.is_some() || !unpacked.is_empty() => {}
+                Ok(_) => break End::Cut,
+                Err(_) => break End::Faulty,
+            }
+        };
+        Ok(Outcome { used: inflate.total_in(), len: inflate.total_out(), crc: !register, end })
+    })
+}

@@ -1,0 +1,130 @@
+//! Searches and compressed streams.
+
+use std::ops::Range;
+
+use miniz_oxide::deflate::{compress_to_vec, compress_to_vec_zlib};
+use repair_engine::{Error, Options};
+use repair_store::{Memory, ReadError, Slice, Window};
+
+use crate::generate::{Case, Random};
+use crate::harness::{Judgement, assert_share, check, compile, for_cases, judge_check, repair, same};
+use crate::incremental::judge_edits;
+
+/// Bytes that come in windows of a few each.
+struct Chopped<'a>(Slice<'a>, u64);
+
+impl Memory for Chopped<'_> {
+    fn regions(&self) -> &[Range<u64>] {
+        self.0.regions()
+    }
+
+    fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError> {
+        let start = address / self.1 * self.1;
+        Ok(self.0.window(address)?.map(|window| window.clip(start..start + self.1)))
+    }
+}
+
+/// The engine agrees with the oracle, wherever windows end. Returns how many rows `facts` has.
+fn judge(spec: &spec_lang::Spec, image: &[u8]) -> Judgement<usize> {
+    let facts = judge_check(spec, image)?.unwrap().model.remove("facts").unwrap();
+    for width in [1, 3, 64] {
+        let model = repair_engine::model(spec, &Chopped(Slice::new(image), width), &Options::default()).unwrap();
+        same("`facts`, in short windows,", &model[0].1, &facts)?;
+    }
+    judge_edits(spec, image, 3).map(|_| facts.len())
+}
+
+#[test]
+fn searches_agree_with_the_oracle() {
+    let generate = |random: &Random| {
+        let letters = |len| String::from_iter((0..len).map(|_| random.pick(&['a', 'a', 'b'])));
+        let needle = letters(random.between(1, 6));
+        let text = format!(
+            "relation facts(int, int, int, int);
+            rule for a in 0..40, b in [a - 1, a, a + 5, a + 17, 90, 91], let s = bytes[b - a] @ a,
+                defined(find(s, {needle:?})) => (a, b, find(s, {needle:?}), find_last(s, {needle:?})) in facts;
+            constraint absent: for a in 0..90 => not defined(find_last(bytes[9] @ a, {needle:?}));"
+        );
+        Case { text, image: letters(90).into() }
+    };
+    assert_share(&for_cases(40, generate, judge), 70, "had matches", |&rows| rows > 0);
+}
+
+fn packed(random: &Random, function: &str) -> Vec<u8> {
+    let (len, letters) = (random.pick(&[0, 1, 40, 700]), random.pick(&[1, 4, 256]));
+    let (bytes, level) = (Vec::from_iter((0..len).map(|_| random.below(letters) as u8)), random.pick(&[0, 1, 6]));
+    if function == "inflate" { compress_to_vec(&bytes, level) } else { compress_to_vec_zlib(&bytes, level) }
+}
+
+#[test]
+fn streams_agree_with_the_oracle_at_every_length() {
+    let generate = |random: &Random| {
+        let function = random.pick(&["inflate", "inflate_zlib"]);
+        let (first, second) = (packed(random, function), packed(random, function));
+        let (at, end) = (first.len(), first.len() + second.len());
+        let text = format!(
+            "relation facts(int, int, int, int, int);
+            rule for (a, n) in strings(), let s = bytes[n] @ a, defined({function}(s).len)
+                => (a, n, {function}(s).used, {function}(s).len, {function}(s).crc32) in facts;
+            view strings() {{
+                for n in [0, 1, {at} / 2, {at} - 1, {at}, {end}, {end} + 9] => (0, n);
+                for n in {0} - 3..{0} + 2 => ({at}, n);
+            }}",
+            second.len()
+        );
+        let mut image = [first, second, vec![0xFF]].concat();
+        if random.one_in(2) {
+            image[random.below(end)] ^= 1 << random.below(8);
+        }
+        Case { text, image }
+    };
+    let rows = for_cases(120, generate, judge);
+    assert_share(&rows, 50, "had two whole streams", |&rows| rows == 4);
+    assert_share(&rows, 15, "had a broken one", |&rows| rows < 4);
+}
+
+#[test]
+fn a_stream_that_is_cut_is_told_from_one_that_is_wrong() {
+    let text = "set cut: int; rule for n in 0..image_size() + 1, inflate(bytes[n] @ 0).is_cut => n in cut;";
+    let stream = compress_to_vec(&b"to be or not to be, ".repeat(9), 6);
+    assert_eq!(check(text, &[&stream[..], b"more"].concat()).model["cut"].len(), stream.len());
+    // No kind of block has the number 3.
+    assert_eq!(check(text, &[0b111, 0, 0]).model["cut"], [[0]]);
+}
+
+#[test]
+fn the_facts_are_those_that_zlib_gives() {
+    let text = "root s: bytes[17] @ 0; constraint known: inflate_zlib(s).used == 17 and inflate(s[2..17]).used == 11
+        and inflate_zlib(s).len == 9 and inflate_zlib(s).crc32 == 0xCBF43926;";
+    let mut digits = *b"\x78\x9C\x33\x34\x32\x36\x31\x35\x33\xB7\xB0\x04\x00\x09\x1E\x01\xDE";
+    assert!(check(text, &digits).is_clean());
+    digits[16] ^= 1;
+    assert!(!check(text, &digits).is_clean());
+}
+
+#[test]
+fn a_stream_is_unpacked_once_however_often_it_is_asked_about() {
+    let bomb = compress_to_vec(&vec![0; 4 << 20], 6);
+    let rows = |times: usize| {
+        let text = format!("constraint c: for n in 0..{times} => inflate(bytes[image_size()] @ 0 * n).len == 4 << 20;");
+        let options = Options::default();
+        assert!(repair_engine::check(&compile(&text), &Slice::new(&bomb), &options).unwrap().is_clean());
+        options.control.rows()
+    };
+    assert!(rows(2000) < rows(1) + 10_000);
+}
+
+#[test]
+fn bombs_that_overlap_end_with_the_budget() {
+    // Each empty stored block is another way into the same stream.
+    let image = [b"\0\0\0\xFF\xFF".repeat(400), compress_to_vec(&vec![0; 8 << 20], 6)].concat();
+    let spec = compile("constraint c: for n in 0..400 => inflate(bytes[image_size() - 5 * n] @ 5 * n).len > 0;");
+    assert!(matches!(repair_engine::check(&spec, &Slice::new(&image), &Options::default()), Err(Error::Budget(_))));
+}
+
+#[test]
+fn a_repair_unpacks_the_bytes_as_it_has_left_them() {
+    let text = "root len: u8 @ 0; root s: bytes[8] @ 1;
+        constraint whole: inflate(s).len == len mend \"end it\" { s[0] = 1; len = inflate(s).len; };";
+    assert_eq!(repair(text, b"\0\x07\x03\0\xFC\xFFabc").image, b"\x03\x01\x03\0\xFC\xFFabc");
+}

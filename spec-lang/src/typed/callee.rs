@@ -1,0 +1,43 @@
+//! Functions that the compiler does not write out. Each depends on nothing but its arguments.
+
+use serde::{Deserialize, Serialize};
+
+use super::ExternId;
+
+/// What an [`Expr::Call`](super::Expr::Call) calls. All but the host's take one byte string.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Callee {
+    /// A function of the host.
+    Host(ExternId),
+    /// The index at which a literal stands; undefined if it does not.
+    Find {
+        /// Never empty.
+        needle: Box<[u8]>,
+        /// Whether the last match counts, and not the first.
+        last: bool,
+    },
+    /// A fact about the compressed stream that the bytes start with.
+    Unpack(Codec, StreamFact),
+}
+
+/// A kind of compressed stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Codec {
+    /// `inflate`: RFC 1951.
+    Deflate,
+    /// `inflate_zlib`: RFC 1950, which adds a header and a checksum.
+    Zlib,
+}
+
+/// What can be asked of a compressed stream. All but `IsCut` are undefined unless it is whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum StreamFact {
+    /// How many of the bytes it takes.
+    Used,
+    /// How many bytes it unpacks to.
+    Len,
+    /// Their finished CRC-32.
+    Crc32,
+    /// Whether the bytes run out before it ends or shows a fault.
+    IsCut,
+}
