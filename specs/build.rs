@@ -1,5 +1,5 @@
 //! Compiles the built-in specs, so that a run does not have to. Each is a folder `NAME` that holds
-//! `NAME.dsl`, and so a new one needs no Rust.
+//! `NAME.dsl`, and so a new one needs no Rust. A file `aliases` beside that lists its other names.
 
 #[path = "src/signatures.rs"]
 mod signatures;
@@ -22,7 +22,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (whole, signatures) = (out.join(&name), out.join(format!("{name}.signatures")));
         fs::write(&whole, postcard::to_stdvec(&spec)?)?;
         fs::write(&signatures, postcard::to_stdvec(&signatures::only_signatures(&spec))?)?;
-        table.push(format!("BuiltIn::new({name:?}, include_bytes!({whole:?}), include_bytes!({signatures:?}))"));
+        let aliases = fs::read_to_string(format!("{name}/aliases")).unwrap_or_default();
+        let aliases = Vec::from_iter(aliases.split_whitespace());
+        let packed = format!("include_bytes!({whole:?}), include_bytes!({signatures:?})");
+        table.push(format!("BuiltIn::new({name:?}, &{aliases:?}, {packed})"));
     }
     let list =
         format!("/// Every built-in spec.\npub static ALL: [BuiltIn; {}] = [{}];", table.len(), table.join(", "));

@@ -9,9 +9,9 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{infer, lint, model, prove, stress};
+use crate::{fsck, generate, infer, lint, model, prove, specs, stress};
 
-const EXIT_CODES: &str = "\
+pub const EXIT_CODES: &str = "\
 Exit codes:
    0  clean, or undone    8  could not run or could not check
    1  repaired           16  usage
@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Use this many threads [default: one for each core]
     #[arg(long, global = true, display_order = 100, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// Nobody is to be asked, even at a terminal.
+    #[arg(skip)]
+    pub unattended: bool,
 }
 
 #[derive(Subcommand)]
@@ -69,6 +72,10 @@ pub enum Command {
     /// Find the roles of objects in healthy data, and draft constraints for them
     #[command(after_help = model::EXIT_CODES)]
     Infer(infer::Request),
+    /// List the built-in specs, print one, or copy one to change it
+    Specs(specs::Request),
+    /// Print the completions for a shell, or the manual page
+    Generate(generate::Request),
 }
 
 #[derive(Args)]
@@ -161,7 +168,7 @@ pub enum Rejection {
 
 impl Arguments {
     pub fn read() -> Result<Self, Rejection> {
-        Self::try_parse().map_err(|error| {
+        fsck::arguments().unwrap_or_else(Self::try_parse).map_err(|error| {
             let text = error.to_string();
             if !error.use_stderr() {
                 return Rejection::Help(text);
@@ -186,6 +193,8 @@ impl Command {
             Self::Lint(_) => "lint",
             Self::Prove(_) => "prove",
             Self::Infer(_) => "infer",
+            Self::Specs(_) => "specs",
+            Self::Generate(_) => "generate",
         }
     }
 
@@ -198,11 +207,15 @@ impl Command {
             Self::Run(run) => &run.state,
             Self::Lint(lint::Request { spec }) | Self::Prove(prove::Request { spec, .. }) => spec,
             Self::Infer(infer) => &infer.spec,
+            Self::Specs(specs) => Path::new(specs.name.as_deref().unwrap_or_default()),
+            Self::Generate(_) => Path::new(""),
         }
     }
 
     pub fn image(&self) -> Option<&Path> {
-        Some(self.subject()).filter(|_| !matches!(self, Self::Lint(_) | Self::Prove(_) | Self::Infer(_)))
+        let has_none =
+            matches!(self, Self::Lint(_) | Self::Prove(_) | Self::Infer(_) | Self::Specs(_) | Self::Generate(_));
+        Some(self.subject()).filter(|_| !has_none)
     }
 
     /// The one that follows the image.
@@ -214,6 +227,7 @@ impl Command {
             }
             Self::Run(run) => run.spec.as_deref(),
             Self::Undo(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) => None,
+            Self::Specs(_) | Self::Generate(_) => None,
         }
     }
 }

@@ -42,6 +42,8 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         #[cfg(feature = "smt")]
         proof: outcome.proof.as_ref(),
         design: outcome.design.as_ref(),
+        specs: outcome.specs.as_deref(),
+        text: outcome.text.as_deref(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
@@ -77,6 +79,10 @@ struct Document<'a> {
     proof: Option<&'a repair_analysis::prove::Proof>,
     #[serde(skip_serializing_if = "Option::is_none")]
     design: Option<&'a repair_analysis::infer::Design>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    specs: Option<&'a [crate::specs::Entry]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<&'a str>,
 }
 
 #[derive(Serialize)]

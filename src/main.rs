@@ -2,6 +2,8 @@
 
 mod arguments;
 mod failure;
+mod fsck;
+mod generate;
 #[cfg(target_env = "gnu")]
 mod heap;
 mod infer;
@@ -11,6 +13,7 @@ mod model;
 mod outcome;
 mod prove;
 mod run;
+mod specs;
 mod stress;
 mod supervise;
 mod terminal;
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
     let mut terminal = Terminal::default();
     let status = match Arguments::read() {
         Ok(arguments) => {
+            terminal.unattended = arguments.unattended;
             let outcome = run::run(&arguments, &mut terminal);
             if arguments.json {
                 terminal.print(|out| json::write(out, Some(&arguments), &outcome));

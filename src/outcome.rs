@@ -32,6 +32,9 @@ pub struct Outcome {
     #[cfg(feature = "smt")]
     pub proof: Option<repair_analysis::prove::Proof>,
     pub design: Option<repair_analysis::infer::Design>,
+    pub specs: Option<Vec<crate::specs::Entry>>,
+    /// A spec, a script or a page that was asked for.
+    pub text: Option<String>,
     /// Of several inputs, the one that a failure is about.
     pub culprit: Option<PathBuf>,
 }

@@ -44,6 +44,8 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Command::Lint(request) => run.lint(request),
         Command::Prove(request) => run.prove(request),
         Command::Infer(request) => run.infer(request),
+        Command::Specs(request) => run.specs(request),
+        Command::Generate(request) => Ok(run.generate(request)),
         Command::Run(request) => return supervise::run(arguments, request, run.options, run.terminal),
     };
     let mut outcome = run.outcome;
@@ -119,6 +121,15 @@ impl Run<'_> {
         let spec = given.map_or_else(|| image.detect(), Ok)?;
         self.outcome.spec = Some(spec.name().into());
         Ok(spec)
+    }
+
+    /// Prints a text that is itself the answer, or keeps it for the JSON document.
+    pub fn answer(&mut self, text: String) -> Status {
+        if !self.arguments.json {
+            self.terminal.print(|out| out.write_all(text.as_bytes()));
+        }
+        self.outcome.text = Some(text);
+        Status::Answered
     }
 
     /// Words come before any question or write. JSON waits for the end.

@@ -22,6 +22,8 @@ const TICK: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Terminal {
     pub control: Arc<Control>,
+    /// Whether every question is answered with no.
+    pub unattended: bool,
     /// Whether the next Ctrl-C ends the process at once, for when a read hangs on a dying disk.
     impatient: Arc<AtomicBool>,
     /// The hooks that set `impatient`. There are none while writing.
@@ -70,7 +72,7 @@ impl Terminal {
     /// Asks a question. The answer is no unless someone is there to say yes.
     pub fn ask(&self, question: &str) -> Result<bool, Error> {
         let input = io::stdin();
-        if !input.is_terminal() || !io::stderr().is_terminal() {
+        if self.unattended || !input.is_terminal() || !io::stderr().is_terminal() {
             return Ok(false);
         }
         self.warn(&format!("{question} [y/N] "));

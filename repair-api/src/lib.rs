@@ -43,5 +43,5 @@ pub use spec::Spec;
 pub use spec_lang::Diagnostics;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../README.md")]
 struct Manual;

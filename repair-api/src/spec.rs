@@ -63,6 +63,11 @@ impl Spec {
         repair_specs::ALL.iter().map(|built_in| built_in.name).collect()
     }
 
+    /// The other names that [`Spec::built_in`] takes for the spec of this name, such as `vfat` for `fat`.
+    pub fn built_in_aliases(name: &str) -> &'static [&'static str] {
+        BuiltIn::named(name).map_or(&[], |built_in| built_in.aliases)
+    }
+
     /// The built-in spec of this name if there is one, and otherwise the file.
     pub fn find(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::draft(name_or_path)?.with_constraints()

@@ -31,5 +31,5 @@ pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction};
 pub use verdict::{Moment, Scope, Verdict};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/services.md")]
+#[doc = include_str!("../README.md")]
 struct Manual;

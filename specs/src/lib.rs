@@ -15,6 +15,8 @@ include!(concat!(env!("OUT_DIR"), "/all.rs"));
 pub struct BuiltIn {
     /// What a user calls it.
     pub name: &'static str,
+    /// What else it is called, as by fsck(8).
+    pub aliases: &'static [&'static str],
     whole: Packed,
     /// Only what detection needs.
     signatures: Packed,
@@ -30,13 +32,18 @@ impl Packed {
 }
 
 impl BuiltIn {
-    const fn new(name: &'static str, whole: &'static [u8], signatures: &'static [u8]) -> Self {
-        Self { name, whole: Packed(whole, OnceLock::new()), signatures: Packed(signatures, OnceLock::new()) }
+    const fn new(
+        name: &'static str,
+        aliases: &'static [&'static str],
+        whole: &'static [u8],
+        signatures: &'static [u8],
+    ) -> Self {
+        Self { name, aliases, whole: Packed(whole, OnceLock::new()), signatures: Packed(signatures, OnceLock::new()) }
     }
 
-    /// The built-in spec of this name.
+    /// The built-in spec of this name or alias.
     pub fn named(name: &str) -> Option<&'static Self> {
-        ALL.iter().find(|built_in| built_in.name == name)
+        ALL.iter().find(|built_in| built_in.name == name || built_in.aliases.contains(&name))
     }
 
     /// The spec, which is unpacked on first use.
@@ -100,7 +107,7 @@ mod tests {
             let text = format!("format \"{name}\" signature (u8 @ {at}) == 1; foreign \"a two\": (u8 @ 0) == 2;");
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
             let signatures = Packed(&[], signatures::only_signatures(&spec).into());
-            BuiltIn { name, whole: Packed(&[], spec.into()), signatures }
+            BuiltIn { name, aliases: &[], whole: Packed(&[], spec.into()), signatures }
         };
         let specs = [with_one_at("left", 0), with_one_at("right", 1)];
         let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();

@@ -111,7 +111,12 @@ fn a_path_that_is_no_spec() {
     for (name, cause) in causes {
         refused(&sandbox, &format!("broken.img {name}"), &format!("cannot use \"{name}\" as a spec: {cause}"));
     }
-    refused(&sandbox, "broken.img fat33", "there is no spec called \"fat33\"; the built-in ones are: ext, fat");
+    let names = repair_api::Spec::built_in_names().join(", ");
+    refused(
+        &sandbox,
+        "broken.img fat33",
+        &format!("there is no spec called \"fat33\"; the built-in ones are: {names}"),
+    );
 }
 
 #[test]

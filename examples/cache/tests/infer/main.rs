@@ -1,5 +1,7 @@
 //! `infer` on the cache's layout alone.
 
+#[path = "../../../../tests/support/browser.rs"]
+mod browser;
 mod page;
 
 use std::fs::{self, File};

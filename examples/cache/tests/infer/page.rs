@@ -1,8 +1,8 @@
 //! The page, in a real browser. `reader.js` plays the reader.
 
 use std::fs;
-use std::process::Command;
 
+use super::browser::browser;
 use super::{design, layout, recorded};
 
 #[test]
@@ -17,16 +17,7 @@ fn a_reader_can_switch_combine_define_and_fold() {
     let page = folder.path().join("roles.html");
     fs::write(&page, format!("{}<script>{}</script>", design.page(hostile), include_str!("reader.js"))).unwrap();
 
-    let mut browser = Command::new("chromium");
-    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--dump-dom"]);
-    browser.args(["--disable-quic", "--disable-component-update", "--disable-sync"]);
-    // It will not start as root otherwise.
-    browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    let output = browser
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .arg(&page)
-        .output()
-        .unwrap();
+    let output = browser(folder.path()).arg("--dump-dom").arg(&page).output().unwrap();
     let dom = String::from_utf8(output.stdout).unwrap();
     let seen =
         dom.rsplit_once("<output>").and_then(|(_, rest)| rest.split_once("</output>")).expect("the reader has run").0;

@@ -1,0 +1,148 @@
+//! WAV files that sox and Python's `wave` write.
+
+use crate::studio::{Studio, find, is_clean, seeds, with};
+
+/// The last three are WAVE_FORMAT_EXTENSIBLE, and the 8-bit mono ones have an odd length.
+const PLAIN: [&str; 8] = [
+    "-c 2 -b 16",
+    "-c 1 -b 8",
+    "-c 2 -b 8",
+    "-c 1 -e a-law",
+    "-c 2 -e float -b 32",
+    "-c 1 -b 24",
+    "-c 2 -b 32",
+    "-c 6 -b 16",
+];
+const TAGS: &[u8] = b"LIST\x12\0\0\0INFOINAM\x05\0\0\0take\0\0note\x03\0\0\0abc\0";
+
+fn record(studio: &Studio, options: &str) -> Vec<u8> {
+    studio.make(&format!("sox -R -r 22050 -n {options} -t wav out synth 1001s pinknoise vol 0.5"), &[])
+}
+
+/// It pads nothing.
+fn by_python(studio: &Studio, channels: u8, width: u8) -> Vec<u8> {
+    let noise = Vec::from_iter(
+        seeds(1)
+            .take(1)
+            .flat_map(|mut rng| (0..6006).map(move |_| rng.u8(..)))
+            .take(1001 * usize::from(channels * width)),
+    );
+    let write =
+        format!("w.setparams(({channels}, {width}, 48000, 0, 'NONE', '')); w.writeframes(open('in', 'rb').read())");
+    studio.make(&format!("python3 -c \"import wave; w = wave.open('out', 'wb'); {write}; w.close()\""), &noise)
+}
+
+fn sounds(studio: &Studio) -> Vec<Vec<u8>> {
+    let python = [(1, 1), (2, 2), (2, 3)].map(|(channels, width)| by_python(studio, channels, width));
+    PLAIN.iter().map(|options| record(studio, options)).chain(python).collect()
+}
+
+fn number(sound: &[u8], at: usize) -> usize {
+    u32::from_le_bytes(sound[at..at + 4].try_into().unwrap()) as usize
+}
+
+fn frame(sound: &[u8]) -> usize {
+    sound[32].into()
+}
+
+fn with_sizes(sound: &[u8], riff: usize, data: usize) -> Vec<u8> {
+    with(&with(sound, 4, &(riff as u32).to_le_bytes()), find(sound, "data") + 4, &(data as u32).to_le_bytes())
+}
+
+fn with_tags(sound: &[u8]) -> Vec<u8> {
+    let tagged = [sound, &vec![0; sound.len() % 2], TAGS].concat();
+    with(&tagged, 4, &(tagged.len() as u32 - 8).to_le_bytes())
+}
+
+/// Any warning counts as a rejection.
+#[track_caller]
+fn samples(studio: &Studio, sound: &[u8]) -> Vec<u8> {
+    studio.make("sox -t wav in -t raw out 2>warnings && ! grep . warnings", sound)
+}
+
+#[test]
+fn healthy_sounds_are_clean() {
+    let studio = Studio::new();
+    let compressed = ["-e ima-adpcm", "-e ms-adpcm", "-e gsm-full-rate"].map(|options| record(&studio, options));
+    let empty = studio.make("sox -n -b 16 -t wav out trim 0 0", &[]);
+    for sound in sounds(&studio).into_iter().chain(compressed).chain([empty]) {
+        let appended = [&sound, &b"TAG"[..], &[b' '; 125]].concat();
+        let unpadded = with(&[&sound, TAGS].concat(), 4, &((sound.len() + TAGS.len() - 8) as u32).to_le_bytes());
+        assert!([with_tags(&sound), appended, unpadded, sound].iter().all(|sound| is_clean(sound)));
+    }
+}
+
+#[test]
+fn a_recording_that_lost_power_keeps_every_whole_frame() {
+    let studio = Studio::new();
+    for sound in sounds(&studio) {
+        let (all, start) = (samples(&studio, &sound), find(&sound, "data") + 8);
+        for mut rng in seeds(4) {
+            let written = rng.usize(3 * frame(&sound)..all.len());
+            let stale = rng.usize(1..written / frame(&sound) - 1) * frame(&sound);
+            let sizes = [(0, 0), (start - 8, 0), (!0, !0), (start - 8 + stale, stale), (sound.len() - 8, all.len())];
+            let (riff, data) = sizes[rng.usize(..sizes.len())];
+            let fixed = studio.fixed(&with_sizes(&sound, riff, data)[..start + written]);
+            let kept = written - written % frame(&sound);
+            assert!(samples(&studio, &fixed) == all[..kept], "{written} bytes, with sizes {riff} and {data}");
+            assert_eq!(number(&fixed, start - 4), kept);
+            assert!((start + kept..=fixed.len()).contains(&(8 + number(&fixed, 4))));
+        }
+    }
+}
+
+#[test]
+fn chunks_after_the_samples_do_not_become_sound() {
+    let studio = Studio::new();
+    for sound in sounds(&studio).iter().filter(|sound| frame(sound) > 1).map(|sound| with_tags(sound)) {
+        for size in [0, !0, 12 * frame(&sound)] {
+            assert!(studio.fixed(&with_sizes(&sound, size, size)) == sound);
+        }
+    }
+    let sound = with_tags(&record(&studio, PLAIN[0]));
+    for kept in [4, 9, 20] {
+        let fixed = studio.fixed(&sound[..sound.len() - TAGS.len() + kept]);
+        assert!(samples(&studio, &fixed) == samples(&studio, &sound));
+    }
+}
+
+#[test]
+fn what_sox_writes_to_a_pipe_gets_its_sizes() {
+    let studio = Studio::new();
+    for options in ["-c 2 -b 16", "-c 2 -b 24", "-e ima-adpcm"] {
+        let piped = studio
+            .make(&format!("sox -R -r 22050 -n {options} -t wav - synth 1001s pinknoise vol 0.5 | cat >out"), &[]);
+        assert!(samples(&studio, &studio.fixed(&piped)) == samples(&studio, &record(&studio, options)));
+    }
+}
+
+#[test]
+fn the_fields_of_the_format_restore_each_other() {
+    let studio = Studio::new();
+    for sound in sounds(&studio) {
+        for (at, len) in [(22, 2), (24, 4), (28, 4), (32, 2), (34, 2), (28, 6)] {
+            assert!(studio.fixed(&with(&sound, at, &vec![0; len])) == sound, "{len} zeros at {at}");
+        }
+    }
+}
+
+#[test]
+fn what_is_not_covered_is_refused_by_name() {
+    let studio = Studio::new();
+    let sound = record(&studio, PLAIN[0]);
+    studio.refuses(&with(&sound, 0, b"RF64"), 8, "an RF64 sound file");
+    studio.refuses(&record(&studio, "-B -b 16"), 8, "a big-endian WAV file");
+    studio.refuses(&with(&sound, 36, b"dbta"), 4, "the format or the samples are missing");
+    (12..44).for_each(|len| studio.refuses(&sound[..len], 4, "nothing was written"));
+}
+
+#[test]
+fn sox_reads_the_same_samples_after_every_repair_under_stress() {
+    let studio = Studio::new();
+    for sound in [with_tags(&record(&studio, "-c 2 -b 24")), by_python(&studio, 2, 2)] {
+        let all = samples(&studio, &sound);
+        let verdicts = studio.stress(&sound, |name, fixed| assert!(samples(&studio, fixed) == all, "{name}"));
+        let sizes = Vec::from_iter(verdicts.iter().filter(|(name, _)| name.starts_with("Chunk.size")));
+        assert!(sizes.len() > 10 && sizes.iter().all(|(_, it)| it != "not_repairable"), "{sizes:?}");
+    }
+}
