@@ -36,12 +36,7 @@ foreign "an ISO 9660 image": has(0x8001, "CD001");
 foreign "a UDF volume": has(0x8001, "BEA01");
 foreign "a LUKS volume": has(0, "LUKS\xBA\xBE");
 foreign "an LVM physical volume": has(512, "LABELONE");
+foreign "a member of a RAID array": has(0, "\xFC\x4E\x2B\xA9") or has(4096, "\xFC\x4E\x2B\xA9");
 foreign "a swap area": has(4086, "SWAPSPACE2") or has(65526, "SWAPSPACE2");
 foreign "a ZIP archive": has(0, "PK\x03\x04");
 foreign "an SQLite database": has(0, "SQLite format 3\0");
-foreign "a whole disk with a GPT partition table": has(512, "EFI PART") or has(4096, "EFI PART");
-
-struct MbrPartition size 16 { status: u8, kind: u8 @ 4, start: u32le @ 8, sectors: u32le }
-foreign "a whole disk with an MBR partition table":
-    has(510, "\x55\xAA") and all(p in MbrPartition[4] @ 446 => p.status in [0, 0x80])
-    and exists(p in MbrPartition[4] @ 446, p.kind != 0, p.start != 0, p.sectors != 0);

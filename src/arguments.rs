@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{fsck, generate, infer, lint, model, prove, specs, stress};
+use crate::{fsck, generate, infer, lint, model, parts, prove, specs, stress};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -47,7 +47,7 @@ pub struct Arguments {
 pub enum Command {
     /// Report what is wrong with an image; never writes
     #[command(after_help = EXIT_CODES)]
-    Check(Input),
+    Check(Check),
     /// Repair an image in place, keeping a journal for undo
     #[command(after_help = EXIT_CODES)]
     Fix(Fix),
@@ -87,9 +87,19 @@ pub struct Input {
 }
 
 #[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub choice: parts::Choice,
+}
+
+#[derive(Args)]
 pub struct Fix {
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub choice: parts::Choice,
     /// Show the plan, write nothing, and exit as check would
     #[arg(short = 'n', long)]
     pub dry_run: bool,
@@ -201,7 +211,7 @@ impl Command {
     /// The first argument, which messages are about.
     pub fn subject(&self) -> &Path {
         match self {
-            Self::Check(input) | Self::Fix(Fix { input, .. }) => &input.image,
+            Self::Check(Check { input, .. }) | Self::Fix(Fix { input, .. }) => &input.image,
             Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => &input.image,
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
@@ -221,7 +231,7 @@ impl Command {
     /// The one that follows the image.
     pub fn spec(&self) -> Option<&Path> {
         match self {
-            Self::Check(input) | Self::Fix(Fix { input, .. }) => input.spec.as_deref(),
+            Self::Check(Check { input, .. }) | Self::Fix(Fix { input, .. }) => input.spec.as_deref(),
             Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => {
                 input.spec.as_deref()
             }

@@ -90,6 +90,7 @@ fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
         Error::UnknownFormat => ("format", Some("If you have a spec for it, name that after the image.")),
         Error::AmbiguousFormat(_) => ("format", Some("Name the right spec after the image.")),
         Error::Empty | Error::ForeignFormat(_) | Error::Engine(EngineError::WrongFormat { .. }) => ("format", None),
+        Error::Choice(_) => ("selection", None),
         Error::Beside { .. } => ("in_use", None),
         Error::Engine(EngineError::Precondition(_)) => ("precondition", None),
         Error::Engine(EngineError::MissingFunction(_)) => {

@@ -30,6 +30,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         status: outcome.status,
         exit_code: outcome.status.code(),
         report: outcome.report().map(Report::new).unwrap_or_default(),
+        parts: outcome.report().iter().flat_map(|report| &report.parts).map(crate::parts::Json::new).collect(),
         plan: outcome.plan.as_deref().map(Plan::new),
         resumed: outcome.resumed.as_ref().map(Written::new),
         written: outcome.written.as_ref().map(Written::new),
@@ -60,6 +61,8 @@ struct Document<'a> {
     exit_code: u8,
     #[serde(flatten)]
     report: Report<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<crate::parts::Json<'a>>,
     plan: Option<Plan<'a>>,
     resumed: Option<Written<'a>>,
     written: Option<Written<'a>>,

@@ -11,6 +11,7 @@ mod json;
 mod lint;
 mod model;
 mod outcome;
+mod parts;
 mod prove;
 mod run;
 mod specs;
@@ -55,6 +56,7 @@ fn main() -> ExitCode {
         }
     };
     // A verdict that nobody could read is no verdict, but a write must be owned up to regardless.
-    let lost = terminal.lost_output() && !matches!(status, Status::Repaired | Status::Undone | Status::Succeeded);
+    let lost = terminal.lost_output()
+        && !matches!(status, Status::Repaired | Status::PartlyRepaired | Status::Undone | Status::Succeeded);
     ExitCode::from(if lost { Status::Failed } else { status }.code())
 }

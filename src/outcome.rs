@@ -19,6 +19,8 @@ pub struct Outcome {
     pub spec: Option<String>,
     pub checked: Option<Report>,
     pub plan: Option<Arc<Plan>>,
+    /// Whether a repair that discards data was not agreed to.
+    pub lacks_consent: bool,
     /// The interrupted fix that was finished first.
     pub resumed: Option<Written>,
     pub written: Option<Written>,
@@ -89,6 +91,10 @@ pub enum Status {
     Violations,
     NeedsConsent,
     NotRepairable,
+    /// Some parts of the image were repaired, and violations remain in others.
+    PartlyRepaired,
+    /// No violation is known to remain, but a part could not be checked.
+    Incomplete,
     /// Whether some case of a stress test loses data or is not repairable.
     Holes,
     NoHoles,
@@ -111,7 +117,7 @@ pub enum Status {
 
 impl Status {
     pub fn of(report: &Report) -> Self {
-        if report.is_clean() { Self::Clean } else { Self::Violations }
+        crate::parts::at_best(if report.has_violations() { Self::Violations } else { Self::Clean }, report)
     }
 
     /// The exit code, as in fsck(8).
@@ -127,7 +133,8 @@ impl Status {
             #[cfg(feature = "smt")]
             Self::Undecided => 8,
             Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes | Self::Faults => 4,
-            Self::Failed => 8,
+            Self::PartlyRepaired => 4,
+            Self::Failed | Self::Incomplete => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,
         }

@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use repair_api::{Access, Error, Image, Loss, Options, Settings, Spec, StoreError, approve};
+use repair_api::{Access, End, Error, Image, Loss, Options, Settings, Spec, StoreError};
 
-use crate::arguments::{Arguments, Command, Fix, Input, Undo};
+use crate::arguments::{Arguments, Check, Command, Fix, Undo};
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
-use crate::{supervise, text};
+use crate::{parts, supervise, text};
 
 /// How many violations and changes of each constraint are described in full, and in a folded report.
 const FULL_DETAIL: usize = 100_000;
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     }
     let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };
     let result = match &arguments.command {
-        Command::Check(input) => run.check(input),
+        Command::Check(request) => run.check(request),
         Command::Fix(fix) => run.fix(fix),
         Command::Undo(undo) => run.undo(undo),
         Command::Stress(request) => run.stress(request),
@@ -64,9 +64,10 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
 }
 
 impl Run<'_> {
-    fn check(&mut self, input: &Input) -> Result<Status, Error> {
-        let given = input.spec.as_ref().map(Spec::find).transpose()?;
-        let image = self.open(Access::Read, None)?;
+    fn check(&mut self, request: &Check) -> Result<Status, Error> {
+        let given = request.input.spec.as_ref().map(Spec::find).transpose()?;
+        let mut image = self.open(Access::Read, None)?;
+        request.choice.narrow(&mut image, &self.options)?;
         let spec = self.choose(given, &image)?;
         let report = self.terminal.reading("checking", || image.check(&spec, &self.options))?;
         let status = Status::of(&report);
@@ -84,17 +85,24 @@ impl Run<'_> {
         if in_place {
             self.outcome.resumed = self.terminal.writing("finishing an interrupted fix", || image.finish())?;
         }
+        request.choice.narrow(&mut image, &self.options)?;
         let spec = self.choose(given, &image)?;
-        let fix = self.terminal.reading("planning", || image.plan(&spec, &self.options))?;
+        let mut fix = self.terminal.reading("planning", || image.plan(&spec, &self.options))?;
+        fix.leave_out(Loss::Allow);
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
         self.show_findings();
         if request.dry_run {
             return Ok(Status::of(&plan.before));
         }
 
-        let at_stake = matches!(approve(&plan, Loss::Refuse), Err(Error::WouldLose));
+        let at_stake = matches!(fix.approve(Loss::Refuse), Err(Error::WouldLose));
         let agreed = request.allow_loss || at_stake && !self.arguments.json && self.terminal.ask(text::QUESTION)?;
         let loss = if agreed { Loss::Allow } else { Loss::Refuse };
+        self.outcome.lacks_consent = at_stake && !agreed;
+        if self.outcome.lacks_consent {
+            fix.leave_out(loss);
+        }
+        let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
         if let Some(path) = &request.output {
             self.terminal.writing("copying", || fix.write_copy(path, loss))?;
             self.outcome.copy = Some(path.clone());
@@ -102,7 +110,11 @@ impl Run<'_> {
             self.outcome.written = self.terminal.writing("writing", || fix.apply(loss))?;
         }
         let resumed = self.outcome.resumed.as_ref().is_some_and(|resumed| resumed.bytes > 0);
-        Ok(if resumed || !plan.patch.is_empty() { Status::Repaired } else { Status::Clean })
+        Ok(match plan.end {
+            End::Consistent if resumed || !plan.patch.is_empty() => parts::at_best(Status::Repaired, &plan.before),
+            End::Consistent => parts::at_best(Status::Clean, &plan.before),
+            _ => Status::PartlyRepaired,
+        })
     }
 
     fn undo(&mut self, request: &Undo) -> Result<Status, Error> {

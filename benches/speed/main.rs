@@ -4,6 +4,7 @@
 //! With `--save`, the ext images are put in `FOLDER` for profiling, and nothing is timed.
 
 mod classic;
+mod disk;
 mod ext;
 mod ext_shapes;
 mod ext_writer;
@@ -58,11 +59,12 @@ fn main() -> ExitCode {
             settings.runs, settings.seed
         );
         classic::run(&settings, &mut table);
+        disk::run(&settings, &mut table);
         fat::run(&settings, &mut table);
     }
     ext::run(&settings, &mut table);
     if table.is_empty() {
-        eprintln!("no case matches; their names start with classic/, fat/ or ext/\n{USAGE}");
+        eprintln!("no case matches; their names start with classic/, disk/, fat/ or ext/\n{USAGE}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

@@ -13,13 +13,11 @@ pub enum Loss {
 
 /// The writes of a plan, if it ends consistent and loses nothing without consent.
 pub fn approve(plan: &Plan, loss: Loss) -> Result<&Patch, Error> {
-    if plan.end != End::Consistent {
-        Err(Error::NotRepairable)
-    } else if plan.grade() == Grade::Discard && loss == Loss::Refuse {
-        Err(Error::WouldLose)
-    } else {
-        Ok(&plan.patch)
-    }
+    if plan.end == End::Consistent { consent(plan, loss) } else { Err(Error::NotRepairable) }
+}
+
+pub(crate) fn consent(plan: &Plan, loss: Loss) -> Result<&Patch, Error> {
+    if plan.grade() == Grade::Discard && loss == Loss::Refuse { Err(Error::WouldLose) } else { Ok(&plan.patch) }
 }
 
 /// Repairs `bytes`, which must be those that were planned for, wholly or not at all.

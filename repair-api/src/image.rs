@@ -1,10 +1,13 @@
 //! Files and block devices.
 
+use std::ops::Range;
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::beside::require_alone;
-use crate::{Access, Error, Loss, Memory, Options, Patch, Plan, Report, Settings, Spec, Written, approve};
+use crate::consent::consent;
+use crate::parts::{self, Plans};
+use crate::{Access, Error, Grade, Loss, Memory, Options, Part, Patch, Plan, Report, Settings, Spec, Written, approve};
 
 /// A file or a block device, locked until it is dropped.
 ///
@@ -13,6 +16,8 @@ pub struct Image {
     store: repair_store::Image,
     /// Its path as given, and with links resolved.
     names: Vec<PathBuf>,
+    /// The only bytes to detect, check and repair, if some were chosen.
+    chosen: Option<Range<u64>>,
     /// Set once the journals are known to hold nothing unfinished. The lock keeps that true.
     finished: OnceLock<()>,
 }
@@ -21,6 +26,10 @@ pub struct Image {
 pub struct Fix<'a> {
     image: &'a mut Image,
     plan: Arc<Plan>,
+    /// What `plan` was joined from, if the image has parts.
+    pieces: Option<Plans>,
+    /// Whether `plan` is to be written even if it leaves violations.
+    may_be_partial: bool,
 }
 
 impl Image {
@@ -33,24 +42,61 @@ impl Image {
     pub fn open_with(path: impl AsRef<Path>, access: Access, settings: Settings) -> Result<Self, Error> {
         let path = path.as_ref();
         let names = [path::absolute(path), path.canonicalize()].into_iter().flatten().collect();
-        Ok(Self { store: repair_store::Image::open(path, access, settings)?, names, finished: OnceLock::new() })
+        let store = repair_store::Image::open(path, access, settings)?;
+        Ok(Self { store, names, chosen: None, finished: OnceLock::new() })
+    }
+
+    /// From now on detects, checks and repairs only the part with this number. Addresses stay those of the image.
+    pub fn choose_part(&mut self, number: i64, options: &Options) -> Result<(), Error> {
+        let parts = self.parts(options)?;
+        let Some(part) = parts.iter().find(|part| part.number == number) else {
+            let numbers = Vec::from_iter(parts.iter().map(|part| part.number.to_string())).join(", ");
+            return Err(Error::Choice(match parts.is_empty() {
+                true => "it has no parts to choose from".into(),
+                false => format!("it has no part {number}, only {numbers}"),
+            }));
+        };
+        let unusable = |why| Error::Choice(format!("{} cannot be chosen: {why}", part.name));
+        parts::section(&self.store, None, &parts, part).map_err(unusable)?;
+        self.chosen = Some(part.bytes.clone());
+        Ok(())
+    }
+
+    /// Like [`Image::choose_part`], for the bytes from `start` to the end of the part that starts there, or of the image.
+    pub fn choose_offset(&mut self, start: u64, options: &Options) -> Result<(), Error> {
+        let size = self.whole()?.size();
+        if start >= size {
+            return Err(Error::Choice(format!("it has only {size} bytes, so nothing starts at {start}")));
+        }
+        // An offset is also the way past a table that cannot be read.
+        let part = self.parts(options).unwrap_or_default().into_iter().find(|part| part.bytes.start == start);
+        let end = part.map(|part| part.bytes.end).filter(|&end| end > start).map_or(size, |end| end.min(size));
+        self.chosen = Some(start..end);
+        Ok(())
+    }
+
+    fn parts(&self, options: &Options) -> Result<Vec<Part>, Error> {
+        let spec = Spec::detect_memory(self.whole()?)?;
+        Ok(if spec.typed().parts.is_empty() { Vec::new() } else { spec.check_alone(&self.store, options)?.parts })
     }
 
     /// The one built-in spec whose signature the image has.
     pub fn detect(&self) -> Result<Spec, Error> {
-        Spec::detect_memory(self.whole()?)
+        parts::inside(self.whole()?, self.chosen.as_ref(), Spec::detect_memory)
     }
 
     /// Finds what is wrong with the image.
     pub fn check(&self, spec: &Spec, options: &Options) -> Result<Report, Error> {
         require_alone(spec, &self.names)?;
-        spec.check_memory(self.whole()?, options)
+        parts::check(spec, self.whole()?, self.chosen.as_ref(), options)
     }
 
     /// Works out how to repair the image. Writes nothing.
     pub fn plan(&mut self, spec: &Spec, options: &Options) -> Result<Fix<'_>, Error> {
         require_alone(spec, &self.names)?;
-        Ok(Fix { plan: spec.plan_memory(self.whole()?, options)?.into(), image: self })
+        let plans = Plans::new(spec, self.whole()?, self.chosen.as_ref(), options)?;
+        let pieces = plans.has_parts().then(|| plans.clone());
+        Ok(Fix { plan: plans.join().into(), pieces, may_be_partial: false, image: self })
     }
 
     /// The bytes, for tools that drive the engine themselves.
@@ -104,13 +150,32 @@ impl Fix<'_> {
         &self.plan
     }
 
+    /// Leaves out the parts that cannot be repaired, or not without a `loss` that is refused, so that they do not
+    /// hold up the rest. The plan's `end` then has what remains. Does nothing if that would leave nothing to write.
+    pub fn leave_out(&mut self, loss: Loss) {
+        let Some(mut pieces) = self.pieces.clone() else { return };
+        if loss == Loss::Refuse {
+            pieces.spare();
+        }
+        let plan = pieces.join();
+        if !plan.patch.is_empty() && (loss == Loss::Allow || plan.grade() != Grade::Discard) {
+            (self.plan, self.may_be_partial) = (plan.into(), true);
+        }
+    }
+
+    /// The writes, if they may be made.
+    pub fn approve(&self, loss: Loss) -> Result<&Patch, Error> {
+        if self.may_be_partial { consent(&self.plan, loss) } else { approve(&self.plan, loss) }
+    }
+
     /// Repairs the image in place, under a new journal. `None` if there is nothing to write.
     pub fn apply(self, loss: Loss) -> Result<Option<Written>, Error> {
-        Ok(self.image.for_writing().apply(approve(&self.plan, loss)?)?)
+        self.approve(loss)?;
+        Ok(self.image.for_writing().apply(&self.plan.patch)?)
     }
 
     /// Writes a repaired copy to a new file, and leaves the image as it is.
     pub fn write_copy(&self, path: impl AsRef<Path>, loss: Loss) -> Result<(), Error> {
-        self.image.write_patched(path, approve(&self.plan, loss)?)
+        self.image.write_patched(path, self.approve(loss)?)
     }
 }

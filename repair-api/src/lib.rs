@@ -25,6 +25,7 @@ mod beside;
 mod consent;
 mod error;
 mod image;
+mod parts;
 mod source;
 mod spec;
 

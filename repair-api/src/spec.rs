@@ -7,6 +7,7 @@ use std::path::Path;
 use repair_specs::{BuiltIn, Detection};
 use spec_lang::typed;
 
+use crate::parts::{self, Plans};
 use crate::{Error, Memory, Options, Plan, Report, Slice, SourceError, source};
 
 /// A compiled spec. It can be shared between threads and used on any number of images.
@@ -109,11 +110,20 @@ impl Spec {
 
     /// [`Spec::check`] with options, on any memory, such as several [`Regions`](crate::Regions).
     pub fn check_memory(&self, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
-        run(memory, || repair_engine::check(&self.typed, memory, options))
+        parts::check(self, memory, None, options)
     }
 
     /// [`Spec::plan`] with options, on any memory.
     pub fn plan_memory(&self, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
+        Ok(Plans::new(self, memory, None, options)?.join())
+    }
+
+    /// Names the parts, but does not look inside them.
+    pub(crate) fn check_alone(&self, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
+        run(memory, || repair_engine::check(&self.typed, memory, options))
+    }
+
+    pub(crate) fn plan_alone(&self, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
         run(memory, || repair_engine::plan(&self.typed, memory, options))
     }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use repair_api::{Report, Severity};
+use repair_api::{Message, Report, Severity};
 
 use crate::view::{self, Storage};
 
@@ -67,9 +67,21 @@ impl repair_report {
                 }
             }));
         }
+        let reservations = report.unchecked.iter().cloned().chain(report.parts.iter().filter_map(|part| {
+            part.state.why_not_checked().map(|why| Message([&part.name.0[..], b": ", &why.0].concat()))
+        }));
+        let described = violations.len();
+        violations.extend(reservations.map(|what| repair_violation {
+            constraint: storage.name("unchecked"),
+            message: storage.message(&what),
+            severity: repair_severity::REPAIR_NOTE,
+            field: ptr::null(),
+            start: 0,
+            end: 0,
+        }));
         Self {
             clean: report.is_clean(),
-            total: report.findings.iter().map(|finding| finding.count).sum(),
+            total: report.findings.iter().map(|finding| finding.count).sum::<usize>() + violations.len() - described,
             violation_count: violations.len(),
             violations: storage.array(violations),
         }

@@ -9,6 +9,7 @@ mod overlay;
 mod pages;
 mod patch;
 mod ranges;
+mod section;
 mod slice;
 pub mod trace;
 
@@ -20,4 +21,5 @@ pub use memory::{Memory, ReadError, Window};
 pub use overlay::{Checkpoint, Overlay};
 pub use pages::reserve_in_huge_pages;
 pub use patch::{Content, DoesNotFit, Edit, Patch};
+pub use section::Section;
 pub use slice::{BadRegion, Regions, Slice};

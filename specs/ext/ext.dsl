@@ -1,6 +1,6 @@
 // ext2, ext3 and ext4. Patches and stages run in the order of these files.
 
-import "../foreign.dsl";
+import "../disks.dsl";
 import "tools.dsl";
 import "superblock.dsl";
 import "groups.dsl";
@@ -22,5 +22,5 @@ import "quota.dsl";
 foreign "a FAT volume": has(510, "\x55\xAA") and (has(54, "FAT") or has(82, "FAT32"));
 
 // A backup alone may be left over from before the volume was formatted as something else.
-format "ext" signature holds(S.magic == MAGIC and (S.log_block <= 6 or S.revision <= 1))
+format "ext" signature holds(S.magic == MAGIC and (S.log_block <= 6 or S.revision <= 1)) and not is_gpt_disk() and not is_mbr_disk()
     fallback defined(BACKUP) or holds(has_geometry(S));

@@ -3,11 +3,12 @@
 #[cfg(test)]
 mod signatures;
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use repair_engine::{Error, Identity, identify};
+use repair_engine::{Error, Identity, holds, identify};
 use repair_store::Memory;
-use spec_lang::typed::Spec;
+use spec_lang::typed::{Format, Spec};
 
 include!(concat!(env!("OUT_DIR"), "/all.rs"));
 
@@ -75,19 +76,37 @@ pub fn advice(name: &str) -> Option<&'static str> {
 }
 
 fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
-    let (mut matches, mut foreign) = (Vec::new(), None);
-    for built_in in specs {
-        match identify(built_in.signatures.get(), memory)? {
-            Identity::Matches => matches.push(built_in),
-            Identity::Foreign(name) => foreign = foreign.or(Some(name)),
-            Identity::Unknown => {}
-        }
+    let matching = |test: &dyn Fn(&Spec, &Format) -> Result<bool, Error>| {
+        let passes = |spec: &Spec| spec.format.as_ref().map_or(Ok(false), |format| test(spec, format));
+        let passed = specs.iter().map(|it| Ok(passes(it.signatures.get())?.then_some(it)));
+        passed.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()
+    };
+    let mut matches = matching(&|spec, format| holds(spec, memory, format.signature))?;
+    // A signature outweighs all fallbacks.
+    if matches.is_empty() {
+        matches = matching(&|spec, format| {
+            let resembles = format.fallback.map_or(Ok(false), |fallback| holds(spec, memory, fallback))?;
+            Ok(resembles && identify(spec, memory)? == Identity::Matches)
+        })?;
     }
     Ok(match matches[..] {
-        [] => foreign.map_or(Detection::Unknown, Detection::Foreign),
+        [] => foreign_among(specs, memory)?.map_or(Detection::Unknown, Detection::Foreign),
         [only] => Detection::Found(only),
         _ => Detection::Ambiguous(matches.iter().map(|built_in| built_in.name).collect()),
     })
+}
+
+/// Most names come from a file that all specs import, so each is asked about once.
+fn foreign_among(specs: &[BuiltIn], memory: &dyn Memory) -> Result<Option<String>, Error> {
+    let mut asked = HashSet::new();
+    for spec in specs.iter().map(|built_in| built_in.signatures.get()) {
+        for foreign in spec.foreign.iter().filter(|foreign| asked.insert(&foreign.name)) {
+            if holds(spec, memory, foreign.signature)? {
+                return Ok(Some(foreign.name.clone()));
+            }
+        }
+    }
+    Ok(None)
 }
 
 #[cfg(test)]
@@ -104,7 +123,9 @@ mod tests {
     #[test]
     fn only_a_single_match_is_accepted() {
         let with_one_at = |name, at: u32| {
-            let text = format!("format \"{name}\" signature (u8 @ {at}) == 1; foreign \"a two\": (u8 @ 0) == 2;");
+            let text = format!(
+                "format \"{name}\" signature (u8 @ {at}) == 1 fallback (u8 @ {at}) == 3; foreign \"a two\": (u8 @ 0) == 2;"
+            );
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
             let signatures = Packed(&[], signatures::only_signatures(&spec).into());
             BuiltIn { name, aliases: &[], whole: Packed(&[], spec.into()), signatures }
@@ -113,6 +134,8 @@ mod tests {
         let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();
         assert!(matches!(detect([0, 1]), Detection::Found(BuiltIn { name: "right", .. })));
         assert!(matches!(detect([1, 1]), Detection::Ambiguous(names) if names == ["left", "right"]));
+        assert!(matches!(detect([3, 1]), Detection::Found(BuiltIn { name: "right", .. })));
+        assert!(matches!(detect([3, 3]), Detection::Ambiguous(_)));
         assert!(matches!(detect([2, 0]), Detection::Foreign(name) if name == "a two"));
         assert!(matches!(detect([0, 0]), Detection::Unknown));
     }

@@ -11,13 +11,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use repair_analysis::Quote;
-use repair_api::{Confidence, End, Grade, Message, Severity};
+use repair_api::{Confidence, End, Finding, Grade, Message, Severity};
 
 pub use self::events::announce;
 use self::page::{Page, counted};
 use crate::arguments::{Arguments, Command};
 use crate::failure::Failure;
 use crate::outcome::{Outcome, Status};
+use crate::parts;
 use crate::terminal::{Terminal, has_colour};
 
 pub const INSTALL_SOLVER: &str = "With Z3 4.13.3 or later installed, build with `--features smt`.";
@@ -70,7 +71,9 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
             format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
         });
         let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
-        for line in resumed.chain(unchecked.map(|what| format!("not checked: {what}."))).chain(verdict) {
+        let unchecked = unchecked.map(|what| format!("not checked: {what}."));
+        let verdict = verdict.map(|verdict| verdict + &parts::reservation(outcome));
+        for line in resumed.chain(parts::lines(outcome)).chain(unchecked).chain(verdict) {
             terminal.print(|out| writeln!(out, "{image}: {line}"));
         }
     }
@@ -94,6 +97,7 @@ pub fn complain(terminal: &Terminal, failure: &Failure) {
 fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let (found, plan) = (tally(outcome), outcome.plan.as_deref());
     let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
+    let rest = if outcome.lacks_consent { "repairs that discard data need --allow-loss" } else { "violations remain" };
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
         (Status::Holes | Status::NoHoles, ..) => return crate::stress::verdict(outcome),
@@ -103,10 +107,19 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
         (Status::Proved | Status::Refuted | Status::Undecided, ..) => return crate::prove::verdict(outcome),
         (Status::Inferred, ..) => return crate::infer::verdict(outcome),
         (Status::Undone, written, _) => format!("restored from {}.", nearby(&written.as_ref()?.journal)),
-        (Status::Repaired, Some(written), _) => {
+        (Status::PartlyRepaired, Some(written), _) => format!(
+            "partly repaired with {changes}; {rest}. `repair undo` takes it back, from {}.",
+            nearby(&written.journal)
+        ),
+        (Status::PartlyRepaired, _, Some(copy)) => {
+            format!("left as it is. {} is a copy with {changes}; {rest}.", escape(copy))
+        }
+        (Status::Repaired | Status::Incomplete, Some(written), _) => {
             format!("repaired with {changes}. `repair undo` takes it back, from {}.", nearby(&written.journal))
         }
-        (Status::Repaired, _, Some(copy)) => format!("left as it is. {} is a copy with {changes}.", escape(copy)),
+        (Status::Repaired | Status::Incomplete, _, Some(copy)) => {
+            format!("left as it is. {} is a copy with {changes}.", escape(copy))
+        }
         (Status::Clean, _, Some(copy)) => format!("{found}. {} is an exact copy.", escape(copy)),
         (Status::NeedsConsent, ..) => {
             "nothing was written, since the repair discards data. Add --allow-loss to go ahead.".to_owned()
@@ -121,6 +134,10 @@ fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
     match outcome.plan.as_ref().map(|plan| (&plan.end, plan.patch.is_empty())) {
         None if outcome.status == Status::Violations => " `repair fix --dry-run` shows what a fix would do.".into(),
         Some((End::Consistent, false)) if is_dry_run => format!(" A fix would make {changes}; this was a dry run."),
+        Some((_, false)) if is_dry_run => {
+            format!(" A fix would make {changes} and leave the rest; this was a dry run.")
+        }
+        Some((_, false)) => String::new(),
         Some((End::Refused(_), _)) => " The spec forbids a repair, so nothing was written.".into(),
         Some((End::Stuck(_), _)) => " No repair was found, so nothing was written.".into(),
         Some((End::TooManyRounds(_), _)) => " The repairs did not settle, so nothing was written.".into(),
@@ -130,13 +147,17 @@ fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
 
 /// Such as "3 errors, 1 note" or "clean".
 fn tally(outcome: &Outcome) -> String {
-    let Some(report) = outcome.report() else { return String::new() };
+    outcome.report().map(|report| tally_of(&report.findings)).unwrap_or_default()
+}
+
+pub fn tally_of(findings: &[Finding]) -> String {
     let kinds = [(Severity::Error, "error"), (Severity::Pending, "pending task"), (Severity::Note, "note")];
     let counts = kinds.into_iter().filter_map(|(severity, noun)| {
-        let findings = report.findings.iter().filter(|finding| finding.severity == severity);
+        let findings = findings.iter().filter(|finding| finding.severity == severity);
         Some(findings.map(|finding| finding.count).sum()).filter(|&count| count > 0).map(|count| counted(count, noun))
     });
-    report.is_clean().then(|| "clean".to_owned()).into_iter().chain(counts).collect::<Vec<_>>().join(", ")
+    let is_clean = findings.iter().all(|finding| finding.severity == Severity::Note);
+    is_clean.then(|| "clean".to_owned()).into_iter().chain(counts).collect::<Vec<_>>().join(", ")
 }
 
 /// A path, from the current folder if it lies below that.

@@ -16,15 +16,18 @@ const GRADE_WIDTH: usize = 11;
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) -> io::Result<()> {
+        // An image with parts may have changes for some and an obstacle in others.
+        if plan.end == End::Consistent || !plan.patch.is_empty() {
+            self.changes(&plan.changes)?;
+            self.effects("Kept, in a new place or under a new name", plan, Grade::Rescue, USUAL)?;
+            self.suspects(plan)?;
+            self.effects("Lost by this repair", plan, Grade::Discard, USUAL_LOSSES)?;
+        }
         match &plan.end {
-            End::Consistent => {
-                self.changes(&plan.changes)?;
-                self.effects("Kept, in a new place or under a new name", plan, Grade::Rescue, USUAL)?;
-                self.suspects(plan)?;
-                self.effects("Lost by this repair", plan, Grade::Discard, USUAL_LOSSES)?;
-            }
             // The changes that led here are never written, so only the obstacle is of interest.
-            End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left) if *left != plan.before => {
+            End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left)
+                if left.findings != plan.before.findings =>
+            {
                 self.section("Errors that no repair removes", left, Severity::Error)?;
                 self.section("Pending work that no repair completes", left, Severity::Pending)?;
             }

@@ -20,3 +20,8 @@ fn the_readme_runs_the_example_and_quotes_its_spec() {
     let spec = String::from_utf8(sandbox.read("filesystem.dsl")).unwrap();
     assert_eq!(excerpt.lines().find(|line| !spec.contains(line)), None);
 }
+
+#[test]
+fn the_examples_of_the_page_on_disks_are_true() {
+    assert!(follow(&Sandbox::new(), include_str!("../../docs/disks.md")) > 4);
+}

@@ -27,7 +27,7 @@ pub struct Plan {
     pub needs_solver: Vec<String>,
     /// How planning ended.
     pub end: End,
-    /// The writes. Empty unless planning ended consistent.
+    /// The writes. Empty unless planning ended consistent, for the image or for some of its parts.
     pub patch: Patch,
     /// How many times the image was checked.
     pub checks: usize,

@@ -62,6 +62,13 @@ pub enum PartState {
     NeedsConsent,
 }
 
+impl PartState {
+    /// The reason, if there is no verdict on the part.
+    pub fn why_not_checked(&self) -> Option<&Message> {
+        if let Self::Skipped(reason) | Self::Failed(reason) = self { Some(reason) } else { None }
+    }
+}
+
 impl Default for PartState {
     fn default() -> Self {
         Self::Skipped("nothing has looked inside it".to_owned().into())

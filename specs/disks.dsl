@@ -1,0 +1,54 @@
+// What tells a partitioned disk from a volume. An image is at most one of the two kinds of disk, and the specs of
+// volumes give way to both.
+
+import "foreign.dsl";
+
+struct MbrSlot size 16 {
+    status: u8,
+    _first_chs: bytes[3],
+    kind: u8,
+    _last_chs: bytes[3],
+    start: u32le,
+    sectors: u32le,
+    whole: bytes[16] @ 0,
+}
+struct Mbr size 512 { slots: MbrSlot[4] @ 446, signature: u16le }
+
+const MBR_SIGNATURE = 0xAA55;
+const PROTECTIVE = 0xEE;
+
+fn mbr() = Mbr @ 0;
+fn is_signed(m: Mbr) = m.signature == MBR_SIGNATURE;
+fn has_legal_status(s: MbrSlot) = s.status in [0, 0x80];
+fn is_filled(s: MbrSlot) = s.kind != 0 and s.start != 0 and s.sectors != 0;
+
+fn has_ext_magic(at) = has(at + 1080, "\x53\xEF");
+fn has_fat_geometry() = holds((u16le @ 11) in [512, 1024, 2048, 4096, 8192, 16384, 32768]
+    and (u8 @ 13) in [1, 2, 4, 8, 16, 32, 64, 128] and (u16le @ 14) > 0 and (u8 @ 16) in 1..5);
+fn starts_as_volume() = has_fat_geometry() or has_ext_magic(0);
+
+// Boot sectors and extended tables end as an MBR does.
+fn is_start_of_something(at) = has(at + 510, "\x55\xAA") or has_ext_magic(at);
+
+// The table of a bootable CD describes one set of bytes twice over.
+fn is_cd() = has(0x8001, "CD001") and holds(exists(s in mbr().slots, s.sectors != 0, s.start <= 64));
+
+fn has_gpt_magic() = exists(k in 0..4, has(512 << k, "EFI PART"));
+fn is_protected() = holds(exists(s in mbr().slots, s.start == 1,
+    s.kind == PROTECTIVE and is_signed(mbr()) or has_gpt_magic() and not starts_as_volume()));
+
+// Partitioning leaves the boot sector of an earlier volume in place, so a slot that leads somewhere outweighs it.
+fn is_mbr_disk() = not is_protected() and not is_cd() and holds({
+    let is_legal = all(s in mbr().slots => has_legal_status(s));
+    let leads_on = exists(s in mbr().slots, is_filled(s), unit in [512, 4096], is_start_of_something(s.start * unit));
+    not (has_gpt_magic() and exists(s in mbr().slots, s.kind == PROTECTIVE)) and (
+        (is_signed(mbr()) or is_legal) and leads_on
+        or is_signed(mbr()) and is_legal and exists(s in mbr().slots, is_filled(s)) and not starts_as_volume())
+});
+
+fn is_gpt_disk() =
+    if is_protected() { has_gpt_magic() or not starts_as_volume() }
+    else { has_gpt_magic() and not starts_as_volume() and not is_mbr_disk() and not is_cd() };
+
+foreign "a whole disk with a GPT partition table": is_gpt_disk();
+foreign "a whole disk with an MBR partition table": is_mbr_disk();

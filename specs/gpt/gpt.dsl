@@ -1,0 +1,13 @@
+// The GUID partition table: two headers, two copies of the table, and the MBR that protects them.
+
+import "../tables.dsl";
+import "headers.dsl";
+import "partitions.dsl";
+import "copies.dsl";
+import "protective.dsl";
+
+// A backup alone may be left over from before the disk was formatted as one volume.
+format "GPT" signature is_gpt_disk() fallback not starts_as_volume() and not has(54, "FAT1") and not has(82, "FAT32")
+    and defined(H) and not shows_fat_table(first_taken() * SECTOR);
+
+fn first_taken() = if exists(k in 0..H.entries, is_used(entry(k))) { min(k in 0..H.entries, is_used(entry(k)) => entry(k).first) } else { END };

@@ -1,0 +1,26 @@
+// The partitions. Their table has a sound checksum, so what is wrong here was written so, and is left to a person.
+
+struct Entry { kind: bytes[16], guid: bytes[16], first: u64le, last: u64le, attributes: u64le, name: bytes[72] }
+
+fn entry(k) = Entry @ TABLE * SECTOR + k * H.entry_size;
+fn is_used(e: Entry) = e.kind != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+fn size_of(e: Entry) = (e.last - e.first + 1) * SECTOR;
+
+set used: 0..H.entries;
+rule for k in 0..H.entries, is_used(entry(k)) => k in used;
+
+part "partition {k + 1}": for k in used => k + 1 at entry(k).first * SECTOR size size_of(entry(k));
+asset "partition {k + 1}": for k in used, let e = entry(k), holds(e.first <= e.last and e.last <= END)
+    => size size_of(e) holds bytes[size_of(e)] @ e.first * SECTOR;
+
+constraint room "the usable sectors, {H.first_usable} to {H.last_usable}, leave no room for the two tables":
+    H.first_usable >= 2 + TABLE_SECTORS and H.first_usable <= H.last_usable + 1
+    and H.last_usable + TABLE_SECTORS < BACKUP_SECTOR else refuse;
+
+constraint order "partition {k + 1} ends before it starts": for k in used => entry(k).first <= entry(k).last else refuse;
+constraint usable "partition {k + 1} lies outside the usable sectors, {H.first_usable} to {H.last_usable}":
+    for k in used => entry(k).first >= H.first_usable and entry(k).last <= H.last_usable else refuse;
+constraint inside "partition {k + 1} ends at sector {entry(k).last}, but the disk has {END + 1} sectors":
+    for k in used => entry(k).last <= END else refuse;
+constraint overlap "partitions {j + 1} and {k + 1} overlap":
+    for k in used, j in used, j < k => entry(j).last < entry(k).first or entry(k).last < entry(j).first else refuse;

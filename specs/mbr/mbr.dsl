@@ -1,0 +1,116 @@
+// The MBR partition table, with the chain of tables in an extended partition.
+
+import "../tables.dsl";
+
+fn is_used(s: MbrSlot) = s.sectors != 0;
+fn is_extended(s: MbrSlot) = is_used(s) and s.kind in [0x05, 0x0F, 0x85];
+fn end_of(s: MbrSlot) = s.start + s.sectors;
+
+fn disk_id() = u32le @ 440;
+
+// An empty table, or a damaged one whose partitions hold nothing that is known.
+format "MBR" signature is_mbr_disk() fallback not starts_as_volume() and not shows_fat_table(image_size())
+    and all(s in mbr().slots, s.whole != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0" => is_filled(s) and end_of(s) * 512 <= image_size())
+    and if exists(s in mbr().slots, is_used(s)) { has(510, "\x55") or has(511, "\xAA") }
+        else { is_signed(mbr()) and disk_id() != 0 };
+
+root M: Mbr @ 0;
+
+// Nothing states the size of a sector. It is the one at which more partitions start with something, or end with the disk.
+fn votes(unit) = sum(s in M.slots, is_used(s), end_of(s) * unit <= disk_size()
+    => 2 * int(is_start_of_something(s.start * unit)) + int(end_of(s) * unit + (2 << 20) > disk_size()));
+const SECTOR = if votes(4096) > votes(512) { 4096 } else { 512 };
+const SECTORS = disk_size() / SECTOR;
+
+// Each table in the extended partition has a logical partition, counted from itself, and a link to the next table,
+// counted from the first.
+
+const EXTENDED = min(s in M.slots, is_extended(s) => s);
+const MOST_TABLES = 256;
+
+fn table(at) = Mbr @ at * SECTOR;
+fn logical(at) = min(s in table(at).slots, is_used(s), not is_extended(s) => s);
+fn link(at) = min(s in table(at).slots, is_extended(s) => s);
+fn next(at) = link(at).start + EXTENDED.start;
+fn is_inside(at) = at in EXTENDED.start..min(end_of(EXTENDED), SECTORS);
+
+// A boot sector has the same signature, but code or nothing where the slots are.
+fn has_slots(at) = holds(all(s in table(at).slots => has_legal_status(s)) and (defined(link(at)) or defined(logical(at)))
+    and all(s in table(at).slots, is_used(s), not is_extended(s) => s.start > 0 and at + end_of(s) <= end_of(EXTENDED)));
+fn is_table(at) = holds(is_inside(at) and (has_slots(at)
+    or is_signed(table(at)) and (at == EXTENDED.start or defined(logical(at)) and not is_used(table(at).slots[3]))));
+
+relation chain(int, int);
+rule for defined(EXTENDED), is_table(EXTENDED.start) => (0, EXTENDED.start) in chain;
+rule for (i, at) in chain, i + 1 in 0..MOST_TABLES, is_table(next(at)) => (i + 1, next(at)) in chain;
+
+// The chain up to where it meets itself.
+relation tables(int, int);
+rule for (i, at) in chain, not exists((j, other) in chain, j < i, other == at) => (i, at) in tables;
+
+// Number, first sector and sectors. The extended partition is only a frame.
+relation partitions(int, int, int);
+rule for k in 0..4, let s = M.slots[k], is_used(s), not is_extended(s) => (k + 1, s.start, s.sectors) in partitions;
+rule for (i, at) in tables, defined(logical(at))
+    => (5 + count((j, other) in tables, j < i, defined(logical(other))), at + logical(at).start, logical(at).sectors) in partitions;
+
+part "partition {n}": for (n, start, sectors) in partitions => n at start * SECTOR size sectors * SECTOR;
+asset "partition {n}": for (n, start, sectors) in partitions => size sectors * SECTOR
+    holds for start + sectors <= SECTORS => bytes[sectors * SECTOR] @ start * SECTOR;
+
+// There is no second copy to say which of two claims is right, so these are left to a person.
+
+fn meet(a, a_sectors, b, b_sectors) = a < b + b_sectors and b < a + a_sectors;
+
+constraint inside "partition {k + 1} ends at sector {end_of(s) - 1}, but the disk has {SECTORS} sectors":
+    for k in 0..4, let s = M.slots[k], is_used(s) => end_of(s) <= SECTORS else refuse;
+constraint after_table "partition {k + 1} starts on the partition table":
+    for k in 0..4, let s = M.slots[k], is_used(s) => s.start > 0 else refuse;
+constraint overlap "partitions {j + 1} and {k + 1} overlap":
+    for k in 0..4, j in 0..k, let a = M.slots[j], let b = M.slots[k], is_used(a), is_used(b)
+    => not meet(a.start, a.sectors, b.start, b.sectors) else refuse;
+constraint one_extended "there is more than one extended partition": count(s in M.slots, is_extended(s)) <= 1 else refuse;
+
+constraint first_table "the table at the start of the extended partition, in sector {EXTENDED.start}, is gone":
+    for defined(EXTENDED), is_inside(EXTENDED.start) => is_table(EXTENDED.start) else refuse;
+constraint chain_length "the extended partition has more than {MOST_TABLES} tables":
+    for (i, at) in tables, i == MOST_TABLES - 1 => not defined(link(at)) else refuse;
+constraint logical_inside "partition {n} does not lie inside the extended partition":
+    for (n, start, sectors) in partitions, n >= 5 => start + sectors <= end_of(EXTENDED) else refuse;
+constraint logical_overlap "partitions {m} and {n} overlap":
+    for (m, a, a_sectors) in partitions, m >= 5, (n, b, b_sectors) in partitions, m < n
+    => not meet(a, a_sectors, b, b_sectors) else refuse;
+constraint table_overlap "partition {n} covers the table in sector {at}":
+    for (n, start, sectors) in partitions, n >= 5, (_, at) in tables => not at in start..start + sectors else refuse;
+
+// Links
+
+fn is_visited(at, i) = exists((j, other) in tables, j <= i, other == at);
+fn free_from(at) = if defined(logical(at)) { at + end_of(logical(at)) } else { at + 1 };
+
+// A table usually follows the partition before it closely, and its link's size reaches to the end of its own partition.
+fn following(at) = min(other in free_from(at)..free_from(at) + 8192, is_table(other), is_signed(table(other)),
+    holds(end_of(logical(other)) == link(at).sectors) => other);
+
+constraint link "the table in sector {at} links to sector {next(at)}, where no further table is":
+    for (i, at) in tables, defined(link(at)) => is_table(next(at)) and not is_visited(next(at), i)
+    mend "link it to the table in sector {following(at)}" likely "that table follows, and has the size that the link gives" {
+        // A link into the gap before it may be right, and lead to a table that was destroyed.
+        need(not next(at) in free_from(at)..following(at) - 16 and not is_visited(following(at), i));
+        link(at).start = following(at) - EXTENDED.start;
+    }
+    discard "end the chain there, and give up any partitions that came later" {
+        need(not is_inside(next(at)) or is_visited(next(at), i));
+        fill(link(at).whole, 0);
+    };
+
+// Marks
+
+constraint status "partition {k + 1} has the boot flag 0x{s.status:02X}, which is neither on nor off":
+    for k in 0..4, let s = M.slots[k] => has_legal_status(s)
+    mend "turn it on" likely "it is one bit from that" { let rest = s.status ^ 0x80; need(rest & (rest - 1) == 0); s.status = 0x80; }
+    mend "turn it off" { s.status = 0; };
+
+external signature "the partition table does not end in 55 AA": M.signature = MBR_SIGNATURE;
+external table_signature "the table in sector {at} does not end in 55 AA":
+    for (_, at) in tables => table(at).signature = MBR_SIGNATURE;
