@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{fsck, generate, infer, lint, model, parts, prove, specs, stress};
+use crate::{fsck, generate, html, infer, lint, model, parts, prove, specs, stress};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -92,6 +92,8 @@ pub struct Check {
     pub input: Input,
     #[command(flatten)]
     pub choice: parts::Choice,
+    #[command(flatten)]
+    pub report: html::Request,
 }
 
 #[derive(Args)]
@@ -100,6 +102,8 @@ pub struct Fix {
     pub input: Input,
     #[command(flatten)]
     pub choice: parts::Choice,
+    #[command(flatten)]
+    pub report: html::Request,
     /// Show the plan, write nothing, and exit as check would
     #[arg(short = 'n', long)]
     pub dry_run: bool,

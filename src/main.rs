@@ -6,6 +6,7 @@ mod fsck;
 mod generate;
 #[cfg(target_env = "gnu")]
 mod heap;
+mod html;
 mod infer;
 mod json;
 mod lint;

@@ -37,6 +37,7 @@ pub struct Outcome {
     pub specs: Option<Vec<crate::specs::Entry>>,
     /// A spec, a script or a page that was asked for.
     pub text: Option<String>,
+    pub evidence: Option<crate::html::Evidence>,
     /// Of several inputs, the one that a failure is about.
     pub culprit: Option<PathBuf>,
 }
@@ -63,6 +64,11 @@ impl Outcome {
     /// What was wrong with the image as it was found.
     pub fn report(&self) -> Option<&Report> {
         self.checked.as_ref().or(self.plan.as_ref().map(|plan| &plan.before))
+    }
+
+    /// Whether the plan went into the image or a copy.
+    pub fn is_written(&self) -> bool {
+        self.written.is_some() || self.copy.is_some()
     }
 
     /// Ends the run with an error. A plan that may not be written is a verdict, and no failure.

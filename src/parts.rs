@@ -28,21 +28,25 @@ impl Choice {
 /// A line for each part, such as "partition 1 (fat): clean."
 pub fn lines(outcome: &Outcome) -> Vec<String> {
     let Some(report) = outcome.report() else { return Vec::new() };
-    let is_written = outcome.written.is_some() || outcome.copy.is_some();
     let line = |part: &Part| {
-        let found = tally_of(&report.findings[part.findings.clone()]);
-        let state = match &part.state {
-            PartState::Skipped(reason) => format!("not checked: {reason}"),
-            PartState::Failed(reason) => format!("could not be checked: {reason}"),
-            PartState::Damaged if is_written => format!("{found}; repaired"),
-            PartState::Clean | PartState::Damaged => found,
-            PartState::NotRepairable => format!("{found}; left as it is, since no repair was found"),
-            PartState::NeedsConsent => format!("{found}; left as it is, since its repair discards data"),
-        };
+        let state = state(part, report, outcome.is_written());
         let spec = part.spec.as_ref().map(|spec| format!(" ({spec})")).unwrap_or_default();
         format!("{}{spec}: {state}.", part.name)
     };
     report.parts.iter().map(line).collect()
+}
+
+/// What came of a part, such as "2 errors; repaired".
+pub fn state(part: &Part, report: &Report, is_written: bool) -> String {
+    let found = tally_of(&report.findings[part.findings.clone()]);
+    match &part.state {
+        PartState::Skipped(reason) => format!("not checked: {reason}"),
+        PartState::Failed(reason) => format!("could not be checked: {reason}"),
+        PartState::Damaged if is_written => format!("{found}; repaired"),
+        PartState::Clean | PartState::Damaged => found,
+        PartState::NotRepairable => format!("{found}; left as it is, since no repair was found"),
+        PartState::NeedsConsent => format!("{found}; left as it is, since its repair discards data"),
+    }
 }
 
 /// What a verdict must add, such as " 1 of 3 parts was not checked."

@@ -9,7 +9,7 @@ use repair_api::{Access, End, Error, Image, Loss, Options, Settings, Spec, Store
 use crate::arguments::{Arguments, Check, Command, Fix, Undo};
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
-use crate::{parts, supervise, text};
+use crate::{html, parts, supervise, text};
 
 /// How many violations and changes of each constraint are described in full, and in a folded report.
 const FULL_DETAIL: usize = 100_000;
@@ -28,12 +28,17 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).use_current_thread();
     // Threads only save time, so a system that will not give any gets the same result without.
     let parallel = arguments.threads != Some(1) && pool.build_global().is_ok();
-    let detail = if arguments.json || arguments.verbose { FULL_DETAIL } else { FOLDED_DETAIL };
-    let options = Options { parallel, detail, control: terminal.control.clone(), ..Options::default() };
     // The supervisor has its own use for signals.
     if !matches!(arguments.command, Command::Run(_)) {
         terminal.take_signals();
     }
+    let page = match html::begin(&arguments.command) {
+        Ok(page) => page,
+        Err(failure) => return Outcome { failure: Some(failure), ..Outcome::default() },
+    };
+    // A page lists few violations, but maps them all.
+    let detail = if arguments.json || arguments.verbose || page.is_some() { FULL_DETAIL } else { FOLDED_DETAIL };
+    let options = Options { parallel, detail, control: terminal.control.clone(), ..Options::default() };
     let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };
     let result = match &arguments.command {
         Command::Check(request) => run.check(request),
@@ -52,6 +57,9 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     match result {
         Ok(status) => outcome.status = status,
         Err(error) => outcome.fail(error, &arguments.command),
+    }
+    if let Some(page) = page {
+        html::finish(page, arguments, &mut outcome);
     }
     outcome
 }
@@ -73,6 +81,7 @@ impl Run<'_> {
         let status = Status::of(&report);
         self.outcome.checked = Some(report);
         self.show_findings();
+        self.gather_evidence(&image, &spec);
         Ok(status)
     }
 
@@ -92,6 +101,7 @@ impl Run<'_> {
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
         self.show_findings();
         if request.dry_run {
+            self.gather_evidence(fix.image(), &spec);
             return Ok(Status::of(&plan.before));
         }
 
@@ -103,6 +113,7 @@ impl Run<'_> {
             fix.leave_out(loss);
         }
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
+        self.gather_evidence(fix.image(), &spec);
         if let Some(path) = &request.output {
             self.terminal.writing("copying", || fix.write_copy(path, loss))?;
             self.outcome.copy = Some(path.clone());

@@ -1,5 +1,6 @@
 //! Tools for the author of a spec. They print nothing and write no file.
 
+pub mod exhibit;
 pub mod infer;
 pub mod lint;
 pub mod model;

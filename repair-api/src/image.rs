@@ -75,6 +75,11 @@ impl Image {
         Ok(())
     }
 
+    /// The bytes that were chosen, unless they are all.
+    pub fn chosen(&self) -> Option<Range<u64>> {
+        self.chosen.clone()
+    }
+
     fn parts(&self, options: &Options) -> Result<Vec<Part>, Error> {
         let spec = Spec::detect_memory(self.whole()?)?;
         Ok(if spec.typed().parts.is_empty() { Vec::new() } else { spec.check_alone(&self.store, options)?.parts })
@@ -148,6 +153,11 @@ impl Fix<'_> {
     /// What is wrong, and what would be done about it. Shared, so that it can outlive [`Fix::apply`].
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
+    }
+
+    /// The image, as it is before the repair.
+    pub fn image(&self) -> &Image {
+        self.image
     }
 
     /// Leaves out the parts that cannot be repaired, or not without a `loss` that is refused, so that they do not

@@ -17,13 +17,13 @@ const END = if has(8 + R.size, "ID3") or has(8 + R.size, "TAG") { 8 + R.size } e
 fn start(c: Chunk) = address(c) + 8;
 fn end(c: Chunk) = start(c) + c.size;
 fn next(c: Chunk) = if is_known(end(c)) { end(c) } else { end(c) + c.size % 2 };
-fn find(id: bytes) = min(at in steps(p in 12..END => next(Chunk @ p)), has(at, id) => at);
+view row(at) { for p in steps(p in at..END => if is_name(next(Chunk @ p)) { next(Chunk @ p) } else { END }) => (Chunk @ p); }
+fn find(id: bytes) = min(c in row(12), c.id == id => address(c));
 
 // Samples can look like a name, but hardly like a known one, or like chunks that end just where the file does.
 fn is_name(at) = holds(all(letter in (Chunk @ at).id => letter in ' '..'~'));
 fn is_known(at) = has(at, "fmt ") or has(at, "fact") or has(at, "data") or has(at, "LIST") or has(at, "id3 ");
-fn is_tail(at) = holds(at < END and all(p in steps(p in at..END => next(Chunk @ p)), let c = Chunk @ p
-    => end(c) <= END and (is_name(p) or p == at and c.size > 0)));
+fn is_tail(at) = holds((is_name(at) or (Chunk @ at).size > 0) and exists(c in row(at), END in end(c)..next(c) + 1));
 fn leads_on(c: Chunk) = is_known(next(c)) or is_tail(next(c)) or c.id != "data" and is_name(next(c));
 fn is_last(c: Chunk) = END - end(c) in 0..1 + c.size % 2
     or end(c) <= END and if c.id == "data" { c.size == whole(END - start(c)) } else { next(c) == 8 + R.size };

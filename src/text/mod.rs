@@ -15,6 +15,7 @@ use repair_api::{Confidence, End, Finding, Grade, Message, Severity};
 
 pub use self::events::announce;
 use self::page::{Page, counted};
+pub use self::plan::kinds_of;
 use crate::arguments::{Arguments, Command};
 use crate::failure::Failure;
 use crate::outcome::{Outcome, Status};
@@ -63,23 +64,30 @@ pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &O
 /// Prints how the run ended, and how to go on.
 pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
     let image = escape(arguments.command.subject());
-    let verdict = verdict(&arguments.command, outcome);
+    let verdict = summary(&arguments.command, outcome);
     if let Command::Run(_) = arguments.command {
         verdict.inspect(|line| terminal.warn(&format!("repair: {image}: {line}\n")));
     } else {
-        let resumed = outcome.resumed.iter().map(|resumed| {
-            format!("finished an interrupted fix. `repair undo` takes it back, from {}.", nearby(&resumed.journal))
-        });
         let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
         let unchecked = unchecked.map(|what| format!("not checked: {what}."));
-        let verdict = verdict.map(|verdict| verdict + &parts::reservation(outcome));
-        for line in resumed.chain(parts::lines(outcome)).chain(unchecked).chain(verdict) {
+        for line in resumption(outcome).into_iter().chain(parts::lines(outcome)).chain(unchecked).chain(verdict) {
             terminal.print(|out| writeln!(out, "{image}: {line}"));
         }
     }
     if let Some(failure) = &outcome.failure {
         complain(terminal, failure);
     }
+}
+
+/// What to say of an interrupted fix that was finished first.
+pub fn resumption(outcome: &Outcome) -> Option<String> {
+    let journal = nearby(&outcome.resumed.as_ref()?.journal);
+    Some(format!("finished an interrupted fix. `repair undo` takes it back, from {journal}."))
+}
+
+/// The verdict, with the parts that it does not speak for.
+pub fn summary(command: &Command, outcome: &Outcome) -> Option<String> {
+    verdict(command, outcome).map(|verdict| verdict + &parts::reservation(outcome))
 }
 
 pub fn complain(terminal: &Terminal, failure: &Failure) {

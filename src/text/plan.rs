@@ -14,6 +14,19 @@ const USUAL: usize = 4;
 const USUAL_LOSSES: usize = 20;
 const GRADE_WIDTH: usize = 11;
 
+/// The changes that are alike in constraint, grade and confidence, in the order of their first.
+pub fn kinds_of(changes: &[Change]) -> Vec<Vec<&Change>> {
+    let mut kinds: Vec<Vec<&Change>> = Vec::new();
+    for change in changes {
+        let is_alike = |it: &Change| (it.grade, it.confidence) == (change.grade, change.confidence);
+        match kinds.iter_mut().find(|kind| is_alike(kind[0]) && kind[0].constraint == change.constraint) {
+            Some(kind) => kind.push(change),
+            None => kinds.push(vec![change]),
+        }
+    }
+    kinds
+}
+
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) -> io::Result<()> {
         // An image with parts may have changes for some and an obstacle in others.
@@ -48,14 +61,7 @@ impl Page<'_> {
     }
 
     fn changes(&mut self, changes: &[Change]) -> io::Result<()> {
-        let mut kinds: Vec<Vec<&Change>> = Vec::new();
-        for change in changes {
-            let is_alike = |it: &Change| (it.grade, it.confidence) == (change.grade, change.confidence);
-            match kinds.iter_mut().find(|kind| is_alike(kind[0]) && kind[0].constraint == change.constraint) {
-                Some(kind) => kind.push(change),
-                None => kinds.push(vec![change]),
-            }
-        }
+        let kinds = kinds_of(changes);
         if !kinds.is_empty() {
             self.heading("Changes")?;
         }

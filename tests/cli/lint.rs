@@ -35,7 +35,7 @@ fn the_classic_example_always_ends() {
 fn shipped_specs_and_examples_have_no_fault_and_nothing_unused() {
     let examples =
         ["cache", "queue", "flights"].map(|name| format!("{}/examples/{name}/{name}.dsl", env!("CARGO_MANIFEST_DIR")));
-    for spec in ["ext", "fat", "gpt", "mbr"].into_iter().chain(examples.iter().map(String::as_str)) {
+    for spec in repair_api::Spec::built_in_names().into_iter().chain(examples.iter().map(String::as_str)) {
         let (code, text) = Sandbox::new().run(&format!("repair lint {spec}"));
         assert!(code == 0 && !text.contains("nothing uses"), "{text}");
     }

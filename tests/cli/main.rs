@@ -1,11 +1,14 @@
 //! The `repair` binary, as a user runs it.
 
 mod bad_input;
+#[path = "../support/browser.rs"]
+mod browser;
 #[path = "../support/c.rs"]
 mod c;
 mod classic;
 mod coverage;
 mod fsck;
+mod html;
 mod infer;
 mod install;
 mod json;

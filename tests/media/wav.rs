@@ -1,5 +1,7 @@
 //! WAV files that sox and Python's `wave` write.
 
+use repair_api::{Options, Slice, Spec};
+
 use crate::studio::{Studio, find, is_clean, seeds, with};
 
 /// The last three are WAVE_FORMAT_EXTENSIBLE, and the 8-bit mono ones have an odd length.
@@ -89,6 +91,15 @@ fn a_recording_that_lost_power_keeps_every_whole_frame() {
             assert!((start + kept..=fixed.len()).contains(&(8 + number(&fixed, 4))));
         }
     }
+}
+
+/// Zeros read as empty chunks, and to follow those would take a row for every 8 bytes.
+#[test]
+fn silence_is_not_searched_to_its_end() {
+    let sound = with_sizes(&record(&Studio::new(), PLAIN[0]), 0, 0);
+    let (silent, options) = ([&sound[..44], &vec![0; 8 << 20]].concat(), Options::default());
+    assert!(!Spec::built_in("wav").unwrap().check_memory(&Slice::new(&silent), &options).unwrap().is_clean());
+    assert!(options.control.rows() < 10_000);
 }
 
 #[test]

@@ -11,7 +11,7 @@ mod storage;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use spec_lang::typed::{Constraint, ConstraintId, Demand, Expr, Severity, Span};
+use spec_lang::typed::{Constraint, ConstraintId, Demand, Expr, Severity, Span, Statement};
 use spec_lang::{Outline, Spec};
 
 use self::bounds::{Bound, bounds};
@@ -165,7 +165,8 @@ impl Linter<'_> {
             let is_true = matches!(constraint.demand, Demand::Holds(it) if self.spec.exprs[it] == Expr::Int(1));
             let needs_repair =
                 !is_true && !constraint.refuse && !constraint.is_draft && constraint.severity > Severity::Note;
-            if needs_repair && self.dependence.repairs(constraint).is_empty() {
+            let may_resize = constraint.mends.iter().any(|mend| resizes(&mend.script.body));
+            if needs_repair && !may_resize && self.dependence.repairs(constraint).is_empty() {
                 let message = format!(
                     "nothing can repair `{}`, since it leads to no field that a repair may write; \
                      give it a `mend` or `else refuse`, or make it a `require`",
@@ -244,4 +245,13 @@ impl Linter<'_> {
             );
         }
     }
+}
+
+/// A change of size repairs without writing any field.
+fn resizes(statements: &[Statement]) -> bool {
+    statements.iter().any(|statement| match statement {
+        Statement::If(_, then, otherwise) => resizes(then) || resizes(otherwise),
+        Statement::For(_, body) => resizes(body),
+        other => matches!(other, Statement::Resize(_)),
+    })
 }

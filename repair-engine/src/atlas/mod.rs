@@ -66,18 +66,23 @@ impl Bits {
         self.0.iter().fold(self.0[0].clone(), |all, it| all.start.min(it.start)..all.end.max(it.end))
     }
 
-    fn touches(&self, bytes: &Range<u64>) -> bool {
-        self.0.iter().any(|range| range.start / 8 < bytes.end && bytes.start < range.end.div_ceil(8))
+    /// The starts of the stretches ascend, and so do their ends.
+    fn touches(&self, stretches: &[Range<u64>]) -> bool {
+        self.0.iter().any(|range| {
+            let next = stretches.partition_point(|bytes| bytes.end <= range.start / 8);
+            stretches.get(next).is_some_and(|bytes| bytes.start < range.end.div_ceil(8))
+        })
     }
 }
 
 impl Atlas {
-    /// Lists the instances that have a bit in `bytes`.
-    pub(crate) fn of(model: &Model, bytes: Range<u64>) -> Result<Self, Error> {
+    /// Lists the instances that have a bit in one of the ascending `stretches` of bytes.
+    pub(crate) fn of(model: &Model, stretches: &[Range<u64>]) -> Result<Self, Error> {
         let spec = model.spec;
         // A field that is not read is known by others of its record, which may lie outside the range.
         let margin = records::largest(spec);
-        let near = bytes.start.saturating_sub(margin)..bytes.end.saturating_add(margin);
+        let near =
+            Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
         let mut tallies = spec.fields.map(|_, _| Tally::default());
         trace::reads(model, &mut |reader, field, bits| {
             if bits.touches(&near) {
@@ -87,7 +92,7 @@ impl Atlas {
         let mut fields = tallies.map(|_, tally| tally.instances());
         records::add_unread(spec, &mut fields);
         for field in (0..fields.len()).map(FieldId::new) {
-            fields[field].list.retain(|instance| instance.bits.touches(&bytes));
+            fields[field].list.retain(|instance| instance.bits.touches(stretches));
         }
         Ok(Self { fields })
     }
@@ -95,7 +100,8 @@ impl Atlas {
     /// The instances that have a bit in the byte at `address`, narrowest first.
     pub fn at(&self, address: u64) -> Vec<(FieldId, &Instance)> {
         let all = self.fields.iter().flat_map(|(field, instances)| instances.list.iter().map(move |it| (field, it)));
-        let mut found: Vec<_> = all.filter(|(_, it)| it.bits.touches(&(address..address.saturating_add(1)))).collect();
+        let byte = address..address.saturating_add(1);
+        let mut found: Vec<_> = all.filter(|(_, it)| it.bits.touches(std::slice::from_ref(&byte))).collect();
         found.sort_by_key(|(_, instance)| instance.bits.width());
         found
     }

@@ -80,6 +80,11 @@ impl<'a> Inspector<'a> {
 
     /// Where the fields lie that have a bit in `bytes`.
     pub fn atlas(&self, bytes: Range<u64>) -> Result<Atlas, Error> {
-        Atlas::of(self.model(), bytes)
+        self.atlas_of(&[bytes])
+    }
+
+    /// [`Inspector::atlas`] for several ascending stretches, at the cost of one.
+    pub fn atlas_of(&self, stretches: &[Range<u64>]) -> Result<Atlas, Error> {
+        Atlas::of(self.model(), stretches)
     }
 }
