@@ -4,7 +4,8 @@ fn good_table() = table_at(H, TABLE);
 
 fn agrees(sector, other) = is_sound(sector) and holds({
     let h = header(sector);
-    h.other == other and h.whole[8..16] == H.whole[8..16] and h.whole[40..72] == H.whole[40..72] and h.whole[80..92] == H.whole[80..92]
+    h.other == other and h.whole[8..16] == H.whole[8..16]
+        and h.whole[40..72] == H.whole[40..72] and h.whole[80..92] == H.whole[80..92]
 });
 
 // Where a copy of the table belongs. Boot loaders often lie between a header and the usable sectors, and have then
@@ -17,7 +18,7 @@ fn is_harmless(sector) = shows_entry(sector) or is_blank(sector, TABLE_SECTORS);
 
 // It starts in `low..high + 1`, usually at one end, and is usually moved to the other.
 fn place(sector, low, high, usual) = {
-    let stated = header(sector).table + 0;
+    let stated = header(sector).table;
     let shown = min(at in low..min(high + 1, low + 65536), shows_first_entry(at) => at);
     let moved = low + high - usual;
     if holds(stated in low..high + 1 and (is_sound(sector) or shows_entry(stated))) { stated }
@@ -28,12 +29,14 @@ fn place(sector, low, high, usual) = {
     else { moved }
 };
 const FIRST_USED = min(k in 0..H.entries, is_used(entry(k)) => k);
-fn shows_first_entry(sector) = holds((bytes[48] @ sector * SECTOR + FIRST_USED * H.entry_size) == (bytes[48] @ address(entry(FIRST_USED))));
+fn shows_first_entry(sector) =
+    holds((bytes[48] @ sector * SECTOR + FIRST_USED * H.entry_size) == (bytes[48] @ address(entry(FIRST_USED))));
 
 const PRIMARY_TABLE = place(1, 2, H.first_usable - TABLE_SECTORS, 2);
 const BACKUP_TABLE = place(BACKUP_SECTOR, H.last_usable + 1, BACKUP_SECTOR - TABLE_SECTORS, BACKUP_SECTOR - TABLE_SECTORS);
 
-fn is_own(sector, table, room) = room == TABLE_SECTORS or is_sound(sector) and header(sector).table == table or is_harmless(table);
+fn is_own(sector, table, room) =
+    room == TABLE_SECTORS or is_sound(sector) and header(sector).table == table or is_harmless(table);
 
 action seal(h: Header) { h.checksum = checksum_over(h, h.length); }
 
@@ -50,7 +53,8 @@ action write_header(sector, other, table) {
     seal(h);
 }
 
-fn is_right(sector, other, table) = agrees(sector, other) and header(sector).magic == "EFI PART" and header(sector).table == table;
+fn is_right(sector, other, table) =
+    agrees(sector, other) and header(sector).magic == "EFI PART" and header(sector).table == table;
 
 // The tables come first: a sound header would vouch for the place that it was given.
 stage "tables";

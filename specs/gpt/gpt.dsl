@@ -10,4 +10,5 @@ import "protective.dsl";
 format "GPT" signature is_gpt_disk() fallback not starts_as_volume() and not has(54, "FAT1") and not has(82, "FAT32")
     and defined(H) and not shows_fat_table(first_taken() * SECTOR);
 
-fn first_taken() = if exists(k in 0..H.entries, is_used(entry(k))) { min(k in 0..H.entries, is_used(entry(k)) => entry(k).first) } else { END };
+fn first_taken() =
+    if defined(FIRST_USED) { min(k in 0..H.entries, is_used(entry(k)) => entry(k).first) } else { END };

@@ -22,7 +22,8 @@ const U32 = 0xFFFFFFFF;
 const MOST_TABLE = 512 << 10;
 
 // The magic is left out, since tools that "wipe" a disk erase nothing else.
-fn checksum_over(h: Header, length) = U32 ^ crc32(U32, "EFI PART", h.whole[8..16], "\0\0\0\0", bytes[length - 20] @ address(h) + 20);
+fn checksum_over(h: Header, length) =
+    U32 ^ crc32(U32, "EFI PART", h.whole[8..16], "\0\0\0\0", bytes[length - 20] @ address(h) + 20);
 fn is_sound_at(sector, unit) = holds({
     let h = Header @ sector * unit;
     h.this == sector and h.length in 92..unit + 1 and h.checksum == checksum_over(h, h.length)
@@ -37,11 +38,9 @@ const END = disk_size() / SECTOR - 1;
 fn header(sector) = Header @ sector * SECTOR;
 fn is_sound(sector) = is_sound_at(sector, SECTOR);
 
-// An image that was written to a larger disk has its backup where it used to end, and perhaps that of an earlier
-// table at the end of the disk. So the primary header is asked first, and then the protective partition.
 view backup_places(unit) {
-    for let other = (Header @ unit).other, holds(other in 2..disk_size() / unit) => other + 0;
-    for s in mbr().slots, s.kind == PROTECTIVE, s.sectors > 1 => s.sectors;
+    for let other = (Header @ unit).other, holds(other in 2..disk_size() / unit) => other;
+    for s in mbr().slots, s.kind == PROTECTIVE, s.sectors in 2..disk_size() / unit => s.sectors;
     disk_size() / unit - 1;
 }
 
@@ -57,21 +56,28 @@ const PRIMARY = header(1);
 fn is_backup(sector) = holds(sector > 1 and is_sound(sector) and (header(sector).guid == PRIMARY.guid
     or header(sector).table_checksum == PRIMARY.table_checksum
     or not is_sound(1) and not (PRIMARY.entries > 0 and is_table_of(PRIMARY, PRIMARY.table))));
-fn found_backup() = if is_backup(PRIMARY.other + 0) { PRIMARY.other + 0 } else { min(s in backup_places(SECTOR), is_backup(s) => s) };
-const BACKUP_SECTOR = if is_sound(1) { PRIMARY.other + 0 } else { found_backup() };
+
+// An image that was written to a larger disk has its backup where it used to end, and perhaps that of an earlier
+// table at the end of the disk. Best is the one that the primary table bears out, then the one that the primary header
+// names, then the first.
+fn doubts(sector) = 2 * int(not is_table_of(header(sector), 2)) + int(not holds(PRIMARY.other == sector));
+fn found_backup() =
+    min(sector in backup_places(SECTOR), is_backup(sector) => doubts(sector) * (END + 1) + sector) % (END + 1);
+const BACKUP_SECTOR = if is_sound(1) { PRIMARY.other } else { found_backup() };
 const BACKUP = header(BACKUP_SECTOR);
 
 // A table is known by its checksum, wherever it lies.
-fn found_table(h: Header) = if is_table_of(h, h.table) { h.table + 0 } else {
+fn found_table(h: Header) = if is_table_of(h, h.table) { h.table } else {
     min(k in 0..6, let sector = usual_place(h, k), is_table_of(h, sector) => sector)
 };
 fn usual_place(h: Header, k) =
-    if k == 0 { PRIMARY.table + 0 } else if k == 1 { 2 } else if k == 2 { h.first_usable - table_sectors(h) }
-    else if k == 3 { BACKUP.table + 0 } else if k == 4 { h.last_usable + 1 } else { BACKUP_SECTOR - table_sectors(h) };
+    if k == 0 { PRIMARY.table } else if k == 1 { 2 } else if k == 2 { h.first_usable - table_sectors(h) }
+    else if k == 3 { BACKUP.table } else if k == 4 { h.last_usable + 1 } else { BACKUP_SECTOR - table_sectors(h) };
+
+fn has_sound_backup() = is_backup(BACKUP_SECTOR) and defined(found_table(BACKUP));
 
 // Firmware, too, takes the primary if it and its table are sound, even when the backup says something else.
-const H = if is_sound(1) and (defined(found_table(PRIMARY)) or not is_backup(BACKUP_SECTOR) or not defined(found_table(BACKUP)))
-    { PRIMARY } else { BACKUP };
+const H = if is_sound(1) and (defined(found_table(PRIMARY)) or not has_sound_backup()) { PRIMARY } else { BACKUP };
 const TABLE = found_table(H);
 const TABLE_SECTORS = table_sectors(H);
 
@@ -90,7 +96,8 @@ require "the header gives {H.entries} entries of {H.entry_size} bytes, which thi
     H.entries > 0 and H.entry_size >= 128 and H.entry_size % 8 == 0 and holds(table_size(H) <= MOST_TABLE);
 
 // Where the two copies are damaged in different places, the start of one and the end of the other make a whole.
-fn second_table() = if address(H) != address(PRIMARY) { 2 } else if is_backup(BACKUP_SECTOR) { BACKUP.table + 0 } else { BACKUP_SECTOR - TABLE_SECTORS };
+fn second_table() = if address(H) != address(PRIMARY) { 2 }
+    else if is_backup(BACKUP_SECTOR) { BACKUP.table } else { BACKUP_SECTOR - TABLE_SECTORS };
 fn seam(front, back) = min(k in 1..min(H.entries, 256), let at = k * H.entry_size,
     H.table_checksum == U32 ^ crc32(U32, table_at(H, front)[0..at], table_at(H, back)[at..table_size(H)]) => at);
 action splice(front, back) {
@@ -103,9 +110,9 @@ action undo_table_damage(sector) {
 }
 
 patch tables "neither copy of the table matches its checksum": defined(TABLE)
-    mend "join the sound parts of the two" proven "the checksum matches again" { splice(H.table + 0, second_table()); }
-    mend "join the sound parts of the two" proven "the checksum matches again" { splice(second_table(), H.table + 0); }
-    mend "undo the damage that the checksum shows" { undo_table_damage(H.table + 0); }
+    mend "join the sound parts of the two" proven "the checksum matches again" { splice(H.table, second_table()); }
+    mend "join the sound parts of the two" proven "the checksum matches again" { splice(second_table(), H.table); }
+    mend "undo the damage that the checksum shows" { undo_table_damage(H.table); }
     mend "undo the damage that the checksum shows" { undo_table_damage(second_table()); };
 
 require "both copies of the partition table are destroyed": defined(TABLE);

@@ -6,7 +6,8 @@ fn has_protective() = exists(s in mbr().slots, is_protective(s));
 fn is_hybrid(s: MbrSlot) = s.kind != 0 and s.kind != PROTECTIVE and (s.start != 1 or has_protective());
 fn is_repeat(s: MbrSlot) = exists(k in used, entry(k).first == s.start, entry(k).last == s.start + s.sectors - 1);
 fn is_junk(s: MbrSlot) = s.start == 0 or s.sectors == 0 or s.start + s.sectors > END + 1;
-fn is_alone(s: MbrSlot) = not exists(other in mbr().slots, address(other) != address(s), other.kind != 0, other.sectors != 0);
+fn is_alone(s: MbrSlot) =
+    not exists(other in mbr().slots, address(other) != address(s), other.kind != 0, other.sectors != 0);
 
 // One of several covers what lies before the next.
 fn protected_sectors() =
@@ -47,7 +48,8 @@ fn is_oversized(s: MbrSlot) = s.sectors > protected_sectors() and not (is_alone(
 external protective_size "the protective partition has {s.sectors} sectors, where there is room for {protected_sectors()}":
     for s in mbr().slots, is_protective(s), s.sectors == 0 or is_oversized(s) => s.sectors = protected_sectors();
 note external protective_reach "the protective partition does not reach the end of the disk":
-    for s in mbr().slots, is_protective(s), is_alone(s), s.sectors in 1..protected_sectors() => s.sectors = protected_sectors();
+    for s in mbr().slots, is_protective(s), is_alone(s), s.sectors in 1..protected_sectors()
+    => s.sectors = protected_sectors();
 
 external boot_flag "the MBR has a boot flag that is neither on nor off":
     for s in mbr().slots, not has_legal_status(s) => s.status = 0;

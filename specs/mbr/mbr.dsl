@@ -10,15 +10,17 @@ fn disk_id() = u32le @ 440;
 
 // An empty table, or a damaged one whose partitions hold nothing that is known.
 format "MBR" signature is_mbr_disk() fallback not starts_as_volume() and not shows_fat_table(image_size())
-    and all(s in mbr().slots, s.whole != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0" => is_filled(s) and end_of(s) * 512 <= image_size())
+    and all(s in mbr().slots, exists(byte in s.whole, byte != 0) => is_filled(s) and end_of(s) * 512 <= image_size())
     and if exists(s in mbr().slots, is_used(s)) { has(510, "\x55") or has(511, "\xAA") }
         else { is_signed(mbr()) and disk_id() != 0 };
 
 root M: Mbr @ 0;
 
-// Nothing states the size of a sector. It is the one at which more partitions start with something, or end with the disk.
+// Nothing states the size of a sector. It is the one at which more partitions start with something, start where
+// partitioners begin, or end with the disk.
 fn votes(unit) = sum(s in M.slots, is_used(s), end_of(s) * unit <= disk_size()
-    => 2 * int(is_start_of_something(s.start * unit)) + int(end_of(s) * unit + (2 << 20) > disk_size()));
+    => 2 * int(is_start_of_something(s.start * unit)) + int(s.start * unit == 1 << 20)
+        + int(end_of(s) * unit + (2 << 20) > disk_size()));
 const SECTOR = if votes(4096) > votes(512) { 4096 } else { 512 };
 const SECTORS = disk_size() / SECTOR;
 
@@ -52,7 +54,8 @@ rule for (i, at) in chain, not exists((j, other) in chain, j < i, other == at) =
 relation partitions(int, int, int);
 rule for k in 0..4, let s = M.slots[k], is_used(s), not is_extended(s) => (k + 1, s.start, s.sectors) in partitions;
 rule for (i, at) in tables, defined(logical(at))
-    => (5 + count((j, other) in tables, j < i, defined(logical(other))), at + logical(at).start, logical(at).sectors) in partitions;
+    => (5 + count((j, other) in tables, j < i, defined(logical(other))),
+        at + logical(at).start, logical(at).sectors) in partitions;
 
 part "partition {n}": for (n, start, sectors) in partitions => n at start * SECTOR size sectors * SECTOR;
 asset "partition {n}": for (n, start, sectors) in partitions => size sectors * SECTOR
@@ -108,7 +111,11 @@ constraint link "the table in sector {at} links to sector {next(at)}, where no f
 
 constraint status "partition {k + 1} has the boot flag 0x{s.status:02X}, which is neither on nor off":
     for k in 0..4, let s = M.slots[k] => has_legal_status(s)
-    mend "turn it on" likely "it is one bit from that" { let rest = s.status ^ 0x80; need(rest & (rest - 1) == 0); s.status = 0x80; }
+    mend "turn it on" likely "it is one bit from that" {
+        let rest = s.status ^ 0x80;
+        need(rest & (rest - 1) == 0);
+        s.status = 0x80;
+    }
     mend "turn it off" { s.status = 0; };
 
 external signature "the partition table does not end in 55 AA": M.signature = MBR_SIGNATURE;

@@ -121,6 +121,30 @@ fn the_backup_of_an_earlier_table_is_not_believed() {
 }
 
 #[test]
+fn the_backup_from_before_the_disk_grew_is_not_believed() {
+    let disk = Disk::made_by(SGDISK, 512);
+    let (mbr, old_backup) = (disk.read(0..512), disk.read(SIZE - MIB..SIZE));
+    disk.resize(2 * SIZE);
+    disk.shell("echo 16MiB, | sfdisk --append image");
+    let partitions = disk.partitions();
+    disk.write(0, &mbr);
+    disk.write(SIZE - MIB, &old_backup);
+    disk.fill(512..1024, 0);
+    disk.expect(1, "fix");
+    assert_eq!((disk.gpt_complaint(), disk.partitions()), (None, partitions));
+}
+
+#[test]
+fn a_disk_that_the_protective_partition_cannot_span() {
+    let disk = Disk::made_by(SGDISK, 512);
+    disk.resize(3 << 40);
+    disk.expect(1, "fix");
+    disk.fill(0..MIB, 0);
+    disk.expect(1, "fix");
+    assert_eq!((disk.gpt_complaint(), disk.number(446 + 12, 4)), (None, u32::MAX.into()));
+}
+
+#[test]
 fn unknown_bytes_at_the_end_are_overwritten_only_with_consent() {
     let disk = Disk::made_by(SGDISK, 512);
     disk.fill(2 * SIZE - 8192..2 * SIZE, b'R');

@@ -21,6 +21,7 @@ fn healthy_tables_are_clean_and_list_the_partitions_that_sfdisk_does() {
     let usual = sector_sizes().iter().flat_map(|&sector| [SFDISK_MBR, PARTED_MBR].map(|it| (it, sector)));
     let others = [
         "parted -s $DISK mklabel msdos",
+        "echo 1MiB,512KiB | sfdisk $DISK",
         "echo label: dos | sfdisk $DISK",
         "printf '63,4000,7\n,,E\n' | sfdisk $DISK",
         "parted -s $DISK mklabel msdos mkpart extended 1MiB 100%",
