@@ -6,6 +6,7 @@ use repair_api::{Access, Error, Image, Loss, Options, PartState, Spec};
 use serde_json::{Value, json};
 
 use crate::disk::{Disk, MIB, SGDISK, sector_sizes};
+use crate::programs::{REPAIR, run};
 
 const FAT: Range<u64> = MIB..4 * MIB;
 const EXT: Range<u64> = 4 * MIB..8 * MIB;
@@ -189,6 +190,19 @@ fn a_repair_of_a_part_may_not_break_its_container() {
     damage_fat(&disk);
     disk.write(0, &[1]);
     assert_eq!(states(&disk.json(4, "fix box.dsl")), ["not_repairable"]);
+}
+
+#[test]
+fn a_repair_may_not_change_the_size_of_a_part() {
+    let disk = Disk::made_by(SGDISK, 512);
+    disk.shell("pbmmake 8 8 | pnmtopng | dd of=image bs=1M seek=1 conv=notrunc");
+    disk.shell("dd if=image of=alone bs=1M skip=1 count=3");
+    assert!(run(disk.folder(), REPAIR, &["fix", "-y", "alone"]).text.contains("cut them off"));
+    let before = disk.bytes();
+    for choice in ["", " --partition 1"] {
+        assert_eq!(disk.json(4, &format!("fix -y{choice}"))["status"], "not_repairable");
+    }
+    assert!(disk.bytes() == before);
 }
 
 #[test]

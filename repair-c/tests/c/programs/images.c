@@ -29,6 +29,20 @@ static void *a_check_describes_violations(void *unused)
     return unused;
 }
 
+static void what_was_not_checked_is_a_note(void)
+{
+    repair_spec *box;
+    repair_report *report;
+    OK(repair_spec_compile("box", "constraint c: image_size() > 1; unchecked \"the lid\"; part \"it\": 1 at 0 size 8;", &box));
+    OK(repair_buffer_check(box, broken, sizeof broken, &report));
+    EXPECT(report->clean && report->violation_count == 2 && report->violations[1].severity == REPAIR_NOTE);
+    EQUAL(report->violations[0].message, "the lid");
+    EQUAL(report->violations[1].constraint, "unchecked");
+    EQUAL(report->violations[1].message, "it: its format is not one that a built-in spec knows");
+    repair_report_free(report);
+    repair_spec_free(box);
+}
+
 static void *an_error_is_its_own_threads(void *unused)
 {
     EQUAL(repair_last_error(), "");
@@ -160,6 +174,7 @@ void test_images(const char *example)
     EXPECT(read_file(path, broken, sizeof broken) == sizeof broken);
 
     a_check_describes_violations(NULL);
+    what_was_not_checked_is_a_note();
     threads_share_a_spec();
     a_buffer_is_fixed_only_with_consent();
     what_cannot_be_repaired_is_named_in_safe_words();
