@@ -34,14 +34,26 @@ fn is_start_of_something(at) = has(at + 510, "\x55\xAA") or has_ext_magic(at);
 fn is_cd() = has(0x8001, "CD001") and holds(exists(s in mbr().slots, s.sectors != 0, s.start <= 64));
 
 fn has_gpt_magic() = exists(k in 0..4, has(512 << k, "EFI PART"));
-fn is_protected() = holds(exists(s in mbr().slots, s.start == 1,
-    s.kind == PROTECTIVE and is_signed(mbr()) or has_gpt_magic() and not starts_as_volume()));
+fn has_last_magic(unit) = has((image_size() / unit - 1) * unit, "EFI PART");
+fn shows_gpt() = has_gpt_magic() or has_last_magic(512) or has_last_magic(4096);
+
+// A backup may be left over from an earlier table. It counts for a slot whose kind is one bit off, or if the primary
+// table still names the same first partition.
+fn is_backed(s: MbrSlot, unit) = has_last_magic(unit) and not is_start_of_something(unit) and holds({
+    let off = s.kind ^ PROTECTIVE;
+    let table = u64le @ (image_size() / unit - 1) * unit + 72;
+    let guid = u64le @ 2 * unit + 16;
+    off & (off - 1) == 0 or guid != 0 and guid == (u64le @ table * unit + 16)
+});
+
+fn is_protected() = holds(exists(s in mbr().slots, s.start == 1, s.kind == PROTECTIVE and is_signed(mbr())
+    or not starts_as_volume() and (has_gpt_magic() or exists(unit in [512, 4096], is_backed(s, unit)))));
 
 // Partitioning leaves the boot sector of an earlier volume in place, so a slot that leads somewhere outweighs it.
 fn is_mbr_disk() = not is_protected() and not is_cd() and holds({
     let is_legal = all(s in mbr().slots => has_legal_status(s));
     let leads_on = exists(s in mbr().slots, is_filled(s), unit in [512, 4096], is_start_of_something(s.start * unit));
-    not (has_gpt_magic() and exists(s in mbr().slots, s.kind == PROTECTIVE)) and (
+    not (exists(s in mbr().slots, s.kind == PROTECTIVE) and shows_gpt()) and (
         (is_signed(mbr()) or is_legal) and leads_on
         or is_signed(mbr()) and is_legal and exists(s in mbr().slots, is_filled(s)) and not starts_as_volume())
 });

@@ -9,7 +9,8 @@ fn end_of(s: MbrSlot) = s.start + s.sectors;
 fn disk_id() = u32le @ 440;
 
 // An empty table, or a damaged one whose partitions hold nothing that is known.
-format "MBR" signature is_mbr_disk() fallback not starts_as_volume() and not shows_fat_table(image_size())
+format "MBR" signature is_mbr_disk()
+    fallback not starts_as_volume() and not shows_gpt() and not shows_fat_table(image_size())
     and all(s in mbr().slots, exists(byte in s.whole, byte != 0) => is_filled(s) and end_of(s) * 512 <= image_size())
     and if exists(s in mbr().slots, is_used(s)) { has(510, "\x55") or has(511, "\xAA") }
         else { is_signed(mbr()) and disk_id() != 0 };

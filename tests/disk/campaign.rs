@@ -62,7 +62,7 @@ impl Trial {
         let (fixed, case) = (self.disk.bytes(), format!("{case}, {}-byte sectors: {}", self.disk.sector, fix.text));
         for (_, bytes) in &self.partitions {
             let bytes = bytes.start as usize..bytes.end as usize;
-            assert!(fixed[bytes.clone()] == self.healthy[bytes], "{case}");
+            assert!(fixed[bytes.clone()] == damaged[bytes], "{case}");
         }
         let verdict = match fix.code {
             0 | 1 if fixed == self.healthy => "exact",
@@ -72,7 +72,8 @@ impl Trial {
                 match (self.disk.partitions() == self.partitions, fix.code) {
                     (true, _) => "same partitions",
                     (false, 0) => "another valid table",
-                    (false, _) => "repaired to another table",
+                    (false, _) if fix.text.contains("Lost by this repair") => "lost with consent",
+                    (false, _) => panic!("a repair changed the partitions without a word: {case}"),
                 }
             }
             4 | 8 if fixed == damaged => "refused",
@@ -129,7 +130,11 @@ fn worse_damage_to_a_gpt_is_repaired_rightly_or_refused() {
             gpt::structures(&trial.disk).iter().for_each(|range| random.damage(&trial.disk, range));
             trial.judge(&format!("seed {seed}"));
         }
-        assert!(trial.tally.keys().all(|verdict| !verdict.contains("another")), "{:?}", trial.tally);
+        assert!(
+            trial.tally.keys().all(|verdict| matches!(*verdict, "exact" | "same partitions" | "refused")),
+            "{:?}",
+            trial.tally
+        );
     });
 }
 

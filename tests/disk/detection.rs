@@ -42,6 +42,16 @@ fn a_disk_is_one_even_with_the_remains_of_a_volume() {
 }
 
 #[test]
+fn a_gpt_is_one_without_its_primary_header_and_with_a_damaged_protective_partition() {
+    for (at, byte) in [(450, 0xCE), (450, 0x83), (454, 9)] {
+        let disk = Disk::made_by(SGDISK, 512);
+        disk.fill(512..1024, 0);
+        disk.write(at, &[byte]);
+        assert_detects(&disk, "gpt");
+    }
+}
+
+#[test]
 fn an_mbr_outweighs_the_gpt_that_it_replaced() {
     let disk = Disk::made_by(SGDISK, 512);
     disk.write(0, &Disk::made_by("echo 2MiB,4MiB | sfdisk $DISK", 512).read(0..512));
