@@ -58,7 +58,7 @@ constraint valid_bits "{X.valid_bits} of {F.bits} bits are valid": for IS_FRAMED
     mend "use them all" { X.valid_bits = F.bits; };
 
 stage "sizes";
-constraint size "the chunk `{c.id}` claims {c.size} bytes, which is not where it ends": for c in chunks => leads_on(c) or is_last(c)
+constraint size "the chunk `{c.id}` claims {c.size} bytes, which is not where it ends": for c in chunks => is_last(c) or leads_on(c)
     mend "end it where the samples do" likely "only chunks come after that" { if c.id == "data" {
         let tail = min(at in max(start(c), END - (4 << 20))..END + 1, at == END or is_name(at) and is_tail(at) => at);
         c.size = whole(tail - start(c)); } }
@@ -71,7 +71,7 @@ const IS_COMPLETE = defined(F) and defined(Chunk @ find("data"));
 constraint complete "the format or the samples are missing": for all(c in chunks => leads_on(c) or is_last(c)) => IS_COMPLETE
     else refuse;
 constraint total "the file claims {R.size} bytes after its first 8":
-    for IS_COMPLETE, let last = max(c in chunks => c), end(last) <= END => 8 + R.size in end(last)..END + 1
+    for IS_COMPLETE, let last = max(c in chunks => c), end(last) <= END => R.size in end(last) - 8..END - 7
     mend "count them" likely "the last chunk ends there" { R.size = min(next(last), END) - 8; };
 note external frames "the count of frames is stale": for IS_FRAMED, f in chunks, f.id == "fact", f.size >= 4,
     c in chunks, c.id == "data" => (u32le @ start(f)) = c.size / F.frame;

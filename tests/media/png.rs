@@ -86,6 +86,22 @@ fn a_crc_is_never_computed_over_damaged_pixels() {
 }
 
 #[test]
+fn only_strong_odds_change_pixels() {
+    let studio = Studio::new();
+    let in_chunks_of = |size, side| {
+        studio.make(&format!("pgmnoise -randomseed 4 {side} {side} | pnmtopng -comp_buffer_size {size} >out"), &[])
+    };
+    // Among 60 bytes, two explain any damage at all once in a thousand times.
+    let small = in_chunks_of(60, 20);
+    for chunk in &chunks(&small)[2..6] {
+        let at = chunk.start + 30;
+        studio.refuses(&with(&small, at, &[!small[at], !small[at + 1]]), 4, "fails its CRC");
+    }
+    let large = in_chunks_of(70_000, 300);
+    assert!(studio.fixed(&with(&large, 50_000, &[large[50_000] ^ 4])) == large);
+}
+
+#[test]
 fn the_pixels_vouch_for_their_crc_and_are_not_taken_on_its_word() {
     let (studio, picture) = (Studio::new(), &PICTURES[2]);
     let data = chunks(picture)[1].clone();

@@ -131,6 +131,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     pub fn consult_checksums(&mut self, Violated { origin, rows }: &'a Violated) -> Result<(), Error> {
         let (constraint, checksum) = (origin.constraint(self.bench.spec), checksum_of(self.bench.model, *origin));
         let Some((constraint, checksum)) = constraint.zip(checksum) else { return Ok(()) };
+        self.bench.inquiry.refuses = constraint.refuse;
         for row in rows {
             self.bench.model.meter.renew()?;
             if self.bench.has_given_up_on_checksums() {
@@ -149,7 +150,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         let inquiry = &mut self.bench.inquiry;
         self.history.forks.extend(inquiry.hints.drain(..).map(Fork::Hint));
         self.history.seals.append(&mut inquiry.unexplained);
-        inquiry.misses = (0, 0);
+        (inquiry.misses, inquiry.refuses) = ((0, 0), false);
     }
 
     fn mend(&mut self, origin: Origin, constraint: &'a Constraint, row: &Row) -> Result<(), Error> {

@@ -25,6 +25,8 @@ use crate::probe::{Env, Eval};
 const PROOF: f64 = 65536.0;
 const ENOUGH: f64 = 4096.0;
 const HINT: f64 = 16.0;
+/// Under `else refuse` any explanation would save the plan, so a look ahead tells nothing, and these odds decide.
+const ENOUGH_ALONE: f64 = 1024.0;
 /// So many unexplained bytes under one constraint have another cause than small damage. After the first number only
 /// flipped bits are looked for, and after the second nothing.
 const THOROUGH_BYTES: usize = 32 << 10;
@@ -38,6 +40,8 @@ pub struct Inquiry {
     /// Those that were passed over.
     pub hints: Vec<Turn>,
     pub unexplained: Vec<Seal>,
+    /// Whether the current constraint says `else refuse`.
+    pub refuses: bool,
     /// Each explanation so far, with the address of the first checksum that gave it.
     told: HashMap<Turn, Option<u64>>,
     /// How many checksums of the current constraint had no explanation, and how many bytes they cover.
@@ -138,6 +142,8 @@ impl Bench<'_, '_, '_> {
                 _ if is_agreed => Grounds::Checksum,
                 PROOF.. => Grounds::Checksum,
                 ENOUGH.. => Grounds::WeakChecksum,
+                ENOUGH_ALONE.. if self.inquiry.refuses => Grounds::WeakChecksum,
+                _ if self.inquiry.refuses => break,
                 _ if self.inquiry.dared.contains(&turn) => Grounds::ChecksumAndLookAhead,
                 _ => {
                     self.inquiry.hints.extend((odds >= HINT).then_some(turn));
