@@ -133,6 +133,9 @@ pub fn for_each_within<'a>(spec: &'a Spec, mut roots: Vec<ExprId>, mut visit: im
     }
 }
 
+/// A heavier rule costs more to run for each of its readers than its tuples cost to store.
+const HEAVIEST_STREAMED: u64 = 20_000;
+
 /// A relation can be streamed if one rule gives each tuple once. Sets are stored anyway: they are small.
 fn streamable(spec: &Spec, stratum: &Stratum, relation: RelationId) -> Option<(RelationId, RuleId)> {
     let mut rules = stratum.rules.iter().filter(|&&rule| spec.rules[rule].target == Target::Relation(relation));
@@ -150,7 +153,9 @@ fn streamable(spec: &Spec, stratum: &Stratum, relation: RelationId) -> Option<(R
             [atom] if atom.clause == 0 && atom.is_whole_clause => true,
             atoms => atoms.iter().all(|atom| atom.over != Target::Relation(relation)),
         });
-    (rule.head.len() > 1 && distinct && linear && driven).then_some((relation, id))
+    let mut weight = rule.head.iter().map(|&value| u64::from(spec.exprs.traits(value).weight)).sum::<u64>();
+    rule.query.for_each_expr(&mut |expr| weight += u64::from(spec.exprs.traits(expr).weight));
+    (rule.head.len() > 1 && distinct && linear && driven && weight < HEAVIEST_STREAMED).then_some((relation, id))
 }
 
 /// A place where a rule reads its own stratum.

@@ -11,6 +11,9 @@ use super::sink::picked;
 use super::{Collector, Machine};
 use crate::Error;
 
+/// What a search costs of the budget, however short. One often follows from another, and so runs in no batch.
+const ROWS_TO_START: usize = 64;
+
 impl<C: Collector> Machine<'_, C> {
     /// The inputs are addresses and lengths. Only the bytes up to a match are paid for.
     pub(super) fn find(
@@ -25,7 +28,7 @@ impl<C: Collector> Machine<'_, C> {
             let (start, len) = (inputs[0][row] as u64, inputs[1][row].max(0) as u64);
             let found = search(self.reader.memory, start..start + len, needle, last)?.map(|address| address - start);
             let passed = found.map_or(len, |index| if last { len - index } else { index });
-            self.charge(passed as usize / BYTES_IN_A_ROW)?;
+            self.charge(ROWS_TO_START + passed as usize / BYTES_IN_A_ROW)?;
             out[row] = found.map_or(-1, u64::cast_signed);
         }
         Ok(())

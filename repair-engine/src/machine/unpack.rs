@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use rayon::prelude::*;
 use repair_store::Memory;
+use smallvec::SmallVec;
 use spec_lang::typed::{Codec, Crc, StreamFact};
 use zlib_rs::{Inflate, InflateFlush, Status};
 
@@ -107,7 +108,7 @@ impl<C: Collector> Machine<'_, C> {
         let groups = Vec::from_iter(wanted.chunk_by(|a, b| a.0 == b.0));
         let answer = |group: &&[(u64, u64, usize)]| {
             // The longest comes first, since its outcome most often answers for the others.
-            let (mut outcomes, mut latest) = (Vec::with_capacity(group.len()), None::<Outcome>);
+            let (mut outcomes, mut latest) = (SmallVec::<[Outcome; 1]>::new(), None::<Outcome>);
             for &(start, len, _) in group.iter().rev() {
                 let outcome = match latest.filter(|outcome| outcome.answers(len)) {
                     Some(outcome) => outcome,

@@ -1,0 +1,238 @@
+// Which entries there are. Most records agree with their headers and their data. Only if some do not, or some are
+// missing, is the space between those entries scanned.
+
+// Records
+
+fn header_of(c: Record) = Header @ BASE + record_offset(c);
+fn is_record(p) = holds(p + 46 <= TAIL and (has(p, RECORD) or leads_to_header(Record @ p, BASE)));
+
+// Where the next record starts, whatever the lengths in this one say.
+fn following(p) = {
+    let end = record_end(Record @ p);
+    let found = next(RECORD, p + 4, TAIL);
+    if holds(end == TAIL or end < TAIL and has(end, RECORD)) { end }
+    else if holds(end < found and (is_record(end) or end > SIZE - 4 and file[end] == 'P')) { end }
+    else { found }
+};
+
+// Steps are taken one at a time, so those up to the first fault are kept light.
+set leading: Record;
+rule for p in steps(p in DIRECTORY..TAIL - 45 => if (Record @ p).magic == RECORD { record_end(Record @ p) } else { undefined }),
+    has(p, RECORD) => (Record @ p) in leading;
+
+set records: Record;
+rule for c in leading => c in records;
+rule for let last = if size(leading) > 0 { address(max(c in leading => c)) } else { DIRECTORY },
+    p in steps(p in last..TAIL => following(p)), is_record(p) => (Record @ p) in records;
+
+// How many bytes lie between a record and the next.
+fn slack(c: Record) = following(address(c)) - record_end(c);
+
+// Its name, its extra field and its comment can be believed.
+fn is_whole(c: Record) = c.info.name_len > 0
+    and (slack(c) == 0 or slack(c) > 0 and c.comment_len == 0 and is_well_formed(record_extra(c)));
+
+// One of its lengths is wrong, and no record after it is missing.
+fn has_wrong_length(c: Record) = slack(c) != 0 and (defined(END) or following(address(c)) < TAIL)
+    and (slack(c) < 46 or lacks_name_bytes(c));
+fn lacks_name_bytes(c: Record) = holds(header_of(c).magic == HEADER and header_of(c).info.name_len == c.info.name_len + slack(c));
+
+// Where the next entry starts, if the directory is in the order of the file.
+fn next_header(c: Record) = {
+    let p = following(address(c));
+    if holds(slack(c) == 0 and is_record(p)) { address(header_of(Record @ p)) }
+    else { next(HEADER, address(header_of(c)) + 30 + c.info.name_len + record_packed(c), DIRECTORY) }
+};
+
+// Records that agree with their headers and their data
+
+fn agrees(c: Record, h: Header, packed, size, crc) = holds({
+    let data = bytes[packed] @ data_start(h);
+    let end = entry_end(h, end_of(data), packed, size, crc);
+    c.magic == RECORD and h.magic == HEADER and header_name(h) == record_name(c) and is_alike(h.info, c.info)
+        and (if h.info.is_streamed { end > end_of(data) } else { states(h.info, header_extra(h), packed, size, crc) })
+        and end <= DIRECTORY
+        and (size > 0 and is_readable(c.info) or is_boundary(end) and is_orderly(h))
+        and (not is_readable(c.info) or unpacks_to(c.info, data, size, crc))
+});
+
+set doubted: Record;
+rule for c in records, not agrees(c, header_of(c), record_packed(c), record_size(c), c.info.crc) => c in doubted;
+
+relation agreed(Header, Record);
+rule for c in records, not c in doubted => (header_of(c), c) in agreed;
+
+// What is wrong with the directory as a whole
+
+set faults: int;
+enum Fault { Holes, Miscounted }
+rule for not defined(END) or DIRECTORY < TAIL and not is_record(DIRECTORY) => Fault.Holes in faults;
+rule for c in records, slack(c) != 0, not has_wrong_length(c) => Fault.Holes in faults;
+rule for not counts(size(records)) or not holds(STATED_OFFSET + BASE == DIRECTORY) => Fault.Miscounted in faults;
+
+// The scan
+
+set settled: int;
+rule for size(faults) + size(doubted) > 0, (h, _) in agreed => address(h) in settled;
+rule for size(faults) + size(doubted) > 0 => DIRECTORY in settled;
+
+view gap_starts() {
+    for size(settled) > 0 => BASE;
+    for size(settled) > 0, (h, c) in agreed, let packed = record_packed(c)
+        => entry_end(h, data_start(h) + packed, packed, record_size(c), c.info.crc);
+}
+
+// Entries and gaps are also kept by page, so that many faults do not cost a search of all entries each.
+fn page(p) = p >> 12;
+relation settled_by_page(int, int);
+rule for p in settled => (page(p), p) in settled_by_page;
+
+fn next_settled(start) = {
+    let near = min(n in page(start)..page(start) + 2, (n, p) in settled_by_page, p > start => p);
+    if defined(near) { near } else { min(p in settled, p > start => p) }
+};
+
+relation gaps(int, int);
+rule for start in gap_starts(), start < DIRECTORY, not start in settled => (start, next_settled(start)) in gaps;
+
+relation gaps_by_page(int, int, int);
+rule for (start, end) in gaps, n in page(start)..page(end) + 1 => (n, start, end) in gaps_by_page;
+
+fn is_in_gap(start, end) = exists((page(start), a, b) in gaps_by_page, a <= start, end <= b);
+
+// Where a record's data may start if its header is damaged, the likeliest first.
+fn guessed_start(c: Record, n) = {
+    let name_end = address(header_of(c)) + 30 + c.info.name_len;
+    if n == 0 { data_start(header_of(c)) }
+    else if n == 1 { name_end + header_of(c).info.extra_len }
+    else if n == 2 { name_end + c.info.extra_len }
+    else { next_header(c) - record_packed(c) - (if c.info.is_streamed { "\x10\x0C\x18\x14"[n - 3] } else { 0 }) }
+};
+
+fn proves_place(c: Record) = holds(is_readable(c.info) and record_size(c) > 0);
+
+fn has_data_at(c: Record, start) = holds({
+    let data = bytes[record_packed(c)] @ start;
+    has_known_method(c.info) and is_in_gap(start, end_of(data))
+        and (proves_place(c) or is_whole(c) and fills_room(c, data))
+        and (not is_readable(c.info) or unpacks_to(c.info, data, record_size(c), c.info.crc))
+        and (not is_readable(c.info) or c.info.method == STORED or len(data) == 0 or inflate(data).used == len(data))
+});
+
+// Empty or opaque data must reach the next entry, unless a header in good order puts it there too.
+fn fills_room(c: Record, data: bytes) = {
+    let h = header_of(c);
+    let room = next_header(c) - end_of(data);
+    let descriptor = if c.info.is_streamed { descriptor_len(end_of(data), len(data), record_size(c), c.info.crc) } else { 0 };
+    holds(room == descriptor) or holds(leads_to_header(c, BASE) and data_start(h) == address(data) and is_orderly(h)
+        and (header_packed(h) == len(data) or c.info.is_streamed and room in [12, 16, 20, 24]))
+};
+
+relation located(Record, int);
+rule for c in doubted, let n = min(n in 0..(if c.info.is_streamed { 7 } else { 4 }), has_data_at(c, guessed_start(c, n)) => n),
+    defined(n) => (c, guessed_start(c, n)) in located;
+
+set expected: Header;
+rule for c in doubted, leads_to_header(c, BASE) => header_of(c) in expected;
+
+set found: Header;
+rule for h in expected, not address(h) in settled => h in found;
+rule for (start, end) in gaps, h in headers_in(start, end), not h in expected,
+    not exists((c, data) in located, proves_place(c), address(h) in data..data + record_packed(c)) => h in found;
+
+// Headers that their data bears out, with its length, its size and its CRC.
+relation sound(Header, int, int, int);
+rule for h in found, is_header(address(h)), let packed = extent(h), let it = vouched(h, packed), defined(it[0] + it[1]),
+    is_readable(h.info) and it[0] > 0 or is_orderly(h), is_in_gap(address(h), data_start(h) + packed)
+    => (h, packed, it[0], it[1]) in sound;
+fn is_sound(h: Header) = (h, _, _, _) in sound;
+
+// A record belongs to the header that has its name, or else to the one that it points to.
+
+relation names(int, Header);
+rule for size(doubted) > 0, h in found, not h in expected => (crc_of(header_name(h)), h) in names;
+
+relation namesake(Record, Header);
+rule for c in doubted, leads_to_header(c, BASE), header_of(c) in found => (c, header_of(c)) in namesake;
+rule for c in doubted, not leads_to_header(c, BASE), defined(record_name(c)),
+    let h = min((crc_of(record_name(c)), h) in names, header_name(h) == record_name(c) => h), defined(h)
+    => (c, h) in namesake;
+
+relation partner(Record, Header);
+rule for (c, h) in namesake => (c, h) in partner;
+rule for c in doubted, not (c, _) in namesake, holds(header_of(c) in found), not (_, header_of(c)) in namesake
+    => (c, header_of(c)) in partner;
+
+// A record that no header is left for gets one where it points, if nothing else lies there.
+fn is_vacant(start, end) = is_in_gap(start, end) and not exists(h in found, address(h) < end, after(h) > start);
+
+relation homes(Record, Header, int);
+rule for (c, data) in located, let h = if (c, _) in partner { c.partner } else { header_of(c) },
+    holds(data - address(h) - 30 - len(record_name(c)) in 0..0x10000),
+    (c, _) in partner or is_vacant(address(h), data + record_packed(c)) => (c, h, data) in homes;
+
+fn is_believed(c: Record, h: Header) = (c, h, _) in homes
+    and (not is_sound(h) or proves_place(c) or is_readable(c.info) and not is_readable(h.info));
+
+// The directory may lack entries. Otherwise, one that it does not list was deleted.
+fn may_lack_entries() = size(faults) > 0 or exists(c in doubted, not (c, _) in partner, not (c, _, _) in homes);
+
+// A record whose data is damaged still shows that the headers in it are those of an inner archive.
+set ruined: Record;
+rule for c in doubted, not (c, _, _) in homes, not exists((c, h) in partner, is_sound(h)), is_legible(c),
+    not (_, _, _, c.info.crc) in sound => c in ruined;
+fn is_inside(h: Header, c: Record) = holds(address(h) - address(header_of(c)) in 1..30 + record_packed(c));
+
+set strays: Header;
+rule for h in found, not (_, h) in partner, may_lack_entries(), not exists(c in ruined, is_inside(h, c)) => h in strays;
+
+// The entries: the header, the description that is right, where the data starts, its length, its size and its CRC.
+
+relation recovered(Header, Info, int, int, int, int);
+rule for (c, h, data) in homes, is_believed(c, h), defined(record_size(c))
+    => (h, c.info, data, record_packed(c), record_size(c), c.info.crc) in recovered;
+rule for (h, packed, size, crc) in sound,
+    if (_, h) in partner { not exists((c, h) in partner, is_believed(c, h)) } else { h in strays }
+    => (h, h.info, data_start(h), packed, size, crc) in recovered;
+
+view entries() {
+    for (h, c) in agreed => (h, c.info, data_start(h), record_packed(c), record_size(c), c.info.crc);
+    for (h, source, data, packed, size, crc) in recovered => (h, source, data, packed, size, crc);
+}
+
+relation paired(Header, Record);
+rule for (c, h) in partner, (h, _, _, _, _, _) in recovered => (h, c) in paired;
+rule for (c, h, _) in homes, (h, _, _, _, _, _) in recovered => (h, c) in paired;
+
+view listed() {
+    for (h, c) in agreed => (h, c);
+    for (h, c) in paired => (h, c);
+}
+
+// Names. Nothing proves one, so the one with fewer odd bytes stands.
+
+fn oddity(name: bytes) = sum(i in 0..len(name) => {
+    let b = name[i];
+    if b < ' ' or b == 0x7F { 4 }
+    else if b >= 0xC0 { int(not holds(b < 0xF5 and name[i + 1] in 0x80..0xC0)) }
+    else if b >= 0x80 { int(not holds(name[i - 1] >= 0x80)) }
+    else { int(b in "\"*:<>?\\^`|{{}}") }
+});
+fn is_legible(c: Record) = is_whole(c) and oddity(record_name(c)) < 4;
+fn record_names(c: Record, h: Header) = holds(not is_sound(h)
+    or c.info.name_len == h.info.name_len and oddity(record_name(c)) < oddity(header_name(h)));
+
+fn name_of(h: Header) = if holds(defined(h.paired) and record_names(h.paired, h)) { record_name(h.paired) } else { header_name(h) };
+label entry(h: Header) = "{name_of(h)}";
+label entry_count(n) = if n == 1 { "1 entry" } else { "{n} entries" };
+
+set kept: Header;
+rule for (h, _) in agreed => h in kept;
+rule for (h, _, _, _, _, _) in recovered => h in kept;
+
+fn size_of(h: Header) = if (h, _) in agreed { min((h, c) in agreed => record_size(c)) }
+    else { min((h, _, _, _, size, _) in recovered => size) };
+fn data_of(h: Header) = if (h, _) in agreed { bytes[min((h, c) in agreed => record_packed(c))] @ data_start(h) }
+    else { bytes[min((h, _, _, packed, _, _) in recovered => packed)] @ min((h, _, data, _, _, _) in recovered => data) };
+
+asset "{entry(h)}": for h in kept => size size_of(h) named (name_of(h)) holds data_of(h);
