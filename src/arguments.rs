@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{fsck, generate, html, infer, lint, model, parts, prove, specs, stress};
+use crate::{coverage, explore, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, watch};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -72,6 +72,12 @@ pub enum Command {
     /// Find the roles of objects in healthy data, and draft constraints for them
     #[command(after_help = model::EXIT_CODES)]
     Infer(infer::Request),
+    /// Judge a running program from outside, by its trace or by snapshots of its file; never writes
+    #[command(after_help = watch::EXIT_CODES)]
+    Watch(watch::Request),
+    /// Judge every state that a power cut could leave, given an image and a log of the writes to it
+    #[command(after_help = explore::EXIT_CODES)]
+    Explore(explore::Request),
     /// List the built-in specs, print one, or copy one to change it
     Specs(specs::Request),
     /// Print the completions for a shell, or the manual page
@@ -94,6 +100,8 @@ pub struct Check {
     pub choice: parts::Choice,
     #[command(flatten)]
     pub report: html::Request,
+    #[command(flatten)]
+    pub coverage: coverage::Request,
 }
 
 #[derive(Args)]
@@ -104,6 +112,8 @@ pub struct Fix {
     pub choice: parts::Choice,
     #[command(flatten)]
     pub report: html::Request,
+    #[command(flatten)]
+    pub coverage: coverage::Request,
     /// Show the plan, write nothing, and exit as check would
     #[arg(short = 'n', long)]
     pub dry_run: bool,
@@ -165,7 +175,7 @@ pub struct Supervise {
     pub ignore_writers: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let number = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
     number.ok_or("expected a number of seconds, such as 5 or 0.25")
 }
@@ -207,6 +217,8 @@ impl Command {
             Self::Lint(_) => "lint",
             Self::Prove(_) => "prove",
             Self::Infer(_) => "infer",
+            Self::Watch(_) => "watch",
+            Self::Explore(_) => "explore",
             Self::Specs(_) => "specs",
             Self::Generate(_) => "generate",
         }
@@ -217,6 +229,8 @@ impl Command {
         match self {
             Self::Check(Check { input, .. }) | Self::Fix(Fix { input, .. }) => &input.image,
             Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => &input.image,
+            Self::Explore(explore) => &explore.input.image,
+            Self::Watch(watch) => &watch.source,
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
             Self::Lint(lint::Request { spec }) | Self::Prove(prove::Request { spec, .. }) => spec,
@@ -239,7 +253,8 @@ impl Command {
             Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => {
                 input.spec.as_deref()
             }
-            Self::Run(run) => run.spec.as_deref(),
+            Self::Explore(explore) => explore.input.spec.as_deref(),
+            Self::Watch(watch::Request { spec, .. }) | Self::Run(Supervise { spec, .. }) => spec.as_deref(),
             Self::Undo(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) => None,
             Self::Specs(_) | Self::Generate(_) => None,
         }

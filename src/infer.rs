@@ -57,7 +57,7 @@ impl Run<'_> {
                         ("unhealthy", Some("`repair check` says what is wrong."))
                     }
                     Cause::Hidden(_) => ("spec", None),
-                    Cause::Trace(_) | Cause::Incoherent => ("trace", None),
+                    Cause::Trace(_) => ("trace", None),
                 };
                 self.outcome.failure = Some(Failure { kind, message, hint, diagnostics: None });
                 return Ok(Status::Failed);

@@ -43,6 +43,9 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         #[cfg(feature = "smt")]
         proof: outcome.proof.as_ref(),
         design: outcome.design.as_ref(),
+        coverage: outcome.coverage.as_ref(),
+        watch: outcome.watched.as_ref(),
+        exploration: outcome.explored.as_ref(),
         specs: outcome.specs.as_deref(),
         text: outcome.text.as_deref(),
     };
@@ -83,6 +86,12 @@ struct Document<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     design: Option<&'a repair_analysis::infer::Design>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<&'a crate::coverage::Covered>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watch: Option<&'a crate::watch::Watched>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exploration: Option<&'a crate::explore::Explored>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     specs: Option<&'a [crate::specs::Entry]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<&'a str>,
@@ -106,6 +115,15 @@ impl<'a> Incident<'a> {
             plan: incident.plan.as_deref().map(Plan::new),
             written: incident.written.as_ref().map(Written::new),
         }
+    }
+}
+
+/// A [`Text`] under the key `message`, with bytes of its own.
+pub struct Words(pub api::Message);
+
+impl Serialize for Words {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Text("message", Some(&self.0.0)).serialize(serializer)
     }
 }
 

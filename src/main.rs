@@ -1,6 +1,8 @@
 //! The `repair` command: arguments in, words or JSON out.
 
 mod arguments;
+mod coverage;
+mod explore;
 mod failure;
 mod fsck;
 mod generate;
@@ -20,6 +22,7 @@ mod stress;
 mod supervise;
 mod terminal;
 mod text;
+mod watch;
 
 use std::process::ExitCode;
 

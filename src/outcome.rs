@@ -34,6 +34,9 @@ pub struct Outcome {
     #[cfg(feature = "smt")]
     pub proof: Option<repair_analysis::prove::Proof>,
     pub design: Option<repair_analysis::infer::Design>,
+    pub coverage: Option<crate::coverage::Covered>,
+    pub watched: Option<crate::watch::Watched>,
+    pub explored: Option<crate::explore::Explored>,
     pub specs: Option<Vec<crate::specs::Entry>>,
     /// A spec, a script or a page that was asked for.
     pub text: Option<String>,
@@ -101,6 +104,8 @@ pub enum Status {
     PartlyRepaired,
     /// No violation is known to remain, but a part could not be checked.
     Incomplete,
+    /// A watch or a search has found nothing, but has not seen everything.
+    Inconclusive,
     /// Whether some case of a stress test loses data or is not repairable.
     Holes,
     NoHoles,
@@ -140,7 +145,7 @@ impl Status {
             Self::Undecided => 8,
             Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes | Self::Faults => 4,
             Self::PartlyRepaired => 4,
-            Self::Failed | Self::Incomplete => 8,
+            Self::Failed | Self::Incomplete | Self::Inconclusive => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,
         }

@@ -49,6 +49,8 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Command::Lint(request) => run.lint(request),
         Command::Prove(request) => run.prove(request),
         Command::Infer(request) => run.infer(request),
+        Command::Watch(request) => run.watch(request),
+        Command::Explore(request) => run.explore(request),
         Command::Specs(request) => run.specs(request),
         Command::Generate(request) => Ok(run.generate(request)),
         Command::Run(request) => return supervise::run(arguments, request, run.options, run.terminal),
@@ -77,7 +79,9 @@ impl Run<'_> {
         let mut image = self.open(Access::Read, None)?;
         request.choice.narrow(&mut image, &self.options)?;
         let spec = self.choose(given, &image)?;
-        let report = self.terminal.reading("checking", || image.check(&spec, &self.options))?;
+        let report = self.covering(&request.coverage, |this| {
+            this.terminal.reading("checking", || image.check(&spec, &this.options))
+        })?;
         let status = Status::of(&report);
         self.outcome.checked = Some(report);
         self.show_findings();
@@ -96,7 +100,9 @@ impl Run<'_> {
         }
         request.choice.narrow(&mut image, &self.options)?;
         let spec = self.choose(given, &image)?;
-        let mut fix = self.terminal.reading("planning", || image.plan(&spec, &self.options))?;
+        let mut fix = self.covering(&request.coverage, |this| {
+            this.terminal.reading("planning", || image.plan(&spec, &this.options))
+        })?;
         fix.leave_out(Loss::Allow);
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
         self.show_findings();

@@ -42,13 +42,17 @@ evidence message "the message at byte {at} is damaged": for at in boundaries(), 
 stage "the end";
 
 constraint tail "the queue should end at byte {Q.end}, but its last intact record ends at {last_end()}":
-    Q.end == last_end()
+    exists(at in boundaries(), at == Q.end)
     mend "take in the records that follow" { if Q.end < last_end() { Q.end = last_end(); } }
     discard "drop what is torn" { Q.end = last_end(); };
 
+// A record reaches the disk before the header that speaks of it.
+note constraint unannounced "intact records follow the end, up to byte {last_end()}": Q.end >= last_end()
+    mend "take them in" { Q.end = last_end(); };
+
 stage "the middle";
 
-constraint whole "the record at byte {at} is damaged": for at in boundaries() => at == Q.end or at in intact
+constraint whole "the record at byte {at} is damaged": for at in boundaries() => at >= Q.end or at in intact
     discard "skip to the next intact record" {
         let len = min(next in steps(p in at..SIZE => if is_intact(p) { undefined } else { p + 16 }), next in intact => next) - at - 16;
         record(at).tag = "SKIP";

@@ -32,6 +32,7 @@ mod spec;
 pub use consent::{Loss, apply, approve};
 pub use error::Error;
 pub use image::{Fix, Image};
+pub use repair_engine::monitor;
 pub use repair_engine::{
     Argument, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Finding, Functions, Grade,
     Location, Message, Options, Parameter, Part, PartState, Plan, Report, Severity, Shortage, Suspect, Violation,

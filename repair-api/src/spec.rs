@@ -48,7 +48,7 @@ impl Spec {
     }
 
     fn with_constraints(self) -> Result<Self, Error> {
-        match self.typed.constraints.is_empty() {
+        match self.typed.constraints.is_empty() && self.typed.over_time.is_none() {
             true => Err(Error::Source { path: self.name.into(), cause: SourceError::NoConstraint }),
             false => Ok(self),
         }

@@ -1,4 +1,6 @@
-//! `#[derive(Layout)]`, which `repair-runtime` exports.
+//! `#[derive(Layout)]` and `#[transaction]`, which `repair-runtime` exports.
+
+mod transaction;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -9,6 +11,17 @@ use syn::{Data, DataStruct, DeriveInput, Error, Field, Fields, Type, parse_macro
 #[proc_macro_derive(Layout)]
 pub fn derive_layout(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     layout(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Runs a function's body as one transaction of a `Store`, with its checks.
+///
+/// The store is the first parameter, or is named as in `#[transaction(bank = self.store)]`. In the body, that name is
+/// the `Transaction`. The function gives a `Result` whose error can be made from the runtime's.
+#[proc_macro_attribute]
+pub fn transaction(store: proc_macro::TokenStream, function: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let store = (!store.is_empty()).then(|| syn::parse(store)).transpose();
+    let woven = store.and_then(|store| transaction::weave(store, syn::parse(function)?));
+    woven.unwrap_or_else(Error::into_compile_error).into()
 }
 
 fn layout(mut input: DeriveInput) -> syn::Result<TokenStream> {

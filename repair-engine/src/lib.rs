@@ -12,10 +12,12 @@ mod lower;
 mod machine;
 mod meter;
 mod model;
+pub mod monitor;
 mod options;
 mod outcome;
 mod planner;
 mod probe;
+mod timeline;
 
 use repair_store::{Memory, Overlay, Patch};
 use spec_lang::Spec;
@@ -32,6 +34,7 @@ use self::model::Model;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
 use self::planner::{History, Setting};
+pub use self::timeline::{Passage, Timeline};
 
 /// Whether the spec's signature matches. [`check`] and [`plan`] ask this too.
 pub fn identify(spec: &Spec, memory: &dyn Memory) -> Result<Identity, Error> {
@@ -49,7 +52,10 @@ pub fn holds(spec: &Spec, memory: &dyn Memory, condition: ExprId) -> Result<bool
 
 /// Lays the patches over the bytes, builds the model, and evaluates every constraint.
 pub fn check(spec: &Spec, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
-    with_checked(spec, memory, options, |checked, patches| explain::report(checked, patches, options.detail))
+    with_checked(spec, memory, options, |checked, patches| {
+        let report = explain::report(checked, patches, options.detail)?;
+        monitor::after_check(&options.monitors, checked, &report).map(|()| report)
+    })
 }
 
 fn with_checked<T>(

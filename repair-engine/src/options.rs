@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::Functions;
+use crate::monitor::Monitors;
 
 /// Settings for a check or a plan. Only the functions bear on the verdict or the patch.
 #[derive(Clone, Debug)]
@@ -16,11 +17,14 @@ pub struct Options {
     pub control: Arc<Control>,
     /// What the spec's `extern fn` declarations stand for.
     pub functions: Functions,
+    /// Who is told what checks and plans do.
+    pub monitors: Monitors,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { parallel: false, detail: 1000, control: Arc::default(), functions: Functions::default() }
+        let (control, functions, monitors) = Default::default();
+        Self { parallel: false, detail: 1000, control, functions, monitors }
     }
 }
 

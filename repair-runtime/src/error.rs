@@ -60,6 +60,9 @@ pub enum Error {
     /// A function of the host panicked during a recovery, with this message.
     #[error("the check panicked: {}", .0.escape_debug())]
     Panicked(String),
+    /// This entry of a configuration names no monitor.
+    #[error("{0:?} is not a monitor; there are trace=FILE, coverage[=FILE] and blame[=FILE]")]
+    UnknownMonitor(String),
     /// The allocator has no more.
     #[error("out of memory")]
     OutOfMemory,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use repair_store::{Content, Edit, Image, Patch, Use};
 
+use crate::state::Deed;
 use crate::{Error, Settings, Setup};
 
 /// Bytes are compared in pieces of this size.
@@ -118,19 +119,23 @@ impl Backing {
         Ok(found)
     }
 
-    /// Writes some stretches of a private copy, in order. The file grows first, or shrinks last.
-    pub fn write(&self, bytes: &[u8], old_len: usize, written: &[Range<usize>]) -> io::Result<()> {
-        let (disk, len) = (&self.settings.disk, bytes.len());
+    /// Writes what a transaction did to a private copy, in order. The file grows first, or shrinks last.
+    pub fn write(&self, [old_len, len]: [usize; 2], deeds: &[Deed]) -> io::Result<()> {
+        let (disk, mut is_dirty) = (&self.settings.disk, len != old_len);
         if len > old_len {
             disk.resize(&self.file, len as u64)?;
         }
-        for range in written.iter().filter(|range| range.start < len) {
-            disk.write(&self.file, range.start as u64, &bytes[range.start..range.end.min(len)])?;
+        for deed in deeds {
+            match deed {
+                Deed::Write { address, new, .. } => disk.write(&self.file, *address, new).map(|()| is_dirty = true)?,
+                Deed::Barrier if self.sync => disk.sync(&self.file)?,
+                _ => {}
+            }
         }
         if len < old_len {
             disk.resize(&self.file, len as u64)?;
         }
-        if self.sync && (len != old_len || !written.is_empty()) { disk.sync(&self.file) } else { Ok(()) }
+        if self.sync && is_dirty { disk.sync(&self.file) } else { Ok(()) }
     }
 
     /// Makes the file equal to a private copy, under a journal.

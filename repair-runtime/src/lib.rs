@@ -7,6 +7,7 @@ mod error;
 mod file;
 mod layout;
 mod mismatch;
+pub mod monitors;
 mod policy;
 mod setup;
 mod space;
@@ -23,13 +24,17 @@ pub use repair_api::{
     Argument, Change, Confidence, Effect, End, Finding, Grade, Loss, Options, Parameter, Plan, Report, Settings, Spec,
     Suspect, Violation,
 };
-pub use repair_derive::Layout;
+pub use repair_derive::{Layout, transaction};
 pub use setup::Setup;
 pub use space::{Allocator, Arena, Kind};
-pub use state::{State, Statistics};
-pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction};
+pub use state::{Answer, Standing, State, Statistics};
+pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction, panic_message};
 pub use verdict::{Moment, Scope, Verdict};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("monitors/README.md")]
+struct Monitoring;

@@ -14,7 +14,7 @@ pub struct Setup {
     pub(crate) spec: Arc<typed::Spec>,
     /// When to check, and what to do about a violation.
     pub policies: Policies,
-    /// The host's functions, how much of a report is put into words, and whether checks may use threads.
+    /// The host's functions, the monitors, how much of a report is put into words, and whether checks may use threads.
     pub options: Options,
     /// Where the journals of repairs to a file go, and how the file is written.
     pub settings: Settings,
@@ -22,6 +22,8 @@ pub struct Setup {
     pub sync: bool,
     /// How many journals of repairs to a file are kept. By default, the latest 16.
     pub journals: usize,
+    /// Whether the spec's properties over time are judged, which takes a copy of the state. By default they are.
+    pub properties: bool,
     /// The type of the arena, if it is to be compared with the spec's roots.
     pub root: Option<Shape>,
     /// Types to compare with the spec's structs of their names.
@@ -40,10 +42,21 @@ impl Setup {
             settings: Settings::default(),
             sync: true,
             journals: 16,
+            properties: true,
             root: None,
             structs: Vec::new(),
             allocator: None,
         }
+    }
+
+    /// What the compiler made of the spec, for tools that drive the engine themselves.
+    pub fn spec(&self) -> &Arc<typed::Spec> {
+        &self.spec
+    }
+
+    /// Switches on the monitors that a text names. See [`configure`](crate::monitors::configure).
+    pub fn monitors(mut self, text: &str) -> Result<Self, Error> {
+        crate::monitors::configure(&mut self.options.monitors, text).map(|()| self)
     }
 
     /// Sets the policies.
@@ -87,8 +100,10 @@ impl Setup {
         self
     }
 
-    pub(crate) fn without_allocator(&self) -> Self {
-        let (spec, options, settings) = (self.spec.clone(), self.options.clone(), self.settings.clone());
+    /// A copy without the allocator and the monitors.
+    pub(crate) fn bare(&self) -> Self {
+        let (spec, settings) = (self.spec.clone(), self.settings.clone());
+        let options = Options { monitors: Default::default(), ..self.options.clone() };
         Self {
             spec,
             options,
@@ -138,6 +153,6 @@ impl Memory for Blank {
     }
 
     fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError> {
-        Ok(self.0.contains(&address).then(|| crate::space::zeros(address..self.0.end)))
+        Ok(self.0.contains(&address).then(|| Window::zeros(address..self.0.end)))
     }
 }

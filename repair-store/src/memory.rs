@@ -85,6 +85,12 @@ impl<'a> Window<'a> {
         Self { start, bytes: Backing::Borrowed(bytes) }
     }
 
+    /// A window on the first of these addresses, all zeros.
+    pub fn zeros(range: Range<u64>) -> Self {
+        static ZEROS: [u8; 4096] = [0; 4096];
+        Self::borrowed(range.start, &ZEROS[..(range.end - range.start).min(ZEROS.len() as u64) as usize])
+    }
+
     /// A window on bytes that a cache may drop.
     pub fn shared(start: u64, bytes: Arc<[u8]>) -> Self {
         let all = 0..bytes.len();

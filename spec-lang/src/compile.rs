@@ -4,6 +4,7 @@ use std::io;
 
 use crate::diagnostics::{Diagnostics, Problems};
 use crate::syntax::ast::Ast;
+use crate::typed::OverTime;
 use crate::{Spec, analysis, lower, syntax};
 
 /// Compiles the spec `text`, which errors and imports know by the path `name`.
@@ -26,7 +27,7 @@ pub fn extend(spec: &Spec, name: &str, text: &str) -> Result<Spec, Diagnostics> 
 }
 
 fn lower_and_analyse(ast: Ast, mut problems: Problems) -> Result<Spec, Diagnostics> {
-    let mut draft = lower::lower(&ast, &mut problems);
+    let mut draft = lower::lower(&ast, false, &mut problems);
     if !problems.is_stopped() {
         let depths = analysis::stratify(&mut draft, &mut problems);
         analysis::check_growth(&mut draft, &mut problems);
@@ -37,5 +38,18 @@ fn lower_and_analyse(ast: Ast, mut problems: Problems) -> Result<Spec, Diagnosti
             problems.check(draft.exprs.within_limits(ast.start()));
         }
     }
+    if problems.is_empty() && ast.is_over_time() {
+        draft.spec.over_time = over_time(&ast, &mut problems).map(Box::new);
+    }
     if problems.is_empty() { Ok(draft.finish(ast.files)) } else { Err(problems.locate(&ast.files)) }
+}
+
+fn over_time(ast: &Ast, problems: &mut Problems) -> Option<OverTime> {
+    let mut draft = lower::lower(ast, true, problems);
+    let turned = draft.turned.filter(|_| problems.is_empty())?;
+    analysis::keep_properties(&mut draft);
+    analysis::stratify(&mut draft, problems);
+    problems.check(draft.exprs.within_limits(ast.start()));
+    let (properties, histories) = (std::mem::take(&mut draft.properties), std::mem::take(&mut draft.histories));
+    Some(OverTime { spec: draft.finish(ast.files.clone()), properties, histories, turned })
 }

@@ -21,6 +21,10 @@ pub struct Draft {
     pub partitions: Vec<Partition>,
     /// For each `flag`, `bits` or `join` field, the fields that hold its bits.
     pub views: HashMap<FieldId, Vec<FieldId>>,
+    /// The parts of an [`OverTime`].
+    pub properties: Vec<Property>,
+    pub histories: Vec<ExternId>,
+    pub turned: Option<RelationId>,
 }
 
 /// A set that a column is declared to lie in.

@@ -117,6 +117,7 @@ fn declared(item: &Item) -> Option<(Name, &'static str)> {
         Item::Relation(name, _) => (*name, "relation"),
         Item::Walk(walk) => (walk.name, "walk"),
         Item::Pool(pool) => (pool.name, "pool"),
+        Item::History(history) => (history.name, "history"),
         _ => return None,
     })
 }

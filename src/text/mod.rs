@@ -65,6 +65,7 @@ pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &O
 pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
     let image = escape(arguments.command.subject());
     let verdict = summary(&arguments.command, outcome);
+    outcome.coverage.iter().for_each(|covered| covered.show(terminal, arguments.verbose));
     if let Command::Run(_) = arguments.command {
         verdict.inspect(|line| terminal.warn(&format!("repair: {image}: {line}\n")));
     } else {
@@ -108,6 +109,8 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let rest = if outcome.lacks_consent { "repairs that discard data need --allow-loss" } else { "violations remain" };
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
+        _ if let Some(watched) = &outcome.watched => watched.verdict(),
+        _ if let Some(explored) = &outcome.explored => explored.verdict(outcome.copy.as_deref()),
         (Status::Holes | Status::NoHoles, ..) => return crate::stress::verdict(outcome),
         (Status::Answered, ..) => return None,
         (Status::Faults | Status::NoFaults, ..) => crate::lint::verdict(outcome.linted.as_ref()?),

@@ -8,6 +8,7 @@ mod programs;
 
 mod attributes;
 mod checksums;
+mod coverage;
 mod directories;
 mod e2fsprogs;
 mod geometry;

@@ -1,6 +1,7 @@
 //! A queue in a file: `queue FILE push MESSAGE...`, `queue FILE pop` and `queue FILE list`.
 //!
 //! It starts after a torn or zeroed tail, or damage in the middle, and says what it had to give up.
+//! `QUEUE_MONITORS=trace=FILE` records its writes, for `repair explore`.
 
 #![forbid(unsafe_code)]
 
@@ -12,7 +13,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
-use repair_runtime::Verdict;
+use repair_runtime::{Loss, Verdict};
 
 use self::queue::Queue;
 
@@ -29,8 +30,12 @@ fn run(arguments: &[OsString]) -> Result<(), Box<dyn Error>> {
     let ((Some(verb @ "push"), [_, ..]) | (Some(verb @ ("pop" | "list")), [])) = (verb.to_str(), messages) else {
         return Err(USAGE.into());
     };
-    let mut store = Queue::open(path.as_ref())?;
+    let mut store = Queue::open(path.as_ref(), &std::env::var("QUEUE_MONITORS").unwrap_or_default())?;
     tell(store.opening());
+    if !store.opening().report.findings.is_empty() {
+        // Reading in leaves a note alone, and that one is about records which the next push would write over.
+        tell(&store.repair(Loss::Allow)?);
+    }
     let mut transaction = store.begin()?;
     tell(transaction.opening());
     let shown = match verb {
@@ -44,6 +49,7 @@ fn run(arguments: &[OsString]) -> Result<(), Box<dyn Error>> {
     // A message leaves the queue only once it has been shown.
     shown.iter().try_for_each(|message| writeln!(io::stdout(), "{}", message.escape_ascii()))?;
     transaction.commit()?;
+    store.finish_monitors()?.iter().for_each(|summary| eprintln!("queue: {summary}"));
     Ok(())
 }
 

@@ -45,8 +45,9 @@ impl Cursor {
 
 impl Queue {
     /// Opens a queue, or makes one. Other processes may use it at the same time.
-    pub fn open(path: &Path) -> Result<Store<Self>, Error> {
-        let mut setup = Setup::new(&Spec::compile("queue.dsl", include_str!("../queue.dsl"))?).record::<Record>();
+    pub fn open(path: &Path, monitors: &str) -> Result<Store<Self>, Error> {
+        let spec = Spec::compile("queue.dsl", include_str!("../queue.dsl"))?;
+        let mut setup = Setup::new(&spec).record::<Record>().monitors(monitors)?;
         // The spec gives up only what is damaged already, and the journal keeps even that.
         setup.policies.loss = Loss::Allow;
         Store::open_or_create(setup, path, Sharing::Shared, |queue: &mut Transaction<Self>| {
@@ -84,6 +85,8 @@ pub fn push(queue: &mut Transaction<Queue>, message: &[u8]) -> Result<(), Error>
     let (head, body) = queue.edit(|it| &it.log[at - FIRST..][..HEAD + message.len()]).split_at_mut(HEAD);
     head.copy_from_slice(record.as_bytes());
     body.copy_from_slice(message);
+    // Or a power cut could leave a header that speaks of a record which is not there.
+    queue.barrier();
     queue.set(|it| &it.end, (end as u64).into());
     Ok(())
 }

@@ -45,9 +45,6 @@ pub enum Cause {
     /// It is a trace that cannot be read.
     #[error(transparent)]
     Trace(#[from] TraceError),
-    /// It is a trace whose events do not fit together.
-    #[error("the trace writes outside the state that it holds")]
-    Incoherent,
     /// The spec declares a function that hides a built-in one.
     #[error("the spec's function `{0}` hides a built-in one that the drafts need; rename it")]
     Hidden(String),

@@ -1,17 +1,15 @@
 //! The states that an input holds: an image is one, and a trace has one before and one after each commit.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use repair_api::{Memory, Slice};
-use repair_store::trace::{self, Event, MAGIC};
+use repair_store::trace::{Action, Ending, Entry, MAGIC, Reader, TraceError, Transaction};
 
 use super::Cause;
 
 /// How many commits of a trace are looked at: as many as make so many bytes of states, within limits.
 const BYTES: usize = 32 << 20;
 const COMMITS: (usize, usize) = (2, 256);
-/// A trace may not claim a state that is larger than itself by more than this.
-const MOST_GROWTH: u64 = 1 << 30;
 
 /// What a trace says of a state.
 #[derive(Clone, Default)]
@@ -36,48 +34,48 @@ pub fn for_each_state(
     if read(MAGIC.len())? != MAGIC {
         return visit(input, &opening);
     }
-    let bytes = read(input.held() as usize)?;
-    let events = trace::events(&bytes)?;
-    let Some(Event::State(first)) = events.first() else { return Err(Cause::Incoherent) };
-    let (mut chosen, mut state, mut moment) = (choose(&events, first.len()), first.to_vec(), Moment::default());
-    visit(&Slice::new(&state), &opening)?;
-    let mut step = None;
-    for (index, event) in events.iter().enumerate() {
-        match *event {
-            Event::State(bytes) => state = bytes.to_vec(),
-            Event::Begin => {
-                step = chosen.remove(&index);
+    let (entries, end) = Reader::read(&read(input.held() as usize)?);
+    // Any commits will do, so those that a trace lacks at its end are no loss.
+    end.or_else(|error| if error == TraceError::Unfinished { Ok(()) } else { Err(error) })?;
+    let (mut chosen, mut state, mut moment) = (HashMap::new(), Vec::new(), Moment::default());
+    for (index, entry) in entries.iter().enumerate() {
+        match entry {
+            Entry::State(bytes) if index == 0 => {
+                (chosen, state) = (choose(&entries, bytes.len()), bytes.clone());
+                visit(&Slice::new(&state), &opening)?;
+            }
+            Entry::State(bytes) => state.clone_from(bytes),
+            Entry::Transaction(transaction) if transaction.ending == Ending::Rejected => {}
+            Entry::Transaction(transaction) => {
+                let step = chosen.remove(&index);
                 step.iter().try_for_each(|_| visit(&Slice::new(&state), &moment))?;
+                transaction.apply(&mut state);
+                for (operation, address) in passes(transaction) {
+                    moment.passed.entry(operation.into()).or_default().insert(address);
+                }
+                if step.is_some() {
+                    visit(&Slice::new(&state), &Moment { step, ..moment.clone() })?;
+                }
             }
-            Event::Pass { operation, address } => {
-                _ = moment.passed.entry(operation.into()).or_default().insert(address)
-            }
-            Event::Resize(len) if len > input.held() + MOST_GROWTH => return Err(Cause::Incoherent),
-            Event::Resize(len) => state.resize(len as usize, 0),
-            Event::Write { address, bytes } => {
-                let place = state.get_mut(address as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
-                place.ok_or(Cause::Incoherent)?.copy_from_slice(bytes);
-            }
-            Event::Commit if step.is_some() => {
-                visit(&Slice::new(&state), &Moment { step: step.take(), ..moment.clone() })?
-            }
-            Event::Commit => {}
         }
     }
     Ok(())
 }
 
-/// Commits by where they begin, with their operations: equally many of each kind, evenly spread.
-fn choose(events: &[Event], size: usize) -> HashMap<usize, String> {
+fn passes(transaction: &Transaction) -> impl Iterator<Item = (&str, u64)> {
+    transaction
+        .actions
+        .iter()
+        .filter_map(|(it, _)| if let Action::Pass(name, at) = it { Some((&**name, *at)) } else { None })
+}
+
+/// Commits by their place, with their operations: equally many of each kind, evenly spread.
+fn choose(entries: &[Entry], size: usize) -> HashMap<usize, String> {
     let mut kinds = BTreeMap::<String, Vec<usize>>::new();
-    for begin in (0..events.len()).filter(|&index| events[index] == Event::Begin) {
-        let inside = events[begin + 1..].iter().take_while(|event| !matches!(event, Event::Commit | Event::Begin));
-        let mut names = Vec::from_iter(
-            inside.filter_map(|it| if let Event::Pass { operation, .. } = it { Some(*operation) } else { None }),
-        );
-        names.sort_unstable();
-        names.dedup();
-        kinds.entry(if names.is_empty() { "commit".into() } else { names.join(", ") }).or_default().push(begin);
+    for (index, entry) in entries.iter().enumerate() {
+        let Entry::Transaction(transaction @ Transaction { ending: Ending::Kept, .. }) = entry else { continue };
+        let names = Vec::from_iter(BTreeSet::from_iter(passes(transaction).map(|(name, _)| name)));
+        kinds.entry(if names.is_empty() { "commit".into() } else { names.join(", ") }).or_default().push(index);
     }
     let most = (BYTES / size.max(1)).clamp(COMMITS.0, COMMITS.1);
     let share = (most / kinds.len().max(1)).max(1);

@@ -1,9 +1,10 @@
 //! One case: damage, repair, and a comparison with the healthy image.
 
-use repair_api::{Effect, End, EngineError, Grade, Message, Report, Severity};
+use repair_api::{Effect, End, Grade, Message};
 use repair_store::Overlay;
 
 use super::{Case, Error, Stress};
+use crate::wording::{first_violation, words};
 
 /// What came of a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl Stress<'_> {
             plan => plan?,
         };
         if let End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left) = &plan.end {
-            return ends(Verdict::NotRepairable, None, obstacle(left));
+            return ends(Verdict::NotRepairable, None, Some(first_violation(left)));
         } else if plan.patch.is_empty() {
             return ends(Verdict::Undetected, None, None);
         }
@@ -80,14 +81,4 @@ impl Stress<'_> {
             }
         }
     }
-}
-
-/// The engine's messages have names from the image escaped, and a reason is escaped only when it is shown.
-fn words(error: EngineError) -> Message {
-    if let EngineError::Precondition(message) = error { message } else { error.to_string().into() }
-}
-
-fn obstacle(left: &Report) -> Option<Message> {
-    let finding = left.findings.iter().find(|finding| finding.severity > Severity::Note)?;
-    Some(Message([&finding.violations.first()?.message.0[..], b" [", finding.constraint.as_bytes(), b"]"].concat()))
 }

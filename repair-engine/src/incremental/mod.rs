@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use repair_store::Memory;
 use spec_lang::Spec;
+use spec_lang::typed::RelationId;
 
 use self::ledger::{Ledger, Surroundings};
 pub use self::touch::Touch;
@@ -71,12 +72,12 @@ enum Verdict {
 }
 
 impl Incremental {
-    /// Checks in full, and keeps what updates need.
+    /// Checks in full, and keeps what updates need. It tells no monitor.
     pub fn new(spec: Arc<Spec>, memory: &dyn Memory, options: &Options) -> Result<Self, Error> {
         let mut this = Self {
             have_regions_moved: false,
             spec,
-            options: options.clone(),
+            options: Options { monitors: Default::default(), ..options.clone() },
             ledger: None,
             is_behind: false,
             obstacle: None,
@@ -199,6 +200,15 @@ impl Incremental {
             (relation.name.clone(), tuples)
         });
         Some(relations.collect())
+    }
+
+    /// The members of one set, in no particular order.
+    pub(crate) fn members(&self, memory: &dyn Memory, set: RelationId) -> Result<Vec<i64>, Error> {
+        let Some(Ledger { store, .. }) = self.kept() else {
+            return crate::inspect(&self.spec, memory, &self.options, |model| Ok(model.tuples(set)?.concat()));
+        };
+        let table = &store.tables[set];
+        Ok(table.present.iter().map(|id| store.keys[table.keys].tuple(id)[0]).collect())
     }
 
     /// How many rows and links have been examined so far. It depends on nothing but the spec and the bytes.

@@ -47,7 +47,7 @@ use self::witness::checksum_of;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::probe::Probe;
-use crate::{End, Error, Grade, Plan, Report, Severity};
+use crate::{End, Error, Grade, Plan, Report, Severity, monitor};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
@@ -61,6 +61,7 @@ pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     history.forks.clear();
     let first = check(setting.spec, setting.analysis, &overlay, setting.options, Purpose::Repair)?;
     let (rows, before) = (CHECK + first.model.meter.spent(), report(&first, patched, setting.options.detail)?);
+    monitor::after_check(&setting.options.monitors, &first, &before)?;
     let replan = |turned: &[_]| {
         let history = History { turned: turned.to_vec(), ..history.clone() };
         let attempt = attempt(setting, &first, overlay.fork(), history, &before)?;
@@ -68,6 +69,7 @@ pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     };
     let plan = lookahead::improve(replan(&[])?, replan)?;
     memory.verify()?;
+    monitor::after_plan(&setting.options.monitors, setting.spec, &plan);
     Ok(plan)
 }
 

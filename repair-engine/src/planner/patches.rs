@@ -15,7 +15,7 @@ use crate::check::{Checked, Origin, Violated, require, verify_identity, violatio
 use crate::explain::{Writer, finding};
 use crate::model::Model;
 use crate::probe::{Env, Probe};
-use crate::{Error, Finding, Options};
+use crate::{Error, Finding, Options, monitor};
 
 /// What every step of a run shares.
 #[derive(Clone, Copy)]
@@ -53,8 +53,11 @@ impl Setting<'_> {
                 model.fill_only(&read_by_constraint(self.spec, constraint, false))?;
                 let violated = violations(&model, &[origin])?;
                 let Some(first) = violated.first() else { continue };
-                model.fill_only(&read_by_constraint(self.spec, constraint, true))?;
-                findings.push(finding(Probe::new(&model).plain(), &mut Writer::default(), first, self.options.detail)?);
+                let read = read_by_constraint(self.spec, constraint, true);
+                model.fill_only(&read)?;
+                let found = finding(Probe::new(&model).plain(), &mut Writer::default(), first, self.options.detail)?;
+                monitor::after_patch(&self.options.monitors, &model, &read, (first, &found))?;
+                findings.push(found);
                 if self.mend(&model, &[], &violated, overlay, history)? {
                     model.consts = Table::default();
                     break;

@@ -22,4 +22,5 @@ mod reading;
 mod repairs;
 mod resizing;
 mod streams;
+mod timeline;
 mod witnesses;

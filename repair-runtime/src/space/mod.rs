@@ -20,12 +20,6 @@ use self::table::Table;
 pub use self::table::{Allocation, Kind};
 use crate::Error;
 
-/// A window on the first of these bytes, all zeros.
-pub fn zeros(range: Range<u64>) -> Window<'static> {
-    static ZEROS: [u8; 4096] = [0; 4096];
-    Window::borrowed(range.start, &ZEROS[..(range.end - range.start).min(ZEROS.len() as u64) as usize])
-}
-
 pub struct Space {
     arena: Arena,
     /// Every allocation in it is readable and writable.

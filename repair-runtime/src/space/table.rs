@@ -7,7 +7,6 @@ use repair_store::Window;
 use spec_lang::typed::Heap;
 use zerocopy::IntoBytes;
 
-use super::zeros;
 use crate::Error;
 
 const PAGE: u64 = 4096;
@@ -124,7 +123,7 @@ impl Table {
     /// The zeros from an address that is in no allocation.
     pub fn gap(&self, address: u64) -> Window<'static> {
         let page_end = (address / PAGE + 1) * PAGE;
-        zeros(address..self.next_in_page(address).map_or(page_end, |next| next.start))
+        Window::zeros(address..self.next_in_page(address).map_or(page_end, |next| next.start))
     }
 
     /// Adds an allocation. `changed` hears of all bytes that now read differently.
@@ -199,14 +198,14 @@ impl Table {
     pub fn window(&self, address: u64) -> Window<'_> {
         if let Some(offset) = address.checked_sub(Heap::TAGS) {
             let start = address & !7;
-            return self.at(offset / 8).map_or(zeros(start..start + 8), |it| Window::borrowed(start, &it.tag));
+            return self.at(offset / 8).map_or(Window::zeros(start..start + 8), |it| Window::borrowed(start, &it.tag));
         }
         let start = address & !(Heap::LIST_SPAN - 1);
         let list =
             start.checked_sub(Heap::LISTS).and_then(|offset| self.lists.get((offset / Heap::LIST_SPAN) as usize));
         match list.map(|list| list.words.as_bytes()).filter(|bytes| address - start < bytes.len() as u64) {
             Some(bytes) => Window::borrowed(start, bytes),
-            None => zeros(address..start + Heap::LIST_SPAN),
+            None => Window::zeros(address..start + Heap::LIST_SPAN),
         }
     }
 }

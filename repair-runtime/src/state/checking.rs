@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::State;
 use crate::verdict::Summary;
-use crate::{Error, Loss, Moment, Policy, Scope, Verdict};
+use crate::{Error, Finding, Loss, Moment, Policy, Scope, Verdict};
 
 impl State {
     /// Checks everything, and changes nothing. Inside a transaction, that includes its writes so far.
@@ -47,13 +47,27 @@ impl State {
 
     /// Checks at least as much as `scope` says, if the moment has a policy, and follows that policy.
     pub(super) fn judge(&mut self, moment: Moment, scope: Scope) -> Result<Verdict, Error> {
+        self.judge_with(moment, scope, Vec::new())
+    }
+
+    /// `breaches` are of properties over time, which no repair can undo.
+    pub(super) fn judge_with(
+        &mut self,
+        moment: Moment,
+        scope: Scope,
+        breaches: Vec<Finding>,
+    ) -> Result<Verdict, Error> {
         let Some(policy) = self.setup.policies.at(moment) else {
             return Ok(Verdict::empty(moment, Scope::Skipped));
         };
-        let (checked, report) = match scope {
+        let policy = if policy == Policy::Repair && !breaches.is_empty() { Policy::RollBack } else { policy };
+        // Writes that were not tracked show now, if ever.
+        self.properties.is_behind |= scope == Scope::Full;
+        let (checked, mut report) = match scope {
             Scope::Full => (scope, self.watch.check_all(&self.setup, &self.space, &self.log)?),
             _ => self.watch.update(&self.setup, &mut self.space, &self.log)?,
         };
+        report.findings.extend(breaches);
         let mut verdict = Verdict { moment, scope: checked, report, repair: None };
         if verdict.is_clean() {
             tracing::trace!(?moment, scope = ?checked, "the state is clean");

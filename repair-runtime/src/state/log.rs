@@ -1,8 +1,11 @@
 //! What an open transaction has done, and how to take it back.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use repair_engine::Touch;
+use repair_store::trace::Source;
+use repair_store::{Memory, Overlay};
 
 use crate::Error;
 use crate::space::{Allocation, Space};
@@ -20,6 +23,23 @@ enum Step {
         old: Allocation,
         frees: bool,
     },
+    Barrier,
+    /// These two are only for monitors.
+    At(Box<Source>),
+    Passed(Box<str>, u64),
+}
+
+/// A step as a file or a monitor sees it.
+pub enum Deed<'a> {
+    At(&'a Source),
+    Pass(&'a str, u64),
+    /// With the bytes that it has left by the next barrier, or by the end.
+    Write {
+        address: u64,
+        old: &'a [u8],
+        new: Cow<'a, [u8]>,
+    },
+    Barrier,
 }
 
 #[derive(Default)]
@@ -50,6 +70,46 @@ impl Log {
         space.resize(len)
     }
 
+    pub fn barrier(&mut self) {
+        self.steps.push(Step::Barrier);
+    }
+
+    pub fn at(&mut self, source: Source) {
+        self.steps.push(Step::At(source.into()));
+    }
+
+    pub fn pass(&mut self, operation: &str, address: u64) {
+        self.steps.push(Step::Passed(operation.into(), address));
+    }
+
+    /// What it has done to bytes that are still there.
+    pub fn deeds<'a>(&'a self, space: &'a Space) -> Vec<Deed<'a>> {
+        // The state at a barrier is the present one, with all later writes taken back.
+        let (mut earlier, mut later, mut deeds) = (None::<Overlay>, Vec::new(), Vec::new());
+        for step in self.steps.iter().rev() {
+            deeds.push(match *step {
+                Step::Wrote(address, ref old) => {
+                    let old = &self.old[old.clone()][..old.len().min(space.room(address))];
+                    let Ok(now @ [_, ..]) = space.bytes(address, old.len()) else { continue };
+                    let mut new = Cow::Borrowed(now);
+                    earlier.iter().for_each(|it| it.read(address, new.to_mut()).expect("memory can be read"));
+                    later.push((address, old));
+                    Deed::Write { address, old, new }
+                }
+                Step::Barrier => {
+                    let earlier = earlier.get_or_insert_with(|| Overlay::new(space));
+                    later.drain(..).for_each(|(address, old)| earlier.write(address, old).expect("memory can be read"));
+                    Deed::Barrier
+                }
+                Step::At(ref source) => Deed::At(source),
+                Step::Passed(ref operation, address) => Deed::Pass(operation, address),
+                Step::Resized(..) | Step::Added(_) | Step::Removed { .. } => continue,
+            });
+        }
+        deeds.reverse();
+        deeds
+    }
+
     pub fn added(&mut self, address: u64) {
         if self.is_open {
             self.steps.push(Step::Added(address));
@@ -71,7 +131,7 @@ impl Log {
         let touches = self.steps.iter().flat_map(|step| match *step {
             Step::Wrote(address, ref old) => [Some(Touch::Written { address, old: &self.old[old.clone()] }), None],
             Step::Resized(old, new) => [old, new].map(|len| Some(Touch::Region(0..len as u64))),
-            Step::Added(_) | Step::Removed { .. } => [None, None],
+            _ => [None, None],
         });
         touches.flatten()
     }
@@ -118,6 +178,7 @@ impl Log {
                 #[allow(unsafe_code)]
                 // SAFETY: it is freed only at a commit, and a host keeps what it unregisters until then.
                 Step::Removed { old, .. } => unsafe { space.insert(old) },
+                Step::Barrier | Step::At(_) | Step::Passed(..) => Ok(()),
             };
             undone.expect("each step is undone in the state that it left");
         }

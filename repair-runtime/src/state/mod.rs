@@ -4,19 +4,25 @@ mod checking;
 mod digest;
 mod heap;
 mod log;
+mod observing;
 mod persisting;
-mod recorder;
+mod properties;
 mod repairing;
+mod replica;
 mod transaction;
 mod watch;
 
+use std::mem::take;
 use std::time::Instant;
 
+pub(crate) use self::log::Deed;
 use self::log::Log;
-use self::recorder::Recorder;
+use self::properties::Properties;
+pub use self::properties::{Answer, Standing};
 pub use self::watch::Statistics;
 use self::watch::Watch;
 use crate::file::Backing;
+use crate::monitors::{Handle, Probe, Recorder};
 use crate::space::Space;
 use crate::{Arena, Error, Policies, Setup};
 
@@ -33,7 +39,14 @@ pub struct State {
     record_sizes: Vec<Option<usize>>,
     log: Log,
     watch: Watch,
-    recorder: Option<Recorder>,
+    properties: Properties,
+    recorder: Option<Handle<Recorder>>,
+    /// Whether the monitors may not know the bytes.
+    is_untold: bool,
+    /// Whether it follows a trace, which has its own flushes.
+    is_replica: bool,
+    /// That of the latest transaction.
+    number: u64,
     /// When the last full check was made, and how many commits have followed it.
     checked_at: Instant,
     commits_since: u64,
@@ -51,7 +64,11 @@ impl State {
     /// Compares the spec with the setup's functions and types. It reads nothing: see [`State::read_in`].
     pub fn new(mut setup: Setup, arena: Arena) -> Result<Self, Error> {
         let record_sizes = setup.verify(arena.bytes().len())?;
+        if !setup.spec.heaps.is_empty() && setup.options.monitors.want(Probe::State) {
+            return Err(observing::NO_HEAP);
+        }
         Ok(Self {
+            properties: Properties::new(&setup),
             space: Space::new(arena, setup.spec.heaps.len(), setup.allocator.take()),
             setup,
             backing: None,
@@ -59,6 +76,9 @@ impl State {
             log: Log::default(),
             watch: Watch::default(),
             recorder: None,
+            is_untold: true,
+            is_replica: false,
+            number: 0,
             checked_at: Instant::now(),
             commits_since: 0,
             failures: 0,
@@ -66,6 +86,18 @@ impl State {
             is_torn: false,
             is_unread: false,
         })
+    }
+
+    /// Does `work` before the first transaction that counts, where neither monitors nor properties see it.
+    pub(crate) fn prepare<H, T>(holder: &mut H, state: fn(&mut H) -> &mut Self, work: impl FnOnce(&mut H) -> T) -> T {
+        let this = state(holder);
+        let aside = (take(&mut this.setup.options.monitors), take(&mut this.properties), this.setup.policies);
+        // Zeros need not be a valid state.
+        (this.setup.policies.on_begin, this.setup.policies.schedule) = Default::default();
+        let (result, this) = (work(holder), state(holder));
+        (this.setup.options.monitors, this.properties, this.setup.policies) = aside;
+        this.number = 0;
+        result
     }
 
     /// The bytes of the arena.
@@ -112,5 +144,11 @@ impl Drop for State {
     fn drop(&mut self) {
         // Without a transaction there is nothing to do.
         let _ = self.rollback();
+        if !self.monitors().is_empty() {
+            match self.finish_monitors() {
+                Ok(summaries) => summaries.iter().for_each(|summary| tracing::info!(summary, "a monitor has finished")),
+                Err(error) => tracing::error!(%error, "a monitor has failed"),
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use repair_engine::Touch;
 
-use super::State;
+use super::{Deed, State};
 use crate::file::Backing;
 use crate::{Arena, Error, Moment, Scope, Setup, Sharing, Verdict};
 
@@ -157,15 +157,20 @@ impl State {
     /// Writes the open transaction to the file of a private copy.
     pub(super) fn write_through(&self) -> Result<(), Error> {
         let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return Ok(()) };
-        let (old_len, written) =
-            (self.log.first_len().unwrap_or(self.arena().len()), Vec::from_iter(self.log.written()));
-        Ok(backing.write(self.arena(), old_len, &written)?)
+        let len = self.arena().len();
+        Ok(backing.write([self.log.first_len().unwrap_or(len), len], &self.log.deeds(&self.space))?)
     }
 
     /// Puts the old bytes back after a commit that reached the file only in part.
     pub(super) fn restore_file(&mut self, len: usize, written: &[Range<usize>]) {
         let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return };
-        if let Err(error) = backing.write(self.space.arena(), len, written) {
+        let arena = self.space.arena();
+        let deeds = Vec::from_iter(written.iter().filter(|it| it.start < arena.len()).map(|it| Deed::Write {
+            address: it.start as u64,
+            old: &[],
+            new: arena[it.start..it.end.min(arena.len())].into(),
+        }));
+        if let Err(error) = backing.write([len, arena.len()], &deeds) {
             tracing::error!(%error, "the file may hold part of a failed commit");
             self.is_torn = true;
         }

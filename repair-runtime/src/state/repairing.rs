@@ -7,8 +7,9 @@ use repair_store::{Content, Edit, Memory, Patch};
 use spec_lang::typed::Heap;
 
 use super::State;
+use crate::monitors::Probe;
 use crate::verdict::Summary;
-use crate::{Error, Kind, Loss, Plan, Verdict};
+use crate::{Error, Kind, Loss, Options, Plan, Verdict};
 
 /// How often a plan may be made again, each time with at least twice as many spare records.
 const MOST_SUPPLIES: u32 = 20;
@@ -49,9 +50,11 @@ impl State {
 
     /// A plan that may be written. The spare records that it needs are left in the table.
     fn plan(&mut self, loss: Loss) -> Result<Plan, Error> {
-        let mut supplies = 0;
+        // The check before it has told of all but the repairs.
+        let monitors = self.monitors().only(Probe::RepairChosen);
+        let (mut supplies, options) = (0, Options { monitors, ..self.setup.options.clone() });
         let plan = loop {
-            let plan = repair_engine::plan(&self.setup.spec, &self.space, &self.setup.options)?;
+            let plan = repair_engine::plan(&self.setup.spec, &self.space, &options)?;
             if supplies == MOST_SUPPLIES || !self.supply(&plan, 1 << supplies) {
                 break plan;
             }

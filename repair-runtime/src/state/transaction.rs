@@ -1,6 +1,9 @@
 //! Begin, write, commit and roll back.
 
+use std::ops::Range;
+
 use super::State;
+use crate::monitors::{Ending, Source};
 use crate::{Error, Moment, Scope, Verdict};
 
 /// After so many failed commits in a row, the cause may be damage that was there before them.
@@ -13,7 +16,12 @@ impl State {
     }
 
     /// Opens a transaction, after a full check if one is due or the policy asks for one.
+    #[track_caller]
     pub fn begin(&mut self) -> Result<Verdict, Error> {
+        self.begin_at(&Source::caller())
+    }
+
+    pub(crate) fn begin_at(&mut self, source: &Source) -> Result<Verdict, Error> {
         self.outside_transaction()?;
         let verdict = self.start_turn().and_then(|mut verdict| {
             let scheduled = self.is_due().then_some(Moment::Schedule);
@@ -27,20 +35,40 @@ impl State {
             Ok(verdict)
         });
         match verdict {
-            Ok(_) => {
-                self.log.is_open = true;
-                self.record_begin();
-            }
+            Ok(_) => self.open_transaction(self.number + 1, None, source),
             Err(_) => self.end_turn(),
         }
         verdict
     }
 
+    #[inline]
+    pub(super) fn open_transaction(&mut self, number: u64, thread: Option<&str>, source: &Source) {
+        self.catch_up();
+        (self.log.is_open, self.number) = (true, number);
+        if !self.monitors().is_empty() {
+            self.tell_begin(thread, source);
+        }
+    }
+
     /// Says that these bytes are about to be written, and gives them. They lie in the arena or in one allocation.
     #[inline]
+    #[track_caller]
     pub fn write(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
         self.inside_transaction()?;
+        if !self.monitors().is_empty() {
+            self.log.at(Source::caller());
+        }
         self.log.write(&mut self.space, address, len)
+    }
+
+    /// Says that what has been written so far must be on the disk before anything later. The commit sees to it.
+    pub fn barrier(&mut self) -> Result<(), Error> {
+        self.inside_transaction().map(|()| self.log.barrier())
+    }
+
+    /// The bytes that the open transaction has written, in order.
+    pub fn written(&self) -> impl Iterator<Item = Range<usize>> {
+        self.log.written()
     }
 
     /// Cuts the arena, or pads it with zeros. It may move.
@@ -53,7 +81,20 @@ impl State {
     /// Checks what the transaction touched, and ends it. If this fails, the transaction has been rolled back.
     pub fn commit(&mut self) -> Result<Verdict, Error> {
         self.inside_transaction()?;
-        let verdict = self.judge(Moment::Commit, Scope::Incremental).and_then(|verdict| {
+        self.conclude(true)
+    }
+
+    /// Judges the open transaction, and keeps it if that is wanted and the policy allows.
+    pub(super) fn conclude(&mut self, keeps: bool) -> Result<Verdict, Error> {
+        if !self.monitors().is_empty() {
+            self.tell_writes();
+        }
+        let is_judged = self.properties.is_on() && self.setup.policies.on_commit.is_some();
+        let breaches = match is_judged {
+            true => self.properties.judge(&self.setup, self.space.arena(), &self.log, self.number),
+            false => Vec::new(),
+        };
+        let verdict = self.judge_with(Moment::Commit, Scope::Incremental, breaches).and_then(|verdict| {
             // A repair has written everything already.
             if verdict.repair.is_none() {
                 self.write_through()?;
@@ -61,11 +102,13 @@ impl State {
             Ok(verdict)
         });
         match &verdict {
+            Ok(_) if !keeps => self.take_back(Ending::Rejected, false),
             Ok(verdict) => {
                 if verdict.scope == Scope::Skipped {
                     self.watch.note(self.log.touches());
                 }
-                self.record_commit();
+                self.properties.keep(self.space.arena(), is_judged && verdict.repair.is_none());
+                self.tell_end(if verdict.repair.is_some() { Ending::Mended } else { Ending::Kept });
                 self.watch.commit(&self.space, &self.log);
                 self.log.keep(&mut self.space);
                 (self.commits_since, self.failures) = (self.commits_since + 1, 0);
@@ -75,7 +118,7 @@ impl State {
                 tracing::warn!(%error, "rolled a transaction back");
                 self.failures = self.failures.saturating_add(1);
                 self.is_suspect |= self.failures >= FAILURES_BEFORE_SUSPICION;
-                self.take_back(matches!(error, Error::Io(_)));
+                self.take_back(Ending::Rejected, matches!(error, Error::Io(_)));
             }
         }
         verdict.map_err(|error| if self.is_torn { Error::InDoubt(error.into()) } else { error })
@@ -84,11 +127,12 @@ impl State {
     /// Takes back every tracked write, allocation and free of the transaction, and ends it.
     pub fn rollback(&mut self) -> Result<(), Error> {
         self.inside_transaction()?;
-        self.take_back(false);
+        self.take_back(Ending::Abandoned, false);
         Ok(())
     }
 
-    fn take_back(&mut self, from_file: bool) {
+    fn take_back(&mut self, ending: Ending, from_file: bool) {
+        self.tell_end(ending);
         let (len, written) = (self.arena().len(), from_file.then(|| self.log.written().collect::<Vec<_>>()));
         self.watch.note(self.log.touches());
         self.log.undo(&mut self.space);

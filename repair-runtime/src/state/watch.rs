@@ -4,6 +4,7 @@ use repair_engine::{Effort, Incremental, Touch};
 
 use super::digest;
 use super::log::Log;
+use crate::monitors::Probe;
 use crate::space::Space;
 use crate::{Error, Report, Scope, Setup};
 
@@ -109,7 +110,12 @@ impl Watch {
             Scope::Full => self.statistics.full_checks += 1,
             _ => self.statistics.incremental_checks += 1,
         }
-        let report = if incremental.is_clean() { Report::default() } else { incremental.report(space)? };
+        let is_measured =
+            || [Probe::RuleFired, Probe::ConstraintEvaluated].iter().any(|&it| setup.options.monitors.want(it));
+        let report = match incremental.is_clean() && (setup.options.monitors.is_empty() || !is_measured()) {
+            true => Report::default(),
+            false => repair_engine::check(&setup.spec, space, &setup.options)?,
+        };
         if report.is_clean() != incremental.is_clean() {
             // A write that was not tracked has misled it. The report is from a full check.
             return Ok((Scope::Full, report));

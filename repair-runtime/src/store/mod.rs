@@ -12,10 +12,13 @@ use std::path::Path;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 pub use self::pointer::Ptr;
-pub use self::recovery::{Failure, SetAside};
+pub use self::recovery::{Failure, SetAside, panic_message};
 pub use self::transaction::Transaction;
 use crate::mismatch::differ;
-use crate::{Arena, Error, Layout, Loss, Moment, Policies, Scope, Setup, Shape, Sharing, State, Statistics, Verdict};
+use crate::monitors::Source;
+use crate::{
+    Arena, Error, Layout, Loss, Moment, Policies, Scope, Setup, Shape, Sharing, Standing, State, Statistics, Verdict,
+};
 
 /// An arena is aligned to a page.
 const MOST_PADDING: usize = 4096;
@@ -34,6 +37,7 @@ impl<T: FromBytes + IntoBytes + KnownLayout + Immutable + ?Sized> Plain for T {}
 pub struct Store<T: ?Sized> {
     state: State,
     opening: Verdict,
+    latest: Option<Verdict>,
     root: PhantomData<fn() -> Box<T>>,
 }
 
@@ -43,14 +47,12 @@ impl<T: Stored + ?Sized> Store<T> {
         let setup = Self::typed(setup)?;
         let arena = Arena::zeroed(setup.root.as_ref().map_or(0, Shape::size))?;
         let opening = Verdict::empty(Moment::Commit, Scope::Skipped);
-        let mut store = Self { state: State::new(setup, arena)?, opening, root: PhantomData };
-        // Zeros need not be a valid state.
-        let policies = *store.policies();
-        (store.policies().on_begin, store.policies().schedule) = Default::default();
-        let mut transaction = store.begin()?;
-        fill(&mut transaction)?;
-        store.opening = transaction.commit()?;
-        *store.policies() = policies;
+        let mut store = Self { state: State::new(setup, arena)?, opening, latest: None, root: PhantomData };
+        store.opening = State::prepare(&mut store, Self::state, |store| {
+            let mut transaction = store.begin()?;
+            fill(&mut transaction)?;
+            transaction.commit()
+        })?;
         Ok(store)
     }
 
@@ -58,13 +60,13 @@ impl<T: Stored + ?Sized> Store<T> {
     pub fn from_bytes(setup: Setup, bytes: &[u8]) -> Result<Self, Error> {
         let mut state = State::new(Self::typed(setup)?, Arena::copy_of(bytes)?)?;
         let opening = state.read_in()?;
-        Ok(Self { state, opening, root: PhantomData })
+        Ok(Self { state, opening, latest: None, root: PhantomData })
     }
 
     /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
     pub fn open(setup: Setup, path: impl AsRef<Path>, sharing: Sharing) -> Result<Self, Error> {
         let (state, opening) = State::open(Self::typed(setup)?, path.as_ref(), sharing)?;
-        Ok(Self { state, opening, root: PhantomData })
+        Ok(Self { state, opening, latest: None, root: PhantomData })
     }
 
     /// Like [`Store::open`]. If there is no such file, it is first made as by [`Store::new`], whole or not at all.
@@ -75,7 +77,7 @@ impl<T: Stored + ?Sized> Store<T> {
         fill: impl FnOnce(&mut Transaction<T>) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         if !path.as_ref().try_exists()? {
-            Self::new(setup.without_allocator(), fill)?.state.create(path.as_ref())?;
+            Self::new(setup.bare(), fill)?.state.create(path.as_ref())?;
         }
         Self::open(setup, path, sharing)
     }
@@ -105,8 +107,47 @@ impl<T: Stored + ?Sized> Store<T> {
     }
 
     /// Opens a transaction, after a full check if one is due or the policy asks for one.
+    #[track_caller]
     pub fn begin(&mut self) -> Result<Transaction<'_, T>, Error> {
-        Transaction::begin(self)
+        Transaction::begin(self, &Source::caller())
+    }
+
+    /// Runs `work` in a transaction, and commits it unless that fails. [`transaction`](macro@crate::transaction) calls this.
+    #[track_caller]
+    pub fn transact<R, E: From<Error>>(
+        &mut self,
+        work: impl FnOnce(&mut Transaction<T>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.latest = None;
+        let mut transaction = self.begin()?;
+        let answer = work(&mut transaction)?;
+        self.latest = Some(transaction.commit()?);
+        Ok(answer)
+    }
+
+    /// The verdict on the latest [`Store::transact`], if that has been committed.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.latest.as_ref()
+    }
+
+    /// The verdict on each `always` of the spec.
+    pub fn properties(&mut self) -> &[Standing] {
+        self.state.properties()
+    }
+
+    /// Switches all monitors off, and gives their summaries.
+    pub fn finish_monitors(&mut self) -> Result<Vec<String>, Error> {
+        self.state.finish_monitors()
+    }
+
+    /// All the bytes.
+    pub fn arena(&self) -> &[u8] {
+        self.state.arena()
+    }
+
+    /// The same memory, by address.
+    pub fn state(&mut self) -> &mut State {
+        &mut self.state
     }
 
     /// What a pointer leads to, if that is a live allocation of its type.

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Store, Stored, Transaction};
 use crate::Error;
+use crate::monitors::Source;
 
 /// How one try of a request failed.
 #[derive(Debug, thiserror::Error)]
@@ -38,28 +39,29 @@ impl<T: Stored + ?Sized> Store<T> {
     /// rolled back, checked in full and repaired, and the request is tried again as often as the policies say.
     ///
     /// What the request does outside the store is not taken back, and may be done once for each try.
+    #[track_caller]
     pub fn serve<R, E: Debug + Display>(
         &mut self,
         mut request: impl FnMut(&mut Transaction<T>) -> Result<R, E>,
     ) -> Result<R, SetAside<E>> {
-        let mut tries = 0_u32;
+        let (mut tries, source) = (0_u32, Source::caller());
         loop {
             tries = tries.saturating_add(1);
             let attempt = catch_unwind(AssertUnwindSafe(|| {
-                let mut transaction = self.begin().map_err(Failure::Rejected)?;
+                let mut transaction = Transaction::begin(self, &source).map_err(Failure::Rejected)?;
                 let answer = request(&mut transaction).map_err(Failure::Error)?;
                 transaction.commit().map(|_| answer).map_err(Failure::Rejected)
             }));
             let failure = match attempt {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(failure)) => failure,
-                Err(payload) => Failure::Panic(message(&*payload)),
+                Err(payload) => Failure::Panic(panic_message(&*payload)),
             };
             // An error's words may come from the request, so the log gets them quoted.
             tracing::warn!(tries, failure = ?failure.to_string(), "a request failed");
             let recovery = catch_unwind(AssertUnwindSafe(|| self.state.recover()));
             let damage =
-                recovery.unwrap_or_else(|payload| Err(Error::Panicked(message(&*payload)))).err().map(Box::new);
+                recovery.unwrap_or_else(|payload| Err(Error::Panicked(panic_message(&*payload)))).err().map(Box::new);
             if damage.is_some() || tries > self.policies().retries {
                 tracing::error!(tries, is_damaged = damage.is_some(), "set a request aside");
                 return Err(SetAside { tries, failure, damage });
@@ -68,7 +70,8 @@ impl<T: Stored + ?Sized> Store<T> {
     }
 }
 
-fn message(payload: &(dyn Any + Send)) -> String {
+/// The words of a panic that has been caught.
+pub fn panic_message(payload: &(dyn Any + Send)) -> String {
     let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("no message").into()
 }

@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use super::{Plain, Ptr, Store, Stored, cast};
 use crate::mismatch::differ;
-use crate::{Error, Verdict};
+use crate::monitors::Source;
+use crate::{Error, State, Verdict};
 
 /// The only way to write to a [`Store`]. It reads like the store, and is rolled back unless it is committed.
 #[must_use = "a transaction is rolled back unless it is committed"]
@@ -14,12 +15,12 @@ pub struct Transaction<'s, T: Stored + ?Sized> {
 }
 
 impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
-    pub(super) fn begin(store: &'s mut Store<T>) -> Result<Self, Error> {
+    pub(super) fn begin(store: &'s mut Store<T>, source: &Source) -> Result<Self, Error> {
         // One that was leaked is still open.
         if store.state.in_transaction() {
             store.state.rollback()?;
         }
-        Ok(Self { opening: store.state.begin()?, store })
+        Ok(Self { opening: store.state.begin_at(source)?, store })
     }
 
     /// What was found, and done, before it began.
@@ -46,7 +47,7 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
         *self.edit(part) = value;
     }
 
-    /// Tells the trace, if one is being recorded, that a part of the root is passed to an operation.
+    /// Tells the monitors that a part of the root is passed to an operation.
     #[inline]
     pub fn pass<F: Plain + ?Sized>(&mut self, operation: &str, part: impl FnOnce(&T) -> &F) {
         let (address, _) = self.store.place(part(self.store));
@@ -59,6 +60,7 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
     }
 
     /// Like [`Transaction::get`], to write to.
+    #[track_caller]
     pub fn get_mut<N: Stored + Plain + ?Sized>(&mut self, pointer: Ptr<N>) -> Result<&mut N, Error> {
         let (address, len) = self.store.place(self.get(pointer)?);
         Ok(cast(self.store.state.write(address, len)))
@@ -85,6 +87,17 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
     /// Makes a root that ends in a slice so many bytes long in all. New bytes are zeros.
     pub fn resize(&mut self, len: usize) -> Result<(), Error> {
         self.store.state.resize(len)
+    }
+
+    /// Says that what has been written so far must be on the disk before anything later. The commit sees to it.
+    pub fn barrier(&mut self) {
+        // It is open for as long as this lives.
+        let _ = self.store.state.barrier();
+    }
+
+    /// The same memory, by address.
+    pub fn state(&self) -> &State {
+        &self.store.state
     }
 
     /// Checks what was touched, and follows the policy. If this fails, the transaction has been rolled back.

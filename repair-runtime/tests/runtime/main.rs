@@ -5,5 +5,16 @@ mod files;
 mod heaps;
 mod layouts;
 mod lent;
+mod monitors;
 mod policies;
+mod properties;
 mod recovery;
+
+use repair_runtime::{Error, Store, Stored, Transaction};
+
+#[track_caller]
+fn commit<T: Stored>(store: &mut Store<T>, work: impl FnOnce(&mut Transaction<T>)) -> Result<(), Error> {
+    let mut transaction = store.begin()?;
+    work(&mut transaction);
+    transaction.commit().map(drop)
+}

@@ -4,6 +4,7 @@ mod growth;
 mod implicit;
 mod order;
 mod strata;
+mod time;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -11,6 +12,7 @@ pub use growth::check_growth;
 pub use implicit::implicit_constraints;
 pub use order::{order_constraints, order_requirements};
 pub use strata::stratify;
+pub use time::keep_properties;
 
 /// A graph whose nodes are `0..nodes`.
 type Graph = DiGraph<(), ()>;

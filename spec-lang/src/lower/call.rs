@@ -54,6 +54,7 @@ impl<'a> Lowerer<'a> {
                 Some(Definition::Function(function)) => return self.call_function(node, name, function, call),
                 Some(Definition::Extern(function, id)) => return self.call_extern(node, function, id, call),
                 Some(Definition::Label(_, label)) => return self.call_label(node, name, label, call),
+                Some(Definition::History(id)) => return self.call_history(node, id, call),
                 Some(Definition::Walk(..)) => {
                     let failure = self.failure(node, "a walk of one key is not a value");
                     return Err(failure.help("use it after `in`, or ask for its `.len`, `.end` or `.last`"));
@@ -104,7 +105,8 @@ impl<'a> Lowerer<'a> {
 
     fn built_in(&mut self, node: NodeId, name: Name, call: &Call) -> Fallible<Value> {
         match self.ast.word(name) {
-            "image_size" => self.arguments(node, call).map(|[]| Value::int(self.exprs().add(Expr::ImageSize))),
+            "image_size" => self.arguments(node, call).map(|[]| Value::int(self.image_size())),
+            "old" => self.old(node, call),
             "ceil_div" => {
                 let [dividend, divisor] = self.arguments(node, call)?;
                 let (dividend, divisor) = (self.int(dividend)?, self.int(divisor)?);

@@ -46,6 +46,8 @@ impl Lowerer<'_> {
         self.nested(self.ast[node].span, |this| {
             if let Some((walk, key)) = this.walk_of_key(node)? {
                 return Ok(Collection::Walk(walk, key));
+            } else if let Some(old) = this.old_collection(node)? {
+                return Ok(old);
             }
             let value = match this.ast[node].syntax {
                 Syntax::Infix(Infix::Range, start, end) => {

@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         Place { field: self.loose_field(field), pieces, signed: false }
     }
 
-    fn table_bits(&mut self, address: ExprId, bit: u32, width: u32) -> ExprId {
+    pub(super) fn table_bits(&mut self, address: ExprId, bit: u32, width: u32) -> ExprId {
         let place = self.table_place("the table of allocations", address, bit, width);
         self.draft.spec.fields[place.field].is_fixed = true;
         self.exprs().add(Expr::Load(place))

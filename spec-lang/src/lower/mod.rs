@@ -19,6 +19,7 @@ mod mend;
 mod model;
 mod names;
 mod operator;
+mod past;
 mod pointer;
 mod query;
 mod record;
@@ -26,6 +27,7 @@ mod repair;
 mod statement;
 mod streams;
 mod text;
+mod time;
 mod tuple;
 mod value;
 mod view;
@@ -46,9 +48,11 @@ use layout::{Layout, LayoutId};
 use names::{Definition, Global, Local};
 use record::Records;
 use statement::ScriptContext;
+use time::Time;
 use value::Value;
 
-pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
+/// Only `over_time` takes in the properties over time.
+pub fn lower(ast: &Ast, over_time: bool, problems: &mut Problems) -> Draft {
     let mut lowerer = Lowerer {
         ast,
         problems,
@@ -75,15 +79,23 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         stages: 0,
         requirements: 0,
         script: ScriptContext::default(),
+        time: Time::default(),
     };
+    lowerer.time.is_on = over_time;
     lowerer.exprs().reserve(ast.nodes.len());
     lowerer.for_each_declaration(Lowerer::declare);
     lowerer.for_each_declaration(Lowerer::define);
     lowerer.for_each_declaration(Lowerer::precondition);
+    if over_time {
+        lowerer.lower_time();
+    }
 
     // Code that nothing uses is checked too, but leaves nothing behind.
     let (exprs, vars, consts) = (lowerer.exprs().len(), lowerer.draft.spec.vars.len(), lowerer.draft.spec.consts.len());
-    lowerer.for_each_declaration(Lowerer::check_unused);
+    let twins = [lowerer.draft.spec.relations.len(), lowerer.draft.spec.walks.len(), lowerer.draft.spec.rules.len()];
+    if over_time == ast.is_over_time() {
+        lowerer.for_each_declaration(Lowerer::check_unused);
+    }
     if lowerer.problems.is_empty() {
         let exported = lowerer.export_layouts(exprs);
         lowerer.problems.check(exported);
@@ -93,6 +105,9 @@ pub fn lower(ast: &Ast, problems: &mut Problems) -> Draft {
         draft.exprs.truncate(exprs);
         draft.spec.vars.truncate(vars);
         draft.spec.consts.truncate(consts);
+        draft.spec.relations.truncate(twins[0]);
+        draft.spec.walks.truncate(twins[1]);
+        draft.spec.rules.truncate(twins[2]);
     }
     draft
 }
@@ -133,6 +148,7 @@ struct Lowerer<'a> {
     stages: usize,
     requirements: usize,
     script: ScriptContext,
+    time: Time,
 }
 
 impl<'a> Lowerer<'a> {
@@ -173,6 +189,7 @@ impl<'a> Lowerer<'a> {
                 self.requirements += 1;
                 Ok(())
             }
+            Item::Always(_) | Item::History(_) => Ok(()),
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
             Item::Format { .. } | Item::Foreign { .. } | Item::Beside { .. } => Ok(()),
             Item::Unchecked { message, when } => self.unchecked(*message, *when),

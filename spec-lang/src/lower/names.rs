@@ -43,6 +43,8 @@ pub enum Definition<'a> {
     Part(Name, RelationId),
     Walk(&'a ast::Walk, WalkId),
     Pool(&'a ast::Pool, PoolId),
+    /// Its function exists only in the lowering for properties over time.
+    History(Option<ExternId>),
 }
 
 /// What a use of a name needs to know.
@@ -83,6 +85,7 @@ impl Definition<'_> {
             Self::Relation(..) => "a relation",
             Self::Walk(..) => "a walk",
             Self::Pool(..) => "a pool",
+            Self::History(_) => "a history",
         }
     }
 
@@ -91,7 +94,7 @@ impl Definition<'_> {
     }
 
     pub fn is_callable(self) -> bool {
-        matches!(self, Self::Function(_) | Self::Extern(..) | Self::Label(..) | Self::Walk(..))
+        matches!(self, Self::Function(_) | Self::Extern(..) | Self::Label(..) | Self::Walk(..) | Self::History(_))
     }
 
     fn is_value(self) -> bool {
@@ -114,6 +117,7 @@ impl<'a> Lowerer<'a> {
                 self.problems.check(reserved);
                 (*name, Definition::Relation(std::slice::from_ref(record), self.reserve_relation(*name)))
             }
+            Item::History(history) => (history.name, Definition::History(self.reserve_history(history))),
             Item::Label(label) => (label.name, Definition::Label(label, self.reserve_label())),
             Item::Action(action) => (action.name, Definition::Action(action)),
             Item::View(view) => (view.name, Definition::View(view)),
@@ -213,6 +217,7 @@ impl<'a> Lowerer<'a> {
             | Definition::Function(_)
             | Definition::Extern(..)
             | Definition::Action(_)
+            | Definition::History(_)
             | Definition::View(_) => {
                 unreachable!("these mean something only with their arguments")
             }

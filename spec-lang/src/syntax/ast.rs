@@ -170,6 +170,8 @@ pub enum Item {
     Recipe { edit: NodeId, when: Option<NodeId>, script: Script },
     Pool(Pool),
     Asset(Asset),
+    Always(Constraint),
+    History(History),
 }
 
 pub struct Part {
@@ -214,6 +216,12 @@ pub type View = Function<Vec<Alternative>>;
 pub struct Alternative {
     pub clauses: Vec<NodeId>,
     pub head: NodeId,
+}
+
+pub struct History {
+    pub name: Name,
+    pub given: Alternative,
+    pub taken: Option<Alternative>,
 }
 
 pub struct Set {
@@ -303,6 +311,10 @@ impl Ast {
     /// The start of the main file, for errors that belong to no one place.
     pub fn start(&self) -> Span {
         Span { file: FileId::new(0), start: 0, end: 0 }
+    }
+
+    pub fn is_over_time(&self) -> bool {
+        self.declarations.iter().any(|it| matches!(it.item, Item::Always(_) | Item::History(_)))
     }
 
     pub fn word(&self, name: Name) -> &str {

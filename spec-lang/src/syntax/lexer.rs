@@ -7,6 +7,8 @@ use crate::limits::MAX_NAME_LEN;
 
 /// Words that start a declaration, and are names anywhere else.
 pub const DECLARATION_WORDS: &[&str] = &[
+    "always",
+    "history",
     "import",
     "const",
     "enum",

@@ -13,6 +13,7 @@ mod query;
 mod rename;
 mod statement;
 mod text;
+mod time;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ pub use query::*;
 pub use rename::*;
 pub use statement::*;
 pub use text::*;
+pub use time::*;
 
 /// A compiled spec.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -87,6 +89,9 @@ pub struct Spec {
     pub heaps: Vec<Heap>,
     /// Whether a repair may make the image grow or shrink.
     pub resizes: bool,
+    /// The properties over time, if there are any.
+    #[serde(bound(deserialize = "Expressions: Deserialize<'de>"))]
+    pub over_time: Option<Box<OverTime>>,
 }
 
 /// One file of a spec.

@@ -1,0 +1,178 @@
+//! Logs of writes and flushes: our traces, and those of Linux's dm-log-writes.
+
+use std::ops::Range;
+
+use repair_api::Memory;
+use repair_store::trace::{self, Action, Ending, Entry, Reader, TraceError};
+
+use crate::explore::Error;
+
+const MAGIC: u64 = 0x6A_7366_7773_6872;
+const FLUSH: u64 = 1;
+const FORCED: u64 = 2;
+const DISCARD: u64 = 4;
+const MARK: u64 = 8;
+const KNOWN_FLAGS: u64 = 31;
+
+/// What a disk is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// To write these bytes at an address.
+    Write(u64, Vec<u8>),
+    /// To write zeros.
+    Zero(Range<u64>),
+    /// To cut the image, or pad it with zeros.
+    Resize(u64),
+    /// To make these bytes durable; with [`Operation::EVERYTHING`], the length too.
+    Flush(Range<u64>),
+    /// That these are all the bytes now, and durable. How they came about is not known.
+    Leap(Vec<u8>),
+}
+
+impl Operation {
+    /// An ordinary flush.
+    pub const EVERYTHING: Self = Self::Flush(0..u64::MAX);
+}
+
+/// What a program has told a disk.
+#[derive(Clone, Debug, Default)]
+pub struct WriteLog {
+    /// Each with where it comes from, such as "entry 7".
+    pub operations: Vec<(Operation, String)>,
+    /// The unit that the log itself counts in, if it has one.
+    pub sector: Option<u64>,
+    /// Why it may not have everything.
+    pub gap: Option<String>,
+}
+
+/// Why a log cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LogError {
+    /// It has neither format.
+    #[error("it is neither a trace nor a dm-log-writes log")]
+    Unknown,
+    /// It is a trace that does not get as far as its first state.
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    /// Its header makes no sense.
+    #[error("the header of the log is damaged, or of a version other than 1")]
+    Header,
+    /// It is a trace of other bytes.
+    #[error("the trace starts from other bytes than the image has; give a copy from before the run")]
+    OtherStart,
+    /// What has this name writes outside the image.
+    #[error("{0} of the log writes past the end of the image, so it is damaged or of another image")]
+    Outside(String),
+    /// Its states would not fit in memory.
+    #[error("the log has over 16 million versions of sectors or 4 GiB of them; explore a shorter run")]
+    TooLong,
+}
+
+impl WriteLog {
+    /// Reads a log of either format that starts from `image`. One that is damaged or cut short has a gap.
+    pub fn read(log: &dyn Memory, image: &dyn Memory) -> Result<Self, Error> {
+        let head = bytes(log, 0, 32)?;
+        if head.starts_with(trace::MAGIC) {
+            Self::of_trace(&bytes(log, 0, log.held())?, image)
+        } else if words(&head)[0] == MAGIC {
+            Self::of_device_mapper(log, words(&head), image.held())
+        } else {
+            Err(LogError::Unknown.into())
+        }
+    }
+
+    fn of_trace(trace: &[u8], image: &dyn Memory) -> Result<Self, Error> {
+        let (entries, end) = Reader::read(trace);
+        let (mut entries, mut log) =
+            (entries.into_iter(), Self { gap: end.err().map(|it| it.to_string()), ..Self::default() });
+        let Some(Entry::State(mut state)) = entries.next() else {
+            return Err(LogError::Trace(end.err().unwrap_or(TraceError::Unfinished)).into());
+        };
+        if image.held() != state.len() as u64 || bytes(image, 0, image.held())? != state {
+            return Err(LogError::OtherStart.into());
+        }
+        for entry in entries {
+            match entry {
+                Entry::State(bytes) if bytes == state => {}
+                Entry::State(bytes) => {
+                    state.clone_from(&bytes);
+                    log.leap(bytes);
+                }
+                Entry::Transaction(transaction) => {
+                    transaction.apply(&mut state);
+                    match transaction.ending {
+                        Ending::Kept => log.add(transaction),
+                        // A repair is written under a journal, and takes the transaction with it.
+                        Ending::Mended => log.leap(state.clone()),
+                        Ending::Rejected | Ending::Abandoned => {}
+                    }
+                }
+            }
+        }
+        Ok(log)
+    }
+
+    fn leap(&mut self, bytes: Vec<u8>) {
+        self.gap.get_or_insert("the trace lacks the writes of a repair or of another program".into());
+        self.operations.push((Operation::Leap(bytes), "a change outside the trace".into()));
+    }
+
+    fn add(&mut self, transaction: trace::Transaction) {
+        let name = format!("transaction {}", transaction.number);
+        self.operations.extend(transaction.actions.into_iter().filter_map(|(action, source)| match action {
+            Action::Write(address, bytes) => Some((Operation::Write(address, bytes), format!("{name} at {source}"))),
+            Action::Resize(len) => Some((Operation::Resize(len), name.clone())),
+            Action::Flush => Some((Operation::EVERYTHING, name.clone())),
+            Action::Pass(..) => None,
+        }));
+    }
+
+    /// The header and each entry take a sector, and an entry's data follows it.
+    fn of_device_mapper(log: &dyn Memory, [_, version, count, sector]: [u64; 4], len: u64) -> Result<Self, Error> {
+        let sector = sector & u64::from(u32::MAX);
+        if version != 1 || !sector.is_power_of_two() || !(512..=1 << 24).contains(&sector) {
+            return Err(LogError::Header.into());
+        }
+        let (mut operations, mut at, mut number) = (Vec::new(), sector, 0);
+        let gap = loop {
+            let [first, sectors, flags, _] = if at + 32 <= log.held() { words(&bytes(log, at, 32)?) } else { [0; 4] };
+            let is_entry = flags & !KNOWN_FLAGS == 0 && (sectors != 0 || flags & (FLUSH | FORCED | MARK) != 0);
+            let range = first.saturating_mul(sector)..first.saturating_add(sectors).saturating_mul(sector);
+            let (stored, name) =
+                (if flags & DISCARD == 0 { range.end - range.start } else { 0 }, format!("entry {number}"));
+            if number == count {
+                break is_entry.then(|| {
+                    "the log has more entries than its header counts, so it was not closed, or not empty before".into()
+                });
+            } else if is_entry && sectors != 0 && range.end > len.next_multiple_of(sector) {
+                return Err(LogError::Outside(name).into());
+            } else if !is_entry || at + sector + stored > log.held() {
+                break Some(format!("the log is damaged or cut short at {name} of {count}"));
+            }
+            let range = range.start.min(len)..range.end.min(len);
+            let change = match flags & DISCARD {
+                0 => Operation::Write(range.start, bytes(log, at + sector, range.end - range.start)?),
+                _ => Operation::Zero(range.clone()),
+            };
+            let steps =
+                [(flags & FLUSH, Operation::EVERYTHING), (sectors, change), (flags & FORCED, Operation::Flush(range))];
+            operations.extend(steps.into_iter().filter(|(wanted, _)| *wanted != 0).map(|(_, it)| (it, name.clone())));
+            (at, number) = (at + sector + stored, number + 1);
+        };
+        Ok(Self { operations, sector: Some(sector), gap })
+    }
+}
+
+fn bytes(memory: &dyn Memory, address: u64, len: u64) -> Result<Vec<u8>, Error> {
+    if len > super::stretches::MOST_BYTES {
+        return Err(LogError::TooLong.into());
+    }
+    let mut bytes = vec![0; len as usize];
+    memory.read(address, &mut bytes)?;
+    Ok(bytes)
+}
+
+fn words(bytes: &[u8]) -> [u64; 4] {
+    std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index]))
+}

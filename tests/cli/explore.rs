@@ -1,0 +1,116 @@
+//! `repair explore`, on logs that QEMU writes.
+
+use crate::pages::follow;
+use crate::sandbox::Sandbox;
+
+const PAGE: &str = include_str!("../../docs/explore.md");
+
+/// Gives `disk.img` and `writes.log`, after QEMU has run these commands on a copy of the first.
+fn logged(sandbox: &Sandbox, log_sector: u32, commands: &str) {
+    let options = "driver=blklogwrites,file.filename=live.img,log.filename=writes.log";
+    sandbox.must(&format!(
+        "cp disk.img live.img && : > writes.log && qemu-io -t writeback --image-opts {options},log-sector-size={log_sector} {commands}"
+    ));
+}
+
+fn pair() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("pair.dsl", "root data: u8 @ 0; root mark: u8 @ 4096; constraint ordered: mark <= data else refuse;");
+    sandbox.write("disk.img", [0; 8192]);
+    sandbox
+}
+
+const EXPLORE: &str = "repair explore disk.img pair.dsl --log writes.log";
+
+#[test]
+fn the_examples_of_the_explore_page_are_true() {
+    assert!(follow(&Sandbox::new(), PAGE) > 3);
+}
+
+#[test]
+fn flushes_forced_writes_and_zeros_mean_what_they_should() {
+    let sandbox = pair();
+    for (log_sector, commands, code) in [
+        (512, "-c 'write -P 1 0 512' -c 'write -P 1 4096 512'", 4),
+        (512, "-c 'write -P 1 0 512' -c flush -c 'write -P 1 4096 512'", 0),
+        (4096, "-c 'write -P 1 0 4096' -c flush -c 'write -P 1 4096 4096'", 0),
+        (4096, "-c 'write -P 1 0 8192'", 4),
+        (512, "-c 'write -P 1 0 512' -c flush -c 'write -P 1 4096 512' -c flush -c 'write -z 0 8192'", 4),
+    ] {
+        logged(&sandbox, log_sector, commands);
+        sandbox.unchanged_by(|| assert_eq!(sandbox.run(EXPLORE).0, code, "{commands}"));
+    }
+    let (code, text) = sandbox.run(&format!("{EXPLORE} --json -o worst.img"));
+    let json: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert!(
+        code == 4
+            && json["exploration"]["exhaustive"] == true
+            && json["exploration"]["harms"][0]["harm"] == "not_repairable",
+        "{text}"
+    );
+    assert_eq!(sandbox.run("repair check worst.img pair.dsl").0, 4);
+
+    // Only Linux logs these: a forced first write, a forced second one, and a flush before the second one.
+    logged(&sandbox, 512, "-c 'write -P 1 0 512' -c 'write -P 1 4096 512'");
+    let log = sandbox.read("writes.log");
+    for (entry, flags, code) in [(512, 2, 0), (1536, 2, 4), (1536, 1, 0)] {
+        sandbox.write("writes.log", [&log[..entry + 16], &[flags], &log[entry + 17..]].concat());
+        assert_eq!(sandbox.run(EXPLORE).0, code, "{entry} {flags}");
+    }
+}
+
+#[test]
+fn a_log_that_is_cut_short_or_damaged_or_too_rich_is_never_a_pass() {
+    let sandbox = pair();
+    logged(&sandbox, 512, "-c 'write -P 1 0 1024' -c flush -c 'write -P 1 4096 512'");
+    let (log, expect) = (sandbox.read("writes.log"), |more: &str, words: &str| {
+        let (code, text) = sandbox.run(&format!("{EXPLORE} {more}"));
+        assert!(code == 8 && text.contains(words), "{words}: {text}");
+    });
+    expect("--states 2", "Inconclusive: there are more states");
+    for len in (0..log.len()).step_by(256) {
+        sandbox.write("writes.log", &log[..len]);
+        expect("", if len == 0 { "neither a trace nor" } else { "cut short" });
+    }
+    for (at, value, words) in [
+        (0, 0, "neither a trace nor"),
+        (8, 2, "of a version other than 1"),
+        (16, 1, "more entries than its header counts"),
+        (23, 0x7F, "cut short at entry"),
+        (25, 3, "header of the log is damaged"),
+        (512 + 7, 0xFF, "entry 0 of the log writes past the end"),
+        (512 + 15, 0xFF, "entry 0 of the log writes past the end"),
+        (512 + 8, 0, "damaged or cut short at entry 0"),
+        (512 + 20, 1, "damaged or cut short at entry 0"),
+    ] {
+        let mut damaged = log.clone();
+        damaged[at] = value;
+        sandbox.write("writes.log", damaged);
+        expect("", words);
+    }
+    sandbox.write("writes.log", log);
+    assert_eq!(sandbox.run(&format!("{EXPLORE} --replay sector:99:1")).0, 16);
+}
+
+#[test]
+fn a_file_that_mtools_copies_is_judged_as_fsck_fat_judges_it() {
+    let sandbox = Sandbox::new();
+    sandbox.must("mkfs.fat -C disk.img 1440 && cp disk.img after.img && seq 9000 > f && mcopy -i after.img f ::");
+    let (before, after) = (sandbox.read("disk.img"), sandbox.read("after.img"));
+    let changed =
+        Vec::from_iter((0..after.len() / 512).filter(|it| before[512 * it..][..512] != after[512 * it..][..512]));
+    let write = |run: &[usize]| {
+        sandbox.write(&format!("run{}", run[0]), &after[512 * run[0]..][..512 * run.len()]);
+        format!(" -c 'write -s run{} {} {}'", run[0], 512 * run[0], 512 * run.len())
+    };
+    logged(&sandbox, 512, &String::from_iter(changed.chunk_by(|a, b| a + 1 == *b).map(write)));
+    // Of over 2^80 states, only the tables, the directory and a few other sectors matter.
+    let (code, text) = sandbox.run("repair explore disk.img --log writes.log --verbose --states 300");
+    assert!(code == 4 && changed.len() > 80 && text.contains("The search was exhaustive"), "{text}");
+    let states = Vec::from_iter(text.lines().skip(1).map_while(|line| line.trim().split_once(": ")));
+    assert!((8..300).contains(&states.len()), "{text}");
+    for (schedule, verdict) in states.into_iter().step_by(5) {
+        sandbox.run(&format!("rm -f cut.img; repair explore disk.img --log writes.log --replay {schedule} -o cut.img"));
+        assert_eq!(sandbox.run("fsck.fat -n cut.img").0 == 0, verdict == "consistent", "{schedule}");
+    }
+}
