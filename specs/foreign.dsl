@@ -38,4 +38,3 @@ foreign "a LUKS volume": has(0, "LUKS\xBA\xBE");
 foreign "an LVM physical volume": has(512, "LABELONE");
 foreign "a member of a RAID array": has(0, "\xFC\x4E\x2B\xA9") or has(4096, "\xFC\x4E\x2B\xA9");
 foreign "a swap area": has(4086, "SWAPSPACE2") or has(65526, "SWAPSPACE2");
-foreign "an SQLite database": has(0, "SQLite format 3\0");

@@ -11,6 +11,7 @@ mod ext_writer;
 mod fat;
 mod handwritten;
 mod measure;
+mod sqlite;
 mod zip;
 
 use std::path::PathBuf;
@@ -62,11 +63,12 @@ fn main() -> ExitCode {
         classic::run(&settings, &mut table);
         disk::run(&settings, &mut table);
         fat::run(&settings, &mut table);
+        sqlite::run(&settings, &mut table);
         zip::run(&settings, &mut table);
     }
     ext::run(&settings, &mut table);
     if table.is_empty() {
-        eprintln!("no case matches; their names start with classic/, disk/, fat/, zip/ or ext/\n{USAGE}");
+        eprintln!("no case matches; their names start with classic/, disk/, fat/, sqlite/, zip/ or ext/\n{USAGE}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

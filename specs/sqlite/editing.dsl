@@ -1,0 +1,66 @@
+// Adding and removing cells. A later round puts the free space right.
+
+fn index_of(at) = min((k, other) in cells(page_of(at)), other == at => k);
+
+action start_page(p, kind) {
+    fill(span(address(head(p)), 12), 0);
+    head(p).kind = kind;
+    head(p).content = USABLE & 0xFFFF;
+}
+
+action remove_cell(p, k) {
+    let behind = 2 * (cell_count(p) - k - 1);
+    span(pointer_at(p, k), behind) = span(pointer_at(p, k + 1), behind);
+    head(p).cells = cell_count(p) - 1;
+    cell_pointer(pointer_at(p, cell_count(p))) = 0;
+}
+
+fn is_room(p, at, length) = at >= pointer_at(p, cell_count(p) + 1)
+    and not exists((_, other) in cells(p), other < at + length,
+        other >= at or holds(end_of(p, other) > at and is_inside(p, other, kind(p))));
+fn wall(p, k) = if k < cell_count(p) { min(cell(p, k), limit(p)) } else { limit(p) };
+fn room_for(p, length) = if is_room(p, content(p) - length, length) and content(p) <= limit(p) { content(p) - length }
+    else { max(k in 0..cell_count(p) + 1, is_room(p, wall(p, k) - length, length) => wall(p, k) - length) };
+
+action add_pointer(p, k, at) {
+    let behind = 2 * (cell_count(p) - k);
+    need(not exists((_, other) in cells(p), other in base(p) + 8..pointer_at(p, cell_count(p) + 1)));
+    span(pointer_at(p, k + 1), behind) = span(pointer_at(p, k), behind);
+    cell_pointer(pointer_at(p, k)) = at - base(p);
+    head(p).cells = cell_count(p) + 1;
+    head(p).content = min(at, content(p)) - base(p);
+    // A stale pointer there could bring back a cell that was dropped.
+    if pointer_at(p, cell_count(p) + 1) <= next_start(p, base(p)) { cell_pointer(pointer_at(p, cell_count(p))) = 0; }
+}
+
+action pack(p) {
+    let n = cell_count(p);
+    head(p).content = USABLE & 0xFFFF;
+    for _ in 0..n {
+        let k = index_of(max((_, at) in cells(p), at < content(p) => at));
+        let size = cell_size(cell(p, k), kind(p));
+        let to = content(p) - size;
+        span(to, size) = span(cell(p, k), size);
+        cell_pointer(pointer_at(p, k)) = to - base(p);
+        head(p).content = to - base(p);
+    }
+    head(p).first_freeblock = 0;
+    head(p).fragments = 0;
+}
+
+// Copies a cell to another page of its tree, at any height, and gives it a child there if that is a branch.
+action insert_cell(p, k, from, below) {
+    let start = from + child_len(kind_at(from));
+    let length = from + cell_len(from, kind_at(from)) - start;
+    let at = room_for(p, max(4, child_len(kind(p)) + length));
+    add_pointer(p, k, at);
+    span(at + child_len(kind(p)), length) = span(start, length);
+    if not is_leaf(kind(p)) { page_number(at) = below; }
+}
+
+action insert_divider(p, k, below, key) {
+    let at = room_for(p, 4 + len_of_varint(key));
+    add_pointer(p, k, at);
+    page_number(at) = below;
+    write_varint(at + 4, key);
+}

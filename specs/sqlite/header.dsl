@@ -1,0 +1,126 @@
+// The first 100 bytes, and the geometry that they give.
+
+struct Header size 100 {
+    magic: bytes[16],
+    page_size: u16be,
+    write_version: u8,
+    read_version: u8,
+    reserved: u8,
+    fractions: bytes[3],
+    change_counter: u32be,
+    page_count: u32be,
+    first_trunk: u32be,
+    free_count: u32be,
+    schema_cookie: u32be,
+    schema_format: u32be,
+    largest_root: u32be @ 52,
+    encoding: u32be,
+    incremental_vacuum: u32be @ 64,
+    valid_for: u32be @ 92,
+}
+
+root H: Header @ 0;
+
+const MAGIC = "SQLite format 3\0";
+const FRACTIONS = "\x40\x20\x20";
+
+const PAGE = if H.page_size == 1 { 65536 } else { H.page_size };
+const USABLE = PAGE - H.reserved;
+const FILE_PAGES = image_size() / PAGE;
+const LOCK_PAGE = (1 << 30) / PAGE + 1;
+
+set pages = 1..FILE_PAGES + 1;
+
+fn base(p) = (p - 1) * PAGE;
+fn page_of(at) = at / PAGE + 1;
+fn page(p) = span(base(p), USABLE);
+fn page_number(at) = u32be @ at;
+fn is_page_size(n) = is_power_of_two(n) and n in 512..65537;
+
+// Whether a pointer may lead there.
+fn is_page(p) = p in 2..FILE_PAGES + 1 and p != LOCK_PAGE and not is_map(p);
+fn if_page(p) = if is_page(p) { p } else { 0 };
+
+// Without the header, a b-tree page still shows its usable size: its contents add up to that, and end there.
+view plain_extents(start) {
+    for let h = head_at(start), k in 0..h.cells, let at = (u16be @ pointers_at(h, h.kind) + 2 * k)
+        => (at, max(4, body(start + at, h.kind) - start - at + payload(start + at, h.kind)));
+    for at in steps(b in or_else(nonzero(head_at(start).first_freeblock), 65536)..65536 => (Freeblock @ start + b).next)
+        => (at, (Freeblock @ start + at).size);
+}
+fn nonzero(n) = if n != 0 { n } else { undefined };
+fn implied_end(start) = {
+    let h = head_at(start);
+    let end = content_of(h) + h.fragments + sum((_, n) in plain_extents(start) => n);
+    if is_kind(h.kind) and end in 480..65537 and size_for(end) - end < 256
+        and if h.cells == 0 { is_leaf(h.kind) } else { max((at, n) in plain_extents(start) => at + n) == end } { end } else { undefined }
+};
+fn size_for(usable) = min(n in 9..17, 1 << n >= usable => 1 << n);
+
+const WITNESSES = 64;
+fn witnessed(size) = min(k in 0..WITNESSES, holds(size_for(implied_end(k * size)) == size) => implied_end(k * size));
+
+patch geometry "the header gives pages of {PAGE} bytes with {H.reserved} reserved, but no page agrees":
+    for not holds(is_page_size(PAGE) and size_for(USABLE) == PAGE and implied_end(0) == USABLE),
+        not (is_page_size(PAGE) and exists(k in 1..WITNESSES, holds(implied_end(k * PAGE) == USABLE and size_for(USABLE) == PAGE))),
+        let usable = min(n in 9..17, defined(witnessed(1 << n)) => witnessed(1 << n))
+    => not defined(usable)
+    mend "make that {size_for(usable)} and {size_for(usable) - usable}" likely "the contents of a b-tree page end there" {
+        H.page_size = if size_for(usable) == 65536 { 1 } else { size_for(usable) };
+        H.reserved = size_for(usable) - usable;
+        H.change_counter = (H.change_counter + 1) & U32;
+        H.valid_for = (H.valid_for + 1) & U32;
+    };
+
+require "the header gives an impossible page size, and no page shows the right one": is_page_size(PAGE) and USABLE >= 480;
+require "the file is cut short inside its first page": FILE_PAGES > 0;
+require "the database has file format {H.read_version}, which this spec does not cover":
+    H.read_version <= 2 or H.read_version != H.write_version or H.magic != MAGIC;
+
+external magic "the header does not start with the name of the format": H.magic = MAGIC;
+external fractions "the payload fractions are not 64, 32 and 32": H.fractions = FRACTIONS;
+
+// 1 stands for a rollback journal, and 2 for a write-ahead log.
+external write_version "the write version {H.write_version} is not a known one":
+    for H.write_version not in 1..3 => H.write_version = if H.read_version == 2 { 2 } else { 1 };
+external read_version "the read version {H.read_version} is not a known one":
+    for H.read_version not in 1..3 => H.read_version = if H.write_version == 2 { 2 } else { 1 };
+external schema_format "the schema format {H.schema_format} is not a known one":
+    for H.schema_format > 4 or H.schema_format == 0 and size(objects) > 0 => H.schema_format = 4;
+
+// The page count holds only while `valid_for` equals the change counter; otherwise the file's size does. The file
+// may go on after the last page.
+
+const IN_REPAIR = H.change_counter ^ U32;
+const IS_COUNTED = H.page_count != 0 and H.valid_for in [H.change_counter, IN_REPAIR];
+const IS_CUT_SHORT = IS_COUNTED and H.page_count > FILE_PAGES;
+const STATED_PAGES = if IS_COUNTED { min(H.page_count, FILE_PAGES) } else { FILE_PAGES };
+
+fn last_page() = max(max(p in max(1, STATED_PAGES - 2)..STATED_PAGES + 1, p == 1 or is_page(p) => p),
+    or_else(max(p in STATED_PAGES + 1..FILE_PAGES + 1, p in used => p), 1));
+
+external page_count "the header counts {H.page_count} pages, but the database has {last_page()}":
+    for IS_COUNTED or image_size() % PAGE != 0 => H.page_count = last_page();
+note external stale_page_count "the last writer did not keep the page count": for not IS_COUNTED => H.page_count = last_page();
+note external valid_for "the page count is not marked as valid": H.valid_for = H.change_counter;
+
+// Connections keep pages in a cache until the counter moves. The mark keeps one fix from counting twice.
+evidence change_counter "the database is about to change": H.valid_for == IN_REPAIR
+    mend "count the change" likely "open connections then read the file again" {
+        if not IS_COUNTED { H.page_count = FILE_PAGES; }
+        H.change_counter = (H.change_counter + 1) & U32;
+        H.valid_for = H.change_counter ^ U32;
+    };
+
+stage "header";
+
+constraint vacuum_on "the header says that there are no pointer maps, but page 2 is one":
+    for H.largest_root == 0, STARTS_WITH_MAP => not 2 in strays
+    mend "turn auto-vacuum on" likely "nothing else owns that page" { H.largest_root = largest_root(); };
+
+constraint vacuum_off "the header says that there are pointer maps, but page 2 is not one":
+    for H.largest_root != 0, FILE_PAGES > 1 => STARTS_WITH_MAP or STATED_PAGES == 1 and not 2 in used
+    mend "turn auto-vacuum off" likely "the places of the maps are in use"
+        { need(2 * count(p in used, is_map_place(p)) >= count(p in 2..STATED_PAGES + 1, is_map_place(p)) or 2 in roots); H.largest_root =
+            0; }
+    mend "start the map again" likely "nothing else owns that page" { set_entry(3, Role.Root, 0); };

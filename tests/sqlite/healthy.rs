@@ -1,0 +1,86 @@
+//! No false alarms.
+
+use crate::database::{AUTO_VACUUM, Database, RESERVED_BYTES, SMALL_PAGES};
+use crate::writer::Writer;
+
+#[test]
+fn every_page_size_and_setting() {
+    let sizes = (9..17).map(|log| format!("PRAGMA page_size = {}", 1 << log));
+    let others = [
+        AUTO_VACUUM,
+        RESERVED_BYTES,
+        "PRAGMA auto_vacuum = 1; PRAGMA encoding = 'UTF-16le'",
+        "PRAGMA journal_mode = wal",
+        "PRAGMA journal_mode = persist",
+        "PRAGMA journal_mode = truncate",
+        ".filectrl chunk_size 1000000",
+        ".dbconfig legacy_file_format on",
+    ];
+    for settings in sizes.chain(others.map(String::from)) {
+        println!("{settings}");
+        let database = Database::filled(&settings);
+        database.assert_healthy();
+        database.expect(0, &["fix"]);
+    }
+}
+
+#[test]
+fn unusual_schemas_and_rows() {
+    let long = "a name that does not fit into its cell ".repeat(30);
+    let columns = Vec::from_iter((0..1500).map(|n| format!("c{n} DEFAULT {n}"))).join(", ");
+    let tables = String::from_iter((0..150).map(|n| format!("CREATE TABLE t{n}(a UNIQUE);")));
+    let scripts = [
+        "PRAGMA user_version = 3",
+        "CREATE TABLE t(a); DROP TABLE t",
+        "PRAGMA auto_vacuum = 2; CREATE TABLE t(a); DROP TABLE t",
+        "PRAGMA auto_vacuum = 1; CREATE TABLE t(a); DROP TABLE t",
+        &format!("CREATE TABLE '{long}'(a UNIQUE); INSERT INTO '{long}' VALUES (zeroblob(5000))"),
+        &format!("CREATE TABLE wide({columns}); INSERT INTO wide DEFAULT VALUES; CREATE INDEX i ON wide(c9)"),
+        &format!("BEGIN; {tables} COMMIT"),
+        "CREATE TABLE t(a); INSERT INTO t(rowid) VALUES (-9223372036854775808), (9223372036854775807), (0);
+         INSERT INTO t(rowid) SELECT (value - 300) << (value % 55) | 1 FROM generate_series(0, 600) WHERE true ON CONFLICT DO NOTHING",
+        "CREATE TABLE t(a PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES (0), (1), (''), (x''), (2.5)",
+        "create table a(x int primary key) without /* (a) */ rowid, strict; CREATE TABLE b(x /* without rowid */)",
+        "CREATE VIRTUAL TABLE v USING fts5(a); INSERT INTO v VALUES ('some words'); CREATE TABLE t(id INTEGER PRIMARY KEY AUTOINCREMENT);
+         CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT 1; END; INSERT INTO t DEFAULT VALUES; ANALYZE",
+    ];
+    for script in scripts {
+        println!("{script:.100}");
+        Database::made_by(&[SMALL_PAGES, script]).assert_healthy();
+    }
+}
+
+fn rows() -> Vec<(i64, String)> {
+    let rowids = [i64::MIN, -5, -1].into_iter().chain(0..25).chain([1 << 40, 1 << 55, i64::MAX]);
+    let text = |index: usize| format!("row {index} ").repeat(if index % 10 == 4 { 20_000 } else { 1 });
+    rowids.enumerate().map(|(index, rowid)| (rowid, text(index))).collect()
+}
+
+#[test]
+fn another_writer() {
+    for (page_size, reserved, rows_in_a_leaf) in [(512, 32, 1), (4096, 7, 3), (65536, 0, 8)] {
+        let database = Database::holding(&[]);
+        let mut writer = Writer::new(&database.path(), page_size, reserved);
+        writer.add_free_pages(0);
+        writer.add_free_pages(118);
+        writer.finish(&Vec::from_iter(rows().chunks(rows_in_a_leaf)));
+        database.assert_healthy();
+        assert_eq!(database.rows().len(), rows().len());
+    }
+}
+
+#[test]
+fn nothing_owns_the_lock_byte_page() {
+    let database = Database::holding(&[]);
+    let mut writer = Writer::new(&database.path(), 65536, 0);
+    writer.add_free_pages(16_376);
+    writer.finish(&Vec::from_iter(rows().chunks(8)));
+    assert!(database.path().metadata().unwrap().len() > (1 << 30) + 65536);
+    database.assert_healthy();
+}
+
+#[test]
+fn the_verdict_says_what_it_leaves_out() {
+    assert!(Database::filled(SMALL_PAGES).expect(0, &["check"]).contains("agree with their tables"));
+    assert!(!Database::made_by(&["CREATE TABLE t(a)"]).expect(0, &["check"]).contains("indexes"));
+}

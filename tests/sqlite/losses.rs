@@ -1,0 +1,99 @@
+//! Damage that costs rows: only those that were in the damaged place, and only with consent.
+
+use crate::database::{AUTO_VACUUM, Database, SMALL_PAGES, Sample};
+use crate::raw::field;
+
+#[test]
+fn a_lost_leaf_costs_its_own_rows() {
+    for settings in [SMALL_PAGES, AUTO_VACUUM] {
+        let sample = Sample::new(settings);
+        for tree in ["notes", "words"] {
+            let leaves = sample.raw.find(tree, "leaf");
+            for leaf in [&leaves[0], &leaves[leaves.len() - 1]] {
+                let lost = sample.fix_at_a_loss(&format!("table {tree}"), |raw| raw.erase(leaf.number));
+                assert_eq!(lost.len(), leaf.cells);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_lost_branch_without_rowids_costs_its_own_rows() {
+    let sample = Sample::new(SMALL_PAGES);
+    for branch in &sample.raw.find("words", "internal")[..2] {
+        assert_eq!(sample.fix_at_a_loss("table words", |raw| raw.erase(branch.number)).len(), branch.cells);
+    }
+}
+
+#[test]
+fn a_lost_part_of_an_index_costs_no_row() {
+    let sample = Sample::new(SMALL_PAGES);
+    for page in &sample.raw.find("by_title", "internal")[..2] {
+        assert!(sample.fix_at_a_loss("index by_title", |raw| raw.erase(page.number)).is_empty());
+    }
+}
+
+#[test]
+fn a_tree_that_loses_all_but_one_leaf_of_a_branch_is_put_back_into_shape() {
+    let sample = Sample::new(SMALL_PAGES);
+    for tree in ["notes", "words"] {
+        let (leaves, branches) = (sample.raw.find(tree, "leaf"), sample.raw.find(tree, "internal"));
+        let last = leaves.len() - branches[branches.len() - 1].cells;
+        for gone in [&leaves[..branches[1].cells], &leaves[last..]] {
+            let lost = sample.fix_at_a_loss(tree, |raw| gone.iter().for_each(|page| raw.erase(page.number)));
+            assert_eq!(lost.len(), gone.iter().map(|page| page.cells).sum(), "{tree}");
+        }
+    }
+}
+
+#[test]
+fn a_ruined_record_costs_one_row() {
+    let sample = Sample::new(SMALL_PAGES);
+    for (tree, role) in [("notes", "leaf"), ("words", "leaf"), ("words", "internal")] {
+        let cell = &sample.raw.cells(&sample.raw.find(tree, role)[1])[1];
+        assert_eq!(sample.fix_at_a_loss(tree, |raw| raw.bytes[cell.local.clone()].fill(0)).len(), 1);
+    }
+}
+
+/// So little of these rows stays in their cells that no size near the right one changes it.
+#[test]
+fn a_size_that_only_its_record_contradicts_needs_consent() {
+    let sample = Sample::of(&Database::made_by(&[
+        SMALL_PAGES,
+        "CREATE TABLE t(a UNIQUE); INSERT INTO t VALUES (zeroblob(500))",
+    ]));
+    let size = sample.raw.cells(&sample.raw.find("t", "leaf")[0])[0].size.clone();
+    assert!(sample.fix_at_a_loss("garble", |raw| raw.bytes[size.end - 1] += 1).is_empty());
+}
+
+#[test]
+fn a_row_whose_chain_is_gone_is_dropped() {
+    let sample = Sample::new(SMALL_PAGES);
+    let lost = sample.fix_at_a_loss("row 1 of table files", |raw| {
+        let cell = &raw.cells(&raw.find("files", "leaf")[0])[0];
+        raw.set(field(raw.start(raw.get(cell.overflow.clone())), 4), 99_999);
+        raw.set(cell.overflow.clone(), 0);
+    });
+    assert!(lost.len() == 1 && lost.iter().all(|row| row.starts_with("'files',1,")), "{lost:?}");
+}
+
+#[test]
+fn a_file_that_is_cut_short_keeps_what_is_left() {
+    let script = "CREATE TABLE t(a); INSERT INTO t SELECT 'row ' || value FROM generate_series(1, 1500);
+        CREATE INDEX i ON t(a); CREATE TABLE later(a UNIQUE); INSERT INTO later VALUES (1)";
+    let sample = Sample::of(&Database::made_by(&[SMALL_PAGES, script]));
+    let leaves = sample.raw.find("t", "leaf");
+    let lost = sample.fix_at_a_loss("table later", |raw| raw.bytes.truncate(raw.start(leaves[20].number) + 100));
+    assert_eq!(lost.len(), 1 + leaves[20..].iter().map(|page| page.cells).sum::<usize>());
+}
+
+#[test]
+fn a_lost_schema_is_refused() {
+    let sample = Sample::new(SMALL_PAGES);
+    for page in [1, sample.raw.find("sqlite_schema", "leaf")[0].number] {
+        let database = sample.damaged(|raw| raw.erase(page));
+        let before = database.bytes();
+        assert!(database.expect(4, &["fix", "--allow-loss"]).contains("of the schema is missing or in ruins"));
+        assert!(database.bytes() == before);
+    }
+}

@@ -1,0 +1,13 @@
+//! The binary on SQLite databases. The sqlite3 shell makes them, judges each result and reads the rows back.
+
+#[path = "../common/programs.rs"]
+mod programs;
+
+mod database;
+mod header;
+mod healthy;
+mod losses;
+mod raw;
+mod seeded;
+mod trees;
+mod writer;
