@@ -125,6 +125,7 @@ impl Explored {
         let lead = if self.harms.is_empty() { "Inconclusive" } else { "Not exhaustive" };
         let extent = match (self.extent, &self.gap) {
             (Extent::OutOfBudget, _) => format!("{lead}: there are more states. --states sets the budget."),
+            (Extent::Skimmed, None) => format!("{lead}: the contents behind some damage were not varied."),
             (_, Some(gap)) => format!("{lead}: {gap}."),
             (Extent::Exhaustive, None) => "The search was exhaustive.".into(),
             _ => "This was a replay.".into(),

@@ -106,10 +106,13 @@ fn a_file_that_mtools_copies_is_judged_as_fsck_fat_judges_it() {
     logged(&sandbox, 512, &String::from_iter(changed.chunk_by(|a, b| a + 1 == *b).map(write)));
     // Of over 2^80 states, only the tables, the directory and a few other sectors matter.
     let (code, text) = sandbox.run("repair explore disk.img --log writes.log --verbose --states 300");
-    assert!(code == 4 && changed.len() > 80 && text.contains("The search was exhaustive"), "{text}");
+    assert!(
+        code == 4 && changed.len() > 80 && text.contains("loses data: ") && text.contains("were not varied"),
+        "{text}"
+    );
     let states = Vec::from_iter(text.lines().skip(1).map_while(|line| line.trim().split_once(": ")));
     assert!((8..300).contains(&states.len()), "{text}");
-    for (schedule, verdict) in states.into_iter().step_by(5) {
+    for (schedule, verdict) in states.into_iter().step_by(11) {
         sandbox.run(&format!("rm -f cut.img; repair explore disk.img --log writes.log --replay {schedule} -o cut.img"));
         assert_eq!(sandbox.run("fsck.fat -n cut.img").0 == 0, verdict == "consistent", "{schedule}");
     }

@@ -32,6 +32,10 @@ pub trait System {
     fn take(&mut self, effect: &Self::Effect) -> Result<(), Error>;
     fn undo(&mut self, effect: &Self::Effect) -> Result<(), Error>;
     fn judge(&mut self) -> Result<Option<Fault>, Error>;
+    /// Whether it has left out states that lie behind a fault.
+    fn has_skimmed(&self) -> bool {
+        false
+    }
     fn fingerprint(&self) -> u128;
     fn name(&self, effect: &Self::Effect) -> Step;
     fn show(&self, visit: &mut dyn FnMut(&dyn Memory));
@@ -102,7 +106,7 @@ pub fn explore<S: System>(
     let is_in_order = matches!(search.strategy, Strategy::BreadthFirst);
     let is_free = !matches!(search.strategy, Strategy::Replay { .. });
     for example in &mut found.counterexamples {
-        example.is_shortest = is_in_order || is_free && found.extent == Extent::Exhaustive;
+        example.is_shortest = is_in_order && !system.has_skimmed() || is_free && found.extent == Extent::Exhaustive;
         if let Some(shorter) = example.schedule.0.len().checked_sub(1).filter(|_| S::STOPS && is_free && !is_in_order) {
             let search = Search { strategy: Strategy::BreadthFirst, most_steps: Some(shorter), ..*search };
             let mut again = Searcher::run(system, &search, &mut [])?;
@@ -141,6 +145,9 @@ impl<'a, 'l, S: System> Searcher<'a, 'l, S> {
         match searched {
             Err(Error::Check(repair_api::Error::Cancelled)) => this.reach(Extent::OutOfBudget),
             other => other?,
+        }
+        if this.system.has_skimmed() {
+            this.reach(Extent::Skimmed);
         }
         Ok(this.found)
     }

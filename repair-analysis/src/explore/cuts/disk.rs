@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use repair_api::Memory;
 use repair_store::{Checkpoint, Overlay, ReadError, Window};
@@ -13,6 +13,10 @@ use repair_store::{Checkpoint, Overlay, ReadError, Window};
 use super::stretches::{LENGTH, Stretch};
 use crate::explore::search::{Actors, Move, Moves, System, actor};
 use crate::explore::{Error, Fault, Part, Step, fingerprint};
+
+/// A damaged state that reads more new sectors than this is reading contents, such as those of a lost file. They are not
+/// offered on its account. The way to any first damage leads through consistent states, so that is still found.
+const MOST_NEW_IN_DAMAGE: usize = 8;
 
 pub trait Judge {
     /// These bytes may have changed, or must be read again.
@@ -45,6 +49,7 @@ pub struct Disk<'a> {
     len: u64,
     fingerprint: u128,
     reads: Vec<Reads>,
+    has_skimmed: bool,
 }
 
 /// The pending sectors of a stretch that have been read, in the order of their first reading.
@@ -54,9 +59,13 @@ struct Reads {
 }
 
 impl Reads {
+    fn order(&self) -> MutexGuard<'_, Vec<usize>> {
+        self.order.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn note(&self, slot: usize) {
         if !self.is_read[slot].load(Relaxed) && !self.is_read[slot].swap(true, Relaxed) {
-            self.order.lock().unwrap_or_else(PoisonError::into_inner).push(slot);
+            self.order().push(slot);
         }
     }
 }
@@ -77,7 +86,19 @@ impl<'a> Disk<'a> {
         };
         let (overlay, reads, (laid, chosen)) =
             (Overlay::new(base), stretches.iter().map(reads).collect(), Default::default());
-        Self { stretches, sector, overlay, judge, stretch: 0, laid, chosen, len: 0, fingerprint: 0, reads }
+        Self {
+            stretches,
+            sector,
+            overlay,
+            judge,
+            stretch: 0,
+            laid,
+            chosen,
+            len: 0,
+            fingerprint: 0,
+            reads,
+            has_skimmed: false,
+        }
     }
 
     fn bytes_of(&self, index: u64) -> Range<u64> {
@@ -152,7 +173,7 @@ impl System for Disk<'_> {
         if self.is_at_start() {
             moves.extend((1..self.stretches.len()).map(|later| self.offer(Choice::Stretch(later), 0)));
         }
-        let order = self.reads[stretch].order.lock().unwrap_or_else(PoisonError::into_inner);
+        let order = self.reads[stretch].order();
         for (place, &slot) in
             order.iter().enumerate().filter(|&(place, &slot)| asleep & actor(place) == 0 && self.is_open(slot))
         {
@@ -208,7 +229,21 @@ impl System for Disk<'_> {
         self.lay()?;
         let (pending, reads) = (&self.stretches[self.stretch].pending, &self.reads[self.stretch]);
         let view = |pending| View { overlay: &self.overlay, region: 0..self.len, sector: self.sector, pending, reads };
-        self.judge.judge(&view(pending), &view(&[]))
+        let known = reads.order().len();
+        let fault = self.judge.judge(&view(pending), &view(&[]))?;
+        if fault.is_some() && reads.order().len() > known + MOST_NEW_IN_DAMAGE {
+            for slot in reads.order().split_off(known) {
+                reads.is_read[slot].store(false, Relaxed);
+                // So that a consistent state which rests on it says so.
+                self.judge.touch(self.bytes_of(pending[slot].0));
+            }
+            self.has_skimmed = true;
+        }
+        Ok(fault)
+    }
+
+    fn has_skimmed(&self) -> bool {
+        self.has_skimmed
     }
 
     fn fingerprint(&self) -> u128 {
