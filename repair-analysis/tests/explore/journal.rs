@@ -115,7 +115,8 @@ fn fix_and_undo_survive_every_power_cut_and_need_their_flushes() {
     let found = explore(all.clone());
     assert!(found.passes() && found.states > 20, "{found}");
     for flushed in [IMAGE, JOURNAL, FOLDER] {
-        let first = all.iter().position(|it| *it == Operation::Flush(flushed.clone())).unwrap();
+        let written = all.iter().position(|it| matches!(it, Operation::Write(at, _) if flushed.contains(at))).unwrap();
+        let first = written + all[written..].iter().position(|it| *it == Operation::Flush(flushed.clone())).unwrap();
         let without = explore([&all[..first], &all[first + 1..]].concat());
         assert!(!without.counterexamples.is_empty(), "the first flush of {flushed:?} is not needed");
     }
