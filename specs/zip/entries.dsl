@@ -172,7 +172,8 @@ rule for (c, data) in located, let h = if (c, _) in partner { c.partner } else {
     (c, _) in partner or is_vacant(address(h), data + record_packed(c)) => (c, h, data) in homes;
 
 fn is_believed(c: Record, h: Header) = (c, h, _) in homes
-    and (not is_sound(h) or proves_place(c) or is_readable(c.info) and not is_readable(h.info));
+    and (not is_sound(h) or proves_place(c) or is_readable(c.info) and not is_readable(h.info)
+        or (c, h, data_start(h)) in homes and is_readable(c.info) and (h, _, 0, _) in sound);
 
 // The directory may lack entries. Otherwise, one that it does not list was deleted.
 fn may_lack_entries() = size(faults) > 0 or exists(c in doubted, not (c, _) in partner, not (c, _, _) in homes);

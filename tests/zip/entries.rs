@@ -17,7 +17,7 @@ fn a_wiped_header_is_made_from_its_record() {
 
 #[test]
 fn one_wrong_number_in_a_header_is_put_back() {
-    for writer in [ZIP, ZIP64] {
+    for writer in [ZIP, ZIP64, &python(8, false, false)] {
         let archive = Archive::by(writer);
         for name in ["empty", "last.txt"] {
             // The signature, the version, the flags, the method, the CRC, the sizes and the lengths.
