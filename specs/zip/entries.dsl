@@ -168,7 +168,7 @@ fn is_vacant(start, end) = is_in_gap(start, end) and not exists(h in found, addr
 
 relation homes(Record, Header, int);
 rule for (c, data) in located, let h = if (c, _) in partner { c.partner } else { header_of(c) },
-    holds(data - address(h) - 30 - len(record_name(c)) in 0..0x10000),
+    holds(data - address(h) - 30 - len(record_name(c)) in 0..0x10000), next(HEADER, address(h) + 4, data) == data,
     (c, _) in partner or is_vacant(address(h), data + record_packed(c)) => (c, h, data) in homes;
 
 fn is_believed(c: Record, h: Header) = (c, h, _) in homes

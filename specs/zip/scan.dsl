@@ -104,7 +104,8 @@ fn vouched(h: Header, packed) = {
     let size = if is_deflated(h) { inflate(data).len } else { packed };
     let crc = if is_deflated(h) { inflate(data).crc32 } else { crc_of(data) };
     if is_readable(h.info) {
-        if crc == h.info.crc or crc == (Descriptor32 @ at).crc and crc != 0 { (size, crc) } else { undefined }
+        if crc == h.info.crc or crc == (Descriptor32 @ at).crc and (crc != 0 or at > end_of(data)) { (size, crc) }
+        else { undefined }
     }
     else if not h.info.is_streamed { (header_size(h), h.info.crc) }
     else if is_wide { (int((Descriptor64 @ at).size), (Descriptor64 @ at).crc) }
