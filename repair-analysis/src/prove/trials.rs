@@ -1,6 +1,6 @@
 //! Runs the real check and the real planner on the images that the solver finds.
 
-use repair_api::{End, Error, Severity, Slice};
+use repair_api::{End, Error, Report, Severity, Slice};
 use repair_smt::Truth;
 use spec_lang::typed::ConstraintId;
 
@@ -12,22 +12,18 @@ const MOST_KINDS: usize = 64;
 const VARIANTS: usize = 16;
 
 impl Prover<'_> {
-    /// `None` if the host's functions are missing.
-    pub(super) fn fix_fails_on(&mut self, image: Vec<u8>) -> Option<bool> {
-        let fails = match self.spec.plan_memory(&Slice::new(&image), self.options) {
-            Err(Error::Engine(repair_api::EngineError::MissingFunction(_))) => return None,
-            // An image that gets no verdict, or that the spec forbids to repair, is no hole.
-            Err(_) => false,
-            Ok(plan) => {
-                let is_draft =
-                    |name| self.spec.typed().constraints.iter().any(|(_, it)| it.is_draft && it.name == name);
-                matches!(&plan.end, End::Stuck(left) | End::TooManyRounds(left) if !left.findings.iter().any(|it| is_draft(&*it.constraint)))
+    /// What a fix leaves, if it fails. `None` if the host's functions are missing.
+    pub(super) fn fix_fails_on(&mut self, image: Vec<u8>) -> Option<Option<Report>> {
+        let is_draft = |name: &str| self.spec.typed().constraints.iter().any(|(_, it)| it.is_draft && it.name == name);
+        match self.spec.plan_memory(&Slice::new(&image), self.options).map(|plan| plan.end) {
+            Err(Error::Engine(repair_api::EngineError::MissingFunction(_))) => None,
+            Ok(End::Stuck(left) | End::TooManyRounds(left)) if !left.findings.iter().any(|it| is_draft(&it.constraint)) => {
+                self.proof.unrepairable.get_or_insert(image);
+                Some(Some(left))
             }
-        };
-        if fails {
-            self.proof.unrepairable.get_or_insert(image);
+            // An image that gets no verdict, or that the spec forbids to repair, is no hole.
+            _ => Some(None),
         }
-        Some(fails)
     }
 
     /// Whether a check finds other errors in an image than the solver does. No claim stands then.
@@ -97,11 +93,8 @@ impl Prover<'_> {
     /// Like [`Self::fix_fails_on`], and says so unless an image has been found before.
     pub(super) fn refute_by(&mut self, image: Vec<u8>) -> Option<bool> {
         let is_first = self.proof.unrepairable.is_none();
-        let fails = self.fix_fails_on(image.clone())?;
-        if fails
-            && is_first
-            && let Ok(End::Stuck(left) | End::TooManyRounds(left)) = self.spec.plan(&image).map(|plan| plan.end)
-        {
+        let left = self.fix_fails_on(image)?;
+        if let Some(left) = left.as_ref().filter(|_| is_first) {
             let first = left.findings.iter().find(|it| it.severity > Severity::Note).map_or("", |it| &it.constraint);
             let about = self.spec.typed().constraints.iter().find(|(_, it)| it.name == first).map(|(id, _)| id);
             self.claim(
@@ -111,6 +104,6 @@ impl Prover<'_> {
                 about,
             );
         }
-        Some(fails)
+        Some(left.is_some())
     }
 }

@@ -31,6 +31,7 @@ const NEARBY: i64 = 256;
 pub struct Candidate<'a> {
     pub repair: Repair<'a>,
     pub cost: Cost,
+    turn: Turn,
     /// What is still doubtful about the violation's own subject; if it moves a pointer, about all its subjects.
     doubts: i64,
     /// How many constraints the own subject still fails.
@@ -371,10 +372,9 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             let recipe = &self.bench.spec.recipes[*index];
             script = script.or(Some((&recipe.script, Env::of(recipe.params.iter().copied(), tuple))));
         }
-        let turn = |ops: &[Op]| Turn::of(self.origin, self.row, ops);
-        let own_turn = turn(&ops);
-        let is_best_again = self.best.as_ref().is_some_and(|best| turn(&best.repair.ops) == own_turn);
-        if ops.iter().all(|op| op.written().is_none()) || self.history.turned.contains(&own_turn) {
+        let turn = Turn::of(self.origin, self.row, &ops);
+        let is_best_again = self.best.as_ref().is_some_and(|best| best.turn == turn);
+        if ops.iter().all(|op| op.written().is_none()) || self.history.turned.contains(&turn) {
             return Ok(false);
         }
         let mark = self.bench.mark();
@@ -399,7 +399,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             let judges = if self.bench.old_pointers(&ops).next().is_some() { after.len() } else { 1 };
             let doubts = after.iter().take(judges).map(|(_, standing)| standing.doubts).sum();
             let repair = Repair { ops, subjects, harms, script, ..Repair::default() };
-            self.best = Some(Candidate { repair, cost, doubts, failures });
+            self.best = Some(Candidate { repair, cost, turn, doubts, failures });
         }
         Ok(true)
     }

@@ -13,7 +13,7 @@ const ROWS: u64 = 1 << 25;
 pub const CHECK: u64 = 1 << 19;
 
 /// Names a choice, the same in every plan that meets it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Turn(pub u64);
 
 impl Turn {

@@ -61,5 +61,7 @@ fn most_fat_volumes_are_repaired() {
 fn no_built_in_spec_depends_on_a_solver() {
     let coupled = |text: &str| repair_engine::coupled(&crate::harness::compile(text)).join(", ");
     assert_eq!(coupled("root B: u8[2] @ 0; constraint c: B[0] + B[1] == 9 and B[0] < B[1];"), "c");
-    assert_eq!([r#"import "fat/fat.dsl";"#, r#"import "ext/ext.dsl";"#].map(coupled), ["", ""]);
+    for name in ["ext", "fat", "gpt", "mbr", "png", "sqlite", "wav", "zip"] {
+        assert_eq!(coupled(&format!("import \"{name}/{name}.dsl\";")), "", "{name}");
+    }
 }
