@@ -48,6 +48,10 @@ impl Run<'_> {
         let result = work(self)?;
         self.options.monitors.remove(&monitor);
         let coverage = std::mem::take(&mut *monitor.get());
+        for part in request.coverage.iter().flatten().filter(|part| !coverage.sites.keys().any(|it| it.lies_in(part))) {
+            self.terminal
+                .warn(&format!("repair: no rule or constraint that was evaluated lies in `{}`\n", escape(part)));
+        }
         request.lcov.iter().try_for_each(|path| write_new(path, coverage.lcov().as_bytes()))?;
         self.outcome.coverage = Some(Covered { coverage, is_shown: request.coverage.is_some() });
         Ok(result)

@@ -13,6 +13,8 @@ pub struct Watcher {
     blame: Handle<Blame>,
     /// The first breach of each constraint and property, in the order of their coming.
     pub alarms: Vec<Alarm>,
+    /// What the spec has said that it does not cover.
+    pub unchecked: Vec<Message>,
     /// Why something may have gone unseen.
     gap: Option<Message>,
     is_trace: bool,
@@ -50,6 +52,7 @@ impl Watcher {
             state: State::new(setup, Arena::copy_of(first)?)?,
             blame,
             alarms: Vec::new(),
+            unchecked: Vec::new(),
             gap: None,
             is_trace,
             seen: (0, 0),
@@ -73,6 +76,8 @@ impl Watcher {
         let (mut broken, mut can_go_on) = (Vec::new(), true);
         match self.state.follow(entry) {
             Ok(verdict) => {
+                let news = verdict.report.unchecked.into_iter().filter(|it| !self.unchecked.contains(it));
+                self.unchecked.extend(Vec::from_iter(news));
                 let findings = verdict.report.findings.into_iter().filter(|it| it.severity > Severity::Note);
                 broken
                     .extend(findings.filter_map(|it| Some((it.constraint, it.violations.into_iter().next()?.message))));

@@ -1,10 +1,10 @@
 //! Files and block devices.
 
 use std::ops::Range;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::beside::require_alone;
+use crate::beside::{names, require_alone};
 use crate::consent::consent;
 use crate::parts::{self, Plans};
 use crate::{Access, Error, Grade, Loss, Memory, Options, Part, Patch, Plan, Report, Settings, Spec, Written, approve};
@@ -41,7 +41,7 @@ impl Image {
     /// [`Image::open`], with a say in where journals go.
     pub fn open_with(path: impl AsRef<Path>, access: Access, settings: Settings) -> Result<Self, Error> {
         let path = path.as_ref();
-        let names = [path::absolute(path), path.canonicalize()].into_iter().flatten().collect();
+        let names = names(path);
         let store = repair_store::Image::open(path, access, settings)?;
         Ok(Self { store, names, chosen: None, finished: OnceLock::new() })
     }

@@ -43,7 +43,7 @@ pub struct Request {
     /// With --replay: go on from there by up to so many steps
     #[arg(long, value_name = "D", requires = "replay", default_value_t = 0)]
     depth: usize,
-    /// Write the replayed state, or else the worst one, to a new file
+    /// Write the worst state, or else the replayed one, to a new file
     #[arg(short, long, value_name = "COPY")]
     pub output: Option<PathBuf>,
 }

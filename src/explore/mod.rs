@@ -6,7 +6,7 @@ mod report;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use repair_analysis::explore::{Error, Extent, PowerCuts, Visit, WriteLog};
-use repair_api::{Access, Image, Spec, StoreError};
+use repair_api::{Access, Image, Report, Spec, StoreError};
 
 pub use self::arguments::{EXIT_CODES, Request};
 pub use self::report::Explored;
@@ -37,7 +37,8 @@ impl Run<'_> {
         let image = self.open(Access::Read, None)?;
         let (spec, memory) = (self.choose(given, &image)?, image.memory()?);
         // Otherwise the wrong spec would look like damage in every state.
-        image.check(&spec, &self.options)?;
+        let unchecked = image.check(&spec, &self.options)?.unchecked;
+        self.outcome.checked = Some(Report { unchecked, ..Report::default() });
         self.outcome.culprit = Some(request.log.clone());
         let log = WriteLog::read(Image::open(&request.log, Access::Read)?.memory()?, memory)?;
         self.outcome.culprit = None;
@@ -53,7 +54,7 @@ impl Run<'_> {
             || cuts.explore(&spec, &self.options, &request.search(), &mut [&mut list]),
         )?;
         let worst = found.counterexamples.first().map(|example| &example.schedule);
-        if let Some((path, schedule)) = request.output.as_ref().zip(request.replay.as_ref().or(worst)) {
+        if let Some((path, schedule)) = request.output.as_ref().zip(worst.or(request.replay.as_ref())) {
             self.terminal.writing("copying", || image.write_patched(path, &cuts.patch(schedule)))?;
             self.outcome.copy = Some(path.clone());
         }
@@ -62,7 +63,7 @@ impl Run<'_> {
             (None, Extent::Exhaustive | Extent::WithinDepth, None) => Status::Clean,
             _ => Status::Inconclusive,
         };
-        let explored = Explored::new(found, &cuts, log.gap.clone(), request.replay.is_some(), visited);
+        let explored = Explored::new(found, &cuts, log.gap.clone(), visited);
         if !self.arguments.json {
             explored.show(self.terminal, self.arguments.verbose);
         }

@@ -60,13 +60,7 @@ fn name(harm: Option<Harm>) -> &'static str {
 }
 
 impl Explored {
-    pub fn new(
-        found: Exploration,
-        cuts: &PowerCuts,
-        gap: Option<String>,
-        is_replay: bool,
-        visited: Vec<Visited>,
-    ) -> Self {
+    pub fn new(found: Exploration, cuts: &PowerCuts, gap: Option<String>, visited: Vec<Visited>) -> Self {
         let example = |Counterexample { fault, schedule, is_shortest, count }| Example {
             harm: fault.harm,
             states: count,
@@ -76,7 +70,7 @@ impl Explored {
             is_shortest,
         };
         let harms = Vec::from_iter(found.counterexamples.into_iter().map(example));
-        let extent = if is_replay { found.extent.max(Extent::WithinDepth) } else { found.extent };
+        let extent = found.extent;
         let consistent = found.states - harms.iter().map(|it| it.states).sum::<u64>();
         Self {
             states: found.states,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::Args;
 use repair_analysis::watch::Watcher;
-use repair_api::{Error, Spec};
+use repair_api::{Error, Report, Spec};
 use repair_runtime::Error as RuntimeError;
 use repair_store::trace::Entry;
 
@@ -67,8 +67,9 @@ impl Run<'_> {
     }
 
     fn try_watch(&mut self, request: &Request) -> Result<Status, RuntimeError> {
-        let (mut given, mut watcher) = (request.spec.as_ref().map(Spec::find).transpose()?, None::<Watcher>);
+        let (mut spec, mut watcher) = (request.spec.as_ref().map(Spec::find).transpose()?, None::<Watcher>);
         let mut feed = Feed::open(request, self.options.control.cancel.clone())?;
+        let mut beside = None;
         let gap = loop {
             let entry = match feed.next()? {
                 News::Entry(entry) => entry,
@@ -78,10 +79,16 @@ impl Run<'_> {
                 }
                 News::End(gap) => break gap,
             };
-            if let (None, Entry::State(first)) = (&watcher, &entry) {
-                let spec = given.take().map_or_else(|| Spec::detect(first), Ok)?;
+            if let Entry::State(bytes) = &entry {
+                let spec = spec.take().map_or_else(|| Spec::detect(bytes), Ok).map(|it| spec.insert(it))?;
                 self.outcome.spec = Some(spec.name().into());
-                watcher = Some(Watcher::new(&spec, &self.options, first, feed.is_trace())?);
+                // Such as a database's journal, which says that a write is in progress.
+                beside = spec.require_alone(&request.source).err().filter(|_| !feed.is_trace());
+                if beside.is_some() {
+                    continue;
+                } else if watcher.is_none() {
+                    watcher = Some(Watcher::new(spec, &self.options, bytes, feed.is_trace())?);
+                }
             }
             let Some(watcher) = &mut watcher else { continue };
             let known = watcher.alarms.len();
@@ -96,7 +103,9 @@ impl Run<'_> {
                 break Some(feed::STOPPED.into());
             }
         };
-        let watched = Watched::new(watcher, gap, feed.is_trace());
+        let unchecked = watcher.iter().flat_map(|it| it.unchecked.clone()).collect();
+        self.outcome.checked = Some(Report { unchecked, ..Report::default() });
+        let watched = Watched::new(watcher, gap.or(beside.map(|error| error.to_string())), feed.is_trace());
         if !self.arguments.json {
             self.terminal.print(|out| watched.show(out));
         }

@@ -165,3 +165,24 @@ fn the_examples_of_the_page_on_monitors_are_true() {
     sandbox.write("run.trace", trace.bytes);
     assert!(follow(&sandbox, include_str!("../../docs/monitors.md")) > 1);
 }
+
+#[test]
+fn a_file_beside_the_state_and_a_late_start_leave_it_inconclusive() {
+    let sandbox = sandbox();
+    sandbox
+        .write("b.dsl", r#"root n: u8 @ 0; constraint zero: n == 0; beside "-log" "it has a log"; unchecked "much";"#);
+    sandbox.write("state", [1]);
+    sandbox.write("state-log", [1]);
+    let (code, text) = sandbox.run("repair watch state b.dsl --locks --for 0");
+    assert!(code == 8 && text.contains("it has a log"), "{text}");
+    let (code, text) = sandbox.run("rm state-log; repair watch state b.dsl --locks --for 0");
+    assert!(code == 4 && text.contains("not checked: much"), "{text}");
+
+    let mut trace = Writer::default();
+    let events =
+        [Event::State(&[1]), Event::Begin, Event::Origin { number: 500, thread: "" }, Event::Commit, Event::End];
+    assert!(events.into_iter().all(|event| trace.add(event)));
+    sandbox.write("late.trace", trace.bytes);
+    sandbox.write("l.dsl", "root n: u8 @ 0; history made: for n != old(n) => n; always known: made(n);");
+    assert_eq!(sandbox.run("repair watch late.trace l.dsl").0, 8);
+}

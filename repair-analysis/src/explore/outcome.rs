@@ -56,7 +56,7 @@ pub enum Extent {
     Exhaustive,
     /// Every state within the number of steps that was asked for.
     WithinDepth,
-    /// Every state, except variants of a damaged one in the many sectors that only its check reads.
+    /// Every state, except variants of a damaged one in sectors that only its check or its fix reads.
     Skimmed,
     /// What the budget allowed, or what came before the run was cancelled.
     OutOfBudget,

@@ -11,6 +11,7 @@ use super::{Counterexample, Error, Exploration, Extent, Fault, Listener, Schedul
 
 /// One in so many times, a random search goes on from anywhere.
 const RESTARTS: u8 = 32;
+const MOST_WAITING: usize = 1 << 20;
 
 /// A set of the first 128 actors. The others are never left out.
 pub type Actors = u128;
@@ -32,7 +33,7 @@ pub trait System {
     fn take(&mut self, effect: &Self::Effect) -> Result<(), Error>;
     fn undo(&mut self, effect: &Self::Effect) -> Result<(), Error>;
     fn judge(&mut self) -> Result<Option<Fault>, Error>;
-    /// Whether it has left out states that lie behind a fault.
+    /// Whether something was left out that might have shown a further fault.
     fn has_skimmed(&self) -> bool {
         false
     }
@@ -159,6 +160,7 @@ impl<'a, 'l, S: System> Searcher<'a, 'l, S> {
             self.admit(None, root, Terms::default(), false);
             return Ok(self.search.most_steps);
         };
+        self.reach(Extent::WithinDepth);
         if let Some(end) = self.follow(schedule)? {
             let links = ancestors(&end).map(|node| (Some(node.clone()), node.step.leads_to)).chain([(None, root)]);
             for (link, state) in links.take(back.saturating_add(1)) {
@@ -197,6 +199,10 @@ impl<'a, 'l, S: System> Searcher<'a, 'l, S> {
         let mut random =
             if let Strategy::Random(seed) = self.search.strategy { Some(fastrand::Rng::with_seed(seed)) } else { None };
         while let Some(Waiting { link, terms, is_new }) = self.next(&mut random) {
+            if is_new && self.found.states >= self.search.most_states {
+                self.reach(Extent::OutOfBudget);
+                break;
+            }
             self.go_to(&link)?;
             if is_new && !self.judge(&link)? {
                 break;
@@ -255,7 +261,10 @@ impl<'a, 'l, S: System> Searcher<'a, 'l, S> {
     }
 
     fn admit(&mut self, link: Link<S::Effect>, state: u128, terms: Terms, is_faulty: bool) {
-        if self.admitted >= self.search.most_states {
+        // A deep search chooses among the states that wait, and must not spend its budget on the first that it meets.
+        let is_deep = matches!(self.search.strategy, Strategy::DepthFirst | Strategy::Random(_));
+        let spent = if is_deep && self.frontier.len() < MOST_WAITING { self.found.states } else { self.admitted };
+        if spent >= self.search.most_states {
             return self.reach(Extent::OutOfBudget);
         }
         self.admitted += 1;

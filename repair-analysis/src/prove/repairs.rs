@@ -69,17 +69,19 @@ impl Prover<'_> {
         match self.solver.ask([failure]) {
             Answer::Impossible => {}
             Answer::Unknown => self.gave_up(kind, &words, about),
-            Answer::Possible(model) => match self.fix_fails_on(images.world.memory.in_model(&model)).map(|left| left.is_some()) {
-                Some(true) => self.claim(kind, Verdict::Refuted, format!("{words}, and `fix` fails"), about),
-                Some(false) => {
-                    let message = format!("{words}, though `fix` still succeeded on the image that shows it");
-                    self.claim(kind, Verdict::Undecided, message, about);
+            Answer::Possible(model) => {
+                match self.fix_fails_on(images.world.memory.in_model(&model)).map(|left| left.is_some()) {
+                    Some(true) => self.claim(kind, Verdict::Refuted, format!("{words}, and `fix` fails"), about),
+                    Some(false) => {
+                        let message = format!("{words}, though `fix` still succeeded on the image that shows it");
+                        self.claim(kind, Verdict::Undecided, message, about);
+                    }
+                    None => {
+                        let message = format!("{words}, for some function of the host; `fix` cannot be run without it");
+                        self.claim(kind, Verdict::Undecided, message, about);
+                    }
                 }
-                None => {
-                    let message = format!("{words}, for some function of the host; `fix` cannot be run without it");
-                    self.claim(kind, Verdict::Undecided, message, about);
-                }
-            },
+            }
         }
     }
 

@@ -17,7 +17,9 @@ impl Prover<'_> {
         let is_draft = |name: &str| self.spec.typed().constraints.iter().any(|(_, it)| it.is_draft && it.name == name);
         match self.spec.plan_memory(&Slice::new(&image), self.options).map(|plan| plan.end) {
             Err(Error::Engine(repair_api::EngineError::MissingFunction(_))) => None,
-            Ok(End::Stuck(left) | End::TooManyRounds(left)) if !left.findings.iter().any(|it| is_draft(&it.constraint)) => {
+            Ok(End::Stuck(left) | End::TooManyRounds(left))
+                if !left.findings.iter().any(|it| is_draft(&it.constraint)) =>
+            {
                 self.proof.unrepairable.get_or_insert(image);
                 Some(Some(left))
             }

@@ -88,7 +88,7 @@ fn states_and_verdicts_equal_brute_force_with_and_without_reduction() {
                 visited.insert(patched, visit.fault.map(|fault| fault.harm));
             };
             let found = cuts.explore(&spec, &Options::default(), &search, &mut [&mut note]).unwrap();
-            assert_eq!(found.extent, Extent::Exhaustive);
+            assert!(found.extent == Extent::Exhaustive || search.reduces && found.extent == Extent::Skimmed);
             if search.reduces {
                 assert!(visited.iter().all(|(state, harm)| expected.get(state) == Some(harm)), "{log:?}");
                 let classes = |states: &BTreeMap<_, Option<Harm>>| {
@@ -99,10 +99,10 @@ fn states_and_verdicts_equal_brute_force_with_and_without_reduction() {
                 assert_eq!(visited, expected, "{search:?} {log:?}");
             }
             visits[usize::from(search.reduces)] += found.states;
-            shortest.insert(Vec::from_iter(
-                found.counterexamples.iter().map(|it| (it.fault.harm, it.schedule.0.len(), it.is_shortest)),
-            ));
+            shortest
+                .insert(Vec::from_iter(found.counterexamples.iter().map(|it| (it.fault.harm, it.schedule.0.len()))));
             for example in found.counterexamples {
+                assert_eq!(example.is_shortest, found.extent == Extent::Exhaustive);
                 let again = cuts.explore(&spec, &Options::default(), &example.schedule.into(), &mut []).unwrap();
                 assert!(again.states == 1 && again.counterexamples[0].fault == example.fault);
             }
@@ -144,4 +144,30 @@ fn a_length_is_lost_like_a_sector_and_what_was_cut_off_stays_away() {
     });
     assert!(found.unwrap().passes());
     assert_eq!(states, [&[1, 2, 3, 4][..], &[1, 2], &[1, 2, 0, 0, 0, 0], &[1, 2, 0, 0, 9, 0]].map(Vec::from).into());
+}
+
+#[test]
+fn a_harm_that_only_the_fix_could_tell_apart_is_not_called_exhaustive() {
+    let text = r#"root a: u8 @ 0; constraint zero: a == 0
+        mend "undo it" { a = if (u8 @ 512 * a) == 0 { 0 } else { undefined }; } discard "drop it" { a = 0; };"#;
+    let (spec, image) = (Spec::compile("t.dsl", text).unwrap(), Slice::new(&[0; 1024]));
+    let log = log_of(vec![Operation::Write(0, vec![1]), Operation::Write(512, vec![1])]);
+    let found = [true, false].map(|reduces| {
+        let (cuts, search) = (PowerCuts::new(&image, &log, None).unwrap(), Search { reduces, ..Search::default() });
+        let found = cuts.explore(&spec, &Options::default(), &search, &mut []).unwrap();
+        (found.counterexamples[0].fault.harm, found.extent)
+    });
+    assert_eq!(found, [(Harm::Repairable, Extent::Skimmed), (Harm::LosesData, Extent::Exhaustive)]);
+}
+
+#[test]
+fn a_random_search_samples_a_log_that_has_more_flushes_than_its_budget() {
+    let spec = Spec::compile("t.dsl", "root a: u8 @ 0; root b: u8 @ 512; external b = a;").unwrap();
+    let step =
+        |n: u32| [Operation::Write(0, vec![n as u8]), Operation::Write(512, vec![n as u8]), Operation::EVERYTHING];
+    let (image, log) = (Slice::new(&[0; 1024]), log_of((1..500).flat_map(step).collect()));
+    let search = Search { most_states: 100, ..repair_analysis::explore::Strategy::Random(1).into() };
+    let found =
+        PowerCuts::new(&image, &log, None).unwrap().explore(&spec, &Options::default(), &search, &mut []).unwrap();
+    assert!(found.states == 100 && found.counterexamples[0].count > 20, "{found:?}");
 }

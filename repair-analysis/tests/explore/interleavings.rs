@@ -164,6 +164,7 @@ fn properties_are_judged_on_steps_to_known_states_and_with_the_history_of_the_pa
             any(pair(more)).explore(strategy.clone()).unwrap().counterexamples.pop().map(|it| it.schedule.to_string())
         };
         assert_eq!(schedule("always no_jump: old(n[0]) - n[0] < 2;").as_deref(), Some("t:2,t:0"));
+        assert_eq!(schedule("history odd: n[n[0]]; always unknown: not odd(9);").as_deref(), Some("t:2"));
         let left = "history left: for n[0] != old(n[0]) => old(n[0]);";
         assert_eq!(
             schedule(&format!("{left} always fresh: for n[0] == 2 => not left(2);")).unwrap().split(',').count(),

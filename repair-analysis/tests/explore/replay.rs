@@ -102,7 +102,7 @@ fn a_trace_is_followed_in_part_or_without_its_names_and_a_foreign_or_damaged_one
     let trace = recorded(|store| ["north", "south"].iter().for_each(|name| sell(store, name, 3)));
     let (schedule, mut harness) = (Schedule::of_trace(&trace).unwrap(), harness(hall(), false));
     assert!(matches!(harness.explore(schedule.clone()), Err(Error::Diverged { number: 1, .. })));
-    assert!(harness.explore(schedule.anonymous()).unwrap().states >= 13);
+    assert!(harness.explore(schedule.anonymous()).is_ok_and(|found| found.states >= 13 && !found.passes()));
     // Without the frame that ends it, and with half of that.
     assert!(harness.explore(Schedule::of_trace(&trace[..trace.len() - 9]).unwrap().anonymous()).is_ok());
     assert!(Schedule::of_trace(&trace[..trace.len() - 4]).is_err());

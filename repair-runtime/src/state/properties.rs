@@ -170,7 +170,7 @@ impl Properties {
         findings
     }
 
-    fn lose_track(&mut self, why: &str) {
+    pub fn lose_track(&mut self, why: &str) {
         self.has_gap = true;
         self.standings.iter_mut().for_each(|it| it.answer.worsen(Answer::Inconclusive(why.to_owned().into())));
     }

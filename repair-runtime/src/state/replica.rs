@@ -34,6 +34,9 @@ impl State {
         &mut self,
         Transaction { number, thread, source, actions, ending }: &Transaction,
     ) -> Result<Verdict, Error> {
+        if self.number == 0 && *number > 1 && self.setup.spec.over_time.iter().any(|it| !it.histories.is_empty()) {
+            self.properties.lose_track("the trace starts after the first transaction, so the histories may lack keys");
+        }
         self.open_transaction(*number, Some(thread), source);
         let done = actions.iter().try_for_each(|(action, source)| {
             self.log.at(source.clone());

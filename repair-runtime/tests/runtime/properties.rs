@@ -139,3 +139,23 @@ fn old_outside_a_property_and_a_heap_beside_one_do_not_compile() {
         assert!(Spec::compile("t.dsl", text).unwrap_err().to_string().contains(reason), "{text}");
     }
 }
+
+#[test]
+fn a_name_keeps_its_present_value_inside_old_however_it_is_bound() {
+    for rows in [
+        "for let k = n[2] => n[k] >= old(n[k])",
+        "{ let k = n[2]; n[k] >= old(n[k]) }",
+        "rose(n[2])",
+        "for k in current() => n[k] >= old(n[k])",
+        "{ let it = Cell @ n[2]; it.value >= old(it.value) }",
+    ] {
+        let text = format!(
+            "root n: u8[3] @ 0; struct Cell {{ value: u8 }} fn rose(k) = n[k] >= old(n[k]); view current() {{ n[2]; }}
+             always rising: {rows};"
+        );
+        let mut store = Store::<[u8; 3]>::from_bytes(setup_of(&text), &[9, 1, 0]).unwrap();
+        commit(&mut store, |n| n.set(|it| it, [9, 1, 1])).expect(rows);
+        commit(&mut store, |n| n.set(|it| it, [5, 1, 0])).expect_err(rows);
+        assert!(!setup_of(&text).spec().over_time.as_ref().unwrap().properties[0].spans_gaps, "{rows}");
+    }
+}

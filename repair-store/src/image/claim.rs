@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, FileType, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::thread::sleep;
@@ -93,9 +94,24 @@ fn lock(file: &File, access: Access) -> Result<(), Use> {
     if matches!(fcntl_getlk(file, &Flock::from(wanted)), Ok(Some(_))) {
         return Err(Use::Locked);
     }
+    if access == Access::Write {
+        lock_records(file)?;
+    }
     match if access == Access::Write { file.try_lock() } else { file.try_lock_shared() } {
         Err(TryLockError::WouldBlock) => Err(Use::Locked),
         // Some file systems have no locks. Old bytes are compared before writing all the same.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(()),
     }
+}
+
+/// Keeps such programs out until the file is closed. Unlike a process's own record lock, this one outlives the closing
+/// of other descriptors.
+fn lock_records(file: &File) -> Result<(), Use> {
+    #[allow(unsafe_code)]
+    // SAFETY: zeros are a valid `flock`, which stands for the whole file, and it outlives the call.
+    let result = unsafe {
+        let lock = libc::flock { l_type: libc::F_WRLCK as _, ..std::mem::zeroed() };
+        libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &raw const lock)
+    };
+    if result == -1 && io::Error::last_os_error().kind() == ErrorKind::WouldBlock { Err(Use::Locked) } else { Ok(()) }
 }

@@ -35,8 +35,9 @@ impl Lowerer<'_> {
     }
 
     fn aging<T>(&mut self, work: impl FnOnce(&mut Ager) -> T) -> T {
+        let exprs = self.time.kept.iter().copied().collect();
         let (draft, twins, elements) = (&mut self.draft, &mut self.time.twins, &self.elements);
-        let mut ager = Ager { draft, twins, elements, vars: HashMap::default(), exprs: HashMap::default() };
+        let mut ager = Ager { draft, twins, elements, vars: HashMap::default(), exprs };
         let result = work(&mut ager);
         while let Some(relation) = ager.twins.unfilled.pop().filter(|_| !ager.draft.exprs.is_exhausted()) {
             ager.fill(relation);

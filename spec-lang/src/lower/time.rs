@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::Lowerer;
 use super::collection::{Collection, Tuples};
-use super::names::Definition;
+use super::names::{Definition, Local};
 use super::past::Twins;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
@@ -18,6 +18,8 @@ pub struct Time {
     /// Whether `old` and the histories may be asked here.
     is_open: bool,
     pub twins: Twins,
+    /// Inside `old`: variables that stand in for the names from outside it, and the present values of those.
+    pub kept: Vec<(ExprId, ExprId)>,
     /// What the declaration under way has asked: each value with its `old`, any old set, and any history.
     pairs: Vec<(ExprId, ExprId)>,
     looks_back: bool,
@@ -84,7 +86,7 @@ impl<'a> Lowerer<'a> {
 
     /// Whether its rows are the same in every state, and it only orders values against their old ones.
     fn is_transitive(&mut self, Constraint { query, demand, .. }: &Constraint) -> bool {
-        let (mut deciding, mut seen) = (Vec::new(), HashSet::default());
+        let mut deciding = Vec::new();
         for clause in &query.clauses {
             match *clause {
                 Clause::For(_, Source::Relation(_) | Source::Walk(..)) => return false,
@@ -92,6 +94,19 @@ impl<'a> Lowerer<'a> {
                 _ => clause.for_each_expr(&mut |expr| deciding.push(expr)),
             }
         }
+        if !self.is_fixed(deciding) {
+            return false;
+        }
+        let body = Query { clauses: Vec::from_iter(demand.holds().map(Clause::Filter)) };
+        self.exprs().conjuncts(&body).into_iter().all(|test| match self.draft.exprs[test] {
+            Expr::Binary(BinaryOp::Eq | BinaryOp::Lt | BinaryOp::Le, left, right) => self.are_pair(left, right),
+            _ => false,
+        })
+    }
+
+    /// Whether these are the same in every state, given their variables.
+    fn is_fixed(&self, mut deciding: Vec<ExprId>) -> bool {
+        let mut seen = HashSet::default();
         while let Some(id) = deciding.pop() {
             match &self.draft.exprs[id] {
                 _ if !seen.insert(id) => {}
@@ -103,11 +118,7 @@ impl<'a> Lowerer<'a> {
                 _ => return false,
             }
         }
-        let body = Query { clauses: Vec::from_iter(demand.holds().map(Clause::Filter)) };
-        self.exprs().conjuncts(&body).into_iter().all(|test| match self.draft.exprs[test] {
-            Expr::Binary(BinaryOp::Eq | BinaryOp::Lt | BinaryOp::Le, left, right) => self.are_pair(left, right),
-            _ => false,
-        })
+        true
     }
 
     fn are_pair(&self, left: ExprId, right: ExprId) -> bool {
@@ -213,9 +224,43 @@ impl<'a> Lowerer<'a> {
         let [argument] = self.arguments(node, call)?;
         self.calls.clear();
         (self.time.is_open, self.time.looks_back) = (false, true);
+        let outside = self.locals[self.frame..].to_vec();
+        self.time.kept.clear();
+        for (index, &(_, local)) in outside.iter().enumerate() {
+            if let Local::Value(value) = local {
+                self.locals[self.frame + index].1 = Local::Value(self.kept_value(value));
+            }
+        }
         let result = lower(self, argument);
+        self.locals[self.frame..][..outside.len()].copy_from_slice(&outside);
         self.time.is_open = true;
         result
+    }
+
+    /// Parameters, a block's `let`s and a view's columns are written out where they are used, and would age there.
+    fn kept_value(&mut self, value: Value) -> Value {
+        match value {
+            Value::Scalar(kind, expr) => Value::Scalar(kind, self.kept(expr)),
+            Value::Stored(it) => Value::Stored(Stored { address: self.kept(it.address), len: self.kept(it.len), ..it }),
+            Value::Array { layout, field, address } => Value::Array { layout, field, address: self.kept(address) },
+            Value::Tuple(index) => {
+                let parts = self.tuples[index].clone().into_iter().map(|part| self.kept_value(part)).collect();
+                Value::Tuple(self.tuples.insert_full(parts).0)
+            }
+            other => other,
+        }
+    }
+
+    fn kept(&mut self, expr: ExprId) -> ExprId {
+        let is_element = matches!(&self.draft.exprs[expr], Expr::Var(var) if self.elements.contains_key(var));
+        if is_element || self.is_fixed(vec![expr]) {
+            return expr;
+        }
+        let var = self.draft.new_var("");
+        let stand_in = self.exprs().var(var);
+        self.pointees.extend(self.pointees.get(&expr).map(|&record| (stand_in, record)));
+        self.time.kept.push((stand_in, expr));
+        stand_in
     }
 
     pub(super) fn old(&mut self, node: NodeId, call: &Call) -> Fallible<Value> {
@@ -226,11 +271,13 @@ impl<'a> Lowerer<'a> {
             }
             Value::Scalar(kind, now) => {
                 let before = self.aged(now);
-                if before == now {
+                let within = self.exprs().below(vec![now], |reads| reads.variables);
+                let keeps = self.time.kept.iter().any(|(stand_in, _)| within.contains(stand_in));
+                if self.is_fixed(vec![now]) && !self.draft.exprs.reads(now).image {
                     let failure = self.failure(node, "this reads nothing of the state, and so has no `old` value");
-                    return Err(failure.help("a name from a clause keeps its value; put the field inside `old`"));
+                    return Err(failure.help("a name keeps its present value; put the field inside `old`"));
                 }
-                self.time.pairs.push((now, before));
+                self.time.pairs.extend((!keeps).then_some((now, before)));
                 Ok(Value::Scalar(kind, before))
             }
             Value::Stored(stored) => Ok(Value::Stored(self.aged_bytes(stored))),

@@ -49,13 +49,14 @@ pub struct Disk<'a> {
     len: u64,
     fingerprint: u128,
     reads: Vec<Reads>,
-    has_skimmed: bool,
 }
 
 /// The pending sectors of a stretch that have been read, in the order of their first reading.
 struct Reads {
     is_read: Vec<AtomicBool>,
     order: Mutex<Vec<usize>>,
+    /// Those that have been read without being offered.
+    is_glimpsed: Vec<AtomicBool>,
 }
 
 impl Reads {
@@ -80,25 +81,14 @@ impl<'a> Disk<'a> {
         judge: &'a mut dyn Judge,
     ) -> Self {
         let reads = |Stretch { pending, .. }: &Stretch| {
-            let reads = Reads { is_read: pending.iter().map(|_| false.into()).collect(), order: Mutex::default() };
+            let flags = || pending.iter().map(|_| false.into()).collect();
+            let reads = Reads { is_read: flags(), order: Mutex::default(), is_glimpsed: flags() };
             (0..pending.len()).filter(|&slot| !reduces || pending[slot].0 == LENGTH).for_each(|slot| reads.note(slot));
             reads
         };
         let (overlay, reads, (laid, chosen)) =
             (Overlay::new(base), stretches.iter().map(reads).collect(), Default::default());
-        Self {
-            stretches,
-            sector,
-            overlay,
-            judge,
-            stretch: 0,
-            laid,
-            chosen,
-            len: 0,
-            fingerprint: 0,
-            reads,
-            has_skimmed: false,
-        }
+        Self { stretches, sector, overlay, judge, stretch: 0, laid, chosen, len: 0, fingerprint: 0, reads }
     }
 
     fn bytes_of(&self, index: u64) -> Range<u64> {
@@ -228,22 +218,24 @@ impl System for Disk<'_> {
     fn judge(&mut self) -> Result<Option<Fault>, Error> {
         self.lay()?;
         let (pending, reads) = (&self.stretches[self.stretch].pending, &self.reads[self.stretch]);
-        let view = |pending| View { overlay: &self.overlay, region: 0..self.len, sector: self.sector, pending, reads };
+        let view =
+            |offers| View { overlay: &self.overlay, region: 0..self.len, sector: self.sector, pending, reads, offers };
         let known = reads.order().len();
-        let fault = self.judge.judge(&view(pending), &view(&[]))?;
+        let fault = self.judge.judge(&view(true), &view(false))?;
         if fault.is_some() && reads.order().len() > known + MOST_NEW_IN_DAMAGE {
             for slot in reads.order().split_off(known) {
                 reads.is_read[slot].store(false, Relaxed);
+                reads.is_glimpsed[slot].store(true, Relaxed);
                 // So that a consistent state which rests on it says so.
                 self.judge.touch(self.bytes_of(pending[slot].0));
             }
-            self.has_skimmed = true;
         }
         Ok(fault)
     }
 
     fn has_skimmed(&self) -> bool {
-        self.has_skimmed
+        let mut flags = self.reads.iter().flat_map(|it| it.is_glimpsed.iter().zip(&it.is_read));
+        flags.any(|(is_glimpsed, is_read)| is_glimpsed.load(Relaxed) && !is_read.load(Relaxed))
     }
 
     fn fingerprint(&self) -> u128 {
@@ -262,7 +254,14 @@ impl System for Disk<'_> {
 
     fn show(&self, visit: &mut dyn FnMut(&dyn Memory)) {
         let reads = &self.reads[self.stretch];
-        visit(&View { overlay: &self.overlay, region: 0..self.len, sector: self.sector, pending: &[], reads });
+        visit(&View {
+            overlay: &self.overlay,
+            region: 0..self.len,
+            sector: self.sector,
+            pending: &[],
+            reads,
+            offers: false,
+        });
     }
 }
 
@@ -273,6 +272,7 @@ struct View<'a> {
     sector: u64,
     pending: &'a [(u64, Vec<super::stretches::Version>)],
     reads: &'a Reads,
+    offers: bool,
 }
 
 impl Memory for View<'_> {
@@ -287,7 +287,11 @@ impl Memory for View<'_> {
         let index = address / self.sector;
         let sectors = match self.pending.binary_search_by_key(&index, |it| it.0) {
             Ok(slot) => {
-                self.reads.note(slot);
+                if self.offers {
+                    self.reads.note(slot)
+                } else {
+                    self.reads.is_glimpsed[slot].store(true, Relaxed)
+                }
                 index..index + 1
             }
             Err(next) => {

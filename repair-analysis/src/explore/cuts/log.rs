@@ -65,7 +65,7 @@ pub enum LogError {
     #[error("{0} of the log writes past the end of the image, so it is damaged or of another image")]
     Outside(String),
     /// Its states would not fit in memory.
-    #[error("the log has over 16 million versions of sectors or 4 GiB of them; explore a shorter run")]
+    #[error("the log has over 16 million versions of sectors or writes or discards 4 GiB; explore a shorter run")]
     TooLong,
 }
 

@@ -63,7 +63,10 @@ pub fn stretches(image: &dyn Memory, log: &WriteLog, sector: u64) -> Result<(Vec
             Operation::Write(at, bytes) if at.saturating_add(bytes.len() as u64) <= disk.len => {
                 disk.write(*at..at + bytes.len() as u64, Some(bytes))?;
             }
-            Operation::Zero(range) if range.end <= disk.len => disk.write(range.clone(), None)?,
+            Operation::Zero(range) if range.end <= disk.len => {
+                disk.hold(0, range.end.saturating_sub(range.start) as usize)?;
+                disk.write(range.clone(), None)?;
+            }
             Operation::Write(..) | Operation::Zero(_) => return Err(LogError::Outside(name.clone()).into()),
             Operation::Resize(len) => disk.resize(*len)?,
             Operation::Flush(range) => disk.flush(range.clone())?,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use repair_api::{Memory, Report, Severity, Slice, approve};
+use repair_engine::{Passage, Timeline};
 use repair_runtime::{Stored, panic_message};
 
 use super::delta::{AFTER, BEFORE, Delta, Digest};
@@ -31,6 +32,17 @@ enum Author {
     Outside(Arc<[u8]>),
 }
 
+/// The marks that a step turns, and how it breaks the properties over time.
+fn passage(timeline: &mut Timeline, after: &[u8], delta: &Delta) -> Result<(Vec<u32>, Option<Fault>), Error> {
+    let Passage { findings, is_readable, turned } = timeline.judge(after, &delta.ranges)?;
+    let message = match (is_readable, findings.is_empty()) {
+        (true, true) => return Ok((turned, None)),
+        (true, false) => first_violation(&Report { findings, ..Report::default() }),
+        (false, _) => "a history or a rule reads something out of range".to_owned().into(),
+    };
+    Ok((turned, Some(Fault { harm: Harm::Violation, message })))
+}
+
 impl<T: Stored + ?Sized> Harness<T> {
     fn offer(&mut self, author: Author, mut delta: Delta, turned: Vec<u32>, fault: Option<Fault>) -> Move<Effect> {
         let digest = delta.complete(self.store.arena(), self.digest);
@@ -46,10 +58,14 @@ impl<T: Stored + ?Sized> Harness<T> {
     }
 
     /// A step to other bytes that no thread takes.
-    fn leap(&mut self, author: Author, bytes: &[u8], fault: Option<Fault>) -> Move<Effect> {
+    fn leap(&mut self, author: Author, bytes: &[u8], fault: Option<Fault>) -> Result<Move<Effect>, Error> {
         let now = self.store.arena();
         let changed = (0..now.len().max(bytes.len())).filter(|&at| now.get(at) != bytes.get(at)).map(|at| at..at + 1);
-        self.offer(author, Delta::new(changed, bytes), Vec::new(), fault)
+        let delta = Delta::new(changed, bytes);
+        // A repair is a step like any other. What has come from outside may be many.
+        let timeline = self.timeline.as_mut().filter(|_| matches!(author, Author::Repair));
+        let (turned, breach) = timeline.map(|it| passage(it, bytes, &delta)).transpose()?.unwrap_or_default();
+        Ok(self.offer(author, delta, turned, fault.or(breach)))
     }
 
     /// The only step that a damaged state has, if damage is repaired.
@@ -61,7 +77,7 @@ impl<T: Stored + ?Sized> Harness<T> {
         let ((fault, plan), mut bytes) = (self.checker.fix(&memory)?, self.store.arena().to_vec());
         let is_repaired =
             fault.harm != Harm::NotRepairable && approve(&plan, loss).is_ok_and(|it| it.apply(&mut bytes).is_ok());
-        Ok(Some(self.leap(Author::Repair, &bytes, (!is_repaired).then_some(fault))))
+        Ok(Some(self.leap(Author::Repair, &bytes, (!is_repaired).then_some(fault))?))
     }
 
     /// Adds the steps of a thread, and gives their footprint.
@@ -79,13 +95,7 @@ impl<T: Stored + ?Sized> Harness<T> {
             let (state, mut turned, mut fault) = (transaction.state(), Vec::new(), None);
             let mut delta = Delta::new(state.written(), state.arena());
             if let (Some(timeline), Ok((Next::Again | Next::Done, _))) = (&mut self.timeline, &outcome) {
-                let passage = timeline.judge(state.arena(), &delta.ranges)?;
-                let report = Report { findings: passage.findings, ..Report::default() };
-                let is_broken = passage.is_readable && !report.is_clean();
-                (turned, fault) = (
-                    passage.turned,
-                    is_broken.then(|| Fault { harm: Harm::Violation, message: first_violation(&report) }),
-                );
+                (turned, fault) = passage(timeline, state.arena(), &delta)?;
             }
             let len = state.arena().len();
             transaction.rollback();
@@ -157,7 +167,7 @@ impl<T: Stored + ?Sized> System for Harness<T> {
 
     fn follow(&mut self, step: &Step) -> Result<Vec<Move<Effect>>, Error> {
         if let Some(bytes) = &step.state {
-            return Ok(vec![self.leap(Author::Outside(bytes.clone()), bytes, None)]);
+            return Ok(vec![self.leap(Author::Outside(bytes.clone()), bytes, None)?]);
         }
         let mut moves = self.moves(0)?.unwrap_or_default();
         let leaves = |effect: &Effect, Digest(wanted)| self.digest.0 ^ effect.changes.0 == wanted;
