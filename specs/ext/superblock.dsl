@@ -199,6 +199,13 @@ fn is_outvoted() = holds(BACKUP.uuid == S.uuid and not same_layout(S, BACKUP) an
 action seal_superblock() { if S.metadata_csum { S.checksum = super_checksum(S); } }
 
 require "this is an external journal, not a file system": not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
+// Partitioning a volume leaves its backups in place, and the first partition starts here.
+const PARTITION = 1 << 20;
+fn shows_partition() = has(PARTITION + 510, "\x55\xAA") and holds((u8 @ PARTITION) in [0xEB, 0xE9]) or holds({
+    let inner = Super @ PARTITION + 1024;
+    is_sound(inner) and inner.group == 0 and inner.uuid != BACKUP.uuid });
+require "only a backup shows an ext volume here, and another volume starts at byte {PARTITION}; --offset chooses that one":
+    holds(S.magic == MAGIC or S.uuid == BACKUP.uuid) or not shows_partition();
 
 patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
     mend "undo the damage that its checksum shows" { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }

@@ -96,7 +96,10 @@ constraint backup_header "the backup header, in sector {END}, is damaged or out 
 stage "size of the disk";
 
 fn new_table() = END - TABLE_SECTORS;
-fn is_vacant() = is_blank(new_table(), TABLE_SECTORS + 1) or is_sound(END) and header(END).table <= new_table();
+// On a disk that has grown only a little, the new place overlaps the old one.
+fn is_vacant() = is_blank(new_table(), TABLE_SECTORS + 1) or is_sound(END) and header(END).table <= new_table()
+    or holds(is_backup(BACKUP_SECTOR) and BACKUP_SECTOR in new_table()..END and BACKUP.table <= new_table()
+        and is_blank(BACKUP_SECTOR + 1, END - BACKUP_SECTOR));
 
 action move_backup() {
     need(H.first_usable <= new_table() and all(k in used => entry(k).last < new_table()));

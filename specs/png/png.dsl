@@ -53,8 +53,9 @@ constraint length "the chunk `{c.kind}` claims {c.length} bytes, which is not wh
 // A new CRC would only hide damage that no small repair explains.
 constraint crc "the chunk `{c.kind}`, which the picture needs, fails its CRC":
     for c in chunks, is_measured(c), not is_optional(c) => is_sealed(c) else refuse;
+fn may_be_pixels(c: Chunk) = exists(p in pixels, p.length == c.length or address(p) == next(c) and exists(q in pixels, q < c));
 constraint optional_crc "the chunk `{c.kind}` fails its CRC": for c in chunks, is_measured(c), is_optional(c) => is_sealed(c)
-    discard "make decoders skip it" { c.kind = "juNk"; body(c).crc = crc(c.kind, body(c)); };
+    discard "make decoders skip it" { if not may_be_pixels(c) { c.kind = "juNk"; body(c).crc = crc(c.kind, body(c)); } };
 
 stage "picture";
 view last() { for let c = max(c in chunks => c), is_measured(c) => (c, next(c)); }

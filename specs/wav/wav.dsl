@@ -13,7 +13,7 @@ require "it is longer than the 4 GiB that a WAV file can describe": image_size()
 
 // A tag that an editor has appended counts in no size. A chunk of odd size is padded, but not by every writer.
 fn has(at, text: bytes) = holds((bytes[len(text)] @ at) == text);
-const END = if has(8 + R.size, "ID3") or has(8 + R.size, "TAG") { 8 + R.size } else { image_size() };
+const END = if has(8 + R.size, "ID3") or has(8 + R.size, "TAG") or has(8 + R.size, "APETAGEX") { 8 + R.size } else { image_size() };
 fn start(c: Chunk) = address(c) + 8;
 fn end(c: Chunk) = start(c) + c.size;
 fn next(c: Chunk) = if is_known(end(c)) { end(c) } else { end(c) + c.size % 2 };
@@ -67,7 +67,7 @@ constraint size "the chunk `{c.id}` claims {c.size} bytes, which is not where it
     mend "end it with the file" likely "no chunk follows" { if find("data") < address(c) { c.size = END - start(c); } };
 
 stage "totals";
-const IS_COMPLETE = defined(F) and defined(Chunk @ find("data"));
+const IS_COMPLETE = holds(F.encoding != 0) and defined(Chunk @ find("data"));
 constraint complete "the format or the samples are missing": for all(c in chunks => leads_on(c) or is_last(c)) => IS_COMPLETE
     else refuse;
 constraint total "the file claims {R.size} bytes after its first 8":

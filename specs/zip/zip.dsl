@@ -34,5 +34,6 @@ require "it is one part of a split archive; join the parts first: zip -s 0 ARCHI
 
 require "its central directory is encrypted": not holds(E64.version & 0xFF == 62 and E64.rest > 44);
 
+unchecked "the {BASE} bytes before the ZIP archive" when BASE > 0;
 unchecked "the data of {entry_count(count_opaque())}: encrypted, or neither stored nor deflated" when count_opaque() > 0;
 fn count_opaque() = count((_, source, _, _, _, _) in entries(), not is_readable(source));

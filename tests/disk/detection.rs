@@ -57,3 +57,17 @@ fn an_mbr_outweighs_the_gpt_that_it_replaced() {
     disk.write(0, &Disk::made_by("echo 2MiB,4MiB | sfdisk $DISK", 512).read(0..512));
     assert_detects(&disk, "mbr");
 }
+
+#[test]
+fn the_backup_of_an_earlier_volume_does_not_outweigh_a_partition_whose_table_is_gone() {
+    for (before, after) in [
+        ("mke2fs -F image", "mkfs.fat --offset 2048 image 4096"),
+        ("mke2fs -F -t ext4 image", "mke2fs -F -E offset=1048576 image 4096"),
+    ] {
+        let disk = Disk::blank(512);
+        disk.shell(&format!("{before} && {after}"));
+        disk.fill(0..2048, 0);
+        disk.assert_refuses(8, "another volume starts at byte 1048576");
+        disk.expect(0, "check --offset 1048576");
+    }
+}

@@ -93,7 +93,9 @@ fn without_a_header_or_a_table_nothing_is_invented() {
 #[test]
 fn the_backup_moves_to_the_end_of_a_larger_or_smaller_disk() {
     for &sector in sector_sizes() {
-        for (size, lost) in [(2 * SIZE, None), (2 * SIZE, Some(1)), (2 * SIZE, Some(4)), (SIZE - MIB / 2, None)] {
+        for (size, lost) in
+            [(2 * SIZE, None), (2 * SIZE, Some(1)), (2 * SIZE, Some(4)), (SIZE - MIB / 2, None), (SIZE + 4096, None)]
+        {
             let disk = Disk::made_by(SGDISK, sector).marked();
             let (partitions, contents) = (disk.partitions(), disk.read(MIB..11 * MIB));
             lost.into_iter().for_each(|it| disk.fill(structures(&disk)[it].clone(), 0));

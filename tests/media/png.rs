@@ -127,6 +127,15 @@ fn the_ending_comes_back_only_after_all_the_pixels() {
 }
 
 #[test]
+fn pixels_whose_kind_is_ruined_are_not_taken_for_a_comment() {
+    let studio = Studio::new();
+    let is_pixels = |picture: &[u8], chunk: &Range<usize>| &picture[chunk.start + 4..][..4] == b"IDAT";
+    let pixels_of = |picture: &[u8]| Vec::from_iter(chunks(picture).into_iter().filter(|it| is_pixels(picture, it)));
+    let picture = PICTURES.iter().find(|picture| pixels_of(picture).len() > 2).unwrap();
+    studio.refuses(&with(picture, pixels_of(picture)[1].start + 4, b"qwertyui"), 4, "nothing was written");
+}
+
+#[test]
 fn a_ruined_comment_is_given_up_only_with_consent() {
     let (studio, picture) = (Studio::new(), &PICTURES[0]);
     let damaged = with(picture, find(picture, "Some noise"), &[0xA5; 9]);

@@ -70,6 +70,7 @@ fn healthy_sounds_are_clean() {
     for sound in sounds(&studio).into_iter().chain(compressed).chain([empty]) {
         let appended = [&sound, &b"TAG"[..], &[b' '; 125]].concat();
         let unpadded = with(&[&sound, TAGS].concat(), 4, &((sound.len() + TAGS.len() - 8) as u32).to_le_bytes());
+        assert!(is_clean(&[&sound, &b"APETAGEX"[..], &[0; 24]].concat()));
         assert!([with_tags(&sound), appended, unpadded, sound].iter().all(|sound| is_clean(sound)));
     }
 }
@@ -144,6 +145,7 @@ fn what_is_not_covered_is_refused_by_name() {
     studio.refuses(&with(&sound, 0, b"RF64"), 8, "an RF64 sound file");
     studio.refuses(&record(&studio, "-B -b 16"), 8, "a big-endian WAV file");
     studio.refuses(&with(&sound, 36, b"dbta"), 4, "the format or the samples are missing");
+    studio.refuses(&with(&sound, 20, &[0; 16]), 4, "the format or the samples are missing");
     (12..44).for_each(|len| studio.refuses(&sound[..len], 4, "nothing was written"));
 }
 

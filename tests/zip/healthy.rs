@@ -29,8 +29,11 @@ fn every_writer_s_archive_is_clean() {
         r#"cp ../stub ../a.zip && python3 -c "import zipfile; zipfile.ZipFile('../a.zip', 'a').write('last.txt')""#,
     ];
     for writer in writers().into_iter().chain(more.map(String::from)) {
-        let text = assert_clean(&Archive::by(&writer));
-        assert_eq!(text, "a.zip: clean.\n");
+        let archive = Archive::by(&writer);
+        let text = assert_clean(&archive);
+        let prefix = text.split_once("bytes before the ZIP archive.\n").filter(|_| !archive.bytes().starts_with(b"PK"));
+        assert_eq!(prefix.map_or(&*text, |(_, rest)| rest), "a.zip: clean.\n");
+        assert!(prefix.is_some() || !writer.contains("cat ../stub ../b.zip"));
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Checker {
     spec: Arc<Spec>,
     options: Options,
     kept: Option<Incremental>,
-    waiting: Vec<Touch<'static>>,
+    waiting: Vec<Range<u64>>,
     len: u64,
 }
 
@@ -25,7 +25,7 @@ impl Checker {
     }
 
     pub fn touch(&mut self, bytes: Range<u64>) {
-        self.waiting.push(Touch::Bytes(bytes));
+        self.waiting.push(bytes);
     }
 
     /// Whether it finds something that matters as much as `least`, or cannot check the bytes at all.
@@ -34,8 +34,11 @@ impl Checker {
             return Err(Error::Cancelled);
         }
         let lens = [std::mem::replace(&mut self.len, memory.held()), memory.held()];
-        self.waiting.extend(lens.iter().filter(|_| lens[0] != lens[1]).map(|&len| Touch::Region(0..len)));
-        let touches = self.waiting.drain(..);
+        // The way from one state to the next often passes the same bytes many times.
+        self.waiting.sort_unstable_by_key(|range| (range.start, range.end));
+        self.waiting.dedup();
+        let regions = lens.iter().filter(|_| lens[0] != lens[1]).map(|&len| Touch::Region(0..len));
+        let touches = self.waiting.drain(..).map(Touch::Bytes).chain(regions);
         let updated = match &mut self.kept {
             Some(kept) => kept.update(memory, touches),
             None => Incremental::new(self.spec.clone(), memory, &self.options).map(|new| self.kept = Some(new)),

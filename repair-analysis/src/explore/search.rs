@@ -10,7 +10,7 @@ use repair_api::Memory;
 use super::{Counterexample, Error, Exploration, Extent, Fault, Listener, Schedule, Search, Step, Strategy, Visit};
 
 /// One in so many times, a random search goes on from anywhere.
-const RESTARTS: u8 = 32;
+const RESTARTS: u8 = 255;
 const MOST_WAITING: usize = 1 << 20;
 
 /// A set of the first 128 actors. The others are never left out.

@@ -44,8 +44,9 @@ fn step(hall: &mut Transaction<Hall>, has_seen_one: &mut bool, sells: bool, look
 
 fn harness(setup: Setup, looks_again: bool) -> Harness<Hall> {
     ["east", "west"].into_iter().fold(Harness::new(setup, &start()).unwrap(), |harness, name| {
-        harness.thread(name, false, move |hall, has_seen_one| {
+        harness.thread(name, (false, 0_u32), move |hall, (has_seen_one, refunds)| {
             let sells = *has_seen_one || hall.choose(0..2) == 0;
+            *refunds += u32::from(!sells);
             step(hall, has_seen_one, sells, looks_again);
             Ok(Next::Again)
         })

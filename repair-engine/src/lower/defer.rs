@@ -65,7 +65,9 @@ impl Lowerer<'_> {
     /// Whether an expression's value may be right only for the rows in the mask.
     pub(super) fn depends_on_mask(&self, id: ExprId) -> bool {
         let traits = self.model.spec.exprs.traits(id);
-        traits.guarded || self.is_tracked() || self.may_defer && traits.weight > LEAST_WEIGHT
+        // Inside a loop, a part without variables is worked out before it, for all rows.
+        let is_guarded = if self.outside.is_some() { traits.guarded } else { traits.has_guarded_part };
+        is_guarded || self.is_tracked() || self.may_defer && traits.weight > LEAST_WEIGHT
     }
 
     /// Lowers an expression unless that takes long. Weights cannot tell, since the image's constants remove much.

@@ -121,3 +121,23 @@ fn patches_agree_with_the_oracle() {
     let judge = |spec: &_, image: &_| judge_check(spec, image).and_then(|_| judge_plan(spec, image));
     assert_share(&for_cases(300, patched, judge), 30, "are repaired", |fixed| !fixed.plan.patch.is_empty());
 }
+
+#[test]
+fn a_part_that_two_conditions_share_is_right_under_each() {
+    for shared in [
+        r#"crc32(0, bytes[2] @ 0) != 0"#,
+        r#"find(bytes[2] @ 0, "\x02") == 1"#,
+        r#"(bytes[1] @ B[0]) == (bytes[1] @ 1)"#,
+        r#"(u8 @ B[0]) == 2"#,
+        r#"(u8 @ B[0]) + i == 2"#,
+        "1 in ones",
+    ] {
+        let text = spec(&format!(
+            r#"set ones: 0..8; rule B[0] in ones; fn f(a, i) = B[a] == 2 and {shared};
+            constraint nine: for i in 0..1 => B[7] == 9 mend "yes" {{ if f(0, i) or f(1, i) {{ B[7] = 9; }} }} discard "no" {{ B[7] = 9; }};
+            constraint checked: f(0, 0) or f(1, 0);"#
+        ));
+        let fixed = repair(&text, &[1, 2, 0, 0, 0, 0, 0, 0]);
+        assert_eq!((fixed.plan.grade(), fixed.plan.before.findings.len()), (Grade::Recompute, 1), "{shared}");
+    }
+}

@@ -20,6 +20,8 @@ pub struct Traits {
     pub weight: u32,
     /// Whether it loops, searches or follows a pointer, and so should skip rows that do not need it.
     pub guarded: bool,
+    /// Whether any part of it does, even one that has no free variable and so is cheap.
+    pub has_guarded_part: bool,
     /// Whether it reads a set, a relation or a walk.
     pub reads_model: bool,
 }
@@ -91,6 +93,7 @@ impl Expressions {
             traits.free.extend_from_slice(&operand.free);
             traits.weight = traits.weight.saturating_add(operand.weight);
             traits.guarded |= operand.guarded;
+            traits.has_guarded_part |= operand.has_guarded_part;
             traits.reads_model |= operand.reads_model;
         });
         let (weight, guarded) = match expr {
@@ -110,6 +113,7 @@ impl Expressions {
             Expr::Crc(..) | Expr::Call(..) => (8, true),
             _ => (1, false),
         };
+        traits.has_guarded_part |= guarded;
         traits.free.sort_unstable();
         traits.free.dedup();
         if traits.free.is_empty() {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use repair_runtime::State;
+use smallvec::SmallVec;
 
 use crate::explore::{Error, Part, fingerprint};
 
@@ -34,21 +35,24 @@ fn weight(address: u64, byte: u8) -> u128 {
 pub const BEFORE: usize = 0;
 pub const AFTER: usize = 1;
 
+/// Most steps write little, and a search holds millions of them.
+type Bytes = SmallVec<[u8; 16]>;
+
 pub struct Delta {
     /// Ascending and disjoint.
-    pub ranges: Vec<Range<u64>>,
+    pub ranges: SmallVec<[Range<u64>; 2]>,
     /// On each side: the bytes of those ranges end to end, and the length of the state.
-    bytes: [Vec<u8>; 2],
+    bytes: [Bytes; 2],
     lens: [usize; 2],
 }
 
 impl Delta {
     /// The state after the step. [`Delta::complete`] must follow.
     pub fn new(written: impl Iterator<Item = Range<usize>>, after: &[u8]) -> Self {
-        let mut ranges = Vec::from_iter(written.map(|range| range.start as u64..range.end as u64));
+        let mut ranges = SmallVec::<[_; 2]>::from_iter(written.map(|range| range.start as u64..range.end as u64));
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, last| (next.start <= last.end).then(|| last.end = last.end.max(next.end)).is_some());
-        Self { bytes: [Vec::new(), gather(&ranges, after)], ranges, lens: [0, after.len()] }
+        Self { bytes: [Bytes::new(), gather(&ranges, after)], ranges, lens: [0, after.len()] }
     }
 
     /// Takes in the state before it, and gives what becomes of that state's digest.
@@ -87,8 +91,8 @@ impl Delta {
     }
 }
 
-fn gather(ranges: &[Range<u64>], state: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(ranges.iter().map(|range| (range.end - range.start) as usize).sum());
+fn gather(ranges: &[Range<u64>], state: &[u8]) -> Bytes {
+    let mut bytes = Bytes::with_capacity(ranges.iter().map(|range| (range.end - range.start) as usize).sum());
     for range in ranges {
         let end = bytes.len() + (range.end - range.start) as usize;
         bytes.extend_from_slice(&state[(range.start as usize).min(state.len())..(range.end as usize).min(state.len())]);

@@ -88,7 +88,7 @@ impl<T: Stored + ?Sized> Harness<T> {
         let body = move |turn: &mut Turn<T>, local: &dyn Any| {
             let mut local = local.downcast_ref::<L>().expect("a thread keeps its type").clone();
             let next = step(turn, &mut local)?;
-            Ok((next, if next == Next::Done { Local::default() } else { Local::new(index, local) }))
+            Ok((next, if next == Next::Again { Local::new(index, local) } else { Local::default() }))
         };
         let local = Local::new(index, local);
         self.rest ^= local.fingerprint;

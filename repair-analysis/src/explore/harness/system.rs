@@ -99,7 +99,10 @@ impl<T: Stored + ?Sized> Harness<T> {
             }
             let len = state.arena().len();
             transaction.rollback();
-            footprint.reads.extend(reads.unwrap_or_else(|| vec![EVERYTHING]));
+            match reads {
+                Some(reads) => footprint.reads.extend(reads),
+                None => footprint.reads_all = true,
+            }
             footprint
                 .writes
                 .extend(delta.ranges.iter().cloned().chain((len != self.store.arena().len()).then_some(EVERYTHING)));

@@ -86,6 +86,7 @@ impl Choices {
 #[derive(Clone, Default)]
 pub struct Footprint {
     pub reads: Vec<Range<u64>>,
+    pub reads_all: bool,
     pub writes: Vec<Range<u64>>,
 }
 
@@ -93,8 +94,9 @@ pub const EVERYTHING: Range<u64> = 0..u64::MAX;
 
 impl Footprint {
     pub fn commutes_with(&self, other: &Self) -> bool {
-        let disturbs = |writer: &Self, Self { reads, writes }: &Self| {
-            reads.iter().chain(writes).any(|a| writer.writes.iter().any(|b| a.start < b.end && b.start < a.end))
+        let disturbs = |writer: &Self, Self { reads, reads_all, writes }: &Self| {
+            *reads_all && !writer.writes.is_empty()
+                || reads.iter().chain(writes).any(|a| writer.writes.iter().any(|b| a.start < b.end && b.start < a.end))
         };
         !disturbs(self, other) && !disturbs(other, self)
     }
