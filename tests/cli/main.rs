@@ -6,7 +6,6 @@ mod browser;
 #[path = "../support/c.rs"]
 mod c;
 mod classic;
-mod coverage;
 mod explore;
 mod fsck;
 mod html;
@@ -17,6 +16,7 @@ mod lint;
 mod manual;
 mod model;
 mod pages;
+mod reservations;
 mod run;
 mod safety;
 mod sandbox;

@@ -69,6 +69,18 @@ fn a_record_lock_counts_as_use() {
 }
 
 #[test]
+fn a_fix_keeps_out_those_who_take_record_locks() {
+    let sandbox = toy("");
+    let image = repair_api::Image::open(sandbox.path("a.db"), repair_api::Access::Write).unwrap();
+    // Closing another descriptor must not let go of it.
+    sandbox.read("a.db");
+    let file = File::open(sandbox.path("a.db")).unwrap();
+    assert!(fcntl_lock(&file, FlockOperation::NonBlockingLockShared).is_err());
+    drop(image);
+    fcntl_lock(&file, FlockOperation::LockShared).unwrap();
+}
+
+#[test]
 fn reservations_are_shown_and_do_not_fail() {
     let sandbox = toy(r#"unchecked "the rest"; unchecked "page {n[0]}" when n[0] > 1;"#);
     sandbox.expect("repair check a.db toy.dsl", 0, "a.db: not checked: the rest.\na.db: clean.\n");
