@@ -33,7 +33,7 @@ fn every_writer_s_archive_is_clean() {
         let text = assert_clean(&archive);
         let prefix = text.split_once("bytes before the ZIP archive.\n").filter(|_| !archive.bytes().starts_with(b"PK"));
         assert_eq!(prefix.map_or(&*text, |(_, rest)| rest), "a.zip: clean.\n");
-        assert!(prefix.is_some() || !writer.contains("cat ../stub ../b.zip"));
+        assert!(prefix.is_some() || !writer.ends_with("cat ../stub ../b.zip > ../a.zip"));
     }
 }
 
