@@ -247,11 +247,14 @@ action point_from(i, n: Inode, slot, logical, b) {
 stage "roots";
 
 fn is_likely_entry(node: Node, k, depth) = if depth == 0 { is_inside(extent(node, k)) } else { is_usable(branch(node, k).block) };
+
+// The kernel leaves stale bits in a branch's unused field, so a branch may also read as a sound extent.
+fn starts_node(x: Branch) = is_usable(x.block) and is_node(node_in(x.block), NODE_CAPACITY);
+fn holds_branches(node: Node) = starts_node(branch(node, 0)) and (not is_inside(extent(node, 0))
+    or branch(node, 0).block in strays and extent(node_in(branch(node, 0).block), 0).logical == branch(node, 0).logical);
 fn likely_depth(node: Node) = {
-    let b = branch(node, 0).block;
-    if is_usable(b) and not is_inside(extent(node, 0)) and is_node(node_in(b), NODE_CAPACITY) {
-        1 + (if is_inside(extent(node_in(b), 0)) { 0 } else { node_in(b).depth })
-    } else { 0 }
+    let child = node_in(branch(node, 0).block);
+    if not holds_branches(node) { 0 } else if holds_branches(child) or not is_inside(extent(child, 0)) { 1 + child.depth } else { 1 }
 };
 
 // Without its header, a root reads as pointers. Those would lead to unowned blocks from the first on.
@@ -267,9 +270,13 @@ action rebuild_header(node: Node, room, depth, limit) {
     node.entries = entries;
 }
 
+// A first branch that leads to no child is damage either way. This only says whether the root is to blame.
+fn has_wrong_depth(top: Node) = likely_depth(top) != top.depth
+    and (likely_depth(top) > 0 or is_inside(extent(top, 0)) and extent(top, 0).start in strays);
+
 constraint extent_root "the root of the extent tree of {path(i)} is damaged":
     for i in unusual, let n = inode(i), n.has_extents and has_map(n), let top = root_node(n)
-    => has_root(n) and (top.depth == 0 or top.entries > 0 and (likely_depth(top) == top.depth or not is_inside(extent(top, 0)) and likely_depth(top) == 0))
+    => has_root(n) and (top.depth == 0 or top.entries > 0 and (is_child(branch(top, 0).block, top) or not has_wrong_depth(top)))
     mend "make it empty" likely "it has no blocks" { need(has_no_blocks(n) or top.magic == NODE_MAGIC and top.entries == 0 and top.depth > 0); empty_map(n); }
     mend "rebuild its header from its entries" likely "they are in order, and inside the volume"
         { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }

@@ -105,6 +105,22 @@ fn a_leaf_whose_magic_number_is_overwritten_keeps_its_file_whole() {
     });
 }
 
+/// The kernel turns an extent into a branch without clearing its last two bytes.
+#[test]
+fn stale_bits_in_the_unused_field_of_a_branch_are_no_damage() {
+    for options in ["ext4 -N 256", "ext4 -N 256 -O ^metadata_csum"] {
+        let mut volume = Volume::filled_to(80 << 20, options);
+        volume.edit("sif sparse block[5] 0x10000");
+        volume.remember();
+        volume.assert_clean();
+        volume.expect_no_write(0, &["fix", "--allow-loss"]);
+
+        // Nor do they mislead the repair of the header.
+        volume.edit("sif sparse block[1] 0x30004");
+        volume.assert_fix_restores();
+    }
+}
+
 #[test]
 fn a_damaged_leaf_is_rebuilt() {
     // The magic number and count, the capacity and depth, and the second extent's length and start.
