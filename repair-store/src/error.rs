@@ -118,7 +118,7 @@ pub enum Use {
     /// Another program holds a lock.
     #[error("another program has locked it")]
     Locked,
-    /// The device, or a loop device on the file, is mounted.
+    /// The device, or another that shows some of the same bytes, is mounted.
     #[error("it is mounted {}at {at:?}", if *.writable { "for writing " } else { "" })]
     Mounted {
         /// The mount point.
@@ -126,7 +126,17 @@ pub enum Use {
         /// Whether the kernel may write to it.
         writable: bool,
     },
-    /// The file is behind this loop device.
+    /// The same, in another mount namespace.
+    #[error("it is mounted {}at {at:?}, as process {process} sees it", if *.writable { "for writing " } else { "" })]
+    MountedElsewhere {
+        /// The mount point in that namespace.
+        at: PathBuf,
+        /// Whether the kernel may write to it.
+        writable: bool,
+        /// A process in that namespace.
+        process: u32,
+    },
+    /// The image is behind this loop device.
     #[error("it is attached to the loop device {0:?}")]
     Attached(PathBuf),
     /// The kernel or another program has exclusive use of the device.

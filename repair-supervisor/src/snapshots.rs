@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use repair_api::{Access, Image};
-
-use crate::process::is_open_for_writing;
+use repair_store::is_open_for_writing;
 
 const LARGEST: u64 = 2 << 30;
 

@@ -5,9 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use repair_api::Message;
+use repair_store::is_open_for_writing;
 use rustix::fs::{major, minor};
-
-use crate::process::is_open_for_writing;
 
 /// A process that has the state open or mapped for writing.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,6 +21,8 @@ mod run;
 mod safety;
 mod sandbox;
 mod session;
+#[path = "../support/skip.rs"]
+mod skip;
 mod stress;
 mod terminal;
 mod watch;

@@ -1,11 +1,14 @@
 //! Interrupted fixes, full disks, files cut short, journals, locks and broken output streams.
 
 use std::fs::File;
+use std::io::Read;
+use std::process::Stdio;
 
 use repair_api::{Access, Image, Options, Settings, Spec};
 
 use crate::sandbox::{BROKEN, Sandbox};
 use crate::session::Session;
+use crate::skip::skip;
 
 /// An image whose fix writes near its start and a mebibyte in. A limit on file size fails the second write.
 pub fn interrupt(options: &str) -> Sandbox {
@@ -66,7 +69,7 @@ fn on_a_small_disk(ballast: usize, lines: &[&str]) -> Option<(Vec<i32>, String)>
     );
     let mount = "unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=256k none small";
     if sandbox.run(&format!("mkdir small && [ $(getconf PAGESIZE) = 4096 ] && {mount}'")).0 != 0 {
-        eprintln!("skipped: cannot mount a small disk");
+        skip("cannot mount a small disk");
         return None;
     }
     sandbox.write("original", vec![0; 1 << 20]);
@@ -154,6 +157,29 @@ fn a_locked_image_is_refused() {
     assert_eq!(sandbox.run("repair check broken.img filesystem.dsl").0, 4);
     let message = "repair: broken.img: another program has locked it\n";
     sandbox.unchanged_by(|| sandbox.expect("repair fix -y broken.img filesystem.dsl", 8, message));
+}
+
+#[test]
+fn a_file_that_a_container_has_mounted_under_another_name_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.must("mke2fs -q disk.img 1M && mkdir top && : >inner && cp $(command -v repair) .");
+    let script = "mount --bind disk.img inner && mount -o loop inner top && echo ready && read line; umount top";
+    let mut container = sandbox.shell(&format!("exec unshare --mount sh -c '{script}'"));
+    let mut container = container.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    if container.stdout.take().unwrap().read(&mut [0; 6]).unwrap() == 0 {
+        container.wait().unwrap();
+        return skip("cannot mount a volume in a namespace of its own");
+    }
+    sandbox.must("chown 65534 . disk.img");
+    // An ordinary user may not ask a loop device for its file.
+    for user in ["", "setpriv --reuid 65534 --regid 65534 --clear-groups"] {
+        for verb in ["check", "fix -y", "undo"] {
+            let (code, text) = sandbox.run(&format!("{user} ./repair {verb} disk.img"));
+            assert!(code == 8 && text.contains("mounted for writing at \"top\", as process"), "{user} {verb}: {text}");
+        }
+        assert_eq!(sandbox.run(&format!("{user} ./repair check broken.img filesystem.dsl")).0, 4);
+    }
+    container.wait().unwrap();
 }
 
 #[test]

@@ -10,18 +10,18 @@ use std::time::Duration;
 
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
-use super::Access;
-use super::mounts::{Device, loops_on};
+use super::devices::{Alias, Device, aliases};
+use super::{Access, mounts};
 use crate::{Error, Use};
 
-/// udev holds a device for a moment after each write, so a holder gets this long to let go.
+/// udev holds a device for a moment after each write, which also delays a detach. So a holder gets this long to let go.
 const PATIENCE: (u32, Duration) = (10, Duration::from_millis(25));
 
 /// Opens and locks a file or a block device.
 pub(super) fn claim(path: &Path, access: Access) -> Result<File, Error> {
     for _ in 0..PATIENCE.0 {
         match try_claim(path, access) {
-            Err(Error::InUse(Use::Locked | Use::Busy)) => sleep(PATIENCE.1),
+            Err(Error::InUse(Use::Locked | Use::Busy | Use::Attached(_))) => sleep(PATIENCE.1),
             other => return other,
         }
     }
@@ -34,12 +34,8 @@ fn try_claim(path: &Path, access: Access) -> Result<File, Error> {
     if let Some(kind) = other_kind(metadata.file_type()) {
         return Err(Error::NotAnImage(kind));
     }
+    check_users(path, &metadata, access)?;
     let is_device = !metadata.is_file();
-    if is_device {
-        check_device(&Device::new(path, metadata.rdev()), access)?;
-    } else {
-        check_loops(&metadata, access)?;
-    }
     let writing = access == Access::Write;
     let flags = if is_device && writing { libc::O_EXCL } else { 0 };
     let file = OpenOptions::new().read(true).write(writing).custom_flags(flags).open(path).map_err(open_error)?;
@@ -66,26 +62,47 @@ fn open_error(error: io::Error) -> Error {
     }
 }
 
-/// A read-only mount bars writing; any other use bars reading too.
-fn check_device(device: &Device, access: Access) -> Result<(), Error> {
-    match device.mount() {
-        Some((_, false)) if access == Access::Read => Ok(()),
-        Some((at, writable)) => Err(Use::Mounted { at, writable }.into()),
-        None if access == Access::Write && device.is_read_only() => Err(Error::ReadOnly),
-        None if !device.is_read_only() && device.is_held() => Err(Use::Busy.into()),
-        None => Ok(()),
+/// Looks at every device that shows the image's bytes. A read-only mount or an idle loop device bars writing; any other
+/// use bars reading too.
+fn check_users(path: &Path, metadata: &Metadata, access: Access) -> Result<(), Error> {
+    let (aliases, own) = (aliases(path, metadata), (!metadata.is_file()).then(|| Device(metadata.rdev())));
+    if aliases.is_empty() {
+        return Ok(());
     }
-}
-
-fn check_loops(file: &Metadata, access: Access) -> Result<(), Error> {
-    for device in loops_on(file) {
-        match (access, device.mount()) {
-            // A loop device keeps its own cache of the file, even when nothing is mounted.
-            (Access::Write, None) => return Err(Use::Attached(device.path).into()),
-            _ => check_device(&device, access)?,
-        }
+    let devices = Vec::from_iter(aliases.iter().map(|alias| alias.device));
+    let bars = |mount: &Use| {
+        access == Access::Write
+            || matches!(mount, Use::Mounted { writable: true, .. } | Use::MountedElsewhere { writable: true, .. })
+    };
+    if let Some(mount) = mounts::here(&devices).filter(bars) {
+        return Err(mount.into());
     }
-    Ok(())
+    // To try a whole disk would get in the way of whoever mounts another of its partitions, and tell nothing.
+    let is_held = |&&Alias { device, is_within, .. }: &&Alias| {
+        (is_within || device.partitions().next().is_none())
+            && device.is_held(&if Some(device) == own { path.into() } else { device.path() })
+    };
+    let held = Vec::from_iter(aliases.iter().filter(is_held).map(|alias| alias.device));
+    // The search is slow, so it needs a reason: a hold, or a loop device, whose hold this user may be unable to see.
+    if (!held.is_empty() || devices.iter().any(|&device| device.is_loop() && Some(device) != own))
+        && let Some(mount) = mounts::anywhere(&devices).filter(bars)
+    {
+        return Err(mount.into());
+    }
+    if access == Access::Write && own.is_some_and(Device::is_read_only) {
+        return Err(Error::ReadOnly);
+    }
+    // A mount that has been let pass explains a hold.
+    let is_mounted = |device: Device| {
+        let family = Vec::from_iter(device.partitions().chain([device]));
+        mounts::here(&family).or_else(|| mounts::anywhere(&family)).is_some()
+    };
+    if held.into_iter().any(|device| !device.is_read_only() && !is_mounted(device)) {
+        return Err(Use::Busy.into());
+    }
+    // A loop device keeps its own cache, even when nothing is mounted.
+    let attached = aliases.iter().find(|alias| alias.is_attached && access == Access::Write);
+    attached.map_or(Ok(()), |alias| Err(Use::Attached(alias.device.path()).into()))
 }
 
 fn lock(file: &File, access: Access) -> Result<(), Use> {

@@ -3,6 +3,8 @@
 mod cache;
 mod claim;
 mod copy;
+mod devices;
+mod lease;
 mod mapping;
 mod mounts;
 mod read_ahead;
@@ -21,6 +23,7 @@ use rustix::fs::{StatFs, fstatfs};
 use rustix::io::Errno;
 
 use self::cache::Cache;
+pub use self::lease::is_open_for_writing;
 use self::mapping::Mapping;
 use self::read_ahead::ReadAhead;
 use self::visits::Visits;

@@ -1,4 +1,4 @@
-//! Block devices and mounts, on loop devices that each test makes. They need root, and skip without it.
+//! Block devices and mounts, on loop devices that each test makes. They need root, and skip without it unless CI is set.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -9,16 +9,26 @@ use std::process::Command;
 use repair_store::{Access, Error, Image, Memory, Patch, Use};
 
 use crate::scratch::{Scratch, mixed_patch, noise, patched, poke, write_at};
+use crate::skip::skip;
 
 /// The output of a tool, or `None` once it has said why the test is skipped.
 fn run(tool: &str, options: &[&str], paths: &[&Path]) -> Option<String> {
     let output = Command::new(tool).args(options.iter().map(OsStr::new)).args(paths).output();
-    match output {
+    let reason = match output {
         Ok(output) if output.status.success() => return Some(String::from_utf8(output.stdout).unwrap().trim().into()),
-        Ok(output) => eprintln!("skipped: {tool}: {}", String::from_utf8_lossy(&output.stderr).trim()),
-        Err(error) => eprintln!("skipped: {tool}: {error}"),
-    }
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
+        Err(error) => error.to_string(),
+    };
+    skip(&format!("{tool}: {reason}"));
     None
+}
+
+fn refusal(scratch: &Scratch, path: &Path, access: Access) -> Option<Use> {
+    match Image::open(path, access, scratch.settings.clone()) {
+        Ok(_) => None,
+        Err(Error::InUse(user)) => Some(user),
+        Err(other) => panic!("{other}"),
+    }
 }
 
 struct Loop(PathBuf);
@@ -26,8 +36,11 @@ struct Loop(PathBuf);
 impl Loop {
     /// Attaches the scratch image, which from then on is the device.
     fn attach(scratch: &mut Scratch, options: &[&str]) -> Option<Self> {
-        scratch.image = run("losetup", &[&["--find", "--show"], options].concat(), &[&scratch.image])?.into();
-        Some(Self(scratch.image.clone()))
+        Self::on(&scratch.image, options).inspect(|device| scratch.image.clone_from(&device.0))
+    }
+
+    fn on(backing: &Path, options: &[&str]) -> Option<Self> {
+        run("losetup", &[&["--find", "--show"], options].concat(), &[backing]).map(|path| Self(path.into()))
     }
 }
 
@@ -123,11 +136,7 @@ fn mounts_are_seen_through_the_device_and_through_its_file() {
     let file = scratch.image.clone();
     let Some(_) = run("mke2fs", &["-q"], &[&file]) else { return };
     let Some(device) = Loop::attach(&mut scratch, &[]) else { return };
-    let refusal = |path, access| match Image::open(path, access, scratch.settings.clone()) {
-        Ok(_) => None,
-        Err(Error::InUse(user)) => Some(user),
-        Err(other) => panic!("{other}"),
-    };
+    let refusal = |path, access| refusal(&scratch, path, access);
     assert_eq!(refusal(&file, Access::Read), None);
     assert_eq!(refusal(&file, Access::Write), Some(Use::Attached(device.0.clone())));
     for (options, writable) in [("ro", false), ("rw", true)] {
@@ -137,6 +146,54 @@ fn mounts_are_seen_through_the_device_and_through_its_file() {
             assert_eq!(refusal(path, Access::Read), writable.then(|| mounted.clone()));
             assert_eq!(refusal(path, Access::Write), Some(mounted.clone()));
         }
+    }
+}
+
+#[test]
+fn a_mount_is_seen_under_every_name_of_its_bytes_and_under_no_other() {
+    let scratch = Scratch::new(&vec![0; 4 << 20]);
+    let file = &scratch.image;
+    let Some(disk) = Loop::on(file, &["--partscan"]) else { return };
+    let partition = |number: u64| {
+        let arguments = [number, number * 2048, 2048].map(|it| PathBuf::from(it.to_string()));
+        run("addpart", &[], &[&disk.0, &arguments[0], &arguments[1], &arguments[2]])?;
+        let path = PathBuf::from(format!("{}p{number}", disk.0.display()));
+        run("mke2fs", &["-q"], &[&path]).map(|_| path)
+    };
+    let Some((first, second)) = partition(1).zip(partition(2)) else { return };
+    let window = ["--offset=1M", "--sizelimit=1M"];
+    let [at_offset, on_partition, beside] =
+        [(&disk.0, &window[..]), (&first, &[]), (file, &window)].map(|(on, options)| Loop::on(on, options).unwrap());
+    let stacked = Loop::on(&at_offset.0, &[]).unwrap();
+    assert_eq!(refusal(&scratch, &first, Access::Write), Some(Use::Attached(on_partition.0.clone())));
+
+    let volumes = [&first, &at_offset.0, &on_partition.0, &beside.0, &stacked.0];
+    for volume in volumes {
+        let Some(mount) = Mount::new(volume, scratch.path("top"), "rw") else { return };
+        let mounted = Some(Use::Mounted { at: mount.0.clone(), writable: true });
+        for access in [Access::Read, Access::Write] {
+            for name in volumes.into_iter().chain([file, &disk.0]) {
+                assert_eq!(refusal(&scratch, name, access), mounted, "{name:?}, with {volume:?} mounted");
+            }
+            assert_eq!(refusal(&scratch, &second, access), None, "with {volume:?} mounted");
+        }
+    }
+}
+
+#[test]
+fn a_mount_that_no_table_shows_is_seen_though_its_name_is_gone() {
+    let scratch = Scratch::new(&vec![0; 1 << 20]);
+    let (link, top) = (scratch.path("link"), scratch.path("top"));
+    let Some(_) = run("mke2fs", &["-q"], &[&scratch.image]) else { return };
+    std::fs::hard_link(&scratch.image, &link).unwrap();
+    let Some(mount) = Mount::new(&link, top.clone(), "loop") else { return };
+    let _user = File::open(&top).unwrap();
+    run("umount", &["--lazy"], &[&top]).unwrap();
+    std::mem::forget(mount);
+    std::fs::remove_file(link).unwrap();
+    for access in [Access::Read, Access::Write] {
+        // Another test's namespace may have a copy of the mount.
+        assert!(matches!(refusal(&scratch, &scratch.image, access), Some(Use::Busy | Use::MountedElsewhere { .. })));
     }
 }
 

@@ -9,5 +9,7 @@ mod files;
 mod journals;
 mod overlay;
 mod scratch;
+#[path = "../../../tests/support/skip.rs"]
+mod skip;
 mod traces;
 mod watched_disk;

@@ -3,6 +3,7 @@
 //! It reads signal numbers from a socket, a byte each, and sends them to the program. It answers with three
 //! words, each in its time: the program's id, its wait status, and the number of leftover processes that it has
 //! ended. If the socket closes, the supervisor is gone, and it ends them all.
+#![allow(unsafe_code)]
 
 use std::ffi::c_int;
 use std::io;
@@ -33,10 +34,14 @@ pub(super) struct Inheritance {
 /// Makes `command` start a keeper, which starts the program. All signals must be held back when it is spawned.
 pub(super) fn interpose(command: &mut Command, socket: OwnedFd, inheritance: Inheritance, grace: Duration) {
     let supervisor = getpid();
-    system::fork_before_exec(command, move |keeper, program| match program {
-        Some(program) => keep(supervisor, program, &socket, grace),
+    let then = move |keeper, program: Option<Pid>| match program {
+        // SAFETY: this is the older side of the fork.
+        Some(program) => unsafe { keep(supervisor, program, &socket, grace) },
         None => become_program(keeper, &inheritance),
-    });
+    };
+    // SAFETY: both sides make only system calls, on the stack. The program's side takes the handlers off before it
+    // lets signals in, and the keeper never does.
+    unsafe { system::fork_before_exec(command, then) };
 }
 
 fn become_program(keeper: Pid, inheritance: &Inheritance) -> io::Result<()> {
@@ -50,14 +55,18 @@ fn become_program(keeper: Pid, inheritance: &Inheritance) -> io::Result<()> {
     Ok(())
 }
 
-fn keep(supervisor: Pid, program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
+/// # Safety
+///
+/// This must be the only thread of a forked process, since it closes every descriptor but `socket`.
+unsafe fn keep(supervisor: Pid, program: Pid, socket: &OwnedFd, grace: Duration) -> ! {
     // Out of reach of whatever kills the supervisor by its group or its name.
     let _ = setsid();
     let _ = rustix::thread::set_name(c"keeper");
     // Among them are the supervisor's end of the socket, and a pipe that it reads until the program has started.
     for_each_number(c"/proc/self/fd", |descriptor, listing| {
         if descriptor != listing && descriptor != socket.as_raw_fd() {
-            system::close_inherited(descriptor);
+            // SAFETY: the owners are in frames that this function never returns to, or in threads that were not forked.
+            unsafe { system::close_inherited(descriptor) };
         }
     });
     let answer = |word: i32| _ = send(socket, &word.to_ne_bytes(), SendFlags::NOSIGNAL);

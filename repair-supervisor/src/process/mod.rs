@@ -13,5 +13,4 @@ mod worker;
 
 pub(crate) use console::Console;
 pub(crate) use signals::Signals;
-pub(crate) use system::is_open_for_writing;
 pub(crate) use worker::Worker;

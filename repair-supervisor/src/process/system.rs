@@ -2,16 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::fs::File;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::{io, mem, ptr};
 
 use rustix::process::Pid;
-
-/// Missing from `libc` for some targets.
-const F_SETSIG: c_int = 10;
 
 fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -79,8 +75,11 @@ pub(super) fn sender(signal: &libc::siginfo_t) -> Option<Pid> {
 /// Makes the child that `command` starts fork once more, and calls `then` on both sides: with the new
 /// process's id in the older one, which must never return, and with `None` in the one that goes on to the program.
 ///
-/// `then` runs after a fork of a process with threads, so it must not allocate or lock.
-pub(super) fn fork_before_exec(
+/// # Safety
+///
+/// `then` runs after a fork of a process with threads, so it may do only what a signal handler may: it must not
+/// allocate, lock or panic. No signal handler of this process may run in the child either.
+pub(super) unsafe fn fork_before_exec(
     command: &mut Command,
     mut then: impl FnMut(Pid, Option<Pid>) -> io::Result<()> + Send + Sync + 'static,
 ) {
@@ -90,36 +89,21 @@ pub(super) fn fork_before_exec(
         // SAFETY: this process has one thread.
         then(older, Pid::from_raw(checked(unsafe { libc::fork() })?))
     };
-    // SAFETY: the one caller, the keeper, makes nothing but system calls.
+    // SAFETY: `split` makes nothing but system calls, and the caller vouches for `then`.
     unsafe { command.pre_exec(split) };
 }
 
-/// For the keeper, which never returns to the code that owns its other descriptors.
-pub(super) fn close_inherited(descriptor: RawFd) {
-    // SAFETY: the owner will not use it again.
+/// Closes a descriptor that something else owns.
+///
+/// # Safety
+///
+/// Its owner must never use it or drop it again, since the number may by then stand for another file.
+pub(super) unsafe fn close_inherited(descriptor: RawFd) {
+    // SAFETY: the caller vouches for the owner.
     unsafe { libc::close(descriptor) };
 }
 
 /// Ends this process without running anything that belongs to its parent.
 pub(super) fn exit() -> ! {
     signal_hook::low_level::exit(0)
-}
-
-/// Whether any process has the file open or mapped for writing. The kernel then refuses a read lease.
-pub(crate) fn is_open_for_writing(file: &File) -> io::Result<bool> {
-    // SAFETY: these commands take only numbers.
-    let control = |command, argument: c_int| checked(unsafe { libc::fcntl(file.as_raw_fd(), command, argument) });
-    // A writer that comes while the lease is held causes a signal. This one does no harm, unlike the usual one.
-    control(F_SETSIG, libc::SIGURG)?;
-    match control(libc::F_SETLEASE, libc::F_RDLCK) {
-        Ok(_) => control(libc::F_SETLEASE, libc::F_UNLCK).map(|_| false),
-        // Network file systems give this answer whenever the server has granted no lease.
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_remote(file)? => Ok(true),
-        Err(error) => Err(error),
-    }
-}
-
-fn is_remote(file: &File) -> io::Result<bool> {
-    const NFS_CIFS_SMB2: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
-    Ok(NFS_CIFS_SMB2.contains(&(rustix::fs::fstatfs(file)?.f_type as u32)))
 }
