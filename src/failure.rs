@@ -53,6 +53,22 @@ impl Failure {
         Self { kind, message, hint, diagnostics }
     }
 
+    pub fn out_of_memory(command: Option<&Command>, is_written: bool) -> Self {
+        let hint = match command {
+            _ if is_written => "The writing was complete. Only the report is missing.",
+            Some(Command::Undo(_)) => "Allow it more. If writing had begun, `repair undo` goes on with it.",
+            Some(Command::Fix(_) | Command::Run(_)) => {
+                "Allow it more. If writing had begun, `repair fix` finishes the fix, or `repair undo` restores the original."
+            }
+            _ => "Allow it more, or try --threads 1.",
+        };
+        let message = match command.map(Command::subject).filter(|subject| !subject.as_os_str().is_empty()) {
+            Some(subject) => format!("{}: out of memory", escape(subject)),
+            None => "out of memory".into(),
+        };
+        Self { kind: "memory", message, hint: Some(hint), diagnostics: None }
+    }
+
     pub fn of_supervisor(error: &SupervisorError, request: &Supervise) -> Self {
         let (kind, message, hint) = match error {
             SupervisorError::Writers(_) => (
@@ -108,7 +124,7 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
     match error {
         StoreError::Missing | StoreError::NotAnImage(_) | StoreError::Open(_) => ("open", None),
         StoreError::ReadOnly => ("open", Some("`repair fix --output COPY` repairs a copy.")),
-        StoreError::InUse(Use::Mounted { .. }) => ("in_use", Some("Unmount it first.")),
+        StoreError::InUse(Use::Mounted { .. } | Use::MountedElsewhere { .. }) => ("in_use", Some("Unmount it first.")),
         StoreError::InUse(Use::Attached(_)) => ("in_use", Some("Detach it first, or name the loop device.")),
         StoreError::InUse(_) | StoreError::Changed => ("in_use", None),
         StoreError::Read(_) => ("read", None),

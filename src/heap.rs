@@ -5,6 +5,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const HUGE_PAGES: usize = 2;
 /// Each round of a fix frees what the next one needs, so the C library should keep it.
 const KEPT: i32 = 16 << 20;
+/// The C library reserves 64 MiB of addresses for each thread's heap. Under a cap below this, the threads share one.
+const TIGHT: libc::rlim_t = 2 << 30;
 
 #[allow(unsafe_code)]
 pub fn prepare() {
@@ -13,6 +15,10 @@ pub fn prepare() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, KEPT);
         libc::mallopt(libc::M_TRIM_THRESHOLD, KEPT);
+        let mut cap = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        if libc::getrlimit(libc::RLIMIT_AS, &mut cap) == 0 && cap.rlim_cur < TIGHT {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
         let block = libc::malloc((HUGE_PAGES + 1) * HUGE_PAGE);
         if !block.is_null() {
             let before = HUGE_PAGE - block.addr() % HUGE_PAGE;

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod coverage;
+mod exhaustion;
 mod explore;
 mod failure;
 mod fsck;
@@ -31,15 +32,19 @@ use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
+    exhaustion::guard();
     #[cfg(target_env = "gnu")]
     heap::prepare();
     let mut terminal = Terminal::default();
     let status = match Arguments::read() {
         Ok(arguments) => {
             terminal.unattended = arguments.unattended;
+            exhaustion::prepare(&arguments, &Outcome::default());
             let outcome = run::run(&arguments, &mut terminal);
+            exhaustion::take_the_floor();
+            exhaustion::prepare(&arguments, &outcome);
             if arguments.json {
-                terminal.print(|out| json::write(out, Some(&arguments), &outcome));
+                print_document(&mut terminal, Some(&arguments), &outcome);
             } else {
                 text::conclude(&mut terminal, &arguments, &outcome);
             }
@@ -52,7 +57,7 @@ fn main() -> ExitCode {
         Err(Rejection::Usage { failure, json }) => {
             if json {
                 let outcome = Outcome { status: Status::Usage, failure: Some(failure), ..Outcome::default() };
-                terminal.print(|out| json::write(out, None, &outcome));
+                print_document(&mut terminal, None, &outcome);
             } else {
                 text::complain(&terminal, &failure);
             }
@@ -63,4 +68,13 @@ fn main() -> ExitCode {
     let lost = terminal.lost_output()
         && !matches!(status, Status::Repaired | Status::PartlyRepaired | Status::Undone | Status::Succeeded);
     ExitCode::from(if lost { Status::Failed } else { status }.code())
+}
+
+/// It is made whole first, so that running out of memory cannot leave half of one.
+fn print_document(terminal: &mut Terminal, arguments: Option<&Arguments>, outcome: &Outcome) {
+    terminal.print(|out| {
+        let mut document = Vec::new();
+        json::write(&mut document, arguments, outcome)?;
+        out.write_all(&document)
+    });
 }

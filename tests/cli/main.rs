@@ -14,6 +14,7 @@ mod install;
 mod json;
 mod lint;
 mod manual;
+mod memory;
 mod model;
 mod pages;
 mod reservations;
