@@ -1,4 +1,4 @@
-//! `repair explore`, on logs that QEMU writes.
+//! `repair explore`, on logs that QEMU and Linux write.
 
 use crate::pages::follow;
 use crate::sandbox::Sandbox;
@@ -49,14 +49,52 @@ fn flushes_forced_writes_and_zeros_mean_what_they_should() {
         "{text}"
     );
     assert_eq!(sandbox.run("repair check worst.img pair.dsl").0, 4);
+}
 
-    // Only Linux logs these: a forced first write, a forced second one, and a flush before the second one.
-    logged(&sandbox, 512, "-c 'write -P 1 0 512' -c 'write -P 1 4096 512'");
-    let log = sandbox.read("writes.log");
-    for (entry, flags, code) in [(512, 2, 0), (1536, 2, 4), (1536, 1, 0)] {
-        sandbox.write("writes.log", [&log[..entry + 16], &[flags], &log[entry + 17..]].concat());
-        assert_eq!(sandbox.run(EXPLORE).0, code, "{entry} {flags}");
+/// A log as Linux lists it: `d` and `m` write the data and the mark, in capitals if forced. `z` zeroes the data, `|` is a
+/// flush, and `.` closes the log.
+fn listed(entries: &str) -> Vec<u8> {
+    let sector = |words: [u64; 4], rest: &[u8]| {
+        let mut bytes = [words.map(u64::to_le_bytes).as_flattened(), rest].concat();
+        bytes.resize(512, 0);
+        bytes
+    };
+    let entry = |letter: char| match letter {
+        '|' => sector([0, 0, 1, 0], b""),
+        '.' => sector([0, 0, 8, 17], b"dm-log-writes-end"),
+        'z' => sector([0, 1, 4, 0], b""),
+        _ => {
+            let (first, flags) = (8 * u64::from("mM".contains(letter)), 2 * u64::from(letter.is_uppercase()));
+            [sector([first, 1, flags, 0], b""), vec![1; 512]].concat()
+        }
+    };
+    let header = sector([0x6A_7366_7773_6872, 1, entries.len() as u64, 512], b"");
+    header.into_iter().chain(entries.chars().flat_map(entry)).collect()
+}
+
+#[test]
+fn a_plain_write_may_have_been_issued_before_a_forced_one_that_is_listed_first() {
+    let sandbox = pair();
+    for (entries, code, words) in [
+        ("d|m|", 0, "exhaustive"),
+        ("d|M.", 0, "exhaustive"),
+        ("D|m|", 0, "exhaustive"),
+        ("DM|", 0, "exhaustive"),
+        ("d|Dm|", 0, "exhaustive"),
+        ("Md|", 4, "--replay flushes:1\n"),
+        ("dM|", 4, "--replay flushes:1\n"),
+        ("Dz|", 8, "a forced write of the same bytes"),
+        ("D", 8, "was not closed"),
+        ("Dm.", 8, "--replay reordered,sector:8:1 shows it"),
+        ("Dm||", 8, "--replay reordered,sector:8:1 shows it"),
+    ] {
+        sandbox.write("writes.log", listed(entries));
+        let found = sandbox.run(EXPLORE);
+        assert!(found.0 == code && found.1.contains(words), "{entries}: {found:?}");
     }
+    let (code, text) = sandbox.run(&format!("{EXPLORE} --replay reordered,sector:8:1 -o cut.img"));
+    assert!(code == 4 && text.contains("if plain writes were issued before forced ones"), "{text}");
+    assert_eq!([0, 4096].map(|at| sandbox.read("cut.img")[at]), [0, 1]);
 }
 
 #[test]

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use repair_api::Memory;
+use repair_api::{Memory, Message};
 use repair_store::trace::{self, Action, Ending, Entry, Reader, TraceError};
 
-use crate::explore::Error;
+use super::order::Order;
+use crate::explore::{Error, Schedule};
 
 const MAGIC: u64 = 0x6A_7366_7773_6872;
 const FLUSH: u64 = 1;
@@ -13,6 +14,8 @@ const FORCED: u64 = 2;
 const DISCARD: u64 = 4;
 const MARK: u64 = 8;
 const KNOWN_FLAGS: u64 = 31;
+/// The mark that Linux adds when the device is removed, after the writes that it has held back.
+const LAST_MARK: &[u8] = b"dm-log-writes-end";
 
 /// What a disk is told.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +46,8 @@ pub struct WriteLog {
     pub sector: Option<u64>,
     /// Why it may not have everything.
     pub gap: Option<String>,
+    /// Another order that the operations may have had, as their indices. Empty if the order is known.
+    pub other_order: Vec<usize>,
 }
 
 /// Why a log cannot be used.
@@ -67,6 +72,17 @@ pub enum LogError {
     /// Its states would not fit in memory.
     #[error("the log has over 16 million versions of sectors or writes or discards 4 GiB; explore a shorter run")]
     TooLong,
+    /// Every state is consistent in the order of the log, but not in another order that it allows.
+    #[error(
+        "inconclusive: it does not show whether a plain write was issued before or after a forced one. If after, every \
+         state is consistent. If before, a power cut can leave this: {fault}; --replay {schedule} shows it"
+    )]
+    Order {
+        /// What is then wrong.
+        fault: Message,
+        /// The way to it.
+        schedule: Schedule,
+    },
 }
 
 impl WriteLog {
@@ -135,6 +151,7 @@ impl WriteLog {
             return Err(LogError::Header.into());
         }
         let (mut operations, mut at, mut number) = (Vec::new(), sector, 0);
+        let (mut order, mut is_closed) = (Order::default(), false);
         let gap = loop {
             let [first, sectors, flags, _] = if at + 32 <= log.held() { words(&bytes(log, at, 32)?) } else { [0; 4] };
             let is_entry = flags & !KNOWN_FLAGS == 0 && (sectors != 0 || flags & (FLUSH | FORCED | MARK) != 0);
@@ -155,12 +172,29 @@ impl WriteLog {
                 0 => Operation::Write(range.start, bytes(log, at + sector, range.end - range.start)?),
                 _ => Operation::Zero(range.clone()),
             };
-            let steps =
-                [(flags & FLUSH, Operation::EVERYTHING), (sectors, change), (flags & FORCED, Operation::Flush(range))];
-            operations.extend(steps.into_iter().filter(|(wanted, _)| *wanted != 0).map(|(_, it)| (it, name.clone())));
+            let mut add = |operation| {
+                operations.push((operation, name.clone()));
+                operations.len() - 1
+            };
+            if flags & FLUSH != 0 {
+                order.flush(add(Operation::EVERYTHING));
+            }
+            if sectors != 0 && flags & FORCED != 0 {
+                order.forced(add(change)..add(Operation::Flush(range.clone())) + 1, range);
+            } else if sectors != 0 {
+                order.plain(number, add(change), range);
+            }
+            is_closed = flags & MARK != 0 && bytes(log, at + 32, LAST_MARK.len() as u64)? == LAST_MARK;
             (at, number) = (at + sector + stored, number + 1);
         };
-        Ok(Self { operations, sector: Some(sector), gap })
+        let clash = order.clash.map(|number| {
+            format!(
+                "the log does not show whether entry {number} came before or after a forced write of the same bytes"
+            )
+        });
+        let open = (order.is_open() && !is_closed)
+            .then(|| "the log was not closed, so it may lack the plain writes since its last flush".into());
+        Ok(Self { operations, sector: Some(sector), gap: gap.or(clash).or(open), other_order: order.earliest() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod disk;
 mod log;
+mod order;
 mod stretches;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,10 @@ use self::disk::{Choice, Disk, Judge, Padded};
 pub use self::log::{LogError, Operation, WriteLog};
 use self::stretches::{LENGTH, Stretch, Version, stretches};
 use super::checker::Checker;
-use super::{Error, Exploration, Fault, Listener, Schedule, Search, search};
+use super::{Counterexample, Error, Exploration, Extent, Fault, Listener, Schedule, Search, Step, Strategy, search};
+
+/// The first step of a schedule in the log's other order.
+const REORDERED: &str = "reordered";
 
 /// An image, and a log of what was written to it. Until a flush, each sector may keep any version that it has had.
 pub struct PowerCuts<'a> {
@@ -22,6 +26,8 @@ pub struct PowerCuts<'a> {
     log: &'a WriteLog,
     sector: u64,
     stretches: Vec<Stretch>,
+    /// Those of the log's other order, if it has one.
+    reordered: Option<Vec<Stretch>>,
 }
 
 /// A power cut in words.
@@ -39,11 +45,17 @@ impl<'a> PowerCuts<'a> {
     /// `sector` is how many bytes the disk writes whole or not at all. It is the log's own by default, or else 512.
     pub fn new(image: &'a dyn Memory, log: &'a WriteLog, sector: Option<u64>) -> Result<Self, Error> {
         let sector = sector.or(log.sector).unwrap_or(512).clamp(1, 1 << 24);
-        let (stretches, longest) = stretches(image, log, sector)?;
-        Ok(Self { image: Padded(image, 0..longest), log, sector, stretches })
+        let other =
+            (!log.other_order.is_empty()).then(|| stretches(image, log, log.other_order.iter().copied(), sector));
+        let (reordered, other_longest) = other.transpose()?.unzip();
+        let (stretches, longest) = stretches(image, log, 0..log.operations.len(), sector)?;
+        let image = Padded(image, 0..longest.max(other_longest.unwrap_or(0)));
+        Ok(Self { image, log, sector, stretches, reordered })
     }
 
     /// Judges each state by a spec, and by what a fix would do. Pending work, such as a journal to replay, is no harm.
+    ///
+    /// If only the log's other order has a fault, the result is [`LogError::Order`].
     pub fn explore(
         &self,
         spec: &Spec,
@@ -54,7 +66,9 @@ impl<'a> PowerCuts<'a> {
         if !spec.typed().parts.is_empty() {
             return Err(Error::Unsupported(crate::NO_PARTS));
         }
-        self.run(&mut Checker::new(spec.typed().clone().into(), options), search, listeners)
+        self.in_each_order(search, listeners, |stretches, search, listeners| {
+            self.run(stretches, &mut Checker::new(spec.typed().clone().into(), options), search, listeners)
+        })
     }
 
     /// Judges each state by a function, which must depend on nothing but the bytes that it reads.
@@ -63,47 +77,90 @@ impl<'a> PowerCuts<'a> {
         search: &Search,
         judge: impl FnMut(&dyn Memory) -> Option<Fault>,
     ) -> Result<Exploration, Error> {
-        self.run(&mut Function(judge), search, &mut [])
+        let mut judge = Function(judge);
+        self.in_each_order(search, &mut [], |stretches, search, _| self.run(stretches, &mut judge, search, &mut []))
     }
 
     fn run(
         &self,
+        stretches: &[Stretch],
         judge: &mut dyn Judge,
         search: &Search,
         listeners: &mut [&mut dyn Listener],
     ) -> Result<Exploration, Error> {
-        search::explore(
-            &mut Disk::new(&self.image, &self.stretches, self.sector, search.reduces, judge),
-            search,
-            listeners,
-        )
+        search::explore(&mut Disk::new(&self.image, stretches, self.sector, search.reduces, judge), search, listeners)
     }
 
-    /// The stretch of a schedule that has been followed, and the version that it chooses for each sector.
-    fn chosen(&self, schedule: &Schedule) -> (usize, BTreeMap<u64, usize>) {
-        let (mut stretch, mut chosen) = (0, BTreeMap::new());
-        for step in &schedule.0 {
-            match Choice::of(step, &self.stretches, stretch) {
+    /// The states of the log's own order are certain. The other order adds only the harms that they lack.
+    fn in_each_order(
+        &self,
+        search: &Search,
+        listeners: &mut [&mut dyn Listener],
+        mut run: impl FnMut(&[Stretch], &Search, &mut [&mut dyn Listener]) -> Result<Exploration, Error>,
+    ) -> Result<Exploration, Error> {
+        let marked = |mut found: Exploration| {
+            found.counterexamples.iter_mut().for_each(|it| it.schedule.0.insert(0, Step::new(REORDERED, &[])));
+            found
+        };
+        if let Strategy::Replay { ref schedule, back, depth } = search.strategy {
+            let (stretches, steps) = self.order_of(schedule);
+            let strategy = Strategy::Replay { schedule: Schedule(steps.into()), back, depth };
+            let found = run(stretches, &Search { strategy, ..search.clone() }, listeners)?;
+            return Ok(if steps.len() < schedule.0.len() { marked(found) } else { found });
+        }
+        let mut found = run(&self.stretches, search, listeners)?;
+        let Some(stretches) = self.reordered.as_ref().filter(|_| found.extent < Extent::OutOfBudget) else {
+            return Ok(found);
+        };
+        let other = marked(run(stretches, search, &mut [])?);
+        found.extent = found.extent.max(other.extent);
+        if let ([], [Counterexample { fault, schedule, .. }, ..]) =
+            (&found.counterexamples[..], &other.counterexamples[..])
+        {
+            return Err(LogError::Order { fault: fault.message.clone(), schedule: schedule.clone() }.into());
+        }
+        for example in other.counterexamples {
+            if found.counterexamples.iter().all(|known| known.fault.harm != example.fault.harm) {
+                found.states += example.count;
+                found.counterexamples.push(example);
+            }
+        }
+        found.counterexamples.sort_by_key(|example| std::cmp::Reverse(example.fault.harm));
+        Ok(found)
+    }
+
+    /// The stretches that a schedule is about, and its steps in them.
+    fn order_of<'s>(&self, schedule: &'s Schedule) -> (&[Stretch], &'s [Step]) {
+        match (schedule.0.split_first(), &self.reordered) {
+            (Some((first, rest)), Some(stretches)) if first.actor == REORDERED => (stretches, rest),
+            _ => (&self.stretches, &schedule.0),
+        }
+    }
+
+    /// The stretches up to that of a schedule that has been followed, and the version that it chooses for each sector.
+    fn chosen(&self, schedule: &Schedule) -> (&[Stretch], &Stretch, BTreeMap<u64, usize>) {
+        let ((stretches, steps), mut stretch, mut chosen) = (self.order_of(schedule), 0, BTreeMap::new());
+        for step in steps {
+            match Choice::of(step, stretches, stretch) {
                 Some(Choice::Stretch(later)) => stretch = later,
                 Some(Choice::Sector { slot, version, .. }) => {
-                    _ = chosen.insert(self.stretches[stretch].pending[slot].0, version)
+                    _ = chosen.insert(stretches[stretch].pending[slot].0, version)
                 }
                 None => {}
             }
         }
-        (stretch, chosen)
+        (&stretches[..=stretch], &stretches[stretch], chosen)
     }
 
     /// What turns the image into the state at the end of a schedule.
     pub fn patch(&self, schedule: &Schedule) -> Patch {
-        let (stretch, chosen) = self.chosen(schedule);
-        let settled =
-            self.stretches[..=stretch].iter().flat_map(|it| &it.settled).map(|(index, version)| (*index, version));
-        let pending = self.stretches[stretch].pending.iter();
+        let (stretches, stretch, chosen) = self.chosen(schedule);
+        let settled = stretches.iter().flat_map(|it| &it.settled).map(|(index, version)| (*index, version));
+        let pending = stretch.pending.iter();
         let mut sectors: BTreeMap<_, _> = settled
             .chain(pending.filter_map(|(index, versions)| Some((*index, &versions[*chosen.get(index)?]))))
             .collect();
-        let len = sectors.remove(&LENGTH).map_or(self.stretches[stretch].len, Version::as_length);
+        let len = sectors.remove(&LENGTH).map_or(stretch.len, Version::as_length);
         let edit = |(index, version): (u64, &Version)| {
             let range = Some(index * self.sector..len.min((index + 1) * self.sector)).filter(|it| !it.is_empty())?;
             Some(Edit { content: Content::Bytes(version.bytes[..(range.end - range.start) as usize].into()), range })
@@ -116,8 +173,8 @@ impl<'a> PowerCuts<'a> {
 
     /// The state at the end of a schedule, in words.
     pub fn story(&self, schedule: &Schedule) -> Story {
-        let ((stretch, chosen), name) = (self.chosen(schedule), |origin: usize| &self.log.operations[origin].1);
-        let Stretch { pending, end, .. } = &self.stretches[stretch];
+        let ((_, Stretch { pending, end, .. }, chosen), name) =
+            (self.chosen(schedule), |origin: usize| &self.log.operations[origin].1);
         let [kept, lost] = [0, 1].map(|later| {
             let version = |index| chosen.get(index).map_or((later == 1).then_some(0), |version| Some(version + later));
             let sectors =
@@ -131,7 +188,9 @@ impl<'a> PowerCuts<'a> {
                 }
             }))
         });
-        Story { before: end.map(|flush| name(flush).clone()), kept, lost }
+        let is_reordered = self.order_of(schedule).1.len() < schedule.0.len();
+        let proviso = if is_reordered { ", if plain writes were issued before forced ones" } else { "" };
+        Story { before: end.map(|flush| format!("{}{proviso}", name(flush))), kept, lost }
     }
 }
 

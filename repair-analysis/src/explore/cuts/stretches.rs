@@ -39,8 +39,13 @@ pub struct Stretch {
     pub end: Option<usize>,
 }
 
-/// Also gives the greatest length that the image has.
-pub fn stretches(image: &dyn Memory, log: &WriteLog, sector: u64) -> Result<(Vec<Stretch>, u64), Error> {
+/// Takes the operations that `order` names. Also gives the greatest length that the image has.
+pub fn stretches(
+    image: &dyn Memory,
+    log: &WriteLog,
+    order: impl Iterator<Item = usize>,
+    sector: u64,
+) -> Result<(Vec<Stretch>, u64), Error> {
     let len = image.held();
     let (latest, pending, settled, stretches) = Default::default();
     let mut disk = Disk {
@@ -57,7 +62,7 @@ pub fn stretches(image: &dyn Memory, log: &WriteLog, sector: u64) -> Result<(Vec
         held: (0, 0),
     };
     let mut longest = len;
-    for (origin, (operation, name)) in log.operations.iter().enumerate() {
+    for (origin, (operation, name)) in order.filter_map(|origin| Some((origin, log.operations.get(origin)?))) {
         disk.origin = origin;
         match operation {
             Operation::Write(at, bytes) if at.saturating_add(bytes.len() as u64) <= disk.len => {
