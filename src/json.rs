@@ -155,12 +155,17 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+fn messages(list: &[api::Message]) -> Vec<Text<'_>> {
+    list.iter().map(|message| Text::message("message", message)).collect()
+}
+
 #[derive(Default, Serialize)]
 struct Report<'a> {
     violations: Vec<Violation<'a>>,
     notes: Vec<Violation<'a>>,
     counts: Vec<Count<'a>>,
     unchecked: Vec<Text<'a>>,
+    advice: Vec<Text<'a>>,
 }
 
 #[derive(Serialize)]
@@ -194,8 +199,8 @@ struct Count<'a> {
 
 impl<'a> Report<'a> {
     fn new(report: &'a api::Report) -> Self {
-        let unchecked = report.unchecked.iter().map(|message| Text::message("message", message)).collect();
-        let mut json = Self { unchecked, ..Self::default() };
+        let mut json =
+            Self { unchecked: messages(&report.unchecked), advice: messages(&report.advice), ..Self::default() };
         // Where each finding starts in `violations`; nowhere for a note.
         let mut starts: Vec<Option<usize>> = Vec::new();
         for finding in &report.findings {
@@ -239,6 +244,7 @@ struct Plan<'a> {
     more_suspects: usize,
     shortages: Vec<Shortage<'a>>,
     needs_solver: &'a [String],
+    advice: Vec<Text<'a>>,
     remaining: Option<Report<'a>>,
 }
 
@@ -318,6 +324,7 @@ impl<'a> Plan<'a> {
             more_suspects: plan.more_suspects,
             shortages: shortages.collect(),
             needs_solver: &plan.needs_solver,
+            advice: messages(&plan.advice),
             remaining: remaining.map(Report::new),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use repair_api::{Error, Plan, Report, Written};
+use repair_api::{Error, Message, Plan, Report, Written};
 use repair_supervisor::Ending;
 use serde::Serialize;
 
@@ -67,6 +67,15 @@ impl Outcome {
     /// What was wrong with the image as it was found.
     pub fn report(&self) -> Option<&Report> {
         self.checked.as_ref().or(self.plan.as_ref().map(|plan| &plan.before))
+    }
+
+    /// What a person must do next. Advice that comes after a repair is not given while that awaits consent.
+    pub fn advice(&self) -> &[Message] {
+        match (&self.plan, &self.checked) {
+            _ if self.status == Status::NeedsConsent || self.failure.is_some() => &[],
+            (Some(plan), _) => &plan.advice,
+            (None, report) => report.as_ref().map_or(&[], |report| &report.advice),
+        }
     }
 
     /// Whether the plan went into the image or a copy.

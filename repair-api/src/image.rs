@@ -161,8 +161,10 @@ impl Fix<'_> {
     }
 
     /// Leaves out the parts that cannot be repaired, or not without a `loss` that is refused, so that they do not
-    /// hold up the rest. The plan's `end` then has what remains. Does nothing if that would leave nothing to write.
+    /// hold up the rest; and likewise the work that [`Plan::advice`] leaves to a person. The plan's `end` then has
+    /// what remains. Does nothing if that would leave nothing to write.
     pub fn leave_out(&mut self, loss: Loss) {
+        self.may_be_partial |= !self.plan.advice.is_empty() && !self.plan.patch.is_empty();
         let Some(mut pieces) = self.pieces.clone() else { return };
         if loss == Loss::Refuse {
             pieces.spare();

@@ -43,6 +43,9 @@ pub fn finished(arguments: &Arguments, outcome: &Outcome) -> String {
         }
     };
     let sections = html! {
+        @if !outcome.advice().is_empty() {
+            (section("advice", "Left for you to do", html! { ul { @for advice in outcome.advice() { li { (advice) } } } }))
+        }
         @if let Some(report) = outcome.report() {
             @let (found, plan) = (causes(report, limits), outcome.plan.as_deref());
             @let (changing, is_written) = (plan.filter(|it| plan::has_changes(it)), outcome.is_written());

@@ -41,7 +41,7 @@ fn lists(plan: &Plan) -> Vec<List<'_>> {
         |grade| Vec::from_iter(plan.effects.iter().filter(|it| it.grade == grade).map(|it| (&it.asset, &it.fate)));
     let suspects = Vec::from_iter(plan.suspects.iter().map(|it| (&it.asset, &it.guess)));
     let lists = [
-        ("discard", "lost", "Data that is given up", graded(Grade::Discard), 0),
+        ("discard", "lost", "Data that is given up, or put at risk", graded(Grade::Discard), 0),
         ("guess", "suspect", "Kept, but repaired by a guess", suspects, plan.more_suspects),
         ("rescue", "moved", "Kept, in a new place or under a new name", graded(Grade::Rescue), plan.more_rescues),
     ];

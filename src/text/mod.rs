@@ -23,7 +23,7 @@ use crate::parts;
 use crate::terminal::{Terminal, has_colour};
 
 pub const INSTALL_SOLVER: &str = "With Z3 4.13.3 or later installed, build with `--features smt`.";
-pub const QUESTION: &str = "This repair discards data. Go ahead?";
+pub const QUESTION: &str = "This repair discards data, or may alter it. Go ahead?";
 
 /// Text or a path, made safe for a terminal.
 pub fn escape(text: &(impl AsRef<OsStr> + ?Sized)) -> Message {
@@ -71,7 +71,9 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
     } else {
         let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
         let unchecked = unchecked.map(|what| format!("not checked: {what}."));
-        for line in resumption(outcome).into_iter().chain(parts::lines(outcome)).chain(unchecked).chain(verdict) {
+        let advice = outcome.advice().iter().map(|advice| format!("left for you to do: {advice}"));
+        let lines = resumption(outcome).into_iter().chain(parts::lines(outcome));
+        for line in lines.chain(unchecked).chain(verdict).chain(advice) {
             terminal.print(|out| writeln!(out, "{image}: {line}"));
         }
     }
@@ -106,7 +108,11 @@ pub fn complain(terminal: &Terminal, failure: &Failure) {
 fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let (found, plan) = (tally(outcome), outcome.plan.as_deref());
     let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
-    let rest = if outcome.lacks_consent { "repairs that discard data need --allow-loss" } else { "violations remain" };
+    let rest = match outcome.advice() {
+        _ if outcome.lacks_consent => "repairs that discard data need --allow-loss",
+        [] => "violations remain",
+        _ => "it is not sound until you do what follows",
+    };
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
         _ if let Some(watched) = &outcome.watched => watched.verdict(),
@@ -133,7 +139,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
         }
         (Status::Clean, _, Some(copy)) => format!("{found}. {} is an exact copy.", escape(copy)),
         (Status::NeedsConsent, ..) => {
-            "nothing was written, since the repair discards data. Add --allow-loss to go ahead.".to_owned()
+            "nothing was written, since the repair discards data, or may alter it. Add --allow-loss to go ahead.".into()
         }
         _ => format!("{found}.{}", outlook(command, outcome, &changes)),
     })
@@ -149,6 +155,7 @@ fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
             format!(" A fix would make {changes} and leave the rest; this was a dry run.")
         }
         Some((_, false)) => String::new(),
+        Some(_) if !outcome.advice().is_empty() => " A fix cannot repair this, so nothing was written.".into(),
         Some((End::Refused(_), _)) => " The spec forbids a repair, so nothing was written.".into(),
         Some((End::Stuck(_), _)) => " No repair was found, so nothing was written.".into(),
         Some((End::TooManyRounds(_), _)) => " The repairs did not settle, so nothing was written.".into(),

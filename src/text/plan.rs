@@ -34,7 +34,7 @@ impl Page<'_> {
             self.changes(&plan.changes)?;
             self.effects("Kept, in a new place or under a new name", plan, Grade::Rescue, USUAL)?;
             self.suspects(plan)?;
-            self.effects("Lost by this repair", plan, Grade::Discard, USUAL_LOSSES)?;
+            self.effects("Lost by this repair, or put at risk", plan, Grade::Discard, USUAL_LOSSES)?;
         }
         match &plan.end {
             // The changes that led here are never written, so only the obstacle is of interest.

@@ -75,7 +75,7 @@ impl<'a> Dependence<'a> {
         let spec = self.spec;
         let (mut influence, mut scripts) = (Influence::new(spec, false), Vec::from_iter(&constraint.fallbacks));
         match &constraint.demand {
-            _ if constraint.refuse || constraint.is_draft => return Events::new(),
+            _ if !constraint.is_repaired() => return Events::new(),
             _ if !constraint.mends.is_empty() => return writes(spec, constraint.mends.iter().map(|it| &it.script)),
             Demand::Equals { place, .. } => return [Event::Write(place.field)].into(),
             Demand::Copies { place, .. } => return [Event::Write(place.field)].into(),
@@ -277,6 +277,7 @@ fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> 
             Statement::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise)),
             Statement::For(_, body) => pending.extend(body),
             Statement::Take(..) | Statement::Let(..) | Statement::Give(_) | Statement::Resize(_) => {}
+            Statement::Advise(_) => {}
         }
     }
     fields.into_iter().collect()

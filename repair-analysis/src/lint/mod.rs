@@ -163,8 +163,7 @@ impl Linter<'_> {
     fn unrepairable(&mut self) {
         for (_, constraint) in self.dependence.constraints() {
             let is_true = matches!(constraint.demand, Demand::Holds(it) if self.spec.exprs[it] == Expr::Int(1));
-            let needs_repair =
-                !is_true && !constraint.refuse && !constraint.is_draft && constraint.severity > Severity::Note;
+            let needs_repair = !is_true && constraint.is_repaired() && constraint.severity > Severity::Note;
             let may_resize = constraint.mends.iter().any(|mend| resizes(&mend.script.body));
             if needs_repair && !may_resize && self.dependence.repairs(constraint).is_empty() {
                 let message = format!(

@@ -128,7 +128,7 @@ impl<'a> Images<'a> {
 
     /// Whether the image counts, and the spec does not forbid its repair.
     fn are_to_repair(&self) -> Truth {
-        let forbids = |it: &&Judged| it.constraint.refuse || it.constraint.is_draft;
+        let forbids = |it: &&Judged| !it.constraint.is_repaired();
         Truth::all(self.constraints.iter().filter(forbids).map(|it| it.holds.clone()).chain([self.counts.clone()]))
     }
 }

@@ -29,7 +29,7 @@ impl Placed for Report {
             prefix(&mut violation.message, name);
             violation.location.iter_mut().for_each(|location| shift(&mut location.bytes, bytes));
         }
-        self.unchecked.iter_mut().for_each(|message| prefix(message, name));
+        self.unchecked.iter_mut().chain(&mut self.advice).for_each(|message| prefix(message, name));
         self.parts.iter_mut().for_each(|part| shift(&mut part.bytes, bytes));
         if name.is_none() {
             self.unchecked.push(format!("anything outside bytes {}-{}", bytes.start, bytes.end - 1).into());
@@ -52,6 +52,7 @@ impl Placed for Plan {
             prefix(&mut detail.problem, name);
             detail.writes.iter_mut().for_each(|location| shift(&mut location.bytes, bytes));
         }
+        self.advice.iter_mut().for_each(|message| prefix(message, name));
         self.effects.iter_mut().for_each(|effect| prefix(&mut effect.asset, name));
         self.suspects.iter_mut().for_each(|suspect| prefix(&mut suspect.asset, name));
         if let Some(name) = name {
@@ -83,7 +84,7 @@ pub(super) fn give_up(plan: &mut Plan, end: fn(Report) -> End) {
 
 /// A plan that failed lists the changes that it tried, which must not pass for ones that are written.
 pub(super) fn forget_unwritten(plan: &mut Plan) {
-    if plan.end != End::Consistent {
+    if plan.end != End::Consistent && plan.patch.is_empty() {
         (plan.changes, plan.effects, plan.suspects) = Default::default();
         (plan.more_rescues, plan.more_suspects) = (0, 0);
     }
@@ -94,6 +95,7 @@ fn add_findings(whole: &mut Report, mut more: Report) {
     violations.filter_map(|violation| violation.cause.as_mut()).for_each(|cause| cause.0 += whole.findings.len());
     whole.findings.extend(more.findings);
     whole.unchecked.extend(more.unchecked);
+    whole.advice.extend(more.advice);
 }
 
 pub(super) fn add_part(whole: &mut Report, mut part: Part, found: Option<Report>) {
@@ -122,6 +124,7 @@ pub(super) fn add_plan(whole: &mut Plan, mut part: Part, plan: Option<Plan>) {
     whole.changes.extend(plan.changes);
     whole.effects.extend(plan.effects);
     whole.suspects.extend(plan.suspects);
+    whole.advice.extend(plan.advice);
     whole.shortages.extend(plan.shortages);
     whole.needs_solver.extend(plan.needs_solver);
     whole.patch.edits.extend(plan.patch.edits);

@@ -136,7 +136,7 @@ impl Plans {
 
     /// Gives up the repairs that discard data, unless others depend on them.
     pub fn spare(&mut self) {
-        let loses = |plan: &Plan| plan.end == End::Consistent && plan.grade() == Grade::Discard;
+        let loses = |plan: &Plan| !plan.patch.is_empty() && plan.grade() == Grade::Discard;
         if loses(&self.container) && !self.moves_parts {
             join::give_up(&mut self.container, End::Refused);
         }

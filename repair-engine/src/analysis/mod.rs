@@ -3,6 +3,7 @@
 mod clauses;
 mod levels;
 mod reads;
+mod stakes;
 mod subject;
 mod tallied;
 
@@ -16,6 +17,7 @@ use spec_lang::typed::{
 
 use self::clauses::Clauses;
 pub use self::reads::{filled_by, read_by_constraint, read_by_rule};
+pub use self::stakes::{Count, Stakes};
 pub use self::subject::Subject;
 pub use self::tallied::{Tallied, is_fixed};
 
@@ -40,6 +42,7 @@ pub struct Analysis {
     pub record_sets: Vec<Source>,
     /// Only messages and repairs need these, and it takes every expression to find them.
     clauses: OnceLock<Clauses>,
+    stakes: OnceLock<Stakes>,
 }
 
 impl Analysis {
@@ -94,6 +97,7 @@ impl Analysis {
             is_data,
             record_sets,
             clauses: OnceLock::new(),
+            stakes: OnceLock::new(),
         }
     }
 
@@ -117,6 +121,10 @@ impl Analysis {
 
     pub fn clauses(&self, spec: &Spec) -> &Clauses {
         self.clauses.get_or_init(|| Clauses::of(spec))
+    }
+
+    pub fn stakes(&self, spec: &Spec) -> &Stakes {
+        self.stakes.get_or_init(|| Stakes::of(spec, self))
     }
 }
 

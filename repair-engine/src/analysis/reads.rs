@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Bytes, Clause, Constraint, Demand, Expr, ExprId, KeyPart, LabelId, Place, PoolId, Query, RelationId, Rule, Source,
-    Statement, Stored, Target, Text,
+    Asset, Bytes, Clause, Constraint, Demand, Expr, ExprId, KeyPart, LabelId, Place, PoolId, Query, RelationId, Rule,
+    Source, Statement, Stored, Target, Text,
 };
 
 use super::for_each_within;
@@ -38,6 +38,18 @@ pub fn read_by_constraint(spec: &Spec, constraint: &Constraint, is_violated: boo
         search.text(&mend.script.description);
         mend.script.grounds.iter().for_each(|(_, why)| search.text(why));
         search.statements(&mend.script.body);
+    }
+    search.finish()
+}
+
+/// The relations that it takes to list an asset and its contents.
+pub fn read_by_asset(spec: &Spec, asset: &Asset) -> Vec<RelationId> {
+    let mut search = Search::new(spec);
+    search.query(&asset.query);
+    search.roots.push(asset.size);
+    for (query, bytes) in &asset.content {
+        search.query(query);
+        search.stored(*bytes);
     }
     search.finish()
 }
@@ -128,6 +140,7 @@ impl<'a> Search<'a> {
                 | Statement::Give(value)
                 | Statement::Solve(value)
                 | Statement::Resize(value) => self.roots.push(*value),
+                Statement::Advise(text) => self.text(text),
                 Statement::Take(_, pool, count) => {
                     self.roots.extend(count);
                     self.pool(*pool);

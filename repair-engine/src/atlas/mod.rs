@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use spec_lang::typed::{FieldId, Id, Table};
 
+pub(crate) use self::trace::reads;
 use crate::Error;
 use crate::model::{Model, hash};
 
@@ -84,7 +85,7 @@ impl Atlas {
         let near =
             Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
         let mut tallies = spec.fields.map(|_, _| Tally::default());
-        trace::reads(model, &mut |reader, field, bits| {
+        trace::reads(model, true, &mut |reader, field, bits| {
             if bits.touches(&near) {
                 tallies[field].add(bits, reader);
             }

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use smallvec::{SmallVec, smallvec};
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Clause, Demand, Expr, ExprId, FieldId, Id, KeyPart, Message,
-    Moment, Place, Query, Source, Stored, Walk,
+    Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Callee, Clause, Demand, Expr, ExprId, FieldId, Id, KeyPart,
+    Message, Moment, Place, Query, Source, Stored, Walk,
 };
 
 use super::Bits;
@@ -41,7 +41,8 @@ enum Sink {
     Reached(ExprId, bool),
 }
 
-pub fn reads(model: &Model, visit: Visit) -> Result<(), Error> {
+/// `with_searches` says whether to list the strings that are searched or unpacked, of which only a part may matter.
+pub fn reads(model: &Model, with_searches: bool, visit: Visit) -> Result<(), Error> {
     let (reads_image, mut readers) = (reads_image(model.spec), readers(model.spec));
     let (mut reached, mut number) = (HashSet::default(), 0);
     while let Some(reader) = readers.get(number) {
@@ -49,6 +50,7 @@ pub fn reads(model: &Model, visit: Visit) -> Result<(), Error> {
         let mut tracer = Tracer {
             model,
             reads_image: &reads_image,
+            with_searches,
             lowerer: Lowerer::new(model, false),
             sinks: Vec::new(),
             done: Vec::new(),
@@ -122,6 +124,7 @@ fn strings(expr: &Expr) -> SmallVec<[Stored; 2]> {
 struct Tracer<'t, 'a> {
     model: &'a Model<'a>,
     reads_image: &'t [bool],
+    with_searches: bool,
     lowerer: Lowerer<'a>,
     sinks: Vec<Sink>,
     /// The expressions that have been followed for all current rows, each branch's in a set of its own.
@@ -245,7 +248,9 @@ impl Tracer<'_, '_> {
                 let mut operands = Vec::new();
                 expr.for_each_operand(|operand| operands.push(operand));
                 operands.into_iter().try_for_each(|operand| self.expr(operand))?;
-                strings(expr).into_iter().try_for_each(|stored| self.stored(stored))?;
+                if self.with_searches || !matches!(expr, Expr::Call(Callee::Find { .. } | Callee::Unpack(..), _)) {
+                    strings(expr).into_iter().try_for_each(|stored| self.stored(stored))?;
+                }
                 if let Expr::Load(place) = expr {
                     self.place(place)?;
                 }

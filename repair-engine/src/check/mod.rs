@@ -8,7 +8,7 @@ pub mod unique;
 use repair_store::Memory;
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Constraint, ConstraintId, Demand, ExprId, KeyPart, Moment, Query, RuleId, Severity, Source, VarId,
+    Constraint, ConstraintId, Demand, ExprId, KeyPart, Moment, Query, RuleId, Severity, Source, Text, VarId,
 };
 
 pub use self::admit::{Identity, identity, is_true, require, verify_identity};
@@ -52,8 +52,12 @@ impl Origin {
         self.constraint(spec).is_some_and(|constraint| constraint.demand.is_external())
     }
 
-    pub fn is_draft(self, spec: &Spec) -> bool {
-        self.constraint(spec).is_some_and(|constraint| constraint.is_draft)
+    pub fn is_repaired(self, spec: &Spec) -> bool {
+        self.constraint(spec).is_none_or(Constraint::is_repaired)
+    }
+
+    pub fn advice(self, spec: &Spec) -> Option<&Text> {
+        self.constraint(spec)?.advice.as_ref()
     }
 
     /// The expressions that are false or undefined in a violating row.

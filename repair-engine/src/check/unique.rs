@@ -47,8 +47,9 @@ impl KeyLayout {
         Ok((layout, words, defined))
     }
 
-    pub fn has_strings(&self) -> bool {
-        self.strings > 0
+    /// How many strings a key has, each of which adds its length to the words.
+    pub fn strings(&self) -> usize {
+        self.strings
     }
 
     /// A hash of the key that these nodes make, whose upper half is the better one.

@@ -1,6 +1,9 @@
-//! What a verdict does not speak for: the spec's own reservations, and the parts that need other specs.
+//! What a verdict leaves to others: the spec's reservations, its advice, and the parts that need other specs.
+
+use std::collections::BTreeSet;
 
 use super::Writer;
+use crate::check::Violated;
 use crate::probe::{Env, Eval};
 use crate::{Error, Message, Part};
 
@@ -15,6 +18,18 @@ pub fn unchecked(eval: Eval, writer: &mut Writer) -> Result<Vec<Message>, Error>
         }
     }
     Ok(messages)
+}
+
+/// Each text once.
+pub fn advice(eval: Eval, writer: &mut Writer, violated: &[Violated]) -> Result<Vec<Message>, Error> {
+    let (spec, mut advice) = (eval.spec(), BTreeSet::new());
+    for Violated { origin, rows } in violated {
+        let Some(text) = origin.advice(spec) else { continue };
+        for row in rows {
+            advice.insert(writer.message(eval, text, &eval.bind(origin.query(spec), row)?)?);
+        }
+    }
+    Ok(Vec::from_iter(advice))
 }
 
 pub fn parts(eval: Eval, writer: &mut Writer) -> Result<Vec<Part>, Error> {

@@ -32,7 +32,8 @@ pub fn report(checked: &Checked, mut findings: Vec<Finding>, detail: usize) -> R
         findings.push(finding);
     }
     let unchecked = coverage::unchecked(probe.plain(), &mut writer)?;
-    Ok(Report { findings, unchecked, parts: coverage::parts(probe.plain(), &mut writer)? })
+    let advice = coverage::advice(probe.plain(), &mut writer, &checked.violated)?;
+    Ok(Report { findings, unchecked, advice, parts: coverage::parts(probe.plain(), &mut writer)? })
 }
 
 pub fn finding(eval: Eval, writer: &mut Writer, violated: &Violated, detail: usize) -> Result<Finding, Error> {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use spec_lang::dnf::Conjunctions;
 use spec_lang::typed::{
-    Aggregate, Bytes, Clause, Demand, Expr, ExprId, KeyPart, Pattern, Query, RelationId, Rule, Source, Stored, Target,
-    WalkFact, WalkId,
+    Aggregate, Argument, Bytes, Clause, Demand, Expr, ExprId, KeyPart, Message, Pattern, Query, RelationId, Rule,
+    Source, Stored, Target, WalkFact, WalkId,
 };
 
 use crate::analysis::{Subject, for_each_within};
@@ -18,6 +18,8 @@ use crate::{Error, Location};
 /// How many rows of an inner loop, and how many bytes of a string, are looked into.
 const MOST_ROWS: usize = 32;
 const MOST_CELLS: usize = 64;
+/// The bound on both for a thorough search.
+const MOST_THOROUGH: usize = 1 << 18;
 
 /// What an expression reads directly.
 #[derive(Default)]
@@ -27,7 +29,10 @@ pub struct Reads {
     pub walks: Vec<(WalkId, i64)>,
     /// Tuples that it counts or looks for.
     pub tuples: Vec<(RelationId, Tuple)>,
+    /// Whether some were left out.
+    pub is_partial: bool,
     loops: usize,
+    is_thorough: bool,
 }
 
 impl<'a> Eval<'_, 'a> {
@@ -73,8 +78,12 @@ impl<'a> Eval<'_, 'a> {
             inside.push(id);
             !matches!(expr, Expr::Aggregate(..) | Expr::Fold(_))
         });
+        let (most_rows, most_cells) =
+            if reads.is_thorough { (MOST_THOROUGH, MOST_THOROUGH) } else { (MOST_ROWS, MOST_CELLS) };
+        let most_summed = if reads.is_thorough { MOST_THOROUGH } else { 0 };
         for id in inside.into_iter().filter(|&id| self.can_evaluate(id, env)) {
-            if reads.cells.len() >= MOST_CELLS || reads.loops > 4 * MOST_CELLS {
+            if reads.cells.len() >= most_cells || reads.loops > 4 * most_cells {
+                reads.is_partial = true;
                 break;
             }
             match &spec.exprs[id] {
@@ -86,8 +95,17 @@ impl<'a> Eval<'_, 'a> {
                 Expr::BytesEqual(a, b) => {
                     for side in [a, b] {
                         let Bytes::Stored(stored) = side else { continue };
-                        let extent = self.extent(*stored, env)?.unwrap_or_default();
-                        extent.take(MOST_ROWS).for_each(|address| reads.add(Some(Cell::byte(stored.field, address))));
+                        self.string(*stored, env, most_rows, reads)?;
+                    }
+                }
+                // Any byte under a checksum may be to blame, so the first few are no lead.
+                Expr::Crc(_, _, Message::Bytes(Bytes::Stored(stored))) => {
+                    self.string(*stored, env, most_summed, reads)?
+                }
+                Expr::Call(_, arguments) => {
+                    for argument in arguments {
+                        let Argument::Bytes(stored) = argument else { continue };
+                        self.string(*stored, env, most_summed, reads)?;
                     }
                 }
                 Expr::Walk(walk, WalkFact::Len | WalkFact::End | WalkFact::Last, key) => {
@@ -101,11 +119,12 @@ impl<'a> Eval<'_, 'a> {
                     // The rows that make a quantifier true are the ones that matter, if there are any.
                     let mut rows = Vec::new();
                     if *kind == Aggregate::Exists {
-                        rows = self.rows_where(&query.clauses, env, &[(*value, 1)], MOST_ROWS)?;
+                        rows = self.rows_where(&query.clauses, env, &[(*value, 1)], most_rows)?;
                     }
                     if rows.is_empty() {
-                        rows = self.rows(&query.clauses, env, MOST_ROWS)?.into_iter().rev().collect();
+                        rows = self.rows(&query.clauses, env, most_rows)?.into_iter().rev().collect();
                     }
+                    reads.is_partial |= rows.len() == most_rows;
                     for row in &rows {
                         let mut roots = vec![*value];
                         query.for_each_expr(&mut |expr| roots.push(expr));
@@ -117,7 +136,9 @@ impl<'a> Eval<'_, 'a> {
                     }
                 }
                 Expr::Fold(fold) => {
-                    for turn in 0..self.value(fold.count, env)?.unwrap_or(0).min(MOST_ROWS as i64) {
+                    let turns = self.value(fold.count, env)?.unwrap_or(0);
+                    reads.is_partial |= turns > most_rows as i64;
+                    for turn in 0..turns.min(most_rows as i64) {
                         reads.loops += 1;
                         self.reads(fold.body.clone(), &env.with(fold.index, turn), reads)?;
                     }
@@ -125,6 +146,13 @@ impl<'a> Eval<'_, 'a> {
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    fn string(self, stored: Stored, env: &Env, most: usize, reads: &mut Reads) -> Result<(), Error> {
+        let extent = self.extent(stored, env)?.unwrap_or_default();
+        reads.is_partial |= extent.end - extent.start > most as u64;
+        extent.take(most).for_each(|address| reads.add(Some(Cell::byte(stored.field, address))));
         Ok(())
     }
 
@@ -235,8 +263,13 @@ impl<'a> Eval<'_, 'a> {
 }
 
 impl Reads {
+    /// For a search that follows loops and strings to their ends. It may list a cell twice.
+    pub fn thorough() -> Self {
+        Self { is_thorough: true, ..Self::default() }
+    }
+
     fn add(&mut self, cell: Option<Cell>) {
-        let cell = cell.filter(|cell| !self.cells.contains(cell));
+        let cell = cell.filter(|cell| self.is_thorough || !self.cells.contains(cell));
         self.cells.extend(cell);
     }
 }

@@ -247,7 +247,7 @@ impl<'a> Compiler<'a> {
                 let keyed = lowerer.graph.and(mask, defined);
                 emitter.blame_unless(defined);
                 emitter.emit(role, keyed, nodes.iter().copied().chain(nodes.is_empty().then_some(FALSE)));
-                emitter.layout = layout.has_strings().then_some(layout);
+                emitter.layout = (layout.strings() > 0).then_some(layout);
             }
             Goal::Step(walk) => self.step(emitter, walk)?,
             Goal::Pins(pins) => {

@@ -25,9 +25,11 @@ pub struct Plan {
     pub shortages: Vec<Shortage>,
     /// If planning failed: the constraints whose repair couples several fields, and so needs the feature `smt`.
     pub needs_solver: Vec<String>,
+    /// What the writes leave for a person to do.
+    pub advice: Vec<Message>,
     /// How planning ended.
     pub end: End,
-    /// The writes. Empty unless planning ended consistent, for the image or for some of its parts.
+    /// The writes. Empty unless planning ended consistent, for the image or for some of its parts, or with `advice`.
     pub patch: Patch,
     /// How many times the image was checked.
     pub checks: usize,
@@ -48,7 +50,7 @@ pub enum End {
     /// A check from scratch finds nothing after the patch, or only notes that cannot be refreshed.
     #[default]
     Consistent,
-    /// A constraint that says `else refuse` is violated; these violations remain.
+    /// A constraint that says `else refuse` is violated, or the spec leaves work to a person; these violations remain.
     Refused(Report),
     /// No candidate repairs the first of these violations.
     Stuck(Report),

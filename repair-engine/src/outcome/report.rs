@@ -12,6 +12,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What the spec says that it does not cover in this image.
     pub unchecked: Vec<Message>,
+    /// How to remove the violations that no fix repairs.
+    pub advice: Vec<Message>,
     /// The parts that the image contains, by their numbers.
     pub parts: Vec<Part>,
 }

@@ -15,11 +15,11 @@ use super::pools::Pools;
 use super::standing::StandingPrograms;
 use super::trails::Trails;
 use super::witness::Inquiry;
-use crate::Error;
 use crate::cell::Cell;
 use crate::machine::{Context, Draft};
 use crate::model::{Edits, Model, Run, Tuple};
 use crate::probe::{Env, Eval, Probe};
+use crate::{Error, Message};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -53,6 +53,7 @@ pub enum Op {
     Witness(Grounds),
     Take(PoolId, i64),
     Give(PoolId, i64),
+    Advise(Message),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -201,7 +202,7 @@ impl<'a, 'o, 'm> Bench<'a, 'o, 'm> {
             Op::Resize { new, .. } => self.overlay.resize(*new)?,
             Op::Member(relation, tuple, member) => self.edits.flip(*relation, tuple, *member),
             Op::Relink(..) | Op::Cut(..) | Op::Unfire(..) | Op::Recipe(..) | Op::Witness(_) => {}
-            Op::Take(..) | Op::Give(..) => {}
+            Op::Take(..) | Op::Give(..) | Op::Advise(_) => {}
         }
         self.trails.redo(self.model, &op);
         self.pools.redo(&op);

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use repair_store::Memory;
 use smallvec::SmallVec;
-use spec_lang::typed::Asset;
+use spec_lang::typed::{Asset, Query, Stored};
 
+use super::ranges::Ranges;
 use crate::Error;
 use crate::check::unique::KeyLayout;
 use crate::lower::{Lowerer, Value};
@@ -17,21 +19,27 @@ pub struct Holdings {
     pub censuses: Vec<Census>,
     /// The first address of each piece of content, its census and its index there, in ascending order.
     pieces: Vec<(u64, u32, u32)>,
-    /// The bytes that some asset holds, sorted and disjoint.
-    held: Vec<Range<u64>>,
+    /// The bytes that some asset holds.
+    held: Ranges,
 }
 
 impl Holdings {
     pub fn of(model: &Model) -> Result<Self, Error> {
-        let censuses: Vec<_> =
-            model.spec.assets.iter().map(|asset| Census::take(model, asset)).collect::<Result<_, _>>()?;
+        let censuses: Vec<_> = model
+            .spec
+            .assets
+            .iter()
+            .map(|asset| Census::take(model.context(), asset, &asset.content))
+            .collect::<Result<_, _>>()?;
         let mut pieces = Vec::new();
         for (census, it) in (0..).zip(&censuses) {
             pieces.extend((0..).zip(&it.content).map(|(index, (bytes, _))| (bytes.start, census, index)));
         }
         pieces.sort();
-        let held =
-            disjoint(pieces.iter().map(|&(_, census, index)| &censuses[census as usize].content[index as usize].0));
+        let held = pieces
+            .iter()
+            .map(|&(_, census, index)| censuses[census as usize].content[index as usize].0.clone())
+            .collect();
         Ok(Self { censuses, pieces, held })
     }
 
@@ -42,7 +50,7 @@ impl Holdings {
 
     /// How many of these bytes some asset holds.
     pub fn overlap(&self, bytes: &Range<u64>) -> u64 {
-        overlap(&self.held, bytes)
+        self.held.overlap(bytes)
     }
 
     /// The last piece of content that starts at or before an address, with the index of its declaration.
@@ -50,24 +58,6 @@ impl Holdings {
         let &(_, census, index) = self.pieces[..self.pieces.partition_point(|piece| piece.0 <= address)].last()?;
         Some((census as usize, &self.censuses[census as usize].content[index as usize]))
     }
-}
-
-/// Joins ranges that are sorted by their starts, where they meet.
-pub fn disjoint<'r>(ranges: impl IntoIterator<Item = &'r Range<u64>>) -> Vec<Range<u64>> {
-    let mut joined = Vec::<Range<u64>>::new();
-    for bytes in ranges {
-        match joined.last_mut() {
-            Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
-            _ => joined.push(bytes.clone()),
-        }
-    }
-    joined
-}
-
-/// How many of these bytes lie in some ranges that are sorted and disjoint.
-pub fn overlap(ranges: &[Range<u64>], bytes: &Range<u64>) -> u64 {
-    let near = &ranges[ranges.partition_point(|it| it.end <= bytes.start)..];
-    near.iter().take_while(|it| it.start < bytes.end).map(|it| it.end.min(bytes.end) - it.start.max(bytes.start)).sum()
 }
 
 /// The assets of one declaration.
@@ -85,6 +75,8 @@ pub struct Item {
     pub size: i64,
     /// A hash of its name.
     pub name: u64,
+    /// Whether it has a name, and that is all zeros.
+    pub is_blank: bool,
 }
 
 const ITEMS: usize = 0;
@@ -97,8 +89,17 @@ impl Census {
         self.items.get(first).is_some_and(|item| item.binding.starts_with(subject))
     }
 
-    fn take(model: &Model, asset: &Asset) -> Result<Self, Error> {
-        let mut lowerer = Lowerer::new(model, false).deferring();
+    pub fn find(&self, binding: &Tuple) -> Option<&Item> {
+        self.items.binary_search_by(|item| item.binding.cmp(binding)).ok().map(|index| &self.items[index])
+    }
+
+    /// Without contents, and with the model's sets but other bytes.
+    pub fn of_names(model: &Model, memory: &dyn Memory, asset: &Asset) -> Result<Self, Error> {
+        Self::take(Context { memory, ..model.context() }, asset, &[])
+    }
+
+    fn take(context: Context, asset: &Asset, content: &[(Query, Stored)]) -> Result<Self, Error> {
+        let mut lowerer = Lowerer::new(context.model, false).deferring();
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
         let size = lowerer.heavy_expr(asset.size)?;
         let (layout, name, named) = KeyLayout::lower(&mut lowerer, &asset.name)?;
@@ -106,7 +107,7 @@ impl Census {
         let name: Vec<_> = name.into_iter().map(|word| lowerer.or_zero(Value::any(word).when(named))).collect();
         let binding = lowerer.nodes_of(asset.query.bound());
         lowerer.emit(ITEMS, lowerer.mask, name.into_iter().chain([size]).chain(binding.iter().copied()));
-        for (query, bytes) in &asset.content {
+        for (query, bytes) in content {
             lowerer.branch(|lowerer| {
                 lowerer.clauses(&query.clauses, None, &mut |_, _, _| {})?;
                 let (address, len) = lowerer.stored(*bytes)?;
@@ -116,7 +117,7 @@ impl Census {
             })?;
         }
         let mut census = Self { layout, ..Self::default() };
-        model.context().run(&lowerer.finish()?, &[], &mut census)?;
+        context.run(&lowerer.finish()?, &[], &mut census)?;
         census.items.sort_by(|a, b| a.binding.cmp(&b.binding));
         Ok(census)
     }
@@ -147,6 +148,7 @@ impl Collector for Census {
                     binding: tuple(&rest[1..], row),
                     size: rest[0][row],
                     name: hash(key.iter().copied()),
+                    is_blank: !key.is_empty() && key.iter().filter(|&&word| word != 0).count() <= self.layout.strings(),
                 });
                 Ok(())
             })?;

@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashSet};
 use repair_store::{Edit, Memory, Patch};
 use spec_lang::typed::Asset;
 
-use super::census::{Census, Holdings, Item, overlap};
+use super::census::{Census, Holdings, Item};
 use super::original::Original;
+use super::ranges::Ranges;
 use crate::analysis::Subject;
 use crate::check::Row;
 use crate::explain::Writer;
@@ -27,6 +28,10 @@ pub struct Effects<'a> {
     pub kept: Option<u64>,
     /// The worst that happens to each subject.
     pub grades: HashMap<Subject<'a>, Grade>,
+    /// The assets afterwards, if the spec has any.
+    pub holdings: Option<Holdings>,
+    /// What needs consent, though no asset's bytes are given up.
+    pub alterations: Vec<Effect>,
 }
 
 pub fn effects<'a>(
@@ -44,16 +49,11 @@ pub fn effects<'a>(
     effects.kept = Some(new.held());
     let written = rewritten(patch, old, [model.memory, after.memory])?;
     let (probe, mut names) = (Probe::new(after), [Writer::default(), Writer::default()]);
-    let label = |probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple| {
-        let (eval, asset) = (probe.plain(), &probe.plain().spec().assets[index]);
-        let env = eval.bind(&asset.query, &Row { binding: binding.clone(), reached: asset.query.clauses.len() })?;
-        writer.message(eval, &asset.label, &env)
-    };
     for (index, asset) in model.spec.assets.iter().enumerate() {
         for (item, fate, missing) in fates(asset, index, &old.censuses[index], &new, &written) {
             // What was read as a record, but turns out to be another asset's bytes, never was one.
             let record = model.record_at(Subject::source(&asset.query), &item.binding)?;
-            let is_content = |bytes: Range<u64>| new.overlap(&bytes) > 0 && overlap(&written, &bytes) == 0;
+            let is_content = |bytes: Range<u64>| new.overlap(&bytes) > 0 && written.overlap(&bytes) == 0;
             if matches!(fate, Fate::Gone | Fate::KeptAs(..)) && record.is_some_and(is_content) {
                 continue;
             }
@@ -97,11 +97,18 @@ pub fn effects<'a>(
             effects.list.push(Effect { grade, asset: name, fate });
         }
     }
-    Ok(effects)
+    Ok(Effects { holdings: Some(new), ..effects })
+}
+
+/// What a person calls an asset of the declaration with this index.
+pub fn label(probe: &Probe, writer: &mut Writer, index: usize, binding: &Tuple) -> Result<Message, Error> {
+    let (eval, asset) = (probe.plain(), &probe.plain().spec().assets[index]);
+    let env = eval.bind(&asset.query, &Row { binding: binding.clone(), reached: asset.query.clauses.len() })?;
+    writer.message(eval, &asset.label, &env)
 }
 
 /// The bytes of a patch, less held ones that were written before the first model was built.
-fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Result<Vec<Range<u64>>, Error> {
+fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Result<Ranges, Error> {
     let (mut written, mut pages) = (Vec::<Range<u64>>::new(), [[0; 512]; 2]);
     for Edit { range, .. } in &patch.edits {
         if held.overlap(range) == 0 {
@@ -121,7 +128,7 @@ fn rewritten(patch: &Patch, held: &Holdings, memories: [&dyn Memory; 2]) -> Resu
             }
         }
     }
-    Ok(written)
+    Ok(Ranges::from_iter(written))
 }
 
 /// What to say of an asset that shrinks, or ceases to be.
@@ -149,7 +156,7 @@ fn fates<'c>(
     index: usize,
     old: &'c Census,
     holdings: &'c Holdings,
-    written: &[Range<u64>],
+    written: &Ranges,
 ) -> Vec<(&'c Item, Fate<'c>, u64)> {
     let holder = |address| holdings.piece_at(address).map(|(index, (_, binding))| (index, binding));
     let (mut lost, mut ceded) = (HashMap::<&Tuple, u64>::default(), HashMap::default());
@@ -157,7 +164,7 @@ fn fates<'c>(
     for piece @ (bytes, binding) in &old.content {
         let is_first = previous.replace(binding) != Some(binding);
         let (len, same) = (bytes.end - bytes.start, holdings.piece_at(bytes.start) == Some((index, piece)));
-        match if same { 0 } else { len - holdings.overlap(bytes) } + overlap(written, bytes) {
+        match if same { 0 } else { len - holdings.overlap(bytes) } + written.overlap(bytes) {
             0 if same => {}
             0 => {
                 displaced.extend((is_first && holder(bytes.start) != Some((index, binding))).then_some(binding));

@@ -5,20 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 use spec_lang::Spec;
 use spec_lang::typed::{PoolId, Source};
 
-use super::census::{disjoint, overlap};
+use super::consent::{Review, Warrant};
 use super::effects::Effects;
 use super::grounds::Grounds;
 use super::lookahead::{Fork, Turn};
+use super::ranges::Ranges;
 use super::suspects::{Suspicion, suspects};
 use super::witness::Seal;
 use crate::analysis::Subject;
 use crate::check::Origin;
 use crate::model::Tuple;
 use crate::probe::Eval;
-use crate::{Change, Effect, Error, Grade, Plan, Shortage};
+use crate::{Change, Effect, Error, Grade, Message, Plan, Shortage};
 
 /// A subject that outlives its round.
 pub type Touched = (Option<Source>, Tuple);
@@ -27,8 +29,12 @@ pub type Touched = (Option<Source>, Tuple);
 pub struct Entry {
     pub change: Change,
     pub touched: Vec<Touched>,
-    /// The bytes that it wrote, if there is a seal that might prove them.
-    pub writes: Vec<Range<u64>>,
+    pub writes: SmallVec<[Range<u64>; 1]>,
+    /// Whether it is to anything but derived data.
+    pub is_repair: bool,
+    pub review: Review,
+    /// The review's objection, in words.
+    pub objection: Option<Box<Effect>>,
 }
 
 #[derive(Clone, Default)]
@@ -46,8 +52,9 @@ pub struct History {
     pub left: HashSet<u64>,
     pub described: HashMap<Origin, usize>,
     pub rounds_stuck: usize,
-    /// How many changes of the rounds were to anything but derived data.
-    pub repairs: usize,
+    /// The bytes that were copied to another place.
+    pub copied: Vec<Range<u64>>,
+    pub advice: BTreeSet<Message>,
     /// The choices that this plan must take the other way, and those that a later one could.
     pub turned: Vec<Turn>,
     pub forks: Vec<Fork>,
@@ -63,10 +70,10 @@ impl History {
         for seal in &self.seals {
             proven.extend(seal.matches_again(after)?.then_some(&seal.covers).into_iter().flatten().cloned());
         }
-        proven.sort_by_key(|bytes| bytes.start);
-        let (proven, (confidence, reason)) = (disjoint(&proven), Grounds::Checksum.in_words());
-        for Entry { change, writes, .. } in self.entries.iter_mut().filter(|entry| !entry.writes.is_empty()) {
-            if writes.iter().all(|bytes| overlap(&proven, bytes) == bytes.end - bytes.start) {
+        let (proven, (confidence, reason)) = (Ranges::from_iter(proven), Grounds::Checksum.in_words());
+        for Entry { change, writes, review, objection, .. } in &mut self.entries {
+            if !writes.is_empty() && writes.iter().all(|bytes| proven.covers(bytes)) {
+                (review.warrant, *objection) = (Warrant::Shown, None);
                 change.confidence = confidence;
                 change.detail.iter_mut().for_each(|detail| detail.reason = reason.to_owned().into());
             }
@@ -74,26 +81,32 @@ impl History {
         Ok(())
     }
 
-    /// Fills in what a plan does. Only one that ends consistent has `effects`.
+    /// Fills in what a plan does. Only one that may be written has `effects`.
     pub fn tell(&self, spec: &Spec, effects: Option<Effects>, plan: &mut Plan) {
-        let mut grades = HashMap::default();
-        if let Some(effects) = effects {
-            (grades, plan.effects, plan.more_rescues) = (effects.grades, effects.list, effects.more_rescues);
-            for (effect, subject) in &self.effects {
-                grades.extend(subject.iter().map(|subject| (revived(subject), Grade::Discard)));
-                plan.effects.push(effect.clone());
-            }
-            plan.more_rescues += self.more_rescues;
+        let (is_whole, effects) = (effects.is_some(), effects.unwrap_or_default());
+        let mut grades = effects.grades;
+        let subjects = self.effects.iter().filter_map(|(_, subject)| subject.as_ref()).filter(|_| is_whole);
+        grades.extend(subjects.map(|subject| (revived(subject), Grade::Discard)));
+        let mut objections = Vec::new();
+        for Entry { change, touched, objection, .. } in &self.entries {
+            let effects = touched.iter().filter_map(|subject| grades.get(&revived(subject)).copied());
+            let grade = effects.fold(change.grade, Grade::max);
+            objections.extend(objection.as_deref().filter(|_| grade < Grade::Discard).cloned());
+            plan.changes
+                .push(Change { grade: if objection.is_some() { Grade::Discard } else { grade }, ..change.clone() });
+        }
+        if is_whole {
+            let altered: HashSet<_> = effects.alterations.iter().map(|effect| &effect.asset).collect();
+            plan.effects = effects.list;
+            plan.effects.retain(|effect| effect.grade == Grade::Discard || !altered.contains(&effect.asset));
+            plan.effects.extend(self.effects.iter().map(|(effect, _)| effect.clone()));
+            plan.effects.extend(effects.alterations.iter().cloned().chain(objections));
             plan.effects.sort_by_key(|effect| Reverse(effect.grade));
+            plan.more_rescues = effects.more_rescues + self.more_rescues;
             (plan.suspects, plan.more_suspects) = suspects(self, &plan.effects);
         } else {
             plan.needs_solver = self.unsolved.iter().cloned().collect();
         }
-        let graded = |Entry { change, touched, .. }: &Entry| {
-            let effects = touched.iter().filter_map(|subject| grades.get(&revived(subject)).copied());
-            Change { grade: effects.fold(change.grade, Grade::max), ..change.clone() }
-        };
-        plan.changes = self.entries.iter().map(graded).collect();
         let shortage = |(&pool, &missing)| Shortage { pool: spec.pools[pool].description.clone(), missing };
         plan.shortages = self.shortages.iter().map(shortage).collect();
     }

@@ -53,7 +53,7 @@ pub struct Toll {
 
 pub struct Attempt {
     pub plan: Plan,
-    /// `None` if it does not end consistent.
+    /// `None` if it may not be written.
     pub toll: Option<Toll>,
     pub forks: Vec<Fork>,
     /// The rows that its checks examined.

@@ -125,6 +125,19 @@ impl<'c, 'a: 'c> Comparison<'c, 'a> {
         }
         let mut reads = Reads::default();
         eval.reads(origin.inputs(bench.spec, row), &env, &mut reads)?;
+        let is_partial = reads.is_partial;
+        let ops = self.differences(bench, reads)?;
+        if !ops.is_empty() || !is_partial {
+            return Ok(ops);
+        }
+        let mut reads = Reads::thorough();
+        eval.reads(origin.inputs(bench.spec, row), &env, &mut reads)?;
+        self.differences(bench, reads)
+    }
+
+    /// Stores the copy's value in each cell that was read, and in each link of the walks.
+    fn differences(&mut self, bench: &mut Bench<'a, '_, '_>, mut reads: Reads) -> Result<Ops, Error> {
+        let eval = bench.probe.plain();
         for (walk, key) in reads.walks.clone() {
             let Some((rival, _)) = bench.trail(walk, key)?.rival else { continue };
             for subject in bench.key_subjects(walk, rival) {

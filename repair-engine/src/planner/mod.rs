@@ -4,6 +4,7 @@ mod bench;
 mod census;
 mod choose;
 mod compare;
+mod consent;
 mod coupled;
 mod cuts;
 mod effects;
@@ -17,6 +18,7 @@ mod mirrors;
 mod original;
 mod patches;
 mod pools;
+mod ranges;
 mod recording;
 mod round;
 mod score;
@@ -44,7 +46,7 @@ use self::pools::Pools;
 use self::round::Round;
 use self::snapshot::Snapshot;
 use self::witness::checksum_of;
-use crate::check::{Checked, Purpose, check};
+use crate::check::{Checked, Origin, Purpose, check};
 use crate::explain::report;
 use crate::probe::Probe;
 use crate::{End, Error, Grade, Plan, Report, Severity, monitor};
@@ -64,7 +66,7 @@ pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     monitor::after_check(&setting.options.monitors, &first, &before)?;
     let replan = |turned: &[_]| {
         let history = History { turned: turned.to_vec(), ..history.clone() };
-        let attempt = attempt(setting, &first, overlay.fork(), history, &before)?;
+        let attempt = attempt(Task { setting, given: memory, before: &before }, &first, overlay.fork(), history)?;
         Ok(Attempt { rows: rows * attempt.plan.checks as u64, ..attempt })
     };
     let plan = lookahead::improve(replan(&[])?, replan)?;
@@ -73,22 +75,25 @@ pub fn plan(setting: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     Ok(plan)
 }
 
+/// What all attempts at a plan share.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    setting: Setting<'a>,
+    /// The image as it is, and what is wrong with it.
+    given: &'a dyn Memory,
+    before: &'a Report,
+}
+
 /// Follows the evidence, and then repairs what is left.
-fn attempt(
-    setting: Setting,
-    first: &Checked,
-    mut overlay: Overlay,
-    mut history: History,
-    before: &Report,
-) -> Result<Attempt, Error> {
-    let (Setting { spec, analysis, options }, mut followed) = (setting, 0);
+fn attempt(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
+    let (setting @ Setting { spec, analysis, options }, mut followed) = (task.setting, 0);
     loop {
         let start = overlay.fork();
         let later = (followed > 0).then(|| check(spec, analysis, &start, options, Purpose::Repair)).transpose()?;
         let checked = later.as_ref().unwrap_or(first);
         let looks = followed < MOST_EVIDENCE_ROUNDS && has_errors(checked);
         if !(looks && setting.follow_evidence(checked, &mut overlay, &mut history)?) {
-            let mut attempt = rounds(setting, checked, overlay, history, before)?;
+            let mut attempt = rounds(task, checked, overlay, history)?;
             attempt.plan.checks += followed;
             return Ok(attempt);
         }
@@ -97,19 +102,18 @@ fn attempt(
 }
 
 /// Grades are measured from `first`, so what patches and evidence have written costs nothing.
-fn rounds(
-    setting: Setting,
-    first: &Checked,
-    mut overlay: Overlay,
-    mut history: History,
-    before: &Report,
-) -> Result<Attempt, Error> {
-    let Setting { spec, analysis, options } = setting;
-    for failed in first.violated.iter().filter(|violated| checksum_of(&first.model, violated.origin).is_some()) {
+fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
+    let Task { setting: setting @ Setting { spec, analysis, options }, given, before } = task;
+    let is_checksum = |origin| {
+        checksum_of(&first.model, origin).is_some()
+            || matches!(origin, Origin::Constraint(id) if analysis.stakes(spec).checksums[id].is_some())
+    };
+    for failed in first.violated.iter().filter(|violated| is_checksum(violated.origin)) {
         history.unexplained.extend(failed.rows.iter().map(|row| (failed.origin, row.binding.clone())));
     }
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
-    let (mut patch, mut outcome, mut checks) = (Patch::default(), Effects::default(), 1);
+    let (mut patch, mut outcome, mut checks) = (Patch::default(), None, 1);
+    let mut advice = Vec::new();
     let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
     let end = loop {
         let snapshot = Snapshot::of(&overlay);
@@ -139,6 +143,7 @@ fn rounds(
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
         if before.findings.is_empty() {
+            outcome = Some(Effects::default());
             break End::Consistent;
         }
         // A later check must find no patch to apply either.
@@ -148,22 +153,34 @@ fn rounds(
             other => drop(other?),
         }
         patch = snapshot.overlay.patch()?;
+        let outcome = outcome.insert(Effects::default());
         if checks > 1 {
-            outcome = effects(&original, &checked.model, &patch, options.detail)?;
+            *outcome = effects(&original, &checked.model, &patch, options.detail)?;
             history.prove(probe.plain())?;
+            consent::altered(&original, &checked.model, &history.entries, outcome)?;
         }
-        break End::Consistent;
+        outcome.alterations.extend(consent::destroyed(setting, [given, &snapshot], &first.model, &patch, &history)?);
+        if history.advice.is_empty() && checked.violated.iter().all(|it| it.origin.advice(spec).is_none()) {
+            break End::Consistent;
+        }
+        let left = remaining(Vec::new())?;
+        let is_unfinished = left.has_violations() || !history.advice.is_empty();
+        history.advice.extend(left.advice.iter().cloned());
+        advice.extend(history.advice.iter().cloned());
+        break if is_unfinished { End::Refused(left) } else { End::Consistent };
     };
     let discards = history.effects.iter().filter(|(effect, _)| effect.grade == Grade::Discard).count();
-    let toll = Toll { lost: outcome.lost, discards, kept: outcome.kept, repairs: history.repairs };
-    let toll = (end == End::Consistent).then_some(toll);
-    let mut plan = Plan { before: before.clone(), end, patch, checks, ..Plan::default() };
-    history.tell(spec, toll.map(|_| outcome), &mut plan);
+    let repairs = history.entries.iter().filter(|entry| entry.is_repair).count();
+    let toll = outcome.as_ref().map(|outcome| Toll { lost: outcome.lost, discards, kept: outcome.kept, repairs });
+    let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
+    history.tell(spec, outcome, &mut plan);
     Ok(Attempt { plan, toll, forks: history.forks, rows: 0 })
 }
 
+/// Other than those that the spec leaves to a person.
 fn has_errors(checked: &Checked) -> bool {
-    checked.violated.iter().any(|violated| violated.origin.severity(checked.model.spec) > Severity::Note)
+    let spec = checked.model.spec;
+    checked.violated.iter().any(|it| it.origin.severity(spec) > Severity::Note && it.origin.advice(spec).is_none())
 }
 
 fn refuses(checked: &Checked) -> bool {

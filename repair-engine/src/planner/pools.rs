@@ -88,9 +88,24 @@ impl Pools {
 
 impl Bench<'_, '_, '_> {
     pub fn take(&mut self, id: PoolId) -> Result<Option<i64>, Error> {
-        let mut element = self.available(id)?;
+        self.take_growing(id, 1, |bench| bench.available(id))
+    }
+
+    /// Takes consecutive numbers, and returns the least.
+    pub fn take_run(&mut self, id: PoolId, count: i64) -> Result<Option<i64>, Error> {
+        if count > 0 { self.take_growing(id, count, |bench| bench.available_run(id, count)) } else { Ok(None) }
+    }
+
+    /// Grows the pool until `find` gives the first of `count` elements.
+    fn take_growing(
+        &mut self,
+        id: PoolId,
+        count: i64,
+        find: impl Fn(&mut Self) -> Result<Option<i64>, Error>,
+    ) -> Result<Option<i64>, Error> {
+        let mut first = find(self)?;
         // Growing may give only what is used up already, when two pools share a stock.
-        while let (None, Some((previous, body))) = (element, &self.spec.pools[id].grow) {
+        while let (None, Some((previous, body))) = (first, &self.spec.pools[id].grow) {
             let mut env = Env::default();
             env.set(*previous, self.pools.supplies[id].taken.last().copied());
             let given = self.pools.supplies[id].given.len();
@@ -100,34 +115,38 @@ impl Bench<'_, '_, '_> {
             if !grown? || self.pools.supplies[id].given.len() == given {
                 break;
             }
-            element = self.available(id)?;
+            first = find(self)?;
         }
-        match element {
-            Some(element) => self.apply(Op::Take(id, element))?,
+        match first {
+            Some(first) => (0..count).try_for_each(|step| self.apply(Op::Take(id, first + step)))?,
             None => self.pools.ran_dry = self.pools.ran_dry.or(Some(id)),
         }
-        Ok(element)
+        Ok(first)
     }
 
-    /// Takes consecutive numbers from the stock, and returns the least.
-    pub fn take_run(&mut self, id: PoolId, count: i64) -> Result<Option<i64>, Error> {
+    /// A run may start at the end of the stock, and go on among what growing has given.
+    fn available_run(&mut self, id: PoolId, count: i64) -> Result<Option<i64>, Error> {
         let (mut index, mut run) = (self.pools.supplies[id].next_stock, 0..0);
-        self.in_stock(id, &mut index)?;
-        self.pools.supplies[id].next_stock = index;
-        let is_hopeless = self.pools.supplies[id].too_long.is_some_and(|too_long| count >= too_long);
-        while let Some(element) = if count > 0 && !is_hopeless { self.in_stock(id, &mut index)? } else { None } {
-            index += 1;
+        let mut completes = |element: i64| {
             run = if element == run.end && !run.is_empty() { run.start } else { element }..element.saturating_add(1);
-            if run.end - run.start == count {
-                run.clone().try_for_each(|element| self.apply(Op::Take(id, element)))?;
-                return Ok(Some(run.start));
+            (run.end - run.start == count).then_some(run.start)
+        };
+        self.in_stock(id, &mut index)?;
+        let supply = &mut self.pools.supplies[id];
+        supply.next_stock = index;
+        if supply.given.is_empty() && supply.too_long.is_some_and(|too_long| count >= too_long) {
+            return Ok(None);
+        }
+        while let Some(element) = self.in_stock(id, &mut index)? {
+            index += 1;
+            if let Some(first) = completes(element) {
+                return Ok(Some(first));
             }
         }
-        if count > 0 && !is_hopeless {
-            self.pools.supplies[id].too_long = Some(count);
-        }
-        self.pools.ran_dry = self.pools.ran_dry.or(Some(id));
-        Ok(None)
+        let supply = &mut self.pools.supplies[id];
+        supply.too_long = Some(count);
+        self.model.meter.spend(supply.given.len() as u64)?;
+        Ok(supply.given.iter().copied().filter(|it| !supply.used.contains(it)).find_map(completes))
     }
 
     fn available(&mut self, id: PoolId) -> Result<Option<i64>, Error> {

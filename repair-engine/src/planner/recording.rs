@@ -2,7 +2,7 @@
 
 use spec_lang::typed::{Script, Source};
 
-use super::bench::{Op, Ops};
+use super::bench::{Content, Op, Ops};
 use super::effects::loss;
 use super::grounds::Grounds;
 use super::history::Entry;
@@ -38,23 +38,26 @@ pub struct Repair<'a> {
 impl<'a> Round<'_, 'a, '_, '_> {
     pub fn keep(&mut self, origin: Origin, row: &Row, mut repair: Repair<'a>) -> Result<(), Error> {
         let (spec, index) = (self.bench.spec, self.history.entries.len());
+        let mut is_repair = false;
         if let Some(&Op::Witness(grounds)) = repair.ops.iter().find(|op| matches!(op, Op::Witness(_))) {
             repair.grounds = grounds;
-        } else if !origin.is_external(spec) {
-            self.history.repairs += 1;
-        } else if self.history.unexplained.contains(&(origin, row.binding.clone())) {
-            repair.grounds = Grounds::Unexplained;
+        } else {
+            is_repair = !origin.is_external(spec);
+            if self.rewrites_checksum(origin, row, &repair) {
+                repair.grounds = Grounds::Unexplained;
+            }
         }
         let stated = repair.script.as_ref().and_then(|(script, _)| script.grounds.as_ref());
         let confidence = stated.map_or(repair.grounds.in_words().0, |(confidence, _)| *confidence);
         repair.harms.iter().try_for_each(|harm| self.note_harm(harm))?;
+        let review = self.bench.review(origin, row, &repair, confidence)?;
         self.write(&repair)?;
 
         let grade = self.grade(&repair);
         let described = self.history.described.entry(origin).or_default();
         *described += 1;
         let is_listed = *described <= self.options.detail;
-        let is_described = is_listed || repair.declared == Some(Grade::Discard);
+        let is_described = is_listed || repair.declared == Some(Grade::Discard) || review.objection.is_some();
         let detail = is_described.then(|| self.describe(origin, row, &repair)).transpose()?;
         match (repair.declared.filter(|&grade| grade > Grade::Recompute), &detail) {
             (Some(grade), Some(ChangeDetail { problem, action, .. })) => {
@@ -68,11 +71,35 @@ impl<'a> Round<'_, 'a, '_, '_> {
         if repair.has_runner_up && confidence < Confidence::Proven {
             self.history.forks.push(Fork::Change(Turn::of(origin, row, &repair.ops), index));
         }
-        let writes = repair.ops.iter().filter_map(Op::written).filter(|_| !self.history.seals.is_empty()).collect();
+        for op in &repair.ops {
+            match op {
+                Op::Advise(advice) => drop(self.history.advice.insert(advice.clone())),
+                Op::Bytes { at, content: Content::CopyOf(from), .. } => {
+                    self.history.copied.push(*from..from + (at.end - at.start))
+                }
+                _ => {}
+            }
+        }
+        let objection = review.objection.zip(detail.as_ref()).map(|(why, ChangeDetail { problem, action, .. })| {
+            let (asset, fate) = ([&*problem.0, b":"].concat(), [&*action.0, b"; ", why.as_bytes()].concat());
+            Box::new(Effect { grade: Grade::Discard, asset: Message(asset), fate: Message(fate) })
+        });
+        let writes = repair.ops.iter().filter_map(Op::written).collect();
         let (constraint, detail) = (origin.name(spec).to_owned(), detail.filter(|_| is_listed));
         let touched = repair.subjects.into_iter().map(|subject| (subject.source.cloned(), subject.tuple)).collect();
-        self.history.entries.push(Entry { change: Change { constraint, grade, confidence, detail }, touched, writes });
+        let change = Change { constraint, grade, confidence, detail };
+        self.history.entries.push(Entry { change, touched, writes, is_repair, review, objection });
         Ok(())
+    }
+
+    /// Whether all that it does is to store a new checksum, in place of one that failed before any repair.
+    fn rewrites_checksum(&self, origin: Origin, row: &Row, repair: &Repair) -> bool {
+        let (spec, Origin::Constraint(id)) = (self.bench.spec, origin) else { return false };
+        let checksum = self.bench.model.analysis.stakes(spec).checksums[id];
+        let stores_it = |op: &Op| matches!(op, Op::Store { cell, .. } if Some(cell.field) == checksum);
+        let is_dictated = origin.is_external(spec)
+            || repair.grounds != Grounds::Copy && repair.script.is_none() && repair.ops.iter().all(stores_it);
+        is_dictated && self.history.unexplained.contains(&(origin, row.binding.clone()))
     }
 
     fn write(&mut self, Repair { ops, subjects, .. }: &Repair<'a>) -> Result<(), Error> {

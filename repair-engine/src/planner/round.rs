@@ -53,7 +53,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     pub fn run(&mut self, checked: &'a Checked<'a>, totals: &'a [Violated]) -> Result<bool, Error> {
         let (spec, before) = (self.bench.spec, self.history.entries.len());
         let (mut passed_over, mut declared, mut has_dictated) = (false, 0, false);
-        for stage in checked.violated.iter().filter(|stage| !stage.origin.is_draft(spec)) {
+        for stage in checked.violated.iter().filter(|stage| stage.origin.is_repaired(spec)) {
             // The constraints of one declared stage do not wait for each other.
             let number = stage.origin.constraint(spec).map_or(0, |constraint| constraint.stage);
             if self.is_stale && (number == 0 || number != declared) {

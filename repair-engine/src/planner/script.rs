@@ -64,6 +64,7 @@ impl<'a> Bench<'a, '_, '_> {
                 };
                 self.apply(Op::Give(pool, element))?;
             }
+            Statement::Advise(text) => self.apply(Op::Advise(Writer::default().message(self.eval(), text, env)?))?,
             Statement::If(condition, then, otherwise) => {
                 let taken = if or_fail!(self.eval().value(*condition, env)) == 1 { then } else { otherwise };
                 return self.execute(taken, &mut env.clone());

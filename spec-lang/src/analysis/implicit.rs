@@ -46,6 +46,7 @@ fn implicit(name: String, message: Vec<Text>, clause: Clause, holds: ExprId, spa
         stage: 0,
         fallbacks: Vec::new(),
         refuse: false,
+        advice: None,
         is_draft: false,
         span,
     }

@@ -47,14 +47,22 @@ impl<'a> Lowerer<'a> {
             }
         };
         let message = message.map_or_else(|| self.default_message(&written.demand), Ok)?;
-        let fallbacks =
-            written.fallbacks.iter().flatten().map(|script| self.script(script)).collect::<Fallible<_>>()?;
-        let (severity, refuse) = (written.severity, written.fallbacks.iter().any(Option::is_none));
+        let (mut fallbacks, mut refuse, mut advice) = (Vec::new(), false, None);
+        for fallback in &written.fallbacks {
+            match *fallback {
+                ast::Fallback::Refuse => refuse = true,
+                ast::Fallback::Advise(text) if written.fallbacks.len() > 1 => {
+                    return self.fail(text, "a constraint with `else advise` takes no other `else`");
+                }
+                ast::Fallback::Advise(text) => advice = Some(self.text(text)?),
+                ast::Fallback::Script(ref script) => fallbacks.push(self.script(script)?),
+            }
+        }
         let is_staged = written.moment == Moment::Check && !demand.is_external();
         Ok(Constraint {
             name,
             message,
-            severity,
+            severity: written.severity,
             query,
             demand,
             mends: self.mends(written)?,
@@ -66,6 +74,7 @@ impl<'a> Lowerer<'a> {
             stage: if is_staged { self.stages } else { 0 },
             fallbacks,
             refuse,
+            advice,
             is_draft: written.is_draft,
             span,
         })

@@ -118,6 +118,7 @@ impl Lowerer<'_> {
             stage: 0,
             fallbacks: Vec::new(),
             refuse: false,
+            advice: None,
             is_draft: false,
             span: self.ast[node].span,
         };

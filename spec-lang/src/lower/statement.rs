@@ -82,6 +82,7 @@ impl<'a> Lowerer<'a> {
                 Gives::Elements(kind) => self.typed(node, kind)?,
                 Gives::Anything => self.scalar(node)?.1,
             }),
+            Effect::Advise(text) => Statement::Advise(self.text(text)?),
             Effect::If(condition, ref then, ref otherwise) => {
                 Statement::If(self.bool(condition)?, self.block(then)?, self.block(otherwise)?)
             }

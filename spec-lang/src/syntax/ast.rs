@@ -132,6 +132,7 @@ pub enum Effect {
     /// A name, a pool, and how many.
     Take(Name, Name, Option<NodeId>),
     Give(NodeId),
+    Advise(NodeId),
     If(NodeId, Block, Block),
     For(Vec<NodeId>, Block),
 }
@@ -251,9 +252,15 @@ pub struct Constraint {
     /// A patch does not know its requirements yet.
     pub moment: Moment,
     pub mends: Vec<Mend>,
-    /// `None` stands for `else refuse`.
-    pub fallbacks: Vec<Option<Script>>,
+    pub fallbacks: Vec<Fallback>,
     pub is_draft: bool,
+}
+
+/// What follows an `else`.
+pub enum Fallback {
+    Refuse,
+    Advise(NodeId),
+    Script(Script),
 }
 
 impl Constraint {

@@ -128,10 +128,19 @@ pub struct Constraint {
     pub fallbacks: Vec<Script>,
     /// A violation ends planning.
     pub refuse: bool,
+    /// A violation is left as it is, and this tells a person how to remove it. Other repairs go ahead.
+    pub advice: Option<Text>,
     /// It is checked, but has no part in repairs.
     pub is_draft: bool,
     /// Where it is written.
     pub span: Span,
+}
+
+impl Constraint {
+    /// Whether the planner looks for a repair of its violations.
+    pub fn is_repaired(&self) -> bool {
+        !self.refuse && !self.is_draft && self.advice.is_none()
+    }
 }
 
 /// When a constraint is evaluated. Patches and evidence are the first constraints of a spec.

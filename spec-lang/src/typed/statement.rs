@@ -33,7 +33,7 @@ pub enum Grade {
     Recompute,
     /// Kept, in a new place or under a new name.
     Rescue,
-    /// Some asset's bytes are given up.
+    /// Something is given up, altered or made up, so that it needs consent.
     Discard,
 }
 
@@ -56,6 +56,8 @@ pub enum Statement {
     Take(VarId, PoolId, Option<ExprId>),
     /// Adds an element to the pool that is growing.
     Give(ExprId),
+    /// Tells a person what the repair leaves for them to do.
+    Advise(Text),
     /// Runs one of two blocks.
     If(ExprId, Vec<Statement>, Vec<Statement>),
     /// Finds the rows first, then runs the block for each, in ascending order.

@@ -74,6 +74,7 @@ impl World<'_> {
                 }
                 Statement::Write(..) => return Err(Obstacle("it writes text that is built")),
                 Statement::Resize(_) => return Err(Obstacle("it changes the size of the image")),
+                Statement::Advise(_) => return Err(Obstacle("it leaves work to a person")),
                 Statement::Solve(_) => return Err(Obstacle("it solves a checksum")),
                 Statement::Take(..) | Statement::Give(_) => return Err(Obstacle("it uses a pool")),
             };

@@ -64,7 +64,7 @@ pub fn is_coupled(context: Context, constraint: &Constraint) -> bool {
         Expr::Contains(..) => has_membership = true,
         _ => {}
     });
-    if has_membership || constraint.refuse || !constraint.mends.is_empty() || !constraint.fallbacks.is_empty() {
+    if has_membership || !constraint.is_repaired() || !constraint.mends.is_empty() || !constraint.fallbacks.is_empty() {
         return false;
     }
     let (mut uses, mut tied) = (HashMap::<ExprId, usize>::default(), Vec::new());

@@ -95,6 +95,7 @@ impl Printer<'_> {
                     self.script(&mend.script)
                 ));
             }
+            lines.extend(it.advice.iter().map(|text| format!("    else advise {}", self.text(text))));
             lines.extend(it.fallbacks.iter().map(|script| format!("    else {}", self.script(script))));
             lines.extend(it.refuse.then(|| "    else refuse".into()));
         }
@@ -282,6 +283,7 @@ impl Printer<'_> {
                 let count = optional("times", *count, |count| self.expr(count));
                 format!("let {} = take {}{count}", self.var(*var), self.0.pools[*pool].description)
             }
+            Statement::Advise(text) => format!("advise {}", self.text(text)),
             Statement::Give(value) => format!("give {}", self.expr(*value)),
             Statement::If(test, a, b) => format!("if {} {} else {}", self.expr(*test), self.block(a), self.block(b)),
             Statement::For(query, body) => self.query(query) + &self.block(body),

@@ -1,0 +1,146 @@
+//! Bytes that a plan destroys, though they are not blank and may belong to something else: a trailer, boot code,
+//! another disk's table. The spec accounts for what a check of the image as given reads.
+
+use std::ops::Range;
+
+use repair_store::{Memory, Patch};
+use spec_lang::typed::{Demand, Table};
+
+use crate::check::is_true;
+use crate::model::Model;
+use crate::planner::Setting;
+use crate::planner::history::History;
+use crate::planner::ranges::Ranges;
+use crate::probe::{Env, Probe};
+use crate::{Effect, Error, Grade, atlas};
+
+const SECTOR: u64 = 512;
+/// So many bytes of a sector may be a few fields of a record that came to light during the repair.
+const FEW: usize = 16;
+
+/// `patch` turns `given` into `after`. `first` is the model that the rounds began with.
+pub fn destroyed(
+    setting: Setting,
+    [given, after]: [&dyn Memory; 2],
+    first: &Model,
+    patch: &Patch,
+    history: &History,
+) -> Result<Vec<Effect>, Error> {
+    let accounted = history.entries.iter().filter(|entry| entry.review.is_accounted);
+    let accounted = Ranges::from_iter(accounted.flat_map(|entry| entry.writes.iter().cloned()));
+    let kept = Ranges::from_iter(accounted.iter().chain(&history.copied).cloned().chain(mirrors(first)?));
+    let scan = Scan { given, after };
+    let end = given.regions().last().map_or(0, |region| region.end);
+    let cut = Ranges::from_iter(patch.resize.filter(|&len| len < end).map(|len| len..end));
+    let edited = Ranges::from_iter(patch.edits.iter().map(|edit| edit.range.start..edit.range.end.min(end)));
+
+    let doubtful = |[edited, cut]: [&Ranges; 2], own: &Ranges| -> Result<_, Error> {
+        let overwritten = scan.sectors(&edited.without(own), |lost, _| lost > FEW)?;
+        Ok([overwritten, scan.sectors(&cut.without(own), |lost, _| lost > 0)?])
+    };
+    let [mut overwritten, mut cut] = doubtful([&edited, &cut], &kept)?;
+    let suspect = Ranges::from_iter(overwritten.iter().chain(cut.iter()).cloned());
+    if !suspect.is_empty() {
+        let own = Ranges::from_iter(read_among(first, &suspect)?.into_iter().chain(kept.iter().cloned()));
+        [overwritten, cut] = doubtful([&overwritten, &cut], &own)?;
+    }
+    // Without its signature, the image may have become something else since it had this format.
+    if !edited.is_empty() && !has_signature(setting, given)? {
+        let sectors = edited.iter().map(|it| it.start / SECTOR * SECTOR..it.end.next_multiple_of(SECTOR).min(end));
+        let replaced =
+            scan.sectors(&Ranges::from_iter(sectors).without(&accounted), |lost, all| lost > FEW && 2 * lost > all)?;
+        let patched = scan.sectors(&edited.without(&accounted), |lost, _| lost > 4 * FEW)?;
+        overwritten = overwritten.iter().chain(replaced.iter()).chain(patched.iter()).cloned().collect();
+    }
+
+    let effect = |bytes: &Range<u64>, what| Effect {
+        grade: Grade::Discard,
+        asset: format!("whatever lies in bytes {}-{}", bytes.start, bytes.end - 1).into(),
+        fate: format!("is {what}, though it is not blank and may belong to something else").into(),
+    };
+    Ok(overwritten
+        .iter()
+        .map(|it| effect(it, "overwritten"))
+        .chain(cut.iter().map(|it| effect(it, "cut off")))
+        .collect())
+}
+
+fn has_signature(Setting { spec, analysis, options }: Setting, given: &dyn Memory) -> Result<bool, Error> {
+    spec.format.as_ref().map_or(Ok(true), |it| is_true(&mut Model::new(spec, analysis, given, options), it.signature))
+}
+
+/// Both sides of each mirror. They are often rewritten, and this is much quicker than tracing a check.
+fn mirrors(model: &Model) -> Result<Vec<Range<u64>>, Error> {
+    let (probe, mut places) = (Probe::new(model), Vec::new());
+    for (_, constraint) in model.spec.constraints.iter() {
+        let Demand::Copies { place, value: spec_lang::typed::Bytes::Stored(value), mirror: true, .. } =
+            constraint.demand
+        else {
+            continue;
+        };
+        for row in probe.plain().rows(&constraint.query.clauses, &Env::default(), 16)? {
+            places.extend(probe.plain().extent(place, &row)?.into_iter().chain(probe.plain().extent(value, &row)?));
+        }
+    }
+    Ok(places)
+}
+
+/// What a check reads of these bytes. Reading one field of a struct accounts for the whole record.
+fn read_among(model: &Model, wanted: &Ranges) -> Result<Vec<Range<u64>>, Error> {
+    let (spec, mut read) = (model.spec, Vec::new());
+    let mut in_record: Table<_, _> = spec.fields.map(|_, _| None);
+    for record in &spec.records {
+        record.members.iter().for_each(|member| in_record[member.field] = member.extent().zip(record.size.fixed()));
+    }
+    let traced = atlas::reads(model, false, &mut |_, field, bits| {
+        let mut bytes = bits.hull().start / 8..bits.hull().end.div_ceil(8);
+        if let Some((member, size)) = &in_record[field] {
+            bytes = bytes.end.saturating_sub(member.end).min(bytes.start)
+                ..(bytes.start + size).saturating_sub(member.start).max(bytes.end);
+        }
+        if wanted.overlap(&bytes) > 0 && read.last() != Some(&bytes) {
+            read.push(bytes);
+        }
+    });
+    match traced {
+        // What could not be traced stays in doubt.
+        Err(error) if !error.is_about_the_bytes() => Err(error),
+        _ => Ok(read),
+    }
+}
+
+struct Scan<'m> {
+    given: &'m dyn Memory,
+    after: &'m dyn Memory,
+}
+
+impl Scan<'_> {
+    /// The stretches of `ranges` in the sectors where too much is lost. `is_much` is told how many bytes that are not
+    /// blank change, and how many there are.
+    fn sectors(&self, ranges: &Ranges, is_much: fn(usize, usize) -> bool) -> Result<Ranges, Error> {
+        let pieces = ranges.iter().flat_map(|range| {
+            let sectors = range.start / SECTOR..range.end.div_ceil(SECTOR);
+            sectors.map(|sector| range.start.max(sector * SECTOR)..range.end.min((sector + 1) * SECTOR))
+        });
+        let (mut pieces, mut found) = (pieces.peekable(), Vec::<Range<u64>>::new());
+        while let Some(Range { start, .. }) = pieces.peek().cloned() {
+            let (mut lost, mut all, mut end) = (0, 0, start);
+            while let Some(piece) = pieces.next_if(|piece| piece.start / SECTOR == start / SECTOR) {
+                let (mut pages, len) = ([[0; SECTOR as usize]; 2], (piece.end - piece.start) as usize);
+                self.given.read(piece.start, &mut pages[0][..len])?;
+                self.after.read(piece.start, &mut pages[1][..len])?;
+                for (old, new) in pages[0].iter().zip(&pages[1]).take(len).filter(|(old, _)| ![0, 0xFF].contains(*old))
+                {
+                    (lost, all) = (lost + usize::from(old != new), all + 1);
+                }
+                end = piece.end;
+            }
+            match found.last_mut() {
+                _ if !is_much(lost, all) => {}
+                Some(last) if start - last.end < SECTOR => last.end = end,
+                _ => found.push(start..end),
+            }
+        }
+        Ok(Ranges::from_iter(found))
+    }
+}
