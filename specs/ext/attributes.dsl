@@ -66,14 +66,22 @@ fn policy(i, n: Inode) = min((first, base, end) in lists(n), a in listed(first, 
 
 fn is_value_inode(v) = v in files and inode(v).is_value;
 fn has_value_inode(a: Attribute) = a.value_inode != 0 and is_value_inode(a.value_inode);
-fn value_clusters(i, n: Inode) = if not (S.ea_inode and i in with_attributes) { 0 }
-    else { sum((first, _, end) in lists(n), a in listed(first, end), has_value_inode(a) => ceil_div(a.value_size, CLUSTER)) };
+
+// Lustre's value inodes name their one file in place of a hash and a count of users, and are not charged to it.
+fn points_back(v, i) = inode(v).modified_at == i and inode(v).generation == inode(i).generation;
+fn is_uncounted(a: Attribute, i) = a.value_inode != 0 and points_back(a.value_inode, i);
+
+fn value_clusters(i, n: Inode) = if not (S.ea_inode and i in with_attributes) { 0 } else {
+    sum((first, _, end) in lists(n), a in listed(first, end), has_value_inode(a), not is_uncounted(a, i)
+        => ceil_div(a.value_size, CLUSTER))
+};
 
 relation value_users(int, int);
 rule for i in with_attributes, (first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)
     => (a.value_inode, address(a)) in value_users;
 set values: inodes;
 rule for (v, _) in value_users, v in inodes => v in values;
+fn counts_users(v) = not holds(points_back(v, inode(v).modified_at));
 
 // Writers differ on whether the bytes of a name have a sign.
 fn attribute_hash(a: Attribute, base, with_sign: bool) = {
@@ -88,7 +96,8 @@ fn has_value_here(a: Attribute) = a.value_inode == 0 and a.value_size > 0;
 
 // The earlier of two attributes keeps a place.
 fn has_room(a: Attribute, first, base, end) = attribute_end(a) + 4 <= end
-    and a.name_length | a.space != 0 and not exists(b in attribute_name(a) => b == 0) and value_start(a, base) <= end
+    and a.name_length | a.space != 0 and not exists(b in attribute_name(a) => b == 0)
+    and (first == base or a.value_inode != 0 or value_start(a, base) <= end)
     and (if a.value_inode != 0 { is_value_inode(a.value_inode) and a.value_size <= 1 << 24 }
         else { a.value_size == 0 or value_start(a, base) >= attribute_end(a) + 4 and value_end(a, base) <= end })
     and all(other in listed(first, address(a) + 3), has_value_here(other) => value_start(other, base) >= attribute_end(a) + 4
@@ -124,9 +133,11 @@ constraint attribute "an attribute of {path(i)} does not fit in its place":
         { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
     discard "end the list before it" { word(address(a)) = 0; };
 
+// The kernel leaves the hashes stale while it deletes a file.
 external attribute_hash "an attribute of {path(i)} has the wrong hash":
-    for i in with_attributes, (first, base, end) in lists(inode(i)), a in listed(first, end), a.hash != 0 or first != base or a.value_inode != 0,
-        holds(has_room(a, first, base, end)), a.hash != attribute_hash(a, base, false), a.hash != attribute_hash(a, base, true)
+    for i in with_attributes, inode(i).links > 0, (first, base, end) in lists(inode(i)), a in listed(first, end),
+        a.hash != 0 or first != base or a.value_inode != 0, holds(has_room(a, first, base, end)),
+        not is_uncounted(a, i), a.hash != attribute_hash(a, base, false), a.hash != attribute_hash(a, base, true)
     => a.hash = attribute_hash(a, base, false);
 
 external attribute_users "attribute block {b} has the wrong count of users":
@@ -134,6 +145,8 @@ external attribute_users "attribute block {b} has the wrong count of users":
 
 external value_feature "attributes have values in inodes, but the volume lacks the ea_inode feature":
     for size(values) > 0 => S.ea_inode = true;
-external value_users "inode {v} has the wrong count of attributes that use it": for v in values => inode(v).version = size(v.value_users);
-external value_users_high "inode {v} has the wrong count of attributes that use it": for v in values => inode(v).changed_at = 0;
+external value_users "inode {v} has the wrong count of attributes that use it":
+    for v in values, counts_users(v) => inode(v).version = size(v.value_users);
+external value_users_high "inode {v} has the wrong count of attributes that use it":
+    for v in values, counts_users(v) => inode(v).changed_at = 0;
 external value_links "inode {v} holds an attribute's value, but has the wrong link count": for v in values, not v in named => inode(v).links = 1;

@@ -97,11 +97,17 @@ fn overrules(spare: Group, d: Group, g) = holds(not same_places(d, spare) and is
     and (not is_placed(d, g) or is_vouched(spare, g) or is_packed(spare) and not is_packed(d)
         or same_places(spare_descriptor(g, false), spare_descriptor(g, true))));
 
-patch descriptor_places "the descriptor of group {g} disagrees with its backup about where the bitmaps and inodes are":
-    for g in groups, let d = descriptor(g), not (is_vouched(d, g) and is_placed(d, g)), k in 0..2,
-        let spare = spare_descriptor(g, k == 1), k == 0 or not holds(is_placed(spare_descriptor(g, false), g))
-    => not overrules(spare, d, g)
-    mend "follow the backup" likely "these places never change" { take_places(d, spare); };
+fn best_spare(g) = spare_descriptor(g, not holds(is_placed(spare_descriptor(g, false), g)));
+fn is_misplaced(g) = {
+    let d = descriptor(g);
+    not (is_vouched(d, g) and is_placed(d, g)) and overrules(best_spare(g), d, g)
+};
+
+// This one leads to the journal. The others wait for its replay, which may bring new groups.
+patch first_descriptor_places
+    "the descriptor of group 0 disagrees with its backup about where the bitmaps and inodes are":
+    not is_misplaced(0)
+    mend "follow the backup" likely "these places never change" { take_places(descriptor(0), best_spare(0)); };
 
 // What the layout reserves
 
@@ -151,7 +157,7 @@ constraint table_place "the inode table of group {g} is outside the group, or on
     => has_table(g) and (is_settled(g, d.table, TABLE_BLOCKS) or looks_like_table(d.table)
         and not exists(h in 0..g, has_table(h), descriptor(h).table - d.table in 1 - TABLE_BLOCKS..TABLE_BLOCKS))
     mend "point to the table in its usual place" likely "those blocks are unowned, and read as inodes" { d.table = usual_table(g); }
-    discard "start an empty table" {
+    discard "start an empty table, and give up inodes {first_inode_of(g)} to {first_inode_of(g + 1) - 1}" {
         d.table = vacancy(g, TABLE_BLOCKS);
         fill(span(d.table * BLOCK, TABLE_BLOCKS * BLOCK), 0);
     };
@@ -214,6 +220,15 @@ constraint unused_mark "group {g} says that more of its inodes were never used t
 constraint needless_mark "group {g} is marked as partly unused, but the volume keeps no such marks":
     for not LAZY, g in groups, let d = descriptor(g) => d.unused == 0 and not d.inodes_uninit
     mend "clear the marks" likely "nothing reads them" { d.unused = 0; d.inodes_uninit = false; d.blocks_uninit = false; };
+
+// Every volume has a root, and marks its reserved inodes. With both gone, no bitmap is left to show what else was there.
+const RESERVED_BITS = 0x3FF;
+constraint wiped_start "the first inodes of the volume are overwritten, and so are the bitmaps that listed its files":
+    for has_table(0), has_inode_bitmap(0), not ROOT in live, let at = int(descriptor(0).inode_bitmap) * BLOCK,
+        let last = or_else(min(i in files => i), INODES + 1) - 1
+    => word(at) & RESERVED_BITS == RESERVED_BITS or is_kind(inode(ROOT).kind) and not is_junk(inode(ROOT))
+    discard "give up the root directory and every file with an inode from {FIRST_INODE} to {last}, and free their blocks"
+        { word(at) = word(at) | RESERVED_BITS; };
 
 constraint hidden_inode "inode {i} is allocated, but lies among those that group {g} says were never used":
     for LAZY, g in groups, below_mark(g) < GROUP_INODES, not descriptor(g).inodes_uninit or not is_vouched(descriptor(g), g),

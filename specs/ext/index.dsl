@@ -102,9 +102,10 @@ fn md4_hash(e: Entry, f: bool) = fold(h = (SEED_A, SEED_B, SEED_C, SEED_D), part
         name_word(e, f, at, 4), name_word(e, f, at, 5), name_word(e, f, at, 6), name_word(e, f, at, 7))
 })[1];
 
-fn name_hash(e: Entry, hash, folds: bool) = ~1 &
+// The greatest even hash stands for the end of a directory, so no name has it.
+fn name_hash(e: Entry, hash, folds: bool) = min(0xFFFFFFFC, ~1 &
     if hash == Hash.HalfMd4 { md4_hash(e, folds) } else if hash == Hash.Tea { tea_hash(e, folds) }
-    else if hash == Hash.Legacy { legacy_hash(e, folds) } else { word(address(e) + room_for(e.name_length)) };
+    else if hash == Hash.Legacy { legacy_hash(e, folds) } else { word(address(e) + room_for(e.name_length)) });
 
 // Folding any letter beyond ASCII takes Unicode's tables, so such names are not checked where case is ignored.
 set misfiled: inodes;

@@ -3,6 +3,7 @@
 struct Header size 12 { magic: u32be, kind: u32be, transaction: u32be }
 enum Logged { Descriptor = 1, Commit, OldSuper, Super, Revoke }
 const LOG_MAGIC = 0xC03B3998;
+const SHORTEST_LOG = 1024;
 
 struct Journal size 1024 {
     header: Header,
@@ -82,7 +83,8 @@ patch journal_map "the journal's inode does not lead to the journal":
 
 patch journal_checksum "the journal's superblock has the wrong checksum": not JOURNAL_READS or JOURNAL_IS_SOUND
     mend "undo the damage that it shows" { solve(J.checksum == journal_checksum()); }
-    mend "rewrite it" { seal_journal(); };
+    mend "rewrite it" likely "the log is empty" { need(J.start == 0 and not S.needs_recovery); seal_journal(); }
+    mend "rewrite it" guess "it may be wrong about where the log starts" { seal_journal(); };
 
 require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, ro_compat 0x{J.read_only:X}":
     not JOURNAL_IS_SOUND or J.header.kind == Logged.OldSuper or LOG_FEATURES & ~0x3F == 0 and J.read_only == 0;
@@ -145,10 +147,18 @@ rule for HAS_LOG, (_, t, h) in log(), t < COMMITTED, h.kind == Logged.Revoke, le
 
 fn target_of(tag: Tag) = tag.block_low | (if WIDE_TAGS { tag.block_high << 32 } else { 0 });
 
+// A transaction may grow the volume, and then holds a copy of the superblock that says so.
+const GROWN = if not HAS_LOG { undefined } else {
+    max((position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
+        target_of(tag) == super_block(0), let copy = Super @ logged_at(position + 1 + k) + 1024 % BLOCK,
+        holds(has_geometry(copy)) => blocks_in(copy))
+};
+fn is_target(b) = b in blocks or holds(b in 0..min(GROWN, image_size() / BLOCK));
+
 view copies() {
     for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
         let target = target_of(tag), not exists((target, later) in revoked, later >= t), let source = logged_at(position + 1 + k)
-    => (target, source, tag.is_escaped, target in blocks and defined(source) and (not LOG_SUMS or {
+    => (target, source, tag.is_escaped, is_target(target) and defined(source) and (not LOG_SUMS or {
         let sum = crc32c(LOG_SEED, span(address(h) + 8, 4), span(source, BLOCK));
         if LONG_TAGS { sum == tag.long_sum } else { sum & 0xFFFF == tag.short_sum }
     }));
@@ -181,7 +191,17 @@ patch journal_copies "the journal holds damaged transactions":
 pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not (HAS_LOG and S.needs_recovery)
     mend "replay them" likely "they were committed" { replay(); };
 
-// What follows is about the volume after the replay.
+// What follows is about the volume after the replay, whose superblock may be another.
+
+patch replayed_superblock "the superblock is damaged after the journal's replay": is_sound(S) and not is_outvoted()
+    mend "restore it from a backup, and keep its state" likely "the backup is sound" { restore_layout(); };
+
+require "the journal holds a damaged superblock, and there is no sound backup": S.magic == MAGIC and has_geometry(S);
+require "the image has {image_size()} bytes, but the journal grows the volume to {BLOCKS * BLOCK}": fits_image(S);
+
+patch descriptor_places "the descriptor of group {g} disagrees with its backup about where the bitmaps and inodes are":
+    for g in groups => not is_misplaced(g)
+    mend "follow the backup" likely "these places never change" { take_places(descriptor(g), best_spare(g)); };
 
 pending external recovery_flag "the volume is marked as needing recovery": S.needs_recovery = false;
 pending external journal_error "the kernel has noted an error in the journal": for JOURNAL_IS_SOUND, J.error != WRITES_LOST => J.error = 0;
@@ -197,6 +217,18 @@ rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0, JOURNAL_IS
     => (target_of(tag), (h.transaction - J.transaction) & U32, source) in old_copies;
 fn latest_copy(b) = { let latest = max((b, t, _) in old_copies => t); max((b, latest, source) in old_copies => source) };
 
+// The kernel refuses a journal that has fewer than SHORTEST_LOG blocks beside those for fast commits.
+// It takes 256 for those if the journal names no number.
+fn fast_share(length) = if S.fast_commit { max(min(length / 65, length - SHORTEST_LOG), 0) } else { 0 };
+action share_journal(j: Journal) {
+    j.fast_blocks = fast_share(j.blocks);
+    S.fast_commit = j.fast_blocks > 0;
+}
+
+constraint fast_room "the journal keeps {J.fast_blocks} of its {J.blocks} blocks for fast commits, which leaves too few":
+    for JOURNAL_IS_SOUND and S.fast_commit and J.start == 0 => J.blocks - J.fast_blocks >= SHORTEST_LOG
+    mend "keep fewer" likely "the log is empty" { share_journal(J); seal_journal(); };
+
 // Old transactions must not pass for new ones, so the whole log is erased.
 action format_journal() {
     let length = LOG.size / BLOCK;
@@ -210,12 +242,14 @@ action format_journal() {
     j.transaction = 1;
     j.uuid = S.uuid;
     j.users = 1;
+    share_journal(j);
 }
 
 action make_journal() {
     let n = inode(JOURNAL);
+    let length = if BLOCKS < 32768 { SHORTEST_LOG } else { 4 * SHORTEST_LOG };
     new_inode(JOURNAL, 0x8180);
-    for k in 0..(if BLOCKS < 32768 { 1024 } else { 4096 }) { add_block(n, k); }
+    for k in 0..length + (if S.fast_commit { length / 64 } else { 0 }) { add_block(n, k); }
     format_journal();
     S.journal_map = n.map;
     S.journal_size_high = 0;

@@ -17,14 +17,27 @@ rule for may_be_orphan(S.first_orphan) => S.first_orphan in orphans;
 rule for i in orphans, let next = inode(i).deleted_at, may_be_orphan(next) => next in orphans;
 rule for S.orphan_present, b in orphan_blocks(), k in 0..POINTERS - 2, let i = word(b * BLOCK + 4 * k), i != 0, may_be_orphan(i) => i in orphans;
 
+// A value in an inode of its own goes with the last file that uses it.
+set kept_values: int;
+rule for size(orphans) > 0 and size(values) > 0, i in with_attributes, inode(i).links > 0,
+    (first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a) => a.value_inode in kept_values;
+set spent_values: inodes;
+rule for size(orphans) > 0, v in values, not v in kept_values, not v in named,
+    inode(v).version == size(v.value_users) => v in spent_values;
+
 stage "orphans";
 
 // The block count is worked out afresh: the old one would call the freed blocks lost.
 pending constraint orphan "{path(i)} was being deleted or truncated": for i in orphans, let n = inode(i) => false
     mend "finish that" likely "the kernel would" {
-        if n.links == 0 { delete(i); } else { n.deleted_at = 0; n.sectors = 0; truncate(i, n, size_in_blocks(n)); }
+        if n.links == 0 { delete(i); }
+        else { n.deleted_at = 0; n.sectors = 0; truncate(i, n, or_else(ceil_div(int(n.size), BLOCK), NO_LIMIT)); }
         S.first_orphan = 0;
     };
+
+pending constraint orphan_value "inode {v} holds an attribute of a file that was being deleted":
+    for v in spent_values => false
+    mend "delete it too" likely "the kernel would" { delete(v); };
 
 pending constraint orphans_listed "the orphan file is in use": not S.orphan_present
     mend "empty it" likely "its orphans are released" {
@@ -34,12 +47,12 @@ pending constraint orphans_listed "the orphan file is in use": not S.orphan_pres
 
 constraint orphan_list "the list of orphans starts at inode {S.first_orphan}, which cannot be one":
     S.first_orphan == 0 or may_be_orphan(S.first_orphan)
-    mend "empty the list" { S.first_orphan = 0; };
+    mend "empty the list" likely "it leads to no file" { S.first_orphan = 0; };
 
 constraint orphan_file "the orphan file is damaged": for S.orphan_file
     => ORPHAN_FILE in live and ORPHAN_LIST.kind == Kind.Regular and JOURNAL != 0
         and all(k in 0..ORPHAN_BLOCKS => defined(block_of(ORPHAN_LIST, k))) and ORPHAN_BLOCKS > 0
-    mend "keep orphans in a list from now on" {
+    mend "keep orphans in a list from now on" likely "it holds nothing of the user's" {
         if (ORPHAN_FILE in live or is_erased(S.orphan_inode)) and not S.orphan_inode in named { delete(S.orphan_inode); }
         S.orphan_file = false;
         S.orphan_inode = 0;
@@ -50,6 +63,9 @@ constraint orphan_block "block {k} of the orphan file is damaged":
     => is_orphan_block(b) and is_zero(span(b * BLOCK, BLOCK - 8))
     mend "empty it" likely "it is not in use" { fill(block(b), 0); word((b + 1) * BLOCK - 8) = ORPHAN_MAGIC; };
 
-external orphan_checksum "a block of the orphan file has the wrong checksum": for b in orphan_blocks()
-    => word((b + 1) * BLOCK - 4) = if CHECKSUMS { crc32c(inode_seed(ORPHAN_FILE, ORPHAN_LIST), le64(b), span(b * BLOCK, BLOCK - 8)) } else { 0 };
+external orphan_checksum "a block of the orphan file has the wrong checksum": for CHECKSUMS, b in orphan_blocks()
+    => word((b + 1) * BLOCK - 4) = crc32c(inode_seed(ORPHAN_FILE, ORPHAN_LIST), le64(b), span(b * BLOCK, BLOCK - 8));
+// The kernel does not read it, but e2fsck asks about it.
+note external unused_orphan_checksum "a block of the orphan file has a checksum, though the volume keeps none":
+    for not CHECKSUMS, b in orphan_blocks() => word((b + 1) * BLOCK - 4) = 0;
 external orphan_inode "the superblock names an orphan file, but lacks that feature": for not S.orphan_file => S.orphan_inode = 0;

@@ -40,11 +40,17 @@ constraint bad_block_inode "the list of bad blocks is damaged": for has_table(0)
         need(has_only_pointers(n) and n.sectors > 0);
         n.mode = 0; n.user = 0; n.group = 0; n.links = 0; n.flags = 0; n.attributes_low = 0;
     }
-    mend "empty it" { wipe(inode(BAD_BLOCKS)); };
+    mend "empty it" likely "no allocated block lacks an owner" { need(size(strays) == 0); wipe(inode(BAD_BLOCKS)); }
+    discard "empty it, and forget which blocks are bad" { wipe(inode(BAD_BLOCKS)); };
+
+// An unused inode must not seem to own anything. Growing into meta_bg leaves the resize inode a file without blocks.
+fn is_unused(i, n: Inode) = (n.mode == 0 or i == RESIZE and n.kind == Kind.Regular)
+    and n.sectors_low | n.sectors_high | n.attributes_low == 0 and is_zero(n.map) and not is_junk(n)
+    and n.flags & ~0xFF == 0 and n.size < largest_size(n) and (n.links == 0 or i not in [3, 4, 8]);
 
 constraint reserved_inode "inode {i} is reserved and unused, but not empty":
     for i in 3..FIRST_INODE, not i in live, not (i == RESIZE and S.resize_inode), has_table(group_of(i)), let n = inode(i)
-    => n.mode | n.links | n.sectors_low | n.sectors_high | n.flags | n.attributes_low | n.size_low | n.size_high == 0 and is_zero(n.map)
+    => is_unused(i, n)
     mend "make it a regular file" likely "the superblock names it" { need(is_role(i) and n.links > 0 and n.size > 0); n.kind = Kind.Regular; }
     mend "clear it" likely "nothing uses it" { wipe(n); };
 

@@ -31,6 +31,7 @@ struct Super size 1024 {
     resize_inode: flag(compatible, 4),
     dir_index: flag(compatible, 5),
     sparse_super2: flag(compatible, 9),
+    fast_commit: flag(compatible, 10),
     orphan_file: flag(compatible, 12),
 
     incompatible: u32le,
@@ -82,7 +83,8 @@ struct Super size 1024 {
     wanted_extra: u16le,
     flags: u32le,
     has_unsigned_hash: flag(flags, 1),
-    mmp_block: i64le @ 0x168,
+    mmp_interval: u16le @ 0x166,
+    mmp_block: i64le,
     log_flex: u8 @ 0x174,
     checksum_type: u8,
     user_quota: u32le @ 0x240,
@@ -154,7 +156,7 @@ fn has_geometry(s: Super) = s.log_block <= 6 and s.revision <= 1
     and s.inodes_per_group in block_size(s) / inode_size_in(s)..8 * block_size(s) + 1
     and s.inodes == groups_in(s) * s.inodes_per_group and first_inode_in(s) in 11..s.inodes + 1
     and is_power_of_two(descriptor_size_in(s)) and descriptor_size_in(s) in 32 << int(s.is_64bit)..1025
-    and s.spare_descriptors <= block_size(s) / 4 and s.log_flex < 32
+    and s.spare_descriptors <= block_size(s) / 4 and (s.log_flex < 32 or not s.flex_bg)
     and (not s.meta_bg or s.first_meta_group <= ceil_div(groups_in(s) * descriptor_size_in(s), block_size(s)));
 
 fn super_checksum(s: Super) = crc32c(U32, s.whole[0..0x3FC]);
@@ -177,26 +179,58 @@ const BACKUP = Super @ (
     else if is_sound(S) { undefined }
     else { or_else(usual_backup(), unusual_backup()) });
 
-// Every tool that changes one of these rewrites the backups. Without a checksum they are the only witness.
+// Every tool that changes one of these rewrites the backups, if later. Without a checksum they are the only witness.
 fn same_layout(a: Super, b: Super) = a.whole[0x14..0x2C] == b.whole[0x14..0x2C] and blocks_in(a) == blocks_in(b)
     and inode_size_in(a) == inode_size_in(b) and first_inode_in(a) == first_inode_in(b)
     and a.is_64bit == b.is_64bit and a.meta_bg == b.meta_bg and a.bigalloc == b.bigalloc
     and a.sparse_super == b.sparse_super and a.sparse_super2 == b.sparse_super2 and a.metadata_csum == b.metadata_csum
     and a.spare_descriptors == b.spare_descriptors;
 
-// The root directory shows whether a copy's geometry is the volume's, and the last group's free count its size.
+// The last group's bitmap has ones for what lies past the end of the volume.
+fn is_padding(start, end) = holds(is_blank(end - 1) and all(c in cluster_after(start, 0)..cluster_after(end, 0)
+    => bitmap_bit(descriptor(GROUPS - 1).block_bitmap, c - first_cluster(GROUPS - 1))));
+
+// A power cut in an online resize leaves the backups behind the primary, or ahead of it, and a volume that has shrunk
+// to one group has none. Damage does not change two fields so that they agree.
+fn is_resized() = S.whole[0x14..0x2C] == BACKUP.whole[0x14..0x2C] and {
+    let other = blocks_in(BACKUP);
+    S.inodes != BACKUP.inodes
+        or S.meta_bg and not BACKUP.meta_bg and not S.resize_inode and S.first_meta_group == DESCRIPTOR_BLOCKS
+        or BLOCKS != other and fits_image(S)
+            and (S.needs_recovery or (BLOCKS < other) == is_padding(min(BLOCKS, other), max(BLOCKS, other)))
+};
+
+// The root directory shows whether a copy's geometry is the volume's.
 fn explains_volume(s: Super) = holds({
     let table = (1024 / block_size(s) + 1) * block_size(s);
     let top = Inode @ word(table + 8) * block_size(s) + inode_size_in(s);
     top.kind == Kind.Directory and top.links >= 2 and fits_image(s)
 });
-fn is_outvoted() = holds(BACKUP.uuid == S.uuid and not same_layout(S, BACKUP) and explains_volume(BACKUP)
+fn is_outvoted() = holds(BACKUP.uuid == S.uuid and BACKUP.created_at == S.created_at
+    and not same_layout(S, BACKUP) and not is_resized() and explains_volume(BACKUP)
     and (not explains_volume(S) or same_layout(BACKUP, Super @ copy_in(BACKUP, 3)) or BACKUP.metadata_csum
         or S.sparse_super != BACKUP.sparse_super or S.meta_bg or S.sparse_super2 or S.is_64bit
         or blocks_in(BACKUP) * BLOCK == image_size() and blocks_in(S) != blocks_in(BACKUP)
         or first_inode_in(BACKUP) == 11 and first_inode_in(S) != 11));
 
 action seal_superblock() { if S.metadata_csum { S.checksum = super_checksum(S); } }
+
+action restore_layout() {
+    need(S.uuid == BACKUP.uuid);
+    // The kernel changes these in the primary alone.
+    let recovers = S.needs_recovery;
+    let has_orphans = S.orphan_present;
+    S.whole[0..0x0C] = BACKUP.whole[0..0x0C];
+    S.whole[0x14..0x3A] = BACKUP.whole[0x14..0x3A];
+    S.whole[0x3C..0x68] = BACKUP.whole[0x3C..0x68];
+    S.whole[0xC8..0xE8] = BACKUP.whole[0xC8..0xE8];
+    S.whole[0xEC..0x178] = BACKUP.whole[0xEC..0x178];
+    S.whole[0x240..0x3FC] = BACKUP.whole[0x240..0x3FC];
+    S.group = 0;
+    S.needs_recovery = recovers and S.has_journal;
+    S.orphan_present = has_orphans and S.orphan_file;
+    seal_superblock();
+}
 
 require "this is an external journal, not a file system": not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
 // Partitioning a volume leaves its backups in place, and the first partition starts here.
@@ -209,25 +243,12 @@ require "only a backup shows an ext volume here, and another volume starts at by
 
 patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
     mend "undo the damage that its checksum shows" { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }
-    mend "restore it from a backup, and keep its state" likely "the backup is sound" {
-        need(S.uuid == BACKUP.uuid);
-        // The kernel changes these in the primary alone.
-        let recovers = S.needs_recovery;
-        let has_orphans = S.orphan_present;
-        S.whole[0..0x0C] = BACKUP.whole[0..0x0C];
-        S.whole[0x14..0x3A] = BACKUP.whole[0x14..0x3A];
-        S.whole[0x3C..0x68] = BACKUP.whole[0x3C..0x68];
-        S.whole[0xC8..0xE8] = BACKUP.whole[0xC8..0xE8];
-        S.whole[0xEC..0x178] = BACKUP.whole[0xEC..0x178];
-        S.whole[0x240..0x3FC] = BACKUP.whole[0x240..0x3FC];
-        S.group = 0;
-        S.needs_recovery = recovers and S.has_journal;
-        S.orphan_present = has_orphans and S.orphan_file;
-        seal_superblock();
-    }
+    mend "restore it from a backup, and keep its state" likely "the backup is sound" { restore_layout(); }
     mend "restore it from a backup" likely "the backup is sound" {
         S.whole = BACKUP.whole;
         S.needs_recovery = S.has_journal;
+        // Every backup says that the volume is mounted. That is no sign of a crash.
+        S.is_unmounted = true;
         S.group = 0;
         seal_superblock();
     }
@@ -271,7 +292,7 @@ constraint revision "the superblock has features, but is of the first revision":
 constraint feature_mix "the superblock has features that do not go together":
     not (CHECKSUMS and S.uninit_bg or S.csum_seed and not CHECKSUMS or (WIDE or BIGALLOC) and not S.extents
         or S.casefold and S.encoding == 0 or S.meta_bg and S.resize_inode)
-    mend "keep those that the layout depends on" {
+    mend "keep those that the layout depends on" likely "no contents depend on the others" {
         S.uninit_bg = S.uninit_bg and not CHECKSUMS;
         S.csum_seed = S.csum_seed and CHECKSUMS;
         S.extents = S.extents or WIDE or BIGALLOC;
@@ -282,10 +303,11 @@ constraint feature_mix "the superblock has features that do not go together":
 constraint spare_descriptors "blocks are set aside for resizing, but there is no resize inode":
     S.resize_inode or S.spare_descriptors == 0
     mend "take the resize inode back into use" likely "the backup has it" { need(BACKUP.resize_inode and not S.meta_bg); S.resize_inode = true; }
-    mend "free them" { S.spare_descriptors = 0; };
+    mend "free them" likely "only a resize would use them" { S.spare_descriptors = 0; };
 
 constraint kept_blocks "more than half of the volume is kept for the administrator": holds(kept_in(S) in 0..BLOCKS / 2 + 1)
-    mend "keep a twentieth" { S.kept_low = BLOCKS / 20 & U32; S.kept_high = BLOCKS / 20 >> 32; };
+    mend "keep a twentieth" likely "no contents depend on it"
+        { S.kept_low = BLOCKS / 20 & U32; S.kept_high = BLOCKS / 20 >> 32; };
 
 fn is_extra_size(n) = n <= INODE_SIZE - 128 and n % 4 == 0;
 external least_extra "the least size of an inode's extra fields is impossible":
@@ -300,16 +322,45 @@ pending external errors_seen "the kernel has noted errors on this volume": S.has
 
 // Multi-mount protection
 
-struct Guard size 1024 { magic: u32le, sequence: u32le, checksum: u32le @ 0x3FC, body: bytes[0x3FC] @ 0 }
+struct Guard size 1024 {
+    magic: u32le,
+    sequence: u32le,            // the host that has the volume counts it up
+    interval: u16le @ 0x70,     // the most seconds between two counts
+    checksum: u32le @ 0x3FC,
+    body: bytes[0x3FC] @ 0,
+}
 const GUARD = if S.mmp and is_block(S.mmp_block) { Guard @ S.mmp_block * BLOCK } else { undefined };
 const GUARD_MAGIC = 0x004D4D50;
 const GUARD_IDLE = 0xFF4D4D50;
+const LAST_SEQUENCE = 0xE24D4D4F;       // e2fsck writes the next one, and does not count
+const GUARD_SEQUENCE = if holds(GUARD.magic == GUARD_MAGIC) { GUARD.sequence } else { GUARD_IDLE };
+const GUARD_INTERVAL = min(max(max(S.mmp_interval, GUARD.interval), 5), 300);
 
+// A spec cannot wait. The command line watches `sequence`, at byte `at`, for `seconds`, and releases a dead host's hold.
 pending constraint in_use_elsewhere "multi-mount protection says that a host has the volume mounted":
-    not holds(GUARD.magic == GUARD_MAGIC and GUARD.sequence != GUARD_IDLE) else refuse;
+    for GUARD_SEQUENCE <= LAST_SEQUENCE, at in [address(GUARD) + 4], sequence in [GUARD_SEQUENCE],
+        seconds in [min(2 * GUARD_INTERVAL + 1, GUARD_INTERVAL + 60)]
+    => false else refuse;
+
+pending constraint checked_elsewhere
+    "multi-mount protection says that e2fsck has the volume; if no host runs it, use `tune2fs -f -E clear_mmp`":
+    GUARD_SEQUENCE <= LAST_SEQUENCE or GUARD_SEQUENCE == GUARD_IDLE else refuse;
+
+action release_guard() {
+    GUARD.sequence = GUARD_IDLE;
+    if CHECKSUMS { GUARD.checksum = crc32c(SEED, GUARD.body); }
+}
 
 constraint guard_block "the multi-mount protection block is missing": not S.mmp or holds(GUARD.magic == GUARD_MAGIC)
-    mend "turn the protection off" { S.mmp = false; S.mmp_block = 0; };
+    mend "write a new one" likely "its block is allocated, and has no other owner" {
+        need(S.mmp_block in strays);
+        fill(GUARD.body, 0);
+        GUARD.magic = GUARD_MAGIC;
+        GUARD.interval = max(S.mmp_interval, 5);
+        release_guard();
+    }
+    mend "turn the protection off" likely "it was never set up" { need(S.mmp_block == 0); S.mmp = false; }
+    discard "turn the protection off" { S.mmp = false; S.mmp_block = 0; };
 
 external guard_checksum "the multi-mount protection block has the wrong checksum":
     for CHECKSUMS, holds(GUARD.magic == GUARD_MAGIC) => GUARD.checksum = crc32c(SEED, GUARD.body);
