@@ -19,7 +19,9 @@ struct Boot size 512 {
     root_cluster: u32le ref clusters,
     info_sector: u16le,
     backup_sector: u16le,
+    serial: u32le @ 67,
     signature: u16le @ 510,
+    parameters: bytes[53] @ 11,
     whole: bytes[512] @ 0,
 }
 
@@ -50,7 +52,9 @@ fn table_at(b: Boot, k) = b.reserved_sectors * b.sector_size + k * table_size(b)
 fn data_at(b: Boot) = table_at(b, b.tables) + ceil_div(b.root_slots * 32, b.sector_size) * b.sector_size;
 fn cluster_size(b: Boot) = b.cluster_sectors * b.sector_size;
 fn cluster_count(b: Boot) = (sectors(b) * b.sector_size - data_at(b)) / cluster_size(b);
-fn width(b: Boot) = if is_fat32(b) { 32 } else if cluster_count(b) < 4085 { 12 } else { 16 };
+// FatFs makes FAT12 with one cluster more than Microsoft does.
+fn has_short_links(b: Boot) = cluster_count(b) < 4085 or cluster_count(b) == 4085 and table_size(b) < 2 * 4087;
+fn width(b: Boot) = if is_fat32(b) { 32 } else if has_short_links(b) { 12 } else { 16 };
 fn table_used(b: Boot) = ceil_div((cluster_count(b) + 2) * width(b), 8);
 
 fn is_power_of_two(n) = n > 0 and n & (n - 1) == 0;
@@ -60,31 +64,44 @@ fn is_boot(b: Boot) =
     and b.reserved_sectors > 0 and b.tables in 1..5 and table_size(b) > 0 and sectors(b) > 0;
 
 fn counts_fit(b: Boot) =
-    cluster_count(b) in 1..(if is_fat32(b) { 0x0FFFFFF6 } else { 65525 }) and table_used(b) <= table_size(b);
+    cluster_count(b) in 1..(if is_fat32(b) { 0x0FFFFFF6 } else { 65526 }) and table_used(b) <= table_size(b);
 fn root_fits(b: Boot) = if is_fat32(b) { b.root_slots == 0 } else { b.root_slots > 0 and b.root_slots % 16 == 0 };
-fn uses_first_table(b: Boot) = not is_fat32(b) or b.table_flags & 0x80 == 0 or b.table_flags & 0xF == 0;
+fn is_usable(b: Boot) = holds(is_boot(b) and counts_fit(b) and root_fits(b));
 
-// Which copy to believe: the one that the rest of the image agrees with most, and the first of equals.
+// FAT32 can turn mirroring off. The other tables then hold anything.
+fn is_mirrored(b: Boot) = not is_fat32(b) or b.table_flags & 0x80 == 0 or b.table_flags & 0xF >= b.tables;
+fn active_table(b: Boot) = if is_mirrored(b) { 0 } else { b.table_flags & 0xF };
+
+// Which copy to believe: the one that the rest of the image agrees with most, and the first of equals. A backup with
+// another serial number is left over from an earlier volume, and one with another number of sectors from a resize.
 
 fn copy_at(k) = if k == 0 { 0 } else { 6 * (256 << k) };
 fn is_copy(k) = {
     let b = Boot @ copy_at(k);
-    holds(is_boot(b) and (k == 0 or is_fat32(b) and b.backup_sector * b.sector_size == copy_at(k)))
+    holds(is_boot(b) and (k == 0 or is_fat32(b) and b.backup_sector * b.sector_size == copy_at(k)
+        and (b.serial == PRIMARY.serial or not is_usable(PRIMARY))))
 };
 
-fn agreement(b: Boot) = {
-    let top = Slot @ data_at(b) + (b.root_cluster - 2) * cluster_size(b);
-    let usable = counts_fit(b) and root_fits(b) and uses_first_table(b) and sectors(b) * b.sector_size <= image_size();
-    8 * int(holds(usable))
-        + int(holds(all(k in 0..b.tables => (u16le @ table_at(b, k)) >= 0xFFF0)))
-        + int(holds(sectors(b) * b.sector_size == image_size()))
-        + int(holds(table_size(b) - table_used(b) <= 2 * cluster_size(b) + 8192))
-        + int(holds(b.root_cluster - 2 in 0..cluster_count(b) and top.mark != '.' and top.attributes < 0x40))
-        + int(b.root_cluster == 2)
-        + int(holds((Info @ b.info_sector * b.sector_size).lead == INFO_LEAD))
-        + int(b.backup_sector in 1..b.reserved_sectors)
-        + int(b.version == 0)
-};
+fn slot_at(b: Boot, c) = Slot @ data_at(b) + (c - 2) * cluster_size(b);
+fn holds_root(b: Boot) = holds(b.root_cluster - 2 in 0..cluster_count(b) and {
+    let top = slot_at(b, b.root_cluster);
+    top.attributes < 0x40 and (top.attributes & 8 != 0 or is_free(top) or has_legal_name(top))
+        and (u32le @ table_at(b, active_table(b)) + 4 * b.root_cluster) != 0
+});
+fn finds_folder(b: Boot) = holds(exists(s in Slot[16] @ address(slot_at(b, b.root_cluster)), s.is_directory,
+    let c = s.first_high << 16 | s.first_low, c > 2, names_itself(data_at(b), cluster_size(b), c)));
+
+fn agreement(b: Boot) =
+    16 * int(is_usable(b) and holds(sectors(b) * b.sector_size <= image_size()))
+    + 4 * int(finds_folder(b))
+    + 2 * int(holds_root(b))
+    + int(holds_root(b) and b.root_cluster == 2)
+    + int(holds(all(k in 0..b.tables, is_mirrored(b) => (u16le @ table_at(b, k)) >= 0xFFF0)
+        and (u16le @ table_at(b, active_table(b))) >= 0xFFF0))
+    + int(holds(is_snug(table_size(b), (image_size() - data_at(b)) / cluster_size(b), 32, cluster_size(b))))
+    + int(holds((Info @ b.info_sector * b.sector_size).lead == INFO_LEAD))
+    + int(b.backup_sector in 1..b.reserved_sectors)
+    + int(b.version == 0 and b.table_flags & 0xFF70 == 0);
 
 const PRIMARY = Boot @ 0;
 const B = Boot @ copy_at(7 - max(k in 0..8, is_copy(k) => 8 * agreement(Boot @ copy_at(k)) + 7 - k) % 8);
@@ -96,7 +113,11 @@ const CLUSTERS = cluster_count(B);
 const DATA = data_at(B);
 const VOLUME = sectors(B) * SECTOR;
 const RESERVED = B.reserved_sectors;
-const EXTENSION = Extension @ address(B) + (if WIDTH == 32 { 64 } else { 36 });
+
+// Before DOS 4, and on an Atari, boot code lies where the extended fields would.
+fn extension(b: Boot) = Extension @ address(b) + (if WIDTH == 32 { 64 } else { 36 });
+const EXTENSION = extension(B);
+const IS_EXTENDED = EXTENSION.kind[0..3] == "FAT" or EXTENSION.signature == 0x29 and B.signature == 0xAA55;
 
 // Without a backup, its name for the format is all that a ruined boot sector still shows.
 fn names_fat() = has(54, "FAT1") or has(82, "FAT32");
@@ -105,37 +126,60 @@ require "the boot sector is damaged, and there is no usable backup of it": defin
 require "the boot sector gives {CLUSTERS} clusters, which its tables cannot describe": counts_fit(B);
 require "the boot sector gives the root directory an impossible size of {B.root_slots} entries": root_fits(B);
 require "the image is cut short: it has {image_size()} bytes, and the volume needs {VOLUME}": VOLUME <= image_size();
-require "the boot sector says FAT16, but its number of sectors makes the volume FAT12 and smaller than the image":
-    WIDTH != 12 or EXTENSION.kind != "FAT16   " or TABLE_USED * 4 / 3 > table_size(B) - CLUSTER or VOLUME == image_size();
-require "only a later allocation table is active, which this spec does not cover": uses_first_table(B);
+require "the boot sector gives too few clusters for FAT16, and its tables are those of FAT16": not is_shrunk_fat16(B);
 
-constraint media "the media byte 0x{B.media:02X} is not a legal one": B.media == 0xF0 or B.media >= 0xF8;
-expect B.media == FAT[0] & 0xFF;
+// Boot loaders often change only the first copy, so its code stays if it has any.
+action restore_primary() {
+    if PRIMARY.signature == 0xAA55 or names_fat() { PRIMARY.parameters = B.parameters; }
+    else { PRIMARY.whole = B.whole; }
+}
 
-constraint boot_extension "the boot sector has no extended fields for a label": EXTENSION.signature == 0x29;
+constraint primary_boot "the boot sector is damaged, and its backup is usable": PRIMARY.parameters == B.parameters
+    mend "take it from the backup" likely "the image bears the backup out" {
+        if not is_usable(PRIMARY) or finds_folder(B) or cluster_size(PRIMARY) == CLUSTER { restore_primary(); }
+    }
+    mend "take it from the backup" guess "no folder shows which size of cluster is right" { restore_primary(); };
 
-pending external dirty_flag "the boot sector says that the volume was not unmounted": EXTENSION.dirty = false;
-note external boot_signature "the boot sector does not end in 55 AA": B.signature = 0xAA55;
+fn is_media(byte) = byte == 0xF0 or byte >= 0xF8;
 
-external primary_boot "the boot sector is damaged, and its backup is usable": PRIMARY.whole = B.whole;
+constraint media "the media byte 0x{B.media:02X} is not a legal one": is_media(B.media)
+    mend "take it from the table" likely "no contents depend on it"
+    { B.media = if is_media(FAT[0] & 0xFF) { FAT[0] & 0xFF } else { 0xF8 }; };
 
-// FAT32 keeps a backup of the boot sector, and a summary of the table, in the reserved sectors.
+external boot_extension "the boot sector has extended fields, but not their signature":
+    for IS_EXTENDED => EXTENSION.signature = 0x29;
+pending external dirty_flag "the boot sector says that the volume was not unmounted":
+    for IS_EXTENDED => EXTENSION.dirty = false;
+note external boot_signature "the boot sector does not end in 55 AA": for IS_EXTENDED => B.signature = 0xAA55;
+
+// FAT32 may keep a backup of the boot sector, and a summary of the table, in the reserved sectors.
+
+const NO_SECTOR = 0xFFFF;           // or 0
 
 fn has_backup() = WIDTH == 32 and B.backup_sector in 1..RESERVED and B.backup_sector != B.info_sector;
 fn has_info() = WIDTH == 32 and B.info_sector in 1..RESERVED;
+fn backup() = Boot @ B.backup_sector * SECTOR;
 
 constraint info_place "the FSInfo sector, {B.info_sector}, is not a reserved one":
-    for WIDTH == 32 => B.info_sector < RESERVED;
-suggest "use the usual sector" likely "nearly every formatter puts it there":
-    for WIDTH == 32, RESERVED > 1 { B.info_sector = 1; }
+    for WIDTH == 32 => B.info_sector < RESERVED or B.info_sector == NO_SECTOR
+    mend "name the usual sector if it is there, and else none" likely "no contents depend on it"
+    { B.info_sector = int(RESERVED > 1 and (Info @ SECTOR).lead == INFO_LEAD); };
 
-constraint backup_place "the boot sector has no backup": for WIDTH == 32, RESERVED >= 3 => has_backup();
-suggest "use the usual sector" likely "nearly every formatter puts it there":
-    for WIDTH == 32 { B.backup_sector = min(6, RESERVED - 1); }
+constraint backup_place "the backup of the boot sector cannot be in sector {B.backup_sector}":
+    for WIDTH == 32 => has_backup() or B.backup_sector in [0, NO_SECTOR]
+    mend "name the usual sector if it is there, and else none" likely "no contents depend on it"
+    { B.backup_sector = if RESERVED > 6 and holds(is_boot(Boot @ 6 * SECTOR)) { 6 } else { 0 }; };
 
-// Boot loaders often change only the first copy.
-note external backup_boot "the boot sector and its backup differ":
-    for has_backup(), address(B) == 0 => (Boot @ B.backup_sector * SECTOR).whole = B.whole;
+// Boot loaders and partition editors often change only the first copy: its code, its size and its place on the disk.
+fn is_backed_up() = backup().whole[11..24] == B.whole[11..24] and backup().whole[36..40] == B.whole[36..40]
+    and backup().whole[42..52] == B.whole[42..52];
+fn may_hold_backup() = holds(is_boot(backup())) or backup().serial == B.serial or all(b in backup().whole => b == 0);
+
+note external backup_boot "the backup of the boot sector describes another volume":
+    for has_backup(), address(B) == 0, not is_backed_up(), may_hold_backup() => backup().whole = B.whole;
+note constraint backup_lost "sector {B.backup_sector} holds something else than the backup of the boot sector":
+    for has_backup(), address(B) == 0 => is_backed_up() or may_hold_backup()
+    else advise "unless it is part of a boot loader, copy sector 0 over sector {B.backup_sector}";
 
 const INFO_LEAD = 0x41615252;
 const UNKNOWN = 0xFFFFFFFF;
@@ -146,7 +190,7 @@ external info_signature "the FSInfo sector's second signature is wrong":
     for has_info() => info().signature = 0x61417272;
 external info_trail "the FSInfo sector's last signature is wrong": for has_info() => info().trail = 0xAA550000;
 
-external free_count "the FSInfo sector counts {info().free} free clusters, but there are {size(free)}":
+pending external free_count "the FSInfo sector counts {info().free} free clusters, but there are {size(free)}":
     for has_info(), info().free != UNKNOWN => info().free = size(free);
 note external next_free "the FSInfo sector's hint, {info().next_free}, is not a cluster":
     for has_info(), info().next_free != UNKNOWN, info().next_free > CLUSTERS + 2 => info().next_free = UNKNOWN;

@@ -19,7 +19,8 @@ label chain_fault(e: Slot) =
 
 // These come first: a folder that strays into other data would have that data repaired as slots.
 fn looks_like_data(c) = is_blank(c)
-    or exists(s in Slot[4] @ cluster_at(c), s.mark != DELETED, s.attributes != LONG, oddities(s) >= 2);
+    or exists(s in Slot[4] @ cluster_at(c), s.mark != DELETED, s.attributes != LONG, oddities(s) >= 2,
+        not is_workable(s));
 
 // A cluster of junk may be the folder's own, so it takes more than looks to give it up.
 fn is_disputed(c) = not is_full(c) and not is_blank(FAT[c]) or size(stray_tails) > 0
@@ -55,6 +56,36 @@ suggest "point it to the unowned chain that holds entries but no dot entries" li
     for WIDTH == 32, size(entries) == 0, let h = min(h in stray_tails => h)
     { B.root_cluster = h; }
 
+suggest "end it there" likely "it has all the clusters that hold its entries":
+    for WIDTH == 32, let c = chain(ROOT).last, holds(size(stray_tails) == 0 or not is_full(c)) { FAT[c] = END; }
+
+// A crash can leave a file with clusters that its size does not cover. They may never have been written, and then
+// hold what a deleted file left there.
+action cut_at_size(e: Slot) {
+    if e.size == 0 { e.first = 0; } else { for (i, c) in chain(e), i == needed(e) - 1 { FAT[c] = END; } }
+}
+
+fn is_unfinished(e: Slot) = WAS_IN_USE and chain(e).len > needed(e) and chain(e).end != joined
+    and not e.is_directory and not e.is_volume and not starts_with_dot(e.first);
+
+pending constraint unfinished_file "{path(e)} has more clusters than its size of {e.size} needs":
+    for e in entries => not is_unfinished(e)
+    rescue "keep the rest apart" likely "the volume was not unmounted" { cut_at_size(e); };
+
+// A crash in the midst of a rename leaves both entries. They are one file, which keeps the name that is found first.
+fn is_second_name(e: Slot) = WAS_IN_USE and chain(e).end == joined and holds({
+    let other = chain.owner(e.first);
+    other != ROOT and other.first == e.first and other.size == e.size and other.is_directory == e.is_directory
+        and other.whole[13..18] == e.whole[13..18] and not exists(h in stray_heads, fits(e, h), confirms(e, h))
+});
+
+pending constraint unfinished_rename "{path(e)} is a second entry of {path(chain.owner(e.first))}":
+    for e in entries => not is_second_name(e)
+    rescue "remove it" likely "both have the same clusters, size and time of creation" {
+        if has_summed_name(e) { for s in parts_up_to(before(e)) { erase(s); } }
+        erase(e);
+    };
+
 // After a power cut, an entry and its data may be on the disk while no table has its links. Most files lie in
 // consecutive clusters. Where the rest of the chain did reach a table, it is an unowned one.
 fn is_unlinked(c) = c in clusters and FAT[c] == FREE and SPARE[c] == FREE;
@@ -76,15 +107,27 @@ fn goes_on_unlinked(e: Slot) = holds(not e.is_directory and e.size <= VOLUME and
     and is_unlinked(chain(e).last) and not is_blank(chain(e).last)
     and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) } else { resumes(unlinked_end(e), still_lacking(e)) });
 
+action link_what_follows(e: Slot) {
+    let end = unlinked_end(e);
+    let is_whole = still_lacking(e) == 0;
+    for c in chain(e).last..end { FAT[c] = c + 1; }
+    if is_whole { FAT[end - 1] = END; }
+}
+
+fn is_borne_out(e: Slot) = e.size % CLUSTER != 0
+    and ends_in(e, if still_lacking(e) == 0 { unlinked_end(e) - 1 } else { stray(unlinked_end(e)).last });
+
 // The `if` keeps a search of all unowned chains from the many candidates that do not need it.
+pending constraint unwritten_links "no table has the links of {path(e)} from cluster {chain(e).last} on":
+    for e in entries, chain(e).end != stop
+    => if goes_on_unlinked(e) { not is_borne_out(e) or is_misdirected(e) } else { true }
+    mend "link the clusters that follow it" guess "their data ends just where its size says" { link_what_follows(e); };
+
 constraint unlinked_file "no table has the links of {path(e)} from cluster {chain(e).last} on":
-    for e in entries, chain(e).end != stop => if goes_on_unlinked(e) { is_misdirected(e) } else { true }
-    mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
-        let end = unlinked_end(e);
-        let is_whole = still_lacking(e) == 0;
-        for c in chain(e).last..end { FAT[c] = c + 1; }
-        if is_whole { FAT[end - 1] = END; }
-    };
+    for e in entries, chain(e).end != stop
+    => if goes_on_unlinked(e) { is_borne_out(e) or is_misdirected(e) } else { true }
+    mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data"
+    { link_what_follows(e); };
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
 
@@ -101,7 +144,9 @@ evidence dot_dot_name "the .. entry of {path(e)} has another name":
     mend "name it again" likely "it is in that place, and points to the parent" { s.name = DOT_DOT; };
 
 // Making a file of it would seem to cost nothing, and would take its entries away.
-fn is_surely_folder(e: Slot) = starts_with_dot(e.first) or exists(h in stray_folders, parent_link(h) == e.first)
+fn is_unwritten(d: Slot) = holds(is_blank(d.first)) and not exists(h in stray_folders, fits(d, h));
+fn is_surely_folder(e: Slot) = starts_with_dot(e.first) or is_unwritten(e)
+    or exists(h in stray_folders, parent_link(h) == e.first)
     or exists((e, at, n) in areas, s in Slot[n] @ at, s in entries, oddities(s) == 0);
 fn is_in_the_way(s: Slot) = s in entries and s.mark != '.' and oddities(s) < 2;
 
@@ -118,11 +163,15 @@ constraint folder_entry "{path(e)} is marked as a folder, but has a size or no c
     for e in entries, e.is_directory => e.size == 0 and e.first != 0;
 
 constraint volume_entry "{path(e)} is marked as the volume label, but is a file or folder":
-    for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
+    for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT
+    mend "make it a plain label" likely "the boot sector has that label" {
+        if parent(e) == ROOT and e.name == EXTENSION.label { e.first = 0; e.size = 0; e.is_directory = false; }
+    }
+    mend "clear that mark" likely "a label has no cluster, and lies in the root" { e.is_volume = false; };
 
 // Calling it a folder does not excuse a size.
 constraint file_length "{path(e)} has a size of {e.size}, but a chain of {several(chain(e).len)}":
-    for e in entries, not e.is_directory or e.size != 0 => chain(e).len == needed(e);
+    for e in entries, not e.is_directory or e.size != 0 => chain(e).len == needed(e) or is_unfinished(e);
 
 // The name of its . entry stands for a folder, so that it is known again under another entry.
 view contents(e: Slot) {
@@ -130,7 +179,7 @@ view contents(e: Slot) {
     for is_folder(e), starts_with_dot(e.first) => (e.first, 11);
 }
 
-asset "{path(e)}": for e in entries
+asset "{path(e)}": for e in entries, not is_second_name(e)
     => size (if is_folder(e) { CLUSTER } else { e.size }) named (e.name, has_long_name(e))
     holds for (c, length) in contents(e) => cluster(c)[0..length];
 
@@ -142,6 +191,10 @@ expect for e in entries, not e.is_directory => (e.first == 0) == (e.size == 0);
 
 suggest "mark it as the folder that its first cluster says it is" likely "the . entry there names that cluster":
     for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; e.is_volume = false; }
+
+suggest "mark it as a file" likely "its size fits its chain, which starts with no . entry":
+    for e in entries, e.is_directory, not is_folder(e), chain(e).len == needed(e), e.size != 0
+    { e.is_directory = false; }
 
 // Entries that are close together were mostly written one after another. This tells which of two
 // entries with the same first cluster is the right one.
@@ -172,16 +225,23 @@ fn fits(e: Slot, h) =
     if e.is_directory { starts_with_dot(h) and parent_link(h) == link_to(parent(e)) }
     else { is_unclaimed(h) and stray(h).len == needed(e) };
 
-suggest "point it to the unowned chain whose number is one bit away" likely "that chain fits it":
-    for e in entries, k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) { e.first = h; }
+// A length alone may be chance. A chain goes under a file's name unasked only if its data ends with the size too.
+fn confirms(e: Slot, h) = e.is_directory or holds(stray(h).end == stop and ends_in(e, stray(h).last));
+
+view near_chains(e: Slot) { for k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) => h; }
 
 // Among many unowned chains, one of the right length proves nothing.
 fn few_strays() = size(stray_heads) <= 64;
 
+view only_chain(e: Slot) {
+    for few_strays(), e.is_directory or not holds(FAT[e.first] == FREE and not is_blank(e.first)),
+        count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h) => h;
+}
+
+suggest "point it to the unowned chain whose number is one bit away" likely "that chain fits it":
+    for e in entries, h in near_chains(e), confirms(e, h) { e.first = h; }
 suggest "point it to the only unowned chain that fits" likely "no other has its length, or names its parent":
-    for e in entries, few_strays(), e.is_directory or not holds(FAT[e.first] == FREE and not is_blank(e.first)),
-        count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h)
-    { e.first = h; }
+    for e in entries, h in only_chain(e), confirms(e, h) { e.first = h; }
 
 fn may_follow(e: Slot, c, h) =
     if e.is_directory { h in stray_tails and is_full(c) } else { h in stray_heads and not h in stray_folders };
@@ -190,19 +250,45 @@ fn may_follow(e: Slot, c, h) =
 suggest "link it to the unowned chain that the second table names" likely "the second table has that link":
     for e in entries, TABLES_DIFFER, let c = chain(e).last, holds(SPARE[c] in stray_heads) { FAT[c] = SPARE[c]; }
 
-suggest "link it to the unowned chain that starts at the next cluster" likely "most chains go on at the next cluster":
-    for e in entries, let c = chain(e).last, holds(may_follow(e, c, c + 1)) { FAT[c] = c + 1; }
+// A cluster of a file's, with its position, and the unowned chain that starts at the next.
+view next_chains(e: Slot) {
+    for let c = chain(e).last, holds(may_follow(e, c, c + 1)) => (chain(e).len - 1, c);
+    for few_strays(), h in stray_heads, holds(chain.owner(h - 1) == e), may_follow(e, h - 1, h),
+        (i, c) in chain(e), c == h - 1 => (i, c);
+}
 
-suggest "link it to the unowned chain that starts at the next cluster" likely "most chains go on at the next cluster":
-    for e in entries, few_strays(), h in stray_heads, let c = h - 1, holds(chain.owner(c) == e), may_follow(e, c, h)
-    { FAT[c] = h; }
+fn completes(e: Slot, h) = holds(may_follow(e, chain(e).last, h))
+    and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
 
-fn completes(e: Slot, h) =
-    holds(may_follow(e, chain(e).last, h)) and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
+view only_rest(e: Slot) {
+    for few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h) => h;
+}
 
+suggest "link it to the unowned chain that starts at the next cluster" likely "that chain has just what it lacks":
+    for e in entries, (i, c) in next_chains(e), confirms(e, c + 1),
+        e.is_directory or i + 1 + stray(c + 1).len == needed(e)
+    { FAT[c] = c + 1; }
 suggest "link it to the only unowned chain that completes it" likely "no other has what it lacks":
-    for e in entries, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h)
-    { let c = chain(e).last; FAT[c] = h; }
+    for e in entries, h in only_rest(e), confirms(e, h) { let c = chain(e).last; FAT[c] = h; }
+
+suggest "end its chain where its size says" likely "the file stays as it is, and what follows is kept apart":
+    for e in entries, not e.is_directory, chain(e).len >= needed(e), e.size > 0,
+        chain(e).len == needed(e) or ends_at_size(e) or e.size % CLUSTER == 0
+    { cut_at_size(e); }
+
+suggest "point it to an unowned chain of its length" guess "the data there does not end with its size":
+    for e in entries, h in near_chains(e) { e.first = h; }
+suggest "point it to the only unowned chain of its length" guess "the data there does not end with its size":
+    for e in entries, h in only_chain(e) { e.first = h; }
+suggest "link it to the unowned chain that starts at the next cluster" guess "most chains go on at the next cluster":
+    for e in entries, (_, c) in next_chains(e) { FAT[c] = c + 1; }
+suggest "link it to the only unowned chain of the length that it lacks" guess "the data does not end with its size":
+    for e in entries, h in only_rest(e) { let c = chain(e).last; FAT[c] = h; }
+
+suggest "end its chain there" likely "no entries are left that could be its own":
+    for e in entries, is_folder(e), starts_with_dot(e.first) or is_unwritten(e), let c = chain(e).last,
+        holds(size(stray_tails) == 0 or not is_full(c))
+    { FAT[c] = END; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
 
@@ -251,10 +337,16 @@ fn has_dots(e: Slot) = is_folder(e) and holds(dot(e, 0).name == DOT and dot(e, 1
 
 external dot_target "the . entry of {path(e)} points elsewhere":
     for e in entries, e.is_directory, has_dots(e) => dot(e, 0).first = e.first;
-external dot_dot_target "the .. entry of {path(e)} does not point to its parent":
-    for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first = link_to(parent(e));
+// Some writers give the cluster of a FAT32 root in place of 0, and readers take that.
+fn names_root_cluster(e: Slot) = WIDTH == 32 and parent(e) == ROOT and dot(e, 1).first == B.root_cluster;
+
+constraint dot_dot_target "the .. entry of {path(e)} does not point to its parent":
+    for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first == link_to(parent(e)) or names_root_cluster(e)
+    mend "point it there" likely "the folder's entry lies there" { dot(e, 1).first = link_to(parent(e)); };
+note external dot_dot_root "the .. entry of {path(e)} gives the root's cluster in place of 0":
+    for e in entries, e.is_directory, has_dots(e), names_root_cluster(e) => dot(e, 1).first = 0;
 external dot_kind "a dot entry of {path(e)} has impossible attributes":
-    for e in entries, e.is_directory, has_dots(e), n in 0..2, dot(e, n).attributes & 0xC8 != 0 => dot(e, n).attributes = 0x10;
+    for e in entries, e.is_directory, has_dots(e), n in 0..2, dot(e, n).is_volume => dot(e, n).attributes = 0x10;
 external dot_name_flag "a dot entry of {path(e)} says that it has only a long name":
     for e in entries, e.is_directory, has_dots(e), n in 0..2 => dot(e, n).has_no_short_name = false;
 external dot_size "a dot entry of {path(e)} has a size":

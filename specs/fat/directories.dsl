@@ -6,7 +6,8 @@ struct Slot size 32 {
     is_volume: flag(attributes, 3),
     is_directory: flag(attributes, 4),
     case: u8,
-    has_no_short_name: flag(case, 5),
+    is_encrypted: flag(case, 0),
+    has_no_short_name: flag(case, 5),   // unless it is encrypted
     created_tenths: u8,
     created_time: u16le,
     created_date: u16le,
@@ -39,7 +40,7 @@ const DOT_DOT = "..         ";
 // The root has no entry of its own, so the boot sector stands in for one.
 const ROOT = Slot @ 0;
 const ROOT_SLOTS = B.root_slots;
-const FIXED_ROOT = table_at(B, TABLES);
+const FIXED_ROOT = table_at(B, B.tables);
 
 // What a slot is
 
@@ -68,12 +69,18 @@ fn oddities(s: Slot) =
 
 // In a sector of junk, a slot that is only a little odd is junk too. Repairing it as an entry would write
 // into what may be a file's data.
-fn is_junk(s: Slot) = not has_sound_core(s) and (oddities(s) >= 4 or oddities(s) >= 2
+fn is_junk(s: Slot) = not has_sound_core(s) and not is_workable(s) and (oddities(s) >= 4 or oddities(s) >= 2
     and count(t in Slot[16] @ address(s) & ~511, not is_free(t), not is_long(t), oddities(t) >= 4) >= 3);
 
 // Dates count for nothing against these.
 fn has_sound_core(s: Slot) = s.attributes < 0x40 and s.case & ~0x18 == 0 and s.size <= (if s.is_directory { 0 } else { VOLUME })
     and has_legal_name(s);
+
+// Readers look at no more than this, and some writers keep things of their own in the other fields.
+fn is_workable(s: Slot) = (has_legal_name(s) or s.case == 0x20) and if s.first == 0 { s.size == 0 } else {
+    s.first in clusters and if s.is_directory { s.size == 0 }
+        else { s.size <= VOLUME and if s.size <= CLUSTER { FAT[s.first] >= LAST } else { FAT[s.first] in clusters } }
+};
 
 // Where a slot is
 
@@ -106,7 +113,8 @@ set entries: Slot;
 set long_slots: Slot;
 set junk_slots: Slot;
 set misplaced_dots: Slot;
-set cut_short: Slot;
+set gapped: Slot;                   // folders with something after an end mark
+set cut_short: Slot;                // those where it is in use
 relation areas(Slot, int, int);     // a folder, an address, and the number of slots there
 
 rule ROOT in folders;
@@ -128,9 +136,14 @@ rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s),
     d == ROOT or address(s) - cluster_at(d.first) not in 0..64
     => s in misplaced_dots;
 rule for (d, at, n) in areas, s in Slot[n] @ at, s.mark != UNUSED, address(s) > at, beside(s, -1).mark == UNUSED
-    => d in cut_short;
+    => d in gapped;
 rule for (d, at, n) in areas, let s = Slot @ at + 32 * (n - 1), s.mark == UNUSED, holds(after(s).mark != UNUSED)
+    => d in gapped;
+rule for d in gapped, last_in_use(d) > min((d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED => position(d, s))
     => d in cut_short;
+
+fn last_in_use(d: Slot) = if exists((d, at, n) in areas, s in Slot[n] @ at, not is_free(s))
+    { max((d, at, n) in areas, s in Slot[n] @ at, not is_free(s) => position(d, s)) } else { 0 };
 
 action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
 
@@ -142,34 +155,40 @@ recipe "erase the slot" likely "only the first two slots of a folder may hold on
 
 recipe "mark the unused slots before the last entry deleted" likely "the entries after them are in use":
     d not in cut_short {
-    let end = max((d, at, n) in areas, s in Slot[n] @ at, s.mark != UNUSED => position(d, s));
+    let end = last_in_use(d);
     for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, position(d, s) < end { s.mark = DELETED; }
 }
 fn position(d: Slot, s: Slot) =
     if address(s) < DATA { address(s) }
     else { min((i, c) in chain(d), c == cluster_of(s) => i) * CLUSTER + offset_in_cluster(s) };
 
-// With the wrong geometry every repair would land on file data. One folder that names its own cluster proves it right.
-fn is_proven() = exists(d in folders, d != ROOT, starts_with_dot(d.first));
+// With the wrong geometry every repair would land on file data. One folder that names its own cluster proves it
+// right, though cluster 2 says nothing of the size of a cluster.
+fn has_folder_from(least) = exists(d in folders, d != ROOT, d.first >= least, starts_with_dot(d.first));
 fn is_displaced(d: Slot) = exists(k in -256..256, let s = Slot @ cluster_at(d.first) + 512 * k,
     holds(s.name == DOT and s.first == d.first));
-fn has_header(k) = (u16le @ table_at(B, k)) >= 0xFFF0;
+fn has_header(k) = (u16le @ table_start(k)) >= 0xFFF0;
 
 // Blank space would pass for an empty volume.
 fn tables_are_elsewhere() = size(entries) == 0 and not has_header(0) and not has_header(TABLES - 1)
     and exists(k in 1..129, is_table_start(512 * k));
 
-fn folders_disagree() = count(d in folders, d != ROOT, not holds(is_blank(d.first))) >= 2
-    or exists(d in folders, d != ROOT, is_displaced(d));
+view dotless_folders() { for d in folders, d != ROOT, not starts_with_dot(d.first) => d; }
+fn folders_disagree() = count(d in dotless_folders(), not holds(is_blank(d.first))) >= 2
+    or exists(d in dotless_folders(), is_displaced(d));
 fn tables_disagree() = WIDTH < 32 and (bytes[3] @ FIXED_ROOT) == table(0)[0..3] and has_header(TABLES)
     or not has_header(TABLES - 1) and size(stray_heads) + size(junk_slots) > 0 and size(entries) <= size(junk_slots);
 fn root_disagrees() = WIDTH < 32 and size(junk_slots) > 0 and (size(junk_slots) > 16 or ROOT_SLOTS not in [112, 224, 512]);
-fn misfits() = count(e in entries, not e.is_directory, e.size != 0, chain(e).end == stop, chain(e).len != needed(e));
-fn sizes_disagree() = misfits() >= (if table_size(B) > 2 * TABLE_USED + CLUSTER { 1 } else { 2 })
-    and not exists(e in entries, chain(e).len > 1, chain(e).len == needed(e));
+fn misfits(unit) = count(e in entries, not e.is_directory, e.size != 0, chain(e).end == stop,
+    chain(e).len != ceil_div(e.size, unit));
+fn sizes_disagree() = misfits(CLUSTER) >= (if table_size(B) > 2 * TABLE_USED + CLUSTER { 1 } else { 2 })
+    and not exists(e in entries, chain(e).len > 1, chain(e).len == needed(e))
+    and exists(k in 0..8, let unit = SECTOR << k, (VOLUME - DATA) / unit <= table_size(B) * 8 / 12,
+        2 * misfits(unit) < misfits(CLUSTER));
 
 constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong":
-    is_proven() or not (folders_disagree() or tables_disagree() or tables_are_elsewhere() or root_disagrees() or sizes_disagree())
+    has_folder_from(3) or not (folders_disagree() or sizes_disagree()
+        or not has_folder_from(2) and (tables_disagree() or tables_are_elsewhere() or root_disagrees()))
     else refuse;
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;

@@ -1,17 +1,36 @@
-// Short names, long names and the volume label.
+// Short names and long names.
 
 fn is_name_byte(b) = b >= ' ' and b != 0x7F and not b in "*?<>|\"\\/:.";
 
 // A first byte of 5 stands for 0xE5, which would mean "deleted".
 fn is_legal_at(s: Slot, i) = is_name_byte(s.name[i]) and (i > 0 or s.name[i] != ' ') or i == 0 and s.name[i] == 5;
-fn has_legal_name(s: Slot) = all(i in 0..11 => is_legal_at(s, i));
+fn has_plain_name(s: Slot) = all(i in 0..11 => is_legal_at(s, i));
+
+// In the code pages of Japan, China and Korea a character may take two bytes, and the second may look like \ or |.
+// Code page 932 alone has single bytes from 0xA0 to 0xDF.
+enum Reading { Between, Within, Padding, Failed }
+
+fn reads_as_wide(s: Slot, start, end, is_japanese: bool) = fold(state = Reading.Between, i in start..end => {
+    let b = if i == 0 and s.mark == 5 { 0xE5 } else { s.name[i] };
+    if state == Reading.Within { if b in [0x40..0x7F, 0x80..0xFF] { Reading.Between } else { Reading.Failed } }
+    else if state != Reading.Failed and b == ' ' and i > 0 { Reading.Padding }
+    else if state != Reading.Between or not is_legal_at(s, i) or b in ['a'..'z' + 1, 0x80, 0xFF] { Reading.Failed }
+    else if b > 0x80 and not (is_japanese and b in 0xA0..0xE0) { Reading.Within }
+    else { Reading.Between }
+}) in [Reading.Between, Reading.Padding];
+
+fn has_wide_name(s: Slot) = exists(k in 0..2, reads_as_wide(s, 0, 8, k == 0), reads_as_wide(s, 8, 11, k == 0));
+fn has_legal_name(s: Slot) = if has_plain_name(s) { true } else { has_wide_name(s) };
+
 fn has_long_name(e: Slot) = holds(not is_free(before(e)) and is_long(before(e)));
+fn has_summed_name(e: Slot) = has_long_name(e) and before(e).name_sum == name_sum(e);
 fn name_sum(e: Slot) = sum_with(e, e.name[0]);
-fn sum_with(e: Slot, letter) = fold(sum = letter, b in e.name[1..11] => ((sum >> 1) + (sum << 7) + b) & 0xFF);
+fn sum_with(e: Slot, letter) = fold(sum = letter, b in e.name[1..11] => add_to_sum(sum, b));
+fn add_to_sum(sum, b) = ((sum >> 1) + (sum << 7) + b) & 0xFF;
 
 label units(s: Slot) = cat(s.units1, s.units2, s.units3, if not s.begins and has_long_name(s) { units(before(s)) } else { "" });
 label name(e: Slot) =
-    if has_long_name(e) and before(e).part == 1 { utf16(units(before(e))) }
+    if has_long_name(e) and before(e).part == 1 and belongs(before(e), e) { utf16(units(before(e))) }
     else if e.name[8..11] == "   " { trim(e.name[0..8]) }
     else { cat(trim(e.name[0..8]), ".", trim(e.name[8..11])) };
 label below_root(e: Slot) = if e == ROOT { "" } else { "{below_root(parent(e))}/{name(e)}" };
@@ -20,24 +39,46 @@ label path(e: Slot) = if e == ROOT { "/" } else { below_root(e) };
 // Short names
 
 constraint short_name_missing "{path(e)} says that it has only a long name, and has none":
-    for e in entries, e.has_no_short_name => has_long_name(e);
+    for e in entries, e.has_no_short_name => has_long_name(e)
+    mend "clear that flag" likely "the short name is all that it has" { e.has_no_short_name = false; };
+
+// Linux copies a DEL from the long name. Where the checksum fails, an odd byte is damage.
+fn has_sound_name(e: Slot) = if has_plain_name(e) { true }
+    else if not has_long_name(e) { has_wide_name(e) }
+    else { has_summed_name(e) and (has_wide_name(e) or all(i in 0..11 => is_legal_at(e, i) or e.name[i] == 0x7F)) };
 
 constraint short_name "the short name of {path(e)} has a forbidden character":
-    for e in entries, not e.is_volume, not e.has_no_short_name => has_legal_name(e);
+    for e in entries, not e.is_volume, not e.has_no_short_name or e.is_encrypted => has_sound_name(e)
+    rescue "flip a bit of it back" likely "the checksum in its long name confirms that" {
+        let bit = min(has_long_name(e), n in 0..88, not is_legal_at(e, n / 8), is_name_byte(flipped(e, n / 8, n)),
+            fold(sum = 0, i in 0..11 => add_to_sum(sum, flipped(e, i, n))) == before(e).name_sum => n);
+        e.name[bit / 8] = flipped(e, bit / 8, bit);
+    }
+    rescue "put an underscore for each" likely "the name cannot stay, and no contents depend on it" {
+        for i in 0..11, not is_legal_at(e, i) { e.name[i] = '_'; }
+        if has_long_name(e) { sum_again(e); }
+    };
+
+fn flipped(e: Slot, i, bit) = e.name[i] ^ int(bit / 8 == i) << bit % 8;
 
 expect for e in entries, has_long_name(e) => before(e).name_sum == name_sum(e);
 expect for e in entries => e.case & ~0x18 == 0;
-expect for e in entries, e.is_volume => not has_long_name(e) and e.name == EXTENSION.label;
 
-suggest "put an underscore for each forbidden character" guess "nothing says what it was":
-    for e in entries, not has_legal_name(e) {
-    for i in 0..11, not is_legal_at(e, i) { e.name[i] = '_'; }
+fn part_before(s: Slot) = if holds(precedes(before(s), s)) { before(s) } else { undefined };
+view parts_up_to(last: Slot) {
+    for k in 0..20, let s = fold(t = last, i in 0..k => part_before(t)), holds(s in long_slots) => s;
 }
+
+action sum_again(e: Slot) { for s in parts_up_to(before(e)) { s.name_sum = name_sum(e); } }
 
 unique distinct_names "{path(s)} has the short name of another entry":
     for (d, at, n) in areas, s in Slot[n] @ at, s in entries, not s.is_volume
     => (d, s.name)
-    fresh k "give it a new short name" guess "either name may be the damaged one" { s.name[0..8] = "REN{k:05}"; };
+    fresh k "give it a new short name" guess "either name may be the damaged one" {
+        let is_alias = int(has_long_name(s) and belongs(before(s), s));
+        s.name[0..8] = "REN{k:05}";
+        if is_alias == 1 { sum_again(s); }
+    };
 
 // Long names: parts that count down to 1, followed by their entry.
 
@@ -45,13 +86,36 @@ fn precedes(a: Slot, b: Slot) = a in long_slots and b in long_slots and a.part =
 
 fn upper(b) = if b in 'a'..'z' + 1 { b - 32 } else { b };
 
-// A system that knows no long names may have put another file where the entry was.
-fn belongs(s: Slot, e: Slot) = s.name_sum == name_sum(e) or s.name[2] == 0 and upper(s.name[1]) == e.name[0];
+// A system that knows no long names leaves them behind when it renames or replaces a file. Readers pass over such
+// a name, since its checksum fails. Only a short name that was made from it shows that it is still the file's.
+fn is_made_from(e: Slot, s: Slot) = exists(b in e.name, b == '~')
+    and exists(i in 0..5, s.units1[2 * i + 1] == 0, upper(s.units1[2 * i]) == e.name[i]);
+fn belongs(s: Slot, e: Slot) = if s.name_sum == name_sum(e) { true } else {
+    is_made_from(e, s) or not has_legal_name(e) or not s.begins and holds(before(s).name_sum == name_sum(e))
+};
+
+// Such a system also deletes an entry alone; and a crash may come between the sectors of a name.
+fn is_left_behind(s: Slot) = s.part == 1 and holds(after(s).mark == DELETED);
+fn lacks_rest(s: Slot) = not holds(not is_free(after(s)));
+fn lacks_start(s: Slot) = not s.begins and not holds(not is_free(before(s))) and not is_padded(s);
+fn is_padded(s: Slot) = (u16le @ address(s) + 30) in [0, 0xFFFF];
+
+note constraint long_name_left "{path(parent(s))} has the long name of a deleted entry":
+    for s in long_slots => not is_left_behind(s)
+    mend "drop it" likely "it names nothing" { for t in parts_up_to(s) { erase(t); } };
+
+pending constraint long_name_torn "{path(parent(s))} has a piece of a long name without the rest":
+    for s in long_slots => is_left_behind(s) or not lacks_rest(s) and not lacks_start(s)
+    rescue "drop it" likely "no reader shows it" {
+        let last = fold(t = s, i in 0..20 => if holds(precedes(t, after(t))) { after(t) } else { t });
+        for t in parts_up_to(last) { erase(t); }
+    };
+
+fn is_in_order(s: Slot) = s.mark < 0x80 and s.part in 1..21 and (s.begins or holds(precedes(before(s), s)))
+    and holds(if s.part > 1 { precedes(s, after(s)) } else { after(s) in entries });
 
 constraint long_name_order "{path(parent(s))} has a part of a long name that is out of order":
-    for s in long_slots, let next = after(s)
-    => s.mark < 0x80 and s.part in 1..21 and (s.begins or holds(precedes(before(s), s)))
-        and holds(if s.part > 1 { precedes(s, next) } else { next in entries and belongs(s, next) });
+    for s in long_slots => is_in_order(s) or lacks_rest(s) or lacks_start(s);
 
 // Only the first part is padded, and a part that follows a wiped slot has lost the parts before it.
 expect for s in long_slots, s.begins => before(s).attributes != 0 or not is_free(before(s));
@@ -71,14 +135,23 @@ evidence freed_part "{path(d)} has a part of a long name that is marked as free"
     mend "number it again" likely "its neighbour has the same checksum"
     { s.mark = (if is_last { 1 } else { next.part + 1 }) + 0x40 * int(is_first); };
 
+evidence misnumbered_part "{path(parent(s))} has a part of a long name with the wrong number":
+    for s in long_slots, not is_in_order(s), not lacks_start(s), let is_first = not is_same_name(s, before(s)),
+        let end = fold(t = (s, 0), i in 0..20 => if is_same_name(s, t[0]) { (after(t[0]), t[1] + 1) } else { t }),
+        holds(end[0] in entries and name_sum(end[0]) == s.name_sum),
+        not is_first or is_padded(s) or not holds(before(s) in long_slots or before(s) in junk_slots)
+    => s.mark == end[1] + 0x40 * int(is_first)
+    mend "number it again" likely "its checksum leads to its entry" { s.mark = end[1] + 0x40 * int(is_first); };
+
 fn entry_of(s: Slot) = fold(t = s, i in 0..min(s.part, 20) => after(t));
 
 external long_name_sum "the long name of {path(next)} has the wrong checksum":
-    for s in long_slots, let next = after(s), s.part == 1, holds(next in entries) => s.name_sum = name_sum(next);
+    for s in long_slots, let next = after(s), s.part == 1, holds(next in entries), belongs(s, next)
+    => s.name_sum = name_sum(next);
 external long_name_sums "the parts of the long name of {path(entry_of(s))} differ in their checksums":
     for s in long_slots, let next = after(s), s.part > 1, holds(s.name_sum != next.name_sum),
         holds(entry_of(s) in entries)
-    => s.name_sum = name_sum(entry_of(s));
+    => s.name_sum = before(entry_of(s)).name_sum;
 external long_name_empty "the long name of an entry in {path(parent(s))} is empty, so that it cannot be opened":
     for s in long_slots, s.part == 1, s.units1[0..2] == "\0\0" => s.units1[0] = '_';
 external long_name_attributes "a part of a long name in {path(parent(s))} has the wrong attributes":
@@ -87,26 +160,3 @@ external long_name_kind "a part of a long name in {path(parent(s))} has a reserv
     for s in long_slots => s.case = 0;
 external long_name_cluster "a part of a long name in {path(parent(s))} points to a cluster":
     for s in long_slots => s.first_low = 0;
-
-// The label in the root directory is the real one; the boot sector repeats it.
-
-set volume_labels: Slot;
-rule for e in entries, e.is_volume => e in volume_labels;
-
-fn is_label_at(e: Slot, i) = is_legal_at(e, i) and not e.name[i] in ",;+=[]";
-
-constraint label_name "the volume label \"{trim(e.name)}\" has a forbidden character":
-    for e in entries, e.is_volume => all(i in 0..11 => is_label_at(e, i))
-    else "put an underscore for each forbidden character" guess "nothing says what it was" {
-        for i in 0..11, not is_label_at(e, i) { e.name[i] = '_'; }
-    };
-
-suggest "take the label from the boot sector" likely "the boot sector repeats it":
-    for e in entries, e.is_volume, parent(e) == ROOT, EXTENSION.label != "NO NAME    " { e.name = EXTENSION.label; }
-
-constraint one_label "the root directory has {size(volume_labels)} volume labels": size(volume_labels) <= 1;
-
-external boot_label "the boot sector's label, \"{trim(EXTENSION.label)}\", is not the root directory's":
-    for e in volume_labels, size(volume_labels) == 1 => EXTENSION.label = e.name;
-external boot_label_alone "the boot sector has the label \"{trim(EXTENSION.label)}\", and the root directory none":
-    for size(volume_labels) == 0 => EXTENSION.label = "NO NAME    ";

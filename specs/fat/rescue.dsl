@@ -27,12 +27,15 @@ walk stray(clusters) over c in clusters step FAT[c] until FAT[c] >= LAST;
 rule for h in stray_heads => stray(h) from h;
 
 constraint lost_junk "unowned cluster {c} has a link that the second table does not confirm":
-    for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c);
+    for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c)
+        or SPARE[c] == FREE and FAT[c] in lost and WAS_IN_USE
+    mend "take the second table's" likely "no file depends on it"
+    { FAT[c] = if SPARE[c] == FREE and WAS_IN_USE and not is_blank(c) { END } else { SPARE[c] }; };
 
 // Without an entry there is no size to go by, but zeros fill the rest of a file's last cluster.
 fn ends_data(c) = not is_unlinked(c + 1) or is_blank(c + 1) or (u32le @ cluster_at(c + 1) - 4) == 0;
 
-constraint unlinked_rest "no table has the links of the unowned chain from cluster {c + 1} on":
+pending constraint unlinked_rest "no table has the links of the unowned chain from cluster {c + 1} on":
     for c in lost, FAT[c] == c + 1, is_unlinked(c + 1), not c + 1 in chain => is_blank(c + 1)
     mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
         let last = min(n in steps(k in c + 1..CLUSTERS + 2 => if ends_data(k) { undefined } else { k + 1 }),
@@ -42,19 +45,27 @@ constraint unlinked_rest "no table has the links of the unowned chain from clust
     };
 
 constraint lost_link "unowned cluster {c} links to {FAT[c]}, which is not part of its chain":
-    for c in lost => FAT[c] >= LAST or FAT[c] in lost;
+    for c in lost => FAT[c] >= LAST or FAT[c] in lost
+    mend "end the chain there" likely "all its clusters are kept" {
+        FAT[c] = if SPARE[c] in lost or SPARE[c] >= LAST { SPARE[c] } else { END };
+    };
 
 constraint stray_ends "the unowned chain at cluster {h} runs in a circle or into another":
-    for h in stray_heads => stray(h).end == stop;
+    for h in stray_heads => stray(h).end == stop
+    mend "end it there" likely "all its clusters are kept" { let c = stray(h).last; FAT[c] = END; };
 
 // A circle has no head, but one of its links must go down.
-constraint lost_circle "unowned cluster {c} is part of a circle": for c in lost, not c in stray => FAT[c] > c;
+constraint lost_circle "unowned cluster {c} is part of a circle": for c in lost, not c in stray => FAT[c] > c
+    mend "end it there" likely "all its clusters are kept" { FAT[c] = END; };
 
 // An entry that is marked free may still describe its chain. One whose clusters another file took over must
-// not hide any of that file's bytes.
+// not hide any of that file's bytes. And a file that was deleted on purpose, just before a crash, stays deleted.
+fn was_deleted(s: Slot) = s.mark == DELETED and not s.is_directory and not has_long_name(s)
+    and (WAS_IN_USE or s.size % CLUSTER == 0 or holds(before(s).attributes == LONG));
+
 relation former_entries(int, Slot);
 rule for size(stray_heads) > 0, (d, at, n) in areas, s in Slot[n] @ at, is_free(s), s.attributes != LONG, s.first in stray_heads,
-    let h = s.first, holds(if s.is_directory { starts_with_dot(h) and parent_link(h) == link_to(d) }
+    not was_deleted(s), let h = s.first, holds(if s.is_directory { starts_with_dot(h) and parent_link(h) == link_to(d) }
         else { stray(h).end == stop and stray(h).len == needed(s) and ends_in(s, stray(h).last) })
     => (h, s) in former_entries;
 
@@ -92,7 +103,7 @@ constraint lost_folder "nothing owns the folder at cluster {h}":
     for h in stray_heads, h in stray_folders, not is_below_stray(h) => h in chain;
 constraint lost_subfolder "nothing owns the folder at cluster {h}, nor its parent":
     for h in stray_heads, h in stray_folders => h in chain;
-constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
+pending constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
     for h in stray_heads, not holds_slots(h) => h in chain
     else "free the chain" guess "there is no room to keep it" { for c in stray(h) { FAT[c] = FREE; } };
 

@@ -14,7 +14,12 @@ fn a_lost_boot_sector_comes_back_from_its_backup() {
         volume.raw.zero(0, 512);
         volume.assert_fix_keeps_all();
     }
-    Volume::of_width(32).assert_undoes(|raw| raw.scramble(0, 512));
+    // Bytes that are not blank may be something else's.
+    let volume = Volume::of_width(32);
+    let healthy = volume.bytes();
+    volume.raw.scramble(0, 512);
+    volume.fix_at_a_loss("bytes 0-511");
+    assert!(volume.bytes() == healthy);
 }
 
 #[test]
@@ -30,7 +35,7 @@ fn a_wrong_but_plausible_geometry_comes_back_from_the_backup() {
 fn a_lost_backup_is_written_again() {
     let volume = Volume::of_width(32);
     let boot = volume.raw.read(0, 512);
-    volume.raw.scramble(BACKUP, 512);
+    volume.raw.zero(BACKUP, 512);
     assert_same(&volume.refresh(), &volume.files);
     assert_eq!([volume.raw.read(0, 512), volume.raw.read(BACKUP, 512)], [boot.clone(), boot]);
 }
@@ -81,27 +86,37 @@ fn a_lost_fsinfo_sector_is_rebuilt() {
 }
 
 #[test]
-fn the_boot_sector_takes_the_label_of_the_root() {
+fn a_boot_sector_with_junk_for_a_label_takes_that_of_the_root() {
     for volume in Volume::each() {
-        volume.assert_undoes(|raw| raw.write_boot(raw.extension() + 7, b"OTHER      "));
+        volume.assert_undoes(|raw| raw.write_boot(raw.extension() + 7, b"TE\x01TS      "));
     }
 }
 
 #[test]
-fn a_label_in_the_boot_sector_alone_is_removed() {
+fn a_boot_sector_without_a_label_says_so_again() {
     for width in WIDTHS {
         let volume = Volume::filled(Format { label: None, ..Format::small(width) });
-        volume.assert_undoes(|raw| raw.write_boot(raw.extension() + 7, b"STALE      "));
+        volume.assert_undoes(|raw| raw.write_boot(raw.extension() + 7, b"NO NAMD    "));
+    }
+}
+
+#[test]
+fn a_stale_label_in_the_boot_sector_is_refreshed_along_with_other_repairs() {
+    for volume in Volume::each() {
+        volume.assert_undoes(|raw| {
+            raw.write_boot(raw.extension() + 7, b"NO NAME    ");
+            raw.write(raw.extension() + 1, &[1]);
+        });
     }
 }
 
 #[test]
 fn a_forbidden_character_in_the_label_is_replaced() {
     for volume in Volume::each() {
-        volume.raw.write(volume.raw.entry("TESTS") + 1, b"*");
+        volume.raw.write(volume.raw.entry("TESTS") + 1, b"\x02");
         volume.assert_fix_keeps_all();
         let label = volume.mtools("mlabel", &["-s", "::"]);
-        assert!(label.contains("STS") && !label.contains('*'), "{label}");
+        assert!(label.contains("TESTS"), "{label}");
     }
 }
 

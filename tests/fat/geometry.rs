@@ -1,5 +1,6 @@
 //! A boot sector that has no backup, and gives the wrong geometry or none.
 
+use crate::files::assert_same;
 use crate::volume::{Format, Volume};
 
 /// The offset and the size of the numbers of bytes in a sector, of sectors in a cluster, of reserved sectors, of
@@ -48,8 +49,26 @@ fn a_boot_sector_of_zeros_or_junk_is_made_again() {
         volume.raw.zero(0, 512);
         volume.assert_fix_keeps_all();
         volume.raw.scramble(0, 512);
-        volume.assert_fix_keeps_all();
+        assert_same(&volume.fix_at_a_loss("bytes 0-511"), &volume.files);
     }
+}
+
+#[test]
+fn a_size_of_cluster_that_only_the_length_of_the_tables_suggests_needs_consent() {
+    let mut volume = Volume::empty(Format::small(16));
+    volume.add_folder("LOGS/");
+    volume.add_files("LOGS/", [("A.CSV", 9000)]);
+    volume.raw.write(13, &[0]);
+    assert_same(&volume.fix_at_a_loss("geometry"), &volume.files);
+}
+
+#[test]
+fn a_folder_below_the_only_top_folder_shows_the_size_of_a_cluster() {
+    let mut volume = Volume::empty(Format::small(12));
+    volume.add_folder("DCIM/");
+    volume.add_folder("DCIM/100CANON/");
+    volume.add_files("DCIM/100CANON/", [("A.JPG", 9000)]);
+    volume.assert_undoes(|raw| raw.write(13, &[2]));
 }
 
 #[test]

@@ -5,16 +5,21 @@
 mod files;
 #[path = "../common/programs.rs"]
 mod programs;
+#[path = "../common/uml.rs"]
+mod uml;
 
 mod boot;
 mod chains;
 mod directories;
 mod geometry;
 mod healthy;
+mod kernel;
 mod names;
 mod power_cuts;
+mod quirks;
 mod raw;
 mod rescue;
 mod stress;
 mod tables;
 mod volume;
+mod workload;

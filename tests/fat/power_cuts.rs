@@ -1,7 +1,7 @@
-//! Data that reached the disk, while its links reached no table.
+//! Data, links and entries, of which only some reached the disk.
 
-use crate::files::holder;
-use crate::raw::FREE;
+use crate::files::{assert_same, holder};
+use crate::raw::{DELETED, FREE, slot};
 use crate::volume::Volume;
 
 #[test]
@@ -54,5 +54,62 @@ fn a_chain_without_an_entry_is_kept_to_the_end_of_its_data() {
         volume.raw.orphan("BETA.BIN");
         let rescued = volume.others_intact(volume.fix(), &["BETA.BIN"]);
         assert_eq!(rescued[holder(&rescued, &volume.files["BETA.BIN"])].len(), 10 * 512);
+    }
+}
+
+fn mark_in_use(volume: &Volume) {
+    volume.raw.write(volume.raw.extension() + 1, &[1]);
+}
+
+#[test]
+fn clusters_that_the_size_does_not_cover_are_kept_apart() {
+    for size in [0, 600, 1024] {
+        let volume = Volume::of_width(16);
+        mark_in_use(&volume);
+        volume.raw.set_number(volume.raw.entry("BETA.BIN") + slot::SIZE, 4, size as u64);
+        let (rest, data) = (volume.others_intact(volume.fix(), &["BETA.BIN"]), &volume.files["BETA.BIN"]);
+        assert_eq!(rest["BETA.BIN"], data[..size]);
+        assert!(holder(&rest, &data[size.next_multiple_of(512)..]).starts_with("FOUND.000/"));
+    }
+}
+
+#[test]
+fn a_file_that_was_being_deleted_does_not_come_back() {
+    let volume = Volume::of_width(16);
+    mark_in_use(&volume);
+    volume.raw.write(volume.raw.entry("BETA.BIN"), &[DELETED]);
+    let rest = volume.others_intact(volume.fix(), &["BETA.BIN"]);
+    assert!(holder(&rest, &volume.files["BETA.BIN"]).starts_with("FOUND.000/"));
+}
+
+#[test]
+fn free_clusters_whose_data_does_not_end_with_the_size_need_consent() {
+    let volume = Volume::of_width(16);
+    let chain = volume.raw.chain("BETA.BIN");
+    chain.iter().for_each(|&cluster| volume.raw.set_link(cluster, FREE));
+    volume.raw.write(volume.raw.cluster_at(chain[9]) + 500, b"another file");
+    assert_same(&volume.fix_at_a_loss("/BETA.BIN"), &volume.files);
+}
+
+#[test]
+fn an_unowned_chain_that_has_only_the_right_length_needs_consent() {
+    let mut volume = Volume::of_width(16);
+    volume.add_files("", [("SECRET.BIN", 2900)]);
+    for cluster in volume.raw.chain("ALPHA.BIN") {
+        volume.raw.set_link(cluster, FREE);
+    }
+    volume.raw.set_first(volume.raw.entry("ALPHA.BIN"), 1);
+    volume.raw.orphan("SECRET.BIN");
+    volume.fix_at_a_loss("/ALPHA.BIN");
+}
+
+#[test]
+fn a_file_or_folder_that_was_being_renamed_keeps_one_name() {
+    for path in ["BETA.BIN", "DOCS"] {
+        let volume = Volume::of_width(16);
+        mark_in_use(&volume);
+        let (entry, second) = (volume.raw.read(volume.raw.entry(path), slot::LEN), volume.raw.end_of(""));
+        volume.raw.write(second, &[b"RENAMED", &entry[7..]].concat());
+        volume.assert_fix_keeps_all();
     }
 }
