@@ -133,15 +133,16 @@ constraint attribute "an attribute of {path(i)} does not fit in its place":
         { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
     discard "end the list before it" { word(address(a)) = 0; };
 
+constraint attribute_users "attribute block {b} has the wrong count of users":
+    for b in attribute_blocks, let header = AttributeBlock @ b * BLOCK => header.users == size(b.attribute_users)
+    mend "count them" likely "it only says when the block is freed" { header.users = size(b.attribute_users); };
+
 // The kernel leaves the hashes stale while it deletes a file.
 external attribute_hash "an attribute of {path(i)} has the wrong hash":
     for i in with_attributes, inode(i).links > 0, (first, base, end) in lists(inode(i)), a in listed(first, end),
         a.hash != 0 or first != base or a.value_inode != 0, holds(has_room(a, first, base, end)),
         not is_uncounted(a, i), a.hash != attribute_hash(a, base, false), a.hash != attribute_hash(a, base, true)
     => a.hash = attribute_hash(a, base, false);
-
-external attribute_users "attribute block {b} has the wrong count of users":
-    for b in attribute_blocks => (AttributeBlock @ b * BLOCK).users = size(b.attribute_users);
 
 external value_feature "attributes have values in inodes, but the volume lacks the ea_inode feature":
     for size(values) > 0 => S.ea_inode = true;

@@ -229,11 +229,13 @@ constraint fast_room "the journal keeps {J.fast_blocks} of its {J.blocks} blocks
     for JOURNAL_IS_SOUND and S.fast_commit and J.start == 0 => J.blocks - J.fast_blocks >= SHORTEST_LOG
     mend "keep fewer" likely "the log is empty" { share_journal(J); seal_journal(); };
 
-// Old transactions must not pass for new ones, so the whole log is erased.
+// Old transactions must not pass for new ones, so each block of theirs loses its first word.
 action format_journal() {
     let length = LOG.size / BLOCK;
-    for k in 0..length { fill(span(log_at(k), BLOCK), 0); }
     let j = Journal @ log_at(0);
+    for k in 1..length, let at = log_at(k), word(at) != 0, is_log_head(at) or k >= length - fast_share(length)
+        { word(at) = 0; }
+    fill(j.whole, 0);
     j.header.magic = LOG_MAGIC;
     j.header.kind = Logged.Super;
     j.block_size = BLOCK;

@@ -47,7 +47,8 @@ relation charges(int, int, int);
 rule for owner in owners(), i in live, not is_system(i), not inode(i).is_value => (owner, id_of(owner, inode(i)), i) in charges;
 
 fn charged_inodes(i) = 1 + if S.ea_inode { count((first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)) } else { 0 };
-fn charged_bytes(n: Inode) = int(n.sectors) * (if HUGE_FILES and n.counts_blocks { BLOCK } else { 512 });
+fn charged_bytes(i, n: Inode) = (if i in miscounted and n.links > 0 { counted_sectors(i, n) } else { int(n.sectors) })
+    * (if HUGE_FILES and n.counts_blocks { BLOCK } else { 512 });
 
 action drop_quota(owner) {
     delete(quota_file(owner));
@@ -119,14 +120,21 @@ constraint quota_record "the quota file in inode {quota_file(owner)} has no reco
         }
     };
 
-external quota_bytes "the quota file in inode {quota_file(owner)} is wrong about the space that id {id} uses":
-    for (owner, id, u) in usages => u.bytes = sum((owner, id, i) in charges => charged_bytes(inode(i)));
-// The kernel counts links that hold their target inline, and e2fsck 1.47.0 does not. Both counts pass.
+stage "quota usage";
+
+fn bytes_of(owner, id) = sum((owner, id, i) in charges => charged_bytes(i, inode(i)));
 fn inodes_of(owner, id) = sum((owner, id, i) in charges => charged_inodes(i));
-external quota_inodes "the quota file in inode {quota_file(owner)} is wrong about the inodes that id {id} uses":
-    for (owner, id, u) in usages,
-        not S.inline_data or u.inodes != inodes_of(owner, id) - count((owner, id, i) in charges, inode(i).is_inline, inode(i).kind == Kind.Link)
-    => u.inodes = inodes_of(owner, id);
+
+constraint quota_bytes "the quota file in inode {quota_file(owner)} is wrong about the space that id {id} uses":
+    for (owner, id, u) in usages => u.bytes == bytes_of(owner, id)
+    mend "add it up" likely "it follows from the files" { u.bytes = bytes_of(owner, id); };
+
+// The kernel counts links that hold their target inline, and e2fsck 1.47.0 does not. Both counts pass.
+constraint quota_inodes "the quota file in inode {quota_file(owner)} is wrong about the inodes that id {id} uses":
+    for (owner, id, u) in usages, let counted = inodes_of(owner, id)
+    => u.inodes == counted or S.inline_data
+        and u.inodes == counted - count((owner, id, i) in charges, inode(i).is_inline, inode(i).kind == Kind.Link)
+    mend "count them" likely "it follows from the files" { u.inodes = counted; };
 
 external user_quota "the superblock names an impossible inode for user quotas": S.user_quota = USER_QUOTA;
 external group_quota "the superblock names an impossible inode for group quotas": S.group_quota = GROUP_QUOTA;
