@@ -41,6 +41,9 @@ pub struct Arguments {
     /// Nobody is to be asked, even at a terminal.
     #[arg(skip)]
     pub unattended: bool,
+    /// The checker whose exit codes to give.
+    #[arg(skip)]
+    pub peer: Option<fsck::Peer>,
 }
 
 #[derive(Subcommand)]

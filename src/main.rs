@@ -13,6 +13,7 @@ mod html;
 mod infer;
 mod json;
 mod lint;
+mod mmp;
 mod model;
 mod outcome;
 mod parts;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
     #[cfg(target_env = "gnu")]
     heap::prepare();
     let mut terminal = Terminal::default();
+    let mut peer_code = None;
     let status = match Arguments::read() {
         Ok(arguments) => {
             terminal.unattended = arguments.unattended;
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
             } else {
                 text::conclude(&mut terminal, &arguments, &outcome);
             }
+            peer_code = arguments.peer.and_then(|peer| peer.code(&outcome));
             outcome.status
         }
         Err(Rejection::Help(text)) => {
@@ -67,7 +70,7 @@ fn main() -> ExitCode {
     // A verdict that nobody could read is no verdict, but a write must be owned up to regardless.
     let lost = terminal.lost_output()
         && !matches!(status, Status::Repaired | Status::PartlyRepaired | Status::Undone | Status::Succeeded);
-    ExitCode::from(if lost { Status::Failed } else { status }.code())
+    ExitCode::from(if lost { Status::Failed.code() } else { peer_code.unwrap_or(status.code()) })
 }
 
 /// It is made whole first, so that running out of memory cannot leave half of one.

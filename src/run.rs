@@ -7,6 +7,7 @@ use std::path::Path;
 use repair_api::{Access, End, Error, Image, Loss, Options, Settings, Spec, StoreError};
 
 use crate::arguments::{Arguments, Check, Command, Fix, Undo};
+use crate::mmp::Hold;
 use crate::outcome::{Outcome, Status};
 use crate::terminal::Terminal;
 use crate::{html, parts, supervise, text};
@@ -103,6 +104,13 @@ impl Run<'_> {
         let mut fix = self.covering(&request.coverage, |this| {
             this.terminal.reading("planning", || image.plan(&spec, &this.options))
         })?;
+        if !request.dry_run
+            && let Some(hold) = Hold::refusing(&spec, &fix)
+            && hold.is_dead(self.arguments.command.subject(), self.terminal)?
+        {
+            let released = hold.released(&spec)?;
+            fix = self.terminal.reading("planning", || image.plan(&released, &self.options))?;
+        }
         fix.leave_out(Loss::Allow);
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
         self.show_findings();

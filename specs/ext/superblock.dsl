@@ -335,11 +335,12 @@ const GUARD_IDLE = 0xFF4D4D50;
 const LAST_SEQUENCE = 0xE24D4D4F;       // e2fsck writes the next one, and does not count
 const GUARD_SEQUENCE = if holds(GUARD.magic == GUARD_MAGIC) { GUARD.sequence } else { GUARD_IDLE };
 const GUARD_INTERVAL = min(max(max(S.mmp_interval, GUARD.interval), 5), 300);
+const GUARD_WAIT = min(2 * GUARD_INTERVAL + 1, GUARD_INTERVAL + 60);
 
 // A spec cannot wait. The command line watches `sequence`, at byte `at`, for `seconds`, and releases a dead host's hold.
 pending constraint in_use_elsewhere "multi-mount protection says that a host has the volume mounted":
-    for GUARD_SEQUENCE <= LAST_SEQUENCE, at in [address(GUARD) + 4], sequence in [GUARD_SEQUENCE],
-        seconds in [min(2 * GUARD_INTERVAL + 1, GUARD_INTERVAL + 60)]
+    for GUARD_SEQUENCE <= LAST_SEQUENCE, at in address(GUARD) + 4..address(GUARD) + 5,
+        sequence in GUARD_SEQUENCE..GUARD_SEQUENCE + 1, seconds in GUARD_WAIT..GUARD_WAIT + 1
     => false else refuse;
 
 pending constraint checked_elsewhere

@@ -76,3 +76,87 @@ fn a_wrong_type_or_a_foreign_option_is_refused() {
         });
     }
 }
+
+/// Runs the peer and the binary under its name on copies of an image, and gives the exit code on which they agree.
+#[track_caller]
+fn shared_code(sandbox: &Sandbox, name: &str, option: &str) -> i32 {
+    sandbox.must("rm -f ours.img* && cp cut.img ours.img && cp cut.img theirs.img");
+    let (expected, said) = sandbox.run(&format!("{name} {option} theirs.img"));
+    let (code, text) = sandbox.run(&format!("bin/{name} {option} ours.img"));
+    assert_eq!(code, expected, "{name} {option}:\n{text}\n{said}");
+    if !option.contains('n') {
+        sandbox.must("repair check ours.img");
+    }
+    code
+}
+
+#[test]
+fn after_a_power_cut_the_exit_code_is_that_of_e2fsck() {
+    let sandbox = linked();
+    let orphan = "write data gone; sif gone links_count 0; unlink gone; ssv last_orphan 12";
+    let cases = [
+        ("ext4", "jo; jw -b 3000 data; jc", [0, 0, 0, 0]),
+        ("ext3", &format!("{orphan}; feature needs_recovery"), [0, 0, 0, 0]),
+        ("ext4", "ssv free_blocks_count 5; feature needs_recovery", [0, 0, 0, 1]),
+        ("ext2", "ssv state 0", [0, 1, 1, 1]),
+        ("ext2", "freei <11>; ssv state 0", [4, 1, 1, 1]),
+    ];
+    sandbox.write("data", &[1; 1024]);
+    for (kind, commands, codes) in cases {
+        sandbox.write("commands", commands.replace("; ", "\n").as_bytes());
+        sandbox.must(&format!("rm -f cut.img && mke2fs -q -t {kind} -b 1024 -O ^orphan_file cut.img 4M"));
+        sandbox.must("debugfs -w -f commands cut.img");
+        let found = ["-n", "-p", "-y", "-fp"].map(|option| shared_code(&sandbox, &format!("fsck.{kind}"), option));
+        assert_eq!(found, codes, "{commands}");
+    }
+}
+
+#[test]
+fn after_a_power_cut_the_exit_code_is_that_of_fsck_fat() {
+    let sandbox = linked();
+    sandbox.must("mkfs.fat -C cut.img 512");
+    let mut image = sandbox.read("cut.img");
+    // The flag that a mount sets.
+    image[0x25] |= 1;
+    sandbox.write("cut.img", &image);
+    assert_eq!(["-n", "-a", "-p", "-y"].map(|option| shared_code(&sandbox, "fsck.vfat", option)), [1; 4]);
+}
+
+/// A volume that a host has mounted under multi-mount protection. Gives the place of the number that the host counts up.
+fn held_volume(sandbox: &Sandbox) -> usize {
+    sandbox.must("mke2fs -q -t ext4 -b 1024 -O ^metadata_csum,^metadata_csum_seed,mmp held.img 4M");
+    let mut image = sandbox.read("held.img");
+    let at = 1024 * usize::from(u16::from_le_bytes([image[1024 + 0x168], image[1024 + 0x169]])) + 4;
+    image[at..at + 4].copy_from_slice(&[77, 0, 0, 0]);
+    // needs_recovery
+    image[1024 + 0x60] |= 4;
+    sandbox.write("held.img", &image);
+    at
+}
+
+#[test]
+fn a_dead_host_s_volume_is_taken_over() {
+    let sandbox = linked();
+    held_volume(&sandbox);
+    let image = sandbox.read("held.img");
+    assert_eq!(sandbox.run("bin/fsck.ext4 -n held.img").0, 0);
+    let (code, text) = sandbox.run("bin/fsck.ext4 -p held.img");
+    assert!(code == 0 && text.contains("silent for 11 seconds"), "{text}");
+    sandbox.expect("repair check held.img", 0, "held.img: clean.\n");
+    sandbox.must("e2fsck -fn held.img && repair undo held.img");
+    assert!(sandbox.read("held.img") == image);
+}
+
+#[test]
+fn a_live_host_s_volume_is_left_alone_and_progress_signals_do_no_harm() {
+    let sandbox = linked();
+    let at = held_volume(&sandbox);
+    let mut image = sandbox.read("held.img");
+    let (code, text) = sandbox.run(&format!(
+        "bin/fsck.ext4 -y held.img 2>said & until grep -qs waiting said; do sleep 0.1; done; kill -USR1 $!; kill -USR2 $!
+        printf N | dd of=held.img bs=1 seek={at} conv=notrunc; wait $!"
+    ));
+    assert!(code == 4 && text.contains("a host has the volume mounted"), "{code}: {text}");
+    image[at] = b'N';
+    assert!(sandbox.read("held.img") == image);
+}
