@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::e2fsprogs::settle;
 use crate::files::contents;
 use crate::raw::{BLOCK, SUPERBLOCK};
 use crate::volume::{BOTH, Volume, each, each_case, each_edit};
@@ -137,5 +138,16 @@ fn project_quotas_are_not_turned_off_unasked() {
         assert!(volume.ask("stats -h").contains("Project quota inode"), "quotas are turned off");
         volume.zero(volume.block_at(&file, 0), BLOCK);
         volume.fix_at_a_loss("quotas of projects");
+    });
+}
+
+#[test]
+fn a_value_inode_that_points_back_as_lustre_s_do_is_healthy() {
+    each(VALUE_INODES, |volume| {
+        let (value, owner) = (add_value_inode(volume), volume.inode("alpha"));
+        let fields = [format!("mtime @{owner}"), "atime @1700000000".into(), "ctime @1700000000".into()];
+        fields.iter().for_each(|field| drop(volume.edit(&format!("sif <{value}> {field}"))));
+        settle(volume.folder());
+        volume.assert_clean();
     });
 }

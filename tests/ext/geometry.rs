@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use crate::e2fsprogs::format;
+use crate::e2fsprogs::{format, settle};
 use crate::files::assert_same;
 use crate::raw::{BLOCK, DESCRIPTORS, SUPERBLOCK};
 use crate::volume::{BOTH, EXT2, EXT4, EXTENTS, UNSUMMED, Volume, each, each_case, each_edit};
@@ -167,4 +167,46 @@ fn bad_blocks_stay_allocated() {
     volume.remember();
     volume.edit("freeb 3000 2");
     volume.assert_fix_restores();
+}
+
+#[test]
+fn a_volume_whose_start_is_wiped_is_emptied_only_with_consent() {
+    for options in ["ext2", "ext4", "ext4 -O ^metadata_csum,uninit_bg"] {
+        println!("{options}");
+        let volume = two_groups(options);
+        let last = volume.files.keys().map(|path| volume.inode_at(path.trim_end_matches('/'))).take(3).max().unwrap();
+        volume.zero(0, last + 256);
+        volume.fix_at_a_loss("every file with an inode from 11 to");
+    }
+}
+
+#[test]
+fn backups_from_before_a_resize_do_not_undo_it() {
+    // To more groups, and within the last one.
+    each_case(&[EXT2, UNSUMMED], &["9M", "6900K"], |volume, size| {
+        volume.must("resize2fs -f image 6300K");
+        let backups = [1, 3].map(|group| (1 + 1024 * group) * BLOCK).map(|at| (at, volume.read(at, BLOCK)));
+        volume.must(&format!("resize2fs -f image {size}"));
+        settle(volume.folder());
+        backups.iter().for_each(|(at, backup)| volume.write(*at, backup));
+        volume.assert_clean();
+    });
+}
+
+#[test]
+fn backups_outside_a_volume_that_has_shrunk_do_not_count() {
+    let volume = Volume::blank();
+    format(volume.folder(), 32 << 20, "ext2 -N 256");
+    let before = volume.bytes();
+    volume.must("resize2fs -f image 6M");
+    // A file is cut to the new size, but a partition keeps its bytes.
+    volume.write(6 << 20, &before[6 << 20..]);
+    volume.assert_clean();
+}
+
+#[test]
+fn what_unused_inodes_have_left_in_them_is_healthy() {
+    let cases =
+        ["sif <7> mode 0100600; sif <7> links_count 1; sif <7> size 67383296", "sif <9> size 77; sif <10> flags 0x10"];
+    each_edit(&["ext4 -N 256 -O meta_bg,^resize_inode"], &cases, Volume::assert_clean);
 }

@@ -120,9 +120,10 @@ fn multi_mount_protection() {
     let volume = Volume::blank();
     format(volume.folder(), 8 * MIB, "ext4 -O mmp");
     volume.assert_clean();
-    let guard = volume.word(1024 + 0x168) * 1024;
-    volume.set_word(guard + 4, 77);
-    assert!(volume.expect_no_write(4, &["fix", "--allow-loss"]).contains("multi-mount protection"));
+    let sequence = volume.word(1024 + 0x168) * 1024 + 4;
+    // The mark of a running e2fsck.
+    volume.set_word(sequence, 0xE24D_4D50);
+    assert!(volume.expect_no_write(4, &["fix", "--allow-loss"]).contains("clear_mmp"));
 }
 
 #[test]

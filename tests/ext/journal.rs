@@ -4,7 +4,8 @@ use std::fs;
 
 use crate::e2fsprogs::{format, settle};
 use crate::files::assert_same;
-use crate::raw::BLOCK;
+use crate::mount::{Mount, can_mount};
+use crate::raw::{BLOCK, SUPERBLOCK};
 use crate::volume::{EXT3, EXT4, UNSUMMED, Volume, each, each_case, each_edit};
 
 const MAGIC: [u8; 4] = [0xC0, 0x3B, 0x39, 0x98];
@@ -14,6 +15,7 @@ const WIDE_UNSUMMED: &str = "ext4 -N 256 -O ^metadata_csum";
 // Fields of the journal's superblock.
 const START: u64 = 0x1C;
 const INCOMPATIBLE: u64 = 0x28;
+const FAST_BLOCKS: u64 = 0x54;
 
 /// Tags of 32 and 64 bits, with each kind of checksum and with none.
 const KINDS: [(&str, &str); 8] = [
@@ -244,4 +246,73 @@ fn an_external_journal_is_refused() {
     let journal = Volume::blank();
     format(journal.folder(), 4 << 20, "ext2 -O none,journal_dev");
     journal.assert_refused("external journal");
+}
+
+/// The blocks that differ, with their new contents.
+fn changes(old: &[u8], new: &[u8]) -> impl Iterator<Item = (u64, Vec<u8>)> {
+    let pairs = (0..).zip(old.chunks(BLOCK as usize).zip(new.chunks(BLOCK as usize)));
+    pairs.filter(|(_, (old, new))| old != new).map(|(block, (_, new))| (block, new.to_vec()))
+}
+
+#[test]
+fn a_transaction_may_grow_the_volume() {
+    each(&[EXT3, EXT4], |volume| {
+        let grown = volume.copy();
+        grown.must("resize2fs -f image 6M");
+        settle(grown.folder());
+        grown.edit("feature needs_recovery");
+        fs::File::options().write(true).open(volume.path("image")).unwrap().set_len(6 << 20).unwrap();
+        let new = grown.bytes();
+        let (blocks, copies): (Vec<_>, Vec<_>) =
+            changes(&volume.bytes(), &new).map(|(block, copy)| (block.to_string(), copy)).unzip();
+        // debugfs logs no block past the end, so the log is written in the grown volume, and copied.
+        fs::write(grown.path("copies"), copies.concat()).unwrap();
+        grown.edit(&format!("jo; jw -b {} copies; jc", blocks.join(",")));
+        changes(&new, &grown.bytes())
+            .filter(|(block, _)| *block > 2)
+            .for_each(|(block, log)| volume.write(block * BLOCK, &log));
+        volume.edit("feature needs_recovery");
+        volume.assert_replays();
+        assert_eq!(volume.word(SUPERBLOCK + 4), 6 << 10);
+    });
+}
+
+#[test]
+fn a_transaction_does_not_write_past_a_volume_that_stays_as_it_is() {
+    each(&[EXT3], |volume| {
+        volume.write(4 << 20, &[7; 1 << 16]);
+        volume.edit(&format!("jo; {}; jc", volume.logging(&[0], 1)));
+        // The target in the first tag.
+        volume.write(volume.log_at(1) + 12, &4100_u32.to_be_bytes());
+        assert_same(&volume.fix_at_a_loss("journal"), &volume.files);
+        assert_eq!(volume.read(4100 * BLOCK, 4), [7; 4]);
+    });
+}
+
+#[test]
+fn the_kernel_mounts_a_new_journal() {
+    if !can_mount() {
+        return;
+    }
+    let formats = [
+        EXT3,
+        "ext4 -N 256 -O fast_commit",
+        "ext4 -N 256 -O fast_commit,orphan_file,bigalloc -C 4096",
+        "ext4 -N 256 -O fast_commit,^extent,^64bit,^metadata_csum",
+    ];
+    let cases = ["zap_block -f <8> 0", "zap_block -f <8> 0; clri <8>", "zap_block -f <8> 0; sif <8> size 1048576"];
+    each_edit(&formats, &cases, |volume| {
+        assert_same(&volume.fix_with_consent(), &volume.files);
+        assert!(volume.ask("stats -h").contains("has_journal"));
+        fs::write(Mount::new(volume.folder(), "image", "defaults").top.join("new"), "text").unwrap();
+        volume.assert_clean();
+    });
+}
+
+#[test]
+fn fast_commits_leave_room_for_the_log() {
+    each(&["ext4 -N 256 -O fast_commit"], |volume| {
+        volume.flip(volume.log_at(0) + FAST_BLOCKS + 2, 0);
+        volume.assert_fix_restores();
+    });
 }

@@ -1,15 +1,16 @@
-//! Volumes that the kernel has written to. These tests pass without running where mounting is not allowed.
+//! Volumes that the kernel has written to. Each test sets up one situation; `workloads` has the random ones.
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{FileExt, symlink};
+use std::path::Path;
 
 use rustix::fs::{FallocateFlags, XattrFlags, fallocate, setxattr, syncfs};
 
+use crate::activity::largest_size;
 use crate::e2fsprogs::{format, settle};
 use crate::files::{self, Files, assert_same, contents};
-use crate::programs::{must, run};
+use crate::mount::{Mount, can_mount};
 use crate::tree;
 use crate::volume::{Volume, fails};
 
@@ -23,57 +24,26 @@ const JOURNALLED: [(&str, &str); 7] = [
     ("ext4 -g 512 -O meta_bg,^resize_inode", "defaults"),
 ];
 
-/// A volume on a loop device, which goes when it is unmounted.
-struct Mount<'a> {
-    volume: &'a Volume,
-    top: PathBuf,
-}
-
-impl<'a> Mount<'a> {
-    fn new(volume: &'a Volume, options: &str) -> Option<Self> {
-        fs::create_dir(volume.path("mounted")).unwrap();
-        let options = format!("loop,noatime,noinit_itable,{options}");
-        let outcome = run(volume.folder(), "mount", &["-t", "ext4", "-o", &options, "image", "mounted"]);
-        if outcome.code != 0 {
-            // Past the capture of output, so that the gap is seen.
-            let notice = format!("skipped, since a volume cannot be mounted: {}", outcome.text);
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
-            return None;
-        }
-        Some(Self { volume, top: volume.path("mounted") })
-    }
-
-    /// The image, as a power cut would leave it once all is synced.
-    fn snapshot(&self) -> Volume {
-        let files = files::read(&self.top);
-        // The first sync may leave the freeing of blocks to a later transaction.
-        (0..2).for_each(|_| syncfs(File::open(&self.top).unwrap()).unwrap());
-        let mut copy = self.volume.copy();
-        copy.files = files;
-        copy
-    }
-}
-
-impl Drop for Mount<'_> {
-    fn drop(&mut self) {
-        // A child of another test holds this test's open files between its fork and its exec.
-        for _ in 0..200 {
-            if run(self.volume.folder(), "umount", &["mounted"]).code == 0 {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(50));
-        }
-        must(self.volume.folder(), "umount", &["mounted"]);
-    }
+/// The image, as a power cut would leave it once all is synced.
+fn snapshot(volume: &Volume, mount: &Mount) -> Volume {
+    let files = files::read(&mount.top);
+    // The first sync may leave the freeing of blocks to a later transaction.
+    (0..2).for_each(|_| syncfs(File::open(&mount.top).unwrap()).unwrap());
+    let mut copy = volume.copy();
+    copy.files = files;
+    copy
 }
 
 #[track_caller]
 fn each_mounted(kinds: &[(&str, &str)], test: impl Fn(&Volume, Mount)) {
+    if !can_mount() {
+        return;
+    }
     let failed = kinds.iter().filter(|(options, mount_options)| {
         println!("\n== {options}, mounted with {mount_options}");
         let volume = Volume::blank();
         format(volume.folder(), 16 << 20, &format!("{options} -N 1024"));
-        fails(|| Mount::new(&volume, mount_options).into_iter().for_each(|mount| test(&volume, mount)))
+        fails(|| test(&volume, Mount::new(volume.folder(), "image", mount_options)))
     });
     let failed = Vec::from_iter(failed);
     assert!(failed.is_empty(), "failed on {failed:#?}");
@@ -138,39 +108,83 @@ fn an_unmounted_volume_is_clean() {
 
 #[test]
 fn a_copy_of_an_idle_volume_has_only_pending_work() {
-    each_mounted(&JOURNALLED, |_, mount| {
+    each_mounted(&JOURNALLED, |volume, mount| {
         work(&mount.top);
-        assert_recovers(&mount.snapshot());
+        assert_recovers(&snapshot(volume, &mount));
     });
 }
 
 #[test]
 fn a_copy_of_an_idle_volume_without_a_journal_has_no_error() {
-    each_mounted(&[("ext2", "defaults"), ("ext4 -O ^has_journal", "defaults")], |_, mount| {
+    each_mounted(&[("ext2", "defaults"), ("ext4 -O ^has_journal", "defaults")], |volume, mount| {
         work(&mount.top);
-        let snapshot = mount.snapshot();
+        let snapshot = snapshot(volume, &mount);
         assert_same(&snapshot.refresh(), &snapshot.files);
     });
 }
 
 #[test]
 fn files_that_are_deleted_but_open_are_pending_work() {
-    each_mounted(&JOURNALLED, |_, mount| {
+    each_mounted(&JOURNALLED, |volume, mount| {
         work(&mount.top);
         fs::create_dir(mount.top.join("gone")).unwrap();
         let paths = ["alpha", "big", "islands", "small", "gone"].map(|path| mount.top.join(path));
         let _open = paths.each_ref().map(|path| File::open(path).unwrap());
         paths.iter().for_each(|path| fs::remove_file(path).or_else(|_| fs::remove_dir(path)).unwrap());
-        assert_recovers(&mount.snapshot());
+        assert_recovers(&snapshot(volume, &mount));
     });
 }
 
 #[test]
-fn encrypted_files_and_quotas_raise_no_alarm() {
-    let kinds = [("ext4 -O encrypt", "test_dummy_encryption"), ("ext4 -O quota,project,ea_inode", "defaults")];
+fn a_value_inode_goes_with_the_last_file_that_uses_it() {
+    each_mounted(
+        &[("ext4 -O ea_inode", "defaults"), ("ext4 -O ea_inode,orphan_file -I 128", "defaults")],
+        |volume, mount| {
+            let mut open = Vec::new();
+            // One value is shared with a file that stays, and one between two that go.
+            for (path, byte) in [("stays", 1), ("a", 1), ("b", 2), ("c", 2), ("d", 3)] {
+                let path = mount.top.join(path);
+                open.push(File::create(&path).unwrap());
+                setxattr(&path, "user.huge", &[byte; 9000], XattrFlags::empty()).unwrap();
+            }
+            ["a", "b", "c", "d"].iter().for_each(|path| fs::remove_file(mount.top.join(path)).unwrap());
+            let snapshot = snapshot(volume, &mount);
+            snapshot.assert_only_pending();
+            assert_same(&snapshot.fix(), &snapshot.files);
+            assert!(snapshot.ask("ea_list stays").contains("user.huge (9000)"));
+        },
+    );
+}
+
+#[test]
+fn files_of_the_largest_size_are_healthy() {
+    let kinds = ["ext3", "ext3 -b 4096", "ext4 -O ^huge_file", "ext4 -b 4096"].map(|kind| (kind, "defaults"));
     each_mounted(&kinds, |volume, mount| {
+        let [sparse, mut full] = ["sparse", "full"].map(|path| File::create(mount.top.join(path)).unwrap());
+        let largest = largest_size(&mut full);
+        sparse.set_len(largest).unwrap();
+        full.write_all_at(b"end", largest - 3).unwrap();
+        drop((sparse, full, mount));
+        volume.assert_clean();
+    });
+}
+
+#[test]
+fn a_user_s_own_lost_and_found_is_healthy() {
+    each_mounted(&JOURNALLED[4..5], |volume, mount| {
+        fs::remove_dir(mount.top.join("lost+found")).unwrap();
+        fs::write(mount.top.join("lost+found"), "mine").unwrap();
+        drop(mount);
+        assert_eq!(volume.expect(0, &["check"]), "image: clean.\n");
+        volume.expect_no_write(0, &["fix"]);
+    });
+}
+
+#[test]
+fn encrypted_files_raise_no_alarm() {
+    each_mounted(&[("ext4 -O encrypt", "test_dummy_encryption")], |volume, mount| {
         work(&mount.top);
-        let snapshot = mount.snapshot();
+        let snapshot = snapshot(volume, &mount);
         drop(mount);
         volume.assert_clean();
         // Without the key, debugfs cannot read the files back.
@@ -197,6 +211,6 @@ fn fast_commits_are_refused() {
             file.sync_all().unwrap();
         }
         volume.copy().assert_refused("fast commits");
-        assert_recovers(&mount.snapshot());
+        assert_recovers(&snapshot(volume, &mount));
     });
 }

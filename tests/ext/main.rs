@@ -6,6 +6,7 @@ mod files;
 #[path = "../common/programs.rs"]
 mod programs;
 
+mod activity;
 mod attributes;
 mod checksums;
 mod coverage;
@@ -17,6 +18,7 @@ mod inodes;
 mod journal;
 mod kernel;
 mod maps;
+mod mount;
 mod orphans;
 mod protected;
 mod raw;
@@ -24,3 +26,5 @@ mod rescue;
 mod salvage;
 mod tree;
 mod volume;
+mod workloads;
+mod writers;
