@@ -24,6 +24,7 @@ fn looks_like_data(c) = is_blank(c)
 
 // A cluster of junk may be the folder's own, so it takes more than looks to give it up.
 fn is_disputed(c) = not is_full(c) and not is_blank(FAT[c]) or size(stray_tails) > 0
+    or WAS_IN_USE and FAT[FAT[c]] >= LAST and not is_blank(FAT[c]) and not has_entries_from(FAT[c], 0)
     or exists(e in entries, e.first == FAT[c]) or exists(other in clusters, other != c, FAT[other] == FAT[c]);
 
 set wrong_links: clusters;
@@ -105,7 +106,8 @@ fn still_lacking(e: Slot) = lacking(e) + 1 - (unlinked_end(e) - chain(e).last);
 
 fn goes_on_unlinked(e: Slot) = holds(not e.is_directory and e.size <= VOLUME and lacking(e) > 0
     and is_unlinked(chain(e).last) and not is_blank(chain(e).last)
-    and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) } else { resumes(unlinked_end(e), still_lacking(e)) });
+    and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) }
+        else { resumes(unlinked_end(e), still_lacking(e)) });
 
 action link_what_follows(e: Slot) {
     let end = unlinked_end(e);
@@ -139,7 +141,8 @@ fn starts_with_dots(e: Slot) = is_dot_named(dot(e, 0), DOT) and is_dot_named(dot
 
 // With nothing left of its name, a .. entry would be repaired as a second entry of the parent.
 evidence dot_dot_name "the .. entry of {path(e)} has another name":
-    for e in entries, is_folder(e), starts_with_dot(e.first), let s = dot(e, 1), s.is_directory, s.first == link_to(parent(e))
+    for e in entries, is_folder(e), starts_with_dot(e.first), let s = dot(e, 1), s.is_directory,
+        s.first == link_to(parent(e))
     => s.name == DOT_DOT
     mend "name it again" likely "it is in that place, and points to the parent" { s.name = DOT_DOT; };
 
@@ -215,7 +218,8 @@ fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER =
 
 suggest "end the file where the zeros in its last cluster begin" likely "most writers fill the rest with zeros":
     for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
-        if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) } else { e.size > VOLUME or size(stray_heads) == 0 }
+        if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) }
+        else { e.size > VOLUME or size(stray_heads) == 0 }
     { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
 
 // A chain that seems unowned may belong to a file in a folder that is lost.

@@ -73,8 +73,8 @@ fn is_junk(s: Slot) = not has_sound_core(s) and not is_workable(s) and (oddities
     and count(t in Slot[16] @ address(s) & ~511, not is_free(t), not is_long(t), oddities(t) >= 4) >= 3);
 
 // Dates count for nothing against these.
-fn has_sound_core(s: Slot) = s.attributes < 0x40 and s.case & ~0x18 == 0 and s.size <= (if s.is_directory { 0 } else { VOLUME })
-    and has_legal_name(s);
+fn has_sound_core(s: Slot) = s.attributes < 0x40 and s.case & ~0x18 == 0
+    and s.size <= (if s.is_directory { 0 } else { VOLUME }) and has_legal_name(s);
 
 // Readers look at no more than this, and some writers keep things of their own in the other fields.
 fn is_workable(s: Slot) = (has_legal_name(s) or s.case == 0x20) and if s.first == 0 { s.size == 0 } else {
@@ -106,6 +106,15 @@ fn parent_link(c) = beside(first_slot(c), 1).first;
 // File data is not read as slots on the word of one bit.
 fn is_folder(e: Slot) = e.is_directory and e.first != 0 and (e.size == 0 or starts_with_dot(e.first));
 
+// A crash can come before a folder's new cluster is cleared. What a deleted file left there is not the folder's.
+view slots_from(c, first) { for s in Slot[CLUSTER / 32 - first] @ cluster_at(c) + 32 * first, not is_free(s) => s; }
+
+fn has_entries_from(c, first) = exists(s in slots_from(c, first), oddities(s) == 0 or s.first != 0 and is_workable(s));
+fn cleared_sectors(c) = min(k in 1..CLUSTER / 512, beside(first_slot(c), 16 * k - 1).mark == UNUSED => k);
+fn is_half_cleared(c) = WAS_IN_USE and holds(FAT[c] >= LAST
+    and exists(_ in slots_from(c, 16 * cleared_sectors(c))) and not has_entries_from(c, 16 * cleared_sectors(c)));
+fn own_slots(c) = if is_half_cleared(c) { 16 * cleared_sectors(c) } else { CLUSTER / 32 };
+
 // The tree
 
 set folders: Slot;
@@ -121,7 +130,7 @@ rule ROOT in folders;
 rule for e in entries, e.is_directory, is_folder(e) => e in folders;
 
 rule for WIDTH < 32 => (ROOT, FIXED_ROOT, ROOT_SLOTS) in areas;
-rule for d in folders, c in chain(d) => (d, cluster_at(c), CLUSTER / 32) in areas;
+rule for d in folders, c in chain(d) => (d, cluster_at(c), own_slots(c)) in areas;
 
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), is_long(s) => s in long_slots;
 rule for (d, at, n) in areas, s in Slot[n] @ at, not is_free(s), not is_long(s), not is_dot(s), oddities(s) < 2
@@ -178,7 +187,8 @@ fn folders_disagree() = count(d in dotless_folders(), not holds(is_blank(d.first
     or exists(d in dotless_folders(), is_displaced(d));
 fn tables_disagree() = WIDTH < 32 and (bytes[3] @ FIXED_ROOT) == table(0)[0..3] and has_header(TABLES)
     or not has_header(TABLES - 1) and size(stray_heads) + size(junk_slots) > 0 and size(entries) <= size(junk_slots);
-fn root_disagrees() = WIDTH < 32 and size(junk_slots) > 0 and (size(junk_slots) > 16 or ROOT_SLOTS not in [112, 224, 512]);
+fn root_disagrees() = WIDTH < 32 and size(junk_slots) > 0
+    and (size(junk_slots) > 16 or ROOT_SLOTS not in [112, 224, 512]);
 fn misfits(unit) = count(e in entries, not e.is_directory, e.size != 0, chain(e).end == stop,
     chain(e).len != ceil_div(e.size, unit));
 fn sizes_disagree() = misfits(CLUSTER) >= (if table_size(B) > 2 * TABLE_USED + CLUSTER { 1 } else { 2 })
@@ -190,6 +200,11 @@ constraint geometry "the folders and tables are not where the boot sector says, 
     has_folder_from(3) or not (folders_disagree() or sizes_disagree()
         or not has_folder_from(2) and (tables_disagree() or tables_are_elsewhere() or root_disagrees()))
     else refuse;
+
+pending constraint half_cleared "{path(d)} has a cluster that was not cleared to its end":
+    for WAS_IN_USE, d in folders, c in chain(d) => not is_half_cleared(c)
+    mend "clear the rest" likely "it follows the end mark, and holds no entry"
+    { fill(cluster(c)[512 * cleared_sectors(c)..CLUSTER], 0); };
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;
 constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;

@@ -2,7 +2,8 @@
 // the media byte, the root follows the tables, and a folder's first slot names its own cluster.
 
 // An end mark follows the media byte. FAT32's entries are longer.
-fn is_table_start(at) = holds((u8 @ at) in [0xF0, 0xF8..0xFF] and (u16le @ at + 1) == 0xFFFF and (u32le @ at + 3) != 0xFFFFFF0F);
+fn is_table_start(at) =
+    holds((u8 @ at) in [0xF0, 0xF8..0xFF] and (u16le @ at + 1) == 0xFFFF and (u32le @ at + 3) != 0xFFFFFF0F);
 
 view folders_among(at, slots) {
     for s in Slot[slots] @ at, s.attributes & 0x18 == 0x10, not is_free(s), s.first_low >= 2 => s.first_low;
@@ -58,8 +59,8 @@ fn found_root() = found_start() + found_tables() * found_size();
 // Any size of sector describes the volume, so the one is kept that the fields bear out.
 fn votes_for_sector(n) = int(PRIMARY.sector_size == n) + int(PRIMARY.reserved_sectors * n == found_start())
     + int(PRIMARY.table_sectors16 * n == found_size());
-fn found_sector() =
-    max(k in 0..4, let n = 512 << k, found_start() % n == 0, found_size() % n == 0, k == 0 or votes_for_sector(n) >= 2 => n);
+fn found_sector() = max(k in 0..4, let n = 512 << k, found_start() % n == 0, found_size() % n == 0,
+    k == 0 or votes_for_sector(n) >= 2 => n);
 
 fn width_for(count) = if count < 4085 { 12 } else { 16 };
 fn found_votes(width) = votes_for_width(found_start(), found_root(), width);

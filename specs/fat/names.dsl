@@ -28,7 +28,8 @@ fn name_sum(e: Slot) = sum_with(e, e.name[0]);
 fn sum_with(e: Slot, letter) = fold(sum = letter, b in e.name[1..11] => add_to_sum(sum, b));
 fn add_to_sum(sum, b) = ((sum >> 1) + (sum << 7) + b) & 0xFF;
 
-label units(s: Slot) = cat(s.units1, s.units2, s.units3, if not s.begins and has_long_name(s) { units(before(s)) } else { "" });
+label units(s: Slot) =
+    cat(s.units1, s.units2, s.units3, if not s.begins and has_long_name(s) { units(before(s)) } else { "" });
 label name(e: Slot) =
     if has_long_name(e) and before(e).part == 1 and belongs(before(e), e) { utf16(units(before(e))) }
     else if e.name[8..11] == "   " { trim(e.name[0..8]) }
@@ -131,7 +132,8 @@ evidence freed_part "{path(d)} has a part of a long name that is marked as free"
     for (d, at, n) in areas, s in Slot[n] @ at, s.attributes == LONG, is_free(s), let next = after(s),
         let is_first = not holds(is_same_name(s, before(s)) and before(s).part > 1),
         let is_last = holds(next in entries and name_sum(next) == s.name_sum)
-    => not (is_last and (s.mark == UNUSED or not is_first) or is_same_name(s, next) and not next.begins and next.part < 20)
+    => not (is_last and (s.mark == UNUSED or not is_first)
+        or is_same_name(s, next) and not next.begins and next.part < 20)
     mend "number it again" likely "its neighbour has the same checksum"
     { s.mark = (if is_last { 1 } else { next.part + 1 }) + 0x40 * int(is_first); };
 

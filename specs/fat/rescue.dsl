@@ -64,8 +64,9 @@ fn was_deleted(s: Slot) = s.mark == DELETED and not s.is_directory and not has_l
     and (WAS_IN_USE or s.size % CLUSTER == 0 or holds(before(s).attributes == LONG));
 
 relation former_entries(int, Slot);
-rule for size(stray_heads) > 0, (d, at, n) in areas, s in Slot[n] @ at, is_free(s), s.attributes != LONG, s.first in stray_heads,
-    not was_deleted(s), let h = s.first, holds(if s.is_directory { starts_with_dot(h) and parent_link(h) == link_to(d) }
+rule for size(stray_heads) > 0, (d, at, n) in areas, s in Slot[n] @ at, is_free(s), s.attributes != LONG,
+    s.first in stray_heads, not was_deleted(s), let h = s.first,
+    holds(if s.is_directory { starts_with_dot(h) and parent_link(h) == link_to(d) }
         else { stray(h).end == stop and stray(h).len == needed(s) and ends_in(s, stray(h).last) })
     => (h, s) in former_entries;
 
@@ -74,11 +75,13 @@ evidence freed_long_entry "the entry of {path(s)} is marked as free, but its cha
     for (h, s) in former_entries, holds(before(s).attributes == LONG),
         letter in 33..127, is_name_byte(letter), sum_with(s, letter) == before(s).name_sum
     => size(h.former_entries) > 1
-    mend "bring it back" likely "it fits the chain, and its long name's checksum gives the first letter" { s.mark = letter; };
+    mend "bring it back" likely "it fits the chain, and its long name's checksum gives the first letter"
+    { s.mark = letter; };
 
 constraint freed_entry "the entry of the chain at cluster {h} is marked as free":
     for h in stray_heads => size(h.former_entries) != 1
-    rescue "bring it back, with _ as its first letter" likely "it fits the chain" { let s = h.former_entries; s.mark = '_'; };
+    rescue "bring it back, with _ as its first letter" likely "it fits the chain"
+    { let s = h.former_entries; s.mark = '_'; };
 
 // The later parts of a folder come first, since they may hold the entries of other unowned folders.
 constraint lost_entries "nothing owns the directory entries at cluster {h}":
@@ -91,7 +94,8 @@ fn named_parent(h) = if parent_link(h) == 0 { ROOT } else { chain.owner(parent_l
 fn free_slot(d: Slot) = min((d, at, n) in areas, s in Slot[n] @ at, is_free(s), not s.first in stray_heads => s);
 
 constraint detached_folder "the folder at cluster {h} has no entry in {path(d)}":
-    for h in stray_heads, h in stray_folders, let d = named_parent(h), holds(d in folders and link_to(d) == parent_link(h))
+    for h in stray_heads, h in stray_folders, let d = named_parent(h),
+        holds(d in folders and link_to(d) == parent_link(h))
     => not defined(free_slot(d))
     mend "give it one" likely "its .. entry names that folder" {
         let s = free_slot(d);

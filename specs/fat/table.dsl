@@ -94,5 +94,6 @@ fn from_end(k) = CLUSTERS + 1 - k;
 fn is_spare(c) = c in free and SPARE[c] == FREE and not c in chain;
 
 pool free_clusters "free clusters" = for k in 0..CLUSTERS, let c = from_end(k), is_spare(c) => c;
-pool spare_clusters "blank clusters" = for k in 0..min(CLUSTERS, 1024), let c = from_end(k), is_spare(c), is_blank(c) => c
+pool spare_clusters "blank clusters" =
+    for k in 0..min(CLUSTERS, 1024), let c = from_end(k), is_spare(c), is_blank(c) => c
     grow { let c = take free_clusters; give c; };

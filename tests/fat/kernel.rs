@@ -27,7 +27,7 @@ const MODULES: [&str; 11] = [
     "fs/nls/nls_utf8",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Tally {
     cuts: usize,
     /// Those that fsck.fat mends without loss.
@@ -57,7 +57,8 @@ fn what_linux_writes_is_healthy_and_what_a_crash_leaves_is_mended() {
             cut_power(folder, seed, &mut tally);
         }
     }
-    println!("{seeds} volumes are healthy; {tally:?}");
+    let Tally { cuts, harmless, asked, .. } = tally;
+    println!("{seeds} volumes are healthy. Of {cuts} power cuts, {harmless} are harmless, and {asked} need consent.");
     assert!(tally.harmless > 0 && tally.faults.is_empty(), "{}", tally.faults.join("\n"));
 }
 

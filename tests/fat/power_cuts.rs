@@ -1,8 +1,8 @@
 //! Data, links and entries, of which only some reached the disk.
 
 use crate::files::{assert_same, holder};
-use crate::raw::{DELETED, FREE, slot};
-use crate::volume::Volume;
+use crate::raw::{DELETED, END, FREE, slot};
+use crate::volume::{Format, Volume};
 
 #[test]
 fn the_links_of_a_file_in_consecutive_clusters_come_back() {
@@ -112,4 +112,21 @@ fn a_file_or_folder_that_was_being_renamed_keeps_one_name() {
         volume.raw.write(second, &[b"RENAMED", &entry[7..]].concat());
         volume.assert_fix_keeps_all();
     }
+}
+
+#[test]
+fn a_cluster_of_a_folder_that_was_not_yet_cleared_gives_no_entries() {
+    let volume = Volume::filled(Format { cluster_sectors: 4, ..Format::small(16) });
+    mark_in_use(&volume);
+    volume.raw.scramble(volume.raw.slots("DOCS")[16], 3 * 512);
+    volume.assert_fix_keeps_all();
+
+    let mut volume = Volume::of_width(16);
+    volume.add_files("MANY/", (40..46).map(|n| (format!("F{n}.DAT"), 1)));
+    mark_in_use(&volume);
+    volume.raw.set_link(volume.raw.chain("MANY")[2], 900);
+    volume.raw.set_link(900, END);
+    volume.raw.scramble(volume.raw.cluster_at(900), 512);
+    let remains = volume.raw.read(volume.raw.cluster_at(900), 512);
+    assert!(holder(&volume.others_intact(volume.fix(), &[]), &remains).starts_with("FOUND.000/"));
 }
