@@ -1,0 +1,11 @@
+//! The SQLite spec on a damaged database.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use repair_fuzz::{Samples, reseal};
+
+static SAMPLES: LazyLock<Samples> = LazyLock::new(|| Samples::new("sqlite", include_str!("../samples/sqlite.sh")));
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| SAMPLES.fuzz(data, reseal::nothing));
