@@ -19,8 +19,9 @@ fn a_lost_superblock_comes_back_from_a_backup() {
         let volume = two_groups(options);
         volume.zero(SUPERBLOCK, BLOCK);
         volume.assert_fix_keeps_all();
+        // These bytes could be the start of another format.
         volume.scramble(0, 3 * BLOCK);
-        volume.assert_fix_keeps_all();
+        assert_same(&volume.fix_at_a_loss("may belong to something else"), &volume.files);
     }
 }
 
