@@ -195,7 +195,7 @@ fn a_repair_of_a_part_may_not_break_its_container() {
 #[test]
 fn a_repair_may_not_change_the_size_of_a_part() {
     let disk = Disk::made_by(SGDISK, 512);
-    disk.shell("pbmmake 8 8 | pnmtopng | dd of=image bs=1M seek=1 conv=notrunc");
+    disk.shell("echo text >note && zip -q a.zip note && dd if=a.zip of=image bs=1M seek=1 conv=notrunc");
     disk.shell("dd if=image of=alone bs=1M skip=1 count=3");
     assert!(run(disk.folder(), REPAIR, &["fix", "-y", "alone"]).text.contains("cut them off"));
     let before = disk.bytes();

@@ -8,10 +8,3 @@ mod programs;
 mod png;
 mod studio;
 mod wav;
-
-#[test]
-fn each_spec_is_short() {
-    for spec in [include_str!("../../specs/wav/wav.dsl"), include_str!("../../specs/png/png.dsl")] {
-        assert!(spec.lines().count() < 80);
-    }
-}

@@ -119,11 +119,75 @@ fn the_ending_comes_back_only_after_all_the_pixels() {
     for picture in PICTURES.iter() {
         assert!([1, 5, 12].iter().all(|lost| studio.fixed(&picture[..picture.len() - lost]) == *picture));
         let longer = [picture, &b"more"[..]].concat();
-        assert!(studio.repair(&["fix"], &longer).1 == longer && studio.repair(&["fix", "-y"], &longer).1 == *picture);
+        assert!(studio.leaves_alone(&longer).contains("the 4 bytes after the picture"));
     }
     for chunk in &chunks(&PICTURES[0])[..5] {
         studio.refuses(&PICTURES[0][..chunk.end], 4, "nothing was written");
     }
+}
+
+/// Runs Python that leaves the chunks of a picture in `chunks`.
+fn composed(studio: &Studio, script: &str) -> Vec<u8> {
+    let prelude = "import random, struct, zlib
+def header(side, depth=8, colour=0): return b'IHDR', struct.pack('>2I5B', side, side, depth, colour, 0, 0, 0)
+def rows(side): return b''.join(bytes(1) + random.Random(y).randbytes(side) for y in range(side))";
+    let ending = r"seal = lambda it: struct.pack('>I', len(it) - 4) + it + struct.pack('>I', zlib.crc32(it))
+open('out', 'wb').write(b'\x89PNG\r\n\x1a\n' + b''.join(seal(a + b) for a, b in chunks + [(b'IEND', b'')]))";
+    studio.make("python3 in", format!("{prelude}\n{script}\n{ending}").as_bytes())
+}
+
+/// Three frames, of which the last two lie in two chunks each.
+fn animation(studio: &Studio) -> Vec<u8> {
+    let script = "packed, number = zlib.compress(rows(9)), iter(range(99))
+def frame(): return b'fcTL', struct.pack('>5I2H2B', next(number), 9, 9, 0, 0, 1, 10, 0, 0)
+def data(part): return b'fdAT', struct.pack('>I', next(number)) + part
+chunks = [header(9), (b'acTL', struct.pack('>2I', 3, 0)), frame(), (b'IDAT', packed)]
+for _ in 1, 2: chunks += [frame(), data(packed[:60]), data(packed[60:])]";
+    composed(studio, script)
+}
+
+#[test]
+fn rows_and_frames_that_were_cut_off_get_no_ending() {
+    let studio = Studio::new();
+    let script = "stream, all = zlib.compressobj(), rows(30)
+parts = [stream.compress(all[a:b]) + stream.flush(zlib.Z_SYNC_FLUSH) for a, b in ((0, 400), (400, 700), (700, 800))]
+chunks = [header(30)] + [(b'IDAT', it) for it in parts + [stream.compress(all[800:]) + stream.flush()]]";
+    for picture in [composed(&studio, script), animation(&studio)] {
+        assert!(!pixels(&studio, &picture).is_empty() && is_clean(&picture));
+        let chunks = chunks(&picture);
+        let [early @ .., last, _] = &chunks[..] else { unreachable!() };
+        early.iter().for_each(|chunk| studio.refuses(&picture[..chunk.end], 4, "nothing was written"));
+        assert!(studio.fixed(&picture[..last.end]) == picture);
+    }
+}
+
+#[test]
+fn an_animation_that_lacks_a_chunk_is_not_clean() {
+    let studio = Studio::new();
+    let whole = animation(&studio);
+    let without = |first: usize, last: usize| {
+        [&whole[..chunks(&whole)[first].start], &whole[chunks(&whole)[last].end..]].concat()
+    };
+    studio.refuses(&without(7, 9), 4, "2 of its 3 frames");
+    studio.refuses(&without(6, 6), 4, "missing from the middle");
+}
+
+#[test]
+fn a_picture_needs_a_legal_depth_and_its_palette() {
+    let studio = Studio::new();
+    for (header, words) in [("4, 0, 2", "gives a depth"), ("4, 8, 1", "kind of colour"), ("4, 8, 3", "the palette")] {
+        let script = format!("chunks = [header({header}), (b'IDAT', zlib.compress(rows(4)))]");
+        studio.refuses(&composed(&studio, &script), 4, words);
+    }
+}
+
+#[test]
+fn apple_s_variant_is_healthy() {
+    let studio = Studio::new();
+    let script = "chunks = [(b'CgBI', bytes([80, 0, 32, 6])), header(9), (b'IDAT', zlib.compress(rows(9))[2:-4])]";
+    let picture = composed(&studio, script);
+    studio.leaves_alone(&picture);
+    assert!(studio.fixed(&picture[..picture.len() - 12]) == picture);
 }
 
 #[test]

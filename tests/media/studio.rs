@@ -58,6 +58,14 @@ impl Studio {
         fixed
     }
 
+    /// A check must pass it, and not even a fix with consent may write. Gives what the check says.
+    #[track_caller]
+    pub fn leaves_alone(&self, healthy: &[u8]) -> String {
+        let (Outcome { code, text }, after) = self.repair(&["fix", "-y"], healthy);
+        assert!(code == 0 && after == healthy, "exit {code}: {text}");
+        text
+    }
+
     /// A fix that may discard data must still write nothing, and say these words.
     #[track_caller]
     pub fn refuses(&self, damaged: &[u8], expected: i32, words: &str) {

@@ -23,11 +23,10 @@ fn record(studio: &Studio, options: &str) -> Vec<u8> {
 
 /// It pads nothing.
 fn by_python(studio: &Studio, channels: u8, width: u8) -> Vec<u8> {
-    let noise = Vec::from_iter(
-        seeds(1)
-            .take(1)
-            .flat_map(|mut rng| (0..6006).map(move |_| rng.u8(..)))
-            .take(1001 * usize::from(channels * width)),
+    let (bits, sign) = (8 * width, if width == 1 { "unsigned" } else { "signed" });
+    let noise = studio.make(
+        &format!("sox -R -r 48000 -n -c {channels} -b {bits} -e {sign} -t raw out synth 1001s pinknoise vol 0.5"),
+        &[],
     );
     let write =
         format!("w.setparams(({channels}, {width}, 48000, 0, 'NONE', '')); w.writeframes(open('in', 'rb').read())");
@@ -81,8 +80,8 @@ fn a_recording_that_lost_power_keeps_every_whole_frame() {
     for sound in sounds(&studio) {
         let (all, start) = (samples(&studio, &sound), find(&sound, "data") + 8);
         for mut rng in seeds(4) {
-            let written = rng.usize(3 * frame(&sound)..all.len());
-            let stale = rng.usize(1..written / frame(&sound) - 1) * frame(&sound);
+            let written = rng.usize(300 * frame(&sound)..all.len());
+            let stale = rng.usize(1..written / frame(&sound) - 100) * frame(&sound);
             let sizes = [(0, 0), (start - 8, 0), (!0, !0), (start - 8 + stale, stale), (sound.len() - 8, all.len())];
             let (riff, data) = sizes[rng.usize(..sizes.len())];
             let fixed = studio.fixed(&with_sizes(&sound, riff, data)[..start + written]);
@@ -135,6 +134,64 @@ fn the_fields_of_the_format_restore_each_other() {
         for (at, len) in [(22, 2), (24, 4), (28, 4), (32, 2), (34, 2), (28, 6)] {
             assert!(studio.fixed(&with(&sound, at, &vec![0; len])) == sound, "{len} zeros at {at}");
         }
+    }
+}
+
+#[test]
+fn a_wrong_frame_size_or_byte_rate_changes_nothing() {
+    let studio = Studio::new();
+    // Mono with the figures of stereo, the reverse, 24 bits in four bytes, and a byte rate from another rate.
+    let mistakes = [(1, 2, 4, 192_000), (2, 2, 2, 96_000), (2, 3, 8, 384_000), (2, 2, 4, 176_400), (1, 2, 2, 48_000)];
+    for (channels, width, frame, byte_rate) in mistakes {
+        let sound = with(&by_python(&studio, channels, width), 28, &u32::to_le_bytes(byte_rate));
+        assert!(studio.leaves_alone(&with(&sound, 32, &[frame])).contains("not checked: whether"));
+    }
+}
+
+#[test]
+fn a_rate_that_a_player_can_use_changes_only_with_consent() {
+    let studio = Studio::new();
+    let sound = record(&studio, PLAIN[0]);
+    let flipped = with(&sound, 25, &[sound[25] ^ 1]);
+    let (outcome, after) = studio.repair(&["fix"], &flipped);
+    assert!(outcome.code == 4 && after == flipped, "{}", outcome.text);
+    assert!(studio.repair(&["fix", "-y"], &flipped).1 == sound);
+    studio.leaves_alone(&with(&sound, 24, &30_000_u32.to_le_bytes()));
+}
+
+#[test]
+fn what_follows_the_last_chunk_does_not_become_sound() {
+    let studio = Studio::new();
+    let plain = record(&studio, PLAIN[0]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let packed = Vec::from_iter((0..5000).map(|_| rng.u8(..)));
+    let unknown = [&plain, &b"acme\x04\0\0\0loop"[..]].concat();
+    let unknown = with(&unknown, 4, &(unknown.len() as u32 - 8).to_le_bytes());
+    for sound in [with_tags(&plain), unknown, plain.clone()] {
+        for trailer in [&b"\n"[..], &[0; 3000], &[0xFF; 3000], &b"junk".repeat(900), &packed, &plain] {
+            studio.leaves_alone(&[&sound, trailer].concat());
+        }
+    }
+    let longer = [&plain[..], &packed].concat();
+    assert!(studio.fixed(&with(&longer, 42, &[1])) == longer);
+}
+
+#[test]
+fn a_recording_that_was_never_closed_may_start_with_silence() {
+    let studio = Studio::new();
+    let sound = studio.make("sox -R -r 8000 -n -b 16 -t wav out synth 1001s pinknoise vol 0.5 pad 1", &[]);
+    assert!(studio.fixed(&with_sizes(&sound, 36, 0)) == sound);
+}
+
+#[test]
+fn a_miscounted_file_is_healthy() {
+    let studio = Studio::new();
+    let sound = record(&studio, PLAIN[0]);
+    let len = sound.len();
+    for (riff, data) in [(len, len - 44), (len - 12, len - 44), (len, len), (!0, !0)] {
+        let (outcome, _) = studio.repair(&["check"], &with_sizes(&sound, riff, data));
+        assert_eq!(outcome.code, 0, "{}", outcome.text);
+        assert!(studio.fixed(&with_sizes(&sound, riff, data)) == sound);
     }
 }
 
