@@ -12,6 +12,19 @@ constraint undecided "the two descriptions of {entry(h)} differ, and its data ca
     for (h, c) in paired, (h, _, size, crc) in sound, not is_readable(h.info), not is_readable(c.info), is_whole(c)
     => is_alike(h.info, c.info) and crc == c.info.crc and not holds(size != record_size(c)) else refuse;
 
+// A checksum over 128 KiB at most can show which bit has flipped.
+evidence flipped "the data of {record_name(c)} fails its CRC": for c in spoiled, c.info.method == STORED
+    => c.info.crc == crc_of(data_of(header_of(c)))
+    mend "undo the damage that the CRC shows" likely "the CRC matches again" {
+        let h = header_of(c);
+        let stated = c.info.crc;
+        solve(c.info.crc == crc_of(bytes[record_packed(c)] @ data_start(h)));
+        need(c.info.crc == stated);
+    };
+
+constraint crc "the data of {record_name(c)} is damaged": for c in spoiled => false
+    else advise "{record_name(c)} is left as it is. unzip extracts what there is of it; then `zip -d` can remove it";
+
 // The next round finds the entry by its header, and makes a new record.
 action erase(c: Record) { fill(bytes[46] @ address(c), 0); }
 
@@ -62,7 +75,9 @@ constraint header "the local header of {entry(h)} is damaged":
             h.info.flags = source.flags;
             h.info.method = source.method;
             h.info.modified = source.modified;
-            if record_names(c, h) {
+            // A name that is still in its place may be the sound one.
+            let is_in_place = h.magic == HEADER and data_start(h) == data and h.info.name_len == source.name_len;
+            if record_names(c, h) and not is_in_place {
                 h.info.name_len = source.name_len;
                 h.info.extra_len = data - address(h) - 30 - source.name_len;
                 header_name(h) = record_name(c);
@@ -119,20 +134,24 @@ constraint record "the central directory is wrong about {entry(h)}":
     mend "erase its record, to be made again" likely "the local header has all but its attributes" { erase(c); };
 
 constraint name "{header_name(h)} is called {record_name(c)} in the central directory":
-    for (h, c) in paired, slack(c) == 0, is_sound(h) => header_name(h) == record_name(c)
-    rescue "call it {entry(h)}" guess "no checksum covers a name" {
-        if record_names(c, h) { header_name(h) = record_name(c); }
-        else if c.info.name_len == h.info.name_len { record_name(c) = header_name(h); }
-        else { erase(c); }
-    };
+    for (h, c) in paired, is_sound(h), slack(c) == 0 or record_names(c, h) => header_name(h) == record_name(c)
+    rescue "call it {entry(h)}" likely "the other name has bytes that no name has" {
+        need(is_clear(c, h));
+        settle_name(c, h);
+    }
+    mend "call it {entry(h)}" guess "no checksum covers a name" { settle_name(c, h); };
 
+// Android reads past all of these, and a change would break an APK's signature.
 stage "details";
 
-// Writers differ in what they put into these, so only a value that no stored or deflated entry needs is wrong.
-fn is_odd(i: Info) = i.version > 45 or i.flags & 0xF7F0 != 0;
+view details() { for not IS_SIGNED, (h, c) in listed() => (h, c); }
+
+// Writers differ in what they put into these. Readers give up only at a later version, or at the flags for patches,
+// strong encryption and masked headers.
+fn is_odd(i: Info) = i.version & 0xFF > 45 or i.flags & 0x2060 != 0;
 
 constraint features "{entry(h)} asks for features that it does not use":
-    for (h, c) in listed(), is_readable(c.info), is_alike(h.info, c.info) => is_odd(h.info) == is_odd(c.info)
+    for (h, c) in details(), is_readable(c.info), is_alike(h.info, c.info) => is_odd(h.info) == is_odd(c.info)
     mend "follow its other description" likely "the data can be read without them" {
         let wrong = if is_odd(c.info) { c.info } else { h.info };
         let right = if is_odd(c.info) { h.info } else { c.info };
@@ -140,15 +159,17 @@ constraint features "{entry(h)} asks for features that it does not use":
         wrong.flags = right.flags;
     };
 
+// A name in ASCII reads the same either way.
 constraint encoding "only one description of {entry(h)} says that its name is UTF-8":
-    for (h, c) in listed(), is_alike(h.info, c.info), is_odd(h.info) == is_odd(c.info) => h.info.is_utf8 == c.info.is_utf8
+    for (h, c) in details(), is_alike(h.info, c.info), is_odd(h.info) == is_odd(c.info)
+    => h.info.is_utf8 == c.info.is_utf8 or not has_high_byte(name_of(h))
     mend "make them agree" likely "the name's own bytes decide" {
-        h.info.is_utf8 = exists(b in name_of(h), b >= 0x80) and oddity(name_of(h)) == 0;
+        h.info.is_utf8 = misfits(name_of(h)) == 0;
         c.info.is_utf8 = h.info.is_utf8;
     };
 
 constraint disk "{entry(h)} is said to start on disk {c.disk}":
-    for (h, c) in listed() => c.disk == 0 or c.disk == 0xFFFF and defined(slot(record_extra(c), 0))
+    for (h, c) in details() => c.disk == 0 or c.disk == 0xFFFF and defined(slot(record_extra(c), 0))
     mend "set it to 0" likely "it is in this file" { c.disk = 0; };
 
 // Any block of such a field may be junk. It becomes padding unless it holds sizes, times, owners, a name or a key's strength.
@@ -160,9 +181,10 @@ action trim_blocks(extra: bytes) {
 }
 
 constraint header_extra "an extra block in the local header of {entry(h)} is too long":
-    for (h, _, data, _, _, _) in entries(), data_start(h) == data => is_well_formed(header_extra(h))
+    for not IS_SIGNED, (h, _, data, _, _, _) in entries(), data_start(h) == data
+    => is_well_formed(header_extra(h))
     mend "end it with the field" likely "the data starts there" { trim_blocks(header_extra(h)); };
 
 constraint record_extra "an extra block in the record of {entry(h)} is too long":
-    for (h, c) in listed(), slack(c) == 0 => is_well_formed(record_extra(c))
+    for (h, c) in details(), slack(c) == 0 => is_well_formed(record_extra(c))
     mend "end it with the field" likely "the record's lengths lead to the next" { trim_blocks(record_extra(c)); };

@@ -33,18 +33,25 @@ view ends() {
     for Fault.Holes in faults, (h, _, data, packed, size, crc) in entries() => entry_end(h, data + packed, packed, size, crc);
 }
 
-fn is_blank(start, end) = not exists(b in file[start..end], b != 0);
+fn is_blank(start, end) = is_zero(file[start..end]);
 fn is_prefix(end) = is_program() or holds(address(header_of(Record @ DIRECTORY)) == end and defined(BY_END));
 fn is_harmless(start, end) = end - start < 30 and not has(start, HEADER) or start == 0 and is_prefix(end)
-    or end == DIRECTORY and (has(end - 16, "APK Sig Block 42") or not defined(BY_END) and is_blank(start, end));
+    or end == DIRECTORY and (IS_SIGNED or not defined(BY_END) and is_blank(start, end));
 
 relation nameless(int, int);
 rule for start in ends(), start < DIRECTORY, not start in starts, let end = min(p in starts, p > start => p),
     not is_harmless(start, end) => (start, end) in nameless;
 
-// More follows the last record than the rest of a directory and a comment could fill.
-rule for not defined(END), size(records) > 0, let start = address(max(c in records => c)) + 46,
-    SIZE - start > 0x10100 + 256 * size(kept), not is_blank(start + 0x10100, SIZE) => (start, SIZE) in nameless;
+// Without an end record, the new directory takes the place of all that follows the last record. That may be a comment
+// or another program's data, unless it is only the start of what was cut off.
+fn is_stump(start) = is_blank(start, SIZE) or SIZE - start < 46 and has(start, RECORD)
+    or SIZE - start < 98 and has(start, END_64) or holds(is_blank(start + 22, SIZE)) or SIZE - start < 22;
+fn records_end(c: Record) = if record_end(c) <= SIZE { record_end(c) }
+    else if SIZE - address(c) < 1024 or leads_to_header(c, BASE) and SIZE - address(c) < 4096 { SIZE }
+    else { address(c) + 46 };
+rule for not defined(END), DIRECTORY < SIZE,
+    let start = if size(records) > 0 { records_end(max(c in records => c)) } else { DIRECTORY }, not is_stump(start)
+    => (start, SIZE) in nameless;
 
 asset "anything in bytes {start}-{end - 1}": for (start, end) in nameless => size end - start;
 
@@ -64,12 +71,20 @@ label trouble() =
     else { "lists {entry_count(losses())} that cannot be read" };
 
 constraint directory "the central directory {trouble()}": not needs_rebuilding()
-    mend "write a new one, of {entry_count(size(kept))}" likely "each entry's own header describes it" {
-        if losses() == 0 { rebuild(); }
-    }
-    discard "write a new one, of the {entry_count(size(kept))} left" likely "each entry's own header describes it" {
+    mend "write a new one, of {entry_count(size(kept))}" likely "each entry's own record is left" {
+        need(losses() == 0 and size(unlisted) == 0);
         rebuild();
-    };
+    }
+    rescue "write a new one, of {entry_count(size(kept))}{lost_modes()}" likely "each entry's own header describes it" {
+        need(losses() == 0);
+        rebuild();
+    }
+    discard "write a new one, of the {entry_count(size(kept))} left{lost_modes()}"
+        likely "each entry's own header describes it" { rebuild(); };
+
+// Only its record says that an entry is a program, a link, or private.
+label lost_modes() = if size(unlisted) == 0 { "" }
+    else { "; the modes of {size(unlisted)} are lost, so files and links become files that all may read" };
 
 // The new directory is put together after the end of the file, since it copies from the old one.
 
@@ -135,7 +150,8 @@ fn data_end() = max((h, _, data, packed, size, crc) in entries() => entry_end(h,
 
 action rebuild() {
     // What lies before the old directory stays. It may be a signature, or the remains of a lost entry.
-    let start = if defined(END) or size(records) > 0 or size(kept) == 0 { DIRECTORY } else { data_end() };
+    let start = if defined(END) or size(records) > 0 or size(kept) == 0 or IS_SIGNED { DIRECTORY }
+        else { data_end() };
     for h in kept {
         for (h, c) in agreed {
             if is_whole(c) { append(file[address(c)..record_end(c)]); }
@@ -176,6 +192,11 @@ constraint disk_count "the ZIP64 locator counts {L.disks} disks": for IS_64, not
 
 constraint comment "the archive's comment is cut off": for not needs_rebuilding() => comment_end(END) <= SIZE
     mend "end it with the file" likely "nothing follows it" { E.comment_len = SIZE - END - 22; };
+
+constraint trailer "{SIZE - comment_end(END)} bytes follow the archive, and readers do not look for it so far back":
+    for not needs_rebuilding() => END >= END_AREA
+    mend "cut them off" likely "they are blank" { need(is_blank(comment_end(END), SIZE)); resize(comment_end(END)); }
+    discard "cut them off" { resize(comment_end(END)); };
 
 // These name the losses. One new directory leaves them all out, so the stage before does their work.
 stage "losses";

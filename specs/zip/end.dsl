@@ -17,8 +17,16 @@ fn is_inner(at) = {
             and exists(h in headers_in(0, base), holds(extent(h) > 0)) and next(END_32, 0, base) == base
 };
 
+// Readers do not find an end record that more than a comment's worth of bytes follow.
+fn distant_end() = {
+    let at = find_last(file[0..END_AREA + 3], END_32);
+    if has(at - (End @ at).size, RECORD) or is_evident(at) { if holds(is_inner(at)) { undefined } else { at } }
+    else { undefined }
+};
+
 const END = if is_evident(LAST_END) or defined(LAST_END) and not holds(is_inner(LAST_END)) { LAST_END }
-    else { max(at in max(1, END_AREA)..SIZE - 21, comment_end(at) == SIZE, is_evident(at) => at) };
+    else { or_else(max(at in max(1, END_AREA)..SIZE - 21, comment_end(at) == SIZE, is_evident(at) => at),
+        distant_end()) };
 
 const E = End @ END;
 const L = Locator @ END - 20;
@@ -43,6 +51,9 @@ const BY_END = if holds(STATED_OFFSET + STATED_SIZE == TAIL) { STATED_OFFSET }
 const SCANNED = if has(BY_END, RECORD) { undefined } else { after(max(h in headers_in(0, TAIL) => h)) };
 const DIRECTORY = if defined(BY_END) and not holds(SCANNED in BY_END + 1..TAIL) { BY_END }
     else { next(RECORD, if defined(SCANNED) { SCANNED } else { 0 }, TAIL) };
+
+// An APK has its signature in a block before the directory. It covers every other byte of the file.
+const IS_SIGNED = has(DIRECTORY - 16, "APK Sig Block 42");
 
 fn leads_to_header(c: Record, base) = holds({
     let h = Header @ base + record_offset(c);

@@ -11,6 +11,7 @@ fn following(p) = {
     let end = record_end(Record @ p);
     let found = next(RECORD, p + 4, TAIL);
     if holds(end == TAIL or end < TAIL and has(end, RECORD)) { end }
+    else if holds(has(end, SIGNATURE) and end + 6 + (u16le @ end + 4) == TAIL) { end }
     else if holds(end < found and (is_record(end) or end > SIZE - 4 and file[end] == 'P')) { end }
     else { found }
 };
@@ -46,18 +47,34 @@ fn next_header(c: Record) = {
 
 // Records that agree with their headers and their data
 
+fn descriptions_agree(c: Record, h: Header, end, packed, size, crc) =
+    c.magic == RECORD and h.magic == HEADER and header_name(h) == record_name(c) and is_alike(h.info, c.info)
+        and end <= DIRECTORY and if h.info.is_streamed { end > data_start(h) + packed }
+            else { states(h.info, header_extra(h), packed, size, crc) };
+
 fn agrees(c: Record, h: Header, packed, size, crc) = holds({
     let data = bytes[packed] @ data_start(h);
     let end = entry_end(h, end_of(data), packed, size, crc);
-    c.magic == RECORD and h.magic == HEADER and header_name(h) == record_name(c) and is_alike(h.info, c.info)
-        and (if h.info.is_streamed { end > end_of(data) } else { states(h.info, header_extra(h), packed, size, crc) })
-        and end <= DIRECTORY
+    descriptions_agree(c, h, end, packed, size, crc)
         and (size > 0 and is_readable(c.info) or is_boundary(end) and is_orderly(h))
         and (not is_readable(c.info) or unpacks_to(c.info, data, size, crc))
 });
 
+set unproven: Record;
+rule for c in records, not agrees(c, header_of(c), record_packed(c), record_size(c), c.info.crc) => c in unproven;
+
+// Only the data is wrong. Readers still extract what there is of it, so the entry stays.
+fn is_spoiled(c: Record, h: Header, packed, size, crc) = holds({
+    let end = entry_end(h, data_start(h) + packed, packed, size, crc);
+    descriptions_agree(c, h, end, packed, size, crc) and is_readable(c.info) and size > 0 and is_orderly(h)
+        and (is_boundary(end) or end == next_header(c) or IS_SIGNED and next_header(c) == DIRECTORY)
+});
+
+set spoiled: Record;
+rule for c in unproven, is_spoiled(c, header_of(c), record_packed(c), record_size(c), c.info.crc) => c in spoiled;
+
 set doubted: Record;
-rule for c in records, not agrees(c, header_of(c), record_packed(c), record_size(c), c.info.crc) => c in doubted;
+rule for c in unproven, not c in spoiled => c in doubted;
 
 relation agreed(Header, Record);
 rule for c in records, not c in doubted => (header_of(c), c) in agreed;
@@ -176,7 +193,10 @@ fn is_believed(c: Record, h: Header) = (c, h, _) in homes
         or (c, h, data_start(h)) in homes and is_readable(c.info) and (h, _, 0, _) in sound);
 
 // The directory may lack entries. Otherwise, one that it does not list was deleted.
-fn may_lack_entries() = size(faults) > 0 or exists(c in doubted, not (c, _) in partner, not (c, _, _) in homes);
+fn may_lack_entries() = Fault.Holes in faults or Fault.Miscounted in faults and not is_borne_out()
+    or exists(c in doubted, not (c, _) in partner, not (c, _, _) in homes);
+fn is_borne_out() = size(records) > 0 and holds(STATED_SIZE == TAIL - DIRECTORY)
+    and (counts(size(records)) or holds(STATED_OFFSET + BASE == DIRECTORY));
 
 // A record whose data is damaged still shows that the headers in it are those of an inner archive.
 set ruined: Record;
@@ -210,21 +230,6 @@ view listed() {
     for (h, c) in paired => (h, c);
 }
 
-// Names. Nothing proves one, so the one with fewer odd bytes stands.
-
-fn oddity(name: bytes) = sum(i in 0..len(name) => {
-    let b = name[i];
-    if b < ' ' or b == 0x7F { 4 }
-    else if b >= 0xC0 { int(not holds(b < 0xF5 and name[i + 1] in 0x80..0xC0)) }
-    else if b >= 0x80 { int(not holds(name[i - 1] >= 0x80)) }
-    else { int(b in "\"*:<>?\\^`|{{}}") }
-});
-fn is_legible(c: Record) = is_whole(c) and oddity(record_name(c)) < 4;
-fn record_names(c: Record, h: Header) = holds(not is_sound(h)
-    or c.info.name_len == h.info.name_len and oddity(record_name(c)) < oddity(header_name(h)));
-
-fn name_of(h: Header) = if holds(defined(h.paired) and record_names(h.paired, h)) { record_name(h.paired) } else { header_name(h) };
-label entry(h: Header) = "{name_of(h)}";
 label entry_count(n) = if n == 1 { "1 entry" } else { "{n} entries" };
 
 set kept: Header;

@@ -9,6 +9,7 @@ const RECORD = "PK\x01\x02";
 const END_64 = "PK\x06\x06";
 const LOCATOR = "PK\x06\x07";
 const END_32 = "PK\x05\x06";
+const SIGNATURE = "PK\x05\x05";
 const SPLIT = "PK\x07\x08PK\x03\x04";
 
 const STORED = 0;

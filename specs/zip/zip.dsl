@@ -4,10 +4,12 @@
 // its CRC decide between them. A CRC is never recomputed.
 
 import "../foreign.dsl";
+import "../tools.dsl";
 import "layout.dsl";
 import "scan.dsl";
 import "end.dsl";
 import "entries.dsl";
+import "names.dsl";
 import "copies.dsl";
 import "directory.dsl";
 
@@ -16,6 +18,8 @@ format "ZIP"
     signature has(0, HEADER) or has(0, END_32) or has(0, END_64) or has(0, SPLIT) or has(0, "PK00PK\x03\x04")
     fallback holds(SIZE in [LAST_END + 22, comment_end(LAST_END)]) or is_evident(LAST_END)
         or is_cut_in_directory() or is_cut_in_entry();
+
+foreign "a tar archive": has(257, "ustar");
 
 fn is_cut_in_directory() = {
     let start = max(0, SIZE - 512);
@@ -35,5 +39,6 @@ require "it is one part of a split archive; join the parts first: zip -s 0 ARCHI
 require "its central directory is encrypted": not holds(E64.version & 0xFF == 62 and E64.rest > 44);
 
 unchecked "the {BASE} bytes before the ZIP archive" when BASE > 0;
+unchecked "the APK's signature" when IS_SIGNED;
 unchecked "the data of {entry_count(count_opaque())}: encrypted, or neither stored nor deflated" when count_opaque() > 0;
 fn count_opaque() = count((_, source, _, _, _, _) in entries(), not is_readable(source));

@@ -136,11 +136,13 @@ impl Archive {
         outcome.text
     }
 
-    /// What `unzip -t` objects to. It also warns of a prefix that offsets do not count, which is legal.
+    /// What `unzip -t` objects to. It also warns of a prefix that offsets do not count, which is legal, and of a UTF-8
+    /// flag in one description alone, which it reads past.
     pub fn objection(&self) -> Option<String> {
         let Outcome { code, text } = run(self.folder(), "unzip", &["-tq", "-P", "secret", "a.zip"]);
         let is_prefix = code == 1 && text.lines().count() == 3 && text.contains("extra bytes at beginning");
-        (code != 0 && !(is_prefix && self.healthy.starts_with(b"#!"))).then_some(text)
+        let is_flag = code == 1 && text.lines().count() == 4 && text.contains("GPFlags bit 11");
+        (code != 0 && !is_flag && !(is_prefix && self.healthy.starts_with(b"#!"))).then_some(text)
     }
 
     /// The entries of an archive in the folder that unzip extracts without an error.
@@ -181,6 +183,14 @@ impl Archive {
     pub fn assert_fix_is_exact(&self) {
         println!("{}", self.expect(1, &["fix"]));
         assert!(self.bytes() == self.healthy, "some bytes are not as they were");
+    }
+
+    /// A fix needs consent, and writes nothing without it.
+    #[track_caller]
+    pub fn assert_fix_asks(&self) -> &Self {
+        let (before, refusal) = (self.bytes(), self.expect(4, &["fix"]));
+        assert!(refusal.contains("--allow-loss") && self.bytes() == before, "{refusal}");
+        self
     }
 
     /// A fix needs consent and names the `victim`. All files but the `lost` ones are kept, and there is no other.

@@ -33,6 +33,15 @@ fn a_file_with_an_archive_in_its_middle_is_no_archive() {
 }
 
 #[test]
+fn a_tar_archive_that_is_cut_inside_one_is_no_archive() {
+    let archive = Archive::by(ZIP);
+    must(archive.folder(), "tar", &["-cf", "a.tar", "stub", "a.zip"]);
+    let tar = fs::read(archive.folder().join("a.tar")).unwrap();
+    let text = archive.damage(|bytes| *bytes = tar[..1536 + archive.directory() + 99].into()).expect(8, &["fix", "-y"]);
+    assert!(text.contains("a tar archive"), "{text}");
+}
+
+#[test]
 fn an_archive_is_known_without_its_first_bytes_and_its_end() {
     let archive = Archive::by(ZIP);
     let cut = archive.place(HEADER, "last.txt");

@@ -36,6 +36,33 @@ fn a_lost_end_record_comes_back() {
 }
 
 #[test]
+fn a_new_directory_says_that_the_modes_are_lost() {
+    let archive = Archive::by(ZIP);
+    let text = archive.damage(|bytes| bytes.truncate(archive.place(RECORD, "last.txt"))).expect(1, &["fix"]);
+    assert!(text.contains("rescue") && text.contains("the modes of 1 are lost"), "{text}");
+}
+
+#[test]
+fn a_trailer_is_cut_off_only_with_consent() {
+    let archive = Archive::by(COMMENTED);
+    archive.damage(|bytes| bytes.extend([b'x'; 70_000])).assert_fix_asks().expect(1, &["fix", "-y"]);
+    assert!(archive.bytes() == archive.healthy);
+    archive.damage(|bytes| bytes.extend([0; 70_000])).assert_fix_is_exact();
+    let end = archive.places(END)[0];
+    archive.damage(|bytes| (bytes[end..end + 22].fill(0), bytes.extend(b"a licence key")).0).assert_fix_asks();
+}
+
+#[test]
+fn a_wrong_count_does_not_bring_a_deleted_entry_back() {
+    let script = "import sys, zipfile
+with zipfile.ZipFile('../a.zip', 'w', 8) as archive:
+    for name in sys.argv[1:]: archive.write(name)
+    del archive.filelist[5]";
+    let archive = Archive::by(&format!(r#"python3 -c "{script}" "$@""#));
+    archive.damage(|bytes| bytes[archive.places(END)[0] + 10] ^= 8).assert_fix_is_exact();
+}
+
+#[test]
 fn a_wiped_stretch_costs_no_entry_and_no_comment() {
     for writer in [COMMENTED, ZIP64, PREFIXED, STREAMED] {
         let archive = Archive::by(writer);
@@ -51,8 +78,8 @@ fn a_wiped_stretch_costs_no_entry_and_no_comment() {
 fn one_wrong_number_in_a_record_is_put_back() {
     for writer in [COMMENTED, ZIP64, PREFIXED] {
         let archive = Archive::by(writer);
-        // The signature, the version, the flags, the method, the CRC, the sizes, the lengths, the disk and the offset.
-        for field in [0, 7, 8, 10, 16, 20, 24, 28, 31, 34, 42] {
+        // The signature, the flags, the method, the CRC, the sizes, the lengths, the disk and the offset.
+        for field in [0, 8, 10, 16, 20, 24, 28, 31, 34, 42] {
             println!("byte {field}");
             archive.damage(|bytes| bytes[archive.place(RECORD, "docs/Grüße.txt") + field] ^= 1).assert_fix_is_exact();
         }

@@ -21,7 +21,7 @@ fn one_wrong_number_in_a_header_is_put_back() {
         let archive = Archive::by(writer);
         for name in ["empty", "last.txt"] {
             // The signature, the version, the flags, the method, the CRC, the sizes and the lengths.
-            for (field, bit) in [(0, 1), (5, 1), (6, 1), (6, 8), (8, 8), (14, 1), (18, 1), (22, 1), (26, 1), (28, 4)] {
+            for (field, bit) in [(0, 1), (4, 64), (6, 1), (6, 8), (8, 8), (14, 1), (18, 1), (22, 1), (26, 1), (28, 4)] {
                 println!("byte {field} of {name}");
                 archive.damage(|bytes| bytes[archive.place(HEADER, name) + field] ^= bit).assert_fix_is_exact();
             }
@@ -49,14 +49,41 @@ fn the_less_odd_of_two_names_stands() {
 }
 
 #[test]
-fn data_that_fails_its_crc_is_a_named_loss() {
+fn between_two_legal_names_the_directory_s_stands_and_only_with_consent() {
+    let archive = Archive::by(ZIP);
+    let (header, record) = (archive.place(HEADER, "last.txt") + 30, archive.place(RECORD, "last.txt") + 46);
+    archive.damage(|bytes| bytes[record + 1] ^= 2).assert_fix_asks();
+    for bit in [2, 0x80] {
+        archive.damage(|bytes| bytes[header + 1] ^= bit).assert_fix_asks().expect(1, &["fix", "-y"]);
+        assert!(archive.bytes() == archive.healthy);
+    }
+    // A header that is wrong about something else still has a say.
+    archive.damage(|bytes| (bytes[header - 16] ^= 1, bytes[record + 1] = 0).0).assert_fix_is_exact();
+}
+
+#[test]
+fn a_flipped_bit_in_stored_data_is_undone() {
+    for writer in [STORED, &python(0, true, false)] {
+        let archive = Archive::by(writer);
+        for name in ["first.txt", "inner.zip"] {
+            archive.damage(|bytes| bytes[archive.data(name) + 60] ^= 1).assert_fix_is_exact();
+        }
+    }
+}
+
+#[test]
+fn data_that_fails_its_crc_stays_listed_or_is_a_named_loss() {
     for writer in [ZIP, STORED, STREAMED, &python(0, true, false)] {
         let archive = Archive::by(writer);
         for name in ["first.txt", "inner.zip"] {
-            let flip = |bytes: &mut Vec<u8>| bytes[archive.data(name) + 60] ^= 1;
-            archive.damage(flip).assert_fix_loses(name, &[name]);
+            let spoil = |bytes: &mut Vec<u8>| bytes[archive.data(name) + 60..][..9].fill(0xA5);
+            let spoiled = archive.damage(spoil).bytes();
+            // Other damage is still repaired.
+            archive.damage(|bytes| (spoil(bytes), bytes.truncate(bytes.len() - 22)).0);
+            let text = archive.expect(4, &["fix", "-y"]);
+            assert!(text.contains(&format!("{name} is left as it is")) && archive.bytes() == spoiled, "{text}");
             archive
-                .damage(|bytes| (flip(bytes), bytes.truncate(archive.directory())).0)
+                .damage(|bytes| (spoil(bytes), bytes.truncate(archive.directory())).0)
                 .assert_fix_loses(name, &[name]);
         }
     }
@@ -64,9 +91,13 @@ fn data_that_fails_its_crc_is_a_named_loss() {
 
 #[test]
 fn a_crc_that_is_wrong_in_both_places_is_not_recomputed() {
-    let archive = Archive::by(ZIP);
-    let places = [archive.place(HEADER, "last.txt") + 14, archive.place(RECORD, "last.txt") + 16];
-    archive.damage(|bytes| places.iter().for_each(|&at| bytes[at] ^= 1)).assert_fix_loses("last.txt", &["last.txt"]);
+    for writer in [ZIP, STORED] {
+        let archive = Archive::by(writer);
+        let places = [archive.place(HEADER, "last.txt") + 14, archive.place(RECORD, "last.txt") + 16];
+        let damaged = archive.damage(|bytes| places.iter().for_each(|&at| bytes[at] ^= 1)).bytes();
+        let text = archive.expect(4, &["fix", "-y"]);
+        assert!(text.contains("the data of last.txt is damaged") && archive.bytes() == damaged, "{text}");
+    }
 }
 
 #[test]

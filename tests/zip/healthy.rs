@@ -64,6 +64,33 @@ fn a_signing_block_may_precede_the_directory() {
     let whole = archive.bytes();
     archive.damage(signed).damage(|bytes| *bytes = whole[..whole.len() - 22].into()).assert_fix_keeps_all();
     assert!(archive.bytes() == whole);
+    for cut in [directory + 56, directory + 76] {
+        archive.damage(|bytes| *bytes = whole[..cut].into()).assert_fix_keeps_all();
+        assert!(archive.bytes()[..directory + 56] == whole[..directory + 56]);
+    }
+    // Even what would be put right elsewhere stays, since the signature covers it.
+    let text = assert_clean(archive.damage(|bytes| (signed(bytes), bytes[directory + 56 + 34] = 1).0));
+    assert!(text.contains("not checked: the APK's signature"), "{text}");
+}
+
+#[test]
+fn the_descriptions_may_differ_in_what_readers_pass_over() {
+    let archive = Archive::by(ZIP);
+    // The system in the version, an unused flag, and the UTF-8 flag of a name in ASCII.
+    for (field, bit) in [(7, 3), (9, 1), (9, 8)] {
+        assert_clean(archive.damage(|bytes| bytes[archive.directory() + field] ^= bit));
+    }
+}
+
+#[test]
+fn a_directory_may_end_with_a_digital_signature() {
+    let archive = Archive::by(ZIP);
+    let end = archive.places(END)[0];
+    let size = (end - archive.directory() + 9) as u32;
+    assert_clean(archive.damage(|bytes| {
+        bytes[end + 12..end + 16].copy_from_slice(&size.to_le_bytes());
+        bytes.splice(end..end, *b"PK\x05\x05\x03\0abc");
+    }));
 }
 
 /// Takes the signature off each descriptor.

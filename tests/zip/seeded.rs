@@ -66,6 +66,13 @@ fn judge(archive: &Archive, by_peer: &Files, is_cut: bool) -> Result<usize, Stri
         (1, _) if archive.repair(&["check"]).code != 0 => "it is not clean afterwards".into(),
         // Nothing shows what lay beyond a cut, and a name that has one copy left cannot be checked.
         (0 | 1, _) if !asked && !is_cut && entry_count(archive) < archive.files.len() => "a silent loss".into(),
+        // Of two legal names, zip takes the header's and `repair` the directory's, and either may be the damaged one.
+        (1, _) if asked && fix.text.contains("no checksum covers a name") => {
+            match by_peer.iter().find(|(_, contents)| !found.values().any(|it| it == *contents)) {
+                Some((path, _)) => format!("zip -FF recovers {path}"),
+                None => return Ok(kept.len()),
+            }
+        }
         (0 | 1 | 4 | 8, _) => match by_peer.keys().find(|path| !kept.contains_key(*path)) {
             Some(path) => format!("zip -FF recovers {path}"),
             None => return Ok(kept.len()),

@@ -18,11 +18,11 @@ fn no_damage_to_one_field_costs_an_entry_or_leaves_what_unzip_rejects() {
         assert!(cases.len() > 150, "{text}");
         for (index, case) in cases.iter().enumerate() {
             let (name, verdict) = (case["name"].as_str().unwrap(), case["verdict"].as_str().unwrap());
-            // `file` is the whole archive. Of the rest, only the data may cost anything, and then with consent.
-            let is_data = case["field"] == "agrees" && case["grade"] == "discard";
-            if case["field"] == "file" {
+            // `file` is the whole archive. An entry whose data is damaged stays as it is.
+            let is_data = case["reason"].as_str().is_some_and(|it| it.ends_with("[crc]"));
+            if case["field"] == "file" || case["field"] == "agrees" && is_data {
                 continue;
-            } else if verdict == "not_repairable" || verdict == "loss" && !is_data {
+            } else if verdict == "not_repairable" || verdict == "loss" {
                 faults.push(format!("{writer}: {case}"));
             }
             if verdict != "exact" && (is_long || index % 16 == 0) {
