@@ -1,8 +1,10 @@
 // The GUID partition table: two headers, two copies of the table, and the MBR that protects them.
 
 import "../tables.dsl";
+import "layout.dsl";
 import "headers.dsl";
 import "partitions.dsl";
+import "earlier.dsl";
 import "copies.dsl";
 import "protective.dsl";
 
@@ -11,4 +13,4 @@ format "GPT" signature is_gpt_disk() fallback not starts_as_volume() and not has
     and defined(H) and not shows_fat_table(first_taken() * SECTOR);
 
 fn first_taken() =
-    if defined(FIRST_USED) { min(k in 0..H.entries, is_used(entry(k)) => entry(k).first) } else { END };
+    if defined(FIRST_USED) { min(k in 0..H.entries, is_partition(entry(k)) => entry(k).first) } else { END };

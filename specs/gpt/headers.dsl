@@ -1,34 +1,5 @@
 // Which header and which copy of the table to believe.
 
-struct Header size 92 {
-    magic: bytes[8],
-    revision: u32le,
-    length: u32le,
-    checksum: u32le,
-    _reserved: u32le,
-    this: u64le,
-    other: u64le,
-    first_usable: u64le,
-    last_usable: u64le,
-    guid: bytes[16],
-    table: u64le,
-    entries: u32le,
-    entry_size: u32le,
-    table_checksum: u32le,
-    whole: bytes[92] @ 0,
-}
-
-const U32 = 0xFFFFFFFF;
-const MOST_TABLE = 512 << 10;
-
-// The magic is left out, since tools that "wipe" a disk erase nothing else.
-fn checksum_over(h: Header, length) =
-    U32 ^ crc32(U32, "EFI PART", h.whole[8..16], "\0\0\0\0", bytes[length - 20] @ address(h) + 20);
-fn is_sound_at(sector, unit) = holds({
-    let h = Header @ sector * unit;
-    h.this == sector and h.length in 92..unit + 1 and h.checksum == checksum_over(h, h.length)
-});
-
 fn votes(unit) = 8 * int(is_sound_at(1, unit)) + 2 * int(has(unit, "EFI PART"))
     + 4 * int(exists(sector in backup_places(unit), is_sound_at(sector, unit)))
     + int(has((disk_size() / unit - 1) * unit, "EFI PART"));
@@ -44,7 +15,6 @@ view backup_places(unit) {
     disk_size() / unit - 1;
 }
 
-fn table_size(h: Header) = h.entries * h.entry_size;
 fn table_sectors(h: Header) = ceil_div(table_size(h), SECTOR);
 fn table_at(h: Header, sector) = bytes[table_size(h)] @ sector * SECTOR;
 fn is_table_of(h: Header, sector) =

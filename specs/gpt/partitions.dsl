@@ -1,15 +1,14 @@
 // The partitions. Their table has a sound checksum, so what is wrong here was written so, and is left to a person.
 
-struct Entry { kind: bytes[16], guid: bytes[16], first: u64le, last: u64le, attributes: u64le, name: bytes[72] }
-
 fn entry(k) = Entry @ TABLE * SECTOR + k * H.entry_size;
-fn is_used(e: Entry) = e.kind != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 fn size_of(e: Entry) = (e.last - e.first + 1) * SECTOR;
+fn is_allotted(start, end) = exists(k in used, entry(k).first * SECTOR < end, start < (entry(k).last + 1) * SECTOR);
 
 set used: 0..H.entries;
-rule for k in 0..H.entries, is_used(entry(k)) => k in used;
+rule for k in 0..H.entries, is_partition(entry(k)) => k in used;
 
-part "partition {k + 1}": for k in used => k + 1 at entry(k).first * SECTOR size size_of(entry(k));
+part "partition {k + 1}": for not IS_TAKEN_OVER, k in used
+    => k + 1 at entry(k).first * SECTOR size size_of(entry(k));
 asset "partition {k + 1}": for k in used, let e = entry(k), holds(e.first <= e.last and e.last <= END)
     => size size_of(e) holds bytes[size_of(e)] @ e.first * SECTOR;
 

@@ -1,8 +1,12 @@
 // The MBR partition table, with the chain of tables in an extended partition.
 
 import "../tables.dsl";
+import "../gpt/layout.dsl";
+import "../gpt/earlier.dsl";
 
 fn is_used(s: MbrSlot) = s.sectors != 0;
+// Linux takes a slot without a kind for a partition. Firmware and Windows do not, so it may hold anything.
+fn is_claim(s: MbrSlot) = is_used(s) and s.kind != 0;
 fn is_extended(s: MbrSlot) = is_used(s) and s.kind in [0x05, 0x0F, 0x85];
 fn end_of(s: MbrSlot) = s.start + s.sectors;
 
@@ -41,7 +45,13 @@ fn is_inside(at) = at in EXTENDED.start..min(end_of(EXTENDED), SECTORS);
 fn has_slots(at) = holds(all(s in table(at).slots => has_legal_status(s)) and (defined(link(at)) or defined(logical(at)))
     and all(s in table(at).slots, is_used(s), not is_extended(s) => s.start > 0 and at + end_of(s) <= end_of(EXTENDED)));
 fn is_table(at) = holds(is_inside(at) and (has_slots(at)
-    or is_signed(table(at)) and (at == EXTENDED.start or defined(logical(at)) and not is_used(table(at).slots[3]))));
+    or is_signed(table(at)) and (at == EXTENDED.start or is_zero(span(at * SECTOR, 510))
+        or defined(logical(at)) and (not is_used(table(at).slots[3]) or starts_well(at)))));
+// The last two slots may hold anything.
+fn starts_well(at) = {
+    let s = table(at).slots[0];
+    is_filled(s) and has_legal_status(s) and at + end_of(s) <= end_of(EXTENDED)
+};
 
 relation chain(int, int);
 rule for defined(EXTENDED), is_table(EXTENDED.start) => (0, EXTENDED.start) in chain;
@@ -62,18 +72,26 @@ part "partition {n}": for (n, start, sectors) in partitions => n at start * SECT
 asset "partition {n}": for (n, start, sectors) in partitions => size sectors * SECTOR
     holds for start + sectors <= SECTORS => bytes[sectors * SECTOR] @ start * SECTOR;
 
+fn is_allotted(from, to) =
+    exists((_, start, sectors) in partitions, meet(start * SECTOR, sectors * SECTOR, from, to - from));
+fn is_own_backup() = false;
+
 // There is no second copy to say which of two claims is right, so these are left to a person.
 
 fn meet(a, a_sectors, b, b_sectors) = a < b + b_sectors and b < a + a_sectors;
 
 constraint inside "partition {k + 1} ends at sector {end_of(s) - 1}, but the disk has {SECTORS} sectors":
-    for k in 0..4, let s = M.slots[k], is_used(s) => end_of(s) <= SECTORS else refuse;
+    for k in 0..4, let s = M.slots[k], is_claim(s) => end_of(s) <= SECTORS else refuse;
+// The BSDs may take a whole disk, and keep the table inside their partition.
 constraint after_table "partition {k + 1} starts on the partition table":
-    for k in 0..4, let s = M.slots[k], is_used(s) => s.start > 0 else refuse;
+    for k in 0..4, let s = M.slots[k], is_claim(s), not s.kind in [0xA5, 0xA6, 0xA9] => s.start > 0 else refuse;
 constraint overlap "partitions {j + 1} and {k + 1} overlap":
-    for k in 0..4, j in 0..k, let a = M.slots[j], let b = M.slots[k], is_used(a), is_used(b)
+    for k in 0..4, j in 0..k, let a = M.slots[j], let b = M.slots[k], is_claim(a), is_claim(b)
     => not meet(a.start, a.sectors, b.start, b.sectors) else refuse;
-constraint one_extended "there is more than one extended partition": count(s in M.slots, is_extended(s)) <= 1 else refuse;
+// Linux has a kind of its own for further ones, which DOS must not follow.
+constraint one_extended "there is more than one extended partition":
+    count(s in M.slots, is_extended(s), s.kind != 0x85) <= 1 else refuse;
+unchecked "the extended partitions after the first" when count(s in M.slots, is_extended(s)) > 1;
 
 constraint first_table "the table at the start of the extended partition, in sector {EXTENDED.start}, is gone":
     for defined(EXTENDED), is_inside(EXTENDED.start) => is_table(EXTENDED.start) else refuse;
@@ -117,7 +135,8 @@ constraint status "partition {k + 1} has the boot flag 0x{s.status:02X}, which i
         need(rest & (rest - 1) == 0);
         s.status = 0x80;
     }
-    mend "turn it off" { s.status = 0; };
+    mend "turn it off" likely "it is one bit from that" { need(is_power_of_two(s.status)); s.status = 0; }
+    mend "turn it off" guess "it may have been on" { s.status = 0; };
 
 external signature "the partition table does not end in 55 AA": M.signature = MBR_SIGNATURE;
 external table_signature "the table in sector {at} does not end in 55 AA":

@@ -183,6 +183,13 @@ impl Disk {
         assert!(self.bytes() == healthy, "not as it was: {text}");
     }
 
+    /// Asserts that a fix says these words, and writes nothing without consent.
+    #[track_caller]
+    pub fn assert_asks(&self, words: &str) {
+        let (before, text) = (self.bytes(), self.expect(4, "fix"));
+        assert!(text.contains(words) && text.contains("--allow-loss") && self.bytes() == before, "{text}");
+    }
+
     /// Asserts that a fix says so and writes nothing, even with consent.
     #[track_caller]
     pub fn assert_refuses(&self, code: i32, words: &str) {

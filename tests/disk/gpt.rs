@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::disk::{Disk, MIB, PARTED_GPT, SFDISK_GPT, SGDISK, SIZE, sector_sizes};
+use crate::disk::{Disk, MIB, PARTED_GPT, SFDISK_GPT, SFDISK_MBR, SGDISK, SIZE, sector_sizes};
 
 const TABLE: u64 = 16_384;
 /// The primary table starts at 512 KiB, after a boot loader.
@@ -118,8 +118,41 @@ fn the_backup_of_an_earlier_table_is_not_believed() {
     disk.write(SIZE, &earlier.read(SIZE..2 * SIZE));
     let partitions = disk.partitions();
     disk.fill(512..1024, 0);
-    disk.expect(1, "fix");
+    disk.assert_asks("which are not blank");
+    disk.expect(1, "fix -y");
     assert_eq!((disk.gpt_complaint(), disk.partitions()), (None, partitions));
+}
+
+#[test]
+fn a_partition_that_an_image_has_hidden_is_named_and_its_record_kept() {
+    for script in [SGDISK, SFDISK_MBR] {
+        let (disk, image) = (Disk::blank(512), Disk::made_by(script, 512));
+        disk.resize(2 * SIZE);
+        disk.shell("printf 'label: gpt\n1MiB,4MiB\n16MiB,2MiB\n20MiB,1MiB\n' | sfdisk image");
+        disk.shell("mkfs.fat --offset 32768 image 2048");
+        disk.write(0, &image.bytes());
+        let (before, text) = (disk.bytes(), disk.expect(4, "fix"));
+        assert!(text.contains("at byte 16777216") && !text.contains("20971520") && disk.bytes() == before, "{text}");
+    }
+}
+
+#[test]
+fn a_backup_alone_is_not_written_over_what_the_disk_now_holds() {
+    let disk = Disk::made_by(SGDISK, 512);
+    disk.shell("mkfs.fat --offset 2048 image 3072");
+    disk.fill(MIB + 510..MIB + 512, 0);
+    let listing = disk.listing();
+    disk.shell("seq 9000 > notes && tar -cf - notes | dd of=image conv=notrunc");
+    disk.assert_asks("which may be a boot loader or a file");
+    disk.expect(1, "fix -y");
+    assert_eq!((disk.gpt_complaint(), disk.listing()), (None, listing));
+}
+
+#[test]
+fn a_boot_loader_that_was_written_over_the_table_is_given_up_only_with_consent() {
+    let disk = Disk::made_by(SGDISK, 512);
+    disk.fill(8192..40_960, b'B');
+    disk.assert_asks("may be a boot loader");
 }
 
 #[test]
@@ -193,8 +226,16 @@ fn the_primary_wins_after_half_an_update() {
 fn the_protective_mbr_is_restored_and_a_hybrid_one_kept() {
     for script in [SGDISK, HYBRID] {
         let disk = Disk::made_by(script, 512);
-        for (at, byte) in [(446, 7), (450, 0xEF), (454, 9), (461, 0x40), (510, 0)] {
+        for (at, byte) in [(450, 0xEF), (454, 9), (510, 0)] {
             disk.assert_restores(|disk| disk.write(at, &[byte]));
+        }
+        // No reader looks at the boot flag or the size.
+        for (at, byte) in [(446, 7), (461, 0x40)] {
+            let healthy = disk.bytes();
+            disk.write(at, &[byte]);
+            assert!(disk.expect(0, "check").contains("1 note"));
+            disk.expect(1, "fix");
+            assert!(disk.bytes() == healthy);
         }
     }
     let disk = Disk::made_by(HYBRID, 512);

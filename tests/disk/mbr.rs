@@ -34,6 +34,17 @@ fn healthy_tables_are_clean_and_list_the_partitions_that_sfdisk_does() {
 }
 
 #[test]
+fn slots_that_readers_pass_over_hold_anything() {
+    let disk = Disk::made_by(SFDISK_MBR, 512);
+    // A partition that was deleted by its kind alone, and junk behind a link.
+    disk.write(SLOT[3], &disk.read(SLOT[0]..SLOT[1]));
+    disk.write(SLOT[3] + 4, &[0]);
+    let table = tables(&disk)[1];
+    disk.fill(table + SLOT[2]..table + 510, 0xF6);
+    assert!(disk.expect(0, "fix -y").contains("partition 7"));
+}
+
+#[test]
 fn marks_and_links_are_restored() {
     for (script, &sector) in sector_sizes().iter().flat_map(|sector| [(SFDISK_MBR, sector), (PARTED_MBR, sector)]) {
         let disk = Disk::made_by(script, sector).marked();
