@@ -12,17 +12,25 @@ constraint undecided "the two descriptions of {entry(h)} differ, and its data ca
     for (h, c) in paired, (h, _, size, crc) in sound, not is_readable(h.info), not is_readable(c.info), is_whole(c)
     => is_alike(h.info, c.info) and crc == c.info.crc and not holds(size != record_size(c)) else refuse;
 
-// A checksum over 128 KiB at most can show which bit has flipped.
-evidence flipped "the data of {record_name(c)} fails its CRC": for c in spoiled, c.info.method == STORED
-    => c.info.crc == crc_of(data_of(header_of(c)))
-    mend "undo the damage that the CRC shows" likely "the CRC matches again" {
-        let h = header_of(c);
-        let stated = c.info.crc;
-        solve(c.info.crc == crc_of(bytes[record_packed(c)] @ data_start(h)));
-        need(c.info.crc == stated);
-    };
+// A bit that has flipped changes the CRC by what becomes of a single 1 in the steps after it. In more than 128 KiB,
+// other damage would too often look the same.
+fn crc_step(state) = state >> 1 ^ (state & 1) * 0xEDB88320;
+fn flipped_bit(data: bytes, crc) = {
+    let change = crc ^ crc_of(data);
+    let bits = if len(data) <= 128 << 10 { 8 * len(data) } else { 0 };
+    fold(s = (crc_step(1), -1), k in 0..bits => (crc_step(s[0]), if s[0] == change { bits - 1 - k } else { s[1] }))[1]
+};
+relation flips(Record, int);
+rule for size(spoiled) in 1..9, c in spoiled, c.info.method == STORED, record_packed(c) == record_size(c),
+    let bit = flipped_bit(spoiled_data(c), c.info.crc), bit >= 0 => (c, bit) in flips;
+fn spoiled_data(c: Record) = span(data_start(header_of(c)), record_packed(c));
 
-constraint crc "the data of {record_name(c)} is damaged": for c in spoiled => false
+constraint flipped "a bit has flipped in the data of {record_name(c)}": for (c, bit) in flips => false
+    mend "flip it back" likely "the CRC then matches" {
+        let data = spoiled_data(c);
+        data[bit / 8] = data[bit / 8] ^ 1 << bit % 8;
+    };
+constraint crc "the data of {record_name(c)} is damaged": for c in spoiled, not (c, _) in flips => false
     else advise "{record_name(c)} is left as it is. unzip extracts what there is of it; then `zip -d` can remove it";
 
 // The next round finds the entry by its header, and makes a new record.

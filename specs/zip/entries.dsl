@@ -241,4 +241,5 @@ fn size_of(h: Header) = if (h, _) in agreed { min((h, c) in agreed => record_siz
 fn data_of(h: Header) = if (h, _) in agreed { bytes[min((h, c) in agreed => record_packed(c))] @ data_start(h) }
     else { bytes[min((h, _, _, packed, _, _) in recovered => packed)] @ min((h, _, data, _, _, _) in recovered => data) };
 
-asset "{entry(h)}": for h in kept => size size_of(h) named (name_of(h)) holds data_of(h);
+asset "{entry(h)}": for h in kept => size size_of(h) named (name_of(h))
+    holds for not exists((h, c) in agreed, (c, _) in flips) => data_of(h);
