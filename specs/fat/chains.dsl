@@ -23,7 +23,8 @@ fn looks_like_data(c) = is_blank(c)
         not is_workable(s));
 
 // A cluster of junk may be the folder's own, so it takes more than looks to give it up.
-fn is_disputed(c) = not is_full(c) and not is_blank(FAT[c]) or size(stray_tails) > 0
+fn is_disputed(c) = not is_full(c) and not is_blank(FAT[c])
+    or size(stray_tails) > 0 and not holds(FAT[FAT[c]] in clusters and has_entries_from(FAT[FAT[c]], 0))
     or WAS_IN_USE and FAT[FAT[c]] >= LAST and not is_blank(FAT[c]) and not has_entries_from(FAT[c], 0)
     or exists(e in entries, e.first == FAT[c]) or exists(other in clusters, other != c, FAT[other] == FAT[c]);
 
@@ -133,8 +134,14 @@ constraint unlinked_file "no table has the links of {path(e)} from cluster {chai
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
 
+// A link that `overrun` has cut must not come back, or the two repairs would take turns for ever.
+fn goes_on_in_spare(e: Slot) = holds({
+    let next = SPARE[chain(e).last];
+    next in stray_heads and not (e.is_directory and (starts_with_dot(next) or looks_like_data(next)))
+});
+
 constraint folder_tail "{path(e)} goes on in the second table only":
-    for e in entries, TABLES_DIFFER, is_folder(e) => not holds(SPARE[chain(e).last] in stray_heads);
+    for e in entries, TABLES_DIFFER, is_folder(e) => not goes_on_in_spare(e);
 
 fn is_dot_named(s: Slot, name: bytes) = s.name == name and s.is_directory;
 fn starts_with_dots(e: Slot) = is_dot_named(dot(e, 0), DOT) and is_dot_named(dot(e, 1), DOT_DOT);
@@ -252,7 +259,7 @@ fn may_follow(e: Slot, c, h) =
 
 // For when each table is right in part, so that neither mends the chain by itself.
 suggest "link it to the unowned chain that the second table names" likely "the second table has that link":
-    for e in entries, TABLES_DIFFER, let c = chain(e).last, holds(SPARE[c] in stray_heads) { FAT[c] = SPARE[c]; }
+    for e in entries, TABLES_DIFFER, goes_on_in_spare(e), let c = chain(e).last { FAT[c] = SPARE[c]; }
 
 // A cluster of a file's, with its position, and the unowned chain that starts at the next.
 view next_chains(e: Slot) {

@@ -1,6 +1,7 @@
 //! Data, links and entries, of which only some reached the disk.
 
 use crate::files::{assert_same, holder};
+use crate::programs::{REPAIR, run};
 use crate::raw::{DELETED, END, FREE, slot};
 use crate::volume::{Format, Volume};
 
@@ -129,4 +130,23 @@ fn a_cluster_of_a_folder_that_was_not_yet_cleared_gives_no_entries() {
     volume.raw.scramble(volume.raw.cluster_at(900), 512);
     let remains = volume.raw.read(volume.raw.cluster_at(900), 512);
     assert!(holder(&volume.others_intact(volume.fix(), &[]), &remains).starts_with("FOUND.000/"));
+}
+
+#[test]
+fn as_fsck_vfat_it_exits_as_fsck_fat_does() {
+    for volume in Volume::each() {
+        mark_in_use(&volume);
+        volume.raw.orphan("ALPHA.BIN");
+        volume.raw.set_number(volume.raw.entry("BETA.BIN") + slot::SIZE, 4, 600);
+        let (image, crashed) = (volume.image(), volume.bytes());
+        let (folder, link) = (image.parent().unwrap(), image.with_file_name("fsck.vfat"));
+        std::os::unix::fs::symlink(REPAIR, &link).unwrap();
+        for option in ["-n", "-p", "-a", "-y"] {
+            let [ours, peers] = [link.to_str().unwrap(), "fsck.fat"].map(|program| {
+                std::fs::write(&image, &crashed).unwrap();
+                [option, "-n"].map(|option| run(folder, program, &[option, "image"]).code)
+            });
+            assert_eq!(ours, peers, "{option}");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Tables that disagree, and their reserved entries.
 
-use crate::files::assert_same;
+use crate::files::{assert_same, holder};
 use crate::raw::{END, FREE};
 use crate::volume::Volume;
 
@@ -111,5 +111,19 @@ fn a_folder_whose_links_are_each_in_another_table_is_whole() {
             raw.set_link_in(0, chain[0], crate::raw::END);
             raw.set_link_in(1, chain[1], crate::raw::FREE);
         });
+    }
+}
+
+#[test]
+fn a_link_that_is_cut_from_a_folder_does_not_come_back_from_the_second_table() {
+    let mut volume = Volume::of_width(16);
+    volume.add_files("DOCS/", (0..20).map(|n| (format!("G{n:02}.DAT"), 1)));
+    let raw = &volume.raw;
+    raw.zero(raw.cluster_at(raw.chain("MANY")[2]), 512);
+    raw.set_link(raw.chain("DOCS")[0], END);
+    raw.set_link_in(1, 900, END);
+    let found = volume.fix_with_consent();
+    for contents in volume.files.values() {
+        holder(&found, contents);
     }
 }
