@@ -5,15 +5,12 @@
 #[path = "../tests/engine/lru.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod lru;
-#[path = "../tests/engine/generate/random.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod random;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use lru::{Lru, OPERATIONS, STYLES, Style};
-use random::Random;
 use repair_engine::{Incremental, Options};
 
 const SIZES: [usize; 2] = [1000, 1_000_000];
@@ -21,7 +18,7 @@ const ROUNDS: usize = 100_000;
 
 /// For each operation, the times of its updates in ascending order.
 fn measure(style: Style, size: usize) -> [Vec<Duration>; OPERATIONS.len()] {
-    let (mut cache, random, options) = (Lru::new(style, size, size), Random::new(1), Options::default());
+    let (mut cache, mut random, options) = (Lru::new(style, size, size), Rng::with_seed(1), Options::default());
     let spec =
         Arc::new(spec_lang::compile("lru.dsl", &cache.spec(), &mut |name| std::fs::read_to_string(name)).unwrap());
     let start = Instant::now();
@@ -32,7 +29,8 @@ fn measure(style: Style, size: usize) -> [Vec<Duration>; OPERATIONS.len()] {
         for ((_, operation), times) in OPERATIONS.iter().zip(&mut times) {
             new += 1;
             cache.commit();
-            let keys = [cache.any_key(|limit| random.below(limit)), cache.any_key(|limit| random.below(limit)), new];
+            let keys =
+                [cache.any_key(|limit| random.usize(..limit)), cache.any_key(|limit| random.usize(..limit)), new];
             operation(&mut cache, keys);
             let (memory, start) = (cache.memory(), Instant::now());
             kept.update(&memory, cache.touches()).unwrap();

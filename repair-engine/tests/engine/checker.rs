@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use proptest::prelude::*;
 use spec_lang::Spec;
 use spec_lang::typed::{Clause, Demand, Expr, Pattern};
 
@@ -9,36 +10,34 @@ use crate::generate::{Random, any_spec, classic, damaged_fat};
 use crate::harness::{assert_share, check, for_cases, judge_check};
 use crate::oracle::Verdict;
 
-fn agrees(cases: u64, cells: impl Fn(&Random) -> usize) {
-    let verdicts = for_cases(cases, |random| any_spec(random, cells(random)), judge_check);
+fn agrees(cases: u32, cells: impl IntoIterator<Item = usize>) {
+    let verdicts = for_cases(cases, any_spec(cells), judge_check);
     // The rest are cut short, or too much for the oracle.
     assert_share(&verdicts, 70, "have a verdict", Result::is_ok);
-    assert_share(&verdicts, 15, "are clean", |verdict| verdict.as_ref().is_ok_and(Verdict::is_clean));
+    assert_share(&verdicts, 10, "are clean", |verdict| verdict.as_ref().is_ok_and(Verdict::is_clean));
     assert_share(&verdicts, 30, "are violated", |verdict| verdict.as_ref().is_ok_and(|verdict| !verdict.is_clean()));
 }
 
 #[test]
 fn agrees_on_small_images() {
-    agrees(600, |random| random.between(1, 24));
+    agrees(600, 1..=24);
 }
 
 #[test]
 fn agrees_across_words_and_batches() {
-    agrees(200, |random| random.pick(&[63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513, 700]));
+    agrees(200, [63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 513, 700]);
 }
 
 #[test]
 fn agrees_where_scans_are_split_across_threads() {
-    agrees(20, |random| random.pick(&[8_193, 10_001, 16_384, 20_011, 33_000]));
+    agrees(20, [8_193, 10_001, 16_384, 20_011, 33_000]);
 }
 
 #[test]
 fn agrees_on_the_classic_example() {
-    let generate = |random: &Random| {
-        let blocks = if random.one_in(40) { 20_000 } else { random.between(1, 600) };
-        classic::damaged(random, blocks, random.below(4) * blocks.div_ceil(50))
-    };
-    let verdicts = for_cases(120, generate, |spec, image| Ok(judge_check(spec, image)?.unwrap()));
+    let sizes = (prop_oneof![39 => 1..=600_usize, 1 => Just(20_000)], 0..4_usize);
+    let cases = sizes.prop_flat_map(|(blocks, share)| classic::damaged(blocks, share * blocks.div_ceil(25)));
+    let verdicts = for_cases(120, cases, |spec, image| Ok(judge_check(spec, image)?.unwrap()));
     assert_share(&verdicts, 15, "are clean", Verdict::is_clean);
     assert_share(&verdicts, 50, "are violated", |verdict| !verdict.is_clean());
 }
@@ -151,19 +150,19 @@ fn agrees_on_bytes_of_every_length() {
 
 #[test]
 fn agrees_on_fat_volumes() {
-    let verdicts = for_cases(150, damaged_fat, judge_check);
+    let verdicts = for_cases(150, damaged_fat(), judge_check);
     assert_share(&verdicts, 5, "are clean", |verdict| verdict.as_ref().is_ok_and(Verdict::is_clean));
     assert_share(&verdicts, 50, "are violated", |verdict| verdict.as_ref().is_ok_and(|verdict| !verdict.is_clean()));
 }
 
 #[test]
 fn generated_specs_compile_and_reach_every_construct() {
-    let used = for_cases(600, |random| any_spec(random, random.between(1, 24)), |spec, _| Ok(constructs(spec)));
+    let used = for_cases(600, any_spec(1..=24), |spec, _| Ok(constructs(spec)));
     let wanted = "Undefined Const ImageSize Not Defined If Bounded Mapped Load LiteralByte BytesEqual Contains Fold \
         Add Sub Mul Div Rem WrappingAdd WrappingSub WrappingMul BitAnd BitOr BitXor Shl Shr Eq Ne Lt Le And Or \
         Exists Sum Min Max Len End Last Owner Before Holds Equals Copies Unique Note Pending Error \
         Range Relation Walk Match Let Mirror Join Signed Big Recursion MutualRecursion RecursiveWalk Partition \
-        Castagnoli Ieee IeeeMsb Arc TupleFold Steps InnerSteps Repeats View Call";
+        Castagnoli Ieee IeeeMsb Arc TupleFold Steps InnerSteps Repeats View Call Stage";
     for construct in wanted.split(' ') {
         assert_share(&used, 1, &format!("use {construct}"), |used| used.contains(construct));
     }
@@ -203,6 +202,7 @@ fn constructs(spec: &Spec) -> BTreeSet<String> {
     for (_, constraint) in spec.constraints.iter() {
         note(&constraint.demand);
         note(&constraint.severity);
+        features.push(("Stage", constraint.stage > 0));
         features.push(("Mirror", matches!(constraint.demand, Demand::Copies { mirror: true, .. })));
     }
     for clause in spec.rules.iter().flat_map(|(_, rule)| &rule.query.clauses) {

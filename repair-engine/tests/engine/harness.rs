@@ -1,25 +1,38 @@
-//! What must be true of every check and every plan, and a loop that tries it on many cases and shrinks a failure.
+//! What must be true of every check and every plan, and the runner that tries it on many cases.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestError, TestRunner};
 use repair_engine::{End, Error, Options, Plan, Report};
 use repair_store::Slice;
 use spec_lang::Spec;
 
-use crate::generate::{Case, Random};
+use crate::generate::Case;
 use crate::oracle::{self, Finding, NoVerdict, Verdict};
 
 /// `Err` says how the engine broke a promise. Its first line names the kind of fault, which shrinking keeps.
 pub type Judgement<T> = Result<T, String>;
 
+const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../specs");
+
 fn try_compile(text: &str) -> Judgement<Spec> {
-    let specs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../specs");
-    spec_lang::compile("test.dsl", text, &mut |name| fs::read_to_string(specs.join(name)))
-        .map_err(|diagnostics| format!("the spec does not compile\n{diagnostics}"))
+    spec_lang::compile("test.dsl", text, &mut |name| fs::read_to_string(Path::new(SPECS).join(name)))
+        .map_err(|diagnostics| format!("the spec does not compile: {diagnostics}"))
+}
+
+/// The name of each built-in spec, and a spec that imports it.
+pub fn built_in_specs() -> Vec<(String, String)> {
+    let names = fs::read_dir(SPECS).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names = names.filter(|name| Path::new(&format!("{SPECS}/{name}/{name}.dsl")).exists());
+    let specs = Vec::from_iter(names.map(|name| (name.clone(), format!(r#"import "{name}/{name}.dsl";"#))));
+    assert!(!specs.is_empty());
+    specs
 }
 
 #[track_caller]
@@ -28,7 +41,7 @@ pub fn compile(text: &str) -> Spec {
 }
 
 #[track_caller]
-fn passed<T>(judgement: Judgement<T>) -> T {
+pub fn passed<T>(judgement: Judgement<T>) -> T {
     match judgement {
         Ok(value) => value,
         Err(fault) => panic!("{fault}"),
@@ -74,35 +87,47 @@ fn same_findings(report: &Report, expected: &[Finding]) -> Judgement<()> {
     Ok(())
 }
 
-/// The engine gives the oracle's model and violations, serially and in parallel.
-pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+/// The engine gives the oracle's model and violations. Returns its report too.
+fn judge_on(threads: usize, spec: &Spec, image: &[u8], verdict: &Verdict) -> Judgement<Report> {
     let memory = Slice::new(image);
-    let verdict = match oracle::check(spec, image) {
-        Ok(verdict) => verdict,
-        Err(NoVerdict::TooSlow) => return Ok(Err(NoVerdict::TooSlow)),
-        Err(NoVerdict::Precondition) => {
-            return match repair_engine::check(spec, &memory, &oracle::host::options(spec)) {
-                Err(Error::Precondition(_) | Error::WrongFormat { .. }) => Ok(Err(NoVerdict::Precondition)),
-                other => Err(format!("a precondition is ignored\n{other:?}")),
-            };
-        }
-    };
-    let mut reports = Vec::new();
-    for threads in [1, 3] {
-        let model =
-            on_threads(spec, threads, |options| repair_engine::model(spec, &memory, options)).map_err(failed)?;
-        let model = BTreeMap::from_iter(model);
-        same("the list of relations", &Vec::from_iter(model.keys()), &Vec::from_iter(verdict.model.keys()))?;
-        for (name, tuples) in &model {
-            same(&format!("with {threads} threads, `{name}`"), tuples, &verdict.model[name])?;
-        }
-        let report =
-            on_threads(spec, threads, |options| repair_engine::check(spec, &memory, options)).map_err(failed)?;
-        same_findings(&report, &verdict.findings)?;
-        reports.push(report);
+    let model = on_threads(spec, threads, |options| repair_engine::model(spec, &memory, options)).map_err(failed)?;
+    let model = BTreeMap::from_iter(model);
+    same("the list of relations", &Vec::from_iter(model.keys()), &Vec::from_iter(verdict.model.keys()))?;
+    for (name, tuples) in &model {
+        same(&format!("with {threads} threads, `{name}`"), tuples, &verdict.model[name])?;
     }
+    let report = on_threads(spec, threads, |options| repair_engine::check(spec, &memory, options)).map_err(failed)?;
+    same_findings(&report, &verdict.findings).map(|()| report)
+}
+
+/// The oracle's verdict. Where a precondition fails, the engine gives none either.
+fn ask_oracle(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+    let verdict = oracle::check(spec, image);
+    if verdict == Err(NoVerdict::Precondition) {
+        let result = repair_engine::check(spec, &Slice::new(image), &oracle::host::options(spec));
+        let refuses = matches!(result, Err(Error::Precondition(_) | Error::WrongFormat { .. }));
+        require(refuses, || format!("a precondition is ignored\n{result:?}"))?;
+    }
+    Ok(verdict)
+}
+
+/// The engine agrees with the oracle on one thread.
+pub fn judge_serial_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+    let verdict = ask_oracle(spec, image)?;
+    verdict.iter().try_for_each(|verdict| judge_on(1, spec, image, verdict).map(drop))?;
+    Ok(verdict)
+}
+
+/// The engine agrees with the oracle serially, in parallel, and with less detail.
+pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+    let verdict = match ask_oracle(spec, image)? {
+        Ok(verdict) => verdict,
+        none => return Ok(none),
+    };
+    let reports = [judge_on(1, spec, image, &verdict)?, judge_on(3, spec, image, &verdict)?];
     require(reports[0] == reports[1], || "the wording of the report depends on the number of threads".into())?;
 
+    let memory = Slice::new(image);
     let brief =
         repair_engine::check(spec, &memory, &Options { detail: 2, ..oracle::host::options(spec) }).map_err(failed)?;
     let outline = |report: &Report, limit| -> Vec<_> {
@@ -146,6 +171,10 @@ pub fn judge_plan(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
         require(second.end == End::Consistent && second.patch.is_empty(), || {
             format!("a second plan writes\n{second:?}")
         })?;
+    } else if let End::Refused(left) = &plan.end
+        && !plan.advice.is_empty()
+    {
+        same_findings(left, &verdict_on(&patched)?.findings)?;
     } else {
         require(plan.patch.is_empty(), || format!("a plan that failed has a patch\n{:?}", plan.patch))?;
     }
@@ -159,6 +188,14 @@ pub fn judge_repair(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
         format!("the image is not repaired\n{:.600}", format!("{:?}", fixed.plan.end))
     })?;
     Ok(fixed)
+}
+
+/// Where the oracle can tell what mends write, the plan writes that. Returns the plan in that case.
+pub fn judge_mends(spec: &Spec, image: &[u8]) -> Judgement<Option<Plan>> {
+    let (Ok(_), Some(expected)) = (judge_serial_check(spec, image)?, oracle::fix(spec, image)) else { return Ok(None) };
+    let fixed = judge_plan(spec, image)?;
+    same("the mended image", &fixed.image, &expected)?;
+    Ok(Some(fixed.plan))
 }
 
 #[track_caller]
@@ -176,56 +213,61 @@ pub fn repair(text: &str, image: &[u8]) -> Fixed {
     passed(judge_repair(&compile(text), image))
 }
 
-/// The results for seeds `0..cases`. Panics with a shrunk case at the first fault.
+/// The results of so many cases. Panics with a shrunk case at the first fault.
 pub fn for_cases<T>(
-    cases: u64,
-    generate: impl Fn(&Random) -> Case,
+    cases: u32,
+    strategy: impl Strategy<Value = Case>,
     judge: impl Fn(&Spec, &[u8]) -> Judgement<T>,
 ) -> Vec<T> {
-    let attempt = |case: &Case| {
-        catch_unwind(AssertUnwindSafe(|| judge(&try_compile(&case.text)?, &case.image)))
-            .unwrap_or_else(|_| Err("it panics".into()))
+    let config = ProptestConfig {
+        cases: cases * setting("REPAIR_TEST_SCALE").unwrap_or(1),
+        rng_seed: RngSeed::Fixed(setting("REPAIR_TEST_SEED").unwrap_or(0).into()),
+        failure_persistence: None,
+        max_shrink_iters: 100_000,
+        max_shrink_time: 60_000,
+        ..ProptestConfig::default()
     };
-    let seeds = match setting("REPAIR_TEST_SEED") {
-        Some(seed) => seed..seed + 1,
-        None => 0..cases * setting("REPAIR_TEST_SCALE").unwrap_or(1),
+    let (results, first_kind) = (RefCell::new(Vec::new()), RefCell::new(None));
+    // A built-in spec takes longer to compile than to check.
+    let compiled = RefCell::new((String::new(), Ok(Spec::default())));
+    let attempt = |Case { text, image }: Case| {
+        let mut compiled = compiled.borrow_mut();
+        if compiled.0 != text {
+            *compiled = (text.clone(), try_compile(&text));
+        }
+        judge(compiled.1.as_ref()?, &image)
     };
-    let run = |seed| {
-        let case = generate(&Random::new(seed));
-        attempt(&case).unwrap_or_else(|fault| {
-            let (Case { text, image }, fault) = shrink(case, fault, |case| attempt(case).err());
-            let start = &image[..image.len().min(96)];
-            panic!("REPAIR_TEST_SEED={seed}: {fault}\n\n{text}\n\n{} bytes: {start:?}", image.len())
-        })
-    };
-    seeds.map(run).collect()
+    let outcome = TestRunner::new(config).run(&strategy, |case| {
+        match catch_unwind(AssertUnwindSafe(|| attempt(case))).unwrap_or_else(|_| Err("it panics".into())) {
+            Ok(result) if first_kind.borrow().is_none() => results.borrow_mut().push(result),
+            Ok(_) => {}
+            Err(fault) => {
+                let kind = fault.lines().next().unwrap_or_default();
+                if first_kind.borrow_mut().get_or_insert_with(|| kind.to_owned()) == kind {
+                    return Err(TestCaseError::fail(fault));
+                }
+            }
+        }
+        Ok(())
+    });
+    match outcome {
+        Ok(()) => results.into_inner(),
+        Err(TestError::Abort(reason)) => panic!("{reason}"),
+        Err(TestError::Fail(fault, Case { text, image })) => {
+            let kept = tempfile::NamedTempFile::with_suffix(".img").unwrap().keep().unwrap().1;
+            fs::write(&kept, image).unwrap();
+            panic!("{fault}\n\n{text}\nThe image is {}", kept.display())
+        }
+    }
 }
 
 /// Asserts that a share of the results is of some kind, which shows that a property was really put to the test.
 #[track_caller]
 pub fn assert_share<T>(results: &[T], percent: usize, kind: &str, is_of_kind: impl Fn(&T) -> bool) {
     let count = results.iter().filter(|result| is_of_kind(result)).count();
-    let one_seed = setting("REPAIR_TEST_SEED").is_some();
-    assert!(one_seed || 100 * count >= percent * results.len(), "only {count} of {} cases {kind}", results.len());
+    assert!(100 * count >= percent * results.len(), "only {count} of {} cases {kind}", results.len());
 }
 
-fn setting(name: &str) -> Option<u64> {
+fn setting(name: &str) -> Option<u32> {
     std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
-}
-
-/// Drops lines of the spec while the same kind of fault remains.
-fn shrink(mut case: Case, mut fault: String, fault_of: impl Fn(&Case) -> Option<String>) -> (Case, String) {
-    // Dropping lines from a spec that does not compile only adds errors.
-    let mut shrunk = try_compile(&case.text).is_ok();
-    while std::mem::take(&mut shrunk) {
-        for line in (0..case.text.lines().count()).rev() {
-            let mut lines: Vec<&str> = case.text.lines().collect();
-            lines.remove(line);
-            let smaller = Case { text: lines.join("\n"), image: case.image.clone() };
-            if let Some(new) = fault_of(&smaller).filter(|new| new.lines().next() == fault.lines().next()) {
-                (case, fault, shrunk) = (smaller, new, true);
-            }
-        }
-    }
-    (case, fault)
 }

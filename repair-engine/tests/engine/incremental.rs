@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use proptest::prelude::*;
 use repair_engine::{Error, Incremental, Options, Touch};
 use repair_store::{Memory, Slice};
 use spec_lang::Spec;
 
-use crate::generate::{Case, Random, any_spec, classic, damaged_fat};
+use crate::generate::{Random, any_spec, classic, damaged_fat};
 use crate::harness::{Judgement, assert_share, compile, for_cases, same};
 use crate::oracle;
 
@@ -88,31 +89,30 @@ pub fn judge_edits(spec: &Spec, image: &[u8], transactions: usize) -> Judgement<
 
 #[test]
 fn agrees_on_generated_specs() {
-    let generate = |random: &Random| any_spec(random, random.between(1, 24));
-    let shares = for_cases(300, generate, |spec, image| judge_edits(spec, image, 12));
+    let shares = for_cases(300, any_spec(1..=24), |spec, image| judge_edits(spec, image, 12));
     assert_share(&shares, 55, "were mostly incremental", |&share| share >= 70);
 }
 
 #[test]
 fn agrees_across_batches() {
-    let generate = |random: &Random| any_spec(random, random.pick(&[65, 257, 700, 1100]));
-    let shares = for_cases(40, generate, |spec, image| judge_edits(spec, image, 6));
+    let shares = for_cases(40, any_spec([65, 257, 700, 1100]), |spec, image| judge_edits(spec, image, 6));
     assert_share(&shares, 45, "were mostly incremental", |&share| share >= 70);
 }
 
 #[test]
 fn agrees_on_the_classic_example() {
-    let generate = |random: &Random| classic::damaged(random, random.between(1, 100), random.below(3));
-    let shares = for_cases(30, generate, |spec, image| judge_edits(spec, image, 30));
+    let cases = (1..=100_usize, 0..3_usize).prop_flat_map(|(blocks, faults)| classic::damaged(blocks, faults));
+    let shares = for_cases(30, cases, |spec, image| judge_edits(spec, image, 30));
     assert_share(&shares, 100, "were incremental", |&share| share == 100);
 }
 
 #[test]
 fn a_spec_that_cannot_be_kept_is_checked_in_full() {
-    let Case { text, image } = damaged_fat(&Random::new(1));
-    assert_eq!(judge_edits(&compile(&text), &image, 3), Ok(0));
-    let kept = Incremental::new(Arc::new(compile(&text)), &Slice::new(&image), &Options::default()).unwrap();
-    assert!(kept.obstacle().is_some());
+    for_cases(1, damaged_fat(), |spec, image| {
+        let kept = Incremental::new(Arc::new(spec.clone()), &Slice::new(image), &Options::default()).unwrap();
+        assert!(kept.obstacle().is_some());
+        same("the incremental share", &[judge_edits(spec, image, 3)?], &[0])
+    });
 }
 
 /// Bytes are links, so that every edit moves a part of a graph.

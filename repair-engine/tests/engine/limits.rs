@@ -3,10 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
 use repair_engine::{Error, Options, check, plan};
 use repair_store::Slice;
 
-use crate::generate::{Random, classic};
+use crate::generate::classic;
 use crate::harness::compile;
 
 /// A missing budget shows as a test that does not end.
@@ -71,7 +73,7 @@ fn a_cancelled_run_gives_no_verdict() {
 
 #[test]
 fn another_thread_can_cancel_a_plan_under_way() {
-    let case = classic::damaged(&Random::new(1), 1_000_000, 200_000);
+    let case = classic::damaged(1_000_000, 400_000).new_tree(&mut TestRunner::deterministic()).unwrap().current();
     let (spec, memory, options) = (compile(&case.text), Slice::new(&case.image), Options::default());
     let outcome = thread::scope(|scope| {
         let planner = scope.spawn(|| plan(&spec, &memory, &options).map(|plan| plan.checks));

@@ -162,7 +162,7 @@ impl Lru {
     }
 
     /// A key that the cache holds.
-    pub fn any_key(&self, below: impl Fn(usize) -> usize) -> u64 {
+    pub fn any_key(&self, mut below: impl FnMut(usize) -> usize) -> u64 {
         let mut keys = std::iter::repeat_with(|| self.get(HEADER + ENTRY * below(self.capacity) + KEY));
         keys.find(|&key| self.has(key)).unwrap()
     }

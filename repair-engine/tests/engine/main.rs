@@ -1,8 +1,9 @@
 //! The engine against a naive oracle, on generated cases and on examples.
 //!
-//! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` only that one.
+//! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` other ones.
 
 mod atlas;
+mod built_in;
 mod checker;
 mod generate;
 mod grades;

@@ -3,7 +3,7 @@
 use repair_engine::{End, Grade, Options, Severity};
 use repair_store::Slice;
 
-use crate::generate::{Case, Random};
+use crate::generate::{Case, Random, drawn};
 use crate::harness::{assert_share, check, compile, for_cases, judge_check, judge_plan, plan, repair};
 
 const BYTES: &str = "root B: u8[8] @ 0;";
@@ -119,7 +119,7 @@ fn patched(random: &Random) -> Case {
 #[test]
 fn patches_agree_with_the_oracle() {
     let judge = |spec: &_, image: &_| judge_check(spec, image).and_then(|_| judge_plan(spec, image));
-    assert_share(&for_cases(300, patched, judge), 30, "are repaired", |fixed| !fixed.plan.patch.is_empty());
+    assert_share(&for_cases(300, drawn(patched), judge), 30, "are repaired", |fixed| !fixed.plan.patch.is_empty());
 }
 
 #[test]

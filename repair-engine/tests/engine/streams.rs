@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use miniz_oxide::deflate::{compress_to_vec, compress_to_vec_zlib};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use repair_engine::{Error, Options};
 use repair_store::{Memory, ReadError, Slice, Window};
 
-use crate::generate::{Case, Random};
+use crate::generate::Case;
 use crate::harness::{Judgement, assert_share, check, compile, for_cases, judge_check, repair, same};
 use crate::incremental::judge_edits;
 
@@ -36,31 +39,30 @@ fn judge(spec: &spec_lang::Spec, image: &[u8]) -> Judgement<usize> {
 
 #[test]
 fn searches_agree_with_the_oracle() {
-    let generate = |random: &Random| {
-        let letters = |len| String::from_iter((0..len).map(|_| random.pick(&['a', 'a', 'b'])));
-        let needle = letters(random.between(1, 6));
+    let cases = ("(a|a|b){1,6}", "(a|a|b){90}").prop_map(|(needle, letters)| {
         let text = format!(
             "relation facts(int, int, int, int);
             rule for a in 0..40, b in [a - 1, a, a + 5, a + 17, 90, 91], let s = bytes[b - a] @ a,
                 defined(find(s, {needle:?})) => (a, b, find(s, {needle:?}), find_last(s, {needle:?})) in facts;
             constraint absent: for a in 0..90 => not defined(find_last(bytes[9] @ a, {needle:?}));"
         );
-        Case { text, image: letters(90).into() }
-    };
-    assert_share(&for_cases(40, generate, judge), 70, "had matches", |&rows| rows > 0);
+        Case { text, image: letters.into() }
+    });
+    assert_share(&for_cases(40, cases, judge), 70, "had matches", |&rows| rows > 0);
 }
 
-fn packed(random: &Random, function: &str) -> Vec<u8> {
-    let (len, letters) = (random.pick(&[0, 1, 40, 700]), random.pick(&[1, 4, 256]));
-    let (bytes, level) = (Vec::from_iter((0..len).map(|_| random.below(letters) as u8)), random.pick(&[0, 1, 6]));
-    if function == "inflate" { compress_to_vec(&bytes, level) } else { compress_to_vec_zlib(&bytes, level) }
+/// Bytes to pack, and how hard to try.
+fn unpacked() -> impl Strategy<Value = (Vec<u8>, u8)> {
+    let shape = (select(&[0_usize, 1, 40, 700][..]), select(&[0_u8, 3, 255][..]));
+    (shape.prop_flat_map(|(len, most)| vec(0..=most, len)), select(&[0, 1, 6][..]))
 }
 
 #[test]
 fn streams_agree_with_the_oracle_at_every_length() {
-    let generate = |random: &Random| {
-        let function = random.pick(&["inflate", "inflate_zlib"]);
-        let (first, second) = (packed(random, function), packed(random, function));
+    let flip = prop::option::of((any::<Index>(), 0..8_u8));
+    let cases = ("inflate|inflate_zlib", [unpacked(), unpacked()], flip).prop_map(|(function, parts, flip)| {
+        let pack = if function == "inflate" { compress_to_vec } else { compress_to_vec_zlib };
+        let [first, second] = parts.map(|(bytes, level)| pack(&bytes, level));
         let (at, end) = (first.len(), first.len() + second.len());
         let text = format!(
             "relation facts(int, int, int, int, int);
@@ -73,12 +75,12 @@ fn streams_agree_with_the_oracle_at_every_length() {
             second.len()
         );
         let mut image = [first, second, vec![0xFF]].concat();
-        if random.one_in(2) {
-            image[random.below(end)] ^= 1 << random.below(8);
+        if let Some((at, bit)) = flip {
+            image[at.index(end)] ^= 1 << bit;
         }
         Case { text, image }
-    };
-    let rows = for_cases(120, generate, judge);
+    });
+    let rows = for_cases(120, cases, judge);
     assert_share(&rows, 50, "had two whole streams", |&rows| rows == 4);
     assert_share(&rows, 15, "had a broken one", |&rows| rows < 4);
 }

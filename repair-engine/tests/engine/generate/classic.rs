@@ -1,6 +1,11 @@
 //! The classic example at any size.
 
-use super::{Case, Random};
+use proptest::bool::weighted;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::Case;
 
 const SPEC: &str = include_str!("../../../../examples/filesystem/filesystem.dsl");
 
@@ -14,24 +19,25 @@ pub fn case(firsts: &[i32], nexts: &[i32]) -> Case {
     Case { text, image: entries.chain(blocks).collect() }
 }
 
-/// Healthy shuffled chains of up to 16 blocks, in which `faults` fields are then overwritten.
-pub fn damaged(random: &Random, blocks: usize, faults: usize) -> Case {
-    let mut order: Vec<i32> = (0..blocks as i32).collect();
-    random.shuffle(&mut order);
-    let (mut firsts, mut nexts) = (vec![-1], vec![-2; blocks]);
-    let mut rest = &order[random.below(blocks / 2 + 1)..];
-    while !rest.is_empty() {
-        let chain = rest.split_off(..random.between(1, rest.len().min(16))).unwrap();
-        firsts.push(chain[0]);
-        for (position, &block) in chain.iter().enumerate() {
-            nexts[block as usize] = chain.get(position + 1).copied().unwrap_or(-1);
+/// Healthy shuffled chains of up to 16 blocks. Unless `most_faults` is 0, some fields are then overwritten.
+pub fn damaged(blocks: usize, most_faults: usize) -> impl Strategy<Value = Case> {
+    let end = blocks as i32;
+    let chains = (Just(Vec::from_iter(0..end)).prop_shuffle(), 0..=blocks / 2, vec(1..=16_usize, 40));
+    let value = prop_oneof![3 => 0..end, 3 => select(vec![-1, -2, end]), 1 => any::<i32>()];
+    let faults = vec((weighted(0.2), any::<Index>(), value), most_faults.min(1)..=most_faults);
+    (chains.no_shrink(), any::<Index>(), faults).prop_map(move |((order, free, lengths), empty, faults)| {
+        let (mut firsts, mut nexts, mut rest) = (Vec::new(), vec![-2; blocks], &order[free..]);
+        while !rest.is_empty() {
+            let chain = rest.split_off(..rest.len().min(lengths[firsts.len() % lengths.len()])).unwrap();
+            firsts.push(chain[0]);
+            for (position, &block) in chain.iter().enumerate() {
+                nexts[block as usize] = chain.get(position + 1).copied().unwrap_or(-1);
+            }
         }
-    }
-    random.shuffle(&mut firsts);
-    for _ in 0..faults {
-        let fields = if random.one_in(5) { &mut firsts } else { &mut nexts };
-        let (victim, block) = (random.below(fields.len()), random.below(blocks) as i32);
-        fields[victim] = random.pick(&[block, block, block, -1, -2, blocks as i32, random.bits() as i32]);
-    }
-    case(&firsts, &nexts)
+        firsts.insert(empty.index(firsts.len() + 1), -1);
+        for (is_first, victim, value) in faults {
+            *victim.get_mut(if is_first { &mut firsts } else { &mut nexts }) = value;
+        }
+        case(&firsts, &nexts)
+    })
 }

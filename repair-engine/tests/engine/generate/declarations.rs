@@ -4,9 +4,9 @@ use super::expressions::tuple;
 use super::{Generator, Kind, Relation, Scope};
 
 impl Generator<'_> {
-    pub(super) fn declare_all(&mut self) {
+    pub(super) fn model(&mut self) {
         for _ in 0..self.random.between(2, 5) {
-            match self.random.below(18) {
+            match self.random.below(20) {
                 0 => self.function(),
                 1 | 2 => self.probe(),
                 3..7 => self.plain_relation(),
@@ -16,12 +16,17 @@ impl Generator<'_> {
                 11 => self.mutual_recursion(),
                 12 | 13 => self.walks(),
                 14 | 15 => self.view(),
-                _ => self.extent_set(),
+                16 | 17 => self.extent_set(),
+                _ => self.shared_function(),
             }
         }
         self.probe();
-        for _ in 0..self.random.between(1, 4) {
-            self.constraint();
+    }
+
+    /// Sometimes starts a stage.
+    pub(super) fn stage(&mut self) {
+        if self.random.one_in(3) {
+            self.lines.push(format!("stage \"{}\";", self.fresh("s")));
         }
     }
 
@@ -238,7 +243,7 @@ impl Generator<'_> {
         }
     }
 
-    fn constraint(&mut self) {
+    pub(super) fn constraint(&mut self) {
         let (random, depth) = (self.random, self.depth());
         let mut scope = Scope::top();
         let mut clauses = Vec::from_iter((!random.one_in(8)).then(|| self.clauses(&mut scope, depth, true)));

@@ -1,5 +1,6 @@
 //! Well-typed expressions. A choice that does not fit the scope gives `None`, and another is drawn.
 
+use super::random::optional;
 use super::{Generator, Kind, Scope};
 
 const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
@@ -102,6 +103,10 @@ impl Generator<'_> {
     }
 
     pub(super) fn int(&self, scope: &Scope, depth: usize) -> String {
+        optional("1", self.any_int(scope, depth))
+    }
+
+    fn any_int(&self, scope: &Scope, depth: usize) -> String {
         let random = self.random;
         if depth == 0 {
             return match random.below(40) {
@@ -156,12 +161,16 @@ impl Generator<'_> {
     }
 
     pub(super) fn truth(&self, scope: &Scope, depth: usize) -> String {
+        optional("true", optional("false", self.any_truth(scope, depth)))
+    }
+
+    fn any_truth(&self, scope: &Scope, depth: usize) -> String {
         let random = self.random;
         let inner = depth.saturating_sub(1);
         let (int, truth) = (|| self.int(scope, depth), || self.truth(scope, inner));
         let within = random.pick(&["in", "in", "not in"]);
         retry(|| {
-            Some(match random.below(if depth == 0 { 17 } else { 29 }) {
+            Some(match random.below(if depth == 0 { 17 } else { 32 }) {
                 0..3 => format!("({} {} {})", int(), random.pick(&COMPARISONS), self.int(scope, inner)),
                 3 => format!("({} {} N / 2)", int(), random.pick(&COMPARISONS[2..])),
                 4 => format!("({} & {} != 0)", int(), random.pick(&[1, 3, 6])),
@@ -203,6 +212,7 @@ impl Generator<'_> {
                 24 => self.conditional(scope, inner, Self::truth),
                 25 => self.aggregate(scope, inner, "all", Self::truth),
                 26 => self.byte_search(scope, inner),
+                27..30 => self.shared(scope, inner),
                 _ => format!("exists({})", self.clauses(&mut scope.clone(), inner, false)),
             })
         })

@@ -1,4 +1,4 @@
-//! Specs, as text, and images for them. Each declaration is one line, so that a failing case can shrink by lines.
+//! Specs, as text, and images for them. Each declaration is one line, so that a failing case can lose it whole.
 
 pub mod classic;
 mod declarations;
@@ -6,59 +6,63 @@ mod expressions;
 mod extents;
 mod fat;
 mod layout;
+mod mends;
 pub mod propositions;
 mod queries;
 mod random;
+mod sharing;
 
 use std::cell::Cell;
 
 use layout::Layout;
-pub use random::Random;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+pub use random::{Random, drawn};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Case {
     pub text: String,
     pub image: Vec<u8>,
 }
 
-/// A spec that may use any construct, over an array of `cells` records.
-pub fn any_spec(random: &Random, cells: usize) -> Case {
-    let (layout, mut lines, image) = layout::generate(random, cells);
-    let mut generator = Generator {
-        random,
-        layout,
-        tame: random.one_in(3),
-        relations: Vec::new(),
-        walks: Vec::new(),
-        functions: Vec::new(),
-        views: Vec::new(),
-        names: Cell::new(0),
-        lines: Vec::new(),
-    };
-    generator.declare_all();
-    lines.append(&mut generator.lines);
-    for (name, signature) in EXTERNS {
-        if lines.iter().any(|line| line.contains(name)) {
-            lines.push(format!("extern fn {name}{signature};"));
+/// A spec that may use any expression, rule or constraint, over an array of records whose number is one of `cells`.
+pub fn any_spec(cells: impl IntoIterator<Item = usize>) -> impl Strategy<Value = Case> {
+    let cells = Vec::from_iter(cells);
+    drawn(move |random| {
+        let (mut generator, image) = Generator::new(random, random.pick(&cells), random.one_in(3));
+        generator.model();
+        for _ in 0..random.between(1, 4) {
+            generator.stage();
+            generator.constraint();
         }
-    }
-    if random.one_in(4) {
-        random.shuffle(&mut lines);
-    }
-    Case { text: lines.join("\n"), image }
+        if random.one_in(4) {
+            generator.lines.sort_by_cached_key(|_| random.bits());
+        }
+        generator.finish(image)
+    })
 }
 
-/// The FAT spec, and a small volume with a few random edits.
-pub fn damaged_fat(random: &Random) -> Case {
+/// A spec in which only constraints with mends are meant to fail, so that the oracle can tell what a fix writes.
+pub fn mended_spec() -> impl Strategy<Value = Case> {
+    drawn(|random| {
+        let (mut generator, mut image) = Generator::new(random, random.between(1, 12), true);
+        generator.ledger(&mut image);
+        generator.model();
+        generator.mended_constraints();
+        generator.finish(image)
+    })
+}
+
+/// The FAT spec, and a small volume with a few edits.
+pub fn damaged_fat() -> impl Strategy<Value = Case> {
     // Most of a sector is unused, and most fields hold small numbers.
-    let edit = |_| {
-        let [sector, offset, any, small] =
-            [256, random.pick(&[20, 200]), 256, 14].map(|limit| random.below(limit) as u8);
-        [sector, offset, random.pick(&[0, 0x80]), random.pick(&[any, small])]
-    };
-    let edits: Vec<u8> = (0..random.below(12)).flat_map(edit).collect();
-    let volume = fat::Volume::new(random.pick(&[12, 12, 12, 32, 32, 32, 16]));
-    Case { text: r#"import "fat/fat.dsl";"#.into(), image: volume.edited(&edits) }
+    let (offset, value) = (prop_oneof![0..20_u8, 0..200_u8], prop_oneof![0..14_u8, any::<u8>()]);
+    let edit = (any::<u8>(), offset, select(&[0_u8, 0x80][..]), value).prop_map(<[u8; 4]>::from);
+    (select(&[12, 12, 12, 32, 32, 32, 16][..]), vec(edit, 0..12)).prop_map(|(width, edits)| Case {
+        text: r#"import "fat/fat.dsl";"#.into(),
+        image: fat::Volume::new(width).edited(edits.as_flattened()),
+    })
 }
 
 /// Functions of the host, which a spec declares if it calls them.
@@ -75,6 +79,8 @@ struct Generator<'a> {
     walks: Vec<(String, Kind)>,
     functions: Vec<(String, Kind)>,
     views: Vec<View>,
+    /// Conditions without parameters.
+    shared: Vec<String>,
     names: Cell<usize>,
     lines: Vec<String>,
 }
@@ -125,7 +131,23 @@ impl Scope {
     }
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    /// A generator that has declared a layout, and an image for that.
+    fn new(random: &'a Random, cells: usize, tame: bool) -> (Self, Vec<u8>) {
+        let (layout, lines, image) = layout::generate(random, cells);
+        let (relations, walks, functions, views, shared, names) = Default::default();
+        (Self { random, layout, tame, relations, walks, functions, views, shared, names, lines }, image)
+    }
+
+    fn finish(mut self, image: Vec<u8>) -> Case {
+        for (name, signature) in EXTERNS {
+            if self.lines.iter().any(|line| line.contains(name)) {
+                self.lines.insert(0, format!("extern fn {name}{signature};"));
+            }
+        }
+        Case { text: self.lines.join("\n"), image }
+    }
+
     fn fresh(&self, prefix: &str) -> String {
         format!("{prefix}{}", self.names.replace(self.names.get() + 1))
     }

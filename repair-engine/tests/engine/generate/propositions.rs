@@ -1,6 +1,10 @@
 //! Specs whose constraints are basic propositions under `and`, `or` and `not`.
 
-use super::{Case, Random};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::Case;
 use crate::{harness, oracle};
 
 const NODE: usize = 6;
@@ -20,82 +24,76 @@ rule for v in nodes, node[v].left in nodes => (v, node[v].left) in next;
 rule for v in nodes, node[v].right in nodes => (v, node[v].right) in child;";
 
 /// Any constraints, even contradictory ones, and any image.
-pub fn arbitrary(random: &Random) -> Case {
-    let nodes = random.between(1, 9);
-    let constraints: Vec<String> = (0..random.between(1, 4)).map(|index| constraint(random, index)).collect();
-    Case { text: spec(nodes, &constraints), image: image(random, nodes) }
+pub fn arbitrary() -> impl Strategy<Value = Case> {
+    ((1..=9_usize).prop_flat_map(image), vec(constraint(), 1..=4)).prop_map(|(image, it)| case(image, &it))
 }
 
-/// Constraints that the image satisfies.
-pub fn healthy(random: &Random) -> Case {
-    let nodes = random.between(2, 9);
-    let (image, wanted) = (image(random, nodes), random.between(2, 5));
-    let holds = |constraint: &String| {
-        oracle::check(&harness::compile(&spec(nodes, std::slice::from_ref(constraint))), &image).unwrap().is_clean()
-    };
-    let constraints: Vec<String> = (0..).map(|index| constraint(random, index)).filter(holds).take(wanted).collect();
-    Case { text: spec(nodes, &constraints), image }
+/// Constraints that an image satisfies, and that image with up to `most_faults` bytes overwritten.
+/// So a repair is known to exist.
+pub fn satisfiable(most_faults: usize) -> impl Strategy<Value = Case> {
+    let images = (2..=9_usize).prop_flat_map(|nodes| [image(nodes), image(nodes)]);
+    let faults = vec(any::<Index>(), most_faults.min(2)..=most_faults);
+    (images, vec(constraint(), 1..=16), faults).prop_map(|([mut image, other], constraints, faults)| {
+        let holds = |constraint: &String| {
+            let Case { text, image } = case(image.clone(), std::slice::from_ref(constraint));
+            oracle::check(&harness::compile(&text), &image).unwrap().is_clean()
+        };
+        let constraints = Vec::from_iter(constraints.into_iter().filter(holds).take(5));
+        faults.iter().map(|fault| fault.index(other.len())).for_each(|at| image[at] = other[at]);
+        case(image, &constraints)
+    })
 }
 
-/// A healthy case with some of its bytes overwritten, so that a repair is known to exist.
-pub fn satisfiable(random: &Random) -> Case {
-    let mut case = healthy(random);
-    let other = image(random, case.image.len() / NODE);
-    for _ in 0..random.between(2, case.image.len()) {
-        let at = random.below(other.len());
-        case.image[at] = other[at];
-    }
-    case
+fn case(image: Vec<u8>, constraints: &[String]) -> Case {
+    let lines = constraints.iter().enumerate().map(|(index, it)| format!("\nconstraint c{index}: {it};"));
+    Case { text: format!("const N = {};\n{MODEL}{}", image.len() / NODE, String::from_iter(lines)), image }
 }
 
-fn spec(nodes: usize, constraints: &[String]) -> String {
-    format!("const N = {nodes};\n{MODEL}\n{}", constraints.join("\n"))
+fn image(nodes: usize) -> impl Strategy<Value = Vec<u8>> {
+    let link = || prop_oneof![1 => Just(-1), 2 => 0..nodes as i8];
+    let node = (0..4_i8, 0..3_i8, -2..6_i8, 0..6_i8, link(), link()).prop_map(<[i8; NODE]>::from);
+    vec(node, nodes).prop_map(|nodes| nodes.into_iter().flatten().map(i8::cast_unsigned).collect())
 }
 
-fn image(random: &Random, nodes: usize) -> Vec<u8> {
-    let small = |limit| random.below(limit) as u8;
-    let link = || if random.one_in(3) { 0xFF } else { small(nodes) };
-    (0..nodes).flat_map(|_| [small(4), small(3), small(8).wrapping_sub(2), small(6), link(), link()]).collect()
+fn constraint() -> impl Strategy<Value = String> {
+    let over =
+        |rows: &'static str, variables| body(proposition(variables)).prop_map(move |it| format!("for {rows} => {it}"));
+    prop_oneof![
+        1 => body(size()),
+        1 => over("v in nodes", &["v"]),
+        3 => over("v in live", &["v"]),
+        1 => over("v in red", &["v"]),
+        1 => over("(v, w) in next", &["v", "w"]),
+        1 => over("v in live, w in red", &["v", "w"]),
+    ]
 }
 
-fn constraint(random: &Random, index: usize) -> String {
-    let (rows, variables): (_, &[&str]) = match random.below(8) {
-        0 => ("", &[]),
-        1 => ("for (v, w) in next => ", &["v", "w"]),
-        2 => ("for v in live, w in red => ", &["v", "w"]),
-        3 => ("for v in nodes => ", &["v"]),
-        4 => ("for v in red => ", &["v"]),
-        _ => ("for v in live => ", &["v"]),
-    };
-    format!("constraint c{index}: {rows}{};", body(random, variables, random.below(4)))
+fn body(proposition: impl Strategy<Value = String> + 'static) -> impl Strategy<Value = String> {
+    proposition.prop_recursive(3, 6, 2, |part| {
+        prop_oneof![
+            1 => part.clone().prop_map(|it| format!("not ({it})")),
+            4 => (part.clone(), "and|or", part).prop_map(|(a, op, b)| format!("({a}) {op} ({b})")),
+        ]
+    })
 }
 
-fn body(random: &Random, variables: &[&str], depth: usize) -> String {
-    let part = || body(random, variables, random.below(depth));
-    match random.below(5) {
-        _ if depth == 0 => proposition(random, variables),
-        0 => format!("not ({})", part()),
-        1 | 2 => format!("({}) and ({})", part(), part()),
-        _ => format!("({}) or ({})", part(), part()),
-    }
+const COMPARISON: &str = "==|!=|<|<=|>|>=";
+
+fn size() -> impl Strategy<Value = String> {
+    ("live|red", COMPARISON, 0..5).prop_map(|(set, op, n)| format!("size({set}) {op} {n}"))
 }
 
-fn proposition(random: &Random, variables: &[&str]) -> String {
-    let op = random.pick(&["==", "!=", "<", "<=", ">", ">="]);
-    let (set, relation) = (random.pick(&["live", "red"]), random.pick(&["next", "child"]));
-    if variables.is_empty() {
-        return format!("size({set}) {op} {}", random.below(5));
-    }
-    let (v, w) = (random.pick(variables), random.pick(variables));
-    let bound = if random.one_in(3) { format!("node[{w}].rank + 1") } else { random.below(5).to_string() };
-    match random.below(9) {
-        0 | 1 => format!("node[{v}].weight {op} {bound}"),
-        2 => format!("{v}.ranked {op} {}", random.below(5)),
-        3 => format!("size({set}) {op} {}", random.below(5)),
-        4 => format!("size({v}.{relation}) {op} {}", random.below(2)),
-        5 => format!("size({relation}.{v}) {op} {}", random.below(3)),
-        6 => format!("{v} in {set}"),
-        7 => format!("{v} in {w}.{relation}"),
+fn proposition(variables: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let parts = (select(variables), select(variables), "live|red", "next|child", COMPARISON, 0..5);
+    let about_nodes = (0..8, parts).prop_map(|(form, (v, w, set, relation, op, n))| match form {
+        0 => format!("{v} in {set}"),
+        1 => format!("node[{v}].weight {op} {n}"),
+        2 => format!("node[{v}].weight {op} node[{w}].rank + 1"),
+        3 => format!("{v}.ranked {op} {n}"),
+        4 => format!("size({v}.{relation}) {op} {}", n % 2),
+        5 => format!("size({relation}.{v}) {op} {}", n % 3),
+        6 => format!("{v} in {w}.{relation}"),
         _ => format!("({v}, {w}) in {relation}"),
-    }
+    });
+    prop_oneof![8 => about_nodes, 1 => size()]
 }

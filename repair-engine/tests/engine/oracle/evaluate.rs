@@ -1,8 +1,10 @@
 //! Expressions and queries, one row at a time. `None` is "undefined".
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use spec_lang::typed::{
     Aggregate, Argument, BinaryOp, ByteOrder, Bytes, Callee, Clause, Expr, ExprId, Fold, Id, Message, Pattern, Place,
     Query, Source, Spec, Steps, Stored,
@@ -14,6 +16,12 @@ use super::model::Model;
 
 /// How many operations and rows one check may spend: about a second's worth.
 const STEPS: u64 = 80_000_000;
+
+/// An expression that costs more is remembered. Written out as trees, those of the built-in specs are far too large.
+const LIGHT: u32 = 30;
+
+/// By an expression and the values of its free variables.
+type Memo = RefCell<HashMap<(ExprId, Vec<Option<i64>>), Option<i64>>>;
 
 /// The value of each variable, by its id.
 pub type Variables = [Option<i64>];
@@ -28,16 +36,20 @@ type Visitor<'a> = dyn FnMut(Row, &mut Variables) + 'a;
 
 pub struct Evaluator<'a> {
     pub spec: &'a Spec,
-    pub model: Model,
+    pub model: Cow<'a, Model>,
     image: &'a [u8],
     consts: Vec<Option<i64>>,
     steps: Rc<Cell<u64>>,
+    of_bytes: Memo,
+    of_model: Memo,
 }
 
 impl<'a> Evaluator<'a> {
     /// An evaluator with an empty model.
     pub fn new(spec: &'a Spec, image: &'a [u8]) -> Self {
-        let mut evaluator = Self { spec, model: Model::new(spec), image, consts: Vec::new(), steps: Rc::default() };
+        let (consts, steps, of_bytes, of_model) = Default::default();
+        let mut evaluator =
+            Self { spec, model: Cow::Owned(Model::new(spec)), image, consts, steps, of_bytes, of_model };
         for (_, constant) in spec.consts.iter() {
             let value = evaluator.value(constant.value, &mut vec![None; spec.vars.len()]);
             evaluator.consts.push(value);
@@ -46,13 +58,24 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The same constants and model, over other bytes.
-    pub fn over(&self, image: &'a [u8]) -> Self {
-        Self { image, model: self.model.clone(), consts: self.consts.clone(), steps: self.steps.clone(), ..*self }
+    pub fn over(&'a self, image: &'a [u8]) -> Self {
+        let (model, consts, steps) = (Cow::Borrowed(&*self.model), self.consts.clone(), self.steps.clone());
+        Self { spec: self.spec, model, image, consts, steps, of_bytes: Memo::default(), of_model: Memo::default() }
+    }
+
+    pub fn model_mut(&mut self) -> &mut Model {
+        self.of_model.take();
+        self.model.to_mut()
     }
 
     /// Whether loops have been cut short, which voids every result.
     pub fn is_exhausted(&self) -> bool {
         self.steps.get() > STEPS
+    }
+
+    /// Voids every result.
+    pub fn give_up(&self) {
+        self.spend(STEPS);
     }
 
     fn spend(&self, steps: u64) -> bool {
@@ -69,7 +92,25 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&self, expr: ExprId, variables: &mut Variables) -> Option<i64> {
-        self.spend(1);
+        self.spend(1).then_some(())?;
+        let traits = self.spec.exprs.traits(expr);
+        // What has no free variable has no weight either, however large it is.
+        if matches!(self.spec.exprs[expr], Expr::Int(_) | Expr::Const(_))
+            || !traits.free.is_empty() && traits.weight <= LIGHT
+        {
+            return self.work_out(expr, variables);
+        }
+        let memo = if traits.reads_model { &self.of_model } else { &self.of_bytes };
+        let key = (expr, Vec::from_iter(traits.free.iter().map(|var| variables[var.index()])));
+        if let Some(&known) = memo.borrow().get(&key) {
+            return known;
+        }
+        let value = self.work_out(expr, variables);
+        memo.borrow_mut().insert(key, value);
+        value
+    }
+
+    fn work_out(&self, expr: ExprId, variables: &mut Variables) -> Option<i64> {
         let mut value = |expr: &ExprId| self.value(*expr, variables);
         match &self.spec.exprs[expr] {
             Expr::Int(number) => Some(*number),

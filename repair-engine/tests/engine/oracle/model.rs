@@ -129,7 +129,7 @@ fn find_repeats(evaluator: &mut Evaluator, stratum: &Stratum, variables: &mut Va
     for &rule in &stratum.rules {
         for head in fire(evaluator, &spec.rules[rule], variables).heads {
             if let Some(again) = seen.replace(head) {
-                evaluator.model.relations[repeats].insert(again);
+                evaluator.model_mut().relations[repeats].insert(again);
             }
         }
     }
@@ -147,7 +147,7 @@ fn saturate(
         for rule in stratum.rules.iter().map(|&rule| &evaluator.spec.rules[rule]) {
             for head in fire(evaluator, rule, variables).heads {
                 match rule.target {
-                    Target::Relation(relation) => grew |= evaluator.model.relations[relation].insert(head),
+                    Target::Relation(relation) => grew |= evaluator.model_mut().relations[relation].insert(head),
                     Target::Walk(walk) => drop(starts.entry(walk).or_default().insert(head)),
                 }
             }
@@ -159,7 +159,7 @@ fn saturate(
 /// Runs one generation of a walk. Says whether any key was new.
 fn advance(evaluator: &mut Evaluator, id: WalkId, starts: &BTreeSet<Tuple>, variables: &mut Variables) -> bool {
     let walk = &evaluator.spec.walks[id];
-    let mut walks = std::mem::take(&mut evaluator.model.walks[id]);
+    let mut walks = std::mem::take(&mut evaluator.model_mut().walks[id]);
     let domain = evaluator.values(&[walk.domain.0, walk.domain.1], variables).map_or(0..0, |ends| ends[0]..ends[1]);
     let inside = |node: Option<i64>| node.filter(|node| domain.contains(node));
 
@@ -183,8 +183,8 @@ fn advance(evaluator: &mut Evaluator, id: WalkId, starts: &BTreeSet<Tuple>, vari
     }
 
     for &node in new_keys.iter().flat_map(|&key| walks.nodes(key)) {
-        evaluator.model.relations[walk.visited].insert(vec![node]);
+        evaluator.model_mut().relations[walk.visited].insert(vec![node]);
     }
-    evaluator.model.walks[id] = walks;
+    evaluator.model_mut().walks[id] = walks;
     !new_keys.is_empty()
 }

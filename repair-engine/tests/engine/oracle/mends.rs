@@ -1,20 +1,27 @@
-//! Patches: each is checked and mended in turn, on a copy of the image.
+//! Mends: each violated row takes the first that runs to its end and writes, on a copy of the image.
+
+use std::collections::BTreeSet;
 
 use spec_lang::typed::{ByteOrder, Constraint, Id, Place, Statement, Text};
 
+use super::Tuple;
 use super::evaluate::{Evaluator, Row, Variables};
 
 /// The image after the mends of these rows. `model` stays as it was built.
-pub fn mend(model: &Evaluator, patch: &Constraint, rows: &[Vec<i64>], mut image: Vec<u8>) -> Vec<u8> {
+pub fn mend(model: &Evaluator, constraint: &Constraint, rows: &BTreeSet<Tuple>, mut image: Vec<u8>) -> Vec<u8> {
     for wanted in rows {
         let (now, mut found) = (model.over(&image), None);
-        now.rows(&patch.query, &mut vec![None; model.spec.vars.len()], &mut |Row { binding, readable }, variables| {
-            if readable && binding == wanted && !now.is_true(patch.demand.holds().unwrap(), variables) {
-                found = Some(variables.to_vec());
-            }
-        });
+        now.rows(
+            &constraint.query,
+            &mut vec![None; model.spec.vars.len()],
+            &mut |Row { binding, readable }, variables| {
+                if readable && binding == wanted && !now.is_true(constraint.demand.holds().unwrap(), variables) {
+                    found = Some(variables.to_vec());
+                }
+            },
+        );
         let Some(variables) = found else { continue };
-        let mut tries = patch.mends.iter().filter_map(|mend| {
+        let mut tries = constraint.mends.iter().filter_map(|mend| {
             let mut script = Script { model, image: image.clone(), has_written: false };
             script.run(&mend.script.body, &mut variables.clone())?;
             script.has_written.then_some(script.image)
@@ -22,6 +29,26 @@ pub fn mend(model: &Evaluator, patch: &Constraint, rows: &[Vec<i64>], mut image:
         image = tries.next().unwrap_or(image.clone());
     }
     image
+}
+
+fn text_of(now: &Evaluator, text: &Text, variables: &mut Variables) -> Option<Vec<u8>> {
+    match text {
+        Text::Bytes(bytes) => now.bytes(bytes, variables).map(<[u8]>::to_vec),
+        &Text::Number { value, hex, digits } => {
+            let (value, digits) = (now.value(value, variables)?, usize::from(digits));
+            Some(if hex { format!("{value:0digits$X}") } else { format!("{value:0digits$}") }.into())
+        }
+        Text::Concat(parts) => {
+            parts.iter().try_fold(Vec::new(), |text, part| Some([text, text_of(now, part, variables)?].concat()))
+        }
+        Text::If(condition, then, otherwise) => {
+            text_of(now, if now.value(*condition, variables)? == 1 { then } else { otherwise }, variables)
+        }
+        Text::Join(..) | Text::Utf16(_) | Text::Trim(_) | Text::Label(..) => {
+            now.give_up();
+            None
+        }
+    }
 }
 
 struct Script<'a> {
@@ -39,9 +66,9 @@ impl Script<'_> {
                 Statement::Assign(place, value) => {
                     self.assign(&now, place, now.value(*value, variables)?, variables)?
                 }
-                Statement::Write(place, Text::Bytes(text)) => {
-                    let (at, text) = (now.value(place.address, variables)? as usize, now.bytes(text, variables)?);
-                    (now.stored(*place, variables)?.len() == text.len()).then(|| self.write(at, text))?;
+                Statement::Write(place, text) => {
+                    let (at, text) = (now.value(place.address, variables)? as usize, text_of(&now, text, variables)?);
+                    (now.stored(*place, variables)?.len() == text.len()).then(|| self.write(at, &text))?;
                 }
                 Statement::Fill(place, value) => {
                     let (at, len) = (now.value(place.address, variables)?, now.stored(*place, variables)?.len());
@@ -64,7 +91,8 @@ impl Script<'_> {
                     rows.sort();
                     rows.into_iter().try_for_each(|(_, mut variables)| self.run(body, &mut variables))?;
                 }
-                other => panic!("the oracle's patches cannot do this: {other:?}"),
+                Statement::Advise(_) => {}
+                Statement::Solve(_) | Statement::Take(..) | Statement::Give(_) => now.give_up(),
             }
         }
         Some(())
