@@ -13,10 +13,10 @@ fn is_marked(b) = holds({
     let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
     is_block(b) and has_block_bitmap(g) and bitmap_bit(descriptor(g).block_bitmap, cluster_of(b) - first_cluster(g))
 });
-action unmark(b) {
+action mark(b, bit) {
     let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
     let at = int(descriptor(g).block_bitmap) * BLOCK + (b - group_start(g)) / 8;
-    byte(at) = byte(at) & ~(1 << (b - group_start(g)) % 8);
+    byte(at) = byte(at) & ~(1 << (b - group_start(g)) % 8) | bit << (b - group_start(g)) % 8;
 }
 fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i)) and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));
 
@@ -49,8 +49,12 @@ pool free_inodes "free inodes" = for i in FIRST_INODE..INODES + 1, not i in take
 stage "bitmaps";
 
 constraint uninit_group "group {g} is marked as never used, but is in use":
-    for LAZY, g in groups, descriptor(g).blocks_uninit => g != GROUPS - 1 and claimed_in(g) == 0
+    for LAZY, g in groups, descriptor(g).blocks_uninit => claimed_in(g) == 0
     mend "start its bitmap" likely "files have blocks there" { descriptor(g).blocks_uninit = false; fill(block(descriptor(g).block_bitmap), 0); };
+
+pending constraint last_group "a resize has left the last group without a bitmap":
+    for LAZY, let g = GROUPS - 1, claimed_in(g) == 0, let d = descriptor(g) => not d.blocks_uninit
+    mend "start its bitmap" likely "e2fsck expects one" { d.blocks_uninit = false; fill(block(d.block_bitmap), 0); };
 
 external block_bitmap "the bitmap is wrong about blocks {first << CLUSTER_SHIFT} to {(first + 64 << CLUSTER_SHIFT) - 1}":
     for g in groups, has_block_bitmap(g), let bitmap = descriptor(g).block_bitmap, (k, first, bits) in words_of(g)

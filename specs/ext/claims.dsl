@@ -22,15 +22,28 @@ rule for not S.shared_blocks, c in shared => c in contested;
 rule for (_, first, bits) in bitmap_words(), let both = bits_of_claimed(first, bits) & bits_of_reserved(first, bits), both != 0,
     k in 0..64, both >> k & 1 == 1 => first + k in contested;
 
-// The least rank keeps a cluster: first what cannot move, then the blocks of maps, then data.
-fn rank(i, slot, is_data: bool) = (if i == BAD_BLOCKS { 1 } else if is_system(i) { 2 } else { 3 + int(is_data) }) << 56 | slot;
+// The least rank keeps a cluster: first what cannot move, then the blocks of maps, then data. Among equals, that
+// with the most support comes first. The slot only makes ranks differ.
+enum Claim { Layout, BadBlock, System, Map, Data }
+fn rank(i, claim, support, slot) =
+    (if i == BAD_BLOCKS { Claim.BadBlock } else if is_system(i) { Claim.System } else { claim }) << 56 | (15 - support) << 52 | slot;
+fn data_rank(i, n: Inode, logical, start, blocks_long, slot) = rank(i, Claim.Data, support(i, n, logical, start, blocks_long, slot), slot);
+fn limb_rank(i, b, slot) = rank(i, Claim.Map, limb_support(i, inode(i), b, slot), slot);
+fn claim_of(rank) = rank >> 56;
+fn support_of(rank) = 15 - (rank >> 52 & 15);
+fn is_tie(a, b) = a >> 52 == b >> 52;
 
-relation rivals(int, int);
+// A cluster, the rank of a claim to it, and the inode that makes it.
+relation rivals(int, int, int);
 rule for size(contested) > 0, i in live, let n = inode(i), (logical, start, blocks_long, slot, _) in runs(i, n),
-    exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested),
-    c in first_claimed(n, logical, start)..cluster_after(start, blocks_long), c in contested => (c, rank(i, slot, true)) in rivals;
-rule for (i, b, slot) in limbs(), cluster_of(b) in contested => (cluster_of(b), rank(i, slot, false)) in rivals;
-rule for c in contested, c in reserved or c == cluster_of(RESIZE_TABLE) or c << CLUSTER_SHIFT in attribute_blocks => (c, 0) in rivals;
+    exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested), let own = data_rank(i, n, logical, start, blocks_long, slot),
+    c in first_claimed(n, logical, start)..cluster_after(start, blocks_long), c in contested => (c, own, i) in rivals;
+rule for (i, b, slot) in limbs(), cluster_of(b) in contested => (cluster_of(b), limb_rank(i, b, slot), i) in rivals;
+rule for c in contested, c in reserved or c == cluster_of(RESIZE_TABLE) or c << CLUSTER_SHIFT in attribute_blocks => (c, 0, 0) in rivals;
+
+fn is_best_claim(i, n: Inode, logical, start, blocks_long, slot) = cluster_of(start) in contested
+    and all((cluster_of(start), other, _) in rivals, other & low_bits(52) != slot
+        => data_rank(i, n, logical, start, blocks_long, slot) >> 52 < other >> 52);
 
 // Blocks of directories, maps and attributes that something else claims too.
 set overlaid: clusters;
@@ -38,7 +51,17 @@ rule for size(contested) > 0, (_, at, _, logical) in areas, logical >= 0, cluste
 rule for size(contested) > 0, (_, b, _) in limbs(), cluster_of(b) in contested => cluster_of(b) in overlaid;
 rule for b in attribute_blocks, cluster_of(b) in contested => cluster_of(b) in overlaid;
 
-fn must_yield(c, own) = c in contested and exists((c, other) in rivals, other < own);
+// Where nothing shows which of two owners it belongs to, neither keeps it.
+fn is_among_equals(i, j) = have_same_readers(inode(i), inode(j)) or claim_of(rank(i, Claim.Data, 0, 0)) != Claim.Data;
+fn must_yield(c, own, i) =
+    c in contested and exists((c, other, j) in rivals, other < own or is_tie(own, other) and not is_among_equals(i, j));
+
+// A copy is made only of what may well be the file's own, and is nobody else's secret.
+fn may_copy(c, own, i) = not c in contested or all((c, other, j) in rivals, other != own, other >> 52 <= own >> 52 =>
+    if claim_of(other) == Claim.BadBlock or claim_of(own) == Claim.System { true }
+    else if claim_of(other) < claim_of(own) { support_of(own) > UNSUPPORTED }
+    else { is_tie(own, other) and is_among_equals(i, j) and (claim_of(own) == Claim.Map or not i in directories) });
+
 fn wild_pointers(b) = count(k in 0..POINTERS, word(b * BLOCK + 4 * k) != 0, not is_block(word(b * BLOCK + 4 * k)));
 
 stage "shared tables";
@@ -50,8 +73,9 @@ constraint false_table "{path(i)} takes another file's data for a table of point
 stage "shared nodes";
 
 constraint shared_limb "a block of the map of {path(i)} belongs to something else too":
-    for (i, b, slot) in limbs() => not must_yield(cluster_of(b), rank(i, slot, false))
+    for (i, b, slot) in limbs(), cluster_of(b) in contested, let own = limb_rank(i, b, slot) => not must_yield(cluster_of(b), own, i)
     mend "give it a copy" guess "the block may be the other's" {
+        need(may_copy(cluster_of(b), own, i));
         let c = take free_clusters;
         block(c << CLUSTER_SHIFT) = block(b);
         if inode(i).has_extents { (Branch @ slot).block = c << CLUSTER_SHIFT; } else { word(slot) = c << CLUSTER_SHIFT; }
@@ -130,7 +154,7 @@ fn is_in_order(node: Node, k, limit) = {
 
 constraint extent_order "the extents of {path(i)} overlap, or are out of order":
     for i in misshapen, let n = inode(i), (node, limit) in nodes(i, n), k in 0..node.entries => is_in_order(node, k, limit)
-    mend "swap two that do not overlap" {
+    mend "swap two that do not overlap" likely "each keeps its place in the file" {
         need(node.depth == 0 and k > 0 and logical_end(extent(node, k)) <= extent(node, k - 1).logical);
         let at = address(extent(node, k - 1));
         for w in 0..3 { let kept = word(at + 4 * w); word(at + 4 * w) = word(at + 12 + 4 * w); word(at + 12 + 4 * w) = kept; }
@@ -146,7 +170,7 @@ constraint split_cluster "{path(i)} maps one logical cluster to two places":
         is_inside(x), let logical = x.logical, let before = max(l in logical - logical % CLUSTER_BLOCKS..logical, defined(block_of(n, l)) => l),
         defined(before), let to = block_of(n, before) + logical - before
     => x.start == to
-    mend "move its blocks to the first" {
+    mend "move its blocks to the first" likely "their contents go with them" {
         let moved = min(length(x), CLUSTER_BLOCKS - x.logical % CLUSTER_BLOCKS);
         need(not cluster_of(to) in contested);
         span(to * BLOCK, moved * BLOCK) = span(x.start * BLOCK, moved * BLOCK);
@@ -165,12 +189,19 @@ stage "shared data";
 // A backup of the superblock or the descriptors may lie on a bad block: nothing depends on it.
 fn is_backup_block(b) = { let g = (b - FIRST_BLOCK) / GROUP_BLOCKS; g > 0 and b < header_end(g) };
 
+// The rank that a run had when the round began, since the repairs of its neighbours take support away.
+fn claim_at(slot, start, blocks_long) = min(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested,
+    (c, own, _) in rivals, own & low_bits(52) == slot => own);
+
 constraint shared_data "{path(i)} shares blocks with another file, or with the volume's own structures":
     for size(contested) > 0, i in live, let n = inode(i), (logical, start, blocks_long, slot, _) in runs(i, n),
-        exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested), i != BAD_BLOCKS or not is_backup_block(start)
-    => not exists(c in first_claimed(n, logical, start)..cluster_after(start, blocks_long) => must_yield(c, rank(i, slot, true)))
+        exists(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested), i != BAD_BLOCKS or not is_backup_block(start),
+        let own = or_else(claim_at(slot, start, blocks_long), data_rank(i, n, logical, start, blocks_long, slot)),
+        let first = first_claimed(n, logical, start), let end = cluster_after(start, blocks_long)
+    => not exists(c in first..end => must_yield(c, own, i))
     discard "take the block off the list of bad blocks" { need(i == BAD_BLOCKS); word(slot) = 0; }
     mend "give it a copy" guess "the data may be the other's" {
+        need(all(c in first..end => may_copy(c, own, i)));
         let clusters_long = cluster_after(start, blocks_long) - cluster_of(start);
         let c = take clusters_long from free_clusters;
         let b = (c << CLUSTER_SHIFT) + start % CLUSTER_BLOCKS;
@@ -179,8 +210,13 @@ constraint shared_data "{path(i)} shares blocks with another file, or with the v
     }
     mend "halve the extent" likely "no free stretch is long enough for a copy" {
         let spare = take free_clusters;
-        need(n.has_extents and blocks_long >= 2 * CLUSTER_BLOCKS);
+        need(n.has_extents and blocks_long >= 2 * CLUSTER_BLOCKS and all(c in first..end => may_copy(c, own, i)));
         split_extent(n, Extent @ slot, round_up(logical + blocks_long / 2, CLUSTER_BLOCKS) - logical);
+    }
+    discard "keep the blocks before those" {
+        let kept = min(c in first..end, must_yield(c, own, i) => c << CLUSTER_SHIFT) - start;
+        need(n.has_extents and kept > 0 and support_of(own) > UNSUPPORTED);
+        set_length(Extent @ slot, kept);
     }
     discard "leave a hole" { if n.has_extents { (Extent @ slot).start = 0; } else { word(slot) = 0; } };
 
@@ -207,10 +243,13 @@ rule for (i, n) in used_inodes(), is_deep(n) or n.attributes != 0 or n.counts_bl
 set miscounted: inodes;
 rule for i in recounted, let n = inode(i), n.sectors != counted_sectors(i, n), i != BAD_BLOCKS => i in miscounted;
 
-external block_count "{path(i)} has the wrong block count": for i in miscounted, let n = inode(i) => n.sectors = counted_sectors(i, n);
+external block_count "{path(i)} has the wrong block count":
+    for i in miscounted, let n = inode(i), n.links > 0 or not i in orphans => n.sectors = counted_sectors(i, n);
 
 fn written_blocks(i, n: Inode) = or_else(max((logical, _, blocks_long, _, is_written) in runs(i, n), is_written => logical + blocks_long), 0);
-fn largest_size(n: Inode) = BLOCK * min(if n.has_extents { NO_LIMIT } else { first_below(2) + POINTERS * POINTERS * POINTERS }, NO_LIMIT);
+// The least size that is too large. A file with pointers may end exactly where they do.
+fn largest_size(n: Inode) =
+    if n.has_extents { BLOCK * NO_LIMIT } else { BLOCK * (first_below(2) + POINTERS * POINTERS * POINTERS) + 1 };
 
 // A verity file keeps its hashes past its end.
 fn overruns(n: Inode, logical, blocks_long, is_written: bool) = is_written and (logical + blocks_long - 1) * BLOCK > n.size and not n.has_verity;
@@ -221,8 +260,6 @@ rule for (i, n) in used_inodes(), n.size >= largest_size(n) => i in misshapen;
 rule for (i, _, node, limit) in all_nodes(), node.entries > 1 or limit != NO_LIMIT or logical_end(extent(node, 0)) > limit,
     k in 0..node.entries, not is_in_order(node, k, limit) => i in misshapen;
 
-// Most writers fill the rest of the last block with zeros.
-fn unpadded(b) = or_else(max(k in 0..BLOCK, block(b)[k] != 0 => k + 1), BLOCK);
 fn likely_size(i, n: Inode) = {
     let written = written_blocks(i, n);
     if written == 0 { 0 } else if ceil_div(n.size_low, BLOCK) == written { n.size_low }
@@ -235,6 +272,10 @@ constraint file_size "{path(i)} has a size of {n.size}, but its data ends in blo
     for i in misshapen, let n = inode(i), n.kind != Kind.Directory, i != BAD_BLOCKS, not i in orphans
     => n.size < largest_size(n) and (n.has_verity or n.size >= (written_blocks(i, n) - 1) * BLOCK)
     discard "give up what lies beyond a link's one block" { need(n.kind == Kind.Link); truncate(i, n, 1); }
+    mend "make the size cover its data" likely "a crash kept it from growing"
+        { need(CRASHED); n.size = likely_size(i, n); need(n.size < largest_size(n)); }
+    mend "clear the upper half of the size" likely "the lower half fits its data"
+        { need(n.size_high != 0 and ceil_div(n.size_low, BLOCK) == written_blocks(i, n)); n.size_high = 0; }
     mend "make the size cover its data" guess "zeros usually pad the last block" { n.size = likely_size(i, n); need(n.size < largest_size(n)); }
     discard "give up its last block" { truncate(i, n, largest_size(n) / BLOCK - 1); };
 

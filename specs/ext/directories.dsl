@@ -130,7 +130,7 @@ fn first_hole(n: Inode, end) = min(logical in 0..end, not defined(block_of(n, lo
 
 constraint directory_hole "{path(d)} lacks one of its blocks":
     for d in directories, let n = inode(d), not n.is_inline => mapped_blocks(d, n) == max(mapped_end(d, n), 1)
-    mend "give it a first block" {
+    mend "give it a first block" likely "its dot entries follow from the tree" {
         need(not defined(block_of(n, 0)));
         need(not n.has_extents or not holds(leaf_for(n, 0).entries > 0 and is_own_dot(d, extent(leaf_for(n, 0), 0).start * BLOCK)));
         add_directory_block(d, 0);
@@ -175,10 +175,17 @@ constraint broken_index "the index of {path(d)} is damaged": for d in broken_ind
 
 // Slack holds deleted entries too, so a record counts only if its inode lacks a name.
 set short_of_names: inodes;
-rule for i in linked, i in files, inode(i).links > max(count((i, _) in hard_links), 1) => i in short_of_names;
+rule for i in linked, i in files, inode(i).links > max(names_of(i), 1) => i in short_of_names;
 fn lacks_name(i) = i in unnamed or i in short_of_names;
-fn resumes(at, end) = tiles(at, end) and { let i = word(at); lacks_name(i) or i == 0 or not i in live and at + record_length(Entry @ at) < end };
-fn resumption(from, end) = or_else(min(k in 0..(end - from - 8) / 4, let at = from + 4 * k, holds(is_record(Entry @ at, end)), resumes(at, end) => at), end);
+
+// Old records also tile, but they lead to inodes that have been given to other files since.
+fn is_stale(d, e: Entry) = e.inode in files and not is_dot(e) and not is_dot_dot(e)
+    and (not lacks_name(e.inode) or inode(d).user != 0 and not may_name(d, e.inode));
+fn tiles_anew(d, at, end) = tiles(at, end) and not exists(e in tiled(at, end) => holds(is_stale(d, e)));
+fn resumes(d, at, end) =
+    { let i = word(at); lacks_name(i) or i == 0 or not i in live and at + record_length(Entry @ at) < end } and tiles_anew(d, at, end);
+fn resumption(d, from, end) =
+    or_else(min(k in 0..(end - from - 8) / 4, let at = from + 4 * k, holds(is_record(Entry @ at, end)), resumes(d, at, end) => at), end);
 
 fn is_text(s: bytes) = not exists(b in s => b == 0 or b == '/');
 fn text_in(e: Entry, end) = text_length(span(address(e) + 8, min(end - address(e) - 8, 255)));
@@ -196,15 +203,16 @@ constraint record "{path(d)} has a broken record in its block {logical}":
     mend "correct the length of the record before it" likely "an inode lacks the name behind that one" {
         let before = max(other in tiled(at, address(e)) => other);
         need(before.inode != 0 and used_end(d, before) != address(e) and lacks_name(word(used_end(d, before))));
-        need(tiles(used_end(d, before), at + length));
+        need(tiles_anew(d, used_end(d, before), at + length));
         end_record(before, used_end(d, before));
     }
     mend "end it where sound records go on" likely "the rest of the block then reads" {
         need(e.inode in files and e.name_length > 0 and used_end(d, e) <= at + length);
         need(inode(d).is_encrypted or is_text(name(e)));
-        end_record(e, resumption(used_end(d, e), at + length));
+        end_record(e, resumption(d, used_end(d, e), at + length));
     }
-    mend "empty it up to where sound records go on" { empty_record(address(e), resumption(address(e) + 12, at + length)); };
+    mend "empty it up to where sound records go on" likely "no record can be read there"
+        { empty_record(address(e), resumption(d, address(e) + 12, at + length)); };
 
 constraint tail "a block of {path(d)} has no place for its checksum":
     for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK
@@ -213,17 +221,17 @@ constraint tail "a block of {path(d)} has no place for its checksum":
 stage "hidden records";
 
 // A record in slack may end where another once began. All of the slack is searched only while few names are missing.
-fn is_hidden(e: Entry, end) = holds(lacks_name(e.inode) and is_name(e, end) and e.name_length > 0
+fn is_hidden(d, e: Entry, end) = holds(lacks_name(e.inode) and may_name(d, e.inode) and is_name(e, end) and e.name_length > 0
     and (tiles(address(e), end) or e.kind == entry_kind(e.inode) and is_text(name(e))));
 
 constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind.inode}":
     for size(unnamed) + size(short_of_names) > 0, (d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
         is_record(e, at + length), let room = (record_end(e) - used_end(d, e) - 8) / 4, room > 0,
         let behind = min(k in 0..(if size(unnamed) in 1..65 { room } else { 1 }), let x = Entry @ used_end(d, e) + 4 * k,
-            x.inode in unnamed or k == 0, is_hidden(x, at + length), used_end(d, x) <= record_end(e) => x)
+            x.inode in unnamed or k == 0, is_hidden(d, x, at + length), used_end(d, x) <= record_end(e) => x)
     => not defined(behind)
     mend "uncover it" likely "that inode lacks a name" {
-        if not tiles(address(behind), at + length) { end_record(behind, record_end(e)); }
+        if not tiles_anew(d, address(behind), at + length) { end_record(behind, record_end(e)); }
         end_record(e, address(behind));
     };
 
@@ -246,7 +254,7 @@ constraint dots "{path(d)} does not start with its . and .. entries": for (d, at
         for e in tiled(at, at + length), address(e) < at + 24, is_in_the_way(d, e, at + length) { add_entry(d, e.inode, e.kind, name(e)); }
         write_dots(d, at, ROOT, or_else(min(e in tiled(at, at + length), address(e) >= at + 24 => address(e)), at + length));
     }
-    mend "write them" likely "they follow from the tree" { write_dots(d, at, ROOT, resumption(at + 24, at + length)); };
+    mend "write them" likely "they follow from the tree" { write_dots(d, at, ROOT, resumption(d, at + 24, at + length)); };
 
 stage "names";
 

@@ -9,6 +9,7 @@ import "checksums.dsl";
 import "inodes.dsl";
 import "special.dsl";
 import "maps.dsl";
+import "evidence.dsl";
 import "attributes.dsl";
 import "claims.dsl";
 import "orphans.dsl";
@@ -16,6 +17,7 @@ import "directories.dsl";
 import "index.dsl";
 import "salvage.dsl";
 import "tree.dsl";
+import "losses.dsl";
 import "allocation.dsl";
 import "quota.dsl";
 

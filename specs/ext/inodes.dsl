@@ -184,7 +184,7 @@ constraint lost_directory "the inode of the directory in block {b} is gone":
     for b in strays, let d = word(b * BLOCK), d == ROOT or d in FIRST_INODE..INODES + 1, not d in live and not d in junk,
         holds(is_own_dot(d, b * BLOCK) and not is_past_mark(d) and inode(d).links == 0 and inode(d).mode == 0)
     => not (d == ROOT or d in named or exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed))
-    mend "make a new one for it" guess "the block names the inode, but not its owner or mode"
+    rescue "make a new one for it, which only root may read" likely "the block names the inode, but not its owner or mode"
         { new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 }); map_block(inode(d), 0, b); inode(d).links = 2; };
 
 stage "kinds";
@@ -197,7 +197,8 @@ constraint named_kind "{entry_path(d, e)} is not what its inode's mode says":
     mend "give it the kind in its entry" likely "its contents agree" { n.kind = kind; };
 
 constraint hidden_directory "{path(i)} holds a directory, but its mode says otherwise":
-    for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked), let n = inode(i), not has_no_blocks(n)
+    for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked), let n = inode(i), not has_no_blocks(n),
+        not i in values
     => not has_own_dot(i, n)
     mend "make it a directory" likely "its . entry names it" { n.kind = Kind.Directory; };
 
@@ -208,7 +209,7 @@ constraint false_directory "{path(d)} is marked as a directory, but holds a file
 constraint unknown_kind "{path(i)} has an impossible mode":
     for i in others, i != BAD_BLOCKS, let n = inode(i) => is_kind(n.kind) and not (is_device(n) and n.size > 0 and not has_no_blocks(n))
     mend "make it a link" likely "it holds a target of its size" { need(has_no_blocks(n) and could_be(i, n, Kind.Link)); n.kind = Kind.Link; }
-    mend "make it a regular file" { n.kind = Kind.Regular; };
+    mend "make it a regular file" guess "nothing shows what it was" { n.kind = Kind.Regular; };
 
 // Flags that say how the map is to be read
 
@@ -228,15 +229,21 @@ constraint inline_flag "{path(i)} is marked as holding its data inline, but cann
         need(S.inline_data and has_no_blocks(n) and not has_root(n) and not is_device(n) and n.size in 1..61);
         add_inline_rest(n);
     }
-    mend "clear the flag" { n.is_inline = false; };
+    mend "clear the flag" likely "it has blocks" { need(not has_no_blocks(n)); n.is_inline = false; }
+    mend "clear the flag" guess "what the inode holds may be its data" { n.is_inline = false; };
 
 constraint hidden_inline "{path(i)} holds its data inline, but is not marked so":
     for S.inline_data, i in with_attributes, let n = inode(i), has_pointers(n), has_no_blocks(n), not has_root(n), not is_zero(n.map)
     => not defined(inline_rest(n))
     mend "mark it" likely "it has the attribute for inline data" { n.is_inline = true; };
 
+// Two block numbers can spell the header of a tree.
+fn has_sound_pointers(i, n: Inode) = not n.has_extents and not i in miscounted
+    and all(k in 0..15, let b = pointer(n, k), b != 0 => is_usable(b) and is_marked(b) and not cluster_of(b) in contested);
+
 constraint extents_flag "{path(i)} has an extent tree, but it or the volume is not marked so":
-    for i in unusual, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS => not has_root(n)
+    for i in unusual, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS
+    => not has_root(n) or has_sound_pointers(i, n)
     mend "mark both" likely "the root is sound" { n.has_extents = true; S.extents = true; };
 
 constraint false_extents "{path(i)} is marked as having an extent tree, but has none":
@@ -246,7 +253,8 @@ constraint false_extents "{path(i)} is marked as having an extent tree, but has 
 
 constraint missing_policy "{path(i)} is marked as encrypted, but has no encryption policy":
     for i in unusual, let n = inode(i), n.is_encrypted => defined(policy(i, n))
-    mend "clear the flag" { n.is_encrypted = false; };
+    mend "clear the flag" likely "the volume has no encryption" { need(not S.encrypt); n.is_encrypted = false; }
+    mend "clear the flag" guess "its data may be encrypted" { n.is_encrypted = false; };
 
 constraint casefold_flag "{path(i)} is marked as ignoring case, but cannot":
     for i in unusual, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Kind.Directory
@@ -315,7 +323,7 @@ external large_file "{path(i)} needs the large_file feature":
 fn data_size(n: Inode) =
     if is_device(n) or n.size >= 1 << 48 { 0 } else if n.kind == Kind.Link { or_else(link_length(n), 0) } else { int(n.size) };
 
-asset "{path(i)}": for i in files, let n = inode(i), n.kind != Kind.Directory, not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
+asset "{path(i)}": for i in files, not i in spent_values, let n = inode(i), n.kind != Kind.Directory, not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
     => size data_size(n)
     holds for n.has_extents or not has_root(n), (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size, is_marked(start),
         is_usable(start), size(overlaid) == 0 or not exists(c in cluster_of(start)..cluster_after(start, length), c in overlaid)

@@ -213,7 +213,8 @@ action truncate(i, n: Inode, keep) {
 
 fn size_in_blocks(n: Inode) = if n.size < 1 << 48 { ceil_div(int(n.size), BLOCK) } else { 0 };
 fn is_blank(b) = is_zero(block(b));
-fn is_doubtful(b) = not is_usable(b) or b in strays or cluster_of(b) in contested or not is_marked(b) and is_blank(b);
+fn is_doubtful(b) = not is_usable(b) or b in strays or cluster_of(b) in contested
+    or not CRASHED and not is_marked(b) and is_blank(b);
 fn is_one_bit_from(a, b) = is_power_of_two(a ^ b);
 
 // Files that were written one after another lie one after another.
@@ -236,13 +237,14 @@ fn stray_for_pointer(i, n: Inode, slot, logical) = {
 };
 
 // A lost table once led to a whole stretch of blocks. An empty slot is part of that only in a file without holes.
-action point_from(i, n: Inode, slot, logical, b) {
-    let room = min(if logical < 12 { 12 - logical } else { POINTERS - (logical - 12) % POINTERS }, size_in_blocks(n) - logical);
+fn lost_run(i, n: Inode, slot, logical, b) = {
+    let slots_left = if logical < 12 { 12 - logical } else { POINTERS - (logical - 12) % POINTERS };
+    let room = min(min(slots_left, size_in_blocks(n) - logical), stray_run(b));
     let is_full = n.sectors >= size_in_blocks(n) * (BLOCK / 512);
-    let blocks_long = or_else(min(k in 1..room, let old = word(slot + 4 * k),
-        not (b + k in strays and is_doubtful(old) and (old != 0 or is_full) and suits(i, logical + k, b + k)) => k), room);
-    for k in 0..blocks_long { word(slot + 4 * k) = b + k; }
-}
+    or_else(min(k in 1..room, let old = word(slot + 4 * k),
+        not ((if old == 0 { is_full } else { is_doubtful(old) }) and suits(i, logical + k, b + k)) => k), room)
+};
+action point_from(slot, b, blocks_long) { for k in 0..blocks_long { word(slot + 4 * k) = b + k; } }
 
 stage "roots";
 
@@ -270,6 +272,8 @@ action rebuild_header(node: Node, room, depth, limit) {
     node.entries = entries;
 }
 
+action map_strays(i, n: Inode) { empty_map(n); add_extent(n, 0, run_for(i, 0, size_in_blocks(n)), size_in_blocks(n)); }
+
 // A first branch that leads to no child is damage either way. This only says whether the root is to blame.
 fn has_wrong_depth(top: Node) = likely_depth(top) != top.depth
     and (likely_depth(top) > 0 or is_inside(extent(top, 0)) and extent(top, 0).start in strays);
@@ -281,7 +285,8 @@ constraint extent_root "the root of the extent tree of {path(i)} is damaged":
     mend "rebuild its header from its entries" likely "they are in order, and inside the volume"
         { rebuild_header(top, 4, likely_depth(top), NO_LIMIT); need(top.entries > 0); }
     mend "map the unowned blocks that fit its size" likely "no other stretch fits as well"
-        { empty_map(n); add_extent(n, 0, run_for(i, 0, size_in_blocks(n)), size_in_blocks(n)); }
+        { map_strays(i, n); need(is_plainly_heir(i) or shows_owner(i, n, 0, block_of(n, 0), size_in_blocks(n))); }
+    mend "map unowned blocks that fit its size" guess "they may be another file's" { map_strays(i, n); }
     discard "make it empty" { empty_map(n); };
 
 constraint leaf_root "the root of the extent tree of {path(i)} holds branches, but is marked as a leaf":
@@ -296,21 +301,40 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
     => not is_doubtful(word(slot)) and is_marked(word(slot))
     mend "clear it" likely "it leads to no block of its own" { word(slot) = 0; };
 
+// A free block with old data in it, one bit away from the unowned one that follows on.
+fn is_misled(n: Inode, logical, b) = not CRASHED and not is_marked(b) and few_strays()
+    and holds(block_of(n, logical - 1) + 1 in strays and is_one_bit_from(b, block_of(n, logical - 1) + 1));
+
+// A table lies right behind the data before it. The volume's own files are made in one piece.
+fn is_own_target(i, n: Inode, slot, logical, is_data: bool, b, blocks_long) =
+    blocks_long == 1 and word(slot) != 0 and is_one_bit_from(b, word(slot))
+    or is_system(i) and (continues(n, logical, b) or word(slot - 4) + 1 == b or slot == (b - 1) * BLOCK)
+    or if is_data { is_own_run(i, n, logical, b, blocks_long) } else { continues(n, logical, b) };
+
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
-        if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) },
-        slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical)
-    => not holds(b != word(slot) and (not is_data or suits(i, logical, b)))
+        if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) or is_misled(n, logical, word(slot)) },
+        slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical),
+        holds(b != word(slot) and (not is_data or suits(i, logical, b))),
+        not (is_data and word(slot) != 0 and is_best_claim(i, n, logical, word(slot), 1, slot)),
+        let blocks_long = if is_data { lost_run(i, n, slot, logical, b) } else { 1 },
+        let is_own = is_own_target(i, n, slot, logical, is_data, b, blocks_long)
+    => not (is_own or may_adopt(i) and (blocks_long == 1 or is_only_loser(i)))
     mend "point to the unowned block that fits" likely "it is allocated, and lies where the others lead"
-        { if is_data { point_from(i, n, slot, logical, b); } else { word(slot) = b; } };
+        { need(is_own or is_plainly_heir(i)); point_from(slot, b, blocks_long); }
+    mend "point to an unowned block that fits" guess "others may fit as well" { point_from(slot, b, blocks_long); };
 
-fn stray_run(b) = or_else(min(x in b..min(b + LONGEST, BLOCKS), not x in strays => x), b + LONGEST) - b;
+// Most stretches are short.
+fn stray_end(b, most) = min(x in b..min(b + most, BLOCKS + 1), not x in strays => x);
+fn stray_run(b) = or_else(stray_end(b, 16), or_else(stray_end(b, 512), or_else(stray_end(b, LONGEST), b + LONGEST))) - b;
 fn is_stray_run(b, n) = b in strays and not b - 1 in strays and stray_run(b) == n;
 
 relation astray(int, Extent);
 rule for few_strays(), i in live, (node, _) in nodes(i, inode(i)), node.depth == 0, k in 0..node.entries, let x = extent(node, k),
-    x.coded_length != 0, not is_inside(x) or is_doubtful(x.start) or not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
-    not is_confirmed(i, address(x)) => (i, x) in astray;
+    x.coded_length != 0, not is_inside(x) or is_doubtful(x.start)
+        or not CRASHED and not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
+    if is_inside(x) and cluster_of(x.start) in contested { not is_best_claim(i, inode(i), x.logical, x.start, length(x), address(x)) }
+    else { not is_confirmed(i, address(x)) } => (i, x) in astray;
 
 // Unless its neighbours place it, the run must be the only one of its length, and so must the extent.
 fn is_only_run(b, n) = is_stray_run(b, n) and count(other in stray_heads, is_stray_run(other, n)) == 1;
@@ -319,13 +343,21 @@ fn is_right_start(i, x: Extent, b) = stray_run(b) >= length(x) and suits(i, x.lo
     or is_stray_run(b, length(x)) and (follows_neighbour(i, x.logical, b, length(x)) or follows_extent(Extent @ address(x) - 12, b))
     or is_only_run(b, length(x)) and not (is_inside(x) and is_blank(b)) and count((_, other) in astray, length(other) == length(x)) == 1);
 
+fn is_own_start(i, x: Extent, b) =
+    b == x.start & U32 or is_one_bit_from(b, x.start) or is_own_run(i, inode(i), x.logical, b, length(x));
+fn fits_extent(i, x: Extent, b) = holds(b != x.start and (is_right_start(i, x, b) and (may_adopt(i) or is_own_start(i, x, b))
+    or i in directories and is_stray_run(b, length(x)) and shows_owner(i, inode(i), x.logical, b, length(x))));
+
 constraint wrong_extent "an extent of {path(i)} points away from its blocks":
-    for (i, x) in astray, let b = min(b in stray_heads, holds(b != x.start and is_right_start(i, x, b)) => b) => not defined(b)
-    mend "point to the unowned blocks that fit" likely "no other stretch fits as well" { x.start = b; };
+    for (i, x) in astray, let b = min(b in stray_heads, fits_extent(i, x, b) => b) => not defined(b)
+    mend "point to the unowned blocks that fit" likely "no other stretch fits as well"
+        { need(is_own_start(i, x, b) or is_plainly_heir(i)); x.start = b; }
+    mend "point to unowned blocks that fit" guess "others may fit as well" { x.start = b; };
 
 // For an extent of which nothing is left.
-fn run_for(i, logical, n) = min(few_strays(), b in stray_heads, is_stray_run(b, n), suits(i, logical, b), follows_neighbour(i, logical, b, n)
-    or is_only_run(b, n) and not exists(j in miscounted, j != i => holds(missing_blocks(j, inode(j)) == n)) => b);
+fn run_for(i, logical, n) = min(few_strays(), b in stray_heads, is_stray_run(b, n), suits(i, logical, b),
+    may_adopt(i) or is_own_run(i, inode(i), logical, b, n), follows_neighbour(i, logical, b, n)
+        or is_only_run(b, n) and not exists(j in miscounted, j != i => holds(missing_blocks(j, inode(j)) == n)) => b);
 
 // The inode's block count and size are two more witnesses to an extent's length.
 fn missing_blocks(i, n: Inode) = (int(n.sectors) - counted_sectors(i, n)) / (BLOCK / 512);
@@ -350,11 +382,15 @@ constraint hidden_extent "the extent tree of {path(i)} leaves out an extent that
         else { branch(node, node.entries).block in strays and is_child(branch(node, node.entries).block, node) }
     mend "count it again" likely "its blocks are allocated, and unowned" { node.entries = node.entries + 1; };
 
+fn may_follow(b, parent: Node, x: Branch) =
+    is_child(b, parent) and node_in(b).entries > 0 and extent(node_in(b), 0).logical == x.logical;
+
 constraint wrong_branch "a branch of the extent tree of {path(i)} does not lead to a node":
     for i in deep, let n = inode(i), (node, limit) in nodes(i, n), node.depth > 0, k in 0..node.entries, let x = branch(node, k)
     => is_child(x.block, node) and node_in(x.block).entries > 0
     mend "point to the unowned node that fits" likely "it starts where the branch does" {
-        x.block = min(b in strays, is_child(b, node), node_in(b).entries > 0, extent(node_in(b), 0).logical == x.logical => b);
+        x.block = min(b in strays, may_follow(b, node, x), if CHECKSUMS { is_confirmed(i, b * BLOCK + 12) }
+            else { is_one_bit_from(b, x.block) or may_adopt(i) and count(other in strays, may_follow(other, node, x)) == 1 } => b);
     }
     mend "rebuild the node's header from its entries" likely "they start where the branch does" {
         need(x.block in strays and extent(node_in(x.block), 0).logical == x.logical);

@@ -6,8 +6,8 @@ rule for (_, e) in entries(), e.inode in inodes => e.inode in named;
 relation subdirectories(inodes, inodes, Entry);
 rule for (d, e) in entries(), not is_plain_entry(e), e.inode in directories => (d, e.inode, e) in subdirectories;
 
-relation hard_links(int, Entry);
-rule for size(named_again) > 0, (_, e) in entries(), e.inode in named_again => (e.inode, e) in hard_links;
+relation hard_links(int, Entry, int);       // an inode, one of its entries, and the directory
+rule for size(named_again) > 0, (d, e) in entries(), e.inode in named_again => (e.inode, e, d) in hard_links;
 
 set unnamed: inodes;
 rule for i in files, not i in named, i != ROOT, i != JOURNAL, not i in values => i in unnamed;
@@ -44,7 +44,7 @@ action new_directory(d) {
 constraint root "the root directory is missing": for has_table(0) => ROOT in directories
     mend "count its links" likely "its inode is otherwise sound"
         { need(inode(ROOT).kind == Kind.Directory and not is_junk(inode(ROOT))); inode(ROOT).links = 2; }
-    mend "make a new one" { need(not ROOT in live); new_directory(ROOT); inode(ROOT).mode = 0x41ED; }
+    mend "make a new one" likely "every volume has one" { need(not ROOT in live); new_directory(ROOT); inode(ROOT).mode = 0x41ED; }
     discard "make a new one in place of the file there" { new_directory(ROOT); inode(ROOT).mode = 0x41ED; };
 
 // Of several entries for one directory, that in the parent which it names itself is kept.
@@ -84,14 +84,15 @@ unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d
 stage "cases";
 
 unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
-    for d in casefolded, e in entries_of(d) => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
+    for d in casefolded, e in entries_of(d), is_utf8(name(e))
+    => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
     rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
     rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
 
 stage "hashes";
 
 constraint misfiled_name "the index of {path(d)} does not lead to all of its names": for d in misfiled => false
-    mend "drop the index" guess "a name may have changed" { inode(d).is_indexed = false; };
+    mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
 
 stage "loops";
 
@@ -110,7 +111,8 @@ fn found() = min(e in found_entries, can_hold_orphans(e.inode) => e.inode);
 
 stage "lost+found";
 
-constraint unfit_lost_found "/lost+found is not a plain directory": for e in found_entries => can_hold_orphans(e.inode)
+constraint unfit_lost_found "/lost+found is not a plain directory":
+    for size(unnamed) > 0, e in found_entries => can_hold_orphans(e.inode)
     rescue "rename it" likely "the name is needed" { name(e) = "lost_found"; };
 
 note constraint lost_found "/lost+found is missing": not ROOT in directories or size(found_entries) > 0
@@ -120,10 +122,14 @@ note constraint lost_found "/lost+found is missing": not ROOT in directories or 
         add_entry(ROOT, d, 2, "lost+found");
     };
 
+// What is kept there may have relied on its own folder to keep others out.
+action keep_private(n: Inode) { n.mode = n.mode & ~0x3F; }
+
 // A record's spare bytes are cut into records that each hold "#" and any inode's number.
 const FOUND_ROOM = 20;
 pool found_records "room in lost+found": Entry grow {
     let d = found();
+    keep_private(inode(d));
     make_room(d, FOUND_ROOM);
     let host = room_in(d, FOUND_ROOM);
     let first = spare_start(d, host);
@@ -147,12 +153,17 @@ fn holds_lost_names(b) = tiles(b * BLOCK, (b + 1) * BLOCK) and not is_dot(Entry 
     and exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed)
     and not exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in named and e.inode in live);
 fn lacks_blocks(d) = d in directories and not inode(d).is_inline and (inode(d).sectors == 0 or missing_blocks(d, inode(d)) > 0);
-fn heir() = if count(d in miscounted, lacks_blocks(d), d != found()) == 1 { min(d in miscounted, lacks_blocks(d), d != found() => d) } else { found() };
+fn heir(b) = {
+    let d = min(d in miscounted, lacks_blocks(d), d != found() => d);
+    if holds(count(other in miscounted, lacks_blocks(other), other != found()) == 1
+        and all(e in tiled(b * BLOCK, (b + 1) * BLOCK), e.inode in files => may_name(d, e.inode))) { d } else { found() }
+};
 
 constraint lost_names "block {b} holds the names of files that have none":
     for size(unnamed) > 0, defined(found()), b in strays => not holds_lost_names(b)
-    rescue "add it to {path(heir())}" guess "the block does not name its directory" {
-        let n = inode(heir());
+    rescue "add it to {path(heir(b))}" guess "the block does not name its directory" {
+        let n = inode(heir(b));
+        if n == inode(found()) { keep_private(n); }
         map_block(n, size_in_blocks(n), b);
         n.is_indexed = false;
     };
@@ -162,7 +173,8 @@ stage "unnamed files";
 label kind_name(i) = if i in directories { "directory" } else { "file" };
 constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false
     rescue "keep it in lost+found" likely "no name is left of it" { let e = take found_records; adopt(e, i); }
-    rescue "keep it in the root directory" likely "lost+found has no room" {
+    rescue "keep it in the root directory, for its owner alone" likely "lost+found has no room" {
+        keep_private(inode(i));
         let host = host_in(ROOT, room_for(1 + digits(i)));
         let e = Entry @ spare_start(ROOT, host);
         split_record(host, address(e));
@@ -180,6 +192,13 @@ external parent "the .. entry of {path(d)} does not point to its parent":
         let parent = if d == ROOT { ROOT } else { parent_of(d) }, said != parent
     => word(slot) = parent;
 
+stage "surplus names";
+
+label names(i) = join((i, e, d) in hard_links => cat(" ", entry_path(d, e)));
+constraint surplus_name "one file has more names than it counts:{names(i)}":
+    for i in named_again, i in files, not i in directories, not CRASHED => inode(i).links >= names_of(i)
+    rescue "count them all" guess "one of them may have been another file's" { inode(i).links = names_of(i); };
+
 // Link counts. A directory with too many to count has 1, and keeps it when they become fewer.
 
 const MOST_LINKS = 65000;
@@ -191,7 +210,7 @@ rule for i in named_again, i in live => i in linked;
 
 external file_links "{path(i)} has the wrong link count":
     for i in linked, let n = inode(i), i in named and not i in directories and n.links > 0
-    => n.links = if i in named_again { count((i, _) in hard_links) } else { 1 };
+    => n.links = if i in named_again { names_of(i) } else { 1 };
 external directory_links "{path(d)} has the wrong link count":
     for d in directories, let n = inode(d), not (n.links == 1 and n.is_indexed and S.dir_nlink)
     => n.links = if directory_links(d) > MOST_LINKS { 1 } else { directory_links(d) };

@@ -80,11 +80,10 @@ fn a_wrong_flag_is_put_right() {
 
 #[test]
 fn an_impossible_size_comes_to_cover_the_data() {
-    each_edit(
-        BOTH,
-        &["sif beta size 0", "sif beta size 1500", "sif beta size 0x7000000000001388"],
-        Volume::assert_fix_keeps_all,
-    );
+    each_edit(BOTH, &["sif beta size 0x7000000000001388"], Volume::assert_fix_keeps_all);
+    each_edit(BOTH, &["sif beta size 0", "sif beta size 1500"], |volume| {
+        assert_same(&volume.fix_at_a_loss("/beta"), &volume.files);
+    });
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod healthy;
 mod inodes;
 mod journal;
 mod kernel;
+mod leaks;
 mod maps;
 mod mount;
 mod orphans;

@@ -182,13 +182,12 @@ fn a_tree_that_leads_to_itself_ends() {
 }
 
 #[test]
-fn files_that_share_all_their_blocks_each_get_a_copy() {
+fn of_two_files_that_share_all_their_blocks_the_owner_keeps_them() {
     let formats = [EXT2, EXT4, "ext4 -N 256 -O bigalloc -C 4096"];
     each_case(&formats, &["beta", "big", "sparse"], |volume, path| {
         volume.edit(&format!("copy_inode {path} empty"));
-        let mut expected = volume.files.clone();
-        expected.insert("empty".into(), volume.files[*path].clone());
-        assert_same(&volume.fix_with_consent(), &expected);
+        let rest = volume.others_intact(volume.fix_at_a_loss("/empty"), &["empty"]);
+        assert_eq!(Vec::from_iter(rest.keys()), ["empty"]);
     });
 }
 

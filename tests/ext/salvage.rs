@@ -21,7 +21,7 @@ impl Volume {
 fn an_erased_inode_is_rebuilt_around_its_blocks() {
     each_case(BOTH, &["alpha", "beta", "big", "docs/note"], |volume, path| {
         volume.zero(volume.inode_at(path), INODE);
-        volume.assert_fix_keeps_all();
+        assert_same(&volume.fix_at_a_loss(path), &volume.files);
         // Who was allowed to read it is not known.
         assert!(volume.ask(&format!("stat {path}")).contains("Mode:  0600"));
     });
@@ -41,7 +41,7 @@ fn an_inode_that_a_power_cut_lost_together_with_its_bitmaps_is_rebuilt() {
         let at = volume.inode_at("beta");
         volume.edit(&format!("freeb {} 5; freei beta", volume.block("beta", 0)));
         volume.zero(at, INODE);
-        volume.assert_fix_keeps_all();
+        assert_same(&volume.fix_at_a_loss("/beta"), &volume.files);
     });
 }
 
@@ -121,12 +121,14 @@ fn the_extents_behind_a_destroyed_sector_are_kept() {
 
 #[test]
 fn the_journal_gives_back_an_inode() {
-    let cases = [Volume::zero, Volume::scramble].map(|damage| ["sparse", "many", "short-link"].map(|it| (damage, it)));
-    each_case(&[EXT3, EXT4], cases.as_flattened(), |volume, (damage, path)| {
+    each_case(&[EXT3, EXT4], &["sparse", "many", "short-link"], |volume, path| {
         let at = volume.inode_at(path);
         volume.log_block(at);
-        damage(volume, at, INODE);
+        let junk = volume.copy();
+        volume.zero(at, INODE);
         volume.assert_fix_restores();
+        junk.scramble(at, INODE);
+        assert_same(&junk.fix_with_consent(), &volume.files);
     });
 }
 
@@ -138,7 +140,7 @@ fn the_journal_gives_back_the_latest_names() {
         volume.prepare("ln docs/note docs/renamed; unlink docs/note");
         volume.log_block(at);
         damage(volume, at, BLOCK);
-        volume.assert_fix_keeps_all();
+        assert_same(&volume.fix_with_consent(), &volume.files);
     });
 }
 
