@@ -2,7 +2,8 @@
 
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Aggregate, BinaryOp, Clause, Constraint, ConstraintId, Expr, ExprId, FieldId, Place, Query, Source, Table, WalkFact,
+    Aggregate, Asset, BinaryOp, Clause, Constraint, ConstraintId, Expr, ExprId, FieldId, Place, Query, Source, Table,
+    WalkFact,
 };
 
 use super::reads::read_by_asset;
@@ -10,8 +11,10 @@ use super::{Analysis, filled_by, for_each_within};
 
 pub struct Stakes {
     pub counts: Vec<Count>,
-    /// Whether the rules that find the assets read a field. Without assets: whether any rule does.
+    /// Whether the assets are found through a field. Without assets: whether any rule reads it.
     pub leads_to_data: Table<FieldId, bool>,
+    /// Whether a constant reads a field, or an asset's size or contents do.
+    pub shapes_contents: Table<FieldId, bool>,
     /// The field that a constraint equates with a checksum of any kind.
     pub checksums: Table<ConstraintId, Option<FieldId>>,
 }
@@ -40,7 +43,7 @@ impl Stakes {
                 counts.push(Count { constraint: id, place: place.clone(), value });
             }
         }
-        Self { counts, leads_to_data: leads_to_data(spec, analysis), checksums }
+        Self { counts, leads_to_data: leads_to_data(spec, analysis), shapes_contents: shapes_contents(spec), checksums }
     }
 }
 
@@ -98,17 +101,32 @@ fn leads_to_data(spec: &Spec, analysis: &Analysis) -> Table<FieldId, bool> {
     roots.extend(spec.walks.iter().filter(|(_, walk)| is_needed(walk.visited)).map(|(_, walk)| walk.step));
     for asset in &spec.assets {
         asset.query.for_each_expr(&mut |expr| roots.push(expr));
-        for (query, bytes) in &asset.content {
-            query.for_each_expr(&mut |expr| roots.push(expr));
-            roots.push(bytes.address);
-        }
+        add_contents(asset, &mut roots);
     }
-    let mut leads = spec.fields.map(|_, _| false);
+    loaded(spec, roots)
+}
+
+fn shapes_contents(spec: &Spec) -> Table<FieldId, bool> {
+    let mut roots = Vec::from_iter(spec.consts.iter().map(|(_, constant)| constant.value));
+    spec.assets.iter().for_each(|asset| add_contents(asset, &mut roots));
+    loaded(spec, roots)
+}
+
+fn add_contents(asset: &Asset, roots: &mut Vec<ExprId>) {
+    roots.push(asset.size);
+    for (query, bytes) in &asset.content {
+        query.for_each_expr(&mut |expr| roots.push(expr));
+        roots.extend([bytes.address, bytes.len]);
+    }
+}
+
+fn loaded(spec: &Spec, roots: Vec<ExprId>) -> Table<FieldId, bool> {
+    let mut is_loaded = spec.fields.map(|_, _| false);
     for_each_within(spec, roots, |_, expr| {
         if let Expr::Load(place) = expr {
-            leads[place.field] = true;
+            is_loaded[place.field] = true;
         }
         true
     });
-    leads
+    is_loaded
 }

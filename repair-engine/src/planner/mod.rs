@@ -157,6 +157,8 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
         if checks > 1 {
             *outcome = effects(&original, &checked.model, &patch, options.detail)?;
             history.prove(probe.plain())?;
+            history.rename_suspects(&checked.model)?;
+            consent::excuse_one_link(&mut history.entries, [first.model.memory, &snapshot])?;
             consent::altered(&original, &checked.model, &history.entries, outcome)?;
         }
         outcome.alterations.extend(consent::destroyed(setting, [given, &snapshot], &first.model, &patch, &history)?);

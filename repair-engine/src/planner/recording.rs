@@ -1,6 +1,6 @@
 //! Keeps a repair: writes it for good, and puts on record what it does and why.
 
-use spec_lang::typed::{Script, Source};
+use spec_lang::typed::{Script, Source, Text};
 
 use super::bench::{Content, Op, Ops};
 use super::effects::loss;
@@ -81,7 +81,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
             }
         }
         let objection = review.objection.zip(detail.as_ref()).map(|(why, ChangeDetail { problem, action, .. })| {
-            let (asset, fate) = ([&*problem.0, b":"].concat(), [&*action.0, b"; ", why.as_bytes()].concat());
+            let (asset, fate) = ([&*problem.0, b":"].concat(), [&*action.0, b"; ", why.in_words().as_bytes()].concat());
             Box::new(Effect { grade: Grade::Discard, asset: Message(asset), fate: Message(fate) })
         });
         let writes = repair.ops.iter().filter_map(Op::written).collect();
@@ -153,7 +153,9 @@ impl<'a> Round<'_, 'a, '_, '_> {
                 let asset = self.writer.message(eval, concern.name, &concern.env);
                 asset.map(|asset| Suspect { asset, guess: detail.action.clone() })
             });
-            self.history.suspicions.push(Suspicion { key: concern.key, change, words: words.transpose()? });
+            let name = (detail.is_some() && matches!(concern.name, Text::Label(..)))
+                .then(|| (concern.name.clone(), concern.env));
+            self.history.suspicions.push(Suspicion { key: concern.key, change, words: words.transpose()?, name });
         }
         Ok(())
     }

@@ -5,8 +5,9 @@ use spec_lang::typed::{Id, LabelId, Text};
 
 use super::history::History;
 use crate::analysis::Subject;
-use crate::model::hash;
-use crate::probe::{Env, Eval};
+use crate::explain::Writer;
+use crate::model::{Model, hash};
+use crate::probe::{Env, Eval, Probe};
 use crate::{Confidence, Effect, Error, Grade, Suspect};
 
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub struct Suspicion {
     pub change: usize,
     /// Unless too many have been put into words.
     pub words: Option<Suspect>,
+    /// The label that named it, which may give a better name once the repair is done.
+    pub name: Option<(Text, Env)>,
 }
 
 /// How to name an asset.
@@ -55,6 +58,25 @@ fn labels(text: &Text) -> Vec<(LabelId, &Text)> {
         Text::Label(id, _) => vec![(*id, text)],
         Text::Concat(parts) => parts.iter().flat_map(labels).collect(),
         _ => Vec::new(),
+    }
+}
+
+impl History {
+    /// Adds the names that the repaired image has for the suspects, where those differ.
+    pub fn rename_suspects(&mut self, after: &Model) -> Result<(), Error> {
+        let names = Vec::from_iter(self.suspicions.iter_mut().map(|suspicion| suspicion.name.take()));
+        let (probe, mut writer) = (Probe::new(after), Writer::default());
+        for (suspicion, name) in self.suspicions.iter_mut().zip(&names) {
+            let Some((Suspect { guess, asset }, (name, env))) = suspicion.words.as_mut().zip(name.as_ref()) else {
+                continue;
+            };
+            after.meter.renew()?;
+            let now = writer.message(probe.plain(), name, env)?;
+            if now != *asset {
+                guess.0.extend([b"; it ends up as ", &*now.0].concat());
+            }
+        }
+        Ok(())
     }
 }
 

@@ -47,7 +47,7 @@ fn a_counter_is_a_recompute() {
 fn a_repair_that_keeps_an_asset_beats_one_that_drops_it() {
     let fixed = repair(FILES, b"a\x09xyb\x01z-\x02");
     assert_eq!(fixed.image, b"a\x02xyb\x01z-\x02");
-    assert_eq!(fixed.plan.grade(), Grade::Recompute);
+    assert!(effects(&fixed).iter().all(|(_, asset)| asset != "file a"));
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod atlas;
 mod built_in;
 mod checker;
+mod consent;
 mod generate;
 mod grades;
 mod grounds;

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use repair_store::{Memory, Patch};
-use spec_lang::typed::{Demand, Table};
+use spec_lang::typed::{Bytes, Demand, Table};
 
 use crate::check::is_true;
 use crate::model::Model;
@@ -73,9 +73,7 @@ fn has_signature(Setting { spec, analysis, options }: Setting, given: &dyn Memor
 fn mirrors(model: &Model) -> Result<Vec<Range<u64>>, Error> {
     let (probe, mut places) = (Probe::new(model), Vec::new());
     for (_, constraint) in model.spec.constraints.iter() {
-        let Demand::Copies { place, value: spec_lang::typed::Bytes::Stored(value), mirror: true, .. } =
-            constraint.demand
-        else {
+        let Demand::Copies { place, value: Bytes::Stored(value), mirror: true, .. } = constraint.demand else {
             continue;
         };
         for row in probe.plain().rows(&constraint.query.clauses, &Env::default(), 16)? {

@@ -11,6 +11,6 @@ mod change;
 mod foreign;
 mod identity;
 
-pub use self::change::{Review, Warrant};
+pub use self::change::{Review, Warrant, excuse_one_link};
 pub use self::foreign::destroyed;
 pub use self::identity::altered;
