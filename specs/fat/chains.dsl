@@ -254,8 +254,17 @@ suggest "point it to the unowned chain whose number is one bit away" likely "tha
 suggest "point it to the only unowned chain that fits" likely "no other has its length, or names its parent":
     for e in entries, h in only_chain(e), confirms(e, h) { e.first = h; }
 
-fn may_follow(e: Slot, c, h) =
-    if e.is_directory { h in stray_tails and is_full(c) } else { h in stray_heads and not h in stray_folders };
+// A long name that runs over the end of a cluster goes on in the next, and in no other.
+fn names_join(c, h) = {
+    let last = beside(first_slot(c), CLUSTER / 32 - 1);
+    let next = first_slot(h);
+    if is_free(last) or is_free(next) { true }
+    else if is_long(last) { last.name_sum == (if is_long(next) { next.name_sum } else { name_sum(next) }) }
+    else { not is_long(next) or next.begins }
+};
+
+fn may_follow(e: Slot, c, h) = if e.is_directory { h in stray_tails and is_full(c) and names_join(c, h) }
+    else { h in stray_heads and not h in stray_folders };
 
 // For when each table is right in part, so that neither mends the chain by itself.
 suggest "link it to the unowned chain that the second table names" likely "the second table has that link":
@@ -282,10 +291,15 @@ suggest "link it to the unowned chain that starts at the next cluster" likely "t
 suggest "link it to the only unowned chain that completes it" likely "no other has what it lacks":
     for e in entries, h in only_rest(e), confirms(e, h) { let c = chain(e).last; FAT[c] = h; }
 
+fn may_be_cut(e: Slot) = not e.is_directory and e.size > 0 and chain(e).len >= needed(e)
+    and (chain(e).len == needed(e) or ends_at_size(e) or e.size % CLUSTER == 0);
+
+// A wrong link may lead to a cluster that only happens to make up the length.
+fn has_own_end(e: Slot) = exists((i, c) in chain(e), i == needed(e) - 1,
+    ends_in(e, c) or FAT[c] != FREE and (i == 0 or chain.before(c) == c - 1 or FAT[c] >= LAST));
+
 suggest "end its chain where its size says" likely "the file stays as it is, and what follows is kept apart":
-    for e in entries, not e.is_directory, chain(e).len >= needed(e), e.size > 0,
-        chain(e).len == needed(e) or ends_at_size(e) or e.size % CLUSTER == 0
-    { cut_at_size(e); }
+    for e in entries, may_be_cut(e), has_own_end(e) { cut_at_size(e); }
 
 suggest "point it to an unowned chain of its length" guess "the data there does not end with its size":
     for e in entries, h in near_chains(e) { e.first = h; }
@@ -296,9 +310,12 @@ suggest "link it to the unowned chain that starts at the next cluster" guess "mo
 suggest "link it to the only unowned chain of the length that it lacks" guess "the data does not end with its size":
     for e in entries, h in only_rest(e) { let c = chain(e).last; FAT[c] = h; }
 
+suggest "end its chain where its size says" guess "nothing shows that the last cluster is its own":
+    for e in entries, may_be_cut(e) { cut_at_size(e); }
+
 suggest "end its chain there" likely "no entries are left that could be its own":
     for e in entries, is_folder(e), starts_with_dot(e.first) or is_unwritten(e), let c = chain(e).last,
-        holds(size(stray_tails) == 0 or not is_full(c))
+        holds(not exists(h in stray_tails, may_follow(e, c, h)))
     { FAT[c] = END; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;

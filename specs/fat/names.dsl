@@ -83,7 +83,12 @@ unique distinct_names "{path(s)} has the short name of another entry":
 
 // Long names: parts that count down to 1, followed by their entry.
 
-fn precedes(a: Slot, b: Slot) = a in long_slots and b in long_slots and a.part == b.part + 1 and not b.begins;
+// Sectors are lost and linked one by one. So where the checksum changes between two, they may hold different names.
+fn starts_sector(s: Slot) = address(s) % 512 == 0;
+fn is_seam(a: Slot, b: Slot) = starts_sector(b) and a.name_sum != b.name_sum;
+
+fn precedes(a: Slot, b: Slot) =
+    a in long_slots and b in long_slots and a.part == b.part + 1 and not b.begins and not is_seam(a, b);
 
 fn upper(b) = if b in 'a'..'z' + 1 { b - 32 } else { b };
 
@@ -92,12 +97,14 @@ fn upper(b) = if b in 'a'..'z' + 1 { b - 32 } else { b };
 fn is_made_from(e: Slot, s: Slot) = exists(b in e.name, b == '~')
     and exists(i in 0..5, s.units1[2 * i + 1] == 0, upper(s.units1[2 * i]) == e.name[i]);
 fn belongs(s: Slot, e: Slot) = if s.name_sum == name_sum(e) { true } else {
-    is_made_from(e, s) or not has_legal_name(e) or not s.begins and holds(before(s).name_sum == name_sum(e))
+    is_made_from(e, s) and not starts_sector(e) or not has_legal_name(e)
+        or not s.begins and holds(before(s).name_sum == name_sum(e))
 };
 
 // Such a system also deletes an entry alone; and a crash may come between the sectors of a name.
 fn is_left_behind(s: Slot) = s.part == 1 and holds(after(s).mark == DELETED);
-fn lacks_rest(s: Slot) = not holds(not is_free(after(s)));
+fn lacks_rest(s: Slot) =
+    not holds(not is_free(after(s))) or after(s) in long_slots and is_seam(s, after(s));
 fn lacks_start(s: Slot) = not s.begins and not holds(not is_free(before(s))) and not is_padded(s);
 fn is_padded(s: Slot) = (u16le @ address(s) + 30) in [0, 0xFFFF];
 

@@ -165,3 +165,12 @@ fn a_size_beyond_the_chain_comes_back_from_where_the_data_ends() {
         assert_same(&volume.fix_with_consent(), &volume.files);
     }
 }
+
+#[test]
+fn a_free_cluster_that_only_makes_up_the_length_needs_consent() {
+    let volume = Volume::of_width(16);
+    let chain = volume.raw.chain("ALPHA.BIN");
+    volume.raw.set_link(chain[4], 900);
+    volume.raw.set_link(chain[5], FREE);
+    volume.fix_at_a_loss("/ALPHA.BIN");
+}

@@ -1,8 +1,8 @@
 //! Short names and long names.
 
 use crate::files::{Files, assert_same, holder};
-use crate::raw::{DELETED, slot};
-use crate::volume::{LONG_ALIAS, LONG_NAME, Volume};
+use crate::raw::{DELETED, END, slot};
+use crate::volume::{Format, LONG_ALIAS, LONG_NAME, Volume};
 
 /// Asserts that nothing changed but the name of one file, and gives its path.
 #[track_caller]
@@ -153,5 +153,25 @@ fn a_file_whose_long_name_has_become_empty_can_be_opened_again() {
         volume.raw.zero(slots[slots.len() - 2] + 1, 2);
         let rest = volume.others_intact(volume.fix(), &[LONG_NAME]);
         assert!(holder(&rest, &volume.files[LONG_NAME]).starts_with('_'));
+    }
+}
+
+#[test]
+fn a_long_name_is_not_given_to_another_file_across_a_wrong_link() {
+    let mut volume = Volume::empty(Format::small(16));
+    volume.add_folder("YEARS/");
+    volume.add_files("YEARS/", (10..40).map(|n| (format!("Report of the year {n}.txt"), 100)));
+    let (chain, healthy) = (volume.raw.chain("YEARS"), volume.bytes());
+    for from in 0..3 {
+        volume.raw.write(0, &healthy);
+        // Three clusters on, the parts of a name lie just as they do in the next.
+        volume.raw.set_link(chain[from], *chain.get(from + 4).unwrap_or(&END));
+        volume.expect(1, &["fix", "--allow-loss"]);
+        volume.expect(0, &["fix"]);
+        let found = volume.read_back();
+        for (path, contents) in &volume.files {
+            assert!(found.get(path).is_none_or(|found| found == contents), "{path}");
+            holder(&found, contents);
+        }
     }
 }
