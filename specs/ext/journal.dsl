@@ -153,12 +153,14 @@ const GROWN = if not HAS_LOG { undefined } else {
         target_of(tag) == super_block(0), let copy = Super @ logged_at(position + 1 + k) + 1024 % BLOCK,
         holds(has_geometry(copy)) => blocks_in(copy))
 };
-fn is_target(b) = b in blocks or holds(b in 0..min(GROWN, image_size() / BLOCK));
+// A resize logs the blocks of new groups first. If it got no further, they are not the volume's, and stay as they are.
+fn is_outside(b) = b in max(BLOCKS, or_else(GROWN, 0))..image_size() / BLOCK;
 
 view copies() {
     for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
-        let target = target_of(tag), not exists((target, later) in revoked, later >= t), let source = logged_at(position + 1 + k)
-    => (target, source, tag.is_escaped, is_target(target) and defined(source) and (not LOG_SUMS or {
+        let target = target_of(tag), not exists((target, later) in revoked, later >= t), not is_outside(target),
+        let source = logged_at(position + 1 + k)
+    => (target, source, tag.is_escaped, target in 0..image_size() / BLOCK and defined(source) and (not LOG_SUMS or {
         let sum = crc32c(LOG_SEED, span(address(h) + 8, 4), span(source, BLOCK));
         if LONG_TAGS { sum == tag.long_sum } else { sum & 0xFFFF == tag.short_sum }
     }));

@@ -165,6 +165,8 @@ impl Activity {
         // Equal values share a block or an inode.
         let value = match self.random.u8(..5) {
             0 => return Ok(lremovexattr(path, name)?),
+            // e2fsck 1.47.0 takes a short link's target for pointers if a value inode is charged to it.
+            _ if path.is_symlink() => self.bytes(5),
             1 => vec![b's'; self.random.choice([300, 9000]).unwrap()],
             _ => self.bytes(14),
         };

@@ -284,7 +284,8 @@ fn a_transaction_does_not_write_past_a_volume_that_stays_as_it_is() {
         volume.edit(&format!("jo; {}; jc", volume.logging(&[0], 1)));
         // The target in the first tag.
         volume.write(volume.log_at(1) + 12, &4100_u32.to_be_bytes());
-        assert_same(&volume.fix_at_a_loss("journal"), &volume.files);
+        volume.assert_only_pending();
+        volume.assert_fix_keeps_all();
         assert_eq!(volume.read(4100 * BLOCK, 4), [7; 4]);
     });
 }

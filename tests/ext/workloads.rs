@@ -91,8 +91,8 @@ fn each_workload(kinds: &[Kind], quick: u64, first_size: fn(u64) -> u64, write: 
             write(&Session { folder, options, seed: 2 * seed, ends_in_power_cut: true }, size * 3 / 4);
             *tally.entry(recover(folder, is_journalled)).or_default() += 1;
             write(&Session { folder, options, seed: 2 * seed + 1, ends_in_power_cut: false }, size);
-            assert_eq!(complaint(folder), None);
             assert_eq!(must(folder, REPAIR, &["check", "image"]), "image: clean.\n");
+            assert_eq!(complaint(folder), None);
         });
         if has_failed {
             failures.push(format!("seed {seed}, in {}", kept.keep().display()));
