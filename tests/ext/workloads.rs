@@ -91,8 +91,18 @@ fn each_workload(kinds: &[Kind], quick: u64, first_size: fn(u64) -> u64, write: 
             write(&Session { folder, options, seed: 2 * seed, ends_in_power_cut: true }, size * 3 / 4);
             *tally.entry(recover(folder, is_journalled)).or_default() += 1;
             write(&Session { folder, options, seed: 2 * seed + 1, ends_in_power_cut: false }, size);
-            assert_eq!(must(folder, REPAIR, &["check", "image"]), "image: clean.\n");
-            assert_eq!(complaint(folder), None);
+            // Now and then the kernel itself gets a block count wrong.
+            let (text, checked) = (complaint(folder), run(folder, REPAIR, &["check", "image"]));
+            if let Some(text) = text {
+                assert!(
+                    text.contains("i_blocks is") && checked.text.contains("[block_count"),
+                    "{text}{}",
+                    checked.text
+                );
+                *tally.entry("miscounted by the kernel at the end").or_default() += 1;
+            } else {
+                assert_eq!(checked.text, "image: clean.\n");
+            }
         });
         if has_failed {
             failures.push(format!("seed {seed}, in {}", kept.keep().display()));
@@ -124,7 +134,8 @@ fn recover(folder: &Path, is_journalled: bool) -> &'static str {
     }
     assert!(fixed.code <= 1, "e2fsck -p mends it:\n{}\n{}", preened.text, fixed.text);
     assert_eq!(complaint(folder), None, "{}", fixed.text);
-    if preened.code > 1 {
+    // e2fsck 1.47.0 drops a whole journal if stale fast commits lie behind it.
+    if preened.code > 1 || preened.text.contains("while recovering journal") {
         println!("{}", preened.text);
         return "mended, though e2fsck -p gives up";
     }
@@ -140,7 +151,7 @@ fn recover(folder: &Path, is_journalled: bool) -> &'static str {
         let differing = files.keys().chain(expected.keys()).filter(|path| files.get(*path) != expected.get(*path));
         assert_eq!(Vec::from_iter(differing), [] as [&PathBuf; 0]);
     }
-    // e2fsck also makes a full check if it fails in its own replay, or if the backup of the superblock differs.
+    // e2fsck also makes a full check if the backup of the superblock differs.
     if !(is_journalled && (looked.text.contains("check forced") || preened.text.contains("check forced"))) {
         assert_eq!([found.code, fixed.code], [looked.code, preened.code], "{}{}", preened.text, found.text);
     }
