@@ -28,6 +28,17 @@ action merge(p, k, into, below) {
     remove_cell(p, d);
 }
 
+// Takes the empty child k out.
+action join_neighbour(p, k) {
+    let empty = child(p, k);
+    let below = child(empty, 0);
+    let sibling = child(p, if k > 0 { k - 1 } else { 1 });
+    need(sibling in owned and not sibling in spoiled);
+    pack(sibling);
+    merge(p, k, sibling, below);
+    fill(page(empty), 0);
+}
+
 // Gives the empty child k the divider beside it, whose place the nearest cell of the next child takes.
 action rotate_into(p, k) {
     let d = max(k - 1, 0);
@@ -37,7 +48,7 @@ action rotate_into(p, k) {
     let left = child(p, d);
     let from = cell(p, d);
     let inner = if k > 0 { child(sibling, near + 1) } else { child(empty, 0) };
-    need(sibling in owned and cell_count(sibling) > 1);
+    need(not p in spoiled and sibling in owned and cell_count(sibling) > 1);
     insert_cell(empty, 0, from, inner);
     if not is_leaf(kind(empty)) { let outer = child(sibling, near); if k > 0 { child(sibling, near + 1) = outer; }
         else { child(empty, 1) = outer; } }
@@ -60,6 +71,7 @@ fn odd_one(p, low, high) = min(k in 0..cell_count(p), is_out_of_place(p, k, low,
 action set_rowid(p, k, n) {
     need(len_of_varint(n) == varint_len(rowid_at(cell(p, k), kind(p))));
     write_varint(rowid_at(cell(p, k), kind(p)), n);
+    touch_page(p);
 }
 
 constraint rowid_order "the rowids of {place(p)} are out of order":
@@ -72,16 +84,17 @@ constraint rowid_order "the rowids of {place(p)} are out of order":
             and count(j in 0..cell_count(p), is_out_of_place(p, j, low, high), has_gap(p, j, low, high)) == 1);
         set_rowid(p, k, least_for(p, k, low));
     }
-    mend "sort its cell pointers{reindex()}" guess "the rowids differ, and all belong on this page" {
+    mend "sort its cell pointers" guess "the rowids differ, and all belong on this page" {
         need(all(i in 0..cell_count(p) => key(p, i) >= low and key(p, i) <= high and not exists(j in 0..i, key(p, j) == key(p, i))));
         for (i, at) in cells(p), let rank = count(j in 0..cell_count(p), key(p, j) < key(p, i))
             { cell_pointer(pointer_at(p, rank)) = at - base(p); }
+        touch(tree);
     }
-    discard "give the cell that is out of place an unused rowid{reindex()}" likely "nothing tells which it had"
+    discard "give the cell that is out of place an unused rowid" guess "nothing tells which it had"
         { need(is_leaf(kind(p))); set_rowid(p, k, if k > 0 { max(low, least_for(p, k, low)) }
             else { min(high, greatest_for(p, k, high)) }); }
-    discard "drop the cells that are out of place{reindex()}" likely "nothing tells where they belong" {
-        spare_schema(tree);
+    discard "drop the cells that are out of place" likely "no search by rowid finds them" {
+        lose_from(tree);
         if defined(k) and key(p, k) >= low and key(p, k) <= high { remove_cell(p, k); } else {
             for n in 0..cell_count(p), let i = cell_count(p) - 1 - n,
                 key(p, i) < low or key(p, i) > high or exists(j in 0..i, key(p, j) >= key(p, i), key(p, j) <= high) { remove_cell(p, i); }
@@ -93,19 +106,18 @@ stage "shape";
 // Only a root leaf, and page 1, may have no cells.
 constraint empty_page "{place(c)} has no cells":
     for (at, tree, c, height, _, _) in nodes(), c in intricate, head(c).cells == 0, not c in unsound, c != 1, at != tree or height > 0,
-        let p = page_of(at), let k = position(at), at == tree or holds(cell_count(p) > 0 and child(p, k) == c), let below = child(c, 0)
+        let p = page_of(at), let k = position(at), at == tree or holds(cell_count(p) > 0 and child(p, k) == c),
+        let below = child(c, 0)
     => false
     mend "move its only child up" likely "a root may be a leaf"
-        { need(at == tree and below in owned); page(c) = page(below); fill(page(below), 0); }
-    mend "join it with its neighbour" likely "that has room"
-        {
-        let sibling = child(p, if k > 0 { k - 1 } else { 1 });
-        need(at != tree and kind(c) != Kind.TableLeaf and sibling in owned and not sibling in spoiled);
-        pack(sibling);
-        merge(p, k, sibling, below);
-        fill(page(c), 0);
-    }
-    mend "give it a cell of its neighbour" likely "that has several"
-        { need(at != tree and kind(c) != Kind.TableLeaf and not p in spoiled); rotate_into(p, k); }
-    discard "take it out, with whatever it held{reindex()}"
-        likely "SQLite cannot read past it" { need(at != tree); spare_schema(tree); remove_child(p, k); };
+        { need(at == tree and below in owned); page(c) = page(below); fill(page(below), 0); touch(tree); }
+    mend "join it with its neighbour" likely "it holds no rows of its own"
+        { need(at != tree and (kind(c) == Kind.TableBranch or tree in indexes)); join_neighbour(p, k); touch(tree); }
+    mend "join it with its neighbour" guess "whatever it held is gone"
+        { need(at != tree and kind(c) != Kind.TableLeaf); join_neighbour(p, k); touch(tree); }
+    mend "give it a cell of its neighbour" likely "it holds no rows of its own"
+        { need(at != tree and (kind(c) == Kind.TableBranch or tree in indexes)); rotate_into(p, k); touch(tree); }
+    mend "give it a cell of its neighbour" guess "whatever it held is gone"
+        { need(at != tree and kind(c) != Kind.TableLeaf); rotate_into(p, k); touch(tree); }
+    discard "take it out, with whatever it held"
+        likely "SQLite cannot read past it" { need(at != tree); lose_from(tree); remove_child(p, k); };

@@ -33,6 +33,7 @@ set strays: pages;
 rule for p in pages, not p in used, is_page(p), p <= last_page() => p in strays;
 
 fn is_in_use(p) = p in owned or p in chain;
+fn node_of(p) = if p in owned { p } else { page_of(chain.owner(p)) };
 fn shortfall() = H.free_count - size(free);
 
 // The last trunk that is not in use, or 0; and where its link lies.
@@ -71,6 +72,16 @@ fn is_bad_leaf(t, k) = { let p = leaf(t, k); not is_page(p) or is_in_use(p) or p
     or p in free_twice and exists(other in trunks, other <= t, j in 0..if other == t { k } else { leaf_count(other) },
         leaf(other, j) == p) };
 
+// A tree that has a free page may be older than the list.
+action drop_bad_leaves(t) {
+    for n in 0..leaf_count(t), let k = leaf_count(t) - 1 - n, is_bad_leaf(t, k) {
+        let last = trunk(t).leaves - 1;
+        if is_in_use(leaf(t, k)) { touch_page(node_of(leaf(t, k))); }
+        leaf(t, k) = leaf(t, last);
+        trunk(t).leaves = last;
+    }
+}
+
 constraint trunk_count "freelist page {t} miscounts its entries":
     for t in trunks, not is_in_use(t) => trunk(t).leaves <= MOST_LEAVES and (shortfall() <= 0 or hidden_leaves(t) < shortfall())
     mend "count them again" likely "those are pages that nothing uses"
@@ -78,13 +89,12 @@ constraint trunk_count "freelist page {t} miscounts its entries":
 
 constraint free_leaf "freelist page {t} lists pages that are in use, are listed twice or do not exist":
     for t in trunks, not is_in_use(t) => not exists(k in 0..leaf_count(t), is_bad_leaf(t, k))
-    mend "take them off the list" likely "what is in use counts for more" {
-        for n in 0..leaf_count(t), let k = leaf_count(t) - 1 - n, is_bad_leaf(t, k) {
-            let last = trunk(t).leaves - 1;
-            leaf(t, k) = leaf(t, last);
-            trunk(t).leaves = last;
-        }
-    };
+    mend "take them off the list" likely "no tree has them, or the list is too long, or lacks other pages" {
+        need(not exists(k in 0..leaf_count(t), is_in_use(leaf(t, k))) or shortfall() < 0 or size(strays) > 0);
+        drop_bad_leaves(t);
+    }
+    mend "take them off the list" guess "what is in use counts for more, but may hold deleted rows"
+        { drop_bad_leaves(t); };
 
 external free_count "the header counts {H.free_count} free pages, but the freelist has {size(free)}": H.free_count = size(free);
 
@@ -112,17 +122,21 @@ const LONGEST_RUN = 1024;
 fn run_end(p) = min(q in p + 1..p + LONGEST_RUN + 1, not q in strays or q % LONGEST_RUN == 0 => q);
 label run(p) = if run_end(p) == p + 1 { "page {p}" } else { "pages {p} to {run_end(p) - 1}" };
 
-constraint leak "nothing owns {run(p)}": for p in strays, not p - 1 in strays or p % LONGEST_RUN == 0, is_all_found() => false
+// The rest of a trunk holds leftovers, which new entries replace. Reading them shows that they are the database's own.
+fn leftovers() = or_else(count(is_page(H.first_trunk), b in page(H.first_trunk), b != 0), 0);
+
+constraint leak "nothing owns {run(p)}":
+    for p in strays, not p - 1 in strays or p % LONGEST_RUN == 0, is_all_found(), leftovers() <= USABLE => false
     mend "put on the freelist" likely "there are no rows to lose"
         { need(not exists(q in p..run_end(p), holds_data(q))); for q in p..run_end(p) { release(q); } }
-    discard "put on the freelist, giving up any rows there{reindex()}"
-        likely "no pointer lacks such a page" { for q in p..run_end(p) { release(q); } };
+    discard "put on the freelist, giving up any rows there"
+        likely "no pointer lacks such a page" { for q in p..run_end(p) { release(q); } touch_all(); };
 
 stage "new roots";
 
 constraint missing_root "page {root_page(tree)}, the root of {name(tree)}, is missing":
     for (tree, tree, wanted, _, _, _) in holes, is_rootless(tree) => false
-    discard "make it empty, on a free page{reindex()}" likely "no unowned page belongs there" {
+    discard "make it empty, on a free page" likely "no unowned page belongs there" {
         let t = nonzero(H.first_trunk);
         let n = trunk(t).leaves;
         let p = if n > 0 { leaf(t, n - 1) } else { t };
@@ -130,12 +144,14 @@ constraint missing_root "page {root_page(tree)}, the root of {name(tree)}, is mi
         need(H.largest_root == 0 or p <= largest_root() + 1);
         start_page(p, wanted | 8);
         set_root_page(tree, p);
+        touch(tree);
     }
-    discard "make it empty, on a new page{reindex()}" likely "no unowned page belongs there" {
+    discard "make it empty, on a new page" likely "no unowned page belongs there" {
         let p = image_size() / PAGE + 1 + int(image_size() / PAGE + 1 == LOCK_PAGE);
         need(H.largest_root == 0 or p <= largest_root() + 1);
         resize(p * PAGE);
         H.page_count = p;
         start_page(p, wanted | 8);
         set_root_page(tree, p);
+        touch(tree);
     };

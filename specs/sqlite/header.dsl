@@ -24,6 +24,9 @@ root H: Header @ 0;
 const MAGIC = "SQLite format 3\0";
 const FRACTIONS = "\x40\x20\x20";
 
+// Whether the fixed bytes on both sides of the versions are right.
+const IS_NAMED = H.magic == MAGIC and H.fractions == FRACTIONS;
+
 const PAGE = if H.page_size == 1 { 65536 } else { H.page_size };
 const USABLE = PAGE - H.reserved;
 const FILE_PAGES = image_size() / PAGE;
@@ -61,7 +64,8 @@ const WITNESSES = 64;
 fn witnessed(size) = min(k in 0..WITNESSES, holds(size_for(implied_end(k * size)) == size) => implied_end(k * size));
 
 patch geometry "the header gives pages of {PAGE} bytes with {H.reserved} reserved, but no page agrees":
-    for not holds(is_page_size(PAGE) and size_for(USABLE) == PAGE and implied_end(0) == USABLE),
+    for not holds(is_page_size(PAGE) and USABLE >= 480 and is_kind(kind(1)) and adds_up(1, kind(1))),
+        not holds(is_page_size(PAGE) and size_for(USABLE) == PAGE and implied_end(0) == USABLE),
         not (is_page_size(PAGE) and exists(k in 1..WITNESSES, holds(implied_end(k * PAGE) == USABLE and size_for(USABLE) == PAGE))),
         let usable = min(n in 9..17, defined(witnessed(1 << n)) => witnessed(1 << n))
     => not defined(usable)
@@ -75,24 +79,32 @@ patch geometry "the header gives pages of {PAGE} bytes with {H.reserved} reserve
 require "the header gives an impossible page size, and no page shows the right one": is_page_size(PAGE) and USABLE >= 480;
 require "the file is cut short inside its first page": FILE_PAGES > 0;
 require "the database has file format {H.read_version}, which this spec does not cover":
-    H.read_version <= 2 or H.read_version != H.write_version or H.magic != MAGIC;
+    H.read_version <= 2 or H.write_version <= 2 or not IS_NAMED;
 
 external magic "the header does not start with the name of the format": H.magic = MAGIC;
 external fractions "the payload fractions are not 64, 32 and 32": H.fractions = FRACTIONS;
 
-// 1 stands for a rollback journal, and 2 for a write-ahead log.
+// 1 stands for a rollback journal, and 2 for a write-ahead log. SQLite takes 0 for 1. It reads a file with a later
+// write version, but must not write to it.
+const IS_READ_ONLY = IS_NAMED and H.write_version > 2;
+
 external write_version "the write version {H.write_version} is not a known one":
-    for H.write_version not in 1..3 => H.write_version = if H.read_version == 2 { 2 } else { 1 };
+    for not IS_NAMED, H.write_version not in 1..3 => H.write_version = if H.read_version == 2 { 2 } else { 1 };
 external read_version "the read version {H.read_version} is not a known one":
-    for H.read_version not in 1..3 => H.read_version = if H.write_version == 2 { 2 } else { 1 };
-external schema_format "the schema format {H.schema_format} is not a known one":
-    for H.schema_format > 4 or H.schema_format == 0 and size(objects) > 0 => H.schema_format = 4;
+    for H.read_version > 2 or H.read_version == 0 and not IS_NAMED
+    => H.read_version = if H.write_version == 2 { 2 } else { 1 };
+
+constraint read_only "write version {H.write_version} allows no change to this database; repair a dump of it":
+    for IS_READ_ONLY => not IS_IN_REPAIR else refuse;
 
 // The page count holds only while `valid_for` equals the change counter; otherwise the file's size does. The file
 // may go on after the last page.
 
+// While a fix is planned, `valid_for` holds a mark.
 const IN_REPAIR = H.change_counter ^ U32;
-const IS_COUNTED = H.page_count != 0 and H.valid_for in [H.change_counter, IN_REPAIR];
+const IN_REPAIR_WITH_SUMS = IN_REPAIR ^ 1;
+const IS_IN_REPAIR = H.valid_for in [IN_REPAIR, IN_REPAIR_WITH_SUMS];
+const IS_COUNTED = H.page_count != 0 and (H.valid_for == H.change_counter or IS_IN_REPAIR);
 const IS_CUT_SHORT = IS_COUNTED and H.page_count > FILE_PAGES;
 const STATED_PAGES = if IS_COUNTED { min(H.page_count, FILE_PAGES) } else { FILE_PAGES };
 
@@ -104,15 +116,23 @@ external page_count "the header counts {H.page_count} pages, but the database ha
 note external stale_page_count "the last writer did not keep the page count": for not IS_COUNTED => H.page_count = last_page();
 note external valid_for "the page count is not marked as valid": H.valid_for = H.change_counter;
 
-// Connections keep pages in a cache until the counter moves. The mark keeps one fix from counting twice.
-evidence change_counter "the database is about to change": H.valid_for == IN_REPAIR
-    mend "count the change" likely "open connections then read the file again" {
-        if not IS_COUNTED { H.page_count = FILE_PAGES; }
-        H.change_counter = (H.change_counter + 1) & U32;
-        H.valid_for = H.change_counter ^ U32;
-    };
-
 stage "header";
+
+// SQLite reads the low byte, and takes 0 for 1. The formats before 4 ignore DESC.
+fn mentions_desc() = exists(row in objects, holds(read_sql(row)[0] & Fact.Desc != 0));
+fn has_descending_index() = exists((_, top, 0) in trees, holds(descending(edge_leaf(top, false)) != 0));
+
+constraint schema_format "the schema format {H.schema_format} is not a known one":
+    for H.schema_format & 0xFF not in 1..5
+    => H.schema_format & 0xFF == 0 and (size(objects) == 0 or IS_NAMED and not mentions_desc())
+    mend "make it 4" likely "the schema reads the same in each format, or an index shows this one" {
+        need((H.schema_format == 0 or not IS_NAMED) and (has_descending_index() or not mentions_desc()));
+        H.schema_format = 4;
+    }
+    mend "make it 4" guess "that is the usual one, but a later SQLite may have made the file" {
+        H.schema_format = 4;
+        if mentions_desc() { advise "Run `REINDEX;`"; }
+    };
 
 constraint vacuum_on "the header says that there are no pointer maps, but page 2 is one":
     for H.largest_root == 0, STARTS_WITH_MAP => not 2 in strays

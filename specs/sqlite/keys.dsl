@@ -82,4 +82,5 @@ constraint divider "divider {k} of {place(p)} does not part the rows of its chil
         let at = cell(p, k);
         if at + 4 + len_of_varint(last) <= next_start(p, at + 1) { write_varint(at + 4, last); }
         else { remove_cell(p, k); insert_divider(p, k, left, last); }
+        touch_page(p);
     };

@@ -56,14 +56,17 @@ rule for p in unsound, is_other_kind(p) or is_miscounted(p) or overruns(p) or ha
 stage "page headers";
 
 constraint page_header "the header of {place(p)} does not agree with its cells": for p in misread => false
-    mend "change its kind" likely "its cells then fill it exactly" { need(is_other_kind(p)); head(p).kind = kind(p) ^ 8; }
-    mend "count {exact_count(p)} cells" likely "they fill it exactly" { need(is_miscounted(p)); head(p).cells = exact_count(p); }
-    mend "count the cells that further pointers lead to{reindex()}" guess "they do not lie in its free space" {
+    mend "change its kind" likely "its cells then fill it exactly"
+        { need(is_other_kind(p)); head(p).kind = kind(p) ^ 8; touch_page(p); }
+    mend "count {exact_count(p)} cells" likely "they fill it exactly"
+        { need(is_miscounted(p)); head(p).cells = exact_count(p); touch_page(p); }
+    mend "count the cells that further pointers lead to" guess "they do not lie in its free space" {
         need(not overruns(p));
         head(p).cells = min(k in cell_count(p)..MOST_CELLS + 1, not goes_on(p, k) => k);
+        touch_page(p);
     }
-    discard "end its pointers with the last that leads to a cell{reindex()}"
-        likely "the others lie among its cells" { head(p).cells = longest_count(p); };
+    discard "end its pointers with the last that leads to a cell" likely "the others lie among its cells"
+        { head(p).cells = longest_count(p); touch_page(p); };
 
 stage "cell pointers";
 
@@ -84,8 +87,8 @@ rule for size(loose) > 0, p in unsound, not p in misread, (k, at) in cells(p),
     not is_likely_cell(p, at) or not is_in_place(p, k) or completes(p, k, other) => (p, k) in found_cells;
 
 constraint cell_pointer "pointer {k} of {place(p)} does not lead to its cell": for (p, k) in found_cells => lost_cell(p, k) == 0
-    mend "point it to the cell that no other leads to"
-        likely "its key belongs there" { cell_pointer(pointer_at(p, k)) = lost_cell(p, k) - base(p); };
+    mend "point it to the cell that no other leads to" likely "its key belongs there"
+        { cell_pointer(pointer_at(p, k)) = lost_cell(p, k) - base(p); touch_page(p); };
 
 // Where the cells are right, the rest follows from them.
 
@@ -108,6 +111,13 @@ action rebuild_free_space(p) {
 set spoiled: pages;
 rule for p in unsound, (_, at) in cells(p), is_bad(p, at) => p in spoiled;
 
+// Whether no row can hide in the space that the cells leave. The children of a table's branch would show as leaks.
+fn hides_nothing(p) = kind(p) == Kind.TableBranch or size(p.loose) == 0
+    or cell_count(p) > 0 and holds(all((p, at) in loose => at < next_start(p, base(p))) and was_freed(p, base(p)));
+
 constraint free_space "the free space of {place(p)} is not what its cells leave":
     for p in unsound, not p in misread, not p in spoiled, not exists((p, _) in found_cells) => false
-    mend "work it out again" likely "every cell is whole, and none overlap" { rebuild_free_space(p); };
+    mend "work it out again" likely "every cell is whole, and none overlap"
+        { need(hides_nothing(p)); rebuild_free_space(p); touch_page(p); }
+    mend "work it out again" guess "the records that no pointer leads to may have been deleted"
+        { rebuild_free_space(p); touch_page(p); };

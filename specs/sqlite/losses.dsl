@@ -1,7 +1,7 @@
 // What cannot be found again is taken out of its tree.
 
 // Without its schema, a database has no tables left to keep.
-action spare_schema(tree) { need(tree != SCHEMA); }
+action lose_from(tree) { need(tree != SCHEMA); touch(tree); }
 
 // The only lost branch of an index can be made again from its orphans, if the order of all their entries is plain to see.
 // Its own entries are lost, and the last of each child takes their place.
@@ -45,6 +45,7 @@ action restore_size(p, at) {
     need(kind(p) != Kind.TableBranch and at in content(p)..limit(p));
     write_varint(size_at, size);
     need(adds_up(p, kind(p)) and is_cell(p, at, kind(p)));
+    touch_page(p);
 }
 
 // Of two pointers to one cell, or two cells that overlap, the one whose key is out of place goes.
@@ -71,47 +72,54 @@ constraint bad_cells "{place(p)} has {several(size(p.bad_cells))} that cannot be
             and cell(p, k) in content(p)..limit(p) - 9);
         write_varint(rowid_at(cell(p, k), kind(p)), key(p, k - 1) + 1);
         need(adds_up(p, kind(p)) and has_cell(p, k));
+        touch_page(p);
     }
-    discard "give the cell the size of its record, which may garble its values{reindex()}" likely "either size suits the page"
-        { spare_schema(tree_of(p)); need(size(p.bad_cells) == 1); restore_size(p, cell(p, p.bad_cells)); }
-    discard "drop what is damaged, and keep the page's other cells{reindex()}" likely "nothing tells what it held" {
-        spare_schema(tree_of(p));
+    discard "give the cell the size of its record, which may garble its values" guess "either size suits the page"
+        { lose_from(tree_of(p)); need(size(p.bad_cells) == 1); restore_size(p, cell(p, p.bad_cells)); }
+    discard "drop what is damaged, and keep the page's other cells" likely "SQLite cannot read it" {
+        lose_from(tree_of(p));
         for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells {
             if kind(p) == Kind.IndexBranch and holds(child(p, k) in owned and not child(p, k) in owned_twice
                 and defined(last_cell(child(p, k)))) { replace_divider(p, k); }
             else { remove_cell(p, k); }
         }
     }
-    discard "drop what is damaged, with the pages below it{reindex()}" likely "nothing tells what it held" {
-        spare_schema(tree_of(p));
+    discard "drop what is damaged, with the pages below it" likely "SQLite cannot read it" {
+        lose_from(tree_of(p));
         for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells { remove_cell(p, k); }
     };
 label several(n) = if n == 1 { "a cell" } else { "{n} cells" };
 
 constraint torn_row "{row(at)} has lost part of its overflow chain or of its record":
     for at in torn, let p = page_of(at), let k = index_of(at) => not defined(k)
-    discard "drop it{reindex()}" likely "no unowned pages complete it"
-        { spare_schema(tree_of(p)); if is_leaf(kind(p)) { remove_cell(p, k); } else { replace_divider(p, k); } }
-    discard "drop it, with the pages below it{reindex()}"
-        likely "no unowned pages complete it" { spare_schema(tree_of(p)); remove_cell(p, k); };
+    discard "drop it" likely "no unowned pages complete it"
+        { lose_from(tree_of(p)); if is_leaf(kind(p)) { remove_cell(p, k); } else { replace_divider(p, k); } }
+    discard "drop it, with the pages below it"
+        likely "no unowned pages complete it" { lose_from(tree_of(p)); remove_cell(p, k); };
 
 constraint lost_page "page {target(at, tree)}, {pointer_name(at, tree)}, is missing or in ruins":
     for (at, tree, wanted, height, low, high) in holes, at != tree, tree != SCHEMA, is_lost(at, tree, wanted), let p = page_of(at), let k =
         position(at), let c = page_number(at)
     => not defined(k) or not is_kind(kind(p))
-    discard "make it again from its children, without its own entries{reindex()}" likely "nothing owns them, and their keys belong there"
-        { need(wanted == Kind.IndexBranch); adopt_orphans(c, low, high); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held{reindex()}" likely "no unowned page belongs there"
-        { need(wanted == Kind.IndexLeaf and is_ruin(c) and kind(c) != wanted); start_page(c, wanted); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held{reindex()}" likely "no unowned page belongs there"
-        { need(not is_table(wanted) and cell_count(p) > 0); merge(p, k, edge_leaf(child(p, if k > 0 { k - 1 } else { 1 }), k > 0), 0); }
-    discard "give up {contents(tree, wanted, low, high)}{reindex()}" likely "no unowned page belongs there" {
+    discard "make it again from its children, without its own entries"
+        likely "nothing owns them, and their keys belong there"
+        { need(wanted == Kind.IndexBranch); adopt_orphans(c, low, high); touch(tree); }
+    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there"
+        { need(wanted == Kind.IndexLeaf and is_ruin(c) and kind(c) != wanted); start_page(c, wanted); touch(tree); }
+    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there" {
+        need(not is_table(wanted) and cell_count(p) > 0);
+        merge(p, k, edge_leaf(child(p, if k > 0 { k - 1 } else { 1 }), k > 0), 0);
+        touch(tree);
+    }
+    discard "give up {contents(tree, wanted, low, high)}" likely "no unowned page belongs there" {
         if cell_count(p) > 0 { remove_child(p, k); } else if p in roots { start_page(p, kind(p) | 8); } else { fill(page(p), 0); }
+        touch(tree);
     };
 
 constraint lost_root "page {target(tree, tree)}, the root of {name(tree)}, is in ruins":
     for (tree, tree, wanted, _, _, _) in holes, tree != SCHEMA, is_lost(tree, tree, wanted), let p = target(tree, tree), holds(is_ruin(p))
         => false
-    discard "make it again from its children, without its own entries{reindex()}" likely "nothing owns them, and no other tree lacks a page"
-        { need(not is_table(wanted)); adopt_orphans(p, 0, 0); }
-    discard "make it empty{reindex()}" likely "no unowned page belongs there" { start_page(p, wanted | 8); };
+    discard "make it again from its children, without its own entries"
+        likely "nothing owns them, and no other tree lacks a page"
+        { need(not is_table(wanted)); adopt_orphans(p, 0, 0); touch(tree); }
+    discard "make it empty" likely "no unowned page belongs there" { start_page(p, wanted | 8); touch(tree); };

@@ -9,8 +9,10 @@ fn map_of(p) = { let place = p - (p - 2) % MAP_PERIOD; place + int(place == LOCK
 fn is_map_place(p) = p >= 2 and map_of(p) == p;
 fn entry(p) = Entry @ base(map_of(p)) + 5 * (p - map_of(p) - 1);
 
-// Roots come first, so page 3 is one, unless it is free.
-const STARTS_WITH_MAP = holds(entry(3).parent == 0 and (entry(3).role == Role.Root or entry(3).role == Role.Free and H.largest_root == 1));
+// Roots come first, so page 3 is one, unless the schema is the only tree.
+const STARTS_WITH_MAP = holds(entry(3).role == Role.Root and entry(3).parent == 0
+    or H.largest_root == 1 and entry(3).role in Role.Free..Role.Child + 1 and entry(3).parent <= FILE_PAGES
+        and (entry(3).role == Role.Free) == (entry(3).parent == 0) and not adds_up(2, kind(2)));
 const HAS_MAPS = H.largest_root != 0 and STARTS_WITH_MAP;
 fn is_map(p) = HAS_MAPS and is_map_place(p);
 

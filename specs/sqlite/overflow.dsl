@@ -72,20 +72,27 @@ fn runs_on(at) = chain(at).len >= pages_needed(at) and not is_whole(at) and not 
 label row(at) = if kind_at(at) == Kind.TableLeaf { "row {rowid(at, Kind.TableLeaf)} of {name(tree_of(page_of(at)))}" }
     else { "an entry on {place(page_of(at))}" };
 
+action relink(at, i, p) { page_number(link_slot(at, i)) = p; touch_page(page_of(at)); }
+
 stage "overflow";
 
 constraint overflow_link "the overflow chain of {row(at)} goes astray after {i} of its {pages_needed(at)} pages":
     for (at, h, i, gain) in completions, is_best(at, h, gain) => page_number(link_slot(at, i)) == h
-    mend "link it to page {h}" guess "the unowned chain there has the length that it needs"
-        { need(i == 0); page_number(link_slot(at, i)) = h; }
-    mend "link it to page {h}{reindex()}" guess "the unowned chain there has the length that it lacks, but more than the link may be damaged"
-        { need(i > 0 and not is_zero(page(page_of(link_slot(at, i))))); page_number(link_slot(at, i)) = h; }
-    discard "link it to page {h}, with a page of zeros in its value{reindex()}"
-        likely "the unowned chain there has the length that it lacks" { page_number(link_slot(at, i)) = h; };
+    mend "link it to page {h}" likely "the unowned chain there has the length that it lacks, and is one bit away" {
+        need(is_power_of_two(page_number(link_slot(at, i)) ^ h) and count((at, _, _, _) in completions) == 1);
+        need(not is_zero(page(page_of(link_slot(at, i)))));
+        relink(at, i, h);
+    }
+    mend "link it to page {h}" guess "the unowned chain there has the length that it lacks, but may be another's"
+        { need(not is_zero(page(page_of(link_slot(at, i))))); relink(at, i, h); }
+    discard "link it to page {h}, with a page of zeros in its value"
+        likely "the unowned chain there has the length that it lacks" { relink(at, i, h); };
 
 constraint overflow_end "the overflow chain of {row(at)} goes on after its last page": for at in broken, runs_on(at) => false
-    mend "end it there{reindex()}" guess "it has all its pages, but more than the link may be damaged"
-        { page_number(link_slot(at, pages_needed(at))) = 0; };
+    mend "end it there" likely "it has all its pages, and its end is one bit away"
+        { need(is_power_of_two(page_number(link_slot(at, pages_needed(at))))); relink(at, pages_needed(at), 0); }
+    mend "end it there" guess "it has all its pages, but more than the link may be damaged"
+        { relink(at, pages_needed(at), 0); };
 
 // The header of a record with very many values goes on in the chain.
 fn has_long_header(at) = header_size(body(at, kind_at(at))) > local(at, kind_at(at));

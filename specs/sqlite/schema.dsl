@@ -30,7 +30,7 @@ set schema_rows: int;
 rule for p in schema_pages, kind(p) == Kind.TableLeaf, (_, row) in cells(p), is_cell(p, row, Kind.TableLeaf) => row in schema_rows;
 
 set objects: int;
-rule for row in schema_rows, holds(columns(body(row, Kind.TableLeaf)) == 5 and column(row, Column.RootPage)[1] <= 6),
+rule for row in schema_rows, holds(columns(body(row, Kind.TableLeaf)) >= 5 and column(row, Column.RootPage)[1] <= 6),
     holds(exists(k in 0..4, is_type(row, k))) => row in objects;
 
 enum Type { Table, Index, View, Trigger }
@@ -38,10 +38,10 @@ fn is_type(row, k) = {
     let names = "table  index  view   trigger";
     let n = if k == Type.View { 4 } else if k == Type.Trigger { 7 } else { 5 };
     short_varint(body(row, Kind.TableLeaf) + 1) == 13 + 2 * n * width(row)
-        and all(i in 0..n => byte(type_at(row) + i * width(row) + int(encoding(row) == Encoding.Utf16be)) == names[7 * k + i])
+        and all(i in 0..n
+            => byte(type_at(row) + i * width(row) + int(encoding(row) == Encoding.Utf16be)) | 0x20 == names[7 * k + i])
 };
-fn is_index(row) = byte(type_at(row)) | byte(type_at(row) + width(row) - 1) == 'i';
-fn is_plain_table(row) = is_type(row, Type.Table) and not has_sql(row, "create virtual");
+fn is_index(row) = byte(type_at(row)) | byte(type_at(row) + width(row) - 1) | 0x20 == 'i';
 
 fn root_page(row) = {
     let value = column(row, Column.RootPage);
@@ -54,15 +54,21 @@ action set_root_page(row, p) {
     H.schema_cookie = (H.schema_cookie + 1) & U32;
 }
 
-// A table WITHOUT ROWID is kept as an index is. Those words follow the last bracket, unless comments are in the way.
-fn before_end(row, k) = payload(row, Kind.TableLeaf) - k * width(row);
-fn tail_len(row) = min(column(row, Column.Sql)[1] / width(row), 4096);
-fn has_rowid(row) = {
-    let bracket = or_else(min(k in 1..min(tail_len(row), 64), letter(row, before_end(row, k)) == ')' => k), 0);
-    not exists(k in 13..bracket, says(row, before_end(row, k), "without rowid"))
-        and not (holds(kind(root_page(row)) & 7 == Kind.IndexBranch)
-            and exists(k in 13..tail_len(row), says(row, before_end(row, k), "without")))
-};
+// Most tables have no options, as their last character and their root show. The statements of the others are read.
+fn is_ordinary(row) = holds(letter_of(row, Column.Sql, letters_in(row, Column.Sql) - 1) == ')'
+    and root_page(row) > 1 and kind(root_page(row)) & 0xF7 == Kind.TableBranch);
+
+relation statements(int, int, int, int);
+rule for row in objects, is_type(row, Type.Table), not is_ordinary(row), let sql = read_sql(row), defined(sql[0])
+    => (row, sql[0], sql[1], sql[2]) in statements;
+
+fn is_plain_table(row) = is_type(row, Type.Table) and not exists((row, _, _) in virtual_tables);
+fn is_well_formed(facts) = facts & (Fact.Closed | Fact.Strange) == Fact.Closed
+    and (facts & Fact.Without == 0) == (facts & Fact.Rowid == 0);
+
+// A table WITHOUT ROWID is kept as an index is. Where its statement cannot be read, its root tells.
+fn has_rowid(row) = or_else(min((row, facts, _, _) in statements, is_well_formed(facts) => facts & Fact.Without),
+    int(holds(kind(root_page(row)) & 0xF7 == Kind.IndexBranch))) == 0;
 
 // A tree is known by the address of its row.
 const SCHEMA = 0;
@@ -83,14 +89,20 @@ label name(tree) = if tree == SCHEMA { "the schema" }
     else { cat(if is_index(tree) { "index " } else { "table " }, if width(tree) == 1 { name_bytes(tree) }
         else { utf16(name_bytes(tree)) }) };
 
-// No repair can bring an index into line with its table, but SQLite can.
-label reindex() = if exists(row in objects, is_index(row)) { ", and then run REINDEX" } else { "" };
-
+// SQLite reads the low two bits, and takes 0 for UTF-8.
 external text_encoding "the header gives text encoding {H.encoding}, but the schema is in another":
-    for size(objects) > 0 or H.encoding > 3 => H.encoding = or_else(encoding(min(row in objects => row)), Encoding.Utf8);
+    for let found = or_else(encoding(min(row in objects => row)), 0),
+        found != 0 and (max(H.encoding & 3, Encoding.Utf8) != found or not IS_NAMED)
+    => H.encoding = found;
 
 // SQLite opens no database whose schema it cannot read, and without it nothing says which pages hold what.
 constraint schema_row "row {rowid(row, Kind.TableLeaf)} of the schema, on page {page_of(row)}, describes no table, index, view or trigger":
-    for row in schema_rows, not holds(row in objects and (has_sql(row, "create ") or is_index(row) and column(row, Column.Sql)[1] == 0)),
-        let p = page_of(row)
-    => p in contested or p in unsound or row in broken or not holds(tree_of(p) == SCHEMA) else refuse;
+    for row in schema_rows,
+        not holds(row in objects and (has_sql(row, "create") or is_index(row) and column(row, Column.Sql)[1] == 0))
+    => is_unsettled(row) else refuse;
+constraint table_sql "the statement that makes {name(row)} is malformed":
+    for (row, facts, _, _) in statements, facts & Fact.Virtual == 0, not is_well_formed(facts)
+    => is_unsettled(row) else refuse;
+
+fn is_unsettled(row) = page_of(row) in contested or page_of(row) in unsound or row in broken
+    or not holds(tree_of(page_of(row)) == SCHEMA);

@@ -57,6 +57,12 @@ pub struct Sample {
     pub rows: Rows,
 }
 
+/// The statements that a report says to run.
+pub fn advice(text: &str) -> Vec<&str> {
+    let lines = text.lines().filter_map(|line| line.split_once("left for you to do: "));
+    lines.filter_map(|(_, advice)| advice.split('`').nth(1)).collect()
+}
+
 impl Database {
     pub fn holding(bytes: &[u8]) -> Self {
         let database = Self { folder: tempfile::tempdir().unwrap() };
@@ -92,8 +98,9 @@ impl Database {
     }
 
     pub fn rows(&self) -> Rows {
-        let tables = self.sql("SELECT name FROM sqlite_schema WHERE type = 'table'");
-        let queries = tables.lines().map(|name| format!("SELECT '{name}', * FROM {name} NOT INDEXED;"));
+        let tables = self.sql("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0");
+        let quoted = tables.lines().map(|name| (name.replace('\'', "''"), name.replace('"', "\"\"")));
+        let queries = quoted.map(|(text, name)| format!("SELECT '{text}', * FROM \"{name}\" NOT INDEXED;"));
         let text = must(self.folder(), "sqlite3", &["-quote", "db", &String::from_iter(queries)]);
         text.lines().map(String::from).collect()
     }
@@ -119,17 +126,39 @@ impl Database {
         self.expect(0, &["check"]);
     }
 
-    /// The peer must accept what a fix left. Indexes may disagree with their tables only if the fix said so.
+    /// A plain fix writes nothing. Gives what it said.
     #[track_caller]
-    pub fn judge(&self, text: String, healthy: &Rows) -> Fixed {
+    pub fn assert_needs_consent(&self) -> String {
+        let before = self.bytes();
+        let refusal = self.expect(4, &["fix", "--verbose"]);
+        assert!(self.bytes() == before, "the database changed without consent:\n{refusal}");
+        refusal
+    }
+
+    /// A fix that writes. It claims success exactly if it has no advice.
+    #[track_caller]
+    pub fn fix(&self, arguments: &[&str]) -> String {
+        let before = self.bytes();
+        let Outcome { code, text } = self.repair(arguments);
+        assert!(self.bytes() != before, "nothing is written:\n{text}");
+        assert_eq!(code, if advice(&text).is_empty() { 1 } else { 4 }, "{text}");
+        text
+    }
+
+    #[track_caller]
+    pub fn follow(&self, text: &str) {
         // Shown only when a test fails.
         println!("{text}");
-        self.expect(0, &["check"]);
-        if text.contains("REINDEX") {
-            let verdict = self.sql("PRAGMA quick_check");
-            assert!(verdict.lines().all(|it| it == "ok" || it.starts_with("wrong # of entries")), "{verdict}");
-            self.sql("PRAGMA synchronous = off; REINDEX");
+        for statement in advice(text) {
+            must(self.folder(), "sqlite3", &["-bail", "db", "PRAGMA synchronous = off", statement]);
         }
+    }
+
+    /// The peer must accept what a fix left, once its advice is followed.
+    #[track_caller]
+    pub fn judge(&self, text: String, healthy: &Rows) -> Fixed {
+        self.follow(&text);
+        self.expect(0, &["check"]);
         assert_eq!(self.sql("PRAGMA integrity_check"), "ok\n");
         let rows = self.rows();
         Fixed { text, lost: healthy - &rows, new: &rows - healthy }
@@ -156,20 +185,25 @@ impl Sample {
     #[track_caller]
     pub fn assert_keeps_all(&self, damage: impl FnOnce(&mut Raw)) -> Database {
         let database = self.damaged(damage);
-        let Fixed { lost, new, .. } = database.judge(database.expect(1, &["fix"]), &self.rows);
+        let Fixed { lost, new, .. } = database.judge(database.fix(&["fix"]), &self.rows);
         assert!(lost.is_empty() && new.is_empty(), "lost {lost:?}, and gained {new:?}");
         database
     }
 
-    /// Repairs damage at a loss, which needs consent, names the `victim` and asks for a REINDEX. Gives the lost rows.
+    /// Only a guess mends `damage`, so it needs consent. But the guess is right.
+    #[track_caller]
+    pub fn assert_guesses_right(&self, damage: impl FnOnce(&mut Raw)) {
+        let lost = self.fix_at_a_loss("", damage);
+        assert!(lost.is_empty(), "lost {lost:?}");
+    }
+
+    /// Repairs damage at a loss, which needs consent and names the `victim`. Gives the lost rows.
     #[track_caller]
     pub fn fix_at_a_loss(&self, victim: &str, damage: impl FnOnce(&mut Raw)) -> Rows {
         let database = self.damaged(damage);
-        let before = database.bytes();
-        let refusal = database.expect(4, &["fix", "--verbose"]);
-        assert!(refusal.contains(victim) && refusal.contains("REINDEX"), "{refusal}");
-        assert!(database.bytes() == before, "the database changed without consent");
-        let Fixed { lost, new, .. } = database.judge(database.expect(1, &["fix", "--allow-loss"]), &self.rows);
+        let refusal = database.assert_needs_consent();
+        assert!(refusal.contains(victim), "{refusal}");
+        let Fixed { lost, new, .. } = database.judge(database.fix(&["fix", "--allow-loss"]), &self.rows);
         assert!(new.is_empty(), "gained {new:?}");
         lost
     }

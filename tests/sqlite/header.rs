@@ -31,13 +31,31 @@ fn header_fields_are_restored() {
         (FIRST_TRUNK, 2),
     ];
     assert_undoes(&sample, &counts);
-    assert_undoes(
-        &sample,
-        &[(0..8, 0), (16..18, 0), (16..18, 4096), (19..20, 9), (20..21, 8), (21..22, 1), (44..48, 7)],
-    );
+    assert_undoes(&sample, &[(0..8, 0), (16..18, 0), (16..18, 4096), (19..20, 9), (20..21, 8), (21..22, 1)]);
     assert_undoes(&sample, &[(LARGEST_ROOT, 3), (56..60, 2), (64..68, 1)]);
     assert_undoes(&Sample::new(RESERVED_BYTES), &[(20..21, 0), (16..18, 512)]);
     assert_undoes(&Sample::new("PRAGMA page_size = 65536"), &[(16..18, 3)]);
+}
+
+#[test]
+fn a_schema_format_is_restored_unasked_only_if_it_cannot_be_a_later_one() {
+    let sample = Sample::new(SMALL_PAGES);
+    assert_undoes(&sample, &[(44..48, 0)]);
+    sample.assert_guesses_right(|raw| raw.set(44..48, 5));
+}
+
+#[test]
+fn a_later_write_version_is_healthy_and_never_written() {
+    let sample = Sample::new(SMALL_PAGES);
+    assert!(sample.damaged(|raw| raw.bytes[18] = 3).expect(0, &["fix"]).contains("write version 3"));
+    let database = sample.damaged(|raw| {
+        raw.bytes[18] = 3;
+        raw.set(FREE_COUNT, 0);
+    });
+    let before = database.bytes();
+    assert!(database.expect(4, &["fix", "--allow-loss"]).contains("allows no change"));
+    assert!(database.bytes() == before);
+    sample.damaged(|raw| raw.set(18..20, 0x0403)).expect(8, &["fix", "--allow-loss"]);
 }
 
 #[test]
@@ -114,11 +132,31 @@ fn a_hot_journal_or_a_log_forbids_a_verdict() {
         must(live.folder(), "sqlite3", &["db", change, &copy]);
         let before = crashed.bytes();
         for verb in ["check", "fix"] {
-            assert!(crashed.expect(8, &[verb]).contains(suffix));
+            let text = crashed.expect(8, &[verb]);
+            // It may be another database's, which no advice may merge into the only copy.
+            assert!(
+                text.contains(suffix) && text.contains("copy both files") && !text.contains("checkpoint"),
+                "{text}"
+            );
         }
         assert!(crashed.bytes() == before);
-        // SQLite recovers, as the message says.
+        // SQLite recovers.
         crashed.assert_healthy();
         assert!(!fs::exists(crashed.folder().join(format!("db{suffix}"))).unwrap());
     }
+}
+
+#[test]
+fn the_advice_on_a_foreign_log_keeps_every_row() {
+    let backup = Sample::new("PRAGMA journal_mode = wal");
+    let (live, restored) = (Database::holding(&backup.raw.bytes), Database::holding(&backup.raw.bytes));
+    let changes = "DELETE FROM notes WHERE id % 3 = 0; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); DELETE FROM words";
+    must(live.folder(), "sqlite3", &["db", changes, &format!(".shell cp db-wal {}", restored.folder().display())]);
+    assert!(restored.expect(8, &["fix", "--allow-loss"]).contains("move the log"));
+
+    let trial = Database::holding(&restored.bytes());
+    fs::rename(restored.folder().join("db-wal"), trial.folder().join("db-wal")).unwrap();
+    assert!(!trial.peer_accepts());
+    restored.assert_healthy();
+    assert_eq!(restored.rows(), backup.rows);
 }

@@ -1,6 +1,6 @@
 //! No false alarms.
 
-use crate::database::{AUTO_VACUUM, Database, RESERVED_BYTES, SMALL_PAGES};
+use crate::database::{AUTO_VACUUM, Database, RESERVED_BYTES, SMALL_PAGES, Sample};
 use crate::writer::Writer;
 
 #[test]
@@ -34,6 +34,10 @@ fn unusual_schemas_and_rows() {
         "CREATE TABLE t(a); DROP TABLE t",
         "PRAGMA auto_vacuum = 2; CREATE TABLE t(a); DROP TABLE t",
         "PRAGMA auto_vacuum = 1; CREATE TABLE t(a); DROP TABLE t",
+        &format!("PRAGMA auto_vacuum = 1; CREATE VIEW v AS SELECT '{long}'"),
+        "CREATE TABLE t(a); CREATE VIRTUAL TABLE v USING dbstat; PRAGMA writable_schema = on;
+         UPDATE sqlite_schema SET type = upper(type), sql = replace(sql, ' ', char(10) || '/**/')",
+        "PRAGMA writable_schema = on; INSERT INTO sqlite_schema VALUES ('view', 'v', 'v', 0, 'CREATE VIEW v AS SELECT 1')",
         &format!("CREATE TABLE '{long}'(a UNIQUE); INSERT INTO '{long}' VALUES (zeroblob(5000))"),
         &format!("CREATE TABLE wide({columns}); INSERT INTO wide DEFAULT VALUES; CREATE INDEX i ON wide(c9)"),
         &format!("BEGIN; {tables} COMMIT"),
@@ -48,6 +52,47 @@ fn unusual_schemas_and_rows() {
         println!("{script:.100}");
         Database::made_by(&[SMALL_PAGES, script]).assert_healthy();
     }
+}
+
+#[test]
+fn comments_and_quotes_hide_no_option_and_fake_none() {
+    let long = format!("/* {} */", "without rowid ) ".repeat(40));
+    let gaps = ["\n", "/**/", "/*/ ) without rowid **/", "-- ') without rowid (\n", &long];
+    let names = ["b", "without", "\"a\"\") without rowid\"", "[') where (]", "`--`", "'/*'", "\u{129}\u{2922}"];
+    let options = ["", "~STRICT", "~Without~RowID", "~strict,~without~rowid", "~WITHOUT~ROWID,STRICT"];
+    let mut script = String::from("BEGIN;");
+    for (n, (gap, option)) in gaps.iter().flat_map(|gap| options.map(|option| (gap, option))).enumerate() {
+        let name = names[n % names.len()];
+        script += &format!(
+            "CREATE TABLE t{n}(a TEXT PRIMARY KEY,~{name} INT DEFAULT (2 - -1)){option}~;
+            CREATE INDEX i{n} ON t{n}({name})~WHERE~a > 'a'~; INSERT INTO t{n}(a) VALUES ('a'), ('b');"
+        )
+        .replace('~', gap);
+    }
+    for encoding in ["UTF-8", "UTF-16le", "UTF-16be"] {
+        let settings = format!("PRAGMA encoding = '{encoding}'");
+        Database::made_by(&[SMALL_PAGES, ".filectrl reserve_bytes 3", &settings, &script, "COMMIT"]).assert_healthy();
+    }
+}
+
+#[test]
+fn header_fields_count_as_sqlite_reads_them() {
+    let sample = Sample::of(&Database::made_by(&["CREATE TABLE t(a UNIQUE); INSERT INTO t VALUES (1)"]));
+    for (field, value) in
+        [(18..20, 0), (18..19, 200), (44..48, 0), (44..48, 0x104), (56..60, 0), (56..60, 5), (72..80, 9)]
+    {
+        let database = sample.damaged(|raw| raw.set(field, value));
+        let before = database.bytes();
+        database.assert_healthy();
+        database.expect(0, &["fix", "--allow-loss"]);
+        assert!(database.bytes() == before);
+    }
+}
+
+#[test]
+fn an_empty_file_is_left_alone() {
+    let database = Database::holding(&[]);
+    assert!(database.expect(8, &["fix", "--allow-loss"]).contains("empty") && database.bytes().is_empty());
 }
 
 fn rows() -> Vec<(i64, String)> {

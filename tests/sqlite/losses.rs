@@ -97,3 +97,45 @@ fn a_lost_schema_is_refused() {
         assert!(database.bytes() == before);
     }
 }
+
+/// Read as it stands, the first would make every page of the table look wrong.
+#[test]
+fn a_statement_that_sqlite_cannot_read_is_refused() {
+    let sample = Sample::new(SMALL_PAGES);
+    for (right, wrong) in [("WITHOUT", "WITHOUU"), ("words(word", "words'word"), ("by_titlenotes", "by_titlenotez")] {
+        let at = sample.raw.bytes.windows(right.len()).rposition(|it| it == right.as_bytes()).unwrap();
+        let database = sample.damaged(|raw| raw.bytes[field(at, wrong.len())].copy_from_slice(wrong.as_bytes()));
+        let before = database.bytes();
+        database.expect(4, &["fix", "--allow-loss"]);
+        assert!(database.bytes() == before && !database.peer_accepts(), "{wrong}");
+    }
+}
+
+#[test]
+fn a_branch_that_is_gone_with_a_child_needs_consent() {
+    let script = "CREATE TABLE t(a); INSERT INTO t SELECT 'row ' || value FROM generate_series(1, 300)";
+    let sample = Sample::of(&Database::made_by(&[SMALL_PAGES, script]));
+    let leaf = &sample.raw.find("t", "leaf")[1];
+    let lost = sample.fix_at_a_loss("branch", |raw| [2, leaf.number].into_iter().for_each(|page| raw.erase(page)));
+    assert_eq!(lost.len(), leaf.cells);
+}
+
+#[test]
+fn rows_that_no_pointer_leads_to_do_not_become_free_space_unasked() {
+    let sample = Sample::of(&Database::made_by(&["CREATE TABLE t(a); INSERT INTO t VALUES ('one'), ('two')"]));
+    let head = sample.raw.head(2);
+    let database =
+        sample.damaged(|raw| [field(head + 3, 2), field(head + 8, 4)].into_iter().for_each(|it| raw.set(it, 0)));
+    database.assert_needs_consent();
+}
+
+#[test]
+fn an_emptied_leaf_without_rowids_needs_consent() {
+    let sample = Sample::new(SMALL_PAGES);
+    let leaf = &sample.raw.find("words", "leaf")[0];
+    let lost = sample.fix_at_a_loss("has no cells", |raw| {
+        raw.erase(leaf.number);
+        raw.set(field(raw.head(leaf.number), 8), 0x0A00_0000_0002_0000);
+    });
+    assert_eq!(lost.len(), leaf.cells);
+}

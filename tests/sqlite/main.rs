@@ -3,11 +3,14 @@
 #[path = "../common/programs.rs"]
 mod programs;
 
+mod checksums;
 mod database;
 mod header;
 mod healthy;
+mod indexes;
 mod losses;
 mod raw;
 mod seeded;
+mod shadows;
 mod trees;
 mod writer;

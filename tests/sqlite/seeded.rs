@@ -70,11 +70,12 @@ fn redundant_fields(raw: &Raw) -> Vec<Vec<Field>> {
 
 /// Fixes what is found, which must be all that the peer finds.
 #[track_caller]
-fn fix(sample: &Sample, database: &Database, arguments: &[&str]) -> Option<Fixed> {
-    let is_accepted = database.peer_accepts();
-    let outcome = database.repair(arguments);
-    assert!(outcome.code == 1 || outcome.code == 0 && is_accepted, "exit {}:\n{}", outcome.code, outcome.text);
-    (outcome.code == 1).then(|| database.judge(outcome.text, &sample.rows))
+fn fix(sample: &Sample, database: &Database) -> Option<Fixed> {
+    if database.repair(&["check"]).code == 0 {
+        assert!(database.peer_accepts());
+        return None;
+    }
+    Some(database.judge(database.fix(&["fix", "--allow-loss"]), &sample.rows))
 }
 
 #[test]
@@ -82,7 +83,7 @@ fn damage_to_one_redundant_field_costs_no_row() {
     campaign(|sample, random| {
         for fields in redundant_fields(&sample.raw) {
             let database = sample.damaged(|raw| random.damage(raw, &fields));
-            if let Some(Fixed { lost, new, .. }) = fix(sample, &database, &["fix"]) {
+            if let Some(Fixed { lost, new, .. }) = fix(sample, &database) {
                 assert!(lost.is_empty() && new.is_empty(), "lost {lost:?}, and gained {new:?}");
             }
         }
@@ -102,7 +103,7 @@ fn mixed_damage_ends_in_a_sound_database_and_no_loss_is_silent() {
             let (start, end) = (raw.head(leaves[random.below(leaves.len())].number), 1 + random.below(raw.page_size));
             raw.bytes[field(start, end)].fill_with(|| random.below(256) as u8);
         });
-        let Fixed { text, lost, new } = fix(sample, &database, &["fix", "--allow-loss"]).unwrap();
+        let Fixed { text, lost, new } = fix(sample, &database).unwrap();
         assert!(lost.is_empty() || text.contains("Lost by this repair"), "lost {lost:?}");
         // Junk may reach into the values of one row whose start it spares.
         let most = leaves.iter().map(|page| page.cells).max().unwrap();

@@ -58,7 +58,7 @@ fn a_page_header_of_zeros_is_made_again() {
     for (settings, tree) in [(SMALL_PAGES, "notes"), (SMALL_PAGES, "words"), ("PRAGMA page_size = 65536", "tiny")] {
         let sample = Sample::new(settings);
         let head = sample.raw.head(sample.raw.find(tree, "leaf")[0].number);
-        sample.assert_keeps_all(|raw| raw.set(field(head, 8), 0));
+        sample.assert_guesses_right(|raw| raw.set(field(head, 8), 0));
     }
 }
 
@@ -82,7 +82,7 @@ fn rowids_are_put_in_order() {
     let sample = Sample::new(SMALL_PAGES);
     let cells = sample.raw.cells(&sample.raw.find("notes", "leaf")[0]);
     sample.assert_keeps_all(|raw| raw.set(cells[3].rowid.clone(), 100));
-    sample.assert_keeps_all(|raw| {
+    sample.assert_guesses_right(|raw| {
         let [a, b] = [2, 6].map(|index| raw.get(cells[index].pointer.clone()));
         raw.set(cells[2].pointer.clone(), b);
         raw.set(cells[6].pointer.clone(), a);
@@ -96,6 +96,6 @@ fn chains_of_one_length_that_share_pages_are_parted() {
     let sample = Sample::of(&Database::made_by(&[SMALL_PAGES, rows]));
     let chains = sample.raw.find("t", "overflow");
     for (from, to) in [(3, 13), (13, 5)] {
-        sample.assert_keeps_all(|raw| raw.set(field(raw.start(chains[from].number), 4), chains[to].number));
+        sample.assert_guesses_right(|raw| raw.set(field(raw.start(chains[from].number), 4), chains[to].number));
     }
 }
