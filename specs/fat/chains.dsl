@@ -232,8 +232,11 @@ suggest "end the file where the zeros in its last cluster begin" likely "most wr
 // A chain that seems unowned may belong to a file in a folder that is lost.
 fn is_unclaimed(h) = h in stray_heads and size(stray_folders) == 0 and size(stray_tails) == 0;
 
+// After a crash, a blank folder is a new one, and an unowned folder beside it is another.
+fn is_new_folder(d: Slot) = WAS_IN_USE and holds(is_blank(d.first));
+
 fn fits(e: Slot, h) =
-    if e.is_directory { starts_with_dot(h) and parent_link(h) == link_to(parent(e)) }
+    if e.is_directory { starts_with_dot(h) and parent_link(h) == link_to(parent(e)) and not is_new_folder(e) }
     else { is_unclaimed(h) and stray(h).len == needed(e) };
 
 // A length alone may be chance. A chain goes under a file's name unasked only if its data ends with the size too.

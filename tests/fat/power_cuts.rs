@@ -150,3 +150,14 @@ fn as_fsck_vfat_it_exits_as_fsck_fat_does() {
         }
     }
 }
+
+#[test]
+fn a_new_folder_does_not_get_the_contents_of_an_unowned_one() {
+    let mut volume = Volume::of_width(16);
+    volume.add_folder("NEW/");
+    mark_in_use(&volume);
+    volume.raw.zero(volume.raw.slots("NEW")[0], 512);
+    volume.raw.orphan("DOCS");
+    let rest = volume.others_intact(volume.fix(), &["DOCS/"]);
+    assert_eq!(holder(&rest, &volume.files["DOCS/NOTE.TXT"]), "DIR00000/NOTE.TXT");
+}
