@@ -72,7 +72,9 @@ fn a_file_grows_and_shrinks_and_a_slice_refuses_to() {
         fs::write(&path, &bytes).unwrap();
         let settings = Settings { state_folder: None, ..Settings::default() };
         let mut image = Image::open_with(&path, Access::Write, settings).unwrap();
-        image.plan(&spec, &Options::default()).unwrap().apply(Loss::Refuse).unwrap();
+        // What is cut off is not blank.
+        let loss = if hundreds == 1 { Loss::Allow } else { Loss::Refuse };
+        image.plan(&spec, &Options::default()).unwrap().apply(loss).unwrap();
         assert_eq!(fs::read(&path).unwrap().len(), 100 * usize::from(hundreds));
         image.undo().unwrap();
         assert_eq!(fs::read(&path).unwrap(), bytes);

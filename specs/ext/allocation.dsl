@@ -44,7 +44,12 @@ fn few_strays() = size(stray_heads) in 1..65;
 pool free_clusters "free clusters" = for doubts in 0..2, c in clusters, not c in claimed, not c in reserved, is_block(c << CLUSTER_SHIFT),
     if doubts == 0 { not is_marked(c << CLUSTER_SHIFT) } else { is_marked(c << CLUSTER_SHIFT) and is_blank(c << CLUSTER_SHIFT) } => c;
 
-pool free_inodes "free inodes" = for i in FIRST_INODE..INODES + 1, not i in taken, not i in named, has_table(group_of(i)) => i;
+// A name that comes back later must not lead to a new file.
+set mentioned: int;
+rule for size(unnamed) > 0, b in strays, tiles(b * BLOCK, (b + 1) * BLOCK), e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in mentioned;
+
+pool free_inodes "free inodes" = for doubts in 0..2, i in FIRST_INODE..INODES + 1, not i in taken, not i in named,
+    not i in mentioned, int(is_inode_marked(i)) == doubts, has_table(group_of(i)) => i;
 
 stage "bitmaps";
 

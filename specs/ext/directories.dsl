@@ -176,7 +176,7 @@ constraint broken_index "the index of {path(d)} is damaged": for d in broken_ind
 // Slack holds deleted entries too, so a record counts only if its inode lacks a name.
 set short_of_names: inodes;
 rule for i in linked, i in files, inode(i).links > max(names_of(i), 1) => i in short_of_names;
-fn lacks_name(i) = i in unnamed or i in short_of_names;
+fn lacks_name(i) = i in unnamed and inode(i).generation != RESCUED or i in short_of_names;
 
 // Old records also tile, but they lead to inodes that have been given to other files since.
 fn is_stale(d, e: Entry) = e.inode in files and not is_dot(e) and not is_dot_dot(e)

@@ -314,6 +314,7 @@ fn is_own_target(i, n: Inode, slot, logical, is_data: bool, b, blocks_long) =
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
         if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) or is_misled(n, logical, word(slot)) },
+        not (is_system(i) and is_usable(word(slot)) and not cluster_of(word(slot)) in contested),
         slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical),
         holds(b != word(slot) and (not is_data or suits(i, logical, b))),
         not (is_data and word(slot) != 0 and is_best_claim(i, n, logical, word(slot), 1, slot)),

@@ -11,7 +11,7 @@ fn is_surplus(i) = not i in files or i == ROOT or i in named_again and (i in dir
 constraint wrong_target "{entry_path(d, e)} points away from its inode":
     for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length), e.name_length > 0,
         not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode), not is_confirmed_entry(d, e),
-        i in unnamed, agrees(d, e, i)
+        i in unnamed, lacks_name(i), agrees(d, e, i)
     => not (if CHECKSUMS and length == BLOCK - TAIL {
             stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i), span(address(e) + 4, at + length - address(e) - 4))
         } else {
@@ -86,19 +86,25 @@ constraint erased_file "the inode of {path(i)} is gone, but its data is not":
         make_file(i, start, if heirs == 1 { end } else { 1 + min(b in start..end, is_padded(b), is_lost_data(b) => b) });
     };
 
-fn lacks_data(i) = i in regular and holds(missing_blocks(i, inode(i)) > 0)
+fn lacks_data(i) = i in regular and has_map(inode(i)) and holds(missing_blocks(i, inode(i)) > 0)
     and sum((_, _, blocks_long, _, _) in runs(i, inode(i)) => blocks_long) < size_in_blocks(inode(i));
 
 set holed: inodes;
 rule for i in miscounted, lacks_data(i) => i in holed;
+
+// The generation of a file that is made of unowned data. No old name is its own.
+const RESCUED = 0x44435352;
 
 // Where no file has lost anything, it is the bitmap that is wrong.
 constraint unowned_data "blocks {b} to {b + stray_run(b) - 1} hold data that some file has lost":
     for size(strays) > 0, size(missed) > 0 or size(holed) > 0, b in stray_heads,
         not exists(i in erased, holds(block_of(inode(i), 0) - b in 0..stray_run(b))), let start = min(x in b..b + stray_run(b), is_lost_data(x), not is_blank(x) => x)
     => not defined(start)
-    rescue "keep it as a file" guess "whose it was is not known"
-        { let i = take free_inodes; make_file(i, start, 1 + max(x in start..b + stray_run(b), is_lost_data(x) => x)); }
+    rescue "keep it as a file" guess "whose it was is not known" {
+        let i = take free_inodes;
+        make_file(i, start, 1 + max(x in start..b + stray_run(b), is_lost_data(x) => x));
+        inode(i).generation = RESCUED;
+    }
     discard "free them" { for x in b..b + stray_run(b) { mark(x, 0); } };
 
 // The sets do not yet show what this round has done.

@@ -22,7 +22,7 @@ Changes:
              -> set Block.next from -5 to -1 [external:22, Block.next at bytes 40-43]
                 likely: it follows from the rest of the image
 
-Lost by this repair:
+Lost by this repair, or put at risk:
   the relation next loses (2, 1)
 
 ";
@@ -50,7 +50,8 @@ fn a_check_a_dry_run_and_a_fix_without_consent_write_nothing() {
             fix(&sandbox, options, 4, "3 errors. A fix would make 3 changes; this was a dry run.");
         }
         for options in ["", "-o copy.img"] {
-            let verdict = "nothing was written, since the repair discards data. Add --allow-loss to go ahead.";
+            let verdict =
+                "nothing was written, since the repair discards data, or may alter it. Add --allow-loss to go ahead.";
             fix(&sandbox, options, 4, verdict);
         }
     });

@@ -39,7 +39,10 @@ fn each_run_replaces_the_page_with_its_own_story() {
         &["Damaged 3 errors.", "one_predecessor 1, causing 1 more", "bytes 56–59 found 01 00 00 00", "so: D.block"],
     );
     let page = report(&sandbox, "repair fix broken.img filesystem.dsl", 4);
-    says(&page, &["Damaged, and not repaired", "Changes that a fix would make", "lost Data that is given up 1"]);
+    says(
+        &page,
+        &["Damaged, and not repaired", "Changes that a fix would make", "lost Data that is given up, or put at risk 1"],
+    );
     let page = report(&sandbox, "repair fix -y --json broken.img filesystem.dsl", 1);
     says(
         &page,

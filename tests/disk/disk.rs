@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -208,9 +207,7 @@ pub fn sector_sizes() -> &'static [u64] {
     let has_loops = HAS_LOOPS.get_or_init(|| {
         let Outcome { code, text } = Disk::blank(4096).peer("true");
         if code != 0 {
-            // Past the capture of output, so that the gap is seen.
-            let notice = format!("4,096-byte sectors are skipped, without a loop device: {text}");
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
+            crate::skip::skip(&format!("4,096-byte sectors need a loop device: {text}"));
         }
         code == 0
     });

@@ -3,6 +3,8 @@
 
 #[path = "../common/programs.rs"]
 mod programs;
+#[path = "../support/skip.rs"]
+mod skip;
 
 mod campaign;
 mod detection;

@@ -144,8 +144,10 @@ fn reserved_inodes_are_rebuilt() {
         ["clri <7>", "sif <7> block[DIND] 99999", "sif <7> size 1", "sif <9> mode 0100644", "sif <1> mode 040755"];
     each_edit(BOTH, &cases, Volume::assert_fix_keeps_all);
     each(BOTH, |volume| {
-        volume.scramble(DESCRIPTORS + BLOCK, BLOCK);
+        volume.zero(DESCRIPTORS + BLOCK, BLOCK);
         volume.assert_fix_restores();
+        volume.scramble(DESCRIPTORS + BLOCK, BLOCK);
+        assert_same(&volume.fix_with_consent(), &volume.files);
     });
 }
 

@@ -1,5 +1,7 @@
 //! A repair gives nobody another's data, or a way to it, and seals no loss unasked.
 
+use std::fs;
+
 use crate::files::{Files, holder};
 use crate::raw::BLOCK;
 use crate::volume::{BOTH, EXT2, EXT4, UNSUMMED, Volume, each, each_case};
@@ -20,7 +22,8 @@ fn lost_and_found(volume: &Volume, found: &Files) -> Files {
 fn a_zeroed_table_is_no_hole_unasked_and_its_data_is_kept() {
     each(&[EXT2], |volume| {
         // With a second file in the same state, the place of a stretch no longer shows whose it is.
-        volume.prepare("write source/big other; sif other uid 1000; sif lost+found mode 040755");
+        fs::write(volume.path("big"), &volume.files["big"]).unwrap();
+        volume.prepare("write big other; sif other uid 1000; sif lost+found mode 040755");
         for path in ["big", "other"] {
             volume.zero(volume.stat(path, "(IND):") * BLOCK, BLOCK);
         }
@@ -70,8 +73,8 @@ fn a_file_that_points_at_another_users_blocks_gets_no_copy() {
 #[test]
 fn blocks_that_two_users_claim_equally_well_go_to_neither() {
     each(&[EXT2, UNSUMMED], |volume| {
-        volume.prepare("write source/beta one; mknod gap p; write source/empty two; rm gap");
-        volume.prepare("write source/empty three; write source/empty four; write source/empty five");
+        ["beta", "empty"].iter().for_each(|path| fs::write(volume.path(path), &volume.files[*path]).unwrap());
+        volume.prepare("write beta one; write empty gap; write empty two; write empty three; write empty four");
         volume.edit("copy_inode one two; copy_inode one four; kill_file one; unlink one");
         volume.edit(&format!("setb {} 5; sif two uid 1000; sif four uid 1001", volume.block("two", 0)));
         let found = volume.fix_at_a_loss("/two");

@@ -83,8 +83,10 @@ fn deletions_in_the_orphan_file_are_finished() {
 fn a_damaged_orphan_file_costs_no_file() {
     each(ORPHAN_FILE, |volume| {
         let list = format!("<{}>", volume.word(SUPERBLOCK + 0x280));
-        volume.scramble(volume.block_at(&list, 1), BLOCK);
+        volume.zero(volume.block_at(&list, 1), BLOCK);
         volume.assert_fix_restores();
+        volume.scramble(volume.block_at(&list, 1), BLOCK);
+        assert_same(&volume.fix_with_consent(), &volume.files);
         volume.edit(&format!("clri {list}"));
         volume.assert_fix_keeps_all();
     });

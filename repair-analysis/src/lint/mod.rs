@@ -9,6 +9,7 @@ mod likeness;
 mod storage;
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use serde::Serialize;
 use spec_lang::typed::{Constraint, ConstraintId, Demand, Expr, Severity, Span, Statement};
@@ -203,7 +204,15 @@ impl Linter<'_> {
     }
 
     fn unused(&mut self) {
-        for declared in self.outline.declarations.iter().filter(|it| !it.is_used && !it.name.starts_with('_')) {
+        // A file outside the spec's own folder is shared with other specs, which may use the rest of it.
+        let spec = self.spec;
+        let folder = spec.files.iter().next().and_then(|(_, first)| Path::new(&first.name).parent());
+        let is_own = |span| {
+            let file = Path::new(spec.locate(span).0).strip_prefix(folder.unwrap_or(Path::new("")));
+            file.is_ok_and(|file| !file.starts_with(".."))
+        };
+        let declarations = self.outline.declarations.iter().filter(|it| is_own(it.span));
+        for declared in declarations.filter(|it| !it.is_used && !it.name.starts_with('_')) {
             let message = format!("nothing uses the {} `{}`", declared.kind, declared.name);
             self.report(Kind::Unused, false, message, vec![(declared.span, None)]);
         }

@@ -142,6 +142,12 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             let remaining = remaining(Vec::new())?;
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
+        // A second fix would start afresh from here, and must find no note that it can refresh.
+        if checks > 1 && !pools.is_settled && checked.violated.iter().any(|it| it.origin.is_repaired(spec)) {
+            (pools.is_settled, checks) = (true, checks + 1);
+            history.left.clear();
+            continue;
+        }
         if before.findings.is_empty() {
             outcome = Some(Effects::default());
             break End::Consistent;

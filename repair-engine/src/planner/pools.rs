@@ -16,6 +16,8 @@ pub struct Pools {
     supplies: Table<PoolId, Supply>,
     /// The pool whose stock ran out since this was last cleared.
     pub ran_dry: Option<PoolId>,
+    /// Whether the damage is repaired, so that what is free now is truly free.
+    pub is_settled: bool,
     /// Pools that are growing, innermost last.
     growing: Vec<PoolId>,
 }
@@ -39,7 +41,12 @@ struct Supply {
 
 impl Pools {
     pub fn new(spec: &Spec) -> Self {
-        Self { supplies: spec.pools.map(|_, _| Supply::default()), ran_dry: None, growing: Vec::new() }
+        Self {
+            supplies: spec.pools.map(|_, _| Supply::default()),
+            ran_dry: None,
+            is_settled: false,
+            growing: Vec::new(),
+        }
     }
 
     pub fn start_round(&mut self, spec: &Spec) {
@@ -163,12 +170,13 @@ impl Bench<'_, '_, '_> {
 
     /// Moves `index` on to the next element of the stock that may be taken.
     fn in_stock(&mut self, id: PoolId, index: &mut usize) -> Result<Option<i64>, Error> {
+        let is_settled = self.pools.is_settled;
         let (original, supply) = (self.original.probe.plain(), &mut self.pools.supplies[id]);
         let Some((query, value)) = &self.spec.pools[id].stock else { return Ok(None) };
         loop {
             while let Some(&element) = supply.stock.get(*index) {
                 let was_free = || original.rows_where(&query.clauses, &Env::default(), &[(*value, element)], 1);
-                if !supply.used.contains(&element) && !was_free()?.is_empty() {
+                if !supply.used.contains(&element) && (is_settled || !was_free()?.is_empty()) {
                     return Ok(Some(element));
                 }
                 *index += 1;

@@ -159,3 +159,13 @@ fn a_note_is_clean_and_yet_refreshed() {
     assert!(fixed.plan.before.is_clean());
     assert_eq!(fixed.image, [4, 4]);
 }
+
+#[test]
+fn a_note_may_use_what_the_repairs_have_freed() {
+    let spec = r#"
+        root slot: u8[2] @ 0;
+        pool slots "slots" = for i in 0..2, slot[i] == 0 => i;
+        constraint sane: for i in 0..2 => slot[i] < 9 discard "clear it" { slot[i] = 0; };
+        note constraint marked: exists(i in 0..2, slot[i] == 7) mend "mark one" { let i = take slots; slot[i] = 7; };"#;
+    assert_eq!(repair(spec, &[1, 99]).image, [1, 7]);
+}
