@@ -59,6 +59,10 @@ fn has_other_backup() = not is_own_backup()
 fn may_write_primary() = is_own(1, PRIMARY_TABLE, H.first_usable - 2) and not IS_TAKEN_OVER and not has_loader();
 fn may_write_backup() = is_own(END, BACKUP_TABLE, END - H.last_usable - 1) and not has_other_backup();
 
+// Counts these bytes as read. A repair needs consent to overwrite bytes that no check accounts for.
+fn accounts_for(s: bytes) = defined(crc32(0, s));
+fn whole_sector(sector) = span(sector * SECTOR, SECTOR);
+
 action seal(h: Header) { h.checksum = checksum_over(h, h.length); }
 
 action write_header(sector, other, table) {
@@ -75,7 +79,8 @@ action write_header(sector, other, table) {
 }
 
 fn is_right(sector, other, table) =
-    agrees(sector, other) and header(sector).magic == "EFI PART" and header(sector).table == table;
+    accounts_for(whole_sector(sector))
+        and agrees(sector, other) and header(sector).magic == "EFI PART" and header(sector).table == table;
 
 // The tables come first: a sound header would vouch for the place that it was given.
 stage "tables";
@@ -125,6 +130,9 @@ fn is_vacant() = is_blank(new_table(), TABLE_SECTORS + 1)
     or holds(is_backup(BACKUP_SECTOR) and BACKUP_SECTOR in new_table()..END and BACKUP.table <= new_table()
         and is_blank(BACKUP_SECTOR + 1, END - BACKUP_SECTOR));
 
+fn accounts_for_backup() = not is_backup(BACKUP_SECTOR)
+    or accounts_for(whole_sector(BACKUP_SECTOR)) and accounts_for(table_at(H, BACKUP_TABLE));
+
 action move_backup() {
     need(H.first_usable <= new_table() and all(k in used => entry(k).last < new_table()));
     // Left in place, it would be found again after later changes.
@@ -137,6 +145,6 @@ action move_backup() {
 }
 
 constraint backup_place "the table is for a disk of {BACKUP_SECTOR + 1} sectors, but this one has {END + 1}":
-    BACKUP_SECTOR == END
+    accounts_for_backup() and BACKUP_SECTOR == END
     mend "move the backup to the end" likely "nothing else lies there" { need(is_vacant()); move_backup(); }
     discard "move the backup over the last {TABLE_SECTORS + 1} sectors, which are not blank" { move_backup(); };

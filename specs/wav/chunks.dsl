@@ -46,9 +46,12 @@ fn is_padding(at) = if SIZE - at > 1 << 16 { false } else { is_zero(span(at, SIZ
 fn is_nameless(c: Chunk) = holds(c.size > 0 and end(c) <= SIZE and (next(c) == riff_end() or fits(next(c), SIZE)));
 
 // Players stop where the samples do, so anything may follow. But a recording that was never closed claims none.
+fn is_nearly_all(c: Chunk) = is_framed() and c.size == whole(c.size) and SIZE - end(c) < FEWEST_FRAMES * F.frame;
 fn ends_riff(c: Chunk) = riff_end() in end(c) - 8..next(c) + 9;
 fn is_last(c: Chunk) = end(c) <= SIZE and (SIZE - next(c) < 8 or is_tag(end(c)) or is_tag(next(c)) or
-    if c.id != "data" { ends_riff(c) or not defined(next_known(start(c))) }
-    else if c.size > 0 { ends_riff(c) or is_padding(end(c)) or is_nameless(Chunk @ next(c)) }
+    if c.id != "data" { if ends_riff(c) { true } else { not defined(next_known(start(c))) } }
+    else if c.size > 0 {
+        ends_riff(c) or is_nearly_all(c) or is_padding(end(c)) or is_nameless(Chunk @ next(c))
+    }
     else { ends_riff(c) and is_padding(end(c)) });
-fn is_measured(c: Chunk) = leads_on(c) or is_last(c);
+fn is_measured(c: Chunk) = if leads_on(c) { true } else { is_last(c) };

@@ -45,7 +45,7 @@ fn is_usual(rate) = rate in 8000..384001 and (rate % 4000 == 0 or rate % 11025 =
 constraint flipped_rate "the rate is {F.rate}, one bit from the {implied} that the byte rate gives":
     for is_framed(), has_rate(), F.byte_rate % F.frame == 0, let implied = F.byte_rate / F.frame,
         is_power_of_two(implied ^ F.rate) => is_usual(F.rate) or not is_usual(implied)
-    mend "make it {implied}" likely "that is a usual rate" { F.rate = implied; };
+    mend "make it {implied}" guess "that is a usual rate, but players can use either" { F.rate = implied; };
 
 constraint valid_bits "{X.valid_bits} of {F.bits} bits are valid":
     for is_framed(), F.encoding == Encoding.Extensible => X.valid_bits <= F.bits

@@ -10,13 +10,16 @@ fn samples_end(c: Chunk) =
     or_else(min(at in max(start(c), stated_end(c) - REACH)..stated_end(c), is_tail(at) => at), stated_end(c));
 action count_samples(c: Chunk) { c.size = whole(samples_end(c) - start(c)); }
 
+// Fewer do not show whether they are sound.
+const FEWEST_FRAMES = 96;
+
 // Sound moves in small steps, unlike packed data, and has both high and low bytes, unlike text and padding.
 // Of a sample that is no integer, only the sign is looked at.
 fn level(at) = byte(at + width() - 1) & (if ENCODING == Encoding.Integer { 0xFF } else { 0x80 });
 fn is_sound(at) = holds({
     let frames = min(256, (SIZE - at) / F.frame - 1);
     let high = count(b in span(at, frames * F.frame), b >= 0x80);
-    frames >= 96 and 8 * high / (frames * F.frame) in 1..7 and 40 * frames > sum(k in 0..frames,
+    frames >= FEWEST_FRAMES and 8 * high / (frames * F.frame) in 1..7 and 40 * frames > sum(k in 0..frames,
         let step = signed((level(at + (k + 1) * F.frame) - level(at + k * F.frame)) & 0xFF) => max(step, -step))
 });
 fn goes_on(c: Chunk) =
@@ -45,7 +48,7 @@ constraint size "the chunk `{c.id}` claims {c.size} bytes, which is not where it
 
 // Some recorders bring both sizes up to date now and then.
 pending constraint unfinished "the recording goes on after the {c.size} bytes that it claims":
-    for c in chunks, is_last(c) => not goes_on(c)
+    for c in chunks, c.id == "data", is_last(c) => not goes_on(c)
     mend "end it where the samples do" likely "what follows is sound" { count_samples(c); };
 
 note constraint unsized "the size of the samples was left open": for c in chunks => not is_unsized(c)

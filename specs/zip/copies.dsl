@@ -73,7 +73,8 @@ action state(i: Info, extra: bytes, packed, size, crc) {
 
 constraint header "the local header of {entry(h)} is damaged":
     for (h, source, data, packed, size, crc) in recovered
-    => h.magic == HEADER and data_start(h) == data and is_alike(h.info, source)
+    => accounts_for(file[address(h)..data]) and h.magic == HEADER and data_start(h) == data
+        and is_alike(h.info, source)
         and (if h.info.is_streamed { source.is_streamed or defined(descriptor_len(data + packed, packed, size, crc)) }
             else { states(h.info, header_extra(h), packed, size, crc) })
     mend "rewrite it from what is left" likely "{agreement(source)}" {

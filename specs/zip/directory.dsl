@@ -70,7 +70,8 @@ label trouble() =
     else if size(unlisted) > 0 { "lacks {entry_count(size(unlisted))}" }
     else { "lists {entry_count(losses())} that cannot be read" };
 
-constraint directory "the central directory {trouble()}": not needs_rebuilding()
+constraint directory "the central directory {trouble()}":
+    for needs_rebuilding() => accounts_for(file[DIRECTORY..TAIL]) and not needs_rebuilding()
     mend "write a new one, of {entry_count(size(kept))}" likely "each entry's own record is left" {
         need(losses() == 0 and size(unlisted) == 0);
         rebuild();

@@ -18,11 +18,12 @@ fn no_damage_to_one_field_costs_an_entry_or_leaves_what_unzip_rejects() {
         assert!(cases.len() > 150, "{text}");
         for (index, case) in cases.iter().enumerate() {
             let (name, verdict) = (case["name"].as_str().unwrap(), case["verdict"].as_str().unwrap());
-            // `file` is the whole archive. An entry whose data is damaged stays as it is.
-            let is_data = case["reason"].as_str().is_some_and(|it| it.ends_with("[crc]"));
-            if case["field"] == "file" || case["field"] == "agrees" && is_data {
+            // `file` is the whole archive. Of the rest, only the data may stay damaged, or be lost with consent.
+            let is_data = case["field"] == "agrees";
+            let is_left = is_data && case["reason"].as_str().is_some_and(|it| it.ends_with("[crc]"));
+            if case["field"] == "file" || is_left {
                 continue;
-            } else if verdict == "not_repairable" || verdict == "loss" {
+            } else if verdict == "not_repairable" || verdict == "loss" && !(is_data && case["grade"] == "discard") {
                 faults.push(format!("{writer}: {case}"));
             }
             if verdict != "exact" && (is_long || index % 16 == 0) {
