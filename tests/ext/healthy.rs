@@ -120,6 +120,9 @@ fn multi_mount_protection() {
     let volume = Volume::blank();
     format(volume.folder(), 8 * MIB, "ext4 -O mmp");
     volume.assert_clean();
+    // A checksum would show the next write to be damage.
+    format(volume.folder(), 8 * MIB, "ext4 -O mmp,^metadata_csum");
+    volume.assert_clean();
     let sequence = volume.word(1024 + 0x168) * 1024 + 4;
     // The mark of a running e2fsck.
     volume.set_word(sequence, 0xE24D_4D50);

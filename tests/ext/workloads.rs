@@ -152,7 +152,9 @@ fn recover(folder: &Path, is_journalled: bool) -> &'static str {
         assert_eq!(Vec::from_iter(differing), [] as [&PathBuf; 0]);
     }
     // e2fsck also makes a full check if the backup of the superblock differs.
-    if !(is_journalled && (looked.text.contains("check forced") || preened.text.contains("check forced"))) {
+    let is_forced = looked.text.contains("check forced") || preened.text.contains("check forced");
+    // With an orphan file, the backup differs unless an online resize has rewritten it.
+    if !(is_journalled && is_forced || found.text.contains("[orphans_listed")) {
         assert_eq!([found.code, fixed.code], [looked.code, preened.code], "{}{}", preened.text, found.text);
     }
     if is_journalled { "only pending work" } else { "mended without a journal" }
@@ -184,7 +186,8 @@ fn digest(path: &Path) -> u64 {
         let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::Random);
         let mut end = 0;
         while let Ok(start) = seek(&file, SeekFrom::Data(end)) {
-            end = seek(&file, SeekFrom::Hole(start)).unwrap();
+            // The kernel finds no hole in an inline file that has been made longer.
+            end = seek(&file, SeekFrom::Hole(start)).unwrap_or(status.len());
             let stretch = &mut buffer[..(end - start).min(1024) as usize];
             file.read_exact_at(stretch, start).unwrap();
             (start, stretch).hash(&mut hasher);
