@@ -42,12 +42,14 @@ pub fn altered<'a>(
             if items.is_empty() {
                 continue;
             }
-            let ranges = writes(false).without(&writes(true));
+            let warranted = writes(true);
+            let ranges = writes(false).without(&warranted);
             let reverted = Reverted { after: after.memory, before: before.model().memory, ranges };
             let rest = Census::of_names(after, &reverted, asset)?;
             for item in items {
                 let is_owed = rest.find(&item.binding).is_none_or(|it| it.name != item.name);
                 let was_blank = || match before.model().record_at(Subject::source(&asset.query), &item.binding)? {
+                    Some(record) if warranted.overlap(&record) > 0 => Ok(false),
                     Some(record) => is_zero(before.model().memory, record),
                     None => Ok(item.is_blank),
                 };
