@@ -101,7 +101,7 @@ fn after_a_power_cut_the_exit_code_is_that_of_e2fsck() {
         ("ext2", "ssv state 0", [0, 1, 1, 1]),
         ("ext2", "freei <11>; ssv state 0", [4, 1, 1, 1]),
     ];
-    sandbox.write("data", &[1; 1024]);
+    sandbox.write("data", [1; 1024]);
     for (kind, commands, codes) in cases {
         sandbox.write("commands", commands.replace("; ", "\n").as_bytes());
         sandbox.must(&format!("rm -f cut.img && mke2fs -q -t {kind} -b 1024 -O ^orphan_file cut.img 4M"));

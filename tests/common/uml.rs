@@ -28,10 +28,9 @@ pub fn run_script(folder: &Path, modules: &[&str], seconds: u64, script: &str) -
     let arguments = ["-sKILL", &seconds, "linux.uml", &init].into_iter().chain(options.split(' '));
     let console = run(folder, "timeout", &Vec::from_iter(arguments)).text;
     if !folder.join("started").exists() {
-        assert!(std::env::var_os("CI").is_none(), "user-mode-linux did not start:\n{console}");
-        // Unlike `eprintln`, this shows although the test passes.
-        let words = b"skipped: this test needs user-mode-linux and busybox-static, and a host that allows ptrace\n";
-        std::io::Write::write_all(&mut std::io::stderr(), words).unwrap();
+        crate::skip::skip(&format!(
+            "it needs user-mode-linux, busybox-static and a host that allows ptrace:\n{console}"
+        ));
         return false;
     }
     assert!(console.contains(FINISHED), "the script failed:\n{console}");

@@ -1,17 +1,10 @@
 //! Mounting an image with this machine's kernel.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::programs::{must, run};
-
-/// Says that a test cannot run here. In CI that is a failure.
-pub fn skip(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "CI is set, and {reason}");
-    // Past the capture of output, so that the gap is seen.
-    writeln!(std::io::stderr(), "skipped, since {}", reason.trim_end()).unwrap();
-}
+use crate::skip::skip;
 
 /// Whether this machine mounts a plain volume. If it does, any other refusal is the fault of the volume.
 pub fn can_mount() -> bool {

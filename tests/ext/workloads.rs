@@ -177,8 +177,9 @@ fn digest(path: &Path) -> u64 {
     let (mut hasher, status, mut buffer) = (DefaultHasher::new(), path.symlink_metadata().unwrap(), [0; 1 << 14]);
     (status.ino(), status.mode(), status.nlink(), status.uid(), status.gid(), status.len()).hash(&mut hasher);
     fs::read_link(path).ok().hash(&mut hasher);
-    let len = llistxattr(path, &mut buffer).unwrap();
-    for name in buffer[..len].to_vec().split(|&byte| byte == 0) {
+    let mut names = buffer;
+    let len = llistxattr(path, &mut names).unwrap();
+    for name in names[..len].split(|&byte| byte == 0) {
         (name, lgetxattr(path, name, &mut buffer).ok().map(|len| &buffer[..len])).hash(&mut hasher);
     }
     // An encrypted file does not open. Of the others, the start of each stretch of data stands for the rest.

@@ -15,8 +15,9 @@ use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::activity::Activity;
-use crate::mount::{Mount, skip};
+use crate::mount::Mount;
 use crate::programs::must;
+use crate::skip::skip;
 
 const GUEST: &str = "linux.uml";
 const STEPS: usize = 150;

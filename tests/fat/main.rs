@@ -5,6 +5,8 @@
 mod files;
 #[path = "../common/programs.rs"]
 mod programs;
+#[path = "../support/skip.rs"]
+mod skip;
 #[path = "../common/uml.rs"]
 mod uml;
 
