@@ -118,7 +118,8 @@ fn the_peer_accepts_the_repairs_of_stress() {
     let database = Database::made_by(&[SMALL_PAGES, script]);
     let rows = database.rows();
     let fields = "Header.page_count,Header.first_trunk,Head.cells,Freeblock.size";
-    let report = database.expect(0, &["stress", "--json", "--samples", "1", "--field", fields]);
+    // A repair in the index leaves REINDEX to the user, which counts as not repairable.
+    let report = database.expect(4, &["stress", "--json", "--samples", "1", "--field", fields]);
     let cases = Vec::from_iter(report.split('"').filter(|word| word.contains('@')));
     assert!(cases.len() > 20, "{report}");
     for case in cases.into_iter().step_by(5) {

@@ -68,7 +68,13 @@ fn a_wiped_stretch_costs_no_entry_and_no_comment() {
         let archive = Archive::by(writer);
         for (start, byte) in [(0, 0), (100, 0xA5)] {
             let start = archive.directory() + start;
-            archive.damage(|bytes| bytes[start..start + 250].fill(byte)).assert_fix_keeps_all();
+            archive.damage(|bytes| bytes[start..start + 250].fill(byte));
+            if writer == PREFIXED && byte != 0 {
+                // The file does not start as a ZIP, so what lies over the directory may be its real contents.
+                archive.assert_fix_loses("is overwritten", &[]);
+            } else {
+                archive.assert_fix_keeps_all();
+            }
             assert_eq!(archive.bytes().ends_with(b"about it"), writer == COMMENTED);
         }
     }

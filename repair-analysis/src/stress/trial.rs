@@ -64,7 +64,9 @@ impl Stress<'_> {
             plan => plan?,
         };
         if let End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left) = &plan.end {
-            return ends(Verdict::NotRepairable, None, Some(first_violation(left)));
+            let advice = plan.advice.first().filter(|_| left.findings.is_empty());
+            let reason = advice.cloned().unwrap_or_else(|| first_violation(left));
+            return ends(Verdict::NotRepairable, None, Some(reason));
         } else if plan.patch.is_empty() {
             return ends(Verdict::Undetected, None, None);
         }

@@ -29,7 +29,7 @@ impl Holdings {
             .spec
             .assets
             .iter()
-            .map(|asset| Census::take(model.context(), asset, &asset.content))
+            .map(|asset| Census::take(Lowerer::new(model, false).deferring(), model.context(), asset, &asset.content))
             .collect::<Result<_, _>>()?;
         let mut pieces = Vec::new();
         for (census, it) in (0..).zip(&censuses) {
@@ -95,11 +95,10 @@ impl Census {
 
     /// Without contents, and with the model's sets but other bytes.
     pub fn of_names(model: &Model, memory: &dyn Memory, asset: &Asset) -> Result<Self, Error> {
-        Self::take(Context { memory, ..model.context() }, asset, &[])
+        Self::take(Lowerer::new(model, true), Context { memory, ..model.context() }, asset, &[])
     }
 
-    fn take(context: Context, asset: &Asset, content: &[(Query, Stored)]) -> Result<Self, Error> {
-        let mut lowerer = Lowerer::new(context.model, false).deferring();
+    fn take(mut lowerer: Lowerer, context: Context, asset: &Asset, content: &[(Query, Stored)]) -> Result<Self, Error> {
         lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
         let size = lowerer.heavy_expr(asset.size)?;
         let (layout, name, named) = KeyLayout::lower(&mut lowerer, &asset.name)?;

@@ -91,7 +91,8 @@ fn attempt(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histo
         let start = overlay.fork();
         let later = (followed > 0).then(|| check(spec, analysis, &start, options, Purpose::Repair)).transpose()?;
         let checked = later.as_ref().unwrap_or(first);
-        let looks = followed < MOST_EVIDENCE_ROUNDS && has_errors(checked);
+        let is_damaged = checked.violated.iter().any(|it| it.origin.severity(spec) > Severity::Note);
+        let looks = followed < MOST_EVIDENCE_ROUNDS && is_damaged;
         if !(looks && setting.follow_evidence(checked, &mut overlay, &mut history)?) {
             let mut attempt = rounds(task, checked, overlay, history)?;
             attempt.plan.checks += followed;

@@ -83,6 +83,14 @@ fn moving_a_key_needs_consent_whatever_moves_it() {
 }
 
 #[test]
+fn a_name_at_a_fixed_address_is_guarded_too() {
+    let spec = r#"root B: u8[2] @ 0;
+        asset "the sound": size 1 named (B[0]);
+        constraint c: B[0] == B[1] mend "follow the other" likely "it fits" { B[0] = B[1]; };"#;
+    assert_asks(spec, &[1, 2], "the sound is altered");
+}
+
+#[test]
 fn a_key_that_is_illegal_by_itself_is_changed_without() {
     let spec = [KEYS, "constraint legal: for s in slots => key[s] < 100;"].concat();
     assert_goes_ahead(&spec, &[5, 135, 0, 0], &[5, 7, 0, 0]);

@@ -60,7 +60,7 @@ fn a_run_is_taken_from_consecutive_stock() {
 const LOG: &str = r#"const LIMIT = B[1];
     pending patch replay "the log is full": B[0] == 0 mend "write it" { B[1] = B[0]; B[0] = 0; };
     require "the limit is zero": LIMIT != 0;
-    constraint below: B[2] <= LIMIT mend "lower it" { B[2] = LIMIT; };
+    constraint below: B[2] <= LIMIT mend "lower it" likely "it was the limit" { B[2] = LIMIT; };
     asset "the data": size 1 holds (bytes[1] @ 1);"#;
 
 #[test]

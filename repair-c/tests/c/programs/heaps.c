@@ -59,7 +59,8 @@ static void bad_pointers_are_violations(void)
         FAILS(repair_commit(state), REPAIR_VIOLATED, "nodes.next:pointer");
         EXPECT(last->next == NULL);
         last->next = (struct node *)bad[index];
-        OK(repair_fix(state, 0));
+        FAILS(repair_fix(state, 0), REPAIR_WOULD_LOSE, "data may lie where the pointer once led");
+        OK(repair_fix(state, REPAIR_ALLOW_LOSS));
         EXPECT(last->next == NULL && first == last);
     }
     FAILS(repair_register(state, "Node", last, sizeof *last), REPAIR_BAD_ARGUMENT, "cannot be an allocation");

@@ -27,8 +27,8 @@ pub fn destroyed(
     history: &History,
 ) -> Result<Vec<Effect>, Error> {
     let accounted = history.entries.iter().filter(|entry| entry.review.is_accounted);
-    let accounted = Ranges::from_iter(accounted.flat_map(|entry| entry.writes.iter().cloned()));
-    let kept = Ranges::from_iter(accounted.iter().chain(&history.copied).cloned().chain(mirrors(first)?));
+    let accounted = Ranges::from_iter(accounted.flat_map(|entry| &entry.writes).chain(&history.copied).cloned());
+    let kept = Ranges::from_iter(accounted.iter().cloned().chain(mirrors(first)?));
     let scan = Scan { given, after };
     let end = given.regions().last().map_or(0, |region| region.end);
     let cut = Ranges::from_iter(patch.resize.filter(|&len| len < end).map(|len| len..end));
