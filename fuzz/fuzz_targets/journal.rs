@@ -107,7 +107,7 @@ fn damage(input: &mut Unstructured, journal: &mut Vec<u8>) -> Result<()> {
 /// Lets damage past the checksums, to the code behind them.
 fn forge_checksums(journal: &mut [u8]) {
     let Some((head, body)) = journal.split_at_mut_checked(BODY) else { return };
-    let checksum = |bytes: &[u8]| u64::from(crc32fast::hash(bytes)).to_le_bytes();
+    let checksum = |bytes: &[u8]| u64::from(crc_fast::crc32_iso_hdlc(bytes)).to_le_bytes();
     head[72..80].copy_from_slice(&(body.len() as u64).to_le_bytes());
     head[80..88].copy_from_slice(&checksum(body));
     let of_header = checksum(&head[..88]);

@@ -19,7 +19,7 @@ impl Sectors {
             5 => sector.fill(0),
             6 => sector.fill(second),
             7 => sector.iter_mut().zip(0_u32..).for_each(|(byte, offset)| {
-                *byte = crc32fast::hash(&(offset * offset * (u32::from(second) + 1)).to_le_bytes()) as u8;
+                *byte = crc_fast::crc32_iso_hdlc(&(offset * offset * (u32::from(second) + 1)).to_le_bytes()) as u8;
             }),
             8 => image.copy_within(other..other + SECTOR, at),
             9 => image.truncate(at + 4 * usize::from(second)),

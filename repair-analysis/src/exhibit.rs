@@ -125,7 +125,7 @@ fn look_up(addresses: &[u64], memory: &dyn Memory, scope: &Scope, options: &Opti
     let (spec, bytes) = (scope.0.typed(), scope.1.clone().unwrap_or(0..size(memory)));
     let (section, start) = (Section::new(memory, bytes.clone())?, bytes.start);
     let ranges = Vec::from_iter(addresses.iter().map(|address| address - start..address - start + 1));
-    let atlas = repair_engine::inspect(spec, &section, options, |model| model.atlas_of(&ranges)).ok()?;
+    let field_map = repair_engine::inspect(spec, &section, options, |model| model.field_map_of(&ranges)).ok()?;
     let is_dictated = |field| {
         spec.constraints.iter().any(|(_, constraint)| match &constraint.demand {
             Demand::Equals { place, .. } => place.field == field,
@@ -134,7 +134,7 @@ fn look_up(addresses: &[u64], memory: &dyn Memory, scope: &Scope, options: &Opti
         })
     };
     let found = addresses.iter().filter_map(|&address| {
-        let places = atlas.at(address - start).into_iter().map(|(field, it)| (field, it.bits.hull()));
+        let places = field_map.at(address - start).into_iter().map(|(field, it)| (field, it.bits.hull()));
         let (field, bits) =
             places.min_by_key(|&(field, _)| (!is_dictated(field), !spec.fields[field].name.contains('.')))?;
         let bytes = start + bits.start / 8..start + bits.end.div_ceil(8);

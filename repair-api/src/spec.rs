@@ -1,11 +1,10 @@
 //! Getting a spec, and running it on memory.
 
-use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
+use repair_engine::Prepared;
 use repair_specs::{BuiltIn, Detection};
-use spec_lang::typed;
 
 use crate::parts::{self, Plans};
 use crate::{Error, Memory, Options, Plan, Report, Slice, SourceError, source};
@@ -14,7 +13,7 @@ use crate::{Error, Memory, Options, Plan, Report, Slice, SourceError, source};
 #[derive(Clone, Debug)]
 pub struct Spec {
     name: String,
-    typed: Cow<'static, typed::Spec>,
+    typed: Prepared,
 }
 
 impl Spec {
@@ -35,7 +34,7 @@ impl Spec {
 
     fn from_text(name: &str, text: &str, mut import: impl FnMut(&str) -> io::Result<String>) -> Result<Self, Error> {
         let typed = spec_lang::compile(name, text, &mut import).map_err(Error::Compile)?;
-        Ok(Self { name: name.into(), typed: Cow::Owned(typed) })
+        Ok(Self { name: name.into(), typed: typed.into() })
     }
 
     fn from_file(path: &Path) -> Result<Self, Error> {
@@ -94,7 +93,7 @@ impl Spec {
     }
 
     /// What the compiler made of it, for tools that drive the engine themselves.
-    pub fn typed(&self) -> &typed::Spec {
+    pub fn typed(&self) -> &Prepared {
         &self.typed
     }
 
@@ -137,7 +136,7 @@ impl Spec {
     }
 
     fn from_built_in(built_in: &'static BuiltIn) -> Self {
-        Self { name: built_in.name.into(), typed: Cow::Borrowed(built_in.spec()) }
+        Self { name: built_in.name.into(), typed: built_in.spec().clone() }
     }
 }
 

@@ -6,7 +6,6 @@
 #[expect(dead_code, reason = "the tests use the rest")]
 mod lru;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -19,8 +18,9 @@ const ROUNDS: usize = 100_000;
 /// For each operation, the times of its updates in ascending order.
 fn measure(style: Style, size: usize) -> [Vec<Duration>; OPERATIONS.len()] {
     let (mut cache, mut random, options) = (Lru::new(style, size, size), Rng::with_seed(1), Options::default());
-    let spec =
-        Arc::new(spec_lang::compile("lru.dsl", &cache.spec(), &mut |name| std::fs::read_to_string(name)).unwrap());
+    let spec = repair_engine::Prepared::from(
+        spec_lang::compile("lru.dsl", &cache.spec(), &mut |name| std::fs::read_to_string(name)).unwrap(),
+    );
     let start = Instant::now();
     let mut kept = Incremental::new(spec, &cache.memory(), &options).unwrap();
     let (built, mut times) = (start.elapsed(), OPERATIONS.map(|_| Vec::with_capacity(ROUNDS)));

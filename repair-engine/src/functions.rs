@@ -18,7 +18,7 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
 }
 
-type Body = dyn Fn(&[Argument]) -> u64 + Send + Sync;
+pub type Body = dyn Fn(&[Argument]) -> u64 + Send + Sync;
 
 /// The host's functions, by name. Each must give the same result whenever it gets the same arguments, and
 /// accept any: they come from bytes that may be damaged.

@@ -5,15 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use repair_store::{Memory, ReadError, Window};
-use spec_lang::Spec;
 use spec_lang::typed::{OverTime, RelationId};
 
 use crate::monitor::{Monitors, Probe};
-use crate::{Argument, Error, Finding, Incremental, Options, Touch};
+use crate::{Argument, Error, Finding, Incremental, Options, Prepared, Touch};
 
 /// Judges each step from one state to the next, at the cost of what it wrote. It holds a copy of the state.
 pub struct Timeline {
-    spec: Arc<Spec>,
+    spec: Prepared,
     turned: RelationId,
     options: Options,
     old: Vec<u8>,
@@ -51,7 +50,7 @@ impl Timeline {
                     .or_insert(next)
             });
         }
-        let (spec, turned, old) = (Arc::new(over_time.spec.clone()), over_time.turned, state.to_vec());
+        let (spec, turned, old) = (over_time.spec.clone().into(), over_time.turned, state.to_vec());
         let (marks, waiting, sizes) = Default::default();
         let mut this = Self { spec, turned, options, old, marks, kept: None, waiting, sizes };
         let first = this.judge(state, &[])?;

@@ -1,8 +1,8 @@
 //! Everything that a state is opened with.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use repair_engine::Prepared;
 use repair_store::{Memory, ReadError, Window};
 use spec_lang::typed;
 
@@ -11,7 +11,7 @@ use crate::{Allocator, Argument, Error, Layout, Options, Parameter, Policies, Se
 
 /// A spec, what the program supplies for it, and the policies. Mistakes show when a state is opened.
 pub struct Setup {
-    pub(crate) spec: Arc<typed::Spec>,
+    pub(crate) spec: Prepared,
     /// When to check, and what to do about a violation.
     pub policies: Policies,
     /// The host's functions, the monitors, how much of a report is put into words, and whether checks may use threads.
@@ -36,7 +36,7 @@ impl Setup {
     /// The default policies for a spec.
     pub fn new(spec: &Spec) -> Self {
         Self {
-            spec: Arc::new(spec.typed().clone()),
+            spec: spec.typed().clone(),
             policies: Policies::default(),
             options: Options::default(),
             settings: Settings::default(),
@@ -50,7 +50,7 @@ impl Setup {
     }
 
     /// What the compiler made of the spec, for tools that drive the engine themselves.
-    pub fn spec(&self) -> &Arc<typed::Spec> {
+    pub fn spec(&self) -> &Prepared {
         &self.spec
     }
 

@@ -38,6 +38,11 @@ pub trait Memory: Sync {
         false
     }
 
+    /// Whether these bytes may differ from those of the memory that this one is laid over.
+    fn is_written(&self, _range: Range<u64>) -> bool {
+        false
+    }
+
     /// Copies the bytes at `address` into `buffer`. Those outside every region read as zeros.
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
         read_windows(self, address, buffer)

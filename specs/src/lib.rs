@@ -6,7 +6,7 @@ mod signatures;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use repair_engine::{Error, Identity, holds, identify};
+use repair_engine::{Error, Identity, Prepared, holds, identify};
 use repair_store::Memory;
 use spec_lang::typed::{Format, Spec};
 
@@ -24,11 +24,11 @@ pub struct BuiltIn {
 }
 
 /// A spec that is unpacked on first use.
-struct Packed(&'static [u8], OnceLock<Spec>);
+struct Packed(&'static [u8], OnceLock<Prepared>);
 
 impl Packed {
-    fn get(&self) -> &Spec {
-        self.1.get_or_init(|| postcard::from_bytes(self.0).expect("the build script packed this spec"))
+    fn get(&self) -> &Prepared {
+        self.1.get_or_init(|| postcard::from_bytes::<Spec>(self.0).expect("the build script packed this spec").into())
     }
 }
 
@@ -48,7 +48,7 @@ impl BuiltIn {
     }
 
     /// The spec, which is unpacked on first use.
-    pub fn spec(&self) -> &Spec {
+    pub fn spec(&self) -> &Prepared {
         self.whole.get()
     }
 }
@@ -76,8 +76,8 @@ pub fn advice(name: &str) -> Option<&'static str> {
 }
 
 fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
-    let matching = |test: &dyn Fn(&Spec, &Format) -> Result<bool, Error>| {
-        let passes = |spec: &Spec| spec.format.as_ref().map_or(Ok(false), |format| test(spec, format));
+    let matching = |test: &dyn Fn(&Prepared, &Format) -> Result<bool, Error>| {
+        let passes = |spec: &Prepared| spec.format.as_ref().map_or(Ok(false), |format| test(spec, format));
         let passed = specs.iter().map(|it| Ok(passes(it.signatures.get())?.then_some(it)));
         passed.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()
     };
@@ -127,8 +127,8 @@ mod tests {
                 "format \"{name}\" signature (u8 @ {at}) == 1 fallback (u8 @ {at}) == 3; foreign \"a two\": (u8 @ 0) == 2;"
             );
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
-            let signatures = Packed(&[], signatures::only_signatures(&spec).into());
-            BuiltIn { name, aliases: &[], whole: Packed(&[], spec.into()), signatures }
+            let signatures = Packed(&[], Prepared::from(signatures::only_signatures(&spec)).into());
+            BuiltIn { name, aliases: &[], whole: Packed(&[], Prepared::from(spec).into()), signatures }
         };
         let specs = [with_one_at("left", 0), with_one_at("right", 1)];
         let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();

@@ -1,18 +1,16 @@
 //! The verdict on one state after another, at the cost of how they differ.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_api::{End, Grade, Memory, Options, Plan, Severity};
-use repair_engine::{Error, Incremental, Touch};
-use spec_lang::Spec;
+use repair_engine::{Error, Incremental, Prepared, Touch};
 
 use super::{Fault, Harm};
 use crate::wording::{first_violation, words};
 
 pub struct Checker {
-    spec: Arc<Spec>,
+    spec: Prepared,
     options: Options,
     kept: Option<Incremental>,
     waiting: Vec<Range<u64>>,
@@ -20,7 +18,7 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn new(spec: Arc<Spec>, options: &Options) -> Self {
+    pub fn new(spec: Prepared, options: &Options) -> Self {
         Self { spec, options: Options { detail: 1, ..options.clone() }, kept: None, waiting: Vec::new(), len: 0 }
     }
 

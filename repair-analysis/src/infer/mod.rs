@@ -87,7 +87,7 @@ pub fn infer(spec: &Spec, inputs: &[&dyn Memory], options: &Options) -> Result<D
     design.drafts = drafts::drafts(spec, &outline, &structure);
 
     // The words of a draft might say more than the columns did, so the engine has the last word.
-    let drafted = spec_lang::extend(spec, "drafts", &in_words(&design)).map_err(uncompiled)?;
+    let drafted = spec_lang::extend(spec, "drafts", &in_words(&design)).map_err(uncompiled)?.into();
     each_state(&mut |state, _| {
         for finding in repair_engine::check(&drafted, state, &Options { detail: 0, ..options.clone() })?.findings {
             design.drafts.retain(|draft| !draft.source.contains(&format!(" {} \"", finding.constraint)));

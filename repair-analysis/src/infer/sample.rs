@@ -51,7 +51,7 @@ impl Table {
 }
 
 pub struct Sampler<'a> {
-    spec: Spec,
+    spec: repair_engine::Prepared,
     /// How many relations the spec had before.
     own: usize,
     populations: &'a [Population],
@@ -74,7 +74,7 @@ impl<'a> Sampler<'a> {
                 count += 1;
             }
         }
-        Ok(Self { spec: spec_lang::extend(spec, "objects", &text)?, own: spec.relations.len(), populations })
+        Ok(Self { spec: spec_lang::extend(spec, "objects", &text)?.into(), own: spec.relations.len(), populations })
     }
 
     pub fn take(&self, memory: &dyn Memory, options: &Options, moment: &Moment) -> Result<Sample, Error> {

@@ -89,7 +89,7 @@ impl From<repair_engine::Error> for Error {
 /// Builds the model once, and answers all questions from it.
 pub fn ask(spec: &Spec, memory: &dyn Memory, options: &Options, questions: &Questions) -> Result<Answers, Error> {
     let Questions { show, evaluate, offsets, why } = questions;
-    let spec = &with_questions(spec.typed(), questions)?;
+    let spec = &repair_engine::Prepared::from(with_questions(spec.typed(), questions)?);
     let mut wanted = show.iter().map(|name| relation_named(spec, name)).collect::<Result<Vec<_>, _>>()?;
     if show.is_empty() && evaluate.is_empty() && offsets.is_empty() && why.is_empty() {
         wanted.extend(spec.relations.iter().map(|(id, _)| id));
@@ -154,8 +154,8 @@ fn places(spec: &typed::Spec, model: &Inspector, offset: u64) -> Result<Vec<Plac
     if !model.memory().regions().iter().any(|region| region.contains(&offset)) {
         return Err(misasked(format!("byte {offset} lies outside the image")));
     }
-    let (atlas, mut places) = (model.atlas(offset..offset + 1)?, Vec::new());
-    for (field, instance) in atlas.at(offset) {
+    let (field_map, mut places) = (model.field_map(offset..offset + 1)?, Vec::new());
+    for (field, instance) in field_map.at(offset) {
         let bytes = instance.bits.hull().start / 8..instance.bits.hull().end.div_ceil(8);
         let mut contents = vec![0; (bytes.end - bytes.start).min(MOST_BYTES) as usize];
         model.memory().read(bytes.start, &mut contents).map_err(repair_engine::Error::Read)?;

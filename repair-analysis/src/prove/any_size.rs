@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 
-use repair_smt::{Number, Truth, Value, arithmetic};
+use repair_engine::smt::{Number, Truth, Value, arithmetic};
 use spec_lang::Spec;
 use spec_lang::typed::{Aggregate, Clause, Constraint, Expr, ExprId, Query, Source, VarId};
 
@@ -89,5 +89,5 @@ impl<'a> AnyRow<'a> {
 }
 
 fn variable(var: VarId) -> Number {
-    Number::of_bits(&repair_smt::z3::ast::BV::new_const(format!("{var:?}"), 64), true)
+    Number::of_bits(&repair_engine::smt::z3::ast::BV::new_const(format!("{var:?}"), 64), true)
 }

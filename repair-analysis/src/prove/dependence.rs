@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use repair_smt::Truth;
-use repair_smt::z3::ast::BV;
+use repair_engine::smt::Truth;
+use repair_engine::smt::z3::ast::BV;
 use spec_lang::Outline;
 use spec_lang::typed::ConstraintId;
 

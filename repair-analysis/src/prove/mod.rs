@@ -13,7 +13,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_api::{Error, Options, Severity};
-use repair_smt::{Truth, session};
+use repair_engine::smt::{Truth, session};
 use spec_lang::Spec;
 use spec_lang::typed::{Constraint, ConstraintId, Expr, Member, Moment, Shape};
 

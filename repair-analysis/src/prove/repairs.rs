@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use repair_api::Severity;
-use repair_smt::Truth;
-use repair_smt::z3::ast::{Ast, forall_const};
+use repair_engine::smt::Truth;
+use repair_engine::smt::z3::ast::{Ast, forall_const};
 use spec_lang::typed::ConstraintId;
 
 use super::solver::Answer;

@@ -1,7 +1,7 @@
 //! Whether the constraints can all hold at once, and each can fail.
 
 use repair_api::Severity;
-use repair_smt::Truth;
+use repair_engine::smt::Truth;
 use spec_lang::typed::{Clause, Constraint, ConstraintId, Source};
 
 use super::any_size::AnyRow;

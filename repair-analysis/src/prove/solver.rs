@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use repair_smt::z3::{self, Model, Optimize, SatResult, StatisticsValue};
-use repair_smt::{Truth, limit};
+use repair_engine::smt::z3::{self, Model, Optimize, SatResult, StatisticsValue};
+use repair_engine::smt::{Truth, limit};
 
 /// How many sets are tried in the search for the smallest clash.
 const MOST_TRIES: usize = 200;

@@ -1,7 +1,7 @@
 //! Runs the real check and the real planner on the images that the solver finds.
 
 use repair_api::{End, Error, Report, Severity, Slice};
-use repair_smt::Truth;
+use repair_engine::smt::Truth;
 use spec_lang::typed::ConstraintId;
 
 use super::solver::{Answer, is_true};

@@ -51,7 +51,7 @@ pub struct Case {
 impl Stress<'_> {
     /// The fields of the spec with their instances.
     pub(super) fn fields(&self) -> impl Iterator<Item = (&str, &Instances)> {
-        self.atlas.fields.iter().map(|(id, instances)| (self.spec.typed().fields[id].name.as_str(), instances))
+        self.field_map.fields.iter().map(|(id, instances)| (self.spec.typed().fields[id].name.as_str(), instances))
     }
 
     /// The cases, field by field. A way that changes nothing, or does what an earlier one did, is left out.

@@ -25,7 +25,7 @@ mod trial;
 
 use rayon::prelude::*;
 use repair_api::{EngineError, Memory, Options, Patch, Report, Spec};
-use repair_engine::Atlas;
+use repair_engine::FieldMap;
 use repair_store::{Overlay, ReadError};
 
 pub use self::case::{Case, Selection};
@@ -67,7 +67,7 @@ pub struct Stress<'a> {
     spec: &'a Spec,
     /// With its notes refreshed: every fix would do that, and so none would be exact.
     healthy: Overlay<'a>,
-    atlas: Atlas,
+    field_map: FieldMap,
     /// For one case. The cases share out the threads.
     options: Options,
     parallel: bool,
@@ -84,9 +84,9 @@ impl<'a> Stress<'a> {
         if !report.findings.is_empty() {
             healthy.apply(&spec.plan_memory(image, options)?.patch)?;
         }
-        let atlas = repair_engine::inspect(spec.typed(), &healthy, options, |model| model.atlas(0..u64::MAX))?;
+        let field_map = repair_engine::inspect(spec.typed(), &healthy, options, |model| model.field_map(0..u64::MAX))?;
         let (parallel, options) = (options.parallel, Options { parallel: false, detail: 1, ..options.clone() });
-        Ok(Self { spec, healthy, atlas, options, parallel })
+        Ok(Self { spec, healthy, field_map, options, parallel })
     }
 
     /// Tries each case, and calls `done` after each. The trials are in the order of the cases.

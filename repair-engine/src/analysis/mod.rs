@@ -1,7 +1,9 @@
 //! Facts about a spec that do not depend on the image.
 
+mod binding;
 mod clauses;
 mod levels;
+mod origin;
 mod reads;
 mod stakes;
 mod subject;
@@ -12,10 +14,12 @@ use std::sync::OnceLock;
 use foldhash::HashSet;
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
+    Clause, Column, Expr, ExprId, Pattern, Piece, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
+pub use self::binding::{Env, Tuple};
 use self::clauses::Clauses;
+pub use self::origin::{Origin, Row, Violated, bound_before};
 pub use self::reads::{filled_by, read_by_constraint, read_by_rule};
 pub use self::stakes::{Count, Stakes};
 pub use self::subject::Subject;
@@ -99,11 +103,6 @@ impl Analysis {
             clauses: OnceLock::new(),
             stakes: OnceLock::new(),
         }
-    }
-
-    /// For incremental checks, which store every relation, run on few rows, and must know just which rows read what.
-    pub fn for_tracking(spec: &Spec) -> Self {
-        Self { streamed: spec.relations.map(|_, _| None), ..Self::of(spec) }
     }
 
     /// Which relations it takes to build the `wanted` ones.
@@ -215,4 +214,10 @@ pub fn as_var(spec: &Spec, expr: ExprId) -> Option<VarId> {
         Expr::Var(var) => Some(var),
         _ => None,
     }
+}
+
+/// How many bits a piece has, if that is a number that can be read.
+pub fn width_of(spec: &Spec, piece: &Piece, width: Option<i64>) -> Option<u32> {
+    let most = if spec.exprs[piece.bit] == Expr::Int(0) { 64 } else { 57 };
+    width.filter(|width| (0..=most).contains(width)).map(|width| width as u32)
 }

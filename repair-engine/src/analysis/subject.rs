@@ -2,8 +2,7 @@
 
 use spec_lang::typed::{Clause, Query, Source, VarId};
 
-use crate::model::Tuple;
-use crate::probe::Env;
+use super::{Env, Tuple};
 
 /// What the first `for` clause of a query stands at. A query without one is about the image as a whole.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -3,10 +3,9 @@
 use spec_lang::typed::{Expr, ExprId, Id, Requirement};
 
 use crate::Error;
-use crate::analysis::for_each_within;
-use crate::explain::Writer;
+use crate::analysis::{Env, for_each_within};
 use crate::model::Model;
-use crate::probe::{Env, Probe};
+use crate::query::{Evaluator, Writer};
 
 /// What a spec makes of an image.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,9 +65,9 @@ pub fn verify_identity(model: &mut Model) -> Result<(), Error> {
 pub fn require<'a>(model: &mut Model<'a>, requirements: &'a [Requirement]) -> Result<(), Error> {
     for requirement in requirements {
         if !is_true(model, requirement.holds)? {
-            let probe = Probe::new(model);
+            let evaluator = Evaluator::new(model);
             return Err(Error::Precondition(Writer::default().message(
-                probe.plain(),
+                evaluator.plain(),
                 &requirement.message,
                 &Env::default(),
             )?));

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Writer;
-use crate::check::Violated;
-use crate::probe::{Env, Eval};
+use crate::analysis::{Env, Violated};
+use crate::query::{Eval, Writer};
 use crate::{Error, Message, Part};
 
 const MOST_PARTS: usize = 4096;

@@ -1,26 +1,26 @@
 //! Puts violations into words, and says which bytes they are about.
 
 mod coverage;
+pub mod probes;
 mod reads;
-mod text;
 
 use foldhash::HashMap;
 
 pub use self::reads::Reads;
-pub use self::text::Writer;
-use crate::analysis::Subject;
-use crate::check::{Checked, Origin, Row, Violated, bound_before};
-use crate::probe::{Env, Eval, Probe};
+use crate::analysis::{Env, Origin, Row, Subject, Violated, bound_before};
+use crate::check::Checked;
+use crate::query::Writer;
+use crate::query::{Eval, Evaluator};
 use crate::{Error, Finding, Message, Report, Violation};
 
 /// The findings of the patches, then those of the check.
 pub fn report(checked: &Checked, mut findings: Vec<Finding>, detail: usize) -> Result<Report, Error> {
-    let (probe, spec, mut writer) = (Probe::new(&checked.model), checked.model.spec, Writer::default());
+    let (evaluator, spec, mut writer) = (Evaluator::new(&checked.model), checked.model.spec, Writer::default());
     // A later stage's violation follows from an earlier one about the same object or the same bytes.
     let (mut by_subject, mut by_bytes) = (HashMap::default(), HashMap::default());
     for violated in &checked.violated {
         let (query, number) = (violated.origin.query(spec), findings.len());
-        let mut finding = finding(probe.plain(), &mut writer, violated, detail)?;
+        let mut finding = finding(evaluator.plain(), &mut writer, violated, detail)?;
         for (index, (violation, row)) in finding.violations.iter_mut().zip(&violated.rows).enumerate() {
             let subject = Subject::of(query, &Env::of(query.bound(), &row.binding)).filter(|it| it.source.is_some());
             let causes = [
@@ -31,9 +31,9 @@ pub fn report(checked: &Checked, mut findings: Vec<Finding>, detail: usize) -> R
         }
         findings.push(finding);
     }
-    let unchecked = coverage::unchecked(probe.plain(), &mut writer)?;
-    let advice = coverage::advice(probe.plain(), &mut writer, &checked.violated)?;
-    Ok(Report { findings, unchecked, advice, parts: coverage::parts(probe.plain(), &mut writer)? })
+    let unchecked = coverage::unchecked(evaluator.plain(), &mut writer)?;
+    let advice = coverage::advice(evaluator.plain(), &mut writer, &checked.violated)?;
+    Ok(Report { findings, unchecked, advice, parts: coverage::parts(evaluator.plain(), &mut writer)? })
 }
 
 pub fn finding(eval: Eval, writer: &mut Writer, violated: &Violated, detail: usize) -> Result<Finding, Error> {

@@ -8,11 +8,8 @@ use spec_lang::typed::{
     Source, Stored, Target, WalkFact, WalkId,
 };
 
-use crate::analysis::{Subject, for_each_within};
-use crate::cell::Cell;
-use crate::check::{Origin, Row, bound_before};
-use crate::model::Tuple;
-use crate::probe::{Env, Eval};
+use crate::analysis::{Env, Origin, Row, Subject, Tuple, bound_before, for_each_within};
+use crate::query::{Cell, Eval};
 use crate::{Error, Location};
 
 /// How many rows of an inner loop, and how many bytes of a string, are looked into.

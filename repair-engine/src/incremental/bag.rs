@@ -28,7 +28,7 @@ struct List {
 }
 
 fn hash(member: Id) -> u64 {
-    crate::model::hash([member.into()].into_iter())
+    crate::facts::hash([member.into()].into_iter())
 }
 
 impl Bag {

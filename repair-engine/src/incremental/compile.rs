@@ -14,9 +14,9 @@ use super::task::{Goal, Task};
 use super::touch::Layout;
 use super::trails::Trails;
 use crate::Error;
-use crate::analysis::{Analysis, Tallied, recursive_atoms};
-use crate::check::{Origin, require, verify_identity};
-use crate::model::Model;
+use crate::analysis::{Origin, Tallied, recursive_atoms};
+use crate::check::{require, verify_identity};
+use crate::model::{Model, Setting};
 
 /// Slots that are cheap whatever the size of the memory.
 const FREE_SLOTS: u64 = 1 << 16;
@@ -45,8 +45,8 @@ pub fn compile(around: Surroundings, have_regions_moved: bool) -> Result<Ledger,
     if spec.constraints.iter().any(|(_, it)| matches!(it.moment, Moment::Patch(_))) {
         return Err(Error::Budget("patches"));
     }
-    let analysis = Analysis::for_tracking(spec);
-    let mut model = Model::new(spec, &analysis, memory, options);
+    let memo = &Default::default();
+    let mut model = Model::new(Setting { spec, options, memo }, memory);
     verify_identity(&mut model)?;
     require(&mut model, &spec.requirements)?;
 
@@ -76,8 +76,7 @@ pub fn compile(around: Surroundings, have_regions_moved: bool) -> Result<Ledger,
     let Compiler { store, jobs, steps, origins, .. } = compiler;
     let most_work = bytes.saturating_mul(16).saturating_add(1 << 24).min(model.meter.work);
     let most_links = bytes.saturating_mul(2).saturating_add(1 << 22) as usize;
-    drop(model);
-    Ok(Ledger { analysis, layout, store, jobs, steps, origins, most_work, most_links, buffers: Default::default() })
+    Ok(Ledger { layout, store, jobs, steps, origins, most_work, most_links, buffers: Default::default() })
 }
 
 impl Compiler<'_> {

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use hashbrown::HashTable;
 
 use super::slots::{Id, extend, heap_size, id_of, is_hashed, slot_of};
-use crate::model::{Tuple, hash};
+use crate::analysis::Tuple;
+use crate::facts::hash;
 
 /// The values `start`, `start + stride` and so on, which a column is expected to hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

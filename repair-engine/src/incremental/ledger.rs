@@ -1,7 +1,6 @@
 //! Runs the units that are pending, a job at a time, in an order in which nothing runs before what it reads.
 
 use repair_store::{Memory, Slice};
-use spec_lang::Spec;
 use spec_lang::typed::{RelationId, WalkId};
 
 use super::links::{Derivations, Role, Scratch};
@@ -10,11 +9,10 @@ use super::slots::{Id, MOST_SLOTS, id_of};
 use super::store::{JobId, KeysId, Recursion, SiteId, Store, View};
 use super::touch::Layout;
 use super::warm::MOST_TO_WARM;
-use crate::analysis::Analysis;
-use crate::check::Origin;
-use crate::machine::program::Program;
+use crate::analysis::Origin;
 use crate::machine::{Context, RowLists};
-use crate::model::Model;
+use crate::model::{Model, Prepared, Setting};
+use crate::program::Program;
 use crate::{Error, Options};
 
 /// How many units run together.
@@ -61,13 +59,12 @@ pub enum Step {
 /// What a ledger reads.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
-    pub spec: &'a Spec,
+    pub spec: &'a Prepared,
     pub memory: &'a dyn Memory,
     pub options: &'a Options,
 }
 
 pub struct Ledger {
-    pub analysis: Analysis,
     pub layout: Layout,
     pub store: Store,
     pub jobs: Vec<Job>,
@@ -193,7 +190,8 @@ impl Ledger {
         if !buffers.units.is_empty() {
             // The bytes come through the context. The model's own would have their regions counted.
             let (view, nothing) = (View { store, units: &buffers.units, width: 1 + keys.arity }, Slice::new(&[]));
-            let mut model = Model::new(around.spec, &self.analysis, &nothing, around.options);
+            let (Surroundings { spec, options, .. }, memo) = (around, &Default::default());
+            let mut model = Model::new(Setting { spec, options, memo }, &nothing);
             model.kept = Some(&view);
             model.parallel = false;
             (model.meter.work, model.meter.rows) = (self.most_work, self.most_links.min(MOST_SLOTS));

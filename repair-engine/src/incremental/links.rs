@@ -9,8 +9,9 @@ use super::ranks::{Children, GROUND, Member, member, table_and_id};
 use super::slots::{Id, Slots};
 use super::store::{JobId, KeysId, Recursion, SiteId, Store};
 use crate::Error;
-use crate::check::unique::KeyLayout;
-use crate::model::{Tuple, hash};
+use crate::analysis::Tuple;
+use crate::facts::hash;
+use crate::model::KeyLayout;
 
 /// Byte strings of varying length are watched in pieces of `1 << PIECE_BITS` bytes.
 pub const PIECE_BITS: u32 = 6;

@@ -10,9 +10,10 @@ use super::keys::Shape;
 use super::slots::{Id, IdSet, MOST_SLOTS, Slots};
 use super::store::{JobId, KeysId, Store};
 use crate::Error;
+use crate::analysis::Tuple;
+use crate::facts::project;
 use crate::lower::tracked::Space;
 use crate::machine::kept::EachRow;
-use crate::model::{Tuple, project};
 
 #[derive(Default)]
 pub struct Members {

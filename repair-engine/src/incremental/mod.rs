@@ -17,15 +17,12 @@ mod warm;
 mod watch;
 mod wiring;
 
-use std::sync::Arc;
-
 use repair_store::Memory;
-use spec_lang::Spec;
 use spec_lang::typed::RelationId;
 
 use self::ledger::{Ledger, Surroundings};
 pub use self::touch::Touch;
-use crate::{Error, Options, Relation, Report, Severity};
+use crate::{Error, Options, Prepared, Relation, Report, Severity};
 
 /// An update may do this much work, and one step more for so many links, before a full check is quicker.
 const FUEL: usize = 4096;
@@ -49,7 +46,7 @@ pub struct Effort {
 
 /// A verdict that is kept up to date.
 pub struct Incremental {
-    spec: Arc<Spec>,
+    spec: Prepared,
     options: Options,
     ledger: Option<Box<Ledger>>,
     have_regions_moved: bool,
@@ -73,7 +70,7 @@ enum Verdict {
 
 impl Incremental {
     /// Checks in full, and keeps what updates need. It tells no monitor.
-    pub fn new(spec: Arc<Spec>, memory: &dyn Memory, options: &Options) -> Result<Self, Error> {
+    pub fn new(spec: Prepared, memory: &dyn Memory, options: &Options) -> Result<Self, Error> {
         let mut this = Self {
             have_regions_moved: false,
             spec,

@@ -1,5 +1,7 @@
 //! Small numbers that stand for tuples, and arrays that they index.
 
+use bitvec::vec::BitVec;
+
 /// Stands for a tuple. The low bit says whether it is hashed, and the rest is a slot, from 1 on.
 pub type Id = u32;
 
@@ -43,10 +45,6 @@ impl<T: Clone> Slots<T> {
         &mut half[index]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Id, &T)> {
-        (0..).zip(&self.halves).flat_map(|(half, values)| (0..).zip(values).map(move |(at, it)| (at << 1 | half, it)))
-    }
-
     pub fn heap_size(&self) -> usize {
         self.halves.iter().map(heap_size).sum()
     }
@@ -67,32 +65,27 @@ pub fn heap_size<T>(values: &Vec<T>) -> usize {
 
 /// A set of ids.
 #[derive(Default)]
-pub struct IdSet(Slots<u64>);
+pub struct IdSet([BitVec<u64>; 2]);
 
 impl IdSet {
-    fn place(id: Id) -> (Id, u64) {
-        (id >> 7 << 1 | id & 1, 1 << (id >> 1 & 63))
-    }
-
     #[inline]
     pub fn has(&self, id: Id) -> bool {
-        let (word, bit) = Self::place(id);
-        self.0.get(word) & bit != 0
+        self.0[id as usize & 1].get(id as usize >> 1).is_some_and(|bit| *bit)
     }
 
     pub fn flip(&mut self, id: Id) {
-        let (word, bit) = Self::place(id);
-        *self.0.at(word) ^= bit;
+        let (was_set, half, index) = (self.has(id), &mut self.0[id as usize & 1], id as usize >> 1);
+        if index >= half.len() {
+            half.resize((index + 1).next_multiple_of(64), false);
+        }
+        half.set(index, !was_set);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Id> {
-        let ids = |(word, &bits): (Id, &u64)| {
-            crate::machine::kernels::ones(bits).map(move |bit| word >> 1 << 7 | (bit as Id) << 1 | word & 1)
-        };
-        self.0.iter().flat_map(ids)
+        (0..).zip(&self.0).flat_map(|(half, bits)| bits.iter_ones().map(move |index| (index as Id) << 1 | half))
     }
 
     pub fn heap_size(&self) -> usize {
-        self.0.heap_size()
+        self.0.iter().map(|half| half.capacity() / 8).sum()
     }
 }

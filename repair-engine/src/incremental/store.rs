@@ -14,8 +14,8 @@ use super::trails::Trails;
 use super::watch::{Pending, Watch};
 use crate::Error;
 use crate::lower::tracked::Space;
-use crate::machine::kept::{EachRow, Kept, Listing, Question};
-use crate::machine::program::NO_NODE;
+use crate::machine::kept::{EachRow, Kept};
+use crate::program::{Listing, NO_NODE, Question};
 
 /// A place in [`Store::keys`].
 pub type KeysId = usize;

@@ -9,9 +9,9 @@ use super::links::Role;
 use super::wiring::Emitter;
 use crate::Error;
 use crate::analysis::{as_var, is_fixed};
-use crate::check::unique::KeyLayout;
 use crate::lower::Value;
 use crate::lower::graph::{FALSE, TRUE};
+use crate::model::KeyLayout;
 
 /// Something to be done for each row of some clauses.
 pub struct Task<'a> {

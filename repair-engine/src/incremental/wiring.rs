@@ -9,12 +9,11 @@ use super::links::{PIECE_BITS, Role, Site};
 use super::store::{JobId, KeysId, SiteId};
 use super::watch::{Pending, Via, Watch};
 use crate::Error;
-use crate::check::unique::KeyLayout;
 use crate::lower::graph::{FALSE, NodeId, ScopeId, TRUE};
 use crate::lower::tracked::{IGNORED, Read, Space, Tracker};
 use crate::lower::{Lowerer, Value};
-use crate::machine::kept::Listing;
-use crate::machine::program::Rows;
+use crate::model::KeyLayout;
+use crate::program::{Listing, Rows};
 
 /// A program being lowered, which starts with a loop over units.
 pub struct Emitter<'a> {
@@ -34,7 +33,8 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(compiler: &mut Compiler<'a>, units: Units, blame: Role) -> Result<Self, Error> {
-        let (mut lowerer, keys) = (Lowerer::new(compiler.model, true), &compiler.store.keys);
+        let (mut lowerer, keys) = (compiler.model.lowerer(), &compiler.store.keys);
+        lowerer.is_hypothetical = true;
         lowerer.tracker = Some(Box::new(Tracker {
             regions_move: compiler.regions_move,
             has_many_rows: !matches!(units, Units::Numbers(numbers) if keys[numbers].shape().len <= 1),
@@ -51,7 +51,7 @@ impl<'a> Emitter<'a> {
             Units::Tuples(relation) if relation.index() >= compiler.model.spec.relations.len() => {
                 vec![Value::any(nodes[1])]
             }
-            Units::Tuples(relation) => lowerer.kept_columns(relation, &nodes[1..])?,
+            Units::Tuples(relation) => lowerer.columns_of(relation, &nodes[1..]),
         };
         let (scope, number) = (lowerer.scope(), nodes[0]);
         Ok(Self { lowerer, units, scope, number, columns, group: FALSE, blame, sinks: Vec::new(), layout: None })

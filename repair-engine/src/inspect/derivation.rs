@@ -3,9 +3,9 @@
 use spec_lang::typed::{Clause, Expr, RelationId, Rule, Source, Span, Target, WalkFact, WalkId};
 
 use super::Inspector;
-use crate::cell::Cell;
+use crate::analysis::Env;
 use crate::explain::Reads;
-use crate::probe::Env;
+use crate::query::Cell;
 use crate::{Error, Location};
 
 /// How many rows of each rule are looked at.
@@ -60,18 +60,18 @@ impl<'a> Inspector<'a> {
         Ok(vec![Derivation {
             ground: Ground::Step(key),
             binding: vec![(model.spec.vars[model.spec.walks[walk].node].name.clone(), before)],
-            reads: self.contents(&self.probe.plain().link_cells(walk, before)?)?,
+            reads: self.contents(&self.evaluator.plain().link_cells(walk, before)?)?,
             premises: vec![Fact { relation: fact.relation, tuple: vec![before] }],
         }])
     }
 
     fn fired(&self, target: Target, tuple: &[i64]) -> Result<Vec<Derivation>, Error> {
-        let rows = self.probe.plain().derivations(target, tuple, MOST_ROWS)?;
+        let rows = self.evaluator.plain().derivations(target, tuple, MOST_ROWS)?;
         rows.iter().map(|(rule, row)| self.row(rule, row)).collect()
     }
 
     fn row(&self, rule: &'a Rule, row: &Env) -> Result<Derivation, Error> {
-        let (eval, spec) = (self.probe.plain(), self.model().spec);
+        let (eval, spec) = (self.evaluator.plain(), self.model().spec);
         let (mut roots, mut reads, mut premises) = (rule.head.clone(), Reads::default(), Vec::new());
         rule.query.for_each_expr(&mut |expr| roots.push(expr));
         eval.reads(roots, row, &mut reads)?;

@@ -9,24 +9,23 @@ use repair_store::Memory;
 use spec_lang::typed::{ExprId, LabelId, RelationId};
 
 pub use self::derivation::{Derivation, Fact, Ground};
-use crate::analysis::{filled_by, read_by_rule};
-use crate::explain::Writer;
+use crate::analysis::{Env, filled_by, read_by_rule};
 use crate::model::Model;
-use crate::probe::{Env, Probe};
-use crate::{Atlas, Error, Message};
+use crate::query::{Evaluator, Writer};
+use crate::{Error, FieldMap, Message};
 
 /// The model of an image as its patches leave it. [`inspect`](crate::inspect) gives one.
 pub struct Inspector<'a> {
-    probe: Probe<'a>,
+    evaluator: Evaluator<'a>,
 }
 
 impl<'a> Inspector<'a> {
     pub(crate) fn new(model: &'a Model<'a>) -> Self {
-        Self { probe: Probe::new(model) }
+        Self { evaluator: Evaluator::new(model) }
     }
 
     fn model(&self) -> &'a Model<'a> {
-        self.probe.plain().model()
+        self.evaluator.plain().model()
     }
 
     /// The bytes that the model was built from.
@@ -68,23 +67,23 @@ impl<'a> Inspector<'a> {
 
     /// The values of expressions without free variables, if all are defined.
     pub fn values(&self, exprs: &[ExprId]) -> Result<Option<Vec<i64>>, Error> {
-        Ok(self.probe.plain().values(exprs, &Env::default())?.map(|values| values.to_vec()))
+        Ok(self.evaluator.plain().values(exprs, &Env::default())?.map(|values| values.to_vec()))
     }
 
     /// The text of a label without parameters, with `?` for what is undefined; `None` if that is all there is.
     pub fn text(&self, label: LabelId) -> Result<Option<Message>, Error> {
-        let (eval, env, text) = (self.probe.plain(), Env::default(), &self.model().spec.labels[label].text);
+        let (eval, env, text) = (self.evaluator.plain(), Env::default(), &self.model().spec.labels[label].text);
         let message = Writer::default().message(eval, text, &env)?;
         Ok((message.0 != b"?" || Writer::exact(eval, text, &env)?.is_some()).then_some(message))
     }
 
     /// Where the fields lie that have a bit in `bytes`.
-    pub fn atlas(&self, bytes: Range<u64>) -> Result<Atlas, Error> {
-        self.atlas_of(&[bytes])
+    pub fn field_map(&self, bytes: Range<u64>) -> Result<FieldMap, Error> {
+        self.field_map_of(&[bytes])
     }
 
-    /// [`Inspector::atlas`] for several ascending stretches, at the cost of one.
-    pub fn atlas_of(&self, stretches: &[Range<u64>]) -> Result<Atlas, Error> {
-        Atlas::of(self.model(), stretches)
+    /// [`Inspector::field_map`] for several ascending stretches, at the cost of one.
+    pub fn field_map_of(&self, stretches: &[Range<u64>]) -> Result<FieldMap, Error> {
+        FieldMap::of(self.model(), stretches)
     }
 }

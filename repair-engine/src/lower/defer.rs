@@ -1,14 +1,13 @@
 //! Heavy expressions that only some rows need. Each becomes a program of its own, which is made when the first
 //! such row comes, and runs on those rows alone. Most of a spec is about damage, so most are never made.
 
-use spec_lang::typed::{Expr, ExprId, VarId};
+use spec_lang::typed::{Expr, ExprId};
 
-use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
+use super::Lowerer;
+use super::graph::{Kind, Operands, TRUE};
 use super::value::Value;
-use super::{Lowerer, schedule};
 use crate::Error;
-use crate::machine::program::Program;
-use crate::model::Model;
+use crate::program::{Part, Passed, Postponed};
 
 /// Where there are many rows, an expression gains more from what it shares with its neighbours.
 const MANY_ROWS: u64 = 4096;
@@ -19,38 +18,20 @@ const LEAST_WEIGHT: u32 = 40;
 /// Where there are many rows, how many steps of lowering it takes to be worth one.
 const LEAST_STEPS: usize = 100;
 
-/// All that it takes to lower an expression later.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Postponed {
-    expr: ExprId,
-    /// The bounds of each variable, and where its value and its definedness come from.
-    variables: Vec<(VarId, Value, [Part; 2])>,
-    rows: u64,
-    nested: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Part {
-    Constant(i64),
-    Input(usize),
-}
-
 impl Lowerer<'_> {
     /// For a program of many queries: lets them share what they lower, and lets heavy expressions wait.
     /// The model must stay as it is until the program has run, but for recursions.
-    pub fn deferring(self) -> Self {
-        Self { may_defer: true, ..self }
+    pub fn allow_deferring(&mut self) {
+        self.may_defer = true;
     }
 
     fn is_worth_deferring(&self, id: ExprId) -> bool {
-        self.may_defer
-            && self.model.spec.exprs.traits(id).weight > LEAST_WEIGHT
-            && self.weight_left(id, 3) > LEAST_WEIGHT
+        self.may_defer && self.spec.exprs.traits(id).weight > LEAST_WEIGHT && self.weight_left(id, 3) > LEAST_WEIGHT
     }
 
     /// An expression's weight, less that of the parts near its top which have been lowered already.
     fn weight_left(&self, id: ExprId, depth: u32) -> u32 {
-        let (exprs, mut left) = (&self.model.spec.exprs, 1_u32);
+        let (exprs, mut left) = (&self.spec.exprs, 1_u32);
         match exprs.traits(id).weight {
             weight @ ..=8 => weight,
             _ if self.recall(id).is_some() => 0,
@@ -64,7 +45,7 @@ impl Lowerer<'_> {
 
     /// Whether an expression's value may be right only for the rows in the mask.
     pub(super) fn depends_on_mask(&self, id: ExprId) -> bool {
-        let traits = self.model.spec.exprs.traits(id);
+        let traits = self.spec.exprs.traits(id);
         // Inside a loop, a part without variables is worked out before it, for all rows.
         let is_guarded = if self.outside.is_some() { traits.guarded } else { traits.has_guarded_part };
         is_guarded || self.is_tracked() || self.may_defer && traits.weight > LEAST_WEIGHT
@@ -105,7 +86,7 @@ impl Lowerer<'_> {
         }
         self.spend()?;
         let (mut operands, mut variables) = (Operands::from_slice(&[self.mask]), Vec::new());
-        for &var in &self.model.spec.exprs.traits(id).free {
+        for &var in &self.spec.exprs.traits(id).free {
             let value = self.env.get(var).unwrap_or(Value::UNDEFINED);
             let parts = [value.node, self.assuming(value.defined)].map(|node| match self.graph.as_constant(node) {
                 Some(constant) => Part::Constant(constant),
@@ -114,7 +95,7 @@ impl Lowerer<'_> {
                     Part::Input(operands.len() - 2)
                 }
             });
-            variables.push((var, Value { node: FALSE, defined: FALSE, ..value }, parts));
+            variables.push(Passed { var, bounds: (value.low, value.high, value.room), parts });
         }
         let postponed = Postponed { expr: id, variables, rows: self.rows, nested: self.nested + 1 };
         let node = self.graph.add(Kind::Deferred(postponed.into()), &operands);
@@ -122,22 +103,17 @@ impl Lowerer<'_> {
         self.remember(id, self.mask, value);
         Ok(value)
     }
-}
 
-impl Postponed {
-    /// A program whose root takes a batch of inputs, and returns the values and a mask of those that are defined.
-    pub fn lower(&self, model: &Model) -> Result<Program, Error> {
-        let may_defer = self.nested < MOST_NESTED;
-        let mut lowerer = Lowerer { may_defer, nested: self.nested, rows: self.rows, ..Lowerer::new(model, false) };
-        for &(var, bounds, parts) in &self.variables {
-            let [node, defined]: [NodeId; 2] = parts.map(|part| match part {
-                Part::Constant(constant) => lowerer.graph.constant(constant),
-                Part::Input(index) => lowerer.input(index).node,
+    /// Makes the root take a batch of inputs, and return the values and a mask of those that are defined.
+    pub fn resume(&mut self, postponed: &Postponed) -> Result<(), Error> {
+        (self.may_defer, self.nested, self.rows) = (postponed.nested < MOST_NESTED, postponed.nested, postponed.rows);
+        for &Passed { var, bounds: (low, high, room), parts } in &postponed.variables {
+            let [node, defined] = parts.map(|part| match part {
+                Part::Constant(constant) => self.graph.constant(constant),
+                Part::Input(index) => self.input(index).node,
             });
-            lowerer.env.bind(var, Value { node, defined, ..bounds });
+            self.env.bind(var, Value { node, defined, low, high, room });
         }
-        let value = lowerer.expr(self.expr)?;
-        lowerer.within_height()?;
-        Ok(schedule::schedule(&lowerer.graph, &[value.defined, value.node]))
+        self.expr(postponed.expr).map(|value| self.results = vec![value.defined, value.node])
     }
 }

@@ -2,16 +2,16 @@
 
 use spec_lang::typed::{BinaryOp, Expr, ExprId, WalkEnd, WalkFact, WalkId};
 
-use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
-use crate::machine::program::{Kernel, Lookup, NO_NODE};
+use crate::program::{Kernel, Lookup, NO_NODE};
 
 impl Lowerer<'_> {
     /// The value of an expression. It is right for the rows in the current mask.
     pub fn expr(&mut self, id: ExprId) -> Result<Value, Error> {
-        let spec = self.model.spec;
+        let spec = self.spec;
         if let Expr::Int(_) | Expr::Const(_) | Expr::Var(_) = spec.exprs[id] {
             let value = self.lower(id)?;
             return Ok(value.when(self.assuming(value.defined)));
@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         self.spend()?;
         // What reads no variable is worked out before the outermost loop, or the batch of a deferred program.
         if traits.free.is_empty() && traits.guarded && self.nested > 0 {
-            let value = self.model.constant(id)?.map_or(Value::UNDEFINED, |value| self.number(value));
+            let value = self.constant(id)?.map_or(Value::UNDEFINED, |value| self.number(value));
             self.remember(id, TRUE, value);
             return Ok(value);
         }
@@ -43,7 +43,7 @@ impl Lowerer<'_> {
 
     /// What an expression was lowered to, for these rows among others.
     pub(super) fn recall(&self, id: ExprId) -> Option<Value> {
-        let stamp = self.env.stamp(&self.model.spec.exprs.traits(id).free);
+        let stamp = self.env.stamp(&self.spec.exprs.traits(id).free);
         let under = |mask| self.env.memo.get(&(id, mask, stamp)).filter(|it| self.graph.is_inside(self.scope, it.1));
         let narrower = || self.wider.iter().chain([&self.mask]).filter(|&&mask| mask != TRUE).find_map(|&it| under(it));
         let &(value, _) = under(TRUE).or_else(|| self.depends_on_mask(id).then(narrower)?)?;
@@ -51,14 +51,14 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn remember(&mut self, id: ExprId, mask: NodeId, value: Value) {
-        let stamp = self.env.stamp(&self.model.spec.exprs.traits(id).free);
+        let stamp = self.env.stamp(&self.spec.exprs.traits(id).free);
         self.env.memo.insert((id, mask, stamp), (value, self.scope));
         self.env.passing.extend((!self.may_defer).then_some((id, mask, stamp)));
     }
 
     /// A tracked program sees too few rows for any plan that weights would choose.
     pub(super) fn weight(&self, id: ExprId) -> u32 {
-        if self.is_tracked() { 0 } else { self.model.spec.exprs.traits(id).weight }
+        if self.is_tracked() { 0 } else { self.spec.exprs.traits(id).weight }
     }
 
     pub fn exprs(&mut self, ids: &[ExprId]) -> Result<Vec<Value>, Error> {
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
     }
 
     fn lower(&mut self, id: ExprId) -> Result<Value, Error> {
-        Ok(match self.model.spec.exprs[id] {
+        Ok(match self.spec.exprs[id] {
             _ if self.is_tracked()
                 && let Some(value) = self.tracked(id)? =>
             {
@@ -89,7 +89,14 @@ impl Lowerer<'_> {
             Expr::Int(value) => self.number(value),
             Expr::Undefined => Value::UNDEFINED,
             Expr::Var(var) => self.env.get(var).unwrap_or(Value::UNDEFINED),
-            Expr::Const(constant) => self.model.consts[constant].map_or(Value::UNDEFINED, |value| self.number(value)),
+            Expr::Const(id) if self.is_generic => {
+                let [node, defined] =
+                    [Lookup::Const(id), Lookup::HasConst(id)].map(|it| self.graph.add(Kind::Lookup(it), &[TRUE]));
+                Value::any(node).when(defined)
+            }
+            Expr::Const(id) => {
+                self.known(Property::Const(id)).map_or(Value::UNDEFINED, |(value, _)| self.number(value))
+            }
             Expr::ImageSize => self.image_size(),
             Expr::Not(operand) => {
                 let operand = self.expr(operand)?;
@@ -135,7 +142,7 @@ impl Lowerer<'_> {
     fn logical(&mut self, decisive: bool, a: ExprId, b: ExprId) -> Result<Value, Error> {
         let settles = |this: &mut Self, side| if decisive { this.is_true(side) } else { this.is_false(side) };
         // `holds(p)` must not evaluate `p` a second time under another mask.
-        if !decisive && self.model.spec.exprs[a] == Expr::Defined(b) {
+        if !decisive && self.spec.exprs[a] == Expr::Defined(b) {
             let value = self.expr(b)?;
             return Ok(Value::truth(self.is_true(value), TRUE));
         }
@@ -202,14 +209,14 @@ impl Lowerer<'_> {
     }
 
     fn walk_fact(&mut self, walk: WalkId, fact: WalkFact, operand: ExprId) -> Result<Value, Error> {
-        let (operand, walked) = (self.expr(operand)?, &self.model.walks[walk]);
+        let operand = self.expr(operand)?;
         let node = self.look_up(Lookup::Walk(walk, fact), operand.defined, &[operand.node]);
         let (value, found) = match fact {
-            WalkFact::Len => (Value::between(node, 0, walked.size.into()), TRUE),
+            WalkFact::Len => (self.walk_count(walk, node), TRUE),
             WalkFact::End => (Value::between(node, 0, WalkEnd::Joined as i64), TRUE),
             WalkFact::Owner => {
-                let visited = self.contains(self.model.spec.walks[walk].visited, &[operand])?;
-                (self.column_value(node, self.model.spec.walks[walk].key, None)?, visited.node)
+                let visited = self.contains(self.spec.walks[walk].visited, &[operand])?;
+                (self.column_value(node, self.spec.walks[walk].key, None), visited.node)
             }
             WalkFact::Last | WalkFact::Before => {
                 (self.walk_node(walk, node), self.graph.within(node, i64::MIN, NO_NODE - 1))
@@ -219,7 +226,13 @@ impl Lowerer<'_> {
     }
 
     pub fn walk_node(&self, walk: WalkId, node: NodeId) -> Value {
-        let walked = &self.model.walks[walk];
-        Value::between(node, walked.start, walked.start.saturating_add(i64::from(walked.size) - 1))
+        let (first, last) = self.bitmap(self.spec.walks[walk].visited);
+        Value::between(node, first, last)
+    }
+
+    /// A length or a position.
+    pub fn walk_count(&self, walk: WalkId, node: NodeId) -> Value {
+        let (first, last) = self.bitmap(self.spec.walks[walk].visited);
+        Value::between(node, 0, last - first + 1)
     }
 }

@@ -9,8 +9,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use smallvec::{SmallVec, smallvec};
 
-use super::Postponed;
-use crate::machine::program::{Combine, Kernel, Load, Lookup, Rows};
+use crate::program::{Combine, Kernel, Load, Lookup, Postponed, Rows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);

@@ -2,17 +2,17 @@
 
 use spec_lang::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Pattern, Query, RelationId, Source, VarId};
 
-use super::Lowerer;
 use super::graph::TRUE;
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
 use crate::analysis::as_var;
-use crate::machine::program::{Lookup, Op};
+use crate::program::{Lookup, Op};
 
 impl Lowerer<'_> {
     /// How many numbers of a range are in a set or are not, whether any is, or the word that they make.
     pub fn members_between(&mut self, kind: Aggregate, query: &Query, value: ExprId) -> Result<Option<Value>, Error> {
-        let exprs = &self.model.spec.exprs;
+        let exprs = &self.spec.exprs;
         let [Clause::For(patterns, Source::Range(start, end)), rest @ ..] = query.clauses.as_slice() else {
             return Ok(None);
         };
@@ -44,10 +44,10 @@ impl Lowerer<'_> {
 
     /// The set that a test looks for a variable in, and whether it wants to find it.
     fn membership(&self, test: ExprId, var: VarId) -> Option<(RelationId, bool)> {
-        match self.model.spec.exprs[test] {
+        match self.spec.exprs[test] {
             Expr::Not(inner) => self.membership(inner, var).map(|(set, wanted)| (set, !wanted)),
             Expr::Contains(set, ref tuple) => {
-                matches!(**tuple, [member] if as_var(self.model.spec, member) == Some(var)).then_some((set, true))
+                matches!(**tuple, [member] if as_var(self.spec, member) == Some(var)).then_some((set, true))
             }
             _ => None,
         }
@@ -55,11 +55,11 @@ impl Lowerer<'_> {
 
     /// Whether `place` is `var - start`.
     fn counts_from(&mut self, place: ExprId, var: VarId, start: Value) -> Result<bool, Error> {
-        let model = self.model;
-        Ok(match model.spec.exprs[place] {
+        let spec = self.spec;
+        Ok(match spec.exprs[place] {
             Expr::Var(it) => it == var && self.graph.as_constant(start.node) == Some(0),
             Expr::Binary(BinaryOp::Sub, it, origin)
-                if as_var(model.spec, it) == Some(var) && !model.spec.exprs.traits(origin).free.contains(&var) =>
+                if as_var(spec, it) == Some(var) && !spec.exprs.traits(origin).free.contains(&var) =>
             {
                 let origin = self.expr(origin)?;
                 origin.node == start.node && (origin.defined == start.defined || origin.defined == TRUE)
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
 
     fn count_between(&mut self, set: RelationId, members: bool, start: Value, end: Value) -> Value {
         let defined = self.all_defined(&[start, end]);
-        let count = if self.model.tuples(set).is_known_empty() && !self.drafting {
+        let count = if !self.is_hypothetical && self.known(Property::Empty(set)).is_some() {
             self.number(0)
         } else {
             Value::between(self.look_up(Lookup::CountBetween(set), defined, &[start.node, end.node]), 0, 1 << 62)

@@ -4,13 +4,13 @@ use spec_lang::typed::{
     Argument, BinaryOp, ByteOrder, Bytes, Callee, Crc, ExprId, Message, Piece, Place, Stored, StreamFact,
 };
 
-use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, TRUE};
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
-use crate::machine::crc;
-use crate::machine::kernels::low_bits;
-use crate::machine::program::{Feed, Kernel, Load, Lookup, Op};
+use crate::analysis::width_of;
+use crate::lanes::low_bits;
+use crate::program::{Feed, Kernel, Load, Lookup, Op};
 
 /// Byte strings up to this length are handled as words, in columns.
 const SHORT_BYTES: i64 = 32;
@@ -21,13 +21,12 @@ impl Lowerer<'_> {
         if self.regions_move() {
             return (0, 1 << 62);
         }
-        let regions = self.model.memory.regions();
-        (regions.first().map_or(0, |first| first.start as i64), regions.last().map_or(0, |last| last.end as i64))
+        self.known(Property::Hull).unwrap_or_default()
     }
 
-    /// Whether a repair may have changed the size of the image by the time that the program runs.
+    /// Whether the image may have another size by the time that the program runs.
     pub fn may_resize(&self) -> bool {
-        self.drafting && self.model.spec.resizes
+        self.is_generic || self.is_hypothetical && self.spec.resizes
     }
 
     pub fn image_size(&mut self) -> Value {
@@ -43,7 +42,7 @@ impl Lowerer<'_> {
         let operands = self.graph.and(address.defined, len.defined);
         let inside = if len.low >= 0 && address.room >= Some(len.high) {
             TRUE
-        } else if self.model.memory.regions().len() == 1 && !self.regions_move() {
+        } else if !self.regions_move() && self.known(Property::Contiguous).is_some() {
             let fits = self.within(len, 0, end - start);
             let past = self.number(end + 1);
             let (start, limit) = (self.number(start), self.binary(BinaryOp::Sub, past, len.clamped(0, end)));
@@ -66,7 +65,7 @@ impl Lowerer<'_> {
     pub fn load(&mut self, place: &Place) -> Result<Value, Error> {
         let (mut node, mut defined, mut total) = (FALSE, TRUE, 0);
         for piece in &place.pieces {
-            let Some(width) = self.model.width_of(piece, self.model.constant(piece.width)?) else {
+            let Some(width) = width_of(self.spec, piece, self.constant(piece.width)?) else {
                 return Ok(Value::UNDEFINED);
             };
             if total + width > 64 {
@@ -136,13 +135,14 @@ impl Lowerer<'_> {
         } else {
             (Load { scale, offset, bytes: 8 }, shift)
         };
-        let mut bytes = [0; 8];
-        // Only a draft has other bytes than the model. A read that fails here fails again when the program runs.
-        let word = match scale == 0 && !self.drafting && self.model.memory.read(load.offset as u64, &mut bytes).is_ok()
+        // A read that fails here fails again when the program runs.
+        if scale == 0
+            && !self.is_hypothetical
+            && let Some((bits, _)) = self.known(Property::Bits(load.offset as u64, shift, width))
         {
-            true => self.graph.constant(i64::from_le_bytes(bytes)),
-            false => self.graph.add(Kind::Load(load), &[index]),
-        };
+            return self.graph.constant(bits);
+        }
+        let word = self.graph.add(Kind::Load(load), &[index]);
         self.graph.extract(word, shift, low_bits(width as usize) as i64)
     }
 
@@ -163,7 +163,7 @@ impl Lowerer<'_> {
     }
 
     pub fn crc(&mut self, crc: Crc, register: ExprId, message: &Message) -> Result<Value, Error> {
-        let (mut register, most) = (self.expr(register)?, low_bits(crc::width(crc) as usize) as i64);
+        let (mut register, most) = (self.expr(register)?, low_bits(crc.parameters().0 as usize) as i64);
         if register.low < 0 || register.high > most {
             register.node = self.graph.extract(register.node, 0, most);
         }

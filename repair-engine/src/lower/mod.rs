@@ -1,4 +1,4 @@
-//! From the typed spec to a program for the machine, specialised to one image's constants.
+//! From the typed spec to a program for the machine, specialised to the [`Shape`] of an image.
 //!
 //! A [`Lowerer`] stands in a scope, a loop of the plan, with a mask of the rows that still count there.
 //! Lowering a query moves it inward; [`Lowerer::emit`] hands the rows to a sink.
@@ -13,27 +13,35 @@ mod query;
 mod reduce;
 mod schedule;
 mod search;
+mod shape;
 mod simplify;
 pub mod tracked;
 mod value;
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use spec_lang::Spec;
 use spec_lang::typed::{ExprId, VarId};
 
-pub use self::defer::Postponed;
 use self::env::Env;
 use self::graph::{Graph, Kind, NodeId, Operands, Output, ROOT, ScopeId, TRUE};
+pub use self::shape::{Answer, Property, Shape};
 use self::tracked::Tracker;
 pub use self::value::Value;
 use crate::Error;
-use crate::machine::program::{Program, Rows};
-use crate::model::Model;
+use crate::analysis::Analysis;
+use crate::program::{Program, Rows};
 
 /// Bounds on a plan, which unrolling and masks can make larger than the spec's text.
 const MOST_STEPS: usize = 2_000_000;
 const MOST_HEIGHT: u32 = 2_500;
 
 pub struct Lowerer<'a> {
-    model: &'a Model<'a>,
+    spec: &'a Spec,
+    analysis: &'a Analysis,
+    shape: &'a dyn Shape,
+    assumed: RefCell<HashMap<Property, (Answer, usize)>>,
     pub graph: Graph,
     pub env: Env,
     scope: ScopeId,
@@ -44,8 +52,12 @@ pub struct Lowerer<'a> {
     facts: Vec<NodeId>,
     /// Whether the result is needed in this very scope, so that rows must not be packed.
     flat: bool,
-    /// Whether the program will run under a draft, where sets can gain members.
-    drafting: bool,
+    /// Whether the program will run under a hypothesis, with other bytes and other members of sets.
+    pub is_hypothetical: bool,
+    /// Whether the constants and the size of the image are its parameters.
+    is_generic: bool,
+    /// What the root returns. The first is a mask.
+    results: Vec<NodeId>,
     /// How many copies of the current expression unrolling makes.
     unrolled: i64,
     /// A guess at how many rows the current scope will see.
@@ -68,10 +80,13 @@ pub struct Lowerer<'a> {
 pub struct Position((ScopeId, NodeId, bool, u64, Option<ScopeId>), [usize; 4]);
 
 impl<'a> Lowerer<'a> {
-    pub fn new(model: &'a Model<'a>, drafting: bool) -> Self {
+    pub fn new(spec: &'a Spec, analysis: &'a Analysis, shape: &'a dyn Shape) -> Self {
         let (graph, env, facts) = (Graph::new(), Env::default(), Vec::new());
         Self {
-            model,
+            spec,
+            analysis,
+            shape,
+            assumed: RefCell::default(),
             graph,
             env,
             scope: ROOT,
@@ -79,7 +94,9 @@ impl<'a> Lowerer<'a> {
             wider: Vec::new(),
             facts,
             flat: false,
-            drafting,
+            is_hypothetical: false,
+            is_generic: false,
+            results: Vec::new(),
             unrolled: 1,
             rows: 1,
             outside: None,
@@ -92,12 +109,25 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// Makes a program for images of any shape. It takes longer to make, since no branch is ruled out.
+    pub fn generalise(&mut self) {
+        (self.is_generic, self.is_hypothetical) = (true, true);
+    }
+
     pub fn expect_rows(&mut self, rows: u64) {
         self.rows = rows;
     }
 
     pub fn input(&mut self, index: usize) -> Value {
         Value::any(self.graph.add(Kind::Column(ROOT, index), &[]))
+    }
+
+    /// Gives some variables the first inputs.
+    pub fn bind_inputs(&mut self, vars: impl IntoIterator<Item = VarId>) {
+        for (index, var) in vars.into_iter().enumerate() {
+            let value = self.input(index);
+            self.env.bind(var, value);
+        }
     }
 
     /// Sends the values of the rows in `mask` to a sink.
@@ -119,11 +149,10 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn finish(&self) -> Result<Program, Error> {
-        self.within_height().map(|()| schedule::schedule(&self.graph, &[]))
-    }
-
-    fn within_height(&self) -> Result<(), Error> {
-        if self.graph.tallest > MOST_HEIGHT { Err(Error::Budget("too deep an expression")) } else { Ok(()) }
+        if self.graph.tallest > MOST_HEIGHT {
+            return Err(Error::Budget("too deep an expression"));
+        }
+        Ok(schedule::schedule(&self.graph, &self.results))
     }
 
     /// Lowers one query of several, and comes back to where it started.

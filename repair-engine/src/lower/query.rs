@@ -2,12 +2,12 @@
 
 use spec_lang::typed::{Clause, Column, Expr, ExprId, Pattern, RelationId, Rule, Source, Steps, VarId};
 
-use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, Operands, ROOT, TRUE};
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
 use crate::analysis::as_var;
-use crate::machine::program::{Lookup, Rows};
+use crate::program::{Lookup, Rows};
 
 /// Work above this weight is worth packing the surviving rows together for.
 const WORTH_PACKING: u32 = 24;
@@ -117,12 +117,12 @@ impl<'a> Lowerer<'a> {
         self.outside.get_or_insert(self.scope);
         let constant = |index: usize| self.graph.as_constant(operands[index]);
         // Without better knowledge, a larger image has more of everything.
-        let by_size = self.hull().1 as u64 >> 15;
+        let by_size = || if self.is_generic { 0 } else { self.hull().1 as u64 >> 15 };
         let turns = match rows {
-            Rows::Tuples(relation, 0) => self.model.tuples(relation).len() as u64,
+            Rows::Tuples(relation, 0) => self.known(Property::Rows(relation)).unwrap_or_default().0 as u64,
             Rows::Range if let Some((start, end)) = constant(0).zip(constant(1)) => end.abs_diff(start),
-            Rows::Range if self.is_scanning_range() => (by_size / self.rows.max(1)).max(ROWS_IN_A_LOOP),
-            Rows::Delta(_) => by_size,
+            Rows::Range if self.is_scanning_range() => (by_size() / self.rows.max(1)).max(ROWS_IN_A_LOOP),
+            Rows::Delta(_) => by_size(),
             _ => ROWS_IN_A_LOOP,
         };
         self.rows = self.rows.saturating_mul(turns);
@@ -177,11 +177,8 @@ impl<'a> Lowerer<'a> {
                     self.facts.push(below);
                 }
                 // A loop that went further would have run out of budget.
-                let reach = if known[0].is_some() {
-                    i64::MAX
-                } else {
-                    start.high.saturating_add_unsigned(self.model.meter.work)
-                };
+                let budget = (known[0].is_none() && !self.is_generic).then(|| self.known(Property::Budget)).flatten();
+                let reach = budget.map_or(i64::MAX, |(_, rows)| start.high.saturating_add(rows));
                 Ok(vec![value.clamped(start.low, reach.min(end.high.saturating_sub(1)))])
             }
             Source::Walk(walk, _) => {
@@ -189,10 +186,7 @@ impl<'a> Lowerer<'a> {
                     self.kept_trail(walk, operands[0])
                 } else {
                     let columns = self.expand(Rows::Walk(walk), &[operands[0].node], 2);
-                    [
-                        Value::between(columns[0], 0, self.model.walks[walk].size.into()),
-                        self.walk_node(walk, columns[1]),
-                    ]
+                    [self.walk_count(walk, columns[0]), self.walk_node(walk, columns[1])]
                 };
                 for (known, value) in known.iter().zip(row) {
                     if let Some(known) = known {
@@ -243,7 +237,7 @@ impl<'a> Lowerer<'a> {
         if let Some(rule) = self.streamed(relation).filter(|rule| matched == 0 || self.determines(rule, matched)) {
             return self.unfold(rule, known);
         }
-        if self.model.store(relation)?.is_known_empty() && !self.drafting {
+        if self.is_empty(relation)? {
             self.mask = FALSE;
             return Ok(vec![Value::UNDEFINED; known.len()]);
         }
@@ -251,36 +245,29 @@ impl<'a> Lowerer<'a> {
         // A look-up that happens once costs more than a scan, which needs no index and can be split.
         if matched != 0 && self.may_defer && self.nested == 0 && self.outside.is_none() {
             let columns = self.expand(Rows::Tuples(relation, 0), &[], known.len());
-            let tuple = self.columns_of(relation, &columns)?;
+            let tuple = self.columns_of(relation, &columns);
             for (&value, known) in tuple.iter().zip(known) {
                 known.iter().for_each(|&known| self.require_equal(value, known));
             }
             return Ok(tuple);
         }
         let columns = self.expand(Rows::Tuples(relation, matched), &key, known.len());
-        self.columns_of(relation, &columns)
+        Ok(self.columns_of(relation, &columns))
     }
 
-    pub fn columns_of(&mut self, relation: RelationId, nodes: &[NodeId]) -> Result<Vec<Value>, Error> {
-        // A draft may add anything, and so may the rest of a recursion.
-        let tuples = self.model.tuples(relation);
-        let bounds = |index| tuples.bounds.get(index).copied().filter(|_| !self.drafting);
-        let bounds: Vec<_> = (0..nodes.len()).map(bounds).collect();
-        let columns = &self.model.spec.relations[relation].columns;
-        nodes
-            .iter()
-            .zip(columns)
-            .zip(bounds)
-            .map(|((&node, &column), bounds)| self.column_value(node, column, bounds))
-            .collect()
+    pub fn columns_of(&self, relation: RelationId, nodes: &[NodeId]) -> Vec<Value> {
+        // A hypothesis may add anything, and so may the rest of a recursion.
+        let bounds = |index| (!self.is_hypothetical).then(|| self.known(Property::Bounds(relation, index))).flatten();
+        let columns = nodes.iter().zip(&self.spec.relations[relation].columns).enumerate();
+        columns.map(|(index, (&node, &column))| self.column_value(node, column, bounds(index))).collect()
     }
 
-    pub fn column_value(&mut self, node: NodeId, column: Column, bounds: Option<(i64, i64)>) -> Result<Value, Error> {
+    pub fn column_value(&self, node: NodeId, column: Column, bounds: Option<(i64, i64)>) -> Value {
         let (low, high) = bounds.unwrap_or_else(|| match column {
             Column::Record(_) => self.hull(),
             Column::Int | Column::Range(..) => (i64::MIN, i64::MAX),
         });
-        Ok(Value::between(node, low, high))
+        Value::between(node, low, high)
     }
 
     pub fn contains(&mut self, relation: RelationId, tuple: &[Value]) -> Result<Value, Error> {
@@ -294,7 +281,7 @@ impl<'a> Lowerer<'a> {
             })?
         } else if self.is_tracked() {
             self.kept_contains(relation, tuple, defined)
-        } else if self.model.store(relation)?.is_known_empty() && !self.drafting {
+        } else if self.is_empty(relation)? {
             FALSE
         } else {
             let nodes: Operands = tuple.iter().map(|value| value.node).collect();
@@ -303,14 +290,15 @@ impl<'a> Lowerer<'a> {
         Ok(Value::truth(found, defined))
     }
 
+    /// A tracked program finds every relation stored.
     pub fn streamed(&self, relation: RelationId) -> Option<&'a Rule> {
-        self.model.analysis.streamed[relation].map(|rule| &self.model.spec.rules[rule])
+        self.analysis.streamed[relation].filter(|_| !self.is_tracked()).map(|rule| &self.spec.rules[rule])
     }
 
     /// Whether the columns in `matched` give a value to every variable that the rule loops over.
     pub fn determines(&self, rule: &Rule, matched: u8) -> bool {
         let gives = |var| {
-            (0..rule.head.len()).any(|k| matched >> k & 1 == 1 && self.model.spec.exprs[rule.head[k]] == Expr::Var(var))
+            (0..rule.head.len()).any(|k| matched >> k & 1 == 1 && self.spec.exprs[rule.head[k]] == Expr::Var(var))
         };
         rule.query.bound().all(gives)
             && !rule.query.clauses.iter().any(|it| matches!(it, Clause::For(_, Source::Walk(..) | Source::Steps(_))))
@@ -320,7 +308,7 @@ impl<'a> Lowerer<'a> {
     pub fn unfold(&mut self, rule: &Rule, known: &[Option<Value>]) -> Result<Vec<Value>, Error> {
         self.apart(|this| {
             for (&column, known) in rule.head.iter().zip(known) {
-                if let (Some(var), Some(value)) = (as_var(this.model.spec, column), known) {
+                if let (Some(var), Some(value)) = (as_var(this.spec, column), known) {
                     this.unify(var, value.when(TRUE));
                 }
             }

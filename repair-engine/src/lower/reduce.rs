@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 use spec_lang::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Fold, Pattern, Query, Source};
 
-use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, Output, ROOT, ScopeId, TRUE};
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
-use crate::machine::program::{Combine, Lookup, Op, Rows};
+use crate::program::{Combine, Lookup, Op, Rows};
 
 /// The most turns of one loop, and of a nest of loops, that are unrolled.
 const UNROLL: i64 = 16;
@@ -65,27 +65,31 @@ impl Lowerer<'_> {
     /// The size of a relation, or of its image under one value, without a loop.
     fn stored_count(&mut self, kind: Aggregate, query: &Query, value: ExprId) -> Result<Option<Value>, Error> {
         let (Aggregate::Sum, Expr::Int(1), [Clause::For(patterns, Source::Relation(relation))]) =
-            (kind, &self.model.spec.exprs[value], query.clauses.as_slice())
+            (kind, &self.spec.exprs[value], query.clauses.as_slice())
         else {
             return Ok(None);
         };
         let known = self.known_columns(patterns)?;
         let mut matched = known.iter().enumerate().filter_map(|(column, value)| Some((column, (*value)?)));
-        let (node, defined) = match (matched.next(), matched.next()) {
+        match (matched.next(), matched.next()) {
             (None, _) => {
-                let len = self.model.store(*relation)?.len();
-                if !self.drafting {
-                    return Ok(Some(self.number(len as i64)));
-                }
-                (self.graph.add(Kind::Lookup(Lookup::Len(*relation)), &[TRUE]), TRUE)
+                self.assume(Property::Stored(*relation))?;
+                let len = (!self.is_hypothetical).then(|| self.known(Property::Len(*relation))).flatten();
+                let (low, high) = len.unwrap_or((0, 1 << 62));
+                let node = if low == high {
+                    self.graph.constant(low)
+                } else {
+                    self.graph.add(Kind::Lookup(Lookup::Len(*relation)), &[TRUE])
+                };
+                Ok(Some(Value::between(node, low, high)))
             }
-            (Some((column, key)), None) if self.turns(query)?.is_none() && self.model.tuples(*relation).arity > 1 => {
-                self.model.counts(*relation, column)?;
-                (self.look_up(Lookup::Count(*relation, column), key.defined, &[key.node]), key.defined)
+            (Some((column, key)), None) if self.turns(query)?.is_none() && known.len() > 1 => {
+                self.assume(Property::Counted(*relation, column))?;
+                let node = self.look_up(Lookup::Count(*relation, column), key.defined, &[key.node]);
+                Ok(Some(Value::between(node, 0, 1 << 62).when(key.defined)))
             }
-            _ => return Ok(None),
-        };
-        Ok(Some(Value::between(node, 0, 1 << 62).when(defined)))
+            _ => Ok(None),
+        }
     }
 
     /// If the query needs no loop, the value of its first variable for each turn, where it has to be given.

@@ -1,12 +1,10 @@
 //! The physical plan: decides in which loop each node is computed, and gives it a column.
 
-use std::sync::OnceLock;
-
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Kind, Node, NodeId, Output, ROOT, ScopeId, TRUE};
-use crate::machine::program::{Action, Block, Child, Deferred, Kernel, Lookup, Program, Queue, Reg, Rows, Step};
+use crate::program::{Action, Block, Child, Deferred, Kernel, Lookup, Program, Queue, Reg, Rows, Step};
 
 /// A block this long gains more from full batches than it costs to queue its rows.
 const STEPS_TO_QUEUE: usize = 16;
@@ -208,7 +206,7 @@ impl Scheduler<'_> {
                 let has_value = frame.push(Action::Compute(Kernel::NoRows), SmallVec::new());
                 inputs.push(has_value);
                 frame.has_value.insert(id, has_value);
-                let deferred = Deferred { postponed: (**postponed).clone(), program: OnceLock::new() };
+                let deferred = Deferred { postponed: (**postponed).clone(), latest: Default::default() };
                 return frame.push(Action::Deferred(deferred.into()), inputs);
             }
             Kind::HasValue => {

@@ -9,7 +9,7 @@ use super::graph::{FALSE, TRUE};
 use super::value::Value;
 use crate::Error;
 use crate::analysis::{as_var, for_each_within};
-use crate::machine::program::Lookup;
+use crate::program::Lookup;
 
 impl Lowerer<'_> {
     /// Whether some byte of a string passes a test, if that is what a query asks.
@@ -17,7 +17,7 @@ impl Lowerer<'_> {
         let [Clause::For(patterns, Source::Range(start, len)), rest @ ..] = query.clauses.as_slice() else {
             return Ok(None);
         };
-        let (&[Pattern::Bind(index)], Expr::Int(0)) = (patterns.as_slice(), &self.model.spec.exprs[*start]) else {
+        let (&[Pattern::Bind(index)], Expr::Int(0)) = (patterns.as_slice(), &self.spec.exprs[*start]) else {
             return Ok(None);
         };
         if rest.iter().any(|clause| matches!(clause, Clause::For(..))) || self.env.get(index).is_some() {
@@ -49,8 +49,8 @@ impl Lowerer<'_> {
 
     /// The load of the byte at `index` of a string, and the address of the string.
     fn element(&self, query: &Query, value: ExprId, index: VarId) -> Option<(ExprId, ExprId)> {
-        let (spec, mut roots, mut found) = (self.model.spec, vec![value], None);
-        let varies = |expr| self.model.spec.exprs.traits(expr).free.contains(&index);
+        let (spec, mut roots, mut found) = (self.spec, vec![value], None);
+        let varies = |expr| self.spec.exprs.traits(expr).free.contains(&index);
         query.for_each_expr(&mut |expr| roots.push(expr));
         for_each_within(spec, roots, |id, expr| {
             if let Expr::Load(place) = expr

@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use super::graph::{FALSE, Graph, Kind, Node, NodeId, TRUE};
-use crate::machine::kernels::low_bits;
-use crate::machine::program::{Kernel, Op};
+use crate::lanes::low_bits;
+use crate::program::{Kernel, Op};
 
 impl Graph {
     pub fn compute(&mut self, kernel: Kernel, operands: &[NodeId]) -> NodeId {

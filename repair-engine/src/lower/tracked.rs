@@ -1,16 +1,15 @@
-//! Lowering for incremental checks: the model is asked through [`Kept`](crate::machine::kept::Kept), and every
+//! Lowering for incremental checks: the model is asked through [`Question`]s, and every
 //! read is noted, so that the rows which made it can be found when it would give something else.
 
 use foldhash::HashMap;
 use spec_lang::typed::{BinaryOp, ByteOrder, Expr, ExprId, RelationId, Steps, WalkEnd, WalkFact, WalkId};
 
-use super::Lowerer;
 use super::graph::{FALSE, Kind, NodeId, Operands, Output, ScopeId, TRUE};
 use super::value::Value;
+use super::{Lowerer, Property};
 use crate::Error;
 use crate::analysis::{Tallied, is_fixed};
-use crate::machine::kept::{Listing, Question};
-use crate::machine::program::{Kernel, Lookup, NO_NODE, Op, Rows};
+use crate::program::{Kernel, Listing, Lookup, NO_NODE, Op, Question, Rows};
 
 /// The sink for values that are emitted only so that they are worked out.
 pub const IGNORED: usize = 0;
@@ -215,11 +214,11 @@ impl Lowerer<'_> {
 
     /// The value of an expression that a tracked program gets in its own way.
     pub(super) fn tracked(&mut self, id: ExprId) -> Result<Option<Value>, Error> {
-        let (model, zero) = (self.model, self.number(0));
-        Ok(Some(match model.spec.exprs[id] {
+        let (spec, zero) = (self.spec, self.number(0));
+        Ok(Some(match spec.exprs[id] {
             Expr::ImageSize => {
                 self.tracker.iter_mut().for_each(|tracker| tracker.reads_image_size = true);
-                self.number(model.memory.regions().last().map_or(0, |last| last.end as i64))
+                self.number(self.known(Property::Hull).unwrap_or_default().1)
             }
             Expr::Walk(walk, fact, operand) => {
                 let operand = self.expr(operand)?;
@@ -228,7 +227,7 @@ impl Lowerer<'_> {
             Expr::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne | BinaryOp::Lt | BinaryOp::Le), a, b) => {
                 return self.compare_with_total(op, [a, b]);
             }
-            _ => match Tallied::of(model.spec, id) {
+            _ => match Tallied::of(spec, id) {
                 None => return Ok(None),
                 Some(Tallied::Len(relation)) => {
                     self.note(Space::Len(relation), zero, TRUE);
@@ -261,11 +260,11 @@ impl Lowerer<'_> {
     /// Every row may compare itself with a list's head or a counter. A change to that matters only to the
     /// rows for which the comparison turns.
     fn compare_with_total(&mut self, op: BinaryOp, sides: [ExprId; 2]) -> Result<Option<Value>, Error> {
-        let (model, zero) = (self.model, self.number(0));
-        let is_closed = sides.map(|side| model.spec.exprs.traits(side).free.is_empty());
+        let (spec, zero) = (self.spec, self.number(0));
+        let is_closed = sides.map(|side| spec.exprs.traits(side).free.is_empty());
         let (closed, open) = (usize::from(is_closed[1]), usize::from(is_closed[0]));
         let has_many_rows = self.tracker.as_ref().is_some_and(|tracker| tracker.has_many_rows);
-        if closed == open || !has_many_rows || is_fixed(model.spec, sides[closed]) {
+        if closed == open || !has_many_rows || is_fixed(spec, sides[closed]) {
             return Ok(None);
         }
         let (tally, mut values) = (self.tally(sides[closed]), [self.expr(sides[open])?; 2]);
@@ -307,12 +306,7 @@ impl Lowerer<'_> {
         self.tracker.iter_mut().filter(|_| matched != 0).for_each(|tracker| tracker.indexes.push((relation, matched)));
         let key: Operands = known.iter().flatten().map(|value| value.node).collect();
         let nodes = self.expand(Rows::Kept(Listing::Tuples(relation, matched)), &key, known.len());
-        self.kept_columns(relation, &nodes)
-    }
-
-    pub fn kept_columns(&mut self, relation: RelationId, nodes: &[NodeId]) -> Result<Vec<Value>, Error> {
-        let columns = &self.model.spec.relations[relation].columns;
-        nodes.iter().zip(columns).map(|(&node, &column)| self.column_value(node, column, None)).collect()
+        Ok(self.columns_of(relation, &nodes))
     }
 
     pub(super) fn kept_trail(&mut self, walk: WalkId, key: Value) -> [Value; 2] {
@@ -328,12 +322,12 @@ impl Lowerer<'_> {
             WalkFact::Len | WalkFact::End | WalkFact::Last => Space::Trail(walk),
         };
         self.note(space, operand, TRUE);
-        let (node, declared) = (self.ask(Question::Walk(walk, fact), operand), &self.model.spec.walks[walk]);
+        let (node, declared) = (self.ask(Question::Walk(walk, fact), operand), &self.spec.walks[walk]);
         let (value, found) = match fact {
             WalkFact::Len => (Value::between(node, 0, u32::MAX.into()), TRUE),
             WalkFact::End => (Value::between(node, 0, WalkEnd::Joined as i64), TRUE),
             WalkFact::Owner => {
-                (self.column_value(node, declared.key, None)?, self.ask(Question::Contains(declared.visited), operand))
+                (self.column_value(node, declared.key, None), self.ask(Question::Contains(declared.visited), operand))
             }
             WalkFact::Last | WalkFact::Before => (Value::any(node), self.graph.within(node, i64::MIN, NO_NODE - 1)),
         };

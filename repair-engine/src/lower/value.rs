@@ -4,7 +4,7 @@ use spec_lang::typed::BinaryOp;
 
 use super::Lowerer;
 use super::graph::{FALSE, NodeId, TRUE};
-use crate::machine::program::Op;
+use crate::program::Op;
 
 /// Bytes this close behind a record come from the disk with it.
 const NEAR: i64 = 1024;

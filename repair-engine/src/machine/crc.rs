@@ -4,15 +4,9 @@ use crc_fast::{CrcAlgorithm, Digest};
 use repair_store::ReadError;
 use spec_lang::typed::Crc;
 
-use super::kernels::{LANES, Picks};
-use super::program::Feed;
 use super::reader::Reader;
-use super::sink::for_each_pick;
-
-/// How many bits the register has.
-pub fn width(crc: Crc) -> u32 {
-    crc.parameters().0
-}
+use crate::lanes::{LANES, Picks, for_each_pick};
+use crate::program::Feed;
 
 /// The bytes of each picked row.
 pub struct Messages<'m, 'a> {
@@ -105,7 +99,7 @@ mod tests {
             Crc::IeeeMsb => (0..8).fold(it ^ u32::from(byte) << 24, |it, _| it << 1 ^ ((it >> 31) * 0x04C1_1DB7)),
         };
         for crc in [Crc::Castagnoli, Crc::Ieee, Crc::IeeeMsb, Crc::Arc] {
-            let first = 0x9234_5679 >> (32 - width(crc));
+            let first = 0x9234_5679 >> (32 - crc.parameters().0);
             for message in (0..bytes.len()).map(|len| &bytes[..len]) {
                 let expected = message.iter().fold(first, |it, &byte| step(crc, it, byte));
                 assert_eq!(update(crc, first, message), expected, "{crc:?} of {} bytes", message.len());

@@ -1,9 +1,10 @@
 //! Runs the program of an expression that only some rows need, on those rows.
 
-use super::kernels::{Column, LANES, gather, list, pick};
-use super::program::{Deferred, Step};
+use super::kernels::Column;
 use super::{Collector, Machine};
 use crate::Error;
+use crate::lanes::{LANES, gather, list, pick};
+use crate::program::{Deferred, Step};
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn deferred(
@@ -21,14 +22,7 @@ impl<C: Collector> Machine<'_, C> {
             return Ok(());
         }
         let count = list(&picks, &mut origins);
-        let program = match deferred.program.get() {
-            Some(program) => program,
-            // Not under the lock: lowering may wait for other threads.
-            None => {
-                let program = deferred.postponed.lower(self.context.model)?;
-                deferred.program.get_or_init(|| program)
-            }
-        };
+        let program = &*self.context.host.program_of(deferred)?;
         self.context.with_machine(program, self.collector, |machine, inner| {
             for (&from, to) in arguments.iter().zip(&program.root.columns) {
                 let (Some(to), from) = (to, &columns[from as usize].values) else { continue };
@@ -37,9 +31,9 @@ impl<C: Collector> Machine<'_, C> {
                     to => gather(to, from, &origins[..count]),
                 }
             }
-            std::mem::swap(&mut machine.reader.stage, &mut self.reader.stage);
+            std::mem::swap(&mut machine.reader.buffer, &mut self.reader.buffer);
             machine.block(&program.root, inner, count, false)?;
-            std::mem::swap(&mut machine.reader.stage, &mut self.reader.stage);
+            std::mem::swap(&mut machine.reader.buffer, &mut self.reader.buffer);
             let [defined, values] = [0, 1].map(|index| &inner[program.root.result(index) as usize].values);
             let out = &mut columns[step.output as usize].values;
             if count == rows {
@@ -47,9 +41,9 @@ impl<C: Collector> Machine<'_, C> {
             } else {
                 origins[..count].iter().zip(values).for_each(|(&row, &value)| out[usize::from(row)] = value);
             }
-            let (mut kept, all) = (picks, super::kernels::pick_all(count));
+            let (mut kept, all) = (picks, crate::lanes::pick_all(count));
             let undefined = std::array::from_fn(|word| all[word] & !(defined[word] as u64));
-            super::sink::for_each_pick(&undefined, |index| {
+            crate::lanes::for_each_pick(&undefined, |index| {
                 let row = usize::from(origins[index]);
                 kept[row / 64] &= !(1 << (row % 64));
             });

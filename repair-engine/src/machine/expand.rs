@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::kernels::{Column, LANES, count, count_from, gather, list, ones, pick};
-use super::program::{Child, Reg, Rows};
-use super::{Collector, Machine};
+use super::kernels::Column;
+use super::{Collector, Context, Machine};
 use crate::Error;
-use crate::model::{Model, Run, Tuples};
+use crate::facts::{Run, Tuples};
+use crate::lanes::{LANES, count, count_from, gather, list, ones, pick};
+use crate::program::{Child, Reg, Rows};
 
 /// The least work, in pure operations on one row, that is worth waking another thread for.
 const WORK_TO_SPLIT: u64 = 200_000;
@@ -49,7 +50,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
 
     /// Runs the child for `rows` rows of the parent; `part` is one of those that [`parts`] gave.
     pub fn run(mut self, rows: usize, part: Option<Range<u64>>) -> Result<(), Error> {
-        let (model, draft) = (self.machine.context.model, self.machine.context.draft);
+        let Context { facts, hypothesis, host, .. } = self.machine.context;
         match self.child.rows {
             Rows::Filter => return self.filter(rows),
             Rows::Range => {
@@ -62,8 +63,8 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                 }
             }
             Rows::Tuples(relation, matched) => {
-                let tuples = model.tuples(relation);
-                let edits = draft.map(|draft| draft.edits()).filter(|edits| edits.touch(relation));
+                let tuples = facts.tuples(relation);
+                let edits = hypothesis.map(|hypothesis| hypothesis.edits()).filter(|edits| edits.touch(relation));
                 for row in 0..rows {
                     let key: SmallVec<[i64; 4]> = (0..self.operands.len()).map(|k| self.operand(k)[row]).collect();
                     if let Some(edits) = edits {
@@ -80,20 +81,20 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
             Rows::Kept(listing) => {
                 for row in 0..rows {
                     let key: SmallVec<[i64; 4]> = (0..self.operands.len()).map(|k| self.operand(k)[row]).collect();
-                    super::kept::of(model).list(listing, &key, &mut |tuple| self.push(row, tuple))?;
+                    host.kept().list(listing, &key, &mut |tuple| self.push(row, tuple))?;
                 }
             }
             Rows::Delta(target) => {
-                let (values, arity) = model.delta(target);
+                let (values, arity) = facts.delta(target);
                 let part = part.map_or(0..values.len(), |part| part.start as usize * arity..part.end as usize * arity);
                 (0..rows).try_for_each(|row| self.push_all(row, &values[part.clone()], arity))?;
             }
             Rows::Walk(walk) => {
-                let (walked, mut hint) = (&model.walks[walk], 0);
+                let (walked, mut hint) = (&facts.walks[walk], 0);
                 for row in 0..rows {
                     let key = self.operand(0)[row];
-                    match draft {
-                        Some(draft) => self.push_walk(row, walked.start, &draft.walk_runs(walk, key)?)?,
+                    match hypothesis {
+                        Some(hypothesis) => self.push_walk(row, walked.start, &hypothesis.walk_runs(walk, key)?)?,
                         None => self.push_walk(row, walked.start, walked.runs_of(key, &mut hint))?,
                     }
                 }
@@ -289,24 +290,29 @@ fn range_len(start: i64, end: i64) -> u64 {
 }
 
 /// Cuts the scan of a one-row parent into parts for threads; none if it is too short to gain.
-pub fn parts(model: &Model, child: &Child, inputs: &[Reg], parent: &[Column]) -> Vec<Range<u64>> {
+pub fn parts(
+    Context { facts, memory, .. }: Context,
+    child: &Child,
+    inputs: &[Reg],
+    parent: &[Column],
+) -> Vec<Range<u64>> {
     let (extent, rows, tuples) = match child.rows {
         Rows::Range => {
             let len = range_len(parent[inputs[0] as usize].values[0], parent[inputs[1] as usize].values[0]);
             (len, len, None)
         }
         Rows::Tuples(relation, 0) => {
-            let tuples = model.tuples(relation);
+            let tuples = facts.tuples(relation);
             (tuples.extent(), tuples.len() as u64, Some(tuples))
         }
         Rows::Delta(target) => {
-            let (values, arity) = model.delta(target);
+            let (values, arity) = facts.delta(target);
             let len = (values.len() / arity) as u64;
             (len, len, None)
         }
         _ => return Vec::new(),
     };
-    let work = if model.memory.held() > SMALL_IMAGE { WORK_TO_SPLIT } else { WORK_TO_START };
+    let work = if memory.held() > SMALL_IMAGE { WORK_TO_SPLIT } else { WORK_TO_START };
     let least = (work / child.weight).max(2);
     if rows < least || rayon::current_num_threads() == 1 {
         return Vec::new();

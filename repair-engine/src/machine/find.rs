@@ -5,11 +5,10 @@ use std::ops::Range;
 use memchr::memmem;
 use repair_store::{Memory, ReadError};
 
-use super::kernels::{LANES, Picks};
 use super::lookup::BYTES_IN_A_ROW;
-use super::sink::picked;
 use super::{Collector, Machine};
 use crate::Error;
+use crate::lanes::{LANES, Picks, picked};
 
 /// What a search costs of the budget, however short. One often follows from another, and so runs in no batch.
 const ROWS_TO_START: usize = 64;

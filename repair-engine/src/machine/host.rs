@@ -3,9 +3,8 @@
 use smallvec::SmallVec;
 use spec_lang::typed::{ExternId, Parameter};
 
-use super::kernels::{LANES, Picks};
-use super::sink::{for_each_pick, picked};
 use super::{Collector, Machine};
+use crate::lanes::{LANES, Picks, for_each_pick, picked};
 use crate::{Argument, Error};
 
 impl<C: Collector> Machine<'_, C> {
@@ -17,9 +16,7 @@ impl<C: Collector> Machine<'_, C> {
         inputs: &[&[i64; LANES]],
         out: &mut [i64; LANES],
     ) -> Result<(), Error> {
-        let model = self.context.model;
-        let declared = &model.spec.externs[function];
-        let body = model.functions.find(declared)?;
+        let (declared, body) = self.context.host.function(function)?;
         if let [numbers] = inputs {
             for_each_pick(picks, |row| out[row] = body(&[Argument::Number(numbers[row] as u64)]) as i64);
             return Ok(());

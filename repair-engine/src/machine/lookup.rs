@@ -4,15 +4,17 @@ use smallvec::SmallVec;
 use spec_lang::typed::{Callee, WalkFact};
 
 use super::crc::Messages;
-use super::kernels::{LANES, Picks, keep};
-use super::program::{Feed, Lookup, NO_NODE};
-use super::sink::{for_each_pick, picked};
 use super::strings::{any_byte, hash_strings};
-use super::{Collector, Machine};
+use super::{Collector, Context, Machine};
 use crate::Error;
+use crate::lanes::{LANES, Picks, for_each_pick, keep, picked};
+use crate::program::{Feed, Lookup, NO_NODE};
 
 /// How many bytes of a string cost as much of the budget as one row.
 pub const BYTES_IN_A_ROW: usize = 64;
+
+/// A shorter CRC is worked out again about as soon as it is looked up.
+const CRC_TO_KEEP: i64 = 16 << 10;
 
 impl<C: Collector> Machine<'_, C> {
     pub(super) fn look_up(
@@ -23,15 +25,15 @@ impl<C: Collector> Machine<'_, C> {
         rows: usize,
         out: &mut [i64; LANES],
     ) -> Result<(), Error> {
-        let (model, draft) = (self.context.model, self.context.draft);
-        let edits = |relation| draft.map(|draft| draft.edits()).filter(|edits| edits.touch(relation));
+        let Context { facts, hypothesis, host, .. } = self.context;
+        let edits = |relation| hypothesis.map(|hypothesis| hypothesis.edits()).filter(|edits| edits.touch(relation));
         out[..rows.max(LANES / 64)].fill(0);
         if *picks == [0; LANES / 64] {
             return Ok(());
         }
         match *lookup {
             Lookup::Contains(relation) => {
-                let (tuples, edits) = (model.tuples(relation), edits(relation));
+                let (tuples, edits) = (facts.tuples(relation), edits(relation));
                 let found = match (inputs, edits) {
                     ([values], None) => tuples.members(&values[..rows], picks),
                     _ => keep(picks, |row| {
@@ -41,29 +43,33 @@ impl<C: Collector> Machine<'_, C> {
                 };
                 out[..LANES / 64].copy_from_slice(&found.map(u64::cast_signed));
             }
-            Lookup::Kept(question) => super::kept::ask(model, question, picks, inputs, out),
+            Lookup::Kept(question) => super::kept::ask(host.kept(), question, picks, inputs, out),
             Lookup::Len(relation) => {
                 let change = edits(relation).map_or(0, |edits| edits.growth(relation, None));
-                out[..rows].fill(model.tuples(relation).len() as i64 + change);
+                out[..rows].fill(facts.tuples(relation).len() as i64 + change);
             }
             Lookup::Count(relation, column) => {
-                let counts = model.counts(relation, column)?;
+                let Some(counts) = facts.tallied[relation][column].get() else {
+                    unreachable!("the program assumes it")
+                };
                 out.iter_mut().zip(&inputs[0][..rows]).for_each(|(out, &value)| *out = counts.get(value));
                 if let Some(edits) = edits(relation) {
                     for_each_pick(picks, |row| out[row] += edits.growth(relation, Some((column, inputs[0][row]))));
                 }
             }
-            Lookup::Walk(walk, fact) => match draft.filter(|_| !matches!(fact, WalkFact::Owner | WalkFact::Before)) {
-                Some(draft) => {
-                    answer(picks, out, |row| Ok(draft.walk_fact(walk, fact, inputs[0][row])?.unwrap_or(NO_NODE)))?
+            Lookup::Walk(walk, fact) => {
+                match hypothesis.filter(|_| !matches!(fact, WalkFact::Owner | WalkFact::Before)) {
+                    Some(hypothesis) => answer(picks, out, |row| {
+                        Ok(hypothesis.walk_fact(walk, fact, inputs[0][row])?.unwrap_or(NO_NODE))
+                    })?,
+                    None => {
+                        let (walked, mut hint) = (&facts.walks[walk], 0);
+                        for_each_pick(picks, |row| {
+                            out[row] = walked.fact(fact, inputs[0][row], &mut hint).unwrap_or(NO_NODE)
+                        });
+                    }
                 }
-                None => {
-                    let (walked, mut hint) = (&model.walks[walk], 0);
-                    for_each_pick(picks, |row| {
-                        out[row] = walked.fact(fact, inputs[0][row], &mut hint).unwrap_or(NO_NODE)
-                    });
-                }
-            },
+            }
             Lookup::Mapped => {
                 let regions = self.context.memory.regions();
                 for_each_pick(picks, |row| {
@@ -95,13 +101,13 @@ impl<C: Collector> Machine<'_, C> {
                 hash_strings(&mut self.reader, picks, (inputs[1], inputs[2]), out)?;
             }
             Lookup::CountBetween(set) => answer(picks, out, |row| {
-                let (between, tuples) = (inputs[0][row]..inputs[1][row], model.tuples(set));
+                let (between, tuples) = (inputs[0][row]..inputs[1][row], facts.tuples(set));
                 self.charge(tuples.bits.offsets(&between).len() / 512)?;
                 let changes = edits(set).into_iter().flat_map(|edits| edits.between(set, between.clone()));
                 Ok(tuples.count_between(&between) + changes.map(|(_, member)| if member { 1 } else { -1 }).sum::<i64>())
             })?,
             Lookup::WordBetween(set) => {
-                let (tuples, edits) = (model.tuples(set), edits(set));
+                let (tuples, edits) = (facts.tuples(set), edits(set));
                 for_each_pick(picks, |row| {
                     let between = inputs[0][row]..inputs[1][row].min(inputs[0][row].saturating_add(64));
                     out[row] = tuples.word_between(&between) as i64;
@@ -114,6 +120,8 @@ impl<C: Collector> Machine<'_, C> {
             Lookup::Call(Callee::Find { ref needle, last }) => self.find(needle, last, picks, inputs, out)?,
             Lookup::Call(Callee::Unpack(codec, fact)) => self.unpack(codec, fact, picks, inputs, out)?,
             Lookup::End => out[..rows].fill(self.context.memory.regions().last().map_or(0, |last| last.end as i64)),
+            Lookup::Const(id) => out[..rows].fill(facts.consts[id].unwrap_or(0)),
+            Lookup::HasConst(id) => out[..rows].fill(facts.consts[id].is_some().into()),
             Lookup::Crc(crc, ref feed) => {
                 match feed {
                     Feed::Stored => self.charge_bytes(picks, inputs[2])?,
@@ -121,7 +129,18 @@ impl<C: Collector> Machine<'_, C> {
                     Feed::Number(_) => {}
                 }
                 out[..rows].copy_from_slice(&inputs[0][..rows]);
-                Messages { feed, picks, inputs: &inputs[1..], reader: &mut self.reader }.digest(crc, out)?;
+                let is_long = |row: usize| *feed == Feed::Stored && inputs[2][row % LANES] >= CRC_TO_KEEP;
+                let key =
+                    |row: usize| (crc, inputs[0][row], inputs[1][row] as u64..(inputs[1][row] + inputs[2][row]) as u64);
+                let (long, mut rest) = (keep(picks, is_long), *picks);
+                for row in picked(&long) {
+                    if let Some(register) = self.context.recall(|memo| &memo.crcs, &key(row), |_| Some(key(row).2)) {
+                        (out[row], rest[row / 64]) = (register, rest[row / 64] & !(1 << (row % 64)));
+                    }
+                }
+                Messages { feed, picks: &rest, inputs: &inputs[1..], reader: &mut self.reader }.digest(crc, out)?;
+                picked(&long)
+                    .try_for_each(|row| self.context.remember(|memo| &memo.crcs, key(row), out[row], key(row).2))?;
             }
         }
         Ok(())

@@ -1,38 +1,44 @@
 //! The batch interpreter: the one evaluator behind checks, reports and repairs.
 
-pub mod crc;
+mod buffer;
+mod crc;
 mod deferred;
 mod expand;
 mod find;
 mod host;
 pub mod kept;
-pub mod kernels;
+mod kernels;
 mod lookup;
-pub mod program;
+mod memo;
 mod reader;
 mod sink;
-mod stage;
 mod steps;
 mod strings;
-pub mod unpack;
+mod unpack;
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use repair_store::Memory;
 use smallvec::{SmallVec, smallvec};
-use spec_lang::typed::{WalkFact, WalkId};
+use spec_lang::typed::{Extern, ExternId, WalkFact, WalkId};
 
 use self::expand::Batcher;
-use self::kernels::{Column, LANES, Sources, accumulate, compute, pick, pick_all};
-use self::program::{Action, Block, Child, Program, Reg, Rows};
+use self::kept::Kept;
+use self::kernels::{Column, Sources, accumulate, compute};
+pub use self::memo::Memo;
 pub use self::reader::Reader;
 pub use self::sink::{Batch, Collector, RowLists};
 use crate::Error;
-use crate::model::{Edits, Model, Run};
+use crate::facts::{Edits, Facts, Run};
+use crate::functions::Body;
+use crate::lanes::{LANES, pick, pick_all};
+use crate::meter::Meter;
+use crate::program::{Action, Block, Child, Deferred, Program, Reg, Rows};
 
 /// The model as a repair under way has changed it.
-pub trait Draft {
+pub trait Hypothesis {
     fn edits(&self) -> &Edits;
     /// A fact about a key's walk over the current bytes.
     fn walk_fact(&self, walk: WalkId, fact: WalkFact, key: i64) -> Result<Option<i64>, Error>;
@@ -40,12 +46,25 @@ pub trait Draft {
     fn walk_runs(&self, walk: WalkId, key: i64) -> Result<Vec<Run>, Error>;
 }
 
+/// What a program needs only now and then.
+pub trait Host: Sync {
+    fn program_of(&self, deferred: &Deferred) -> Result<Arc<Program>, Error>;
+    fn function(&self, id: ExternId) -> Result<(&Extern, &Body), Error>;
+    /// For the bytes as they were given, and for those of this model.
+    fn memos(&self) -> [&Memo; 2];
+    /// What tracked programs ask in place of the facts.
+    fn kept(&self) -> &dyn Kept;
+}
+
 /// What a program reads.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub model: &'a Model<'a>,
     pub memory: &'a dyn Memory,
-    pub draft: Option<&'a dyn Draft>,
+    pub facts: &'a Facts,
+    pub hypothesis: Option<&'a dyn Hypothesis>,
+    pub meter: &'a Meter<'a>,
+    pub host: &'a dyn Host,
+    pub parallel: bool,
 }
 
 thread_local! {
@@ -55,7 +74,7 @@ thread_local! {
 
 impl Context<'_> {
     pub fn run<C: Collector>(self, program: &Program, inputs: &[i64], collector: &mut C) -> Result<(), Error> {
-        let parallel = self.model.parallel && self.draft.is_none() && C::SPLITS;
+        let parallel = self.parallel && self.hypothesis.is_none() && C::SPLITS;
         self.with_machine(program, collector, |machine, columns| {
             for (reg, &input) in program.root.columns.iter().zip(inputs) {
                 if let Some(reg) = reg {
@@ -158,17 +177,21 @@ impl<C: Collector> Machine<'_, C> {
 
     /// Runs a long scan in parts, on the pool's threads, and merges what they collect in order.
     fn split(&mut self, child: &Child, inputs: &[Reg], columns: &[Column]) -> Result<bool, Error> {
-        let parts = expand::parts(self.context.model, child, inputs, columns);
+        let parts = expand::parts(self.context, child, inputs, columns);
         if parts.len() < 2 {
             return Ok(false);
         }
-        let (Context { model, memory, .. }, program) = (self.context, self.program);
+        let (Context { memory, facts, meter, host, parallel, .. }, program) = (self.context, self.program);
         let forks: Vec<_> = parts.into_iter().map(|part| (part, self.collector.fork())).collect();
         let done = forks.into_par_iter().with_max_len(1).map(|(part, mut fork)| {
-            Context { model, memory, draft: None }.with_machine(program, &mut fork, |machine, deeper| {
-                Batcher::new(machine, child, inputs, columns, deeper, false).run(1, Some(part))?;
-                machine.drain_all(&child.block, deeper)
-            })?;
+            Context { memory, facts, hypothesis: None, meter, host, parallel }.with_machine(
+                program,
+                &mut fork,
+                |machine, deeper| {
+                    Batcher::new(machine, child, inputs, columns, deeper, false).run(1, Some(part))?;
+                    machine.drain_all(&child.block, deeper)
+                },
+            )?;
             Ok(fork)
         });
         for fork in done.collect::<Result<Vec<C>, Error>>()? {
@@ -203,6 +226,6 @@ impl<C: Collector> Machine<'_, C> {
     }
 
     fn settle(&mut self) -> Result<(), Error> {
-        if self.work == 0 { Ok(()) } else { self.context.model.meter.spend(std::mem::take(&mut self.work)) }
+        if self.work == 0 { Ok(()) } else { self.context.meter.spend(std::mem::take(&mut self.work)) }
     }
 }

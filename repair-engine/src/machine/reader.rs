@@ -5,12 +5,13 @@ use std::ops::Range;
 use repair_store::{Memory, ReadError, Window};
 use smallvec::SmallVec;
 
-use super::kernels::{Column, LANES, Picks, dispatched, is_run, ones};
-use super::program::{Action, Load, Step};
-use super::stage::{LONGEST, PAGE, Stage};
+use super::buffer::{LONGEST, PAGE, PageBuffer};
+use super::kernels::Column;
+use crate::lanes::{LANES, Picks, dispatched, is_run, ones};
+use crate::program::{Action, Load, Step};
 
 /// Fewer rows are a stray question, and take the bytes where they lie.
-const ROWS_TO_STAGE: usize = 16;
+const ROWS_TO_BUFFER: usize = 16;
 /// So few rows at a time that their bytes stay in the first cache from one word to the next.
 const RECORDS_AT_ONCE: usize = 32;
 const ANNOUNCED: usize = 2048;
@@ -20,7 +21,7 @@ pub struct Reader<'a> {
     pub memory: &'a dyn Memory,
     windows: [Option<Window<'a>>; 4],
     oldest: usize,
-    pub(super) stage: Stage,
+    pub(super) buffer: PageBuffer,
     /// Some pages that the memory has been told of, each in the slot that its number gives.
     announced: Vec<u32>,
     /// The last pages that were not far.
@@ -36,7 +37,7 @@ impl<'a> Reader<'a> {
             memory,
             windows: [const { None }; 4],
             oldest: 0,
-            stage: Stage::default(),
+            buffer: PageBuffer::default(),
             announced: Vec::new(),
             near: 0..0,
         }
@@ -52,12 +53,12 @@ impl<'a> Reader<'a> {
         Ok(self.windows[self.oldest].as_ref())
     }
 
-    /// Contiguous bytes around an address, and where they start. If `is_mixed`, other rows' pages may be staged.
+    /// Contiguous bytes around an address, and where they start. If `is_mixed`, other rows' pages may be buffered.
     #[inline]
     fn around(&mut self, address: u64, is_mixed: bool) -> Result<(u64, &[u8]), ReadError> {
         let page = address / PAGE;
-        if is_mixed && let Some(copied) = self.stage.find(page) {
-            return Ok((page * PAGE, self.stage.bytes(copied)));
+        if is_mixed && let Some(copied) = self.buffer.find(page) {
+            return Ok((page * PAGE, self.buffer.bytes(copied)));
         }
         let Some(window) = self.window(address)? else { return Ok((address, &[])) };
         if !is_mixed {
@@ -70,12 +71,12 @@ impl<'a> Reader<'a> {
         ))
     }
 
-    /// Stages the pages that some rows start in, if they are far. Returns whether any row's may be staged.
+    /// Buffers the pages that some rows start in, if they are far. Returns whether any row's may be buffered.
     fn prepare(&mut self, addresses: &[u64], len: u64) -> bool {
         let samples = [0, addresses.len() / 2, addresses.len() - 1].map(|row| addresses[row] / PAGE);
-        let staged = samples.map(|page| !self.stage.is_empty() && self.stage.knows(page));
-        if staged == [true; 3] || addresses.len() < ROWS_TO_STAGE || !self.memory.is_on_disk() {
-            return staged.contains(&true);
+        let buffered = samples.map(|page| !self.buffer.is_empty() && self.buffer.knows(page));
+        if buffered == [true; 3] || addresses.len() < ROWS_TO_BUFFER || !self.memory.is_on_disk() {
+            return buffered.contains(&true);
         }
         let [first, middle, last] = samples;
         if first <= middle && middle <= last && last - first < LONGEST.min(addresses.len() as u64 / 4) {
@@ -86,14 +87,14 @@ impl<'a> Reader<'a> {
                 self.near = pages.clone();
             }
             if is_far {
-                self.stage.copy(self.memory, pages);
+                self.buffer.copy(self.memory, pages);
             }
-            return is_far || staged.contains(&true);
+            return is_far || buffered.contains(&true);
         }
         self.announced.resize(ANNOUNCED, u32::MAX);
         let is_old = samples.iter().filter(|&&page| self.announced[slot(page)] == page as u32).count() > 1;
         if is_old && !samples.iter().all(|&page| self.is_far(&(page..page + 1))) {
-            return staged.contains(&true);
+            return buffered.contains(&true);
         }
         let mut stretches: SmallVec<[Range<u64>; 32]> = SmallVec::new();
         for page in addresses.iter().map(|address| address / PAGE) {
@@ -104,18 +105,18 @@ impl<'a> Reader<'a> {
             }
             self.announced[slot(page)] = page as u32;
         }
-        stretches.retain(|pages| !self.stage.knows(pages.start));
+        stretches.retain(|pages| !self.buffer.knows(pages.start));
         // A cold disk can then fetch them all at once.
         stretches.iter().for_each(|pages| self.memory.will_read(pages.start * PAGE..pages.end.saturating_mul(PAGE)));
         // A few copies would slow down the reading of all other rows.
         let all = stretches.len();
         stretches.retain(|pages| self.is_far(pages));
         if 8 * stretches.len() < 7 * all {
-            return staged.contains(&true);
+            return buffered.contains(&true);
         }
         for pages in stretches {
-            if !self.stage.knows(pages.start) {
-                self.stage.copy(self.memory, pages);
+            if !self.buffer.knows(pages.start) {
+                self.buffer.copy(self.memory, pages);
             }
         }
         true
@@ -149,12 +150,12 @@ impl<'a> Reader<'a> {
         let address = |index: i64| index.wrapping_mul(first.scale).wrapping_add(least) as u64;
         if let [only] = *indices {
             return self
-                .load_rows(&words, len, &[address(only)], columns, !self.stage.is_empty())
+                .load_rows(&words, len, &[address(only)], columns, !self.buffer.is_empty())
                 .map(|()| words.len());
         }
         if words.len() == 1 && first.scale == first.bytes.into() && is_run(indices, 0) {
             let (start, size) = (address(indices[0]), rows * usize::from(first.bytes));
-            let is_mixed = !self.stage.is_empty() && self.stage.knows(start / PAGE);
+            let is_mixed = !self.buffer.is_empty() && self.buffer.knows(start / PAGE);
             let (from, bytes) = self.around(start, is_mixed)?;
             if let Some(bytes) = bytes[(start - from) as usize..].get(..size) {
                 read_packed(first.bytes, bytes, &mut columns[words[0].2].values);
@@ -216,8 +217,8 @@ impl<'a> Reader<'a> {
         let (mut word, mut done) = ([0; 8], 0);
         while done < keep.count_ones() as usize / 8 {
             let at = address.wrapping_add(done as u64);
-            if is_mixed && !self.stage.knows(at / PAGE) && self.is_far(&(at / PAGE..at / PAGE + 1)) {
-                self.stage.copy(self.memory, at / PAGE..at / PAGE + 1);
+            if is_mixed && !self.buffer.knows(at / PAGE) && self.is_far(&(at / PAGE..at / PAGE + 1)) {
+                self.buffer.copy(self.memory, at / PAGE..at / PAGE + 1);
             }
             let (start, bytes) = self.around(at, is_mixed)?;
             let rest = &bytes[(at - start) as usize..];
@@ -268,7 +269,7 @@ impl<'a> Reader<'a> {
             return self.prepare(&addresses.map(i64::cast_unsigned), 1);
         }
         let picked: SmallVec<[u64; LANES]> =
-            super::sink::picked(picks).map(|row| addresses[row % LANES] as u64).collect();
+            crate::lanes::picked(picks).map(|row| addresses[row % LANES] as u64).collect();
         !picked.is_empty() && self.prepare(&picked, 1)
     }
 

@@ -1,9 +1,10 @@
 //! Where a program's rows go.
 
 use super::Context;
-use super::kernels::{Column, LANES, Picks, ones};
-use super::program::Reg;
+use super::kernels::Column;
 use crate::Error;
+use crate::lanes::{LANES, Picks, for_each_pick, picked};
+use crate::program::Reg;
 
 /// Some rows that a program emits.
 pub struct Batch<'a> {
@@ -47,16 +48,6 @@ impl Batch<'_> {
     }
 }
 
-#[inline(always)]
-pub(super) fn for_each_pick(picks: &Picks, visit: impl FnMut(usize)) {
-    picked(picks).for_each(visit);
-}
-
-#[inline(always)]
-pub(super) fn picked(picks: &Picks) -> impl Iterator<Item = usize> {
-    picks.iter().enumerate().flat_map(|(index, &word)| ones(word).map(move |bit| index * 64 + bit))
-}
-
 /// Receives the rows of all of a program's sinks, in order.
 pub trait Collector: Send + Sized {
     /// Whether `fork` and `merge` may be used.
@@ -89,7 +80,7 @@ impl Collector for RowLists {
 
     fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
         batch.append_to(&mut self.0[sink]);
-        context.model.meter.hold(self.0[sink].len())
+        context.meter.hold(self.0[sink].len())
     }
 
     fn fork(&self) -> Self {
@@ -99,7 +90,7 @@ impl Collector for RowLists {
     fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
         self.0.iter_mut().zip(later.0).try_for_each(|(rows, later)| {
             rows.extend(later);
-            context.model.meter.hold(rows.len())
+            context.meter.hold(rows.len())
         })
     }
 }

@@ -1,9 +1,10 @@
 //! Sequences in which each value follows from the one before. Those of a batch advance together, in lanes.
 
-use super::kernels::{Column, LANES, gather};
-use super::program::{Block, Reg};
+use super::kernels::Column;
 use super::{Collector, Machine};
 use crate::Error;
+use crate::lanes::{LANES, gather};
+use crate::program::{Block, Reg};
 
 /// The values of some sequences, one sequence after another.
 pub struct Sequences {
@@ -50,7 +51,7 @@ impl<C: Collector> Machine<'_, C> {
         while active > 0 {
             found.extend_from_slice(&cursors[..active]);
             rows.extend_from_slice(&origins[..active]);
-            self.context.model.meter.hold(found.len())?;
+            self.context.meter.hold(found.len())?;
             self.charge(active)?;
             if let Some(reg) = stepper.columns[0] {
                 columns[reg as usize].values[..active].copy_from_slice(&cursors[..active]);

@@ -7,8 +7,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use repair_store::ReadError;
 
-use super::kernels::{LANES, Picks, dispatched, ones};
 use super::reader::Reader;
+use crate::lanes::{LANES, Picks, dispatched, ones};
 
 const BLOCK: usize = 32;
 

@@ -2,19 +2,16 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use repair_store::Memory;
 use smallvec::SmallVec;
 use spec_lang::typed::{Codec, Crc, StreamFact};
 use zlib_rs::{Inflate, InflateFlush, Status};
 
-use super::kernels::{LANES, Picks};
-use super::sink::picked;
 use super::{Collector, Context, Machine, crc};
 use crate::Error;
+use crate::lanes::{LANES, Picks, picked};
 use crate::meter::Meter;
 
 /// Long enough that the library's copy of the last 32 KiB is a small share, and short enough for the second cache.
@@ -33,7 +30,7 @@ thread_local! {
 
 /// What came of unpacking from one address.
 #[derive(Clone, Copy)]
-struct Outcome {
+pub struct Outcome {
     /// How many bytes it took to tell.
     used: u64,
     len: u64,
@@ -71,16 +68,6 @@ impl Outcome {
     }
 }
 
-/// The streams in a model's bytes that have been unpacked, by their first address.
-#[derive(Default)]
-pub struct Streams(Mutex<HashMap<(Codec, u64), Outcome>>);
-
-impl Streams {
-    fn lock(&self) -> MutexGuard<'_, HashMap<(Codec, u64), Outcome>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl<C: Collector> Machine<'_, C> {
     /// The inputs are addresses and lengths.
     pub(super) fn unpack(
@@ -91,19 +78,14 @@ impl<C: Collector> Machine<'_, C> {
         inputs: &[&[i64; LANES]],
         out: &mut [i64; LANES],
     ) -> Result<(), Error> {
-        let Context { model, memory, draft } = self.context;
-        // A draft has other bytes than the model.
-        let own = Streams::default();
-        let streams = if draft.is_none() { &model.streams } else { &own };
-        let rows = || picked(picks).map(|row| (row, inputs[0][row] as u64, inputs[1][row].max(0) as u64));
-        let (known, mut wanted) = (streams.lock(), Vec::new());
-        for (row, start, len) in rows() {
-            match known.get(&(codec, start)).filter(|outcome| outcome.answers(len)) {
+        let (context @ Context { memory, meter, parallel, .. }, mut wanted) = (self.context, Vec::new());
+        for (row, start, len) in picked(picks).map(|row| (row, inputs[0][row] as u64, inputs[1][row].max(0) as u64)) {
+            let source = |outcome: &Outcome| outcome.answers(len).then(|| start..start + outcome.used);
+            match context.recall(|memo| &memo.streams, &(codec, start), source) {
                 Some(outcome) => out[row] = outcome.fact(fact, len),
                 None => wanted.push((start, len, row)),
             }
         }
-        drop(known);
         wanted.sort_unstable();
         let groups = Vec::from_iter(wanted.chunk_by(|a, b| a.0 == b.0));
         let answer = |group: &&[(u64, u64, usize)]| {
@@ -112,7 +94,7 @@ impl<C: Collector> Machine<'_, C> {
             for &(start, len, _) in group.iter().rev() {
                 let outcome = match latest.filter(|outcome| outcome.answers(len)) {
                     Some(outcome) => outcome,
-                    None => *latest.insert(unpack(memory, &model.meter, codec, start..start + len)?),
+                    None => *latest.insert(unpack(memory, meter, codec, start..start + len)?),
                 };
                 outcomes.push(outcome);
             }
@@ -120,18 +102,18 @@ impl<C: Collector> Machine<'_, C> {
         };
         let work =
             groups.iter().fold(0_u64, |sum, group| sum.saturating_add(ROWS_TO_START + group[0].1 / READ_IN_A_ROW));
-        let outcomes: Result<Vec<_>, Error> = match model.parallel && groups.len() > 1 && work >= ROWS_TO_SPLIT {
+        let outcomes: Result<Vec<_>, Error> = match parallel && groups.len() > 1 && work >= ROWS_TO_SPLIT {
             true => groups.par_iter().map(answer).collect(),
             false => groups.iter().map(answer).collect(),
         };
-        let (outcomes, mut known) = (outcomes?, streams.lock());
-        for (group, outcomes) in groups.iter().zip(outcomes) {
-            known.insert((codec, group[0].0), outcomes[0]);
+        for (group, outcomes) in groups.iter().zip(outcomes?) {
+            let start = group[0].0;
+            context.remember(|memo| &memo.streams, (codec, start), outcomes[0], start..start + outcomes[0].used)?;
             for (&(_, len, row), outcome) in group.iter().rev().zip(outcomes) {
                 out[row] = outcome.fact(fact, len);
             }
         }
-        model.meter.hold(4 * known.len())
+        Ok(())
     }
 }
 

@@ -1,18 +1,22 @@
 //! Filling the model, level by level. Recursion is semi-naive.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use spec_lang::typed::{Clause, ExprId, RelationId, Rule, RuleId, Source, Stratum, Table, Target, WalkId};
+use spec_lang::typed::{
+    Clause, ConstraintId, ExprId, RelationId, Rule, RuleId, Source, Stratum, Table, Target, WalkId,
+};
 
 use super::derived::{Derived, Found, Heads};
-use super::successors::{BAD, Successors};
-use super::{Model, Walked};
+use super::successors::Successors;
+use super::violations::Sinks;
+use super::{Key, Model, SharedScans};
 use crate::Error;
-use crate::analysis::{Atom, as_var, filled_by, recursive_atoms};
-use crate::check::{Riders, Sinks};
+use crate::analysis::{Atom, Origin, as_var, filled_by, recursive_atoms};
+use crate::facts::{BAD, Walked};
 use crate::lower::graph::{NodeId, TRUE};
 use crate::lower::{Lowerer, Value};
-use crate::machine::program::{Program, Rows};
+use crate::program::{Program, Rows};
 
 /// A rule, and the clause that takes only the newest tuples.
 type Variant = (RuleId, Option<Atom>);
@@ -26,7 +30,7 @@ struct Walker {
 }
 
 impl<'a> Model<'a> {
-    pub fn build(&mut self, needed: &Table<RelationId, bool>, riders: &mut Riders) -> Result<(), Error> {
+    pub fn build(&mut self, needed: &Table<RelationId, bool>, shared: &mut SharedScans) -> Result<(), Error> {
         let spec = self.spec;
         let levels = &self.analysis.levels;
         let (mut seeds, mut plans) = (Vec::from_iter(levels.iter().map(|_| Vec::new())), Vec::new());
@@ -58,16 +62,14 @@ impl<'a> Model<'a> {
             for &id in recursions.iter().flat_map(|(stratum, _)| &stratum.walks) {
                 walkers.push(Walker { id, links: self.links(id)?, starts: Vec::new() });
             }
-            let (mut lowerer, mut sinks) = (self.lower_rules(None, &seeds)?, Sinks::default());
-            sinks.first = 2 * seeds.len();
-            riders.board(self, &mut lowerer, seeds.iter().map(|(id, _)| &spec.rules[*id].query), &mut sinks)?;
-            let Derived { heads, riders: sinks } = self.derive(&lowerer.finish()?, &seeds, sinks)?;
-            riders.violated.extend(sinks.violated());
+            let constraints = shared.join(self, seeds.iter().map(|(id, _)| &spec.rules[*id].query));
+            let Derived { heads, sinks } = self.derive(&self.rules(None, &seeds, constraints)?, &seeds)?;
+            shared.violated.extend(sinks.violated());
             self.add(heads, &mut walkers)?;
             for (stratum, variants) in recursions {
                 self.saturate(&stratum, &variants, &mut walkers)?;
                 for &relation in stratum.relations.iter().filter(|&&it| self.analysis.streamed[it].is_none()) {
-                    self.relations[relation].complete();
+                    self.facts.relations[relation].complete();
                 }
             }
         }
@@ -75,23 +77,41 @@ impl<'a> Model<'a> {
     }
 
     pub fn links(&self, id: WalkId) -> Result<Successors, Error> {
-        let (walk, walked) = (&self.spec.walks[id], &self.walks[id]);
-        Successors::new(self, (walked.start, walked.size), |lowerer, node| {
+        let walk = &self.spec.walks[id];
+        Successors::new(self, Key::Walk(id), walk.visited, |lowerer, node| {
             lowerer.env.bind(walk.node, node);
             let (until, next) = (lowerer.expr(walk.until)?, lowerer.expr(walk.step)?);
             Ok((lowerer.is_true(until), next.when(lowerer.graph.and(until.defined, next.defined))))
         })
     }
 
-    fn lower_rules(&self, stratum: Option<&Stratum>, variants: &[Variant]) -> Result<Lowerer<'_>, Error> {
-        let mut lowerer = Lowerer::new(self, false).deferring();
+    fn rules(
+        &self,
+        stratum: Option<&Stratum>,
+        variants: &[Variant],
+        constraints: Vec<ConstraintId>,
+    ) -> Result<(Arc<Program>, Sinks), Error> {
+        let rules = variants.iter().map(|(id, atom)| (*id, atom.as_ref().map(|atom| atom.clause))).collect();
+        self.program_with(Key::Rules(rules, constraints.clone()), |lowerer| {
+            lowerer.allow_deferring();
+            self.lower_rules(lowerer, stratum, variants)?;
+            Sinks::lower_all(lowerer, self.spec, constraints.into_iter().map(Origin::Constraint), 2 * variants.len())
+        })
+    }
+
+    fn lower_rules<'m>(
+        &'m self,
+        lowerer: &mut Lowerer<'m>,
+        stratum: Option<&Stratum>,
+        variants: &[Variant],
+    ) -> Result<(), Error> {
         for (index, (id, atom)) in variants.iter().enumerate() {
             lowerer.branch(|lowerer| {
                 let rule = &self.spec.rules[*id];
                 let mut unreadable = |lowerer: &mut Lowerer, mask: NodeId, _| lowerer.emit(2 * index + 1, mask, []);
                 let skip = stratum.zip(atom.as_ref()).map(|(stratum, atom)| self.drive(lowerer, stratum, atom, None));
                 let skip = skip.transpose()?.flatten();
-                let head = match self.as_range(rule) {
+                let head = match self.as_range(lowerer, rule) {
                     Some((clauses, bounds)) => {
                         let mut bounds = lowerer.head(clauses, &bounds, skip, &mut unreadable)?;
                         let is_single =
@@ -105,17 +125,18 @@ impl<'a> Model<'a> {
                 Ok(())
             })?;
         }
-        Ok(lowerer)
+        Ok(())
     }
 
     /// If a rule ends by putting a whole range into a bitmap, the clauses before that, and the bounds.
-    fn as_range(&self, rule: &'a Rule) -> Option<(&'a [Clause], [ExprId; 2])> {
+    fn as_range(&self, lowerer: &Lowerer, rule: &'a Rule) -> Option<(&'a [Clause], [ExprId; 2])> {
         let (Target::Relation(set), &[member], [before @ .., last @ Clause::For(_, Source::Range(start, end))]) =
             (rule.target, rule.head.as_slice(), rule.query.clauses.as_slice())
         else {
             return None;
         };
-        (self.relations[set].bits.size > 0 && last.bound().next() == Some(as_var(self.spec, member)?))
+        let (first_bit, last_bit) = lowerer.bitmap(set);
+        (first_bit <= last_bit && last.bound().next() == Some(as_var(self.spec, member)?))
             .then_some((before, [*start, *end]))
     }
 
@@ -137,11 +158,11 @@ impl<'a> Model<'a> {
             (_, Some(given)) => vec![given],
             (Target::Relation(relation), None) => {
                 let columns = lowerer.expand(Rows::Delta(atom.over), &[], atom.vars.len());
-                lowerer.columns_of(relation, &columns)?
+                lowerer.columns_of(relation, &columns)
             }
             (Target::Walk(walk), None) => {
                 let key = lowerer.expand(Rows::Delta(atom.over), &[], 1)[0];
-                vec![lowerer.column_value(key, self.spec.walks[walk].key, None)?]
+                vec![lowerer.column_value(key, self.spec.walks[walk].key, None)]
             }
         };
         for (var, value) in atom.vars.iter().zip(tuple) {
@@ -164,8 +185,9 @@ impl<'a> Model<'a> {
         lowerer.rule(rule, skip, &mut |_, _, _| {})
     }
 
-    fn derive(&self, program: &Program, variants: &[Variant], riders: Sinks) -> Result<Derived, Error> {
-        let mut derived = Derived { heads: variants.iter().map(|(id, _)| Heads::new(self, *id)).collect(), riders };
+    fn derive(&self, (program, sinks): &(Arc<Program>, Sinks), variants: &[Variant]) -> Result<Derived, Error> {
+        let heads = variants.iter().map(|(id, _)| Heads::new(self, *id)).collect();
+        let mut derived = Derived { heads, sinks: sinks.clone() };
         self.context().run(program, &[], &mut derived)?;
         Ok(derived)
     }
@@ -181,7 +203,7 @@ impl<'a> Model<'a> {
                 }
                 Target::Relation(relation) => {
                     heads.into_parts().for_each(|found| self.add_to(relation, found));
-                    self.meter.hold(self.relations[relation].stored_values())?;
+                    self.meter.hold(self.facts.relations[relation].stored_values())?;
                 }
             }
         }
@@ -189,12 +211,12 @@ impl<'a> Model<'a> {
     }
 
     fn add_to(&mut self, relation: RelationId, found: Found) {
-        let mut tuples = std::mem::take(&mut self.relations[relation]);
+        let mut tuples = std::mem::take(&mut self.facts.relations[relation]);
         if self.analysis.recurs[relation] {
             found.for_each_word(|index, members| tuples.insert_word(index, members));
             tuples.insert_all(found.rows);
         } else {
-            let mut repeats = self.analysis.repeated_in[relation].map(|repeats| &mut self.relations[repeats]);
+            let mut repeats = self.analysis.repeated_in[relation].map(|repeats| &mut self.facts.relations[repeats]);
             found.for_each_word(|index, members| {
                 let again = tuples.bits.add_word(index, members);
                 if let Some(repeats) = repeats.as_mut().filter(|_| again != 0) {
@@ -206,26 +228,26 @@ impl<'a> Model<'a> {
                 repeats.append(again);
             }
         }
-        self.relations[relation] = tuples;
+        self.facts.relations[relation] = tuples;
     }
 
     fn saturate(&mut self, stratum: &Stratum, variants: &[Variant], walkers: &mut [Walker]) -> Result<(), Error> {
-        if stratum.walks.is_empty() && stratum.relations.iter().all(|&it| self.relations[it].delta.is_empty()) {
+        if stratum.walks.is_empty() && stratum.relations.iter().all(|&it| self.facts.relations[it].delta.is_empty()) {
             return Ok(());
         }
-        let program = self.lower_rules(Some(stratum), variants)?.finish()?;
+        let program = self.rules(Some(stratum), variants, Vec::new())?;
         let mut chain = self.chain(stratum, variants)?;
         loop {
-            let growing = stratum.relations.iter().any(|&it| !self.relations[it].delta.is_empty());
+            let growing = stratum.relations.iter().any(|&it| !self.facts.relations[it].delta.is_empty());
             if !growing && !self.advance(stratum, walkers)? {
                 return Ok(());
             }
             if let Some(links) = &mut chain {
                 self.chase(variants[0].0, links)?;
             }
-            let derived = self.derive(&program, variants, Sinks::default())?.heads;
-            stratum.relations.iter().for_each(|&it| self.relations[it].clear_delta());
-            stratum.walks.iter().for_each(|&it| self.walks[it].delta.clear());
+            let derived = self.derive(&program, variants)?.heads;
+            stratum.relations.iter().for_each(|&it| self.facts.relations[it].clear_delta());
+            stratum.walks.iter().for_each(|&it| self.facts.walks[it].delta.clear());
             self.add(derived, walkers)?;
         }
     }
@@ -235,13 +257,13 @@ impl<'a> Model<'a> {
         let mut any = false;
         for walker in walkers.iter_mut().filter(|walker| stratum.walks.contains(&walker.id)) {
             let set = self.spec.walks[walker.id].visited;
-            let mut walked: Walked = std::mem::take(&mut self.walks[walker.id]);
-            let mut visited = std::mem::take(&mut self.relations[set].bits);
-            walked.advance(self, &mut walker.links, &mut visited, &mut walker.starts)?;
+            let mut walked: Walked = std::mem::take(&mut self.facts.walks[walker.id]);
+            let mut visited = std::mem::take(&mut self.facts.relations[set].bits);
+            walked.advance(&mut (&mut walker.links, &*self), &mut visited, &mut walker.starts)?;
             self.meter.hold(walked.keys())?;
             walker.starts.clear();
             any |= !walked.delta.is_empty();
-            (self.walks[walker.id], self.relations[set].bits) = (walked, visited);
+            (self.facts.walks[walker.id], self.facts.relations[set].bits) = (walked, visited);
         }
         Ok(any)
     }
@@ -251,7 +273,7 @@ impl<'a> Model<'a> {
         let ([(id, Some(atom))], []) = (variants, stratum.walks.as_slice()) else { return Ok(None) };
         let rule = &self.spec.rules[*id];
         let Target::Relation(set) = rule.target else { return Ok(None) };
-        let bits = &self.relations[set].bits;
+        let bits = &self.facts.relations[set].bits;
         let only_loop = |rule: &Rule| {
             let atoms = recursive_atoms(self.spec, stratum, rule);
             atoms[0].is_whole_clause && rule.query.bound().count() == atoms[0].vars.len()
@@ -263,7 +285,7 @@ impl<'a> Model<'a> {
         if bits.size == 0 || !only_loop(rule) || !through.is_none_or(only_loop) {
             return Ok(None);
         }
-        let links = Successors::new(self, (bits.start, bits.size), |lowerer, node| {
+        let links = Successors::new(self, Key::Chain(*id), set, |lowerer, node| {
             let head = self.driven_head(lowerer, stratum, rule, Some(node))?[0];
             Ok((lowerer.graph.not(lowerer.mask), head))
         })?;
@@ -275,10 +297,10 @@ impl<'a> Model<'a> {
     /// overlap. Only members that lead out of the bitmap are left for the rule itself.
     fn chase(&mut self, rule: RuleId, links: &mut Successors) -> Result<(), Error> {
         let Target::Relation(set) = self.spec.rules[rule].target else { return Ok(()) };
-        let mut bits = std::mem::take(&mut self.relations[set].bits);
-        let (mut queue, mut left) = (VecDeque::new(), std::mem::take(&mut self.relations[set].delta));
+        let mut bits = std::mem::take(&mut self.facts.relations[set].bits);
+        let (mut queue, mut left) = (VecDeque::new(), std::mem::take(&mut self.facts.relations[set].delta));
         left.retain(|&member| bits.offset(member).map(|offset| queue.push_back(offset)).is_none());
-        let mut order = self.relations[set].order.take();
+        let mut order = self.facts.relations[set].order.take();
         while let Some(mut node) = queue.pop_front() {
             loop {
                 if let Some(order) = &mut order {
@@ -296,7 +318,7 @@ impl<'a> Model<'a> {
                 break;
             }
         }
-        let tuples = &mut self.relations[set];
+        let tuples = &mut self.facts.relations[set];
         (tuples.bits, tuples.delta, tuples.order) = (bits, left, order);
         Ok(())
     }

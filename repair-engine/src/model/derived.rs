@@ -5,10 +5,10 @@ use std::ops::Range;
 use spec_lang::typed::{RuleId, Target};
 
 use super::Model;
-use super::bits::{offset_in, offsets_in, words_of};
+use super::violations::Sinks;
 use crate::Error;
-use crate::check::Sinks;
-use crate::machine::kernels::is_run;
+use crate::facts::{offset_in, offsets_in, words_of};
+use crate::lanes::is_run;
 use crate::machine::{Batch, Collector, Context};
 use crate::meter::Meter;
 
@@ -17,7 +17,7 @@ use crate::meter::Meter;
 pub struct Derived {
     pub heads: Vec<Heads>,
     /// The sinks after those.
-    pub riders: Sinks,
+    pub sinks: Sinks,
 }
 
 pub struct Heads {
@@ -126,26 +126,26 @@ impl Collector for Derived {
     const SPLITS: bool = true;
 
     fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
-        let Some(heads) = self.heads.get_mut(sink / 2) else { return self.riders.accept(sink, batch, context) };
+        let Some(heads) = self.heads.get_mut(sink / 2) else { return self.sinks.accept(sink, batch, context) };
         match sink % 2 {
-            0 if heads.range.1 > 0 && batch.width() == 2 => heads.add_ranges(batch, &context.model.meter)?,
+            0 if heads.range.1 > 0 && batch.width() == 2 => heads.add_ranges(batch, context.meter)?,
             0 => heads.add(batch),
             _ => heads.unreadable = true,
         }
-        context.model.meter.hold(heads.found.len())
+        context.meter.hold(heads.found.len())
     }
 
     fn fork(&self) -> Self {
         let heads = self.heads.iter().map(|heads| Heads { found: Found::default(), earlier: Vec::new(), ..*heads });
-        Self { heads: heads.collect(), riders: self.riders.fork() }
+        Self { heads: heads.collect(), sinks: self.sinks.fork() }
     }
 
     fn merge(&mut self, later: Self, context: Context) -> Result<(), Error> {
-        self.riders.merge(later.riders, context)?;
+        self.sinks.merge(later.sinks, context)?;
         self.heads.iter_mut().zip(later.heads).try_for_each(|(heads, later)| {
             heads.earlier.push(std::mem::replace(&mut heads.found, later.found));
             heads.unreadable |= later.unreadable;
-            context.model.meter.hold(heads.earlier.iter().map(Found::len).sum::<usize>() + heads.found.len())
+            context.meter.hold(heads.earlier.iter().map(Found::len).sum::<usize>() + heads.found.len())
         })
     }
 }

@@ -1,100 +1,115 @@
 //! The model: the sets, relations and walks that the bytes mean.
 
-mod bits;
 mod build;
-mod counts;
 mod derived;
-mod edits;
-mod sparse;
-pub mod successors;
-mod tuples;
-mod walked;
+mod prepared;
+mod programs;
+mod serve;
+mod shared_scans;
+mod successors;
+mod unique;
+mod violations;
 
-use std::ops::Range;
-use std::sync::OnceLock;
+use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{
-    Column, ConstId, Expr, ExprId, Piece, Relation, RelationId, RuleId, Source, Table, Target, Walk, WalkId,
-};
+use spec_lang::typed::{Column, Expr, ExprId, Relation, RelationId, RuleId, Source, Table, Walk};
 
-use self::bits::Bits;
-use self::counts::Counts;
-pub use self::edits::Edits;
-use self::sparse::Sparse;
-pub use self::tuples::{Tuple, Tuples, hash, project};
-pub use self::walked::{Run, Walked};
+pub use self::prepared::Prepared;
+pub use self::programs::Key;
+pub use self::shared_scans::SharedScans;
+pub use self::successors::Successors;
+pub use self::unique::KeyLayout;
 use crate::analysis::Analysis;
-use crate::check::Riders;
+use crate::facts::{Bits, Counts, Facts, Sparse, Tuples, Walked};
 use crate::lower::Lowerer;
 use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::kept::Kept;
-use crate::machine::program::Program;
-use crate::machine::unpack::Streams;
-use crate::machine::{Batch, Context, RowLists};
+use crate::machine::{Batch, Context, Memo, RowLists};
 use crate::meter::Meter;
-use crate::{Error, Functions, Options};
+use crate::program::Program;
+use crate::{Error, Options};
+
+/// After so many programs for one constant, the next is made to serve all images.
+const VARIANTS_TO_GENERALISE: usize = 3;
+
+/// What all models of one run share. Their bytes are those of one image, or of overlays on it.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub spec: &'a Prepared,
+    pub options: &'a Options,
+    pub memo: &'a Memo,
+}
 
 pub struct Model<'a> {
+    pub setting: Setting<'a>,
     pub spec: &'a Spec,
     pub analysis: &'a Analysis,
     pub memory: &'a dyn Memory,
     pub meter: Meter<'a>,
     pub parallel: bool,
-    pub functions: &'a Functions,
-    pub consts: Table<ConstId, Option<i64>>,
-    relations: Table<RelationId, Tuples>,
-    /// Streamed relations, where a query needed them stored after all.
-    stored_late: Table<RelationId, OnceLock<Tuples>>,
-    counts: Table<RelationId, Vec<OnceLock<Counts>>>,
-    pub walks: Table<WalkId, Walked>,
+    pub facts: Facts,
     /// Rules that may have rows that are unreadable.
     pub doubtful: Table<RuleId, bool>,
     /// What tracked programs ask instead.
     pub kept: Option<&'a dyn Kept>,
-    pub streams: Streams,
+    memo: Memo,
+    /// No other model has it, nor this one once it is filled again.
+    number: u64,
+}
+
+impl Deref for Model<'_> {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.facts
+    }
+}
+
+fn fresh_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 impl<'a> Model<'a> {
     /// A model with no constants or relations yet.
-    pub fn new(spec: &'a Spec, analysis: &'a Analysis, memory: &'a dyn Memory, options: &'a Options) -> Self {
+    pub fn new(setting @ Setting { spec, options, .. }: Setting<'a>, memory: &'a dyn Memory) -> Self {
         Self {
+            setting,
             spec,
-            analysis,
+            analysis: spec.analysis(),
             memory,
             meter: Meter::new(memory, &options.control),
             parallel: options.parallel,
-            functions: &options.functions,
-            consts: Table::default(),
-            relations: Table::default(),
-            stored_late: Table::default(),
-            counts: Table::default(),
-            walks: Table::default(),
+            facts: Facts::default(),
             doubtful: Table::default(),
             kept: None,
-            streams: Streams::default(),
+            memo: Memo::default(),
+            number: fresh_number(),
         }
     }
 
     /// Works out the first `count` constants.
     pub fn define(&mut self, count: usize) -> Result<(), Error> {
-        self.functions.cover(self.spec)?;
+        self.setting.options.functions.cover(self.spec)?;
         for (_, constant) in self.spec.consts.iter().take(count).skip(self.consts.len()) {
             let value = self.constant(constant.value)?;
-            self.consts.push(value);
+            self.facts.consts.push(value);
         }
         Ok(())
     }
 
     /// Builds the relations. The preconditions must hold, since sizes come from constants.
-    pub fn fill(&mut self, keep_order: bool, riders: &mut Riders) -> Result<(), Error> {
-        self.fill_needed(&self.spec.relations.map(|_, _| true), keep_order, riders)
+    pub fn fill(&mut self, keep_order: bool, shared: &mut SharedScans) -> Result<(), Error> {
+        self.fill_needed(&self.spec.relations.map(|_, _| true), keep_order, shared)
     }
 
     /// Builds some relations and those that they depend on. The rest take no room, and must not be read.
     pub fn fill_only(&mut self, wanted: &[RelationId]) -> Result<(), Error> {
-        self.fill_needed(&self.analysis.needed_for(self.spec, wanted), false, &mut Riders::default())
+        self.fill_needed(&self.analysis.needed_for(self.spec, wanted), false, &mut SharedScans::default())
     }
 
     /// Forgets what an earlier call has built.
@@ -102,15 +117,16 @@ impl<'a> Model<'a> {
         &mut self,
         needed: &Table<RelationId, bool>,
         keep_order: bool,
-        riders: &mut Riders,
+        shared: &mut SharedScans,
     ) -> Result<(), Error> {
-        let spec = self.spec;
-        self.stored_late = spec.relations.map(|_, _| OnceLock::new());
-        self.counts = spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect());
-        (self.walks, self.relations, self.doubtful) =
-            (Table::default(), Table::default(), spec.rules.map(|_, _| false));
+        let (spec, consts) = (self.spec, std::mem::take(&mut self.facts.consts));
+        let stored_late = spec.relations.map(|_, _| OnceLock::new());
+        let tallied = spec.relations.map(|_, relation| relation.columns.iter().map(|_| OnceLock::new()).collect());
+        self.facts = Facts { consts, stored_late, tallied, ..Facts::default() };
+        (self.doubtful, self.number) = (spec.rules.map(|_, _| false), fresh_number());
         for (_, walk) in spec.walks.iter() {
-            self.walks.push(if needed[walk.visited] { self.empty_walk(walk)? } else { Walked::default() });
+            let walked = if needed[walk.visited] { self.empty_walk(walk)? } else { Walked::default() };
+            self.facts.walks.push(walked);
         }
         for (id, relation) in spec.relations.iter() {
             let mut tuples = match needed[id] {
@@ -118,9 +134,9 @@ impl<'a> Model<'a> {
                 false => Tuples::new(relation.columns.len(), Bits::default(), Sparse::default()),
             };
             tuples.order = (keep_order && tuples.arity == 1).then(Vec::new);
-            self.relations.push(tuples);
+            self.facts.relations.push(tuples);
         }
-        self.build(needed, riders)
+        self.build(needed, shared)
     }
 
     fn empty_walk(&self, walk: &Walk) -> Result<Walked, Error> {
@@ -140,7 +156,8 @@ impl<'a> Model<'a> {
     }
 
     pub fn context(&self) -> Context<'_> {
-        Context { model: self, memory: self.memory, draft: None }
+        let Self { memory, ref facts, ref meter, parallel, .. } = *self;
+        Context { memory, facts, hypothesis: None, meter, host: self, parallel }
     }
 
     /// The value of an expression that has no free variable.
@@ -150,24 +167,34 @@ impl<'a> Model<'a> {
             Expr::Const(constant) => return Ok(self.consts[constant]),
             _ => {}
         }
-        let mut lowerer = Lowerer::new(self, false);
-        let value = lowerer.expr(expr)?;
-        if let (Some(constant), TRUE) = (lowerer.graph.as_constant(value.node), value.defined) {
-            return Ok(Some(constant));
+        // The value, if lowering alone tells it.
+        let lower = |lowerer: &mut Lowerer| {
+            let value = lowerer.expr(expr)?;
+            Ok(match (lowerer.graph.as_constant(value.node), value.defined) {
+                (_, FALSE) => Some(None),
+                (constant @ Some(_), TRUE) => Some(constant),
+                _ => {
+                    lowerer.emit(0, value.defined, [value.node]);
+                    None
+                }
+            })
+        };
+        let varies = !self.spec.exprs.traits(expr).reads_model
+            && self.setting.spec.programs().variants(&Key::Constant(expr)) >= VARIANTS_TO_GENERALISE;
+        let generic = varies.then(|| {
+            self.program_with(Key::Generic(expr), |lowerer| {
+                lowerer.generalise();
+                lower(lowerer)
+            })
+        });
+        let (program, mut result) = match generic {
+            Some(Ok(generic)) => generic,
+            _ => self.program_with(Key::Constant(expr), lower)?,
+        };
+        if result.is_none() {
+            self.context().run(&program, &[], &mut |batch: &Batch| result = Some(Some(batch.column(0)[0])))?;
         }
-        if value.defined == FALSE {
-            return Ok(None);
-        }
-        lowerer.emit(0, value.defined, [value.node]);
-        let mut result = None;
-        self.context().run(&lowerer.finish()?, &[], &mut |batch: &Batch| result = Some(batch.column(0)[0]))?;
-        Ok(result)
-    }
-
-    /// How many bits a piece has, if that is a number that can be read.
-    pub fn width_of(&self, piece: &Piece, width: Option<i64>) -> Option<u32> {
-        let most = if self.spec.exprs[piece.bit] == Expr::Int(0) { 64 } else { 57 };
-        width.filter(|width| (0..=most).contains(width)).map(|width| width as u32)
+        Ok(result.flatten())
     }
 
     /// A column's range, if it is small enough to index directly. An undefined one is empty.
@@ -192,25 +219,13 @@ impl<'a> Model<'a> {
         Ok(Sparse::new(if let Column::Record(size) = column { self.constant(size)?.unwrap_or(1) } else { 1 }))
     }
 
-    /// A relation's tuples. A streamed one has none until [`Self::store`].
-    pub fn tuples(&self, relation: RelationId) -> &Tuples {
-        self.stored_late[relation].get().unwrap_or(&self.relations[relation])
-    }
-
-    /// The values that the last round of a recursion added, and how many make a tuple.
-    pub fn delta(&self, target: Target) -> (&[i64], usize) {
-        match target {
-            Target::Relation(relation) => (&self.relations[relation].delta, self.relations[relation].arity),
-            Target::Walk(walk) => (&self.walks[walk].delta, 1),
-        }
-    }
-
     /// A program that emits some columns of each tuple of a relation.
-    fn scan(&self, relation: RelationId, columns: Range<usize>) -> Result<Program, Error> {
-        let mut lowerer = Lowerer::new(self, false);
-        let tuple = lowerer.tuples(relation, &vec![None; self.relations[relation].arity])?;
-        lowerer.emit(0, lowerer.mask, tuple[columns].iter().map(|value| value.node));
-        lowerer.finish()
+    fn scan(&self, relation: RelationId, columns: Range<usize>) -> Result<Arc<Program>, Error> {
+        self.program(Key::Columns(relation, columns.clone()), |lowerer| {
+            let tuple = lowerer.tuples(relation, &vec![None; self.spec.relations[relation].columns.len()])?;
+            lowerer.emit(0, lowerer.mask, tuple[columns].iter().map(|value| value.node));
+            Ok(())
+        })
     }
 
     pub fn store(&self, relation: RelationId) -> Result<&Tuples, Error> {
@@ -219,7 +234,7 @@ impl<'a> Model<'a> {
                 Tuples::new(self.relations[relation].arity, Bits::default(), Sparse::default()),
                 RowLists(vec![Vec::new()]),
             );
-            self.context().run(&self.scan(relation, 0..tuples.arity)?, &[], &mut rows)?;
+            self.context().run(&*self.scan(relation, 0..tuples.arity)?, &[], &mut rows)?;
             tuples.append(rows.0.remove(0));
             tuples.complete();
             self.stored_late[relation].get_or_init(|| tuples);
@@ -228,7 +243,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn counts(&self, relation: RelationId, column: usize) -> Result<&Counts, Error> {
-        let slot = &self.counts[relation][column];
+        let slot = &self.tallied[relation][column];
         if let Some(counts) = slot.get() {
             return Ok(counts);
         }
@@ -236,7 +251,7 @@ impl<'a> Model<'a> {
         let range = self.dense_range(self.spec.relations[relation].columns[column])?;
         let (start, size) = range.filter(|&(_, size)| size as usize / 64 < few).unwrap_or((0, 0));
         let (mut counts, most) = (Counts::new(start, size), self.meter.rows);
-        self.context().run(&self.scan(relation, column..column + 1)?, &[], &mut |batch: &Batch| {
+        self.context().run(&*self.scan(relation, column..column + 1)?, &[], &mut |batch: &Batch| {
             let values = batch.column(0);
             if counts.spilled() <= most {
                 batch.for_each(|row| counts.add(values[row]));

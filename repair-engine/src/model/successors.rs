@@ -3,20 +3,20 @@
 //! Following a chain is serial, but its links can be worked out in batches beforehand. Then a link
 //! costs one load, whatever the spec had to compute, and a page of consecutive nodes costs nothing.
 
-use super::Model;
+use std::sync::Arc;
+
+use spec_lang::typed::RelationId;
+
+use super::{Key, Model};
 use crate::Error;
+use crate::facts::{BAD, Bits, Links, STOP};
+use crate::lanes::is_run;
 use crate::lower::graph::NodeId;
 use crate::lower::{Lowerer, Value};
 use crate::machine::Batch;
-use crate::machine::kernels::is_run;
-use crate::machine::program::{Program, Rows};
+use crate::program::{Program, Rows};
 
-/// The node has no successor, and needs none.
-pub const STOP: u32 = u32::MAX;
-/// Its successor is undefined or outside the range.
-pub const BAD: u32 = u32::MAX - 1;
-
-pub const PAGE: u32 = 512;
+const PAGE: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
@@ -26,9 +26,8 @@ enum Page {
     Listed,
 }
 
-/// Nodes are offsets from the start of the range.
 pub struct Successors {
-    program: Program,
+    program: Arc<Program>,
     start: i64,
     size: u32,
     pages: Vec<Page>,
@@ -37,27 +36,31 @@ pub struct Successors {
 }
 
 impl Successors {
-    /// `step` lowers one node to the rows that stop there, and the successor of the others.
+    /// The nodes are those of a set's bitmap. `step` lowers one to the rows that stop there, and the successor of the others.
     pub fn new<'a>(
         model: &'a Model<'a>,
-        (start, size): (i64, u32),
+        key: Key,
+        set: RelationId,
         step: impl FnOnce(&mut Lowerer<'a>, Value) -> Result<(NodeId, Value), Error>,
     ) -> Result<Self, Error> {
-        let mut lowerer = Lowerer::new(model, false);
-        let last = start.saturating_add(i64::from(size) - 1);
-        let bounds = [lowerer.input(0).node, lowerer.input(1).node];
-        let node = Value::between(lowerer.expand(Rows::Range, &bounds, 1)[0], start, last);
-        lowerer.expect_rows(size.into());
-        let (stops, next) = lowerer.in_place(|lowerer| step(lowerer, node))?;
-        let inside = lowerer.within(next, start, last);
-        let graph = &mut lowerer.graph;
-        let (valid, offset) = (graph.and(next.defined, inside), graph.affine(next.node, 1, start.wrapping_neg()));
-        let (stop, bad) = (graph.constant(STOP.into()), graph.constant(BAD.into()));
-        let link = graph.select(valid, offset, bad);
-        let link = graph.select(stops, stop, link);
-        lowerer.emit(0, lowerer.mask, [link]);
+        let program = model.program(key, |lowerer| {
+            let (start, last) = lowerer.bitmap(set);
+            let bounds = [lowerer.input(0).node, lowerer.input(1).node];
+            let node = Value::between(lowerer.expand(Rows::Range, &bounds, 1)[0], start, last);
+            lowerer.expect_rows(last.abs_diff(start) + 1);
+            let (stops, next) = lowerer.in_place(|lowerer| step(lowerer, node))?;
+            let inside = lowerer.within(next, start, last);
+            let graph = &mut lowerer.graph;
+            let (valid, offset) = (graph.and(next.defined, inside), graph.affine(next.node, 1, start.wrapping_neg()));
+            let (stop, bad) = (graph.constant(STOP.into()), graph.constant(BAD.into()));
+            let link = graph.select(valid, offset, bad);
+            let link = graph.select(stops, stop, link);
+            lowerer.emit(0, lowerer.mask, [link]);
+            Ok(())
+        })?;
+        let Bits { start, size, .. } = model.tuples(set).bits;
         let pages = vec![Page::Unknown; size.div_ceil(PAGE) as usize];
-        Ok(Self { program: lowerer.finish()?, start, size, pages, links: vec![0; size as usize] })
+        Ok(Self { program, start, size, pages, links: vec![0; size as usize] })
     }
 
     #[inline]
@@ -66,12 +69,6 @@ impl Successors {
             Page::Listed => self.links[node as usize],
             _ => node + 1,
         })
-    }
-
-    /// How many links from `node` on are known to lead to the next node.
-    #[inline]
-    pub fn consecutive(&mut self, model: &Model, node: u32) -> Result<u32, Error> {
-        Ok(if self.page(model, node)? == Page::Consecutive { PAGE - node % PAGE } else { 0 })
     }
 
     #[inline]
@@ -100,5 +97,17 @@ impl Successors {
         })?;
         self.pages[(first / PAGE) as usize] = page;
         Ok(page)
+    }
+}
+
+impl Links for (&mut Successors, &Model<'_>) {
+    #[inline]
+    fn next(&mut self, node: u32) -> Result<u32, Error> {
+        self.0.next(self.1, node)
+    }
+
+    #[inline]
+    fn consecutive(&mut self, node: u32) -> Result<u32, Error> {
+        Ok(if self.0.page(self.1, node)? == Page::Consecutive { PAGE - node % PAGE } else { 0 })
     }
 }

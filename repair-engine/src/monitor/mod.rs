@@ -1,7 +1,6 @@
 //! Probes, and the monitors that subscribe to them. Without a subscriber, a probe is one test for each check or
 //! transaction.
 
-mod probes;
 mod site;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,7 +9,6 @@ use std::{fmt, io};
 
 pub use repair_store::trace::{Ending, Source};
 
-pub(crate) use self::probes::{after_check, after_patch, after_plan};
 pub use self::site::Site;
 use crate::{Change, Location, Severity, Violation};
 
@@ -212,7 +210,7 @@ impl Monitors {
         self.0.iter().any(|it| it.takes(probe, None))
     }
 
-    fn want_at(&self, probe: Probe, site: &Site) -> bool {
+    pub(crate) fn want_at(&self, probe: Probe, site: &Site) -> bool {
         self.0.iter().any(|it| it.takes(probe, Some(site)))
     }
 

@@ -5,8 +5,7 @@ use std::path::Path;
 use spec_lang::Spec;
 use spec_lang::typed::Id;
 
-use crate::analysis::filled_by;
-use crate::check::Origin;
+use crate::analysis::{Origin, filled_by};
 
 /// A rule, a constraint or a property, as it is written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +21,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub(super) fn of(spec: &Spec, origin: Origin) -> Self {
+    pub(crate) fn of(spec: &Spec, origin: Origin) -> Self {
         let (span, id) = match origin {
             Origin::Constraint(id) => (spec.constraints[id].span, spec.constraints[id].name.clone()),
             Origin::Rule(id) => {

@@ -11,9 +11,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::strategy::Union;
+use repair_engine::Prepared;
 use repair_engine::{Options, Severity};
 use repair_store::Slice;
-use spec_lang::Spec;
 
 use crate::generate::Case;
 use crate::harness::{assert_share, built_in_specs, compile, for_cases, judge_serial_check, passed};
@@ -62,11 +62,11 @@ fn images(name: &str) -> Vec<(String, Vec<u8>)> {
 }
 
 /// For each field that a check reads, the bits of its instances. Damage elsewhere would mostly hit contents and zeros.
-fn fields(spec: &Spec, image: &[u8]) -> Vec<Vec<Range<u64>>> {
+fn fields(spec: &Prepared, image: &[u8]) -> Vec<Vec<Range<u64>>> {
     let everything = 0..image.len() as u64;
-    let atlas =
-        repair_engine::inspect(spec, &Slice::new(image), &Options::default(), |it| it.atlas(everything)).unwrap();
-    let read = atlas.fields.iter().filter(|(_, instances)| instances.is_read && !instances.list.is_empty());
+    let field_map =
+        repair_engine::inspect(spec, &Slice::new(image), &Options::default(), |it| it.field_map(everything)).unwrap();
+    let read = field_map.fields.iter().filter(|(_, instances)| instances.is_read && !instances.list.is_empty());
     read.map(|(_, instances)| instances.list.iter().map(|it| it.bits.ranges()[0].clone()).collect()).collect()
 }
 

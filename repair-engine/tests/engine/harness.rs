@@ -9,9 +9,9 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestError, TestRunner};
+use repair_engine::Prepared;
 use repair_engine::{End, Error, Options, Plan, Report};
 use repair_store::Slice;
-use spec_lang::Spec;
 
 use crate::generate::Case;
 use crate::oracle::{self, Finding, NoVerdict, Verdict};
@@ -21,8 +21,9 @@ pub type Judgement<T> = Result<T, String>;
 
 const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../specs");
 
-fn try_compile(text: &str) -> Judgement<Spec> {
+fn try_compile(text: &str) -> Judgement<Prepared> {
     spec_lang::compile("test.dsl", text, &mut |name| fs::read_to_string(Path::new(SPECS).join(name)))
+        .map(Prepared::from)
         .map_err(|diagnostics| format!("the spec does not compile: {diagnostics}"))
 }
 
@@ -36,7 +37,7 @@ pub fn built_in_specs() -> Vec<(String, String)> {
 }
 
 #[track_caller]
-pub fn compile(text: &str) -> Spec {
+pub fn compile(text: &str) -> Prepared {
     passed(try_compile(text))
 }
 
@@ -56,7 +57,7 @@ fn failed(error: Error) -> String {
     format!("the engine could not run\n{error}")
 }
 
-fn on_threads<T: Send>(spec: &Spec, threads: usize, run: impl FnOnce(&Options) -> T + Send) -> T {
+fn on_threads<T: Send>(spec: &Prepared, threads: usize, run: impl FnOnce(&Options) -> T + Send) -> T {
     let options = Options { parallel: threads > 1, detail: usize::MAX, ..oracle::host::options(spec) };
     if threads == 1 {
         return run(&options);
@@ -88,7 +89,7 @@ fn same_findings(report: &Report, expected: &[Finding]) -> Judgement<()> {
 }
 
 /// The engine gives the oracle's model and violations. Returns its report too.
-fn judge_on(threads: usize, spec: &Spec, image: &[u8], verdict: &Verdict) -> Judgement<Report> {
+fn judge_on(threads: usize, spec: &Prepared, image: &[u8], verdict: &Verdict) -> Judgement<Report> {
     let memory = Slice::new(image);
     let model = on_threads(spec, threads, |options| repair_engine::model(spec, &memory, options)).map_err(failed)?;
     let model = BTreeMap::from_iter(model);
@@ -101,7 +102,7 @@ fn judge_on(threads: usize, spec: &Spec, image: &[u8], verdict: &Verdict) -> Jud
 }
 
 /// The oracle's verdict. Where a precondition fails, the engine gives none either.
-fn ask_oracle(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+fn ask_oracle(spec: &Prepared, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
     let verdict = oracle::check(spec, image);
     if verdict == Err(NoVerdict::Precondition) {
         let result = repair_engine::check(spec, &Slice::new(image), &oracle::host::options(spec));
@@ -112,14 +113,14 @@ fn ask_oracle(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>
 }
 
 /// The engine agrees with the oracle on one thread.
-pub fn judge_serial_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+pub fn judge_serial_check(spec: &Prepared, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
     let verdict = ask_oracle(spec, image)?;
     verdict.iter().try_for_each(|verdict| judge_on(1, spec, image, verdict).map(drop))?;
     Ok(verdict)
 }
 
 /// The engine agrees with the oracle serially, in parallel, and with less detail.
-pub fn judge_check(spec: &Spec, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
+pub fn judge_check(spec: &Prepared, image: &[u8]) -> Judgement<Result<Verdict, NoVerdict>> {
     let verdict = match ask_oracle(spec, image)? {
         Ok(verdict) => verdict,
         none => return Ok(none),
@@ -147,7 +148,7 @@ pub struct Fixed {
 }
 
 /// A plan keeps every promise that does not depend on which repairs it chose.
-pub fn judge_plan(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
+pub fn judge_plan(spec: &Prepared, image: &[u8]) -> Judgement<Fixed> {
     let plan_on = |threads, image: &[u8]| {
         on_threads(spec, threads, |options| repair_engine::plan(spec, &Slice::new(image), options)).map_err(failed)
     };
@@ -182,7 +183,7 @@ pub fn judge_plan(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
 }
 
 /// Like [`judge_plan`], and the plan must succeed.
-pub fn judge_repair(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
+pub fn judge_repair(spec: &Prepared, image: &[u8]) -> Judgement<Fixed> {
     let fixed = judge_plan(spec, image)?;
     require(fixed.plan.end == End::Consistent, || {
         format!("the image is not repaired\n{:.600}", format!("{:?}", fixed.plan.end))
@@ -191,7 +192,7 @@ pub fn judge_repair(spec: &Spec, image: &[u8]) -> Judgement<Fixed> {
 }
 
 /// Where the oracle can tell what mends write, the plan writes that. Returns the plan in that case.
-pub fn judge_mends(spec: &Spec, image: &[u8]) -> Judgement<Option<Plan>> {
+pub fn judge_mends(spec: &Prepared, image: &[u8]) -> Judgement<Option<Plan>> {
     let (Ok(_), Some(expected)) = (judge_serial_check(spec, image)?, oracle::fix(spec, image)) else { return Ok(None) };
     let fixed = judge_plan(spec, image)?;
     same("the mended image", &fixed.image, &expected)?;
@@ -217,7 +218,7 @@ pub fn repair(text: &str, image: &[u8]) -> Fixed {
 pub fn for_cases<T>(
     cases: u32,
     strategy: impl Strategy<Value = Case>,
-    judge: impl Fn(&Spec, &[u8]) -> Judgement<T>,
+    judge: impl Fn(&Prepared, &[u8]) -> Judgement<T>,
 ) -> Vec<T> {
     let config = ProptestConfig {
         cases: cases * setting("REPAIR_TEST_SCALE").unwrap_or(1),
@@ -229,7 +230,7 @@ pub fn for_cases<T>(
     };
     let (results, first_kind) = (RefCell::new(Vec::new()), RefCell::new(None));
     // A built-in spec takes longer to compile than to check.
-    let compiled = RefCell::new((String::new(), Ok(Spec::default())));
+    let compiled = RefCell::new((String::new(), Ok(spec_lang::Spec::default().into())));
     let attempt = |Case { text, image }: Case| {
         let mut compiled = compiled.borrow_mut();
         if compiled.0 != text {

@@ -1,19 +1,23 @@
 //! Incremental checks agree with full ones and with the oracle, after any sequence of edits.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use proptest::prelude::*;
+use repair_engine::Prepared;
 use repair_engine::{Error, Incremental, Options, Touch};
 use repair_store::{Memory, Slice};
-use spec_lang::Spec;
 
 use crate::generate::{Random, any_spec, classic, damaged_fat};
 use crate::harness::{Judgement, assert_share, compile, for_cases, same};
 use crate::oracle;
 
 /// The verdict of an update, and its model if it has one, are those of a full check.
-pub fn judge_update(spec: &Spec, memory: &dyn Memory, kept: &Incremental, result: Result<(), Error>) -> Judgement<()> {
+pub fn judge_update(
+    spec: &Prepared,
+    memory: &dyn Memory,
+    kept: &Incremental,
+    result: Result<(), Error>,
+) -> Judgement<()> {
     let options = Options { detail: 0, ..Options::default() };
     let report = match (repair_engine::check(spec, memory, &options), result) {
         (Ok(report), Ok(())) => report,
@@ -32,7 +36,7 @@ pub fn judge_update(spec: &Spec, memory: &dyn Memory, kept: &Incremental, result
     same("the verdict", &[kept.is_clean()], &[report.is_clean()])
 }
 
-fn judge_by_oracle(spec: &Spec, image: &[u8], kept: &Incremental) -> Judgement<()> {
+fn judge_by_oracle(spec: &Prepared, image: &[u8], kept: &Incremental) -> Judgement<()> {
     let Ok(verdict) = oracle::check(spec, image) else { return Ok(()) };
     if let Some(model) = kept.model() {
         same(
@@ -62,9 +66,9 @@ fn edit(random: &Random, image: &mut [u8]) -> (u64, Vec<u8>) {
 }
 
 /// Runs transactions, and rolls some back. Returns the share of the updates, in percent, that needed no full check.
-pub fn judge_edits(spec: &Spec, image: &[u8], transactions: usize) -> Judgement<u64> {
+pub fn judge_edits(spec: &Prepared, image: &[u8], transactions: usize) -> Judgement<u64> {
     let (random, mut image) = (Random::new(image.iter().map(|&byte| u64::from(byte)).sum()), image.to_vec());
-    let Ok(mut kept) = Incremental::new(Arc::new(spec.clone()), &Slice::new(&image), &Options::default()) else {
+    let Ok(mut kept) = Incremental::new(spec.clone(), &Slice::new(&image), &Options::default()) else {
         let has_verdict = repair_engine::check(spec, &Slice::new(&image), &Options::default()).is_ok();
         return same("whether there is a verdict", &[false], &[has_verdict]).map(|()| 0);
     };
@@ -109,7 +113,7 @@ fn agrees_on_the_classic_example() {
 #[test]
 fn a_spec_that_cannot_be_kept_is_checked_in_full() {
     for_cases(1, damaged_fat(), |spec, image| {
-        let kept = Incremental::new(Arc::new(spec.clone()), &Slice::new(image), &Options::default()).unwrap();
+        let kept = Incremental::new(spec.clone(), &Slice::new(image), &Options::default()).unwrap();
         assert!(kept.obstacle().is_some());
         same("the incremental share", &[judge_edits(spec, image, 3)?], &[0])
     });
@@ -143,7 +147,7 @@ fn agrees_where_links_are_rewired() {
         rule for n in 0..12, next[n] < 12 => (n, next[n]) in path;
         rule for (a, b) in path, (b, c) in path => (a, c) in path;";
     for (rules, links, percent) in [(recursions, 36, 100), (tangles, 20, 100), (walks, 48, 25)] {
-        let spec = Arc::new(compile(&format!("{layout}{rules}")));
+        let spec = compile(&format!("{layout}{rules}"));
         let (random, mut image) = (Random::new(links as u64), [u8::MAX; 68]);
         let mut kept = Incremental::new(spec.clone(), &Slice::new(&image), &Options::default()).unwrap();
         for _ in 0..1500 {

@@ -1,10 +1,8 @@
 //! An update costs what it touched, however large the structure is and however long it has lived.
 
-use std::sync::Arc;
-
+use repair_engine::Prepared;
 use repair_engine::{Effort, Error, Incremental, Options, Touch};
 use repair_store::{Regions, Slice};
-use spec_lang::Spec;
 
 use crate::generate::Random;
 use crate::harness::compile;
@@ -13,14 +11,14 @@ use crate::lru::{Lru, OPERATIONS, STYLES, Style};
 
 struct Checked {
     cache: Lru,
-    spec: Arc<Spec>,
+    spec: Prepared,
     kept: Incremental,
 }
 
 impl Checked {
     fn new(style: Style, capacity: usize, len: usize) -> Self {
         let cache = Lru::new(style, capacity, len);
-        let spec = Arc::new(compile(&cache.spec_with_totals()));
+        let spec = compile(&cache.spec_with_totals());
         let kept = Incremental::new(spec.clone(), &cache.memory(), &Options::default()).unwrap();
         assert!(kept.is_clean() && kept.obstacle().is_none(), "{:?}", kept.report(&cache.memory()));
         Self { cache, spec, kept }
@@ -139,7 +137,7 @@ fn a_cut_takes_a_full_check_and_its_rollback_needs_no_rebuild() {
 fn constants_and_preconditions_are_followed() {
     let spec = "root len: u8 @ 0; const N = len; require \"too long\": N < 9; root items: u8[N] @ 1;
         constraint filled: for item in items => item != 0;";
-    let (spec, mut image) = (Arc::new(compile(spec)), [2, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]);
+    let (spec, mut image) = (compile(spec), [2, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]);
     let mut kept = Incremental::new(spec, &Slice::new(&image), &Options::default()).unwrap();
     let mut write = |at: usize, value| {
         image[at] = value;
@@ -160,7 +158,7 @@ fn allocations_come_and_go() {
         rule for head != 0 => (Node @ head) in nodes;
         rule for n in nodes, n.next != 0 => (Node @ n.next) in nodes;
         unique values: for n in nodes => (n.value);";
-    let (spec, random) = (Arc::new(compile(spec)), Random::new(3));
+    let (spec, random) = (compile(spec), Random::new(3));
     let mut heap = std::collections::BTreeMap::from([(8, vec![0; 8])]);
     fn regions(heap: &std::collections::BTreeMap<u64, Vec<u8>>) -> Regions<'_> {
         Regions::new(heap.iter().map(|(&address, bytes)| (address, bytes.as_slice()))).unwrap()

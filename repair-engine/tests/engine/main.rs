@@ -2,10 +2,10 @@
 //!
 //! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` other ones.
 
-mod atlas;
 mod built_in;
 mod checker;
 mod consent;
+mod field_map;
 mod generate;
 mod grades;
 mod grounds;

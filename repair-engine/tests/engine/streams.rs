@@ -28,7 +28,7 @@ impl Memory for Chopped<'_> {
 }
 
 /// The engine agrees with the oracle, wherever windows end. Returns how many rows `facts` has.
-fn judge(spec: &spec_lang::Spec, image: &[u8]) -> Judgement<usize> {
+fn judge(spec: &repair_engine::Prepared, image: &[u8]) -> Judgement<usize> {
     let facts = judge_check(spec, image)?.unwrap().model.remove("facts").unwrap();
     for width in [1, 3, 64] {
         let model = repair_engine::model(spec, &Chopped(Slice::new(image), width), &Options::default()).unwrap();

@@ -31,7 +31,8 @@ fn old_sets_and_values_are_those_of_the_state_before() {
     let properties = SETS.map(|set| format!("always was_{set}: for x in old({set}) => false;")).concat();
     let text =
         format!("{SPEC} {properties} always was_digests_too: for x in old(digest())..old(digest()) + 1 => false;");
-    let (spec, options) = (spec_lang::compile("t.dsl", &text, &mut |_| unreachable!()).unwrap(), Options::default());
+    let (spec, options) =
+        (spec_lang::compile("t.dsl", &text, &mut |_| unreachable!()).map(repair_engine::Prepared::from).unwrap(), Options::default());
     let (mut random, mut old) = (fastrand::Rng::with_seed(2), vec![0; 18]);
     let mut timeline = Timeline::new(spec.over_time.as_ref().unwrap(), &old, &options).unwrap();
     for _ in 0..300 {
@@ -60,7 +61,7 @@ fn a_kept_verdict_follows_steps_that_are_taken_and_steps_that_are_not() {
     let text = "root n: u8[6] @ 0; set big: 0..6; rule for i in 0..6, n[i] > 1 => i in big;
         history left: for i in old(big), not i in big => i until for i in 0..6, n[i] == 0, old(n[i]) == 1 => i;
         always gentle: for x in n => old(x) - x < 2; always stays_small: for i in big => not left(i);";
-    let spec = spec_lang::compile("t.dsl", text, &mut |_| unreachable!()).unwrap();
+    let spec = spec_lang::compile("t.dsl", text, &mut |_| unreachable!()).map(repair_engine::Prepared::from).unwrap();
     let (mut random, mut old, mut left) = (fastrand::Rng::with_seed(2), [0; 6], [false; 6]);
     let mut timeline = Timeline::new(spec.over_time.as_ref().unwrap(), &old, &Options::default()).unwrap();
     for _ in 0..1000 {

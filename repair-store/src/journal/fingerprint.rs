@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crc32fast::Hasher;
+use crc_fast::{CrcAlgorithm::Crc32IsoHdlc, Digest};
 
 use crate::ranges::{align, chunks, is_zero, offsets, within};
 use crate::{Error, Image, Memory};
@@ -51,7 +51,7 @@ impl Fingerprint {
         };
         let ranges = align(covered.into_iter().flat_map(|range| image.data(range)), BLOCK, len);
         ranges.iter().for_each(|range| image.will_read(range.clone()));
-        let (mut checksum, mut bytes) = (Hasher::new(), Vec::new());
+        let (mut checksum, mut bytes) = (Digest::new(Crc32IsoHdlc), Vec::new());
         for block in ranges.into_iter().flat_map(|range| chunks(range, BLOCK)) {
             image.check_cancelled()?;
             // A bad sector that the fix has no use for must not stand in its way.
@@ -63,6 +63,6 @@ impl Fingerprint {
                 }
             }
         }
-        Ok(Self { coverage, checksum: checksum.finalize() })
+        Ok(Self { coverage, checksum: checksum.finalize() as u32 })
     }
 }

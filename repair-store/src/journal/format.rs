@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crc32fast::Hasher;
+use crc_fast::{CrcAlgorithm::Crc32IsoHdlc, Digest};
 
 use super::fingerprint::{Coverage, Fingerprint};
 use crate::image::Stamp;
@@ -45,7 +45,7 @@ pub(super) struct Record {
 /// Little-endian words, and their CRC-32 as one more.
 fn encode(words: &[u64]) -> Vec<u8> {
     let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    bytes.extend(u64::from(crc32fast::hash(&bytes)).to_le_bytes());
+    bytes.extend(u64::from(crc_fast::crc32_iso_hdlc(&bytes)).to_le_bytes());
     bytes
 }
 
@@ -77,12 +77,12 @@ pub(super) struct Writer<'a> {
     file: &'a File,
     pending: Vec<u8>,
     written: u64,
-    checksum: Hasher,
+    checksum: Digest,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(disk: &'a dyn Disk, file: &'a File) -> Self {
-        Self { disk, file, pending: Vec::new(), written: 0, checksum: Hasher::new() }
+        Self { disk, file, pending: Vec::new(), written: 0, checksum: Digest::new(Crc32IsoHdlc) }
     }
 
     pub fn push(&mut self, record: &Record) -> io::Result<()> {
@@ -116,7 +116,7 @@ impl<'a> Writer<'a> {
             stamp.created,
             stamp.modified,
             self.written,
-            self.checksum.finalize().into(),
+            self.checksum.finalize(),
         ]);
         // The seal's block is written now, so that sealing needs no space on a disk that has filled.
         bytes.resize(BODY_AT as usize, 0);
@@ -184,7 +184,7 @@ impl Journal {
         Ok(Records {
             journal: self,
             body: BufReader::with_capacity(64 << 10, &self.file).take(self.body_len),
-            checksum: Hasher::new(),
+            checksum: Digest::new(Crc32IsoHdlc),
             record: Record::default(),
         })
     }
@@ -194,14 +194,14 @@ impl Journal {
 pub(super) struct Records<'a> {
     journal: &'a Journal,
     body: io::Take<BufReader<&'a File>>,
-    checksum: Hasher,
+    checksum: Digest,
     record: Record,
 }
 
 impl Records<'_> {
     pub fn next(&mut self) -> Result<Option<&Record>, JournalFault> {
         if self.body.limit() == 0 {
-            let sound = u64::from(self.checksum.clone().finalize()) == self.journal.body_checksum;
+            let sound = self.checksum.finalize() == self.journal.body_checksum;
             return if sound { Ok(None) } else { Err(JournalFault::Damaged) };
         }
         let mut read = |buffer: &mut [u8]| {

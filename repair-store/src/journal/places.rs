@@ -19,7 +19,7 @@ pub(super) struct Places {
 
 /// A short stand-in for a path, the same in every run.
 pub(crate) fn path_hash(path: &Path) -> u32 {
-    crc32fast::hash(path.as_os_str().as_bytes())
+    crc_fast::crc32_iso_hdlc(path.as_os_str().as_bytes())
 }
 
 impl Places {

@@ -371,6 +371,11 @@ impl Memory for Overlay<'_> {
         self.base.is_on_disk()
     }
 
+    fn is_written(&self, range: Range<u64>) -> bool {
+        self.order.range(range.start / PAGE..range.end.div_ceil(PAGE)).next().is_some()
+            || self.spans.overlapping(range).next().is_some()
+    }
+
     fn is_far(&self, range: Range<u64>) -> bool {
         self.new_size().is_none_or(|size| range.end <= size) && self.base.is_far(range)
     }

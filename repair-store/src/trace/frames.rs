@@ -1,5 +1,6 @@
 //! Events, and the frames that hold them.
 
+use crc_fast::{CrcAlgorithm::Crc32IsoHdlc, Digest};
 use serde::{Deserialize, Serialize};
 
 use super::TraceError;
@@ -91,9 +92,9 @@ impl Writer {
 }
 
 fn checksum(before: u32, payload: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(before);
-    hasher.update(payload);
-    hasher.finalize()
+    let mut digest = Digest::new_with_init_state(Crc32IsoHdlc, (!before).into());
+    digest.update(payload);
+    digest.finalize() as u32
 }
 
 /// Finds the events in bytes that come bit by bit.

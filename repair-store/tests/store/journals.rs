@@ -179,7 +179,7 @@ fn the_format_is_as_documented() {
     let word = |at: usize| u64::from_le_bytes(journal[at..at + 8].try_into().unwrap());
     assert_eq!(&journal[..8], b"RPR-UNDO");
     assert_eq!([8, 16, 24, 32, 72].map(word), [1, 3, 3, 1, 22]);
-    let crc = |bytes| u64::from(crc32fast::hash(bytes));
+    let crc = |bytes| u64::from(crc_fast::crc32_iso_hdlc(bytes));
     assert_eq!([80, 88, 4120].map(word), [&journal[8192..], &journal[..88], &journal[4096..4120]].map(crc));
     assert_eq!([8192, 8200].map(word), [0, 3 | 1 << 32 | 1 << 33]);
     assert_eq!(&journal[8208..], b"oldnew");

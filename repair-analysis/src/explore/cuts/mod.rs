@@ -67,7 +67,7 @@ impl<'a> PowerCuts<'a> {
             return Err(Error::Unsupported(crate::NO_PARTS));
         }
         self.in_each_order(search, listeners, |stretches, search, listeners| {
-            self.run(stretches, &mut Checker::new(spec.typed().clone().into(), options), search, listeners)
+            self.run(stretches, &mut Checker::new(spec.typed().clone(), options), search, listeners)
         })
     }
 

@@ -1,5 +1,7 @@
 //! A design as one page that needs nothing else.
 
+use maud::{PreEscaped, html};
+
 use super::Design;
 
 impl Design {
@@ -8,9 +10,13 @@ impl Design {
         let data = serde_json::json!({ "title": title, "design": self }).to_string().replace('<', "\\u003c");
         let library = concat!(include_str!("vendor/dagre.LICENSE.js"), include_str!("vendor/dagre.min.js"));
         let (markup, style, script) = (include_str!("page.html"), include_str!("page.css"), include_str!("page.js"));
-        format!(
-            "{markup}<style>{style}</style>\n<script id=\"data\" type=\"application/json\">{data}</script>\n\
-             <script>{library}</script>\n<script>{script}</script>\n"
-        )
+        let page = html! {
+            (PreEscaped(markup))
+            style { (PreEscaped(style)) }
+            script id="data" type="application/json" { (PreEscaped(data)) }
+            script { (PreEscaped(library)) }
+            script { (PreEscaped(script)) }
+        };
+        page.into_string()
     }
 }

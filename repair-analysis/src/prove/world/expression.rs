@@ -1,8 +1,8 @@
 //! The value of an expression in every image at once.
 
-use repair_smt::z3::ast::BV;
-use repair_smt::z3::{FuncDecl, Sort};
-use repair_smt::{Number, Truth, Value, arithmetic};
+use repair_engine::smt::z3::ast::BV;
+use repair_engine::smt::z3::{FuncDecl, Sort};
+use repair_engine::smt::{Number, Truth, Value, arithmetic};
 use spec_lang::typed::{
     Aggregate, Argument, BinaryOp, Bytes, Callee, Crc, Expr, ExprId, ExternId, Fold, Id, Message, Query,
 };

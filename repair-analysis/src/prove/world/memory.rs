@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use repair_smt::z3::Model;
-use repair_smt::z3::ast::BV;
-use repair_smt::{Number, Truth, Value};
+use repair_engine::smt::z3::Model;
+use repair_engine::smt::z3::ast::BV;
+use repair_engine::smt::{Number, Truth, Value};
 use spec_lang::typed::{BinaryOp, ByteOrder, FieldId, Place, Stored};
 
 use super::{Built, Env, Obstacle, World};

@@ -9,7 +9,7 @@ mod walks;
 
 use std::collections::{BTreeMap, HashMap};
 
-use repair_smt::{Truth, Value};
+use repair_engine::smt::{Truth, Value};
 use spec_lang::Spec;
 use spec_lang::typed::{Constraint, Demand, ExprId, KeyPart, Moment, RelationId, Table, VarId, WalkId};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use repair_smt::{Number, Truth};
+use repair_engine::smt::{Number, Truth};
 use spec_lang::typed::{Column, RelationId, Rule, Stratum, Target};
 
 use super::{Built, Env, Obstacle, World};

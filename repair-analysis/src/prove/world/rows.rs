@@ -1,6 +1,6 @@
 //! The rows that a query might have, each with the condition under which it does.
 
-use repair_smt::{Number, Truth, Value};
+use repair_engine::smt::{Number, Truth, Value};
 use spec_lang::typed::{BinaryOp, Clause, Pattern, Query, Source, Steps};
 
 use super::{Built, Env, World};

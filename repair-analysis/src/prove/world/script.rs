@@ -1,7 +1,7 @@
 //! What the repairs that a spec spells out do to the bytes, in every image at once.
 
-use repair_smt::z3::ast::BV;
-use repair_smt::{Number, Truth};
+use repair_engine::smt::z3::ast::BV;
+use repair_engine::smt::{Number, Truth};
 use spec_lang::typed::{Bytes, Constraint, Demand, Statement, Stored, Text};
 
 use super::{Built, Env, Obstacle, World};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use repair_smt::{Number, Truth, Value};
+use repair_engine::smt::{Number, Truth, Value};
 use spec_lang::typed::{Column, WalkEnd, WalkFact, WalkId};
 
 use super::model::add;

@@ -6,16 +6,13 @@ use foldhash::HashSet;
 use repair_store::Memory;
 use spec_lang::typed::{Clause, Column, Demand, Expr, KeyPart, Source};
 
-use crate::analysis::{Count, Subject};
-use crate::cell::Cell;
-use crate::check::{Origin, Row};
+use super::Entry;
+use crate::analysis::{Count, Env, Origin, Row, Subject};
 use crate::explain::Reads;
-use crate::planner::bench::{Bench, Op};
-use crate::planner::grounds::Grounds;
-use crate::planner::history::Entry;
-use crate::planner::ranges::Ranges;
-use crate::planner::recording::Repair;
-use crate::probe::Env;
+use crate::planner::assets::Ranges;
+use crate::planner::candidates::Repair;
+use crate::planner::state::{Grounds, Op, State};
+use crate::query::Cell;
 use crate::{Confidence, Error, Grade, Severity};
 
 /// How many of the things that a count counts are looked at.
@@ -60,7 +57,7 @@ pub struct Review {
     pub is_accounted: bool,
 }
 
-impl<'a> Bench<'a, '_, '_> {
+impl<'a> State<'a, '_, '_> {
     /// The repair must not have been written yet.
     pub fn review(
         &self,

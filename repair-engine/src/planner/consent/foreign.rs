@@ -6,13 +6,13 @@ use std::ops::Range;
 use repair_store::{Memory, Patch};
 use spec_lang::typed::{Bytes, Demand, Table};
 
+use super::Entry;
+use crate::analysis::Env;
 use crate::check::is_true;
 use crate::model::Model;
-use crate::planner::Setting;
-use crate::planner::history::History;
-use crate::planner::ranges::Ranges;
-use crate::probe::{Env, Probe};
-use crate::{Effect, Error, Grade, atlas};
+use crate::planner::assets::Ranges;
+use crate::query::Evaluator;
+use crate::{Effect, Error, Grade, field_map};
 
 const SECTOR: u64 = 512;
 /// So many bytes of a sector may be a few fields of a record that came to light during the repair.
@@ -20,14 +20,14 @@ const FEW: usize = 16;
 
 /// `patch` turns `given` into `after`. `first` is the model that the rounds began with.
 pub fn destroyed(
-    setting: Setting,
     [given, after]: [&dyn Memory; 2],
     first: &Model,
     patch: &Patch,
-    history: &History,
+    entries: &[Entry],
+    copied: &[Range<u64>],
 ) -> Result<Vec<Effect>, Error> {
-    let accounted = history.entries.iter().filter(|entry| entry.review.is_accounted);
-    let accounted = Ranges::from_iter(accounted.flat_map(|entry| &entry.writes).chain(&history.copied).cloned());
+    let accounted = entries.iter().filter(|entry| entry.review.is_accounted);
+    let accounted = Ranges::from_iter(accounted.flat_map(|entry| &entry.writes).chain(copied).cloned());
     let kept = Ranges::from_iter(accounted.iter().cloned().chain(mirrors(first)?));
     let scan = Scan { given, after };
     let end = given.regions().last().map_or(0, |region| region.end);
@@ -45,7 +45,7 @@ pub fn destroyed(
         [overwritten, cut] = doubtful([&overwritten, &cut], &own)?;
     }
     // Without its signature, the image may have become something else since it had this format.
-    if !edited.is_empty() && !has_signature(setting, given)? {
+    if !edited.is_empty() && !has_signature(first, given)? {
         let sectors = edited.iter().map(|it| it.start / SECTOR * SECTOR..it.end.next_multiple_of(SECTOR).min(end));
         let replaced =
             scan.sectors(&Ranges::from_iter(sectors).without(&accounted), |lost, all| lost > FEW && 2 * lost > all)?;
@@ -65,19 +65,21 @@ pub fn destroyed(
         .collect())
 }
 
-fn has_signature(Setting { spec, analysis, options }: Setting, given: &dyn Memory) -> Result<bool, Error> {
-    spec.format.as_ref().map_or(Ok(true), |it| is_true(&mut Model::new(spec, analysis, given, options), it.signature))
+fn has_signature(first: &Model, given: &dyn Memory) -> Result<bool, Error> {
+    first.spec.format.as_ref().map_or(Ok(true), |it| is_true(&mut Model::new(first.setting, given), it.signature))
 }
 
 /// Both sides of each mirror. They are often rewritten, and this is much quicker than tracing a check.
 fn mirrors(model: &Model) -> Result<Vec<Range<u64>>, Error> {
-    let (probe, mut places) = (Probe::new(model), Vec::new());
+    let (evaluator, mut places) = (Evaluator::new(model), Vec::new());
     for (_, constraint) in model.spec.constraints.iter() {
         let Demand::Copies { place, value: Bytes::Stored(value), mirror: true, .. } = constraint.demand else {
             continue;
         };
-        for row in probe.plain().rows(&constraint.query.clauses, &Env::default(), 16)? {
-            places.extend(probe.plain().extent(place, &row)?.into_iter().chain(probe.plain().extent(value, &row)?));
+        for row in evaluator.plain().rows(&constraint.query.clauses, &Env::default(), 16)? {
+            places.extend(
+                evaluator.plain().extent(place, &row)?.into_iter().chain(evaluator.plain().extent(value, &row)?),
+            );
         }
     }
     Ok(places)
@@ -90,7 +92,7 @@ fn read_among(model: &Model, wanted: &Ranges) -> Result<Vec<Range<u64>>, Error> 
     for record in &spec.records {
         record.members.iter().for_each(|member| in_record[member.field] = member.extent().zip(record.size.fixed()));
     }
-    let traced = atlas::reads(model, false, &mut |_, field, bits| {
+    let traced = field_map::reads(model, false, &mut |_, field, bits| {
         let mut bytes = bits.hull().start / 8..bits.hull().end.div_ceil(8);
         if let Some((member, size)) = &in_record[field] {
             bytes = bytes.end.saturating_sub(member.end).min(bytes.start)

@@ -5,16 +5,11 @@ use std::ops::Range;
 
 use repair_store::{Memory, ReadError, Window};
 
-use super::Warrant;
-use crate::analysis::Subject;
-use crate::explain::Writer;
+use super::{Entry, Warrant};
+use crate::analysis::{Env, Subject};
 use crate::model::Model;
-use crate::planner::census::{Census, Holdings, Item};
-use crate::planner::effects::{Effects, label};
-use crate::planner::history::Entry;
-use crate::planner::original::Original;
-use crate::planner::ranges::Ranges;
-use crate::probe::{Env, Probe};
+use crate::planner::assets::{Effects, Holdings, Inventory, Item, Original, Ranges, label};
+use crate::query::{Evaluator, Writer};
 use crate::{Effect, Error, Grade, Message};
 
 /// Adds to `effects`, which are those from `original` to `after`.
@@ -25,12 +20,12 @@ pub fn altered<'a>(
     effects: &mut Effects<'a>,
 ) -> Result<(), Error> {
     let Some(new) = effects.holdings.take() else { return Ok(()) };
-    let (before, old): (_, &Holdings) = (original.probe.plain(), original.holdings()?);
-    let (probe, mut writers) = (Probe::new(after), [Writer::default(), Writer::default()]);
+    let (before, old): (_, &Holdings) = (original.evaluator.plain(), original.holdings()?);
+    let (evaluator, mut writers) = (Evaluator::new(after), [Writer::default(), Writer::default()]);
     let chose_blindly = entries.iter().any(|entry| entry.review.warrant == Warrant::Nothing && entry.is_repair);
     for (index, asset) in before.spec().assets.iter().enumerate() {
-        let earlier = |item: &Item| old.censuses[index].find(&item.binding);
-        let items = new.censuses[index].items.iter();
+        let earlier = |item: &Item| old.inventories[index].find(&item.binding);
+        let items = new.inventories[index].items.iter();
         let (renamed, arrived): (Vec<_>, Vec<_>) = items
             .filter(|item| earlier(item).is_none_or(|was| was.name != item.name))
             .partition(|item| earlier(item).is_some());
@@ -45,7 +40,7 @@ pub fn altered<'a>(
             let warranted = writes(true);
             let ranges = writes(false).without(&warranted);
             let reverted = Reverted { after: after.memory, before: before.model().memory, ranges };
-            let rest = Census::of_names(after, &reverted, asset)?;
+            let rest = Inventory::of_names(after, &reverted, index)?;
             for item in items {
                 let is_owed = rest.find(&item.binding).is_none_or(|it| it.name != item.name);
                 let was_blank = || match before.model().record_at(Subject::source(&asset.query), &item.binding)? {
@@ -57,15 +52,15 @@ pub fn altered<'a>(
                     continue;
                 }
                 let [old_names, new_names] = &mut writers;
-                let now = label(&probe, new_names, index, &item.binding)?;
-                let (name, fate) = match earlier(item).map(|_| label(&original.probe, old_names, index, &item.binding))
-                {
-                    None => (now, "is made up from bytes that were no such thing".to_owned().into()),
-                    Some(was) => match was? {
-                        was if was == now => (was, "is altered, and nothing shows what it was".to_owned().into()),
-                        was => (was, Message([b"is altered to ", &*now.0].concat())),
-                    },
-                };
+                let now = label(&evaluator, new_names, index, &item.binding)?;
+                let (name, fate) =
+                    match earlier(item).map(|_| label(&original.evaluator, old_names, index, &item.binding)) {
+                        None => (now, "is made up from bytes that were no such thing".to_owned().into()),
+                        Some(was) => match was? {
+                            was if was == now => (was, "is altered, and nothing shows what it was".to_owned().into()),
+                            was => (was, Message([b"is altered to ", &*now.0].concat())),
+                        },
+                    };
                 let subject = Subject::of(&asset.query, &Env::of(asset.query.bound(), &item.binding));
                 effects.grades.extend(subject.map(|subject| (subject, Grade::Discard)));
                 effects.alterations.push(Effect { grade: Grade::Discard, asset: name, fate });
@@ -91,6 +86,10 @@ struct Reverted<'m> {
 impl Memory for Reverted<'_> {
     fn regions(&self) -> &[Range<u64>] {
         self.after.regions()
+    }
+
+    fn is_written(&self, _: Range<u64>) -> bool {
+        true
     }
 
     fn window(&self, address: u64) -> Result<Option<Window<'_>>, ReadError> {

@@ -11,6 +11,29 @@ mod change;
 mod foreign;
 mod identity;
 
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use spec_lang::typed::Source;
+
 pub use self::change::{Review, Warrant, excuse_one_link};
 pub use self::foreign::destroyed;
 pub use self::identity::altered;
+use crate::analysis::Tuple;
+use crate::{Change, Effect};
+
+/// A subject that outlives its round.
+pub type Touched = (Option<Source>, Tuple);
+
+/// A repair that was kept.
+#[derive(Clone)]
+pub struct Entry {
+    pub change: Change,
+    pub touched: Vec<Touched>,
+    pub writes: SmallVec<[Range<u64>; 1]>,
+    /// Whether it is to anything but derived data.
+    pub is_repair: bool,
+    pub review: Review,
+    /// The review's objection, in words.
+    pub objection: Option<Box<Effect>>,
+}

@@ -1,0 +1,129 @@
+//! Programs are made once, and kept with the spec. One serves every model that bears out its assumptions.
+//!
+//! Lowering depends on nothing but the key and those assumptions, so a kept program is the one that would be made.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use spec_lang::typed::{Clause, ConstraintId, ExprId, RelationId, RuleId, Source, VarId, WalkId};
+
+use super::Model;
+use crate::Error;
+use crate::analysis::Origin;
+use crate::lower::{Answer, Lowerer, Property, Shape};
+use crate::program::{Postponed, Program};
+
+/// Bounds on memory, for a process that sees many images.
+const MOST_VARIANTS: usize = 8;
+const MOST_KEYS: usize = 1 << 13;
+
+/// What a program works out. A flag says whether it runs under a hypothesis.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    Constant(ExprId),
+    /// The same, for any image.
+    Generic(ExprId),
+    Value(ExprId, bool),
+    /// Some clauses, the variables that are given, and the expressions that must have given values.
+    Rows(Box<[Clause]>, SmallVec<[VarId; 4]>, SmallVec<[ExprId; 2]>, bool),
+    Columns(RelationId, Range<usize>),
+    /// Rules, each with the clause that takes only the newest tuples; and the constraints that share their scans.
+    Rules(Vec<(RuleId, Option<usize>)>, Vec<ConstraintId>),
+    Violations(Vec<Origin>),
+    Walk(WalkId),
+    Chain(RuleId),
+    Deferred(Postponed),
+    /// The assets of the declaration with this index.
+    Assets(usize, bool),
+    Standing(Option<Source>),
+    /// The keys of a unique constraint: all, or that of a row with these variables.
+    Keys(ConstraintId, Option<Vec<VarId>>),
+}
+
+struct Variant {
+    assumptions: Vec<(Property, Answer)>,
+    program: Arc<Program>,
+    /// What its caller needs to read the rows that it emits.
+    notes: Box<dyn Any + Send + Sync>,
+}
+
+/// The latest first.
+type Variants = Arc<[Arc<Variant>]>;
+
+#[derive(Default)]
+pub struct Programs(Mutex<HashMap<Key, Variants>>);
+
+impl Programs {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Key, Variants>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn variants(&self, key: &Key) -> usize {
+        self.lock().get(key).map_or(0, |variants| variants.len())
+    }
+}
+
+impl Model<'_> {
+    /// For a program that is not kept.
+    pub fn lowerer(&self) -> Lowerer<'_> {
+        Lowerer::new(self.spec, self.analysis, self)
+    }
+
+    pub fn program<'m>(
+        &'m self,
+        key: Key,
+        lower: impl FnOnce(&mut Lowerer<'m>) -> Result<(), Error>,
+    ) -> Result<Arc<Program>, Error> {
+        self.program_with(key, lower).map(|(program, ())| program)
+    }
+
+    /// Also gives what `lower` returned when it made the program.
+    pub fn program_with<'m, T: Clone + Send + Sync + 'static>(
+        &'m self,
+        key: Key,
+        lower: impl FnOnce(&mut Lowerer<'m>) -> Result<T, Error>,
+    ) -> Result<(Arc<Program>, T), Error> {
+        if let Some(kept) = self.kept_program(&key)?
+            && let Some(notes) = kept.notes.downcast_ref::<T>()
+        {
+            return Ok((kept.program.clone(), notes.clone()));
+        }
+        let mut lowerer = self.lowerer();
+        let notes = lower(&mut lowerer)?;
+        self.keep_program(key, &lowerer, Box::new(notes.clone())).map(|program| (program, notes))
+    }
+
+    /// The lock is not held meanwhile, since an answer may take a program of its own.
+    fn kept_program(&self, key: &Key) -> Result<Option<Arc<Variant>>, Error> {
+        let variants = self.setting.spec.programs().lock().get(key).cloned();
+        'variants: for variant in variants.as_deref().unwrap_or_default() {
+            for &(property, answer) in &variant.assumptions {
+                if self.answer(property)? != answer {
+                    continue 'variants;
+                }
+            }
+            return Ok(Some(variant.clone()));
+        }
+        Ok(None)
+    }
+
+    fn keep_program(
+        &self,
+        key: Key,
+        lowerer: &Lowerer,
+        notes: Box<dyn Any + Send + Sync>,
+    ) -> Result<Arc<Program>, Error> {
+        let program = Arc::new(lowerer.finish()?);
+        let variant = Arc::new(Variant { assumptions: lowerer.assumptions(), program: program.clone(), notes });
+        let mut all = self.setting.spec.programs().lock();
+        if all.len() >= MOST_KEYS {
+            all.clear();
+        }
+        let variants = all.entry(key).or_default();
+        *variants = [variant].into_iter().chain(variants.iter().take(MOST_VARIANTS - 1).cloned()).collect();
+        Ok(program)
+    }
+}

@@ -1,0 +1,109 @@
+//! The way through the engine: patches, the model, violations, and then words or repairs.
+
+use repair_store::{Memory, Overlay, Patch};
+use spec_lang::typed::ExprId;
+
+use crate::check::{Checked, Identity, Purpose, check_model, identity, is_true};
+use crate::explain::{probes, report};
+use crate::inspect::Inspector;
+use crate::machine::Memo;
+use crate::model::{Model, Prepared, Setting};
+use crate::{Effect, Error, Finding, Options, Plan, Report, planner};
+
+/// Lays the patches over the bytes, builds the model, and evaluates every constraint.
+pub fn check(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
+    with_checked(spec, memory, options, |checked, patches| {
+        let report = report(checked, patches, options.detail)?;
+        probes::after_check(&options.monitors, checked, &report).map(|()| report)
+    })
+}
+
+/// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
+pub fn plan(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
+    planner::plan(Setting { spec, options, memo: &Memo::default() }, memory)
+}
+
+fn with_checked<T>(
+    spec: &Prepared,
+    memory: &dyn Memory,
+    options: &Options,
+    work: impl FnOnce(&Checked, Vec<Finding>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let (setting, mut patched) = (Setting { spec, options, memo: &Memo::default() }, Overlay::new(memory));
+    let patches = planner::patch(setting, &mut patched, &mut Default::default())?;
+    let mut model = Model::new(setting, if patches.findings.is_empty() { memory } else { &patched });
+    model.facts.consts = patches.consts;
+    let result = work(&check_model(model, Purpose::Verdict)?, patches.findings);
+    memory.verify()?;
+    result
+}
+
+/// For questions that need only constants.
+fn with_bare_model<T>(
+    spec: &Prepared,
+    memory: &dyn Memory,
+    options: &Options,
+    work: impl FnOnce(&mut Model) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let result = work(&mut Model::new(Setting { spec, options, memo: &Memo::default() }, memory))?;
+    memory.verify()?;
+    Ok(result)
+}
+
+/// Whether the spec's signature matches. [`check`] and [`plan`] ask this too.
+pub fn identify(spec: &Prepared, memory: &dyn Memory) -> Result<Identity, Error> {
+    with_bare_model(spec, memory, &Options::default(), identity)
+}
+
+/// Whether a condition that has no free variable and does not read the model is true, whatever format the bytes have.
+pub fn holds(spec: &Prepared, memory: &dyn Memory, condition: ExprId) -> Result<bool, Error> {
+    with_bare_model(spec, memory, &Options::default(), |model| is_true(model, condition))
+}
+
+/// The values of expressions that have no free variable and do not read the model.
+pub fn values(
+    spec: &Prepared,
+    memory: &dyn Memory,
+    options: &Options,
+    exprs: &[ExprId],
+) -> Result<Vec<Option<i64>>, Error> {
+    with_bare_model(spec, memory, options, |model| {
+        model.define(spec.consts.len())?;
+        exprs.iter().map(|&expr| model.constant(expr)).collect()
+    })
+}
+
+/// Builds the model of an image, which may be damaged, for `work` to ask about.
+pub fn inspect<T, E: From<Error>>(
+    spec: &Prepared,
+    memory: &dyn Memory,
+    options: &Options,
+    work: impl FnOnce(&Inspector) -> Result<T, E>,
+) -> Result<T, E> {
+    with_checked(spec, memory, options, |checked, _| Ok(work(&Inspector::new(&checked.model))))?
+}
+
+/// The name of a set or relation, and its tuples in ascending order.
+pub type Relation = (String, Vec<Vec<i64>>);
+
+/// Every set and relation that the bytes mean.
+pub fn model(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Vec<Relation>, Error> {
+    inspect(spec, memory, options, |model| {
+        spec.relations.iter().map(|(id, relation)| Ok((relation.name.clone(), model.tuples(id)?))).collect()
+    })
+}
+
+/// What a patch does to the assets of an image, the worst first.
+pub fn compare(spec: &Prepared, memory: &dyn Memory, patch: &Patch, options: &Options) -> Result<Vec<Effect>, Error> {
+    let mut patched = Overlay::new(memory);
+    patched.apply(patch)?;
+    with_checked(spec, memory, options, |before, _| {
+        with_checked(spec, &patched, options, |after, _| planner::compare(&before.model, &after.model, patch))
+    })
+}
+
+/// The constraints whose repairs depend on whether the feature `smt` is on.
+pub fn coupled(spec: &Prepared) -> Vec<&str> {
+    let coupled = spec.constraints.iter().filter(|(_, it)| planner::is_coupled((spec, spec.analysis()), it));
+    coupled.map(|(_, constraint)| constraint.name.as_str()).collect()
+}

@@ -1,0 +1,13 @@
+//! What the user owns in one model, and what becomes of it in another.
+
+mod compare;
+mod effects;
+mod inventory;
+mod original;
+mod ranges;
+
+pub use self::compare::compare;
+pub use self::effects::{Effects, effects, label, loss};
+pub use self::inventory::{Holdings, Inventory, Item};
+pub use self::original::Original;
+pub use self::ranges::Ranges;

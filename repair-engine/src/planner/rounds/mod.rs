@@ -1,0 +1,180 @@
+//! One attempt at a plan: evidence first, then rounds of repairs, each after a check.
+
+mod patches;
+mod recording;
+mod round;
+mod snapshot;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use repair_store::{Memory, Overlay, Patch};
+
+use self::patches::follow_evidence;
+pub use self::patches::patch;
+use self::round::Round;
+use self::snapshot::Snapshot;
+use super::assets::{Effects, Original, effects};
+use super::consent;
+use super::history::History;
+use super::state::witness::checksum_of;
+use super::state::{ChoicePoint, Pools, State};
+use crate::analysis::Origin;
+use crate::check::{Checked, Purpose, check};
+use crate::explain::report;
+use crate::model::Setting;
+use crate::query::Evaluator;
+use crate::{End, Error, Grade, Plan, Report, Severity};
+
+/// Real damage takes about one round for each kind of fault.
+const MOST_ROUNDS: usize = 200;
+/// Evidence can bring more of it to light, such as a mended pointer to a damaged block.
+const MOST_EVIDENCE_ROUNDS: usize = 12;
+
+/// What a plan does to the user's data.
+#[derive(Clone, Copy, Default)]
+pub struct PlanCost {
+    /// Bytes of assets; where a spec declares none, tuples.
+    pub lost: u64,
+    /// Losses that only a mend or a round has seen.
+    pub discards: usize,
+    /// The bytes that assets hold afterwards. Losses are counted from where the evidence leaves the image, so that
+    /// only this would show a false hint that hides one.
+    pub kept: Option<u64>,
+    /// The changes to anything but derived data.
+    pub repairs: usize,
+}
+
+pub struct Attempt {
+    pub plan: Plan,
+    /// `None` if it may not be written.
+    pub cost: Option<PlanCost>,
+    pub choice_points: Vec<ChoicePoint>,
+}
+
+/// What all attempts at a plan share.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub setting: Setting<'a>,
+    /// The image as it is, and what is wrong with it.
+    pub given: &'a dyn Memory,
+    pub before: &'a Report,
+}
+
+/// Follows the evidence, and then repairs what is left.
+pub fn attempt(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
+    let (setting, mut followed) = (task.setting, 0);
+    loop {
+        let start = overlay.fork();
+        let later = (followed > 0).then(|| check(setting, &start, Purpose::Repair)).transpose()?;
+        let checked = later.as_ref().unwrap_or(first);
+        let is_damaged = checked.violated.iter().any(|it| it.origin.severity(setting.spec) > Severity::Note);
+        let looks = followed < MOST_EVIDENCE_ROUNDS && is_damaged;
+        if !(looks && follow_evidence(checked, &mut overlay, &mut history)?) {
+            let mut attempt = rounds(task, checked, overlay, history)?;
+            attempt.plan.checks += followed;
+            return Ok(attempt);
+        }
+        followed += 1;
+    }
+}
+
+/// Grades are measured from `first`, so what patches and evidence have written costs nothing.
+fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
+    let Task { setting: setting @ Setting { spec, options, .. }, given, before } = task;
+    let is_checksum = |origin| {
+        checksum_of(&first.model, origin).is_some()
+            || matches!(origin, Origin::Constraint(id) if spec.analysis().stakes(spec).checksums[id].is_some())
+    };
+    for failed in first.violated.iter().filter(|violated| is_checksum(violated.origin)) {
+        history.unexplained.extend(failed.rows.iter().map(|row| (failed.origin, row.binding.clone())));
+    }
+    let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
+    let (mut patch, mut outcome, mut checks) = (Patch::default(), None, 1);
+    let mut advice = Vec::new();
+    let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
+    let end = loop {
+        let snapshot = Snapshot::of(&overlay);
+        let later = match (checks > 1).then(|| check(setting, &snapshot, purpose)).transpose() {
+            Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
+            later => later?,
+        };
+        let checked = later.as_ref().unwrap_or(first);
+        let remaining = |patches| report(checked, patches, options.detail);
+        if refuses(checked) {
+            break End::Refused(remaining(Vec::new())?);
+        }
+        options.control.round.store(checks, Relaxed);
+        pools.start_round(spec);
+        let evaluator = Evaluator::new(&checked.model);
+        let state = State::new(&evaluator, &original, &mut overlay, &mut pools);
+        if checks <= MOST_ROUNDS && Round::new(state, &mut history).run(checked, &totals)? {
+            (checks, purpose) = (checks + 1, Purpose::NextRound);
+            continue;
+        }
+        if !checked.is_complete {
+            (checks, purpose) = (checks + 1, Purpose::Repair);
+            continue;
+        }
+        if has_errors(checked) {
+            let remaining = remaining(Vec::new())?;
+            break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
+        }
+        // A second fix would start afresh from here, and must find no note that it can refresh.
+        if checks > 1 && !pools.is_settled && checked.violated.iter().any(|it| it.origin.is_repaired(spec)) {
+            (pools.is_settled, checks) = (true, checks + 1);
+            history.left.clear();
+            continue;
+        }
+        if before.findings.is_empty() {
+            outcome = Some(Effects::default());
+            break End::Consistent;
+        }
+        // A later check must find no patch to apply either.
+        match patches::patch(setting, &mut snapshot.overlay.fork(), &mut History::default()) {
+            Err(error) if error.is_about_the_bytes() => break End::Stuck(before.clone()),
+            Ok(patched) if !patched.findings.is_empty() => break End::Stuck(remaining(patched.findings)?),
+            other => drop(other?),
+        }
+        patch = snapshot.overlay.patch()?;
+        let outcome = outcome.insert(Effects::default());
+        if checks > 1 {
+            *outcome = effects(&original, &checked.model, &patch, options.detail)?;
+            history.prove(evaluator.plain())?;
+            history.rename_suspects(&checked.model)?;
+            consent::excuse_one_link(&mut history.entries, [first.model.memory, &snapshot])?;
+            consent::altered(&original, &checked.model, &history.entries, outcome)?;
+        }
+        outcome.alterations.extend(consent::destroyed(
+            [given, &snapshot],
+            &first.model,
+            &patch,
+            &history.entries,
+            &history.copied,
+        )?);
+        if history.advice.is_empty() && checked.violated.iter().all(|it| it.origin.advice(spec).is_none()) {
+            break End::Consistent;
+        }
+        let left = remaining(Vec::new())?;
+        let is_unfinished = left.has_violations() || !history.advice.is_empty();
+        history.advice.extend(left.advice.iter().cloned());
+        advice.extend(history.advice.iter().cloned());
+        break if is_unfinished { End::Refused(left) } else { End::Consistent };
+    };
+    let discards = history.effects.iter().filter(|(effect, _)| effect.grade == Grade::Discard).count();
+    let repairs = history.entries.iter().filter(|entry| entry.is_repair).count();
+    let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
+    let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
+    history.tell(spec, outcome, &mut plan);
+    Ok(Attempt { plan, cost, choice_points: history.choice_points })
+}
+
+/// Other than those that the spec leaves to a person.
+fn has_errors(checked: &Checked) -> bool {
+    let spec = checked.model.spec;
+    checked.violated.iter().any(|it| it.origin.severity(spec) > Severity::Note && it.origin.advice(spec).is_none())
+}
+
+fn refuses(checked: &Checked) -> bool {
+    let spec = checked.model.spec;
+    checked.violated.iter().any(|violated| violated.origin.constraint(spec).is_some_and(|it| it.refuse))
+}

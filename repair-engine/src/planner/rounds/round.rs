@@ -1,0 +1,166 @@
+//! One round: repairs every violation of the earliest stage that can be repaired, one after another.
+
+use spec_lang::Spec;
+use spec_lang::typed::{Constraint, Demand, Moment};
+
+use crate::analysis::{Origin, Row, Subject, Tuple, Violated};
+use crate::check::Checked;
+use crate::planner::candidates::Repair;
+use crate::planner::candidates::{from_copies, keep_in_step};
+use crate::planner::history::History;
+use crate::planner::ranking::{Basis, Choice, Memo, Taboo};
+use crate::planner::state::witness::checksum_of;
+use crate::planner::state::{ChoicePoint, Grounds, State};
+use crate::query::Writer;
+use crate::{Error, Grade, Options, Severity};
+
+const MOST_ROUNDS_STUCK: usize = 8;
+
+/// The external constraints that dictate a single value, each as if it were violated.
+pub fn totals(spec: &Spec) -> Vec<Violated> {
+    let is_total = |it: &Constraint| {
+        !it.is_draft
+            && matches!((&it.demand, it.moment), (Demand::Equals { .. }, Moment::Check))
+            && it.query.bound().next().is_none()
+    };
+    let violated = |(id, it): (_, &Constraint)| Violated {
+        origin: Origin::Constraint(id),
+        rows: vec![Row { binding: Tuple::new(), reached: it.query.clauses.len() }],
+    };
+    spec.constraints.iter().filter(|(_, it)| is_total(it)).map(violated).collect()
+}
+
+pub struct Round<'r, 'a, 'o, 'm> {
+    pub state: State<'a, 'o, 'm>,
+    pub history: &'r mut History,
+    pub options: &'a Options,
+    pub writer: Writer,
+    /// Whether repairs may have changed the model, so that later stages must wait for the next check.
+    pub is_stale: bool,
+}
+
+impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
+    pub fn new(mut state: State<'a, 'o, 'm>, history: &'r mut History) -> Self {
+        state.inquiry.dared.clone_from(&history.reversed);
+        Self { options: state.model.setting.options, state, history, writer: Writer::default(), is_stale: false }
+    }
+
+    /// Returns whether anything was written. `totals` are those that [`totals`] gives.
+    pub fn run(&mut self, checked: &'a Checked<'a>, totals: &'a [Violated]) -> Result<bool, Error> {
+        let (spec, before) = (self.state.spec, self.history.entries.len());
+        let (mut passed_over, mut declared, mut has_dictated) = (false, 0, false);
+        for violated in checked.violated.iter().filter(|violated| violated.origin.is_repaired(spec)) {
+            // The constraints of one declared stage do not wait for each other.
+            let number = violated.origin.constraint(spec).map_or(0, |constraint| constraint.stage);
+            if self.is_stale && (number == 0 || number != declared) {
+                break;
+            }
+            declared = number;
+            // External constraints depend on nothing that follows them, so one round takes them all.
+            if violated.origin.is_external(spec) {
+                self.repair_each(violated)?;
+                (self.is_stale, has_dictated) = (false, self.history.entries.len() > before);
+                continue;
+            }
+            for (row, ops) in from_copies(&mut self.state, checked, violated)? {
+                let env = self.state.evaluator.plain().bind(violated.origin.query(spec), row)?;
+                let subjects: Vec<_> = Subject::of(violated.origin.query(spec), &env).into_iter().collect();
+                let (fingerprints, _) =
+                    self.state.tentatively(|state| state.replay(&ops).and_then(|()| state.fingerprints(&ops)))?;
+                if !fingerprints.iter().any(|state| self.history.left.contains(state)) {
+                    self.keep(
+                        violated.origin,
+                        row,
+                        Repair { ops, subjects, grounds: Grounds::Copy, ..Repair::default() },
+                    )?;
+                }
+            }
+            if !self.is_stale || declared > 0 {
+                self.repair_each(violated)?;
+            }
+            // A later repair may clear the way for a stage that is stuck, but not for ever.
+            if self.history.entries.len() == before && violated.origin.severity(spec) > Severity::Note && !passed_over {
+                passed_over = true;
+                self.history.rounds_stuck += 1;
+                if self.history.rounds_stuck > MOST_ROUNDS_STUCK {
+                    break;
+                }
+            }
+        }
+        // They often sum up what was just written, which would otherwise take a check of its own to notice.
+        if has_dictated && !self.is_stale && checked.is_complete {
+            totals.iter().try_for_each(|total| self.repair_each(total))?;
+        }
+        if self.history.entries.len() > before {
+            keep_in_step(&mut self.state, checked)?;
+        }
+        Ok(self.history.entries.len() > before)
+    }
+
+    pub fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
+        let (origin, mut memo) = (violated.origin, Memo::default());
+        for row in &violated.rows {
+            self.state.model.meter.renew()?;
+            self.state.pools.ran_dry = None;
+            if let Some(constraint) = origin.constraint(self.state.spec).filter(|it| !it.mends.is_empty()) {
+                self.mend(origin, constraint, row)?;
+                continue;
+            }
+            let taboo = Taboo { left: &self.history.left, reversed: &self.history.reversed };
+            let mut choice = Choice::new(&mut self.state, taboo, &mut memo, origin, row)?;
+            if choice.is_resolved()? {
+                continue;
+            }
+            let best = choice.best()?;
+            if memo.lacks_solver {
+                self.history.unsolved.insert(origin.name(self.state.spec).to_owned());
+            }
+            if best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion) {
+                self.note_shortage();
+            }
+            best.map_or(Ok(()), |best| self.keep(origin, row, best.repair))?;
+        }
+        self.close_inquiry();
+        Ok(())
+    }
+
+    /// Undoes the damage that a constraint's failed checksums explain, if it is about checksums.
+    pub fn consult_checksums(&mut self, Violated { origin, rows }: &'a Violated) -> Result<(), Error> {
+        let (constraint, checksum) = (origin.constraint(self.state.spec), checksum_of(self.state.model, *origin));
+        let Some((constraint, checksum)) = constraint.zip(checksum) else { return Ok(()) };
+        self.state.inquiry.refuses = constraint.refuse;
+        for row in rows {
+            self.state.model.meter.renew()?;
+            if self.state.has_given_up_on_checksums() {
+                break;
+            }
+            let Some(env) = self.state.still_violating(constraint, row)? else { continue };
+            if let Some(ops) = self.state.attempt(|state| state.solve(checksum, &env))?.filter(|ops| !ops.is_empty()) {
+                self.keep(*origin, row, Repair { ops, ..Repair::default() })?;
+            }
+        }
+        self.close_inquiry();
+        Ok(())
+    }
+
+    fn close_inquiry(&mut self) {
+        let inquiry = &mut self.state.inquiry;
+        self.history.choice_points.extend(inquiry.hints.drain(..).map(ChoicePoint::Hint));
+        self.history.seals.append(&mut inquiry.unexplained);
+        (inquiry.misses, inquiry.refuses) = ((0, 0), false);
+    }
+
+    fn mend(&mut self, origin: Origin, constraint: &'a Constraint, row: &Row) -> Result<(), Error> {
+        let found = self.state.first_mend(origin, constraint, row, &self.history.reversed)?;
+        if found.as_ref().is_none_or(|repair| repair.declared == Some(Grade::Discard)) {
+            self.note_shortage();
+        }
+        found.map_or(Ok(()), |repair| self.keep(origin, row, repair))
+    }
+
+    fn note_shortage(&mut self) {
+        if let Some(pool) = self.state.pools.ran_dry {
+            *self.history.shortages.entry(pool).or_default() += 1;
+        }
+    }
+}
