@@ -2,6 +2,18 @@
 //!
 //! The kernel raises SIGBUS for a page past the end of the file, or on a bad sector. The handler
 //! puts zeros in place of the rest of the mapping and notes where, and the read goes on.
+//!
+//! # Contract
+//!
+//! [`Mapping::bytes`] lends safe code a `&[u8]`, and Rust takes the bytes behind one never to change. Here they can:
+//! another process may write to the file in spite of our lock, and the handler replaces pages. By the language's rules
+//! that is undefined behaviour, and no check made afterwards cures it. What limits the harm in practice:
+//!
+//! - the pages stay mapped and readable as long as the slice lives;
+//! - bytes are read only as integers, and every index made from one is checked against a length;
+//! - `Image::verify` voids a result if the file's size or time has changed, or a page was replaced.
+//!
+//! A caller that cannot rule out such a writer should read the file into memory, and check a `Slice`.
 
 #![allow(unsafe_code)]
 
@@ -48,9 +60,7 @@ impl Mapping {
     pub fn new(file: &File, len: u64) -> io::Result<Self> {
         EARLIER.get_or_init(install).ok_or(io::ErrorKind::Unsupported)?;
         let len = usize::try_from(len).map_err(io::Error::other)?;
-        // SAFETY: the mapping is read-only, and the handler keeps all of it readable. A program that
-        // ignores our lock can still change the bytes; they are only ever read as integers, with
-        // bounds checks, and `Image::verify` then voids the result.
+        // SAFETY: sound only while no other process writes to the file; see the contract above.
         let map = unsafe { MmapOptions::new().len(len).map(file)? };
         let slot = GUARDED.iter().find(|slot| !slot.taken.swap(true, SeqCst)).ok_or(io::ErrorKind::OutOfMemory)?;
         slot.fault.store(NO_FAULT, SeqCst);
