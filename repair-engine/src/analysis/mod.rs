@@ -3,9 +3,11 @@
 mod binding;
 mod clauses;
 mod levels;
+mod links;
 mod origin;
 mod reads;
 mod stakes;
+mod structure;
 mod subject;
 mod tallied;
 
@@ -19,9 +21,11 @@ use spec_lang::typed::{
 
 pub use self::binding::{Env, Tuple};
 use self::clauses::Clauses;
+pub use self::links::{Feeder, Link, loads, whole_tuple};
 pub use self::origin::{Origin, Row, Violated, bound_before};
 pub use self::reads::{filled_by, read_by_constraint, read_by_rule};
 pub use self::stakes::{Count, Stakes};
+pub use self::structure::{Structure, Test, TestKind};
 pub use self::subject::Subject;
 pub use self::tallied::{Tallied, is_fixed};
 
@@ -47,6 +51,7 @@ pub struct Analysis {
     /// Only messages and repairs need these, and it takes every expression to find them.
     clauses: OnceLock<Clauses>,
     stakes: OnceLock<Stakes>,
+    structure: OnceLock<Structure>,
 }
 
 impl Analysis {
@@ -102,6 +107,7 @@ impl Analysis {
             record_sets,
             clauses: OnceLock::new(),
             stakes: OnceLock::new(),
+            structure: OnceLock::new(),
         }
     }
 
@@ -124,6 +130,10 @@ impl Analysis {
 
     pub fn stakes(&self, spec: &Spec) -> &Stakes {
         self.stakes.get_or_init(|| Stakes::of(spec, self))
+    }
+
+    pub fn structure(&self, spec: &Spec) -> &Structure {
+        self.structure.get_or_init(|| Structure::of(spec, self))
     }
 }
 

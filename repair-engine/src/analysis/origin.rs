@@ -76,7 +76,7 @@ impl Origin {
 }
 
 /// One violating row. A clean check records nothing more; the rest is worked out from this.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Row {
     /// The values of the variables that `for` clauses had bound.
     pub binding: Tuple,

@@ -120,7 +120,7 @@ fn add_contents(asset: &Asset, roots: &mut Vec<ExprId>) {
     }
 }
 
-fn loaded(spec: &Spec, roots: Vec<ExprId>) -> Table<FieldId, bool> {
+pub fn loaded(spec: &Spec, roots: Vec<ExprId>) -> Table<FieldId, bool> {
     let mut is_loaded = spec.fields.map(|_, _| false);
     for_each_within(spec, roots, |_, expr| {
         if let Expr::Load(place) = expr {

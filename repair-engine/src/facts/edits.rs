@@ -104,7 +104,7 @@ impl Edits {
             None => (Box::new(tuples.iter()), (0, i64::MIN)..=(0, i64::MAX)),
             Some(&value) => {
                 let first = (columns.trailing_zeros() as usize, value);
-                (Box::new(tuples.matching(columns, key).map(Tuple::from_slice)), first..=first)
+                (Box::new(tuples.matching(columns, key, &mut 0).map(Tuple::from_slice)), first..=first)
             }
         };
         let added = edited.added.range(added).flat_map(|(_, tuples)| tuples);

@@ -15,6 +15,8 @@ use super::sparse::{Finger, Sparse};
 use crate::analysis::Tuple;
 use crate::lanes::{Picks, is_run, keep, low_bits, ones};
 
+const NEAR_ROWS: u32 = 8;
+
 #[derive(Default)]
 pub struct Tuples {
     pub arity: usize,
@@ -92,7 +94,7 @@ impl Tuples {
     }
 
     fn insert(&mut self, tuple: &[i64]) {
-        if self.matching(self.all_columns(), tuple).next().is_some() {
+        if self.matching(self.all_columns(), tuple, &mut 0).next().is_some() {
             return;
         }
         self.rows.extend_from_slice(tuple);
@@ -178,7 +180,7 @@ impl Tuples {
     pub fn contains(&self, tuple: &[i64]) -> bool {
         match *tuple {
             [value] => self.has(value, &mut Finger::default()),
-            _ => self.matching(self.all_columns(), tuple).next().is_some(),
+            _ => self.matching(self.all_columns(), tuple, &mut 0).next().is_some(),
         }
     }
 
@@ -234,18 +236,27 @@ impl Tuples {
         self.rows[..self.rows.partition_point(|&member| member <= address)].last().copied()
     }
 
-    /// The rows whose columns in the bit mask equal `key`.
-    pub fn matching<'a>(&'a self, columns: u8, key: &[i64]) -> impl Iterator<Item = &'a [i64]> + use<'a> {
-        let (slot, count) = (&self.indexes[usize::from(columns)], self.rows.len() / self.arity);
-        // Sorted rows answer a few questions about their first columns sooner than an index is built.
-        let is_prefix = self.len.is_some() && columns & columns.wrapping_add(1) == 0;
-        if is_prefix && slot.get().is_none() && self.searches.fetch_add(1, Relaxed) < count / 8 {
-            let (mut low, mut high) = (0, count as u32);
+    /// The rows whose columns in the bit mask equal `key`. `near` is where the last search ended.
+    pub fn matching<'a>(
+        &'a self,
+        columns: u8,
+        key: &[i64],
+        near: &mut u32,
+    ) -> impl Iterator<Item = &'a [i64]> + use<'a> {
+        let (slot, count) = (&self.indexes[usize::from(columns)], (self.rows.len() / self.arity) as u32);
+        let is_before = |row: u32| self.row(row)[..key.len()] <= *key;
+        let is_prefix = self.len.is_some() && columns & columns.wrapping_add(1) == 0 && slot.get().is_none();
+        let (start, end) = (near.saturating_sub(1), count.min(*near + NEAR_ROWS));
+        let is_near = is_prefix && start < end && is_before(start) && (end == count || !is_before(end));
+        // Sorted rows answer questions in order, and a few others, sooner than an index is built.
+        if is_near || is_prefix && self.searches.fetch_add(1, Relaxed) < count as usize / 8 {
+            let (mut low, mut high) = if is_near { (start, end) } else { (0, count) };
             while low < high {
                 let middle = low.midpoint(high);
-                (low, high) = if self.row(middle)[..key.len()] <= *key { (middle + 1, high) } else { (low, middle) };
+                (low, high) = if is_before(middle) { (middle + 1, high) } else { (low, middle) };
             }
             let equal = (0..low).rev().take_while(|&row| self.row(row).starts_with(key)).count();
+            *near = low;
             return Matches { tuples: self, next: low, way: Way::Sorted(low - equal as u32) };
         }
         let index = slot.get_or_init(|| {

@@ -86,10 +86,11 @@ impl FieldMap {
         let near =
             Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
         let mut tallies = spec.fields.map(|_, _| Tally::default());
-        trace::reads(model, true, &mut |reader, field, bits| {
+        trace::reads(model, stretches, true, &mut |reader, field, bits| {
             if bits.touches(&near) {
                 tallies[field].add(bits, reader);
             }
+            true
         })?;
         let mut fields = tallies.map(|_, tally| tally.instances());
         records::add_unread(spec, &mut fields);

@@ -1,5 +1,7 @@
 //! Runs the rules and constraints again, as programs that give the place of each read in place of a verdict.
 
+use std::ops::Range;
+
 use foldhash::HashSet;
 use smallvec::{SmallVec, smallvec};
 use spec_lang::Spec;
@@ -10,7 +12,7 @@ use spec_lang::typed::{
 
 use super::Bits;
 use crate::Error;
-use crate::analysis::width_of;
+use crate::analysis::{Subject, width_of};
 use crate::lower::graph::{FALSE, NodeId};
 use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Collector, Context};
@@ -20,8 +22,8 @@ use crate::program::Rows;
 /// Shared expressions are followed once for each way to them, which a spec can make exponential.
 const MOST_STEPS: usize = 1_000_000;
 
-/// Told of each read: the number of the rule, constraint or other reader, and what it reads.
-pub type Visit<'f> = &'f mut (dyn FnMut(usize, FieldId, Bits) + Send);
+/// Told of each read: the number of the rule, constraint or other reader, and what it reads. Returns whether it wants more.
+pub type Visit<'f> = &'f mut (dyn FnMut(usize, FieldId, Bits) -> bool + Send);
 
 #[derive(Clone)]
 enum Reader<'a> {
@@ -42,9 +44,21 @@ enum Sink {
     Reached(ExprId, bool),
 }
 
+/// Reads that lie far from all of the ascending `stretches` of bytes may be left out.
+///
 /// `with_searches` says whether to list the strings that are searched or unpacked, of which only a part may matter.
-pub fn reads(model: &Model, with_searches: bool, visit: Visit) -> Result<(), Error> {
+pub fn reads(model: &Model, stretches: &[Range<u64>], with_searches: bool, visit: Visit) -> Result<(), Error> {
+    // A field is known by others of its record, which may lie outside the stretches.
+    let margin = super::records::largest(model.spec) + 8;
+    let near =
+        Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
     let (reads_image, mut readers) = (reads_image(model.spec), readers(model.spec));
+    // The cheap ones first, since they may be enough.
+    readers.sort_by_key(|reader| {
+        let Reader::Rows(query, ..) = reader else { return (0, 0) };
+        let rows = if let Some(&Source::Relation(it)) = Subject::source(query) { model.tuples(it).len() } else { 0 };
+        (query.clauses.iter().filter(|it| matches!(it, Clause::For(..))).count(), rows)
+    });
     let (mut reached, mut number) = (HashSet::default(), 0);
     while let Some(reader) = readers.get(number) {
         model.meter.renew()?;
@@ -60,8 +74,13 @@ pub fn reads(model: &Model, with_searches: bool, visit: Visit) -> Result<(), Err
             steps: 0,
         };
         tracer.reader(reader)?;
-        let mut found = Found { sinks: &tracer.sinks, number, visit, is_reached: vec![false; tracer.sinks.len()] };
+        let is_reached = vec![false; tracer.sinks.len()];
+        let mut found =
+            Found { sinks: &tracer.sinks, number, visit, is_reached, near: &near, gap: 0..0, wants_more: true };
         model.context().run(&tracer.lowerer.finish()?, &[], &mut found)?;
+        if !found.wants_more {
+            break;
+        }
         for (sink, is_reached) in tracer.sinks.iter().zip(found.is_reached) {
             if let (&Sink::Reached(expr, in_constant), true) = (sink, is_reached)
                 && reached.insert((expr, in_constant))
@@ -299,17 +318,38 @@ struct Found<'f> {
     number: usize,
     visit: Visit<'f>,
     is_reached: Vec<bool>,
+    near: &'f [Range<u64>],
+    /// The latest gap between those that a read fell into.
+    gap: Range<u64>,
+    wants_more: bool,
+}
+
+impl Found<'_> {
+    fn is_far(&mut self, address: u64) -> bool {
+        if !self.gap.contains(&address) {
+            let (before, after) = self.near.split_at(self.near.partition_point(|it| it.end <= address));
+            self.gap = before.last().map_or(0, |it| it.end)..after.first().map_or(u64::MAX, |it| it.start);
+        }
+        self.gap.contains(&address)
+    }
 }
 
 impl Collector for Found<'_> {
     fn accept(&mut self, sink: usize, batch: &Batch, _: Context) -> Result<(), Error> {
+        let columns: SmallVec<[_; 4]> = (0..batch.width()).map(|index| batch.lanes(index)).collect();
         batch.for_each(|row| {
-            let column = |index: usize| batch.column(index)[row] as u64;
+            let column = |index: usize| columns[index][row] as u64;
+            if let (Sink::Place(..), [address, bit]) = (&self.sinks[sink], columns.as_slice())
+                && self.is_far((address[row] as u64).wrapping_add(bit[row] as u64 / 8))
+            {
+                return;
+            }
             match &self.sinks[sink] {
                 Sink::Reached(..) => self.is_reached[sink] = true,
                 Sink::Bytes(_) if column(1) == 0 => {}
                 Sink::Bytes(field) => {
-                    (self.visit)(self.number, *field, Bits(smallvec![8 * column(0)..8 * (column(0) + column(1))]));
+                    self.wants_more &=
+                        (self.visit)(self.number, *field, Bits(smallvec![8 * column(0)..8 * (column(0) + column(1))]));
                 }
                 Sink::Place(field, pieces) => {
                     let mut ranges = SmallVec::new();
@@ -323,7 +363,7 @@ impl Collector for Found<'_> {
                             })),
                         }
                     }
-                    (self.visit)(self.number, *field, Bits(ranges));
+                    self.wants_more &= (self.visit)(self.number, *field, Bits(ranges));
                 }
             }
         });

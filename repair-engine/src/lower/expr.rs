@@ -6,6 +6,7 @@ use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
 use super::value::Value;
 use super::{Lowerer, Property};
 use crate::Error;
+use crate::analysis::for_each_within;
 use crate::program::{Kernel, Lookup, NO_NODE};
 
 impl Lowerer<'_> {
@@ -27,7 +28,9 @@ impl Lowerer<'_> {
             self.remember(id, TRUE, value);
             return Ok(value);
         }
-        let Some(outside) = self.outside.filter(|_| traits.free.is_empty() && !self.is_tracked()) else {
+        let Some(outside) =
+            self.outside.filter(|_| traits.free.is_empty() && !self.is_tracked() && !self.reads_stand_in(id))
+        else {
             let value = self.lower(id)?;
             self.remember(id, if self.depends_on_mask(id) { self.mask } else { TRUE }, value);
             return Ok(value);
@@ -39,6 +42,16 @@ impl Lowerer<'_> {
         self.wider = wider;
         (self.scope, self.mask, self.rows, self.outside, self.facts) = saved;
         value
+    }
+
+    fn reads_stand_in(&self, id: ExprId) -> bool {
+        let Some((load, _)) = self.stand_in else { return false };
+        let mut found = false;
+        for_each_within(self.spec, vec![id], |inner, _| {
+            found |= inner == load;
+            inner > load
+        });
+        found
     }
 
     /// What an expression was lowered to, for these rows among others.

@@ -65,7 +65,7 @@ pub struct Lowerer<'a> {
     /// Inside a loop, the scope that the outermost one stands in.
     outside: Option<ScopeId>,
     /// A load that is not to be made, and the value that stands in for it.
-    stand_in: Option<(ExprId, Value)>,
+    pub stand_in: Option<(ExprId, Value)>,
     /// Whether heavy expressions may wait until a row needs them, and inside how many such this one lies.
     may_defer: bool,
     nested: u8,

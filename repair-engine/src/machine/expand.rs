@@ -63,7 +63,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                 }
             }
             Rows::Tuples(relation, matched) => {
-                let tuples = facts.tuples(relation);
+                let (tuples, mut near) = (facts.tuples(relation), 0);
                 let edits = hypothesis.map(|hypothesis| hypothesis.edits()).filter(|edits| edits.touch(relation));
                 for row in 0..rows {
                     let key: SmallVec<[i64; 4]> = (0..self.operands.len()).map(|k| self.operand(k)[row]).collect();
@@ -74,7 +74,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                     } else if matched == 0 {
                         self.scan(row, tuples, part.clone().unwrap_or(0..tuples.extent()))?;
                     } else {
-                        tuples.matching(matched, &key).try_for_each(|tuple| self.push(row, tuple))?;
+                        tuples.matching(matched, &key, &mut near).try_for_each(|tuple| self.push(row, tuple))?;
                     }
                 }
             }

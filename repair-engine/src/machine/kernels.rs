@@ -119,7 +119,9 @@ static ONES: Values = [1; LANES];
 
 #[inline(always)]
 fn logic(out: &mut Values, a: &Values, b: &Values, word: impl Fn(i64, i64) -> i64) {
-    out[..LANES / 64].copy_from_slice(&from_fn::<_, { LANES / 64 }, _>(|index| word(a[index], b[index])));
+    for index in 0..LANES / 64 {
+        out[index] = word(a[index], b[index]);
+    }
 }
 
 dispatched! {

@@ -51,6 +51,8 @@ pub struct Model<'a> {
     pub memory: &'a dyn Memory,
     pub meter: Meter<'a>,
     pub parallel: bool,
+    /// Whether it is one of many that differ a little, and so should share their programs.
+    pub is_trial: bool,
     pub facts: Facts,
     /// Rules that may have rows that are unreadable.
     pub doubtful: Table<RuleId, bool>,
@@ -84,6 +86,7 @@ impl<'a> Model<'a> {
             memory,
             meter: Meter::new(memory, &options.control),
             parallel: options.parallel,
+            is_trial: false,
             facts: Facts::default(),
             doubtful: Table::default(),
             kept: None,

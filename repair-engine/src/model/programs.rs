@@ -41,6 +41,11 @@ pub enum Key {
     Standing(Option<Source>),
     /// The keys of a unique constraint: all, or that of a row with these variables.
     Keys(ConstraintId, Option<Vec<VarId>>),
+    /// Those of the search. An index is that of a test, or of a link.
+    Survey,
+    Solutions(usize, ExprId),
+    Aims(usize),
+    Hosts(usize, Option<RelationId>),
 }
 
 struct Variant {

@@ -20,6 +20,8 @@ impl Shape for Model<'_> {
     fn answer(&self, property: Property) -> Result<Answer, Error> {
         let exactly = |value: i64| (value, value);
         Ok(match property {
+            Property::Bits(..) | Property::Empty(_) | Property::Len(_) | Property::Bounds(..) if self.is_trial => None,
+            Property::Rows(_) if self.is_trial => Some(exactly((self.meter.bytes / 16).next_power_of_two() as i64)),
             Property::Const(id) => self.consts[id].map(exactly),
             Property::Value(expr) => self.constant(expr)?.map(exactly),
             Property::Bits(address, shift, width) => {

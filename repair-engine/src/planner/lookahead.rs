@@ -8,8 +8,9 @@ use crate::{Confidence, Error, Grade, Plan};
 const MOST_PLANS: usize = 8;
 /// A plan that works is improved only while that is cheap: about a second's worth of rows.
 const ROWS: u64 = 1 << 25;
-/// What a check costs however small the image is, in rows.
+/// What a check costs however small the image is, and what a change costs, in rows.
 const CHECK: u64 = 1 << 19;
+const CHANGE: u64 = 1 << 9;
 
 impl Attempt {
     /// Hints first, then the changes that lose something, then the other guesses.
@@ -40,7 +41,8 @@ impl Attempt {
 
 /// `replan` makes the plan in which the given choices go the other way. The first check examined `first_rows`.
 pub fn improve(first_rows: u64, replan: impl Fn(&[Decision]) -> Result<Attempt, Error>) -> Result<Plan, Error> {
-    let (mut best, rows_of) = (replan(&[])?, |attempt: &Attempt| (CHECK + first_rows) * attempt.plan.checks as u64);
+    let rows_of = |it: &Attempt| (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64;
+    let mut best = replan(&[])?;
     let (mut reversed, mut tried, mut rows, mut checks) = (Vec::new(), Vec::new(), 0, best.plan.checks);
     while tried.len() < MOST_PLANS
         && (rows + rows_of(&best) <= ROWS || best.cost.is_none() && tried.len() < MOST_PLANS / 2)

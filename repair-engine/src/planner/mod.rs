@@ -6,6 +6,7 @@
 //! | `state` | The bytes and the model as repairs have changed them; scripts and checksums write to it |
 //! | `candidates` | The repairs that might end one violation |
 //! | `ranking` | The best of those |
+//! | `search` | The few writes that explain all violations, where no script speaks and nothing need be lost |
 //! | `consent` | Whether it needs the user's consent |
 //! | `history` | The repairs that were kept, and the plan that they amount to |
 //! | `rounds` | All violations in order, until none is left |
@@ -18,6 +19,7 @@ mod history;
 mod lookahead;
 mod ranking;
 mod rounds;
+mod search;
 mod state;
 
 use repair_store::{Memory, Overlay};

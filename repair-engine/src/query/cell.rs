@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bitvec::array::BitArray;
 use bitvec::field::BitField;
-use repair_store::{Memory, Overlay};
+use repair_store::{Memory, ReadError};
 use smallvec::{SmallVec, smallvec};
 use spec_lang::Spec;
 use spec_lang::typed::{ByteOrder, FieldId, Place};
@@ -129,12 +129,18 @@ impl Cell {
         Ok(hash(words.collect::<Result<SmallVec<[_; 2]>, Error>>()?.into_iter().flatten()))
     }
 
-    pub fn write(&self, overlay: &mut Overlay, value: i64) -> Result<(), Error> {
+    /// Stores a value. `put` writes some bytes at an address.
+    pub fn write<M: Memory>(
+        &self,
+        memory: &mut M,
+        put: fn(&mut M, u64, &[u8]) -> Result<(), ReadError>,
+        value: i64,
+    ) -> Result<(), Error> {
         let mut bits = value as u64;
         for part in &self.parts {
-            let mut number = part.number(overlay)?;
+            let mut number = part.number(memory)?;
             number[part.bits()].store_le(bits);
-            overlay.write(part.address, &part.in_order(number.data).to_le_bytes()[..part.len.into()])?;
+            put(memory, part.address, &part.in_order(number.data).to_le_bytes()[..part.len.into()])?;
             bits = bits.unbounded_shr(part.width.into());
         }
         Ok(())

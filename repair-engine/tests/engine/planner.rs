@@ -1,7 +1,7 @@
 //! The planner keeps its promises on generated specs and images. `harness::judge_plan` states them.
 
 use proptest::prelude::*;
-use repair_engine::{Prepared, End, Plan};
+use repair_engine::{End, Plan, Prepared};
 
 use crate::generate::{classic, damaged_fat, mended_spec, propositions};
 use crate::harness::{Fixed, assert_share, built_in_specs, for_cases, judge_mends, judge_plan, judge_repair};
@@ -56,7 +56,8 @@ fn the_classic_example_is_repaired_where_scans_are_split_across_threads() {
 
 #[test]
 fn most_fat_volumes_are_repaired() {
-    let judge = |spec: &Prepared, image: &_| oracle::check(spec, image).ok().map(|_| judge_plan(spec, image)).transpose();
+    let judge =
+        |spec: &Prepared, image: &_| oracle::check(spec, image).ok().map(|_| judge_plan(spec, image)).transpose();
     let mut plans = Vec::from_iter(for_cases(100, damaged_fat(), judge).into_iter().flatten());
     plans.retain(|fixed| !fixed.plan.before.is_clean());
     assert_share(&plans, 90, "are repaired", is_repaired);

@@ -31,8 +31,10 @@ fn old_sets_and_values_are_those_of_the_state_before() {
     let properties = SETS.map(|set| format!("always was_{set}: for x in old({set}) => false;")).concat();
     let text =
         format!("{SPEC} {properties} always was_digests_too: for x in old(digest())..old(digest()) + 1 => false;");
-    let (spec, options) =
-        (spec_lang::compile("t.dsl", &text, &mut |_| unreachable!()).map(repair_engine::Prepared::from).unwrap(), Options::default());
+    let (spec, options) = (
+        spec_lang::compile("t.dsl", &text, &mut |_| unreachable!()).map(repair_engine::Prepared::from).unwrap(),
+        Options::default(),
+    );
     let (mut random, mut old) = (fastrand::Rng::with_seed(2), vec![0; 18]);
     let mut timeline = Timeline::new(spec.over_time.as_ref().unwrap(), &old, &options).unwrap();
     for _ in 0..300 {

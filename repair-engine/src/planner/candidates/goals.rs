@@ -35,7 +35,7 @@ impl<'a> State<'a, '_, '_> {
     /// Opens a subgoal, unless the search has gone too deep or on too long.
     pub fn deeper<'e>(&mut self, at: At<'e>) -> Option<At<'e>> {
         self.effort = self.effort.checked_sub(1)?;
-        (at.depth < MOST_DEPTH).then_some(At { depth: at.depth + 1, ..at })
+        (at.depth < MOST_DEPTH && !self.is_spent()).then_some(At { depth: at.depth + 1, ..at })
     }
 
     fn holds(&self, literal: Literal, env: &Env) -> Result<bool, Error> {

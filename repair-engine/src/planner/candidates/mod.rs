@@ -7,6 +7,7 @@ mod invert;
 mod members;
 mod mends;
 mod mirrors;
+mod names;
 
 use spec_lang::typed::Script;
 

@@ -41,7 +41,10 @@ pub fn destroyed(
     let [mut overwritten, mut cut] = doubtful([&edited, &cut], &kept)?;
     let suspect = Ranges::from_iter(overwritten.iter().chain(cut.iter()).cloned());
     if !suspect.is_empty() {
-        let own = Ranges::from_iter(read_among(first, &suspect)?.into_iter().chain(kept.iter().cloned()));
+        let is_cleared =
+            |own: &Ranges| doubtful([&overwritten, &cut], own).is_ok_and(|left| left.iter().all(|it| it.is_empty()));
+        let is_enough = |read: &[Range<u64>]| is_cleared(&read.iter().chain(kept.iter()).cloned().collect());
+        let own = Ranges::from_iter(read_among(first, &suspect, &is_enough)?.into_iter().chain(kept.iter().cloned()));
         [overwritten, cut] = doubtful([&overwritten, &cut], &own)?;
     }
     // Without its signature, the image may have become something else since it had this format.
@@ -86,13 +89,17 @@ fn mirrors(model: &Model) -> Result<Vec<Range<u64>>, Error> {
 }
 
 /// What a check reads of these bytes. Reading one field of a struct accounts for the whole record.
-fn read_among(model: &Model, wanted: &Ranges) -> Result<Vec<Range<u64>>, Error> {
-    let (spec, mut read) = (model.spec, Vec::new());
+fn read_among(
+    model: &Model,
+    wanted: &Ranges,
+    is_enough: &(dyn Fn(&[Range<u64>]) -> bool + Sync),
+) -> Result<Vec<Range<u64>>, Error> {
+    let (spec, mut read, mut latest, mut asked) = (model.spec, Vec::<Range<u64>>::new(), 0, 0);
     let mut in_record: Table<_, _> = spec.fields.map(|_, _| None);
     for record in &spec.records {
         record.members.iter().for_each(|member| in_record[member.field] = member.extent().zip(record.size.fixed()));
     }
-    let traced = field_map::reads(model, false, &mut |_, field, bits| {
+    let traced = field_map::reads(model, wanted, false, &mut |reader, field, bits| {
         let mut bytes = bits.hull().start / 8..bits.hull().end.div_ceil(8);
         if let Some((member, size)) = &in_record[field] {
             bytes = bytes.end.saturating_sub(member.end).min(bytes.start)
@@ -101,6 +108,10 @@ fn read_among(model: &Model, wanted: &Ranges) -> Result<Vec<Range<u64>>, Error> 
         if wanted.overlap(&bytes) > 0 && read.last() != Some(&bytes) {
             read.push(bytes);
         }
+        // Once for each reader, and each time that there is twice as much.
+        let is_due = reader != latest && read.len() > asked || read.len() > 2 * asked;
+        (latest, asked) = (reader, if is_due { read.len() } else { asked });
+        !(is_due && is_enough(&read))
     });
     match traced {
         // What could not be traced stays in doubt.

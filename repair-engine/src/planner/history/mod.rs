@@ -35,6 +35,8 @@ pub struct History {
     pub left: HashSet<u64>,
     pub described: HashMap<Origin, usize>,
     pub rounds_stuck: usize,
+    /// What is left of [`State::budget`](super::state::State::budget).
+    pub budget: Option<u64>,
     /// The bytes that were copied to another place.
     pub copied: Vec<Range<u64>>,
     pub advice: BTreeSet<Message>,

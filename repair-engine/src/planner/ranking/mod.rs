@@ -380,7 +380,10 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let decision = Decision::of(self.origin, self.row, &ops);
         let is_best_again = self.best.as_ref().is_some_and(|best| best.decision == decision);
-        if ops.iter().all(|op| op.written().is_none()) || self.taboo.reversed.contains(&decision) {
+        if ops.iter().all(|op| op.written().is_none())
+            || self.taboo.reversed.contains(&decision)
+            || script.is_none() && self.blames_name(&ops)?
+        {
             return Ok(false);
         }
         let mark = self.state.mark();
@@ -408,6 +411,17 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             self.best = Some(Candidate { repair, cost, decision, doubts, failures });
         }
         Ok(true)
+    }
+
+    /// Where the search has found no way to mend the links, it is still they that are wrong, and not the keys.
+    fn blames_name(&self, ops: &[Op]) -> Result<bool, Error> {
+        if self.state.budget.get().is_none() || matches!(self.demand(), Some(Demand::Unique { .. })) {
+            return Ok(false);
+        }
+        let is_name = &self.state.model.analysis.structure(self.state.spec).is_name;
+        let repair = || Repair { ops: ops.to_vec(), subjects: self.own.clone(), ..Repair::default() };
+        Ok(ops.iter().any(|op| matches!(op, Op::Store { cell, .. } if is_name[cell.field]))
+            && !self.state.mends_illegal_name(self.origin, self.row, &repair())?)
     }
 
     /// How the subjects stand after a candidate, unless it fails.

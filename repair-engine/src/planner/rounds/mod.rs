@@ -23,7 +23,7 @@ use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::model::Setting;
 use crate::query::Evaluator;
-use crate::{End, Error, Grade, Plan, Report, Severity};
+use crate::{End, Error, Finding, Grade, Plan, Report, Severity, Violation};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
@@ -107,7 +107,8 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
         pools.start_round(spec);
         let evaluator = Evaluator::new(&checked.model);
         let state = State::new(&evaluator, &original, &mut overlay, &mut pools);
-        if checks <= MOST_ROUNDS && Round::new(state, &mut history).run(checked, &totals)? {
+        let mut round = Round::new(state, &mut history);
+        if round.search(checked)? || checks <= MOST_ROUNDS && round.run(checked, &totals)? {
             (checks, purpose) = (checks + 1, Purpose::NextRound);
             continue;
         }
@@ -116,7 +117,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             continue;
         }
         if has_errors(checked) {
-            let remaining = remaining(Vec::new())?;
+            let remaining = as_given(before, &remaining(Vec::new())?);
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
         // A second fix would start afresh from here, and must find no note that it can refresh.
@@ -166,6 +167,28 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
     history.tell(spec, outcome, &mut plan);
     Ok(Attempt { plan, cost, choice_points: history.choice_points })
+}
+
+/// What is `left` after repairs that will not be written is in no image that the user has. This gives the violations
+/// of the image as it is that lie behind it.
+fn as_given(before: &Report, left: &Report) -> Report {
+    let (mut given, mut is_exact) = (Vec::new(), false);
+    for finding in &left.findings {
+        let Some(was) =
+            before.findings.iter().find(|it| it.constraint == finding.constraint && it.source == finding.source)
+        else {
+            continue;
+        };
+        let stays = |it: &&Violation| finding.violations.iter().any(|later| later.binding == it.binding);
+        let violations =
+            Vec::from_iter(was.violations.iter().filter(stays).map(|it| Violation { cause: None, ..it.clone() }));
+        if !violations.is_empty() || was.violations.is_empty() {
+            is_exact |= was.severity > Severity::Note;
+            let count = if was.count > was.violations.len() { was.count.min(finding.count) } else { violations.len() };
+            given.push(Finding { violations, count, ..was.clone() });
+        }
+    }
+    if is_exact { Report { findings: given, ..left.clone() } } else { before.clone() }
 }
 
 /// Other than those that the spec leaves to a person.

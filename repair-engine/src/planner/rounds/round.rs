@@ -3,18 +3,24 @@
 use spec_lang::Spec;
 use spec_lang::typed::{Constraint, Demand, Moment};
 
-use crate::analysis::{Origin, Row, Subject, Tuple, Violated};
+use crate::analysis::{Env, Origin, Row, Subject, Tuple, Violated};
 use crate::check::Checked;
 use crate::planner::candidates::Repair;
 use crate::planner::candidates::{from_copies, keep_in_step};
 use crate::planner::history::History;
 use crate::planner::ranking::{Basis, Choice, Memo, Taboo};
+use crate::planner::search::{self, Diagnosis};
 use crate::planner::state::witness::checksum_of;
 use crate::planner::state::{ChoicePoint, Grounds, State};
 use crate::query::Writer;
 use crate::{Error, Grade, Options, Severity};
 
 const MOST_ROUNDS_STUCK: usize = 8;
+const ROWS_FOR_A_QUESTION: u64 = 64;
+/// What the rounds may still ask after a search has failed: about a quarter of a second's worth, and more for each row
+/// that is violated.
+const QUESTIONS: u64 = 250_000;
+const QUESTIONS_FOR_A_ROW: u64 = 100;
 
 /// The external constraints that dictate a single value, each as if it were violated.
 pub fn totals(spec: &Spec) -> Vec<Violated> {
@@ -42,6 +48,7 @@ pub struct Round<'r, 'a, 'o, 'm> {
 impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     pub fn new(mut state: State<'a, 'o, 'm>, history: &'r mut History) -> Self {
         state.inquiry.dared.clone_from(&history.reversed);
+        state.budget.set(history.budget);
         Self { options: state.model.setting.options, state, history, writer: Writer::default(), is_stale: false }
     }
 
@@ -97,14 +104,39 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         Ok(self.history.entries.len() > before)
     }
 
+    /// Keeps the writes that a search finds. Returns whether there were any.
+    pub fn search(&mut self, checked: &Checked) -> Result<bool, Error> {
+        if self.history.budget.is_some() || !search::applies(checked) {
+            return Ok(false);
+        }
+        let rows = checked.violated.iter().map(|it| it.rows.len() as u64).sum::<u64>();
+        // A later attempt reverses a decision of the rounds, and would only repeat a search that has failed.
+        let is_first = self.history.reversed.is_empty();
+        self.history.budget = Some((QUESTIONS + QUESTIONS_FOR_A_ROW * rows) / if is_first { 1 } else { 8 });
+        self.state.budget.set(self.history.budget);
+        let found = if is_first { search::diagnose(&checked.model)? } else { Vec::new() };
+        let any = !found.is_empty();
+        for Diagnosis { origin, row, store, grounds } in found {
+            let query = origin.query(self.state.spec);
+            let subjects = Vec::from_iter(Subject::of(query, &Env::of(query.bound(), &row.binding)));
+            self.state.model.meter.renew()?;
+            self.keep(origin, &row, Repair { ops: vec![store], subjects, grounds, ..Repair::default() })?;
+        }
+        Ok(any)
+    }
+
     pub fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
         let (origin, mut memo) = (violated.origin, Memo::default());
         for row in &violated.rows {
+            self.state.spend(self.state.model.meter.spent() / ROWS_FOR_A_QUESTION);
             self.state.model.meter.renew()?;
             self.state.pools.ran_dry = None;
             if let Some(constraint) = origin.constraint(self.state.spec).filter(|it| !it.mends.is_empty()) {
                 self.mend(origin, constraint, row)?;
                 continue;
+            }
+            if self.state.is_spent() && !origin.is_external(self.state.spec) {
+                break;
             }
             let taboo = Taboo { left: &self.history.left, reversed: &self.history.reversed };
             let mut choice = Choice::new(&mut self.state, taboo, &mut memo, origin, row)?;
@@ -120,6 +152,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
             }
             best.map_or(Ok(()), |best| self.keep(origin, row, best.repair))?;
         }
+        self.history.budget = self.state.budget.get();
         self.close_inquiry();
         Ok(())
     }

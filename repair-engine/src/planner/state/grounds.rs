@@ -14,6 +14,7 @@ pub enum Grounds {
     Only,
     OneBit,
     Tied,
+    Searched,
     LeastLoss,
     Nearest,
     Evasion,
@@ -23,6 +24,10 @@ pub enum Grounds {
 }
 
 impl Grounds {
+    pub fn is_guess(self) -> bool {
+        self.in_words().0 == Confidence::Guess
+    }
+
     pub fn in_words(self) -> (Confidence, &'static str) {
         use Confidence::{Guess, Likely, Proven};
         match self {
@@ -35,6 +40,7 @@ impl Grounds {
             Self::Only => (Likely, "no other repair fits as well"),
             Self::OneBit => (Likely, "one flipped bit explains it"),
             Self::Tied => (Guess, "another repair fits as well"),
+            Self::Searched => (Guess, "with the other changes it makes the whole consistent, and gives nothing up"),
             Self::LeastLoss => (Guess, "no other repair gives up less"),
             Self::Nearest => (Guess, "it is the nearest of the values that will do"),
             Self::Evasion => (Guess, "nothing better was found"),

@@ -120,6 +120,8 @@ pub struct State<'a, 'o, 'm> {
     log: Vec<Op>,
     /// How many more goals the current violation may open.
     pub effort: usize,
+    /// How many more questions all violations together may ask, where that is limited.
+    pub budget: std::cell::Cell<Option<u64>>,
 }
 
 impl<'a, 'o, 'm> State<'a, 'o, 'm> {
@@ -144,10 +146,20 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
             standing_programs: RefCell::default(),
             log: Vec::new(),
             effort: 0,
+            budget: None.into(),
         }
     }
 
+    pub fn spend(&self, questions: u64) {
+        self.budget.update(|left| left.map(|left| left.saturating_sub(questions)));
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.budget.get() == Some(0)
+    }
+
     pub fn eval(&self) -> Eval<'_, 'a> {
+        self.spend(1);
         Eval {
             evaluator: self.evaluator,
             context: Context { memory: self.overlay, hypothesis: Some(self), ..self.model.context() },
@@ -208,7 +220,7 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
 
     pub fn apply(&mut self, op: Op) -> Result<(), Error> {
         match &op {
-            Op::Store { cell, new, .. } => cell.write(self.overlay, *new)?,
+            Op::Store { cell, new, .. } => cell.write(self.overlay, Overlay::write, *new)?,
             Op::Bytes { at, content: Content::Literal(bytes), .. } => self.overlay.write(at.start, bytes)?,
             Op::Bytes { at, content: Content::Fill(byte), .. } => self.overlay.fill(at.clone(), *byte)?,
             Op::Bytes { at, content: Content::CopyOf(from), .. } => {

@@ -1,0 +1,114 @@
+//! Takes the best move for one symptom after another. If that ends badly, it starts afresh with ties broken another way.
+
+use foldhash::HashSet;
+
+use super::escape::Dives;
+use super::moves::{Basis, Breadth, Move};
+use super::survey::{Score, Survey};
+use super::trials::{Place, Rated, Search, Step};
+use crate::Error;
+use crate::planner::state::Grounds;
+
+/// The budget: about half a second's worth of rows or, if that is more, so many models.
+const ROWS: u64 = 25_000_000;
+const MODELS: u64 = 100;
+const MODELS_FOR_A_SYMPTOM: u64 = 8;
+const MOST_SYMPTOMS: usize = 256;
+/// So many tries in a row that end where an earlier one did show that there is nothing else to find.
+const MOST_REPEATS: usize = 4;
+/// A try ends after so many escapes that came no nearer, since they may go round in circles.
+const MOST_ESCAPES: usize = 8;
+/// Where a model costs more rows than this, symptoms are mended together.
+const LARGE: u64 = 1 << 16;
+/// How many symptoms without a sure move are compared, and how many rows that dissent from an agreement.
+const PATIENCE: u64 = 4;
+pub const DISSENTERS: usize = 4;
+
+impl Search<'_> {
+    /// The steps to a consistent state, or else the first ones that were sure.
+    pub fn run(&mut self) -> Result<Vec<Step>, Error> {
+        let (mut sure, mut ends, mut repeats, mut dives) = (None, HashSet::default(), 0, Dives::default());
+        while self.work < self.limit
+            && repeats < MOST_REPEATS
+            && let Some(mut now) = self.survey()?
+        {
+            (self.seen, self.forced) = (HashSet::from_iter([0]), Vec::new());
+            if !self.is_retry {
+                let symptoms = (now.faults.len() + now.fragments.len()).min(MOST_SYMPTOMS) as u64;
+                self.limit = ROWS.max(self.work * (MODELS + MODELS_FOR_A_SYMPTOM * symptoms));
+                self.is_large = self.work > LARGE;
+                while self.is_large && self.sweep(&mut now)? {}
+            }
+            let (mut nearest, mut escapes) = (None, 0);
+            loop {
+                while !now.is_consistent() && self.step(&mut now)? {}
+                if now.is_consistent() {
+                    self.minimise(&now)?;
+                    return Ok(std::mem::take(&mut self.trail));
+                }
+                sure.get_or_insert_with(|| {
+                    self.trail.iter().take_while(|it| !it.grounds.is_guess()).cloned().collect()
+                });
+                if nearest.is_none_or(|nearest| now.distance() < nearest) {
+                    (nearest, escapes) = (Some(now.distance()), 0);
+                }
+                escapes += 1;
+                if escapes == MOST_ESCAPES || !self.escape(&mut now, dives)? {
+                    break;
+                }
+            }
+            repeats = if ends.insert(self.state()) { 0 } else { repeats + 1 };
+            self.undo_to(0)?;
+            (self.is_retry, dives) = (true, Dives::random(&mut self.random));
+        }
+        Ok(sure.unwrap_or_default())
+    }
+
+    /// Takes back the writes that later ones have made needless.
+    fn minimise(&mut self, end: &Survey) -> Result<(), Error> {
+        let mut cells = HashSet::default();
+        let firsts = Vec::from_iter(self.trail.iter().filter(|it| cells.insert(it.made.cell.clone())).cloned());
+        for Step { made, old, .. } in firsts.iter().rev().skip(1).take(if self.is_large { 0 } else { MOST_SYMPTOMS }) {
+            self.make(Move { value: *old, ..made.clone() }, Grounds::Only)?;
+            if !self.survey()?.is_some_and(|it| it.is_consistent() && it.reach >= end.reach && it.stale <= end.stale) {
+                self.undo_to(self.trail.len() - 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the first move that is sure, or else the best that helps. Returns whether there was one.
+    fn step(&mut self, now: &mut Survey) -> Result<bool, Error> {
+        let (mut places, mut best, mut patience) =
+            (self.symptoms(now, DISSENTERS), None::<Rated>, if self.is_large { 1 } else { PATIENCE });
+        places.sort_by_cached_key(|place| self.deferred.contains(&place.name(now)));
+        for place in places {
+            let is_fresh = self.deferred.insert(place.name(now)) && !matches!(place, Place::Vote(_));
+            patience -= u64::from(best.is_some() && (!is_fresh || self.is_large));
+            if patience == 0 || self.work >= self.limit {
+                break;
+            }
+            let moves = self.moves(now, place, Breadth::Usual)?;
+            if let Some(forced) = moves.iter().find(|it| it.basis == Basis::Forced && !self.forced.contains(&it.cell)) {
+                self.forced.push(forced.cell.clone());
+                self.make(forced.clone(), Grounds::Only)?;
+                return Ok(self.survey()?.map(|after| *now = after).is_some());
+            }
+            let Some(found) = self.rate(now, moves, false)?.into_iter().next().filter(|it| it.score < Score::default())
+            else {
+                continue;
+            };
+            if !found.grounds.is_guess() {
+                self.deferred.remove(&place.name(now));
+                best = Some(found);
+                break;
+            }
+            best = best.into_iter().chain([found]).min_by_key(|it| it.score);
+        }
+        let Some(Rated { tried, after, grounds, .. }) = best else { return Ok(false) };
+        self.make(tried, grounds)?;
+        self.seen.insert(self.state());
+        *now = after;
+        Ok(true)
+    }
+}

@@ -1,0 +1,121 @@
+//! From a symptom to the fields that may be at fault, and the values that they might have had.
+
+mod relink;
+mod solve;
+
+use spec_lang::typed::{Expr, ExprId};
+
+use super::programs::Programs;
+use super::survey::{Fault, Fragment, Survey, Vote};
+use crate::Error;
+use crate::analysis::Env;
+use crate::query::{Cell, Eval};
+
+/// A row that this many values make true has named them.
+const FEW_SOLUTIONS: usize = 2;
+/// How many values are tried where nothing singles one out, and how many places for one fragment.
+const MOST_VALUES: usize = 6;
+const MOST_HOSTS: usize = 16;
+
+#[derive(Clone)]
+pub struct Move {
+    pub cell: Cell,
+    pub value: i64,
+    pub basis: Basis,
+    pub is_null: bool,
+    /// What it is meant to end.
+    pub fault: Fault,
+}
+
+/// Why a value is tried.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    /// Nothing else could make the row true.
+    Forced,
+    /// The row or the fragment names it.
+    Named,
+    /// The row allows many values, and this one leads to members that are missing.
+    Leading,
+    /// It is null, or one bit from the old value.
+    Plausible,
+    Arbitrary,
+}
+
+#[derive(Clone, Copy)]
+pub enum Symptom<'s> {
+    Fault(&'s Fault),
+    Fragment(&'s Fragment),
+    Vote(&'s Vote),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breadth {
+    /// Leaves out what takes a scan of the whole structure for each row.
+    Quick,
+    Usual,
+    /// Adds moves that mend nothing by themselves, but may lead out of a dead end.
+    Wide,
+}
+
+pub struct Moves<'m> {
+    programs: Programs<'m>,
+    eval: Eval<'m, 'm>,
+    survey: &'m Survey,
+    breadth: Breadth,
+    fault: Fault,
+    found: Vec<Move>,
+}
+
+impl<'m> Moves<'m> {
+    pub fn of(
+        programs: Programs<'m>,
+        eval: Eval<'m, 'm>,
+        survey: &'m Survey,
+        symptom: Symptom,
+        breadth: Breadth,
+    ) -> Result<Vec<Move>, Error> {
+        let fault = match symptom {
+            Symptom::Fault(fault) | Symptom::Fragment(Fragment { fault, .. }) => fault.clone(),
+            Symptom::Vote(vote) => Fault::of(eval.spec(), programs.structure, vote.test, &[]),
+        };
+        let mut this = Self { programs, eval, survey, breadth, fault, found: Vec::new() };
+        match symptom {
+            Symptom::Fault(fault) => this.fault(fault)?,
+            Symptom::Fragment(fragment) if fragment.is_missing => this.attach(fragment)?,
+            Symptom::Fragment(fragment) => this.redirect(fragment.relation, &fragment.head)?,
+            Symptom::Vote(vote) => this.vote(vote)?,
+        }
+        Ok(this.found)
+    }
+
+    fn add(&mut self, cell: &Cell, value: i64, basis: Basis) -> Result<(), Error> {
+        let fits = self.programs.structure.is_writable[cell.field] && cell.wrap(value) == value;
+        let is_new = !self.found.iter().any(|it| it.value == value && it.cell == *cell);
+        if fits && is_new && self.read(cell)? != value {
+            let is_null = self.null(cell)? == Some(value);
+            self.found.push(Move { cell: cell.clone(), value, basis, is_null, fault: self.fault.clone() });
+        }
+        Ok(())
+    }
+
+    fn read(&self, cell: &Cell) -> Result<i64, Error> {
+        cell.read(self.eval.context.memory)
+    }
+
+    fn null(&self, cell: &Cell) -> Result<Option<i64>, Error> {
+        Ok(self.eval.spec().fields[cell.field].null.map(|null| self.eval.model().constant(null)).transpose()?.flatten())
+    }
+
+    fn clear(&mut self, cell: &Cell) -> Result<(), Error> {
+        self.null(cell)?.map_or(Ok(()), |null| self.add(cell, null, Basis::Plausible))
+    }
+
+    fn locate(&self, load: ExprId, env: &Env) -> Result<Option<Cell>, Error> {
+        let Expr::Load(place) = &self.eval.spec().exprs[load] else { return Ok(None) };
+        if self.programs.structure.is_writable[place.field] { Cell::locate(self.eval, place, env) } else { Ok(None) }
+    }
+
+    fn heads(&self) -> impl Iterator<Item = i64> + use<'m> {
+        self.survey.heads(self.programs.structure)
+    }
+}

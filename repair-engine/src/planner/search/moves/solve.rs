@@ -1,0 +1,168 @@
+//! Moves that make a false row true: each field that it reads is solved for, by trying all its values in one batch.
+
+use spec_lang::typed::{BinaryOp, Clause, Column, Expr, ExprId, Source};
+
+use super::{Basis, Breadth, FEW_SOLUTIONS, MOST_HOSTS, MOST_VALUES, Moves};
+use crate::Error;
+use crate::analysis::{Env, Subject, Tuple, for_each_within, loads};
+use crate::explain::Reads;
+use crate::planner::search::survey::Fault;
+use crate::query::Cell;
+
+/// A longer range of values is scanned only if no likelier value will do.
+const SHORT_SCAN: i64 = 1 << 16;
+
+impl<'m> Moves<'m> {
+    pub(super) fn fault(&mut self, fault: &Fault) -> Result<(), Error> {
+        let (spec, structure) = (self.eval.spec(), self.programs.structure);
+        let env = self.eval.bind(fault.origin.query(spec), &fault.row)?;
+        let roots = match fault.test.map(|test| &structure.tests[test]) {
+            Some(test) => test.guards.iter().chain([&test.body]).map(|literal| literal.0).collect(),
+            None => fault.origin.inputs(spec, &fault.row),
+        };
+        for (load, _) in loads(spec, self.eval.model().analysis, roots.clone()) {
+            let Some(cell) = self.locate(load, &env)? else { continue };
+            match fault.test {
+                Some(test) => self.solve((test, &roots), load, &cell, &env)?,
+                None => self.clear(&cell)?,
+            }
+        }
+        if self.breadth == Breadth::Quick {
+            let mut reads = Reads::default();
+            self.eval.reads(roots, &env, &mut reads)?;
+            for cell in reads.cells.iter().filter(|cell| spec.fields[cell.field].is_ref && cell.width() < 64) {
+                if !self.domain(cell)?.contains(&self.read(cell)?) {
+                    // A pointer that leads nowhere is to blame, and no other need be cleared.
+                    self.found.retain(|it| !it.is_null || it.cell == *cell);
+                    self.clear(cell)?;
+                }
+            }
+            return fault
+                .subject(spec)
+                .filter(|_| self.found.is_empty())
+                .map_or(Ok(()), |(relation, tuple)| self.redirect(relation, tuple));
+        }
+        let (mut walked, has_suspects) = (Vec::new(), !self.found.is_empty());
+        for_each_within(spec, roots, |_, expr| {
+            match expr {
+                Expr::Walk(walk, ..) => walked.push(spec.walks[*walk].visited),
+                Expr::Aggregate(_, query, _) if let Some(&Source::Relation(set)) = Subject::source(query) => {
+                    walked.push(set)
+                }
+                _ => {}
+            }
+            true
+        });
+        walked.into_iter().try_for_each(|relation| self.end_chains(relation))?;
+        match fault.subject(spec) {
+            Some((relation, tuple)) if self.breadth == Breadth::Wide || !has_suspects || tuple.len() > 1 => {
+                self.redirect(relation, tuple)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The values of one field that make a row true.
+    fn solve(&mut self, (test, roots): (usize, &[ExprId]), load: ExprId, cell: &Cell, env: &Env) -> Result<(), Error> {
+        let (spec, old, binding) = (self.eval.spec(), self.read(cell)?, self.fault.row.binding.clone());
+        let (programs, is_ref) = (self.programs, spec.fields[cell.field].is_ref);
+        let among = |values: &mut dyn Iterator<Item = i64>| -> Result<Vec<i64>, Error> {
+            let each = values.map(|value| programs.solutions(test, &binding, load, value..value.saturating_add(1)));
+            Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+        };
+        let (mut sides, domain) = (Vec::new(), self.domain(cell)?);
+        for_each_within(spec, roots.to_vec(), |_, expr| {
+            if let &Expr::Binary(BinaryOp::Eq, a, b) = expr {
+                sides.extend([(a, b), (b, a)].into_iter().filter(|it| it.0 == load).map(|it| it.1));
+            }
+            !matches!(expr, Expr::Aggregate(..) | Expr::Fold(_))
+        });
+        let mut likely = Vec::from_iter(self.null(cell)?);
+        sides.into_iter().try_for_each(|side| self.eval.value(side, env).map(|value| likely.extend(value)))?;
+        let is_long = domain.end - domain.start > SHORT_SCAN;
+        likely.extend(self.heads().chain(self.records(cell)).filter(|it| is_ref && (is_long || !domain.contains(it))));
+        let mut solutions = among(&mut likely.into_iter())?;
+        if !is_long || solutions.is_empty() && self.breadth != Breadth::Quick {
+            solutions.extend(programs.solutions(test, &binding, load, domain)?);
+        }
+        solutions.sort_unstable();
+        solutions.dedup();
+        let flips = among(&mut (0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)))?;
+        let is_named = solutions.len() + flips.iter().filter(|it| !solutions.contains(it)).count() <= FEW_SOLUTIONS;
+        if is_named {
+            let is_forced = solutions.len() == 1
+                && flips.iter().all(|it| solutions.contains(it))
+                && self.is_sole_suspect(load, roots);
+            let basis = if is_forced { Basis::Forced } else { Basis::Named };
+            solutions.iter().chain(&flips).try_for_each(|&value| self.add(cell, value, basis))?;
+        } else {
+            let is_solution = |value: &i64| solutions.binary_search(value).is_ok();
+            for head in self.heads().filter(|it| is_ref && is_solution(it)).take(MOST_HOSTS) {
+                self.add(cell, head, Basis::Leading)?;
+            }
+            for value in self.null(cell)?.filter(is_solution).into_iter().chain(flips) {
+                self.add(cell, value, Basis::Plausible)?;
+            }
+        }
+        if self.breadth == Breadth::Quick || is_named && !solutions.is_empty() && self.breadth == Breadth::Usual {
+            return Ok(());
+        }
+        // The row may have lost two fields. The other end of what it has lost then fails a row too.
+        let others = self.survey.faults.iter().filter(|it| it.origin != self.fault.origin);
+        let others = others.filter_map(|it| it.row.binding.first().copied());
+        let mut values = Vec::from_iter(self.heads().chain(others).filter(|_| is_ref).take(MOST_VALUES));
+        if !is_ref {
+            values.extend(solutions.iter().rev().take(FEW_SOLUTIONS));
+            values.extend(solutions.iter().min_by_key(|value| value.abs_diff(old)));
+        }
+        let links = programs.structure.links.iter().enumerate();
+        for (index, link) in links.filter(|(_, link)| link.pointer == load && !programs.structure.names_members()) {
+            let holder: Option<Tuple> = link.clauses.iter().flat_map(Clause::bound).map(|var| env.get(var)).collect();
+            let Some(holder) = holder else { continue };
+            let aims = programs.aims(index, &holder, self.domain(cell)?)?.into_iter().take(MOST_VALUES);
+            // A stored pointer could lead to any stale record, while a length leads to few that fit.
+            let basis = if link.is_direct { Basis::Arbitrary } else { Basis::Leading };
+            aims.into_iter().try_for_each(|value| self.add(cell, value, basis))?;
+        }
+        values.into_iter().try_for_each(|value| self.add(cell, value, Basis::Arbitrary))
+    }
+
+    /// Whether a row's truth, and its being a row at all, rest on no other field that may be written.
+    fn is_sole_suspect(&self, load: ExprId, roots: &[ExprId]) -> bool {
+        let (spec, mut roots) = (self.eval.spec(), roots.to_vec());
+        let query = self.fault.origin.query(spec);
+        query.for_each_expr(&mut |expr| roots.push(expr));
+        let mut is_sole =
+            query.clauses.iter().all(|it| !matches!(it, Clause::For(_, Source::Relation(_) | Source::Walk(..))));
+        for_each_within(spec, roots, |id, expr| {
+            let is_other =
+                matches!(expr, Expr::Load(it) if id != load && self.programs.structure.is_writable[it.field]);
+            is_sole &= !is_other && !spec.exprs.traits(id).reads_model;
+            is_sole
+        });
+        is_sole
+    }
+
+    /// The numbers that could be an index into any range of the spec, or for other fields an index with some flags.
+    fn domain(&self, cell: &Cell) -> Result<std::ops::Range<i64>, Error> {
+        let (spec, model) = (self.eval.spec(), self.eval.model());
+        let columns = spec.relations.iter().flat_map(|(_, relation)| &relation.columns);
+        let of_columns = columns.filter_map(|it| if let Column::Range(_, end) = it { Some(*end) } else { None });
+        let sources = spec.constraints.iter().filter_map(|(_, it)| Subject::source(&it.query));
+        let of_sources = sources.filter_map(|it| if let Source::Range(_, end) = it { Some(*end) } else { None });
+        let mut end = 64;
+        for bound in of_columns.chain(of_sources).filter(|&end| spec.exprs.traits(end).free.is_empty()) {
+            end = end.max(model.constant(bound)?.unwrap_or(0).min(model.meter.bytes as i64));
+        }
+        let (least, most) = cell.limits();
+        Ok(least.max(-1)..most.min(if spec.fields[cell.field].is_ref { end } else { 4 * end }).saturating_add(1))
+    }
+
+    /// For a pointer as wide as an address, the records that it could point to.
+    fn records(&self, cell: &Cell) -> impl Iterator<Item = i64> + use<'m> {
+        let model = self.eval.model();
+        let sets = model.analysis.record_sets.iter().take(if cell.width() == 64 { usize::MAX } else { 0 });
+        let sets = sets.filter_map(|it| if let Source::Relation(set) = it { Some(*set) } else { None });
+        sets.flat_map(|set| model.tuples(set).iter().map(|tuple| tuple[0])).take(SHORT_SCAN as usize / 16)
+    }
+}

@@ -1,0 +1,338 @@
+//! The programs of the search. One surveys a state; the others try many values, or many places, in one batch.
+
+use std::ops::Range;
+
+use spec_lang::Spec;
+use spec_lang::dnf::Literal;
+use spec_lang::typed::{Clause, Expr, ExprId, RelationId, Target, VarId};
+
+use crate::Error;
+use crate::analysis::{Feeder, Link, Origin, Structure, Test, TestKind, Tuple, bound_before, loads, whole_tuple};
+use crate::lower::graph::{FALSE, NodeId};
+use crate::lower::{Lowerer, Value};
+use crate::machine::{Batch, RowLists};
+use crate::model::{Key, Model};
+use crate::program::{Op, Rows};
+
+/// What the rows of one of a survey's sinks are. Each starts with a filler, so that it can be counted.
+#[derive(Clone, Copy)]
+pub enum Sink {
+    /// The binding of a row whose clause with this index cannot be read.
+    Unreadable(Origin, usize),
+    /// The binding of a row that fails the test with this index.
+    Fails(usize),
+    /// The same for a test of membership, after the tuple.
+    Strays(usize),
+    /// One of those tuples, and one that its links lead to.
+    Edges(usize),
+    /// The value that a row of a rule gives to an agreement, and its binding.
+    Votes(usize, Origin),
+    Assets,
+}
+
+/// A sink, the width of its rows, and the rows.
+pub type Found = (Sink, usize, Vec<i64>);
+
+#[derive(Clone, Copy)]
+pub struct Programs<'m> {
+    pub model: &'m Model<'m>,
+    pub structure: &'m Structure,
+}
+
+impl<'m> Programs<'m> {
+    pub fn survey(self) -> Result<Vec<Found>, Error> {
+        let (program, sinks) = self.model.program_with(Key::Survey, |lowerer| {
+            let (spec, mut sinks) = (self.model.spec, Sinks::default());
+            for (id, rule) in spec.rules.iter() {
+                let mut lost =
+                    |at: &mut Lowerer, mask, clause| sinks.unreadable(at, spec, Origin::Rule(id), mask, clause);
+                lowerer.branch(|lowerer| lowerer.rule(rule, None, &mut lost))?;
+            }
+            for index in 0..self.structure.tests.len() {
+                lowerer.branch(|lowerer| self.test(lowerer, index, &mut sinks))?;
+            }
+            for asset in spec.assets.iter().filter(|_| !self.structure.names_members()) {
+                lowerer.branch(|lowerer| {
+                    lowerer.clauses(&asset.query.clauses, None, &mut |_, _, _| {})?;
+                    sinks.emit(lowerer, Sink::Assets, lowerer.mask, []);
+                    Ok(())
+                })?;
+            }
+            Ok(sinks.0)
+        })?;
+        let mut rows = RowLists(vec![Vec::new(); sinks.len()]);
+        self.model.context().run(&program, &[], &mut rows)?;
+        Ok(sinks.into_iter().zip(rows.0).map(|((sink, width), rows)| (sink, width, rows)).collect())
+    }
+
+    fn test(self, lowerer: &mut Lowerer<'m>, index: usize, sinks: &mut Sinks) -> Result<(), Error> {
+        let (spec, test) = (self.model.spec, &self.structure.tests[index]);
+        let (origin, query) = (Origin::Constraint(test.constraint), &spec.constraints[test.constraint].query);
+        let is_first = index == 0 || self.structure.tests[index - 1].constraint != test.constraint;
+        lowerer.clauses(&query.clauses, None, &mut |lowerer, mask, clause| {
+            if is_first && test.kind != TestKind::External {
+                sinks.unreadable(lowerer, spec, origin, mask, clause);
+            }
+        })?;
+        into_failures(lowerer, test)?;
+        let binding = lowerer.nodes_of(query.bound());
+        match (test.kind, &spec.exprs[test.body.0]) {
+            (TestKind::Member(relation), Expr::Contains(_, tuple)) => {
+                lowerer.pack();
+                let tuple = lowerer.exprs(tuple)?;
+                let nodes = tuple.iter().map(|value| value.node);
+                sinks.emit(lowerer, Sink::Strays(index), lowerer.mask, nodes.clone().chain(binding));
+                for feeder in &self.structure.feeders[relation] {
+                    lowerer.branch(|lowerer| {
+                        let Some(next) = lowerer.apart(|it| self.follow(it, feeder, relation, &tuple))? else {
+                            return Ok(());
+                        };
+                        sinks.emit(lowerer, Sink::Edges(index), lowerer.mask, nodes.clone().chain(next));
+                        Ok(())
+                    })?;
+                }
+                // What must be reached is judged as if it were, so that cutting it off hides nothing.
+                if test.body.1 {
+                    self.about(lowerer, relation, &tuple, &mut |lowerer, other| {
+                        let query = &spec.constraints[self.structure.tests[other].constraint].query;
+                        sinks.emit(lowerer, Sink::Fails(other), lowerer.mask, lowerer.nodes_of(query.bound()));
+                    })?;
+                }
+            }
+            (TestKind::Agreement(set, _), _) => {
+                for (id, rule) in spec.rules.iter().filter(|(_, rule)| rule.target == Target::Relation(set)) {
+                    lowerer.branch(|lowerer| {
+                        let value = lowerer.rule(rule, None, &mut |_, _, _| {})?[0].node;
+                        let values = [value].into_iter().chain(lowerer.nodes_of(rule.query.bound()));
+                        sinks.emit(lowerer, Sink::Votes(index, Origin::Rule(id)), lowerer.mask, values);
+                        Ok(())
+                    })?;
+                }
+            }
+            _ => sinks.emit(lowerer, Sink::Fails(index), lowerer.mask, binding),
+        }
+        Ok(())
+    }
+
+    /// Moves into the rows of a link that start from a tuple of a relation, and returns the tuple that they give.
+    fn follow(
+        self,
+        lowerer: &mut Lowerer<'m>,
+        feeder: &Feeder,
+        relation: RelationId,
+        tuple: &[Value],
+    ) -> Result<Option<Vec<NodeId>>, Error> {
+        let (spec, link) = (self.model.spec, &self.structure.links[feeder.link]);
+        let Some((holder, source)) = link.holder else { return Ok(None) };
+        let vars = Vec::from_iter(link.clauses[holder].bound());
+        for (own, (&column, &value)) in feeder.columns.iter().zip(tuple).enumerate() {
+            let var = vars.get(if source == relation { own } else { column });
+            var.into_iter().for_each(|&var| lowerer.env.bind(var, value));
+        }
+        for (_, clause) in link.clauses.iter().enumerate().filter(|(index, _)| *index != holder) {
+            let mut is_known = true;
+            clause.for_each_expr(&mut |expr| {
+                is_known &= spec.exprs.traits(expr).free.iter().all(|&var| lowerer.env.get(var).is_some());
+            });
+            if is_known {
+                lowerer.clauses(std::slice::from_ref(clause), None, &mut |_, _, _| {})?;
+            }
+        }
+        let head = Vec::from_iter(feeder.columns.iter().map(|&column| link.head[column]));
+        Ok(Some(lowerer.head(&[], &head, None, &mut |_, _, _| {})?.iter().map(|value| value.node).collect()))
+    }
+
+    /// Moves into the failures of each plain test about a tuple in turn, whether or not its relation has the tuple.
+    fn about(
+        self,
+        lowerer: &mut Lowerer<'m>,
+        relation: RelationId,
+        tuple: &[Value],
+        visit: &mut dyn FnMut(&mut Lowerer<'m>, usize),
+    ) -> Result<(), Error> {
+        for (index, test) in self.structure.tests.iter().enumerate().filter(|(_, it)| it.kind == TestKind::Plain) {
+            let clauses = &self.model.spec.constraints[test.constraint].query.clauses;
+            let Some((_, vars)) = clauses.first().and_then(whole_tuple).filter(|it| it.0 == relation) else { continue };
+            lowerer.branch(|lowerer| {
+                lowerer.apart(|lowerer| {
+                    vars.iter().zip(tuple).for_each(|(&var, &value)| lowerer.env.bind(var, value));
+                    lowerer.clauses(&clauses[1..], None, &mut |_, _, _| {})?;
+                    into_failures(lowerer, test).map(|()| visit(lowerer, index))
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// How many plain tests a tuple fails, of those that need no loop.
+    fn failures(self, lowerer: &mut Lowerer<'m>, relation: RelationId, tuple: &[Value]) -> Result<NodeId, Error> {
+        let (mut count, scope) = (FALSE, lowerer.scope());
+        lowerer.in_place(|lowerer| {
+            self.about(lowerer, relation, tuple, &mut |lowerer, _| {
+                if lowerer.scope() == scope {
+                    count = lowerer.graph.op(Op::Add, count, lowerer.mask);
+                }
+            })
+        })?;
+        Ok(count)
+    }
+
+    /// The values in a range that would make a row pass a test, if a load gave them.
+    pub fn solutions(self, index: usize, binding: &[i64], load: ExprId, range: Range<i64>) -> Result<Vec<i64>, Error> {
+        let test = &self.structure.tests[index];
+        let clauses = &self.model.spec.constraints[test.constraint].query.clauses;
+        self.scan(Key::Solutions(index, load), (clauses, binding), load, range, |lowerer| {
+            test.guards
+                .iter()
+                .chain([&test.body])
+                .try_for_each(|&literal| truth(lowerer, literal).map(|holds| lowerer.restrict(holds)))
+        })
+    }
+
+    /// The values in a range that would make one row of a link lead to a tuple which passes its own tests.
+    pub fn aims(self, index: usize, binding: &[i64], range: Range<i64>) -> Result<Vec<i64>, Error> {
+        let link = &self.structure.links[index];
+        self.scan(Key::Aims(index), (&link.clauses, binding), link.pointer, range, |lowerer| {
+            let tuple = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
+            lowerer.stand_in = None;
+            let failures = Value::any(self.failures(lowerer, link.relation, &tuple)?);
+            lowerer.require_equal(failures, Value::any(FALSE));
+            Ok(())
+        })
+    }
+
+    fn scan(
+        self,
+        key: Key,
+        (clauses, binding): (&[Clause], &[i64]),
+        load: ExprId,
+        range: Range<i64>,
+        filter: impl FnOnce(&mut Lowerer<'m>) -> Result<(), Error>,
+    ) -> Result<Vec<i64>, Error> {
+        let program = self.model.program(key, |lowerer| {
+            lowerer.bind_inputs(clauses.iter().flat_map(Clause::bound));
+            let bounds = [0, 1].map(|index| lowerer.input(binding.len() + index).node);
+            let value = Value::any(lowerer.expand(Rows::Range, &bounds, 1)[0]);
+            lowerer.stand_in = Some((load, value));
+            let rest = Vec::from_iter(clauses.iter().filter(|it| !matches!(it, Clause::For(..))).cloned());
+            lowerer.clauses(&rest, None, &mut |_, _, _| {})?;
+            filter(lowerer).map(|()| lowerer.emit(0, lowerer.mask, [value.node]))
+        })?;
+        let (mut values, inputs) = (Vec::new(), [binding, &[range.start, range.end]].concat());
+        self.model.context().run(&program, &inputs, &mut |batch: &Batch| batch.append_to(&mut values))?;
+        Ok(values)
+    }
+
+    /// The rows of a link whose pointer could lead to a tuple, which would then pass its own tests. Without a tuple, all.
+    pub fn hosts(self, relation: RelationId, feeder: &Feeder, tuple: Option<&[i64]>) -> Result<Vec<Host>, Error> {
+        let (spec, link) = (self.model.spec, &self.structure.links[feeder.link]);
+        let vars: Vec<VarId> = link.clauses.iter().flat_map(Clause::bound).collect();
+        let program = self.model.program(Key::Hosts(feeder.link, tuple.map(|_| relation)), |lowerer| {
+            let asks_pointer =
+                |test| loads(spec, self.model.analysis, vec![test]).iter().any(|it| it.0 == link.pointer);
+            let (on_pointer, others): (Vec<_>, Vec<_>) =
+                link.clauses.iter().cloned().partition(|it| matches!(it, Clause::Filter(test) if asks_pointer(*test)));
+            lowerer.clauses(&others, None, &mut |_, _, _| {})?;
+            let mut head = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
+            let (target, mut failures) = (head[link.column], FALSE);
+            let leads_on = lowerer.in_place(|lowerer| {
+                lowerer.clauses(&on_pointer, None, &mut |_, _, _| {})?;
+                let is_member = lowerer.contains(link.relation, &head)?;
+                let is_member = lowerer.is_true(is_member);
+                Ok(lowerer.graph.and(lowerer.mask, is_member))
+            })?;
+            if tuple.is_some() {
+                for (index, &column) in feeder.columns.iter().enumerate() {
+                    let wanted = lowerer.input(index);
+                    if column != link.column {
+                        lowerer.require_equal(head[column], wanted);
+                    }
+                    head[column] = wanted;
+                }
+                // Otherwise the tuple is the same in every place, and so are its failures.
+                if head.len() > feeder.columns.len() {
+                    let failures = Value::any(self.failures(lowerer, link.relation, &head)?);
+                    lowerer.require_equal(failures, Value::any(FALSE));
+                }
+                failures = self.failures_of_insertion(lowerer, link, &head, target.when(leads_on))?;
+            }
+            let values = [failures, leads_on, target.node].into_iter().chain(lowerer.nodes_of(vars.iter().copied()));
+            lowerer.emit(0, lowerer.mask, values);
+            Ok(())
+        })?;
+        let mut rows = RowLists(vec![Vec::new()]);
+        self.model.context().run(&program, tuple.unwrap_or_default(), &mut rows)?;
+        let host = |row: &[i64]| Host {
+            failures: row[0],
+            leads_on: row[1] != 0,
+            target: row[2],
+            link: feeder.link,
+            binding: row[3..].into(),
+        };
+        Ok(rows.0[0].chunks_exact(3 + vars.len()).map(host).collect())
+    }
+
+    /// How many tests would fail if a tuple were put between the holder of a pointer and its target, if it has one.
+    fn failures_of_insertion(
+        self,
+        lowerer: &mut Lowerer<'m>,
+        link: &Link,
+        tuple: &[Value],
+        target: Value,
+    ) -> Result<NodeId, Error> {
+        let Some((clause, source)) = link.holder else { return Ok(FALSE) };
+        let holder = Vec::from_iter(link.clauses[clause].bound().filter_map(|var| lowerer.env.get(var)));
+        lowerer.stand_in = Some((link.pointer, tuple[link.column]));
+        let before = self.failures(lowerer, source, &holder)?;
+        lowerer.stand_in = Some((link.pointer, target));
+        let behind = self.failures(lowerer, link.relation, tuple)?;
+        let behind = lowerer.graph.select(target.defined, behind, FALSE);
+        Ok(lowerer.graph.op(Op::Add, before, behind))
+    }
+}
+
+/// A row of a link.
+pub struct Host {
+    pub link: usize,
+    pub binding: Tuple,
+    /// How many tests would fail with the new tuple behind it.
+    pub failures: i64,
+    /// Where it points now, and whether that is a member.
+    pub target: i64,
+    pub leads_on: bool,
+}
+
+fn truth(lowerer: &mut Lowerer, (expr, want): Literal) -> Result<NodeId, Error> {
+    let value = lowerer.expr(expr)?;
+    Ok(if want { lowerer.is_true(value) } else { lowerer.is_false(value) })
+}
+
+fn into_failures(lowerer: &mut Lowerer, test: &Test) -> Result<(), Error> {
+    for &(guard, want) in &test.guards {
+        let is_exempt = truth(lowerer, (guard, !want))?;
+        let applies = lowerer.graph.not(is_exempt);
+        lowerer.restrict(applies);
+    }
+    let passes = truth(lowerer, test.body)?;
+    let fails = lowerer.graph.not(passes);
+    lowerer.restrict(fails);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Sinks(Vec<(Sink, usize)>);
+
+impl Sinks {
+    fn emit(&mut self, lowerer: &mut Lowerer, sink: Sink, mask: NodeId, values: impl IntoIterator<Item = NodeId>) {
+        let values = Vec::from_iter([FALSE].into_iter().chain(values));
+        if mask != FALSE {
+            self.0.push((sink, values.len()));
+            lowerer.emit(self.0.len() - 1, mask, values);
+        }
+    }
+
+    fn unreadable(&mut self, lowerer: &mut Lowerer, spec: &Spec, origin: Origin, mask: NodeId, clause: usize) {
+        let binding = lowerer.nodes_of(bound_before(origin.query(spec), clause));
+        self.emit(lowerer, Sink::Unreadable(origin, clause), mask, binding);
+    }
+}

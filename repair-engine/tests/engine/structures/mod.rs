@@ -1,0 +1,150 @@
+//! Linked structures are repaired from specs that have no script.
+
+mod build;
+
+use fastrand::Rng;
+use repair_engine::{End, Grade, Options, Plan, Prepared};
+use repair_store::Slice;
+
+use self::build::Structure;
+use crate::harness::{compile, judge_plan, passed};
+
+const SIZE: u32 = 40;
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+fn fix(spec: &Prepared, words: &[u32]) -> (Plan, Vec<u32>) {
+    let mut image = bytes(words);
+    let plan = repair_engine::plan(spec, &Slice::new(&image), &Options::default()).unwrap();
+    plan.patch.apply(&mut image).unwrap();
+    (plan, image.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+}
+
+impl Structure {
+    fn wrong_value(&self, at: usize, random: &mut Rng) -> u32 {
+        let other = self.words[self.links[random.usize(..self.links.len())]];
+        let values = [0, u32::MAX, other, self.words[at] ^ 1 << random.u32(..6)];
+        random.choice(Vec::from_iter(values.into_iter().filter(|&value| value != self.words[at]))).unwrap()
+    }
+
+    fn damaged(&self, faults: usize, random: &mut Rng) -> Vec<u32> {
+        let mut words = self.words.clone();
+        for at in random.choose_multiple(self.links.iter().copied(), faults) {
+            words[at] = self.wrong_value(at, random);
+        }
+        words
+    }
+
+    fn keeps_the_user_s_words(&self, words: &[u32]) -> bool {
+        (0..words.len()).all(|at| words[at] == self.words[at] || self.links.contains(&at))
+    }
+}
+
+#[test]
+fn any_one_link_comes_back_exactly_and_without_consent() {
+    let (mut random, mut missed) = (Rng::with_seed(1), Vec::new());
+    for structure in build::all(&mut random, SIZE) {
+        let spec = compile(structure.spec);
+        assert!(fix(&spec, &structure.words).0.before.findings.is_empty(), "{} is not healthy", structure.name);
+        for &at in &structure.links {
+            let mut words = structure.words.clone();
+            words[at] = structure.wrong_value(at, &mut random);
+            let (plan, fixed) = fix(&spec, &words);
+            // Only a count speaks of the chain's members, so more of them may have lain behind a wild pointer.
+            let may_ask = structure.name == "chain" && structure.words[at] == 0;
+            if fixed != structure.words || plan.grade() == Grade::Discard && !may_ask {
+                missed.push((structure.name, at, structure.words[at], words[at], fixed == structure.words));
+            }
+        }
+    }
+    assert_eq!(missed, []);
+}
+
+#[test]
+fn many_faults_cost_no_entry() {
+    let (mut random, mut shares) = (Rng::with_seed(2), Vec::new());
+    for structure in build::all(&mut random, SIZE) {
+        let spec = compile(structure.spec);
+        let is_whole = |_: &usize| {
+            let (plan, fixed) = fix(&spec, &structure.damaged(8, &mut random));
+            // The chain's count is among them.
+            let is_kept = plan.end == End::Consistent && structure.keeps_the_user_s_words(&fixed);
+            assert!(is_kept || plan.end != End::Consistent || plan.grade() == Grade::Discard, "{plan:?}");
+            is_kept
+        };
+        shares.push((structure.name, (0..40).filter(is_whole).count()));
+    }
+    let least = |name| match name {
+        // A link that is lost at both ends leaves no sign of where the members are.
+        "chain" => 15,
+        // Pointers that jump forward break no row, and leave fragments that interleave.
+        "skip_list" => 30,
+        _ => 38,
+    };
+    assert!(shares.iter().all(|&(name, whole)| whole >= least(name)), "{shares:?}");
+}
+
+#[test]
+fn the_oracle_agrees_with_what_the_search_writes() {
+    let mut random = Rng::with_seed(3);
+    for structure in build::all(&mut random, 12) {
+        let spec = compile(structure.spec);
+        for faults in [1, 3] {
+            let fixed = passed(judge_plan(&spec, &bytes(&structure.damaged(faults, &mut random))));
+            assert_eq!(fixed.plan.end, End::Consistent, "{}", structure.name);
+        }
+    }
+}
+
+#[test]
+fn the_order_of_the_constraints_does_not_matter() {
+    let mut random = Rng::with_seed(4);
+    for structure in build::all(&mut random, SIZE) {
+        let mut parts = Vec::from_iter(structure.spec.split("\nconstraint "));
+        parts[1..].reverse();
+        let (spec, reversed) = (compile(structure.spec), compile(&parts.join("\nconstraint ")));
+        for _ in 0..10 {
+            let words = structure.damaged(1, &mut random);
+            assert_eq!(fix(&spec, &words).1, fix(&reversed, &words).1, "{}", structure.name);
+        }
+    }
+}
+
+#[test]
+fn an_order_that_nothing_shows_needs_consent() {
+    let map = build::all(&mut Rng::with_seed(5), SIZE).swap_remove(2);
+    let mut words = map.words.clone();
+    for name in [3, 7] {
+        words[2 * (SIZE + map.words[2 * name + 1]) as usize + 1] = u32::MAX;
+        words[2 * name + 1] = u32::MAX;
+    }
+    let (plan, fixed) = fix(&compile(map.spec), &words);
+    assert_eq!((&plan.end, plan.grade()), (&End::Consistent, Grade::Discard));
+    assert!(map.keeps_the_user_s_words(&fixed));
+}
+
+#[test]
+fn a_failure_names_a_violation_of_the_image_as_given() {
+    let ring = build::all(&mut Rng::with_seed(6), SIZE).swap_remove(0);
+    let spec = compile(&format!("{} constraint hopeless: N == 0;", ring.spec));
+    let (plan, _) = fix(&spec, &ring.damaged(3, &mut Rng::with_seed(6)));
+    let End::Stuck(left) = &plan.end else { panic!("{plan:?}") };
+    assert_eq!(
+        left.findings,
+        Vec::from_iter(plan.before.findings.iter().filter(|it| it.constraint == "hopeless").cloned())
+    );
+}
+
+#[test]
+fn the_faults_of_a_large_structure_are_mended_together() {
+    let mut random = Rng::with_seed(7);
+    let ring = build::ring_of(&mut random, 60_000);
+    let (spec, words, options) = (compile(ring.spec), ring.damaged(60, &mut random), Options::default());
+    repair_engine::check(&spec, &Slice::new(&bytes(&ring.words)), &options).unwrap();
+    let (one_check, mut image) = (options.control.rows(), bytes(&words));
+    repair_engine::plan(&spec, &Slice::new(&image), &options).unwrap().patch.apply(&mut image).unwrap();
+    assert!(image == bytes(&ring.words));
+    assert!(options.control.rows() < 60 * one_check, "{} checks", options.control.rows() / one_check);
+}
