@@ -18,6 +18,11 @@ action mark(b, bit) {
     let at = int(descriptor(g).block_bitmap) * BLOCK + (b - group_start(g)) / 8;
     byte(at) = byte(at) & ~(1 << (b - group_start(g)) % 8) | bit << (b - group_start(g)) % 8;
 }
+// A bitmap that was lost or is out of date no longer agrees with its group's count.
+fn has_whole_inode_bitmap(g) = holds(descriptor(g).free_inodes == count(i in first_inode_of(g)..first_inode_of(g + 1), not is_inode_marked(i)));
+fn has_whole_block_bitmap(g) =
+    holds(descriptor(g).free_clusters == count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), not is_marked(c << CLUSTER_SHIFT)));
+
 fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i)) and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));
 
 fn bits_of_claimed(first, bits) = sum(c in first..first + bits, c in claimed => 1 << (c - first));

@@ -166,8 +166,14 @@ stage "logged inodes";
 
 constraint logged_inode "{path(i)} has lost its inode, but the journal has a copy":
     for size(old_copies) > 0, i in inodes, i in missed or i in junk, let at = address(inode(i)), let old = Inode @ latest_copy(at / BLOCK) + at % BLOCK
-    => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or not cluster_of(block_of(old, 0)) in claimed))
-    mend "restore it" likely "it is the latest copy, and its blocks are unowned" { new_inode(i, 0); span(at, INODE_SIZE) = span(address(old), INODE_SIZE); };
+    => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or may_be_current(block_of(old, 0))))
+    mend "restore it" likely "it is the latest copy, and its blocks are unowned"
+        { need(not has_map(old) or has_no_blocks(old) or is_marked(block_of(old, 0))); restore(i, old); }
+    mend "restore it" guess "the copy may be of an earlier file with that number" { restore(i, old); };
+
+// If the journal has lost the later copies, this one may be of a file that was deleted since. Its blocks are then free.
+fn may_be_current(b) = not cluster_of(b) in claimed and (is_marked(b) or not has_whole_block_bitmap((b - FIRST_BLOCK) / GROUP_BLOCKS));
+action restore(i, old: Inode) { new_inode(i, 0); span(address(inode(i)), INODE_SIZE) = span(address(old), INODE_SIZE); }
 
 stage "inodes in use";
 

@@ -305,9 +305,11 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
 fn is_misled(n: Inode, logical, b) = not CRASHED and not is_marked(b) and few_strays()
     and holds(block_of(n, logical - 1) + 1 in strays and is_one_bit_from(b, block_of(n, logical - 1) + 1));
 
-// A table lies right behind the data before it. The volume's own files are made in one piece.
+// A pointer that runs on with its neighbours has no flipped bit. A table lies right behind the data before it.
+// The volume's own files are made in one piece.
 fn is_own_target(i, n: Inode, slot, logical, is_data: bool, b, blocks_long) =
     blocks_long == 1 and word(slot) != 0 and is_one_bit_from(b, word(slot))
+        and not (is_data and (continues(n, logical, word(slot)) or leads_to(n, logical + 1, word(slot) + 1)))
     or is_system(i) and (continues(n, logical, b) or word(slot - 4) + 1 == b or slot == (b - 1) * BLOCK)
     or if is_data { is_own_run(i, n, logical, b, blocks_long) } else { continues(n, logical, b) };
 

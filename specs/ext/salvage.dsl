@@ -7,7 +7,11 @@ fn agrees(d, e: Entry, i) = (e.kind == 0 or e.kind == entry_kind(i)) and (not i 
 fn resembles(i, stored) = is_one_bit_from(i, stored) or not stored in inodes and (i ^ stored) & 0xFFFF == 0;
 fn is_surplus(i) = not i in files or i == ROOT or i in named_again and (i in directories or inode(i).links < names_of(i));
 
-// An inode that the bitmap calls allocated is the entry's own, whatever has become of it.
+// An inode that the bitmap calls allocated is the entry's own, whatever has become of it. So may be one that it calls
+// free, unless the bitmaps are whole, and recent enough to know of the nameless inode.
+fn was_never_used(stored, nameless) = not stored in inodes or stored in files
+    or is_inode_marked(nameless) and has_whole_inode_bitmap(group_of(stored)) and has_whole_inode_bitmap(group_of(nameless));
+
 constraint wrong_target "{entry_path(d, e)} points away from its inode":
     for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length), e.name_length > 0,
         not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode), not is_confirmed_entry(d, e),
@@ -15,7 +19,8 @@ constraint wrong_target "{entry_path(d, e)} points away from its inode":
     => not (if CHECKSUMS and length == BLOCK - TAIL {
             stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i), span(address(e) + 4, at + length - address(e) - 4))
         } else {
-            (may_name(d, i) or resembles(i, e.inode)) and not CRASHED and if size(unnamed) > 1 { e.inode != 0 and not e.inode in files and resembles(i, e.inode) and count(j in unnamed, resembles(j, e.inode)) == 1 }
+            (may_name(d, i) or resembles(i, e.inode)) and not CRASHED and was_never_used(e.inode, i)
+            and if size(unnamed) > 1 { e.inode != 0 and not e.inode in files and resembles(i, e.inode) and count(j in unnamed, resembles(j, e.inode)) == 1 }
             else { (not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files) and (e.inode != 0 or address(e) != at)
                 and (not e.inode in files or holds(word(record_end(e)) == i + 1) or names_of(e.inode) == 0) }
         })

@@ -110,3 +110,18 @@ fn a_deleted_name_does_not_come_back_for_another_users_file() {
         assert!(holder(&found, &volume.files["beta"]).starts_with("lost+found/#") && found.len() == 1);
     });
 }
+
+#[test]
+fn a_name_whose_inode_is_gone_does_not_get_a_nameless_file() {
+    // The bitmap has lost the entry's inode as well, or was written before the nameless file was made.
+    each_case(&[EXT2], &[false, true], |volume, &is_stale| {
+        let (nameless, entry, own) = (volume.inode("beta"), volume.entry_at("docs", "note"), volume.inode("docs/note"));
+        let is_free = |inode: &u64| *inode > 11 && volume.ask(&format!("testi <{inode}>")).contains("not in use");
+        volume.set_word(entry, (0..8).map(|bit| nameless ^ 1 << bit).find(is_free).unwrap());
+        volume.remove_name("beta");
+        let forgotten = if is_stale { nameless } else { own };
+        volume.edit(&format!("clri <{own}>; freei <{forgotten}>"));
+        let found = volume.fix_with_consent();
+        assert!(found.get("docs/note").is_none_or(|data| *data != volume.files["beta"]));
+    });
+}

@@ -162,3 +162,17 @@ fn several_entries_with_a_flipped_bit_each_find_their_inodes() {
         volume.assert_fix_restores();
     });
 }
+
+#[test]
+fn the_journal_s_copy_of_a_deleted_file_does_not_replace_a_later_one() {
+    each(&[EXT3], |volume| {
+        let (at, first) = (volume.inode_at("beta"), volume.block("beta", 0));
+        volume.log_block(at);
+        fs::write(volume.path("later"), "a later file").unwrap();
+        volume.prepare(&format!("rm beta; setb {first} 5; write later later; freeb {first} 5"));
+        assert_eq!(volume.inode_at("later"), at);
+        volume.zero(at, INODE);
+        let plan = volume.expect_no_write(4, &["fix"]);
+        assert!(plan.contains("/later") && !plan.contains("logged_inode"), "{plan}");
+    });
+}

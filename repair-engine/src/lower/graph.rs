@@ -106,6 +106,10 @@ impl Graph {
         &self.nodes[id.0 as usize]
     }
 
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn scope(&self, id: ScopeId) -> &Scope {
         &self.scopes[id.0 as usize]
     }

@@ -4,6 +4,7 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
@@ -16,9 +17,11 @@ use crate::analysis::Origin;
 use crate::lower::{Answer, Lowerer, Property, Shape};
 use crate::program::{Postponed, Program};
 
-/// Bounds on memory, for a process that sees many images.
 const MOST_VARIANTS: usize = 8;
-const MOST_KEYS: usize = 1 << 13;
+/// A process that sees many images starts afresh after programs of so many operations, which take some tens of megabytes.
+const MOST_OPERATIONS: usize = 1 << 19;
+/// What a program takes however short it is.
+const OVERHEAD: usize = 16;
 
 /// What a program works out. A flag says whether it runs under a hypothesis.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -59,7 +62,7 @@ struct Variant {
 type Variants = Arc<[Arc<Variant>]>;
 
 #[derive(Default)]
-pub struct Programs(Mutex<HashMap<Key, Variants>>);
+pub struct Programs(Mutex<HashMap<Key, Variants>>, AtomicUsize);
 
 impl Programs {
     fn lock(&self) -> MutexGuard<'_, HashMap<Key, Variants>> {
@@ -124,7 +127,9 @@ impl Model<'_> {
         let program = Arc::new(lowerer.finish()?);
         let variant = Arc::new(Variant { assumptions: lowerer.assumptions(), program: program.clone(), notes });
         let mut all = self.setting.spec.programs().lock();
-        if all.len() >= MOST_KEYS {
+        let operations = &self.setting.spec.programs().1;
+        if operations.fetch_add(OVERHEAD + lowerer.graph.size(), Relaxed) > MOST_OPERATIONS {
+            operations.store(0, Relaxed);
             all.clear();
         }
         let variants = all.entry(key).or_default();
