@@ -313,6 +313,13 @@ fn is_own_target(i, n: Inode, slot, logical, is_data: bool, b, blocks_long) =
     or is_system(i) and (continues(n, logical, b) or word(slot - 4) + 1 == b or slot == (b - 1) * BLOCK)
     or if is_data { is_own_run(i, n, logical, b, blocks_long) } else { continues(n, logical, b) };
 
+// Somebody else's file has the block that would lie next to this one's. Its pointer may be wrong, and the unowned block its own.
+fn may_be_swapped(i, n: Inode, logical, b, blocks_long) = holds({
+    let usual = if logical > 0 { block_of(n, logical - 1) + 1 } else { block_of(n, blocks_long) - blocks_long };
+    usual != b and cluster_of(usual) in claimed and exists((j, other, _, start, long, _) in all_runs(), usual in start..start + long,
+        j in regular and not have_same_readers(n, other))
+});
+
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n), logical < size_in_blocks(n),
         if word(slot) == 0 { i in miscounted and counted_sectors(i, n) < n.sectors } else { is_doubtful(word(slot)) or is_misled(n, logical, word(slot)) },
@@ -322,7 +329,7 @@ constraint wrong_pointer "{path(i)} points away from its block {logical}":
         not (is_data and word(slot) != 0 and is_best_claim(i, n, logical, word(slot), 1, slot)),
         let blocks_long = if is_data { lost_run(i, n, slot, logical, b) } else { 1 },
         let is_own = is_own_target(i, n, slot, logical, is_data, b, blocks_long)
-    => not (is_own or may_adopt(i) and (blocks_long == 1 or is_only_loser(i)))
+    => not (is_own or may_adopt(i) and (blocks_long == 1 or is_only_loser(i)) and not may_be_swapped(i, n, logical, b, blocks_long))
     mend "point to the unowned block that fits" likely "it is allocated, and lies where the others lead"
         { need(is_own or is_plainly_heir(i)); point_from(slot, b, blocks_long); }
     mend "point to an unowned block that fits" guess "others may fit as well" { point_from(slot, b, blocks_long); };

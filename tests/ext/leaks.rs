@@ -125,3 +125,14 @@ fn a_name_whose_inode_is_gone_does_not_get_a_nameless_file() {
         assert!(found.get("docs/note").is_none_or(|data| *data != volume.files["beta"]));
     });
 }
+
+#[test]
+fn a_hole_is_not_filled_from_the_file_that_has_taken_its_block() {
+    each(&[EXT2], |volume| {
+        volume.prepare("sif docs/note uid 1000; sif docs/note mode 0100600");
+        let (secret, taken) = (volume.block("docs/note", 0), volume.block("beta", 1));
+        volume.edit(&format!("sif docs/note block[0] {taken}; sif beta block[1] 0"));
+        volume.fix_at_a_loss("/beta");
+        assert_ne!(volume.block("beta", 1), secret);
+    });
+}

@@ -128,6 +128,7 @@ impl Structure {
     }
 
     fn kind(&self, on @ (spec, _): (&Spec, &Analysis), (expr, want): Literal, is_single: bool) -> TestKind {
+        let is_stored_size = |(stored, size)| matches!((&spec.exprs[stored], Tallied::of(spec, size)), (Expr::Load(_), Some(Tallied::Len(set))) if !self.feeders[set].is_empty());
         match spec.exprs[expr] {
             Expr::Contains(relation, _) if self.has_membership(on, expr) => TestKind::Member(relation),
             Expr::Binary(op @ (BinaryOp::Le | BinaryOp::Lt | BinaryOp::Eq), size, bound)
@@ -139,6 +140,10 @@ impl Structure {
                     && self.feeders[set].is_empty() =>
             {
                 TestKind::Agreement(set, bound as usize - usize::from(op == BinaryOp::Lt))
+            }
+            // A stored size only follows the members. Mended first, it would speak against bringing any back.
+            Expr::Binary(BinaryOp::Eq, a, b) if want && [(a, b), (b, a)].into_iter().any(is_stored_size) => {
+                TestKind::External
             }
             _ => TestKind::Plain,
         }

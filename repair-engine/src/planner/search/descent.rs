@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::escape::Dives;
-use super::moves::{Basis, Breadth, Move};
+use super::moves::{Basis, Breadth};
 use super::survey::{Score, Survey};
 use super::trials::{Place, Rated, Search, Step};
 use crate::Error;
@@ -43,8 +43,7 @@ impl Search<'_> {
             loop {
                 while !now.is_consistent() && self.step(&mut now)? {}
                 if now.is_consistent() {
-                    self.minimise(&now)?;
-                    return Ok(std::mem::take(&mut self.trail));
+                    return self.compare_with_rivals(&now);
                 }
                 sure.get_or_insert_with(|| {
                     self.trail.iter().take_while(|it| !it.grounds.is_guess()).cloned().collect()
@@ -64,21 +63,8 @@ impl Search<'_> {
         Ok(sure.unwrap_or_default())
     }
 
-    /// Takes back the writes that later ones have made needless.
-    fn minimise(&mut self, end: &Survey) -> Result<(), Error> {
-        let mut cells = HashSet::default();
-        let firsts = Vec::from_iter(self.trail.iter().filter(|it| cells.insert(it.made.cell.clone())).cloned());
-        for Step { made, old, .. } in firsts.iter().rev().skip(1).take(if self.is_large { 0 } else { MOST_SYMPTOMS }) {
-            self.make(Move { value: *old, ..made.clone() }, Grounds::Only)?;
-            if !self.survey()?.is_some_and(|it| it.is_consistent() && it.reach >= end.reach && it.stale <= end.stale) {
-                self.undo_to(self.trail.len() - 1)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Makes the first move that is sure, or else the best that helps. Returns whether there was one.
-    fn step(&mut self, now: &mut Survey) -> Result<bool, Error> {
+    pub fn step(&mut self, now: &mut Survey) -> Result<bool, Error> {
         let (mut places, mut best, mut patience) =
             (self.symptoms(now, DISSENTERS), None::<Rated>, if self.is_large { 1 } else { PATIENCE });
         places.sort_by_cached_key(|place| self.deferred.contains(&place.name(now)));

@@ -27,6 +27,8 @@ impl Default for Dives {
 }
 
 impl Dives {
+    pub const SHORT: Self = Self { width: 1, depth: 3, height: 3 };
+
     pub fn random(random: &mut fastrand::Rng) -> Self {
         Self { width: random.usize(1..=2), depth: random.usize(6..=14), height: random.i64(3..=6) }
     }

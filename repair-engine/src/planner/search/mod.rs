@@ -7,12 +7,14 @@
 //! | `trials` | Scores each by building the whole model again |
 //! | `descent` | Takes the best for one symptom after another, and starts afresh if that fails |
 //! | `sweep` | In a large structure, takes many at once |
+//! | `rivals` | Asks whether another plan explains the damage as well |
 //! | `escape` | Where no write helps by itself, follows each for some steps |
 
 mod descent;
 mod escape;
 mod moves;
 mod programs;
+mod rivals;
 mod scratch;
 mod survey;
 mod sweep;

@@ -187,6 +187,10 @@ impl Survey {
         self.faults.is_empty() && self.fragments.is_empty() && self.dissent == 0
     }
 
+    pub fn is_as_good_as(&self, other: &Self) -> bool {
+        self.is_consistent() && self.reach >= other.reach && self.stale <= other.stale
+    }
+
     /// The score of going from here to `after`, by writing some values. What they point to must fit where it is put.
     pub fn score(&self, spec: &Spec, structure: &Structure, after: &Self, values: &[i64]) -> Score {
         let errors = |it: &Self| ROW * it.faults.len() as i64 + FRAGMENT * it.fragments.len() as i64;

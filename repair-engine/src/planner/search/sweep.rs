@@ -63,7 +63,10 @@ impl Search<'_> {
             moves.sort_by_cached_key(|it| (rank(it), it.is_null));
             let rival = moves.get(1).filter(|next| rank(next) == rank(&moves[0]));
             let is_plain = rival.is_none_or(|next| next.is_null && !moves[0].is_null);
-            moves.into_iter().next().filter(|it| is_plain && !matches!(it.basis, Basis::Leading | Basis::Arbitrary))
+            moves
+                .into_iter()
+                .next()
+                .filter(|it| is_plain && !matches!(it.basis, Basis::Leading | Basis::Arbitrary | Basis::Evasion))
         };
         Ok(lists.into_iter().filter_map(plain).collect())
     }

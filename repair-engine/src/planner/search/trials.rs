@@ -45,6 +45,8 @@ pub struct Search<'a> {
     pub deferred: HashSet<u64>,
     /// Fields that have the only value that will do.
     pub forced: Vec<Cell>,
+    /// A write that this try must do without.
+    pub banned: Option<(Cell, i64)>,
     /// The rows examined so far, and the budget.
     pub work: u64,
     pub limit: u64,
@@ -92,6 +94,7 @@ impl<'a> Search<'a> {
             seen: HashSet::default(),
             deferred: HashSet::default(),
             forced: Vec::new(),
+            banned: None,
             work: 0,
             limit: u64::MAX,
             // The same image always gets the same plan.
@@ -160,6 +163,9 @@ impl<'a> Search<'a> {
     pub fn rate(&mut self, now: &Survey, moves: Vec<Move>, is_dive: bool) -> Result<Vec<Rated>, Error> {
         let mut rated = Vec::<Rated>::new();
         for tried in moves {
+            if self.banned.as_ref().is_some_and(|(cell, value)| (cell, *value) == (&tried.cell, tried.value)) {
+                continue;
+            }
             let bits = ((tried.cell.read(&self.bytes)? ^ tried.value) << (64 - tried.cell.width())).count_ones();
             self.make(tried.clone(), Grounds::Searched)?;
             let is_open =
@@ -177,6 +183,7 @@ impl<'a> Search<'a> {
                 // Many pointers would make the row true, and whether a fragment fits shows only once it is reached.
                 score.errors += ROW + FRAGMENT * now.fragments.len().saturating_sub(after.fragments.len()) as i64;
             }
+            score.errors += i64::from(tried.basis == Basis::Evasion);
             rated.push(Rated { tried, score, bits, after, grounds: Grounds::Tied });
             rated.sort_by_key(|it| (it.score, it.tried.basis, it.bits));
             rated.iter_mut().skip(1).filter(|_| !is_dive && !self.is_retry).for_each(|it| it.after = Survey::default());
@@ -196,7 +203,7 @@ impl<'a> Search<'a> {
         if let (1, Some(best)) = (ties, rated.first_mut()) {
             let is_clear = best.score.errors < 0 || best.after.is_consistent();
             best.grounds = match best.tried.basis {
-                Basis::Arbitrary => Grounds::Searched,
+                Basis::Arbitrary | Basis::Evasion => Grounds::Searched,
                 Basis::Leading if !self.structure.names_members() => Grounds::Searched,
                 _ if is_clear && best.bits == 1 => Grounds::OneBit,
                 _ if is_clear => Grounds::Only,

@@ -140,3 +140,14 @@ pub fn ring_of(random: &mut Rng, size: u32) -> Structure {
     let (words, links) = ring(&shuffled(random, size), random);
     Structure { name: "ring", spec: include_str!("ring.dsl"), words, links }
 }
+
+pub fn queue_of(random: &mut Rng, size: u32) -> Structure {
+    let order = shuffled(random, size);
+    let mut jobs = vec![[order[0], order[order.len() - 1]]; order.len() + 1];
+    for (rank, &slot) in order.iter().enumerate() {
+        jobs[slot as usize] = [key(rank), order.get(rank + 1).copied().unwrap_or(0)];
+    }
+    let (words, mut links) = records(jobs, 0, &[1]);
+    links.push(0);
+    Structure { name: "queue", spec: include_str!("queue.dsl"), words, links }
+}

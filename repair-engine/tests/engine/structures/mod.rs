@@ -126,6 +126,26 @@ fn an_order_that_nothing_shows_needs_consent() {
 }
 
 #[test]
+fn two_faults_never_reorder_a_singly_linked_queue_unasked() {
+    let spec = compile(include_str!("queue.dsl"));
+    let (mut random, mut reordered) = (Rng::with_seed(8), Vec::new());
+    let queue = build::queue_of(&mut random, 12);
+    for _ in 0..200 {
+        let words = queue.damaged(2, &mut random);
+        let (plan, fixed) = fix(&spec, &words);
+        // Two faults may look like one other, or like none.
+        if fixed != queue.words
+            && plan.end == End::Consistent
+            && plan.grade() < Grade::Discard
+            && plan.changes.len() > 1
+        {
+            reordered.push((words, fixed));
+        }
+    }
+    assert_eq!(reordered, []);
+}
+
+#[test]
 fn a_failure_names_a_violation_of_the_image_as_given() {
     let ring = build::all(&mut Rng::with_seed(6), SIZE).swap_remove(0);
     let spec = compile(&format!("{} constraint hopeless: N == 0;", ring.spec));

@@ -23,6 +23,8 @@ pub struct Move {
     pub value: i64,
     pub basis: Basis,
     pub is_null: bool,
+    /// Whether a false row has singled out this value for this field.
+    pub is_solution: bool,
     /// What it is meant to end.
     pub fault: Fault,
 }
@@ -39,6 +41,8 @@ pub enum Basis {
     /// It is null, or one bit from the old value.
     Plausible,
     Arbitrary,
+    /// It is null, and takes the row out of the constraint's reach.
+    Evasion,
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +97,14 @@ impl<'m> Moves<'m> {
         let is_new = !self.found.iter().any(|it| it.value == value && it.cell == *cell);
         if fits && is_new && self.read(cell)? != value {
             let is_null = self.null(cell)? == Some(value);
-            self.found.push(Move { cell: cell.clone(), value, basis, is_null, fault: self.fault.clone() });
+            self.found.push(Move {
+                cell: cell.clone(),
+                value,
+                basis,
+                is_null,
+                is_solution: false,
+                fault: self.fault.clone(),
+            });
         }
         Ok(())
     }

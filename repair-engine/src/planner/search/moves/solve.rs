@@ -27,6 +27,19 @@ impl<'m> Moves<'m> {
                 None => self.clear(&cell)?,
             }
         }
+        let mut guards = Vec::new();
+        for clause in fault.origin.query(spec).clauses.iter().filter(|it| matches!(it, Clause::Filter(_))) {
+            clause.for_each_expr(&mut |expr| guards.push(expr));
+        }
+        for (load, _) in
+            loads(spec, self.eval.model().analysis, guards).into_iter().filter(|_| structure.names_members())
+        {
+            if let Some(cell) = self.locate(load, &env)?.filter(|cell| spec.fields[cell.field].is_ref)
+                && let Some(null) = self.null(&cell)?
+            {
+                self.add(&cell, null, Basis::Evasion)?;
+            }
+        }
         if self.breadth == Breadth::Quick {
             let mut reads = Reads::default();
             self.eval.reads(roots, &env, &mut reads)?;
@@ -94,7 +107,9 @@ impl<'m> Moves<'m> {
                 && flips.iter().all(|it| solutions.contains(it))
                 && self.is_sole_suspect(load, roots);
             let basis = if is_forced { Basis::Forced } else { Basis::Named };
+            let before = self.found.len();
             solutions.iter().chain(&flips).try_for_each(|&value| self.add(cell, value, basis))?;
+            self.found[before..].iter_mut().for_each(|it| it.is_solution = true);
         } else {
             let is_solution = |value: &i64| solutions.binary_search(value).is_ok();
             for head in self.heads().filter(|it| is_ref && is_solution(it)).take(MOST_HOSTS) {

@@ -1,0 +1,103 @@
+//! Each step may be the best for its symptom, and the whole still not be the only explanation.
+
+use foldhash::{HashMap, HashSet};
+use spec_lang::typed::{Expr, ExprId};
+
+use super::escape::Dives;
+use super::moves::{Basis, Move};
+use super::survey::Survey;
+use super::trials::{Search, Step};
+use crate::Error;
+use crate::analysis::{Link, as_var};
+use crate::planner::state::Grounds;
+use crate::query::Cell;
+
+/// A larger plan would take too many searches to dispute.
+const FEW_WRITES: usize = 6;
+
+impl Search<'_> {
+    /// Searches again without each write of the trail, which has led to `end`. Returns the steps of the smallest plan.
+    pub fn compare_with_rivals(&mut self, end: &Survey) -> Result<Vec<Step>, Error> {
+        self.minimise(end)?;
+        let (mut best, writes) = (self.trail.clone(), self.writes());
+        // Among several faults, fragments can be joined in more ways than any search would find.
+        let is_unconfirmed = |Step { made, .. }: &Step| !made.is_solution && !made.is_null && self.sets_order(made);
+        let (mut least, mut is_disputed) = (size(&writes), writes.len() > 1 && best.iter().any(is_unconfirmed));
+        // Any other single write would have ended the same symptom, and so has been compared with this one.
+        for (cell, _, new) in writes.iter().filter(|_| (2..=FEW_WRITES).contains(&writes.len())) {
+            if best.iter().any(|it| it.made.cell == *cell && it.made.basis == Basis::Forced) {
+                continue;
+            }
+            self.undo_to(0)?;
+            self.banned = Some((cell.clone(), *new));
+            let rival = self.descend(end, writes.len())?;
+            // What the budget leaves no time to ask is not known.
+            is_disputed |= self.work >= self.limit || rival.is_some_and(|rival| rival.0 <= writes.len());
+            if let Some(rival) = rival.filter(|rival| *rival < least) {
+                (best, least) = (self.trail.clone(), rival);
+            }
+            if self.work >= self.limit {
+                break;
+            }
+        }
+        best.iter_mut().filter(|it| is_disputed && !it.grounds.is_guess()).for_each(|it| it.grounds = Grounds::Tied);
+        Ok(best)
+    }
+
+    /// Whether it writes a link that gives the same tuple wherever it stands, so that no test speaks for the place.
+    fn sets_order(&self, made: &Move) -> bool {
+        let (spec, structure) = (self.setting.spec, self.structure);
+        let is_its = |link: &&Link| matches!(&spec.exprs[link.pointer], Expr::Load(it) if it.field == made.cell.field);
+        let keeps_rest = |link: &Link| {
+            let is_plain = |(column, &value): (usize, &ExprId)| column == link.column || as_var(spec, value).is_some();
+            link.head.iter().enumerate().all(is_plain)
+        };
+        structure.links.iter().filter(is_its).any(keeps_rest)
+    }
+
+    /// The size of a plan from the given bytes that is as good as `end`.
+    fn descend(&mut self, end: &Survey, writes: usize) -> Result<Option<(usize, u32)>, Error> {
+        let Some(mut now) = self.survey()? else { return Ok(None) };
+        (self.seen, self.forced, self.deferred) = (HashSet::from_iter([0]), Vec::new(), HashSet::default());
+        while !now.is_consistent() && self.trail.len() <= 2 * writes + 2 {
+            if !(self.step(&mut now)? || self.escape(&mut now, Dives::SHORT)?) {
+                break;
+            }
+        }
+        if !now.is_as_good_as(end) {
+            return Ok(None);
+        }
+        self.minimise(end)?;
+        Ok(Some(size(&self.writes())))
+    }
+
+    /// Takes back the writes that later ones have made needless.
+    fn minimise(&mut self, end: &Survey) -> Result<(), Error> {
+        let mut cells = HashSet::default();
+        let firsts = Vec::from_iter(self.trail.iter().filter(|it| cells.insert(it.made.cell.clone())).cloned());
+        for Step { made, old, .. } in firsts.iter().rev().skip(1).take(if self.is_large { 0 } else { 256 }) {
+            self.make(Move { value: *old, ..made.clone() }, Grounds::Only)?;
+            if !self.survey()?.is_some_and(|it| it.is_as_good_as(end)) {
+                self.undo_to(self.trail.len() - 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each field that differs, with its first value and its last, in the order of the trail.
+    fn writes(&self) -> Vec<(Cell, i64, i64)> {
+        let (mut writes, mut places) = (Vec::new(), HashMap::default());
+        for Step { made, old, .. } in &self.trail {
+            let place = *places.entry(&made.cell).or_insert(writes.len());
+            writes.extend((place == writes.len()).then(|| (made.cell.clone(), *old, 0)));
+            writes[place].2 = made.value;
+        }
+        writes.retain(|(_, old, new)| old != new);
+        writes
+    }
+}
+
+/// How many fields change, and how many bits.
+fn size(writes: &[(Cell, i64, i64)]) -> (usize, u32) {
+    (writes.len(), writes.iter().map(|(cell, old, new)| ((old ^ new) << (64 - cell.width())).count_ones()).sum())
+}
