@@ -19,7 +19,13 @@ pub fn fix(spec: &Spec, original: &[u8]) -> bool {
     fix.leave_out(Loss::Allow);
     let plan = fix.plan().clone();
     feedback::note(&plan);
-    assert_eq!(spec.check(original).unwrap(), plan.before, "the check and the fix disagree");
+    let (checked, mut before) = (spec.check(original).unwrap(), plan.before.clone());
+    // A fix also looks into the parts that only the repaired table lists.
+    if let ([], [first, ..]) = (&*checked.parts, &*plan.before.parts) {
+        before.findings.truncate(first.findings.start);
+        before.parts.clear();
+    }
+    assert_eq!(checked, before, "the check and the fix disagree");
     let is_finished = plan.end == End::Consistent;
     if !is_finished && plan.patch.is_empty() {
         assert!(fix.apply(Loss::Allow).is_err() && scratch.holds(original), "a plan that failed is written");
