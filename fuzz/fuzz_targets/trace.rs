@@ -40,7 +40,9 @@ fn run(input: &mut Unstructured) -> Result<()> {
     }
     let (entries, end) = Reader::read(&trace);
     assert!(Reader::read(&sound).0.starts_with(&entries), "damage invents an entry");
-    assert!(trace == sound || end.is_err(), "damage goes unseen");
+    // An end may come before the last event, and a cut just behind it leaves a whole trace.
+    let is_whole = is_cut && entries == Reader::read(&sound).0;
+    assert!(trace == sound || end.is_err() || is_whole, "damage goes unseen");
     assert_eq!(read_in_pieces(&trace, usize::from(piece) + 1), (entries.clone(), end), "pieces read differently");
     Schedule::of_entries(&entries);
     let last = watch(&entries);

@@ -10,7 +10,10 @@ pub fn fix(spec: &Spec, original: &[u8]) -> bool {
     let mut image = Image::open_with(&scratch.image, Access::Write, scratch.settings.clone()).unwrap();
     let mut fix = match image.plan(spec, &options) {
         Ok(fix) => fix,
-        Err(Error::Empty | Error::Engine(EngineError::WrongFormat { .. } | EngineError::Precondition(_))) => {
+        Err(
+            Error::Empty
+            | Error::Engine(EngineError::WrongFormat { .. } | EngineError::Precondition(_) | EngineError::Budget(_)),
+        ) => {
             assert!(spec.check(original).is_err(), "only the check gives a verdict");
             return false;
         }

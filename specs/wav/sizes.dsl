@@ -65,4 +65,4 @@ note constraint total "the file claims {R.size} bytes after its first 8":
     for IS_COMPLETE, let c = last(), is_measured(c) => R.size in end(c) - 8..SIZE - 7
     mend "count them" likely "the last chunk ends there" { R.size = min(next(c), SIZE) - 8; };
 note external frames "the count of frames is stale": for is_framed(), f in chunks, f.id == "fact", f.size >= 4,
-    c in chunks, address(c) == find("data"), is_measured(c) => (u32le @ start(f)) = c.size / F.frame;
+    c in chunks, holds(address(c) == find("data")), is_measured(c) => (u32le @ start(f)) = c.size / F.frame;
