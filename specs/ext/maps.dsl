@@ -295,9 +295,11 @@ constraint leaf_root "the root of the extent tree of {path(i)} holds branches, b
 
 stage "wrong targets";
 
+// A table that another file claims too may be that file's data.
 constraint stray_pointer "{path(i)} has a pointer beyond its end, which its block count does not include":
     for i in miscounted, let n = inode(i), has_pointers(n), (slot, logical, _) in slots(i, n), word(slot) != 0,
-        logical >= size_in_blocks(n), n.size > 0 or has_no_blocks(n), n.size < 1 << 48, not i in orphans
+        logical >= size_in_blocks(n), n.size > 0 or has_no_blocks(n), n.size < 1 << 48, not i in orphans,
+        slot - address(n) in 0..128 or not cluster_of(slot / BLOCK) in contested
     => not is_doubtful(word(slot)) and is_marked(word(slot))
     mend "clear it" likely "it leads to no block of its own" { word(slot) = 0; };
 

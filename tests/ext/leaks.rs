@@ -136,3 +136,13 @@ fn a_hole_is_not_filled_from_the_file_that_has_taken_its_block() {
         assert_ne!(volume.block("beta", 1), secret);
     });
 }
+
+#[test]
+fn data_that_is_taken_for_a_table_of_pointers_is_not_cleared() {
+    each(&[EXT2], |volume| {
+        fs::write(volume.path("short"), vec![7; 14 * BLOCK as usize]).unwrap();
+        volume.prepare("write short short");
+        volume.edit(&format!("sif short block[IND] {}", volume.block("beta", 1)));
+        assert_eq!(volume.fix()["beta"], volume.files["beta"]);
+    });
+}
