@@ -184,14 +184,28 @@ action split_extent(n: Inode, x: Extent, kept) {
     add_extent(n, x.logical + kept, x.start + kept, rest);
 }
 
-stage "shared data";
-
-// A backup of the superblock or the descriptors may lie on a bad block: nothing depends on it.
-fn is_backup_block(b) = { let g = (b - FIRST_BLOCK) / GROUP_BLOCKS; g > 0 and b < header_end(g) };
+stage "shared stretches";
 
 // The rank that a run had when the round began, since the repairs of its neighbours take support away.
 fn claim_at(slot, start, blocks_long) = min(c in cluster_of(start)..cluster_after(start, blocks_long), c in contested,
     (c, own, _) in rivals, own & low_bits(52) == slot => own);
+
+fn needs_copy(i, slot) = holds({ let own = claim_at(slot, word(slot), 1); must_yield(word(slot), own, i) and may_copy(word(slot), own, i) });
+
+// A large file with pointers would otherwise take a repair for each block.
+constraint shared_table "{path(i)} shares {POINTERS} blocks with another file, from its block {logical} on":
+    for size(contested) >= POINTERS, not BIGALLOC, (i, b, 0, logical, _) in tables, i != BAD_BLOCKS
+    => not all(k in 0..POINTERS => needs_copy(i, b * BLOCK + 4 * k))
+    mend "give it a copy" guess "the data may be the other's" {
+        let first = take POINTERS from free_clusters;
+        for k in 0..POINTERS { block(first + k) = block(word(b * BLOCK + 4 * k)); }
+        for k in 0..POINTERS { word(b * BLOCK + 4 * k) = first + k; }
+    };
+
+stage "shared data";
+
+// A backup of the superblock or the descriptors may lie on a bad block: nothing depends on it.
+fn is_backup_block(b) = { let g = (b - FIRST_BLOCK) / GROUP_BLOCKS; g > 0 and b < header_end(g) };
 
 constraint shared_data "{path(i)} shares blocks with another file, or with the volume's own structures":
     for size(contested) > 0, i in live, let n = inode(i), (logical, start, blocks_long, slot, _) in runs(i, n),

@@ -11,12 +11,12 @@ mod structure;
 mod subject;
 mod tallied;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Clause, Column, Expr, ExprId, Pattern, Piece, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
+    Clause, Column, Expr, ExprId, Id, Pattern, Piece, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
 };
 
 pub use self::binding::{Env, Tuple};
@@ -52,6 +52,7 @@ pub struct Analysis {
     clauses: OnceLock<Clauses>,
     stakes: OnceLock<Stakes>,
     structure: OnceLock<Structure>,
+    constants: Mutex<HashMap<ExprId, usize>>,
 }
 
 impl Analysis {
@@ -108,6 +109,7 @@ impl Analysis {
             clauses: OnceLock::new(),
             stakes: OnceLock::new(),
             structure: OnceLock::new(),
+            constants: Mutex::default(),
         }
     }
 
@@ -122,6 +124,20 @@ impl Analysis {
             }
         }
         needed
+    }
+
+    /// How many of the constants must be worked out before an expression can be.
+    pub fn constants_for(&self, spec: &Spec, expr: ExprId) -> usize {
+        *self.constants.lock().unwrap_or_else(PoisonError::into_inner).entry(expr).or_insert_with(|| {
+            let mut needed = 0;
+            for_each_within(spec, vec![expr], |_, expr| {
+                if let Expr::Const(constant) = expr {
+                    needed = needed.max(constant.index() + 1);
+                }
+                true
+            });
+            needed
+        })
     }
 
     pub fn clauses(&self, spec: &Spec) -> &Clauses {

@@ -1,9 +1,9 @@
 //! Whether a spec may speak about an image at all: its signature and its preconditions.
 
-use spec_lang::typed::{Expr, ExprId, Id, Requirement};
+use spec_lang::typed::{ExprId, Requirement};
 
 use crate::Error;
-use crate::analysis::{Env, for_each_within};
+use crate::analysis::Env;
 use crate::model::Model;
 use crate::query::{Evaluator, Writer};
 
@@ -20,15 +20,9 @@ pub enum Identity {
 
 /// Works out no more constants than it needs: detection asks every spec.
 pub fn is_true(model: &mut Model, expr: ExprId) -> Result<bool, Error> {
-    let mut needed = 0;
-    let unknown = (model.consts.len() < model.spec.consts.len()).then_some(expr);
-    for_each_within(model.spec, unknown.into_iter().collect(), |_, expr| {
-        if let Expr::Const(constant) = expr {
-            needed = needed.max(constant.index() + 1);
-        }
-        true
-    });
-    model.define(needed)?;
+    if model.consts.len() < model.spec.consts.len() {
+        model.define(model.analysis.constants_for(model.spec, expr))?;
+    }
     Ok(model.constant(expr)? == Some(1))
 }
 

@@ -7,6 +7,7 @@ use super::Lowerer;
 use super::graph::{Kind, Operands, TRUE};
 use super::value::Value;
 use crate::Error;
+use crate::analysis::for_each_within;
 use crate::program::{Part, Passed, Postponed};
 
 /// Where there are many rows, an expression gains more from what it shares with its neighbours.
@@ -15,6 +16,7 @@ const MANY_ROWS: u64 = 4096;
 const MOST_NESTED: u8 = 3;
 /// A lighter expression costs less than a program of its own.
 const LEAST_WEIGHT: u32 = 40;
+const LEAST_WEIGHT_FOR_ONE_ROW: u32 = 150;
 /// Where there are many rows, how many steps of lowering it takes to be worth one.
 const LEAST_STEPS: usize = 100;
 
@@ -25,8 +27,14 @@ impl Lowerer<'_> {
         self.may_defer = true;
     }
 
+    /// The same for a program that is run again and again, for one row each time.
+    pub fn allow_deferring_singly(&mut self) {
+        (self.may_defer, self.is_repeated) = (true, true);
+    }
+
     fn is_worth_deferring(&self, id: ExprId) -> bool {
-        self.may_defer && self.spec.exprs.traits(id).weight > LEAST_WEIGHT && self.weight_left(id, 3) > LEAST_WEIGHT
+        let least = if self.is_repeated { LEAST_WEIGHT_FOR_ONE_ROW } else { LEAST_WEIGHT };
+        self.may_defer && self.spec.exprs.traits(id).weight > least && self.weight_left(id, 3) > least
     }
 
     /// An expression's weight, less that of the parts near its top which have been lowered already.
@@ -85,9 +93,8 @@ impl Lowerer<'_> {
             return Ok(value);
         }
         self.spend()?;
-        let (mut operands, mut variables) = (Operands::from_slice(&[self.mask]), Vec::new());
-        for &var in &self.spec.exprs.traits(id).free {
-            let value = self.env.get(var).unwrap_or(Value::UNDEFINED);
+        let mut operands = Operands::from_slice(&[self.mask]);
+        let mut pass = |value: Value| {
             let parts = [value.node, self.assuming(value.defined)].map(|node| match self.graph.as_constant(node) {
                 Some(constant) => Part::Constant(constant),
                 None => {
@@ -95,24 +102,50 @@ impl Lowerer<'_> {
                     Part::Input(operands.len() - 2)
                 }
             });
-            variables.push(Passed { var, bounds: (value.low, value.high, value.room), parts });
-        }
-        let postponed = Postponed { expr: id, variables, rows: self.rows, nested: self.nested + 1 };
+            Passed { bounds: (value.low, value.high, value.room), parts }
+        };
+        let free = self.spec.exprs.traits(id).free.iter();
+        let variables = free.map(|&var| (var, pass(self.env.get(var).unwrap_or(Value::UNDEFINED)))).collect();
+        let known = self.sequences_within(id).into_iter().map(|(part, value)| (part, pass(value))).collect();
+        let (rows, nested, is_hypothetical) = (self.rows, self.nested + 1, self.is_hypothetical);
+        let postponed = Postponed { expr: id, variables, known, rows, nested, is_hypothetical };
         let node = self.graph.add(Kind::Deferred(postponed.into()), &operands);
         let value = Value::any(node).when(self.graph.add(Kind::HasValue, &[node]));
         self.remember(id, self.mask, value);
         Ok(value)
     }
 
+    /// The parts of an expression that follow a sequence, and whose values are at hand. A sequence may be as long as the image.
+    fn sequences_within(&self, id: ExprId) -> Vec<(ExprId, Value)> {
+        let (mut found, free) = (Vec::new(), |id| &self.spec.exprs.traits(id).free);
+        let Some(&least) = self.sequences.iter().min() else { return found };
+        for_each_within(self.spec, vec![id], |part, _| {
+            let is_wanted = self.sequences.contains(&part) && free(part).iter().all(|var| free(id).contains(var));
+            found.extend(is_wanted.then(|| self.recall(part)).flatten().map(|value| (part, value)));
+            part > least
+        });
+        found
+    }
+
     /// Makes the root take a batch of inputs, and return the values and a mask of those that are defined.
     pub fn resume(&mut self, postponed: &Postponed) -> Result<(), Error> {
         (self.may_defer, self.nested, self.rows) = (postponed.nested < MOST_NESTED, postponed.nested, postponed.rows);
-        for &Passed { var, bounds: (low, high, room), parts } in &postponed.variables {
+        self.is_hypothetical = postponed.is_hypothetical;
+        let receive = |this: &mut Self, &Passed { bounds: (low, high, room), parts }: &Passed| {
             let [node, defined] = parts.map(|part| match part {
-                Part::Constant(constant) => self.graph.constant(constant),
-                Part::Input(index) => self.input(index).node,
+                Part::Constant(constant) => this.graph.constant(constant),
+                Part::Input(index) => this.input(index).node,
             });
-            self.env.bind(var, Value { node, defined, low, high, room });
+            Value { node, defined, low, high, room }
+        };
+        for (var, passed) in &postponed.variables {
+            let value = receive(self, passed);
+            self.env.bind(*var, value);
+        }
+        for (part, passed) in &postponed.known {
+            let value = receive(self, passed);
+            self.remember(*part, TRUE, value);
+            self.sequences.push(*part);
         }
         self.expr(postponed.expr).map(|value| self.results = vec![value.defined, value.node])
     }

@@ -1,6 +1,6 @@
 //! Lowering of expressions.
 
-use spec_lang::typed::{BinaryOp, Expr, ExprId, WalkEnd, WalkFact, WalkId};
+use spec_lang::typed::{BinaryOp, Clause, Expr, ExprId, Source, WalkEnd, WalkFact, WalkId};
 
 use super::graph::{FALSE, Kind, NodeId, Operands, TRUE};
 use super::value::Value;
@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         }
         self.spend()?;
         // What reads no variable is worked out before the outermost loop, or the batch of a deferred program.
-        if traits.free.is_empty() && traits.guarded && self.nested > 0 {
+        if traits.free.is_empty() && traits.guarded && self.nested > 0 && !self.is_hypothetical {
             let value = self.constant(id)?.map_or(Value::UNDEFINED, |value| self.number(value));
             self.remember(id, TRUE, value);
             return Ok(value);
@@ -140,7 +140,11 @@ impl Lowerer<'_> {
                 self.contains(relation, &tuple)?
             }
             Expr::Walk(walk, fact, operand) => self.walk_fact(walk, fact, operand)?,
-            Expr::Aggregate(kind, ref query, value) => self.aggregate(kind, query, value)?,
+            Expr::Aggregate(kind, ref query, value) => {
+                let follows_steps = query.clauses.iter().any(|it| matches!(it, Clause::For(_, Source::Steps(_))));
+                self.sequences.extend(follows_steps.then_some(id));
+                self.aggregate(kind, query, value)?
+            }
             Expr::Fold(ref fold) => self.fold(fold)?,
             Expr::Call(ref callee, ref arguments) => self.call(callee, arguments)?,
             Expr::Crc(crc, register, ref message) => self.crc(crc, register, message)?,

@@ -69,6 +69,10 @@ pub struct Lowerer<'a> {
     /// Whether heavy expressions may wait until a row needs them, and inside how many such this one lies.
     may_defer: bool,
     nested: u8,
+    /// Whether the program will run many times on one model.
+    is_repeated: bool,
+    /// The aggregates over `steps` that have been lowered.
+    sequences: Vec<ExprId>,
     /// How many more steps the expression under way may take before it is deferred after all.
     patience: Option<usize>,
     steps: usize,
@@ -103,6 +107,8 @@ impl<'a> Lowerer<'a> {
             stand_in: None,
             may_defer: false,
             nested: 0,
+            is_repeated: false,
+            sequences: Vec::new(),
             patience: None,
             steps: 0,
             tracker: None,

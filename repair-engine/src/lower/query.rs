@@ -131,6 +131,11 @@ impl<'a> Lowerer<'a> {
         (0..count).map(|index| self.graph.add(Kind::Column(self.scope, index), &[])).collect()
     }
 
+    /// Opens a loop over the tuples that the caller gives.
+    pub fn given(&mut self, width: usize) -> Vec<Value> {
+        self.expand(Rows::Given(width), &[], width).into_iter().map(Value::any).collect()
+    }
+
     /// Whether the one loop around here is over a range. A loop in that is likely to be over a table's parts.
     fn is_scanning_range(&self) -> bool {
         let around = std::iter::successors(Some(self.scope), |&it| (it != ROOT).then(|| self.graph.scope(it).parent));
@@ -243,7 +248,7 @@ impl<'a> Lowerer<'a> {
         }
         let key: Operands = known.iter().flatten().map(|value| value.node).collect();
         // A look-up that happens once costs more than a scan, which needs no index and can be split.
-        if matched != 0 && self.may_defer && self.nested == 0 && self.outside.is_none() {
+        if matched != 0 && self.may_defer && !self.is_repeated && self.nested == 0 && self.outside.is_none() {
             let columns = self.expand(Rows::Tuples(relation, 0), &[], known.len());
             let tuple = self.columns_of(relation, &columns);
             for (&value, known) in tuple.iter().zip(known) {

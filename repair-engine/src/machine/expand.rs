@@ -50,7 +50,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
 
     /// Runs the child for `rows` rows of the parent; `part` is one of those that [`parts`] gave.
     pub fn run(mut self, rows: usize, part: Option<Range<u64>>) -> Result<(), Error> {
-        let Context { facts, hypothesis, host, .. } = self.machine.context;
+        let Context { facts, given, hypothesis, host, .. } = self.machine.context;
         match self.child.rows {
             Rows::Filter => return self.filter(rows),
             Rows::Range => {
@@ -89,6 +89,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                 let part = part.map_or(0..values.len(), |part| part.start as usize * arity..part.end as usize * arity);
                 (0..rows).try_for_each(|row| self.push_all(row, &values[part.clone()], arity))?;
             }
+            Rows::Given(width) => (0..rows).try_for_each(|row| self.push_all(row, given, width))?,
             Rows::Walk(walk) => {
                 let (walked, mut hint) = (&facts.walks[walk], 0);
                 for row in 0..rows {

@@ -61,6 +61,8 @@ pub trait Host: Sync {
 pub struct Context<'a> {
     pub memory: &'a dyn Memory,
     pub facts: &'a Facts,
+    /// The rows of [`Rows::Given`].
+    pub given: &'a [i64],
     pub hypothesis: Option<&'a dyn Hypothesis>,
     pub meter: &'a Meter<'a>,
     pub host: &'a dyn Host,
@@ -181,10 +183,10 @@ impl<C: Collector> Machine<'_, C> {
         if parts.len() < 2 {
             return Ok(false);
         }
-        let (Context { memory, facts, meter, host, parallel, .. }, program) = (self.context, self.program);
+        let (Context { memory, facts, given, meter, host, parallel, .. }, program) = (self.context, self.program);
         let forks: Vec<_> = parts.into_iter().map(|part| (part, self.collector.fork())).collect();
         let done = forks.into_par_iter().with_max_len(1).map(|(part, mut fork)| {
-            Context { memory, facts, hypothesis: None, meter, host, parallel }.with_machine(
+            Context { memory, facts, given, hypothesis: None, meter, host, parallel }.with_machine(
                 program,
                 &mut fork,
                 |machine, deeper| {

@@ -160,7 +160,7 @@ impl<'a> Model<'a> {
 
     pub fn context(&self) -> Context<'_> {
         let Self { memory, ref facts, ref meter, parallel, .. } = *self;
-        Context { memory, facts, hypothesis: None, meter, host: self, parallel }
+        Context { memory, facts, given: &[], hypothesis: None, meter, host: self, parallel }
     }
 
     /// The value of an expression that has no free variable.

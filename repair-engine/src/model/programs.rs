@@ -32,6 +32,10 @@ pub enum Key {
     Value(ExprId, bool),
     /// Some clauses, the variables that are given, and the expressions that must have given values.
     Rows(Box<[Clause]>, SmallVec<[VarId; 4]>, SmallVec<[ExprId; 2]>, bool),
+    /// Which of some given values an expression has in a row of some clauses.
+    Among(Box<[Clause]>, ExprId),
+    /// The loop at this address in a script, and the variables that are given.
+    Loop(usize, SmallVec<[VarId; 4]>),
     Columns(RelationId, Range<usize>),
     /// Rules, each with the clause that takes only the newest tuples; and the constraints that share their scans.
     Rules(Vec<(RuleId, Option<usize>)>, Vec<ConstraintId>),

@@ -77,15 +77,17 @@ pub struct Deferred {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Postponed {
     pub expr: ExprId,
-    pub variables: Vec<Passed>,
+    pub variables: Vec<(VarId, Passed)>,
+    /// Parts of it that have been worked out already, and that take long.
+    pub known: Vec<(ExprId, Passed)>,
     pub rows: u64,
     pub nested: u8,
+    pub is_hypothetical: bool,
 }
 
-/// A variable, what is known of its values, and where its value and its definedness come from.
+/// What is known of a value, and where it and its definedness come from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Passed {
-    pub var: VarId,
     pub bounds: (i64, i64, Option<i64>),
     pub parts: [Part; 2],
 }
@@ -129,6 +131,8 @@ pub enum Rows {
     Tuples(RelationId, u8),
     /// What the last round of a recursion added: tuples, or the keys of a walk.
     Delta(Target),
+    /// The tuples of this width that the caller gives.
+    Given(usize),
     /// The positions and nodes of the operand's walk.
     Walk(WalkId),
     /// The same rows again, as often as the first operand says, with the count so far and the values of

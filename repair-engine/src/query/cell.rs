@@ -7,7 +7,7 @@ use bitvec::field::BitField;
 use repair_store::{Memory, ReadError};
 use smallvec::{SmallVec, smallvec};
 use spec_lang::Spec;
-use spec_lang::typed::{ByteOrder, FieldId, Place};
+use spec_lang::typed::{ByteOrder, ExprId, FieldId, Place};
 
 use super::Eval;
 use crate::analysis::{Env, width_of};
@@ -53,14 +53,22 @@ impl Part {
 
 impl Cell {
     pub fn locate(eval: Eval, place: &Place, env: &Env) -> Result<Option<Self>, Error> {
+        Self::of(eval.spec(), place, |expr| eval.value(expr, env))
+    }
+
+    pub fn of(
+        spec: &Spec,
+        place: &Place,
+        mut value: impl FnMut(ExprId) -> Result<Option<i64>, Error>,
+    ) -> Result<Option<Self>, Error> {
         let mut parts = SmallVec::new();
         for piece in &place.pieces {
-            let width = match width_of(eval.spec(), piece, eval.value(piece.width, env)?) {
+            let width = match width_of(spec, piece, value(piece.width)?) {
                 Some(0) => continue,
                 Some(width) => width as u8,
                 None => return Ok(None),
             };
-            let Some((address, bit)) = eval.value(piece.address, env)?.zip(eval.value(piece.bit, env)?) else {
+            let Some((address, bit)) = value(piece.address)?.zip(value(piece.bit)?) else {
                 return Ok(None);
             };
             let (address, bit) = (address as u64, bit as u64);
@@ -150,6 +158,11 @@ impl Cell {
     pub fn bytes(&self) -> Range<u64> {
         let part = self.parts[0];
         part.address..part.address + u64::from(part.len)
+    }
+
+    /// The bytes of each part.
+    pub fn all_bytes(&self) -> impl Iterator<Item = Range<u64>> {
+        self.parts.iter().map(|part| part.address..part.address + u64::from(part.len))
     }
 
     pub fn location(&self, spec: &Spec) -> Location {

@@ -144,8 +144,25 @@ impl<'a> Eval<'_, 'a> {
         Ok(found.rows)
     }
 
-    fn give(self, lowerer: &mut Lowerer, inputs: impl Iterator<Item = VarId>) {
+    /// Those of `values` that an expression has in some row, over the bytes that the model was built from.
+    pub fn among(self, clauses: &[Clause], expr: ExprId, values: &[i64]) -> Result<Vec<i64>, Error> {
+        let program = self.model().program(Key::Among(clauses.into(), expr), |lowerer| {
+            lowerer.allow_deferring_singly();
+            let wanted = lowerer.given(1)[0];
+            as_var(self.spec(), expr).inspect(|&var| lowerer.env.bind(var, wanted));
+            lowerer.clauses(clauses, None, &mut |_, _, _| {})?;
+            lowerer.expr(expr).map(|value| lowerer.require_equal(value, wanted))?;
+            lowerer.emit(0, lowerer.mask, [wanted.node]);
+            Ok(())
+        })?;
+        let (context, mut found) = (Context { given: values, ..self.model().context() }, Vec::new());
+        context.run(&program, &[], &mut |batch: &Batch| batch.append_to(&mut found)).map(|()| found)
+    }
+
+    /// Gives some variables the first inputs, as [`input`] lays them out.
+    pub fn give(self, lowerer: &mut Lowerer, inputs: impl Iterator<Item = VarId>) {
         lowerer.is_hypothetical = self.context.hypothesis.is_some();
+        lowerer.allow_deferring_singly();
         for (index, var) in inputs.enumerate() {
             let value = lowerer.input(2 * index).when(lowerer.input(2 * index + 1).node);
             lowerer.env.bind(var, value);
@@ -158,7 +175,8 @@ pub fn variables(clause: &Clause) -> impl Iterator<Item = VarId> {
     clause.bound().chain(if let Clause::Let(var, _) = clause { Some(*var) } else { None })
 }
 
-fn input(value: Option<i64>) -> [i64; 2] {
+/// A value, and whether it is defined.
+pub fn input(value: Option<i64>) -> [i64; 2] {
     [value.unwrap_or(0), value.is_some().into()]
 }
 

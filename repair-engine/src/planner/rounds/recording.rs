@@ -3,7 +3,7 @@
 use spec_lang::typed::{Source, Text};
 
 use super::round::Round;
-use crate::analysis::{Origin, Row, Subject};
+use crate::analysis::{Env, Origin, Row, Subject};
 use crate::explain::problem;
 use crate::planner::assets::loss;
 use crate::planner::candidates::Harm;
@@ -39,14 +39,17 @@ impl<'a> Round<'_, 'a, '_, '_> {
         *described += 1;
         let is_listed = *described <= self.options.detail;
         let is_described = is_listed || repair.declared == Some(Grade::Discard) || review.objection.is_some();
-        let detail = is_described.then(|| self.describe(origin, row, &repair)).transpose()?;
+        let is_suspect = confidence == Confidence::Guess && repair.declared.is_none_or(|it| it == Grade::Recompute);
+        let env = (is_described || is_suspect).then(|| self.state.evaluator.plain().bind(origin.query(spec), row));
+        let env = env.transpose()?.unwrap_or_default();
+        let detail = is_described.then(|| self.describe(origin, row, &env, &repair)).transpose()?;
         match (repair.declared.filter(|&grade| grade > Grade::Recompute), &detail) {
             (Some(grade), Some(ChangeDetail { problem, action, .. })) => {
                 let asset = Message([&*problem.0, b":"].concat());
                 self.history.effects.push((Effect { grade, asset, fate: action.clone() }, None));
             }
             (Some(_), None) => self.history.more_rescues += 1,
-            (None, _) if confidence == Confidence::Guess => self.suspect(origin, row, &repair, detail.as_ref())?,
+            (None, _) if is_suspect => self.suspect(origin, row, &env, &repair, detail.as_ref())?,
             (None, _) => {}
         }
         if repair.has_runner_up && confidence < Confidence::Proven {
@@ -124,12 +127,13 @@ impl<'a> Round<'_, 'a, '_, '_> {
         &mut self,
         origin: Origin,
         row: &Row,
+        env: &Env,
         repair: &Repair<'a>,
         detail: Option<&ChangeDetail>,
     ) -> Result<(), Error> {
         let (eval, spec, change) = (self.state.evaluator.plain(), self.state.spec, self.history.entries.len());
         let message = origin.constraint(spec).filter(|it| it.query.clauses.len() == row.reached).map(|it| &it.message);
-        for concern in concerns(eval, message, repair.subjects.first(), &eval.bind(origin.query(spec), row)?)? {
+        for concern in concerns(eval, message, repair.subjects.first(), env)? {
             let words = detail.map(|detail| {
                 let asset = self.writer.message(eval, concern.name, &concern.env);
                 asset.map(|asset| Suspect { asset, guess: detail.action.clone() })
@@ -159,8 +163,8 @@ impl<'a> Round<'_, 'a, '_, '_> {
             .all(|bytes| records.iter().any(|it| it.start <= bytes.start && bytes.end <= it.end)))
     }
 
-    fn describe(&mut self, origin: Origin, row: &Row, repair: &Repair<'a>) -> Result<ChangeDetail, Error> {
-        let (eval, spec) = (self.state.evaluator.plain(), self.state.spec);
+    fn describe(&mut self, origin: Origin, row: &Row, env: &Env, repair: &Repair<'a>) -> Result<ChangeDetail, Error> {
+        let eval = self.state.evaluator.plain();
         let written = || repair.ops.iter().filter(|op| op.written().is_some());
         let (writes, mut steps): (Vec<_>, Vec<_>) = written().take(SHOWN_WRITES).filter_map(|op| self.step(op)).unzip();
         let more = written().count() - steps.len();
@@ -176,7 +180,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
         } else if repair.grounds == Grounds::Copy {
             action = "follow the spare copy".to_owned().into();
         }
-        let problem = problem(eval, &mut self.writer, origin, row, &eval.bind(origin.query(spec), row)?)?;
+        let problem = problem(eval, &mut self.writer, origin, row, env)?;
         Ok(ChangeDetail { problem, action, reason, writes })
     }
 

@@ -4,6 +4,7 @@
 
 mod decision;
 mod grounds;
+mod loops;
 mod pools;
 mod script;
 mod trails;

@@ -1,7 +1,7 @@
 //! Supplies for repairs. An element must be free both in the original bytes and now: after a pointer is
 //! damaged, a file's real blocks look free.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::{PoolId, Table};
 
@@ -32,11 +32,22 @@ struct Supply {
     /// This round's stock, and whether it is all there is.
     stock: Vec<i64>,
     complete: bool,
+    /// Whether an element was in the stock of the original bytes, as far as that has been asked.
+    was_free: HashMap<i64, bool>,
     /// Nothing before these is available.
     next_given: usize,
     next_stock: usize,
     /// This round's stock has no run of this length.
     too_long: Option<i64>,
+    latest_run: Option<LatestRun>,
+}
+
+/// No run as long as this one starts before it, until something is given back that was taken earlier.
+#[derive(Clone, Copy)]
+struct LatestRun {
+    len: i64,
+    index: usize,
+    taken_before: usize,
 }
 
 impl Pools {
@@ -53,6 +64,7 @@ impl Pools {
         for (id, _) in spec.pools.iter() {
             let supply = &mut self.supplies[id];
             (supply.stock, supply.complete, supply.next_stock, supply.too_long) = (Vec::new(), false, 0, None);
+            supply.latest_run = None;
         }
     }
 
@@ -73,6 +85,7 @@ impl Pools {
                 let supply = &mut self.supplies[pool];
                 supply.taken.pop();
                 supply.used.remove(&element);
+                supply.latest_run.take_if(|run| supply.taken.len() < run.taken_before);
                 for (list, next) in [(&supply.given, &mut supply.next_given), (&supply.stock, &mut supply.next_stock)] {
                     // What was taken last lies just behind the cursor, if it lies behind it at all.
                     let near = next.saturating_sub(64)..*next;
@@ -144,9 +157,13 @@ impl State<'_, '_, '_> {
         if supply.given.is_empty() && supply.too_long.is_some_and(|too_long| count >= too_long) {
             return Ok(None);
         }
+        index = supply.latest_run.filter(|run| run.len <= count).map_or(index, |run| run.index.max(index));
         while let Some(element) = self.in_stock(id, &mut index)? {
             index += 1;
             if let Some(first) = completes(element) {
+                let supply = &mut self.pools.supplies[id];
+                let (index, taken_before) = (index.saturating_sub(count as usize), supply.taken.len());
+                supply.latest_run = Some(LatestRun { len: count, index, taken_before });
                 return Ok(Some(first));
             }
         }
@@ -175,8 +192,16 @@ impl State<'_, '_, '_> {
         let Some((query, value)) = &self.spec.pools[id].stock else { return Ok(None) };
         loop {
             while let Some(&element) = supply.stock.get(*index) {
-                let was_free = || original.rows_where(&query.clauses, &Env::default(), &[(*value, element)], 1);
-                if !supply.used.contains(&element) && (is_settled || !was_free()?.is_empty()) {
+                if !is_settled && !supply.was_free.contains_key(&element) {
+                    // As many again as have been asked about, so that taking one costs one question.
+                    let rest = &supply.stock[*index..];
+                    let next = &rest[..supply.was_free.len().clamp(1, FIRST_FETCH).min(rest.len())];
+                    supply.was_free.extend(next.iter().map(|&it| (it, false)));
+                    supply
+                        .was_free
+                        .extend(original.among(&query.clauses, *value, next)?.into_iter().map(|it| (it, true)));
+                }
+                if !supply.used.contains(&element) && (is_settled || supply.was_free[&element]) {
                     return Ok(Some(element));
                 }
                 *index += 1;
@@ -190,7 +215,7 @@ impl State<'_, '_, '_> {
                 rows.iter().filter_map(|row| eval.value(*value, row).transpose()).collect::<Result<Vec<_>, _>>()?;
             supply.complete = rows.len() < limit || stock.len() <= supply.stock.len();
             if !stock.starts_with(&supply.stock) {
-                (*index, supply.next_stock) = (0, 0);
+                (*index, supply.next_stock, supply.latest_run) = (0, 0, None);
             }
             supply.stock = stock;
         }

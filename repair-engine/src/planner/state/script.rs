@@ -10,6 +10,9 @@ use crate::query::{Cell, Writer};
 /// How many times its first size an image may become, and a mebibyte more.
 const MOST_GROWTH: u64 = 4;
 
+/// A loop of so many rows is worth a program of its own.
+const LONG_LOOP: usize = 64;
+
 /// Turns an undefined value into a script that fails.
 macro_rules! or_fail {
     ($value:expr) => {
@@ -69,7 +72,16 @@ impl<'a> State<'a, '_, '_> {
                 return self.execute(taken, &mut env.clone());
             }
             Statement::For(query, body) => {
-                for mut row in self.eval().rows(&query.clauses, env, usize::MAX)? {
+                let mut rows = self.eval().rows(&query.clauses, env, LONG_LOOP)?;
+                if rows.len() == LONG_LOOP {
+                    let mark = self.mark();
+                    if self.loop_in_batches(query, body, env)? {
+                        return Ok(true);
+                    }
+                    self.rollback(mark);
+                    rows = self.eval().rows(&query.clauses, env, usize::MAX)?;
+                }
+                for mut row in rows {
                     if !self.execute(body, &mut row)? {
                         return Ok(false);
                     }

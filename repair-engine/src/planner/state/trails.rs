@@ -99,6 +99,11 @@ impl Trails {
         }))
     }
 
+    /// Whether any walk's start or step reads a field.
+    pub fn follow_field(&self, field: FieldId) -> bool {
+        self.0.iter().any(|(_, changes)| changes.fields.contains(&field))
+    }
+
     pub fn redo(&mut self, model: &Model, op: &Op) {
         self.forget(op);
         if let Op::Relink(walk, node) = *op {
