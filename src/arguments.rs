@@ -126,6 +126,12 @@ pub struct Fix {
     /// Go ahead even if data would be discarded
     #[arg(short = 'y', long)]
     pub allow_loss: bool,
+    /// Show for each violation the suspects, the candidates, their scores, and why each lost
+    #[arg(long)]
+    pub explain: bool,
+    /// Give up, and write nothing, if there is no plan after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub deadline: Option<Duration>,
     /// Keep the journal in this new file [default: IMAGE.N.undo]
     #[arg(long, value_name = "FILE")]
     pub undo_file: Option<PathBuf>,

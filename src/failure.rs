@@ -113,6 +113,7 @@ fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
             ("spec", Some("Write it as a plain `fn`, or check from inside that program with repair-runtime."))
         }
         Error::Engine(EngineError::Budget(_)) => ("budget", None),
+        Error::Engine(EngineError::Deadline) => ("deadline", Some("Nothing was written. Give it a later --deadline.")),
         Error::Engine(EngineError::Read(_)) => ("read", None),
         Error::Store(error) => classify_store(error),
         Error::Cancelled => ("cancelled", None),

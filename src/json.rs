@@ -14,8 +14,8 @@ use serde::{Serialize, Serializer};
 use crate::arguments::Arguments;
 use crate::failure::Failure;
 use crate::outcome::{self, Outcome, StateFound, Status};
-use crate::stress;
 use crate::text::{confidence_name, grade_name};
+use crate::{explanations, stress};
 
 /// Goes up when a key is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -246,6 +246,8 @@ struct Plan<'a> {
     needs_solver: &'a [String],
     advice: Vec<Text<'a>>,
     remaining: Option<Report<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    explanations: Vec<explanations::Json<'a>>,
 }
 
 #[derive(Serialize)]
@@ -326,6 +328,7 @@ impl<'a> Plan<'a> {
             needs_solver: &plan.needs_solver,
             advice: messages(&plan.advice),
             remaining: remaining.map(Report::new),
+            explanations: plan.explanations.iter().map(explanations::Json::new).collect(),
         }
     }
 }

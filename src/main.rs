@@ -3,6 +3,7 @@
 mod arguments;
 mod coverage;
 mod exhaustion;
+mod explanations;
 mod explore;
 mod failure;
 mod fsck;

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
+use std::time::Instant;
 
 use repair_api::{Access, End, Error, Image, Loss, Options, Settings, Spec, StoreError};
 
@@ -101,15 +102,20 @@ impl Run<'_> {
         }
         request.choice.narrow(&mut image, &self.options)?;
         let spec = self.choose(given, &image)?;
+        let planning = |options: &Options| Options {
+            explain: request.explain,
+            deadline: request.deadline.and_then(|time| Instant::now().checked_add(time)),
+            ..options.clone()
+        };
         let mut fix = self.covering(&request.coverage, |this| {
-            this.terminal.reading("planning", || image.plan(&spec, &this.options))
+            this.terminal.reading("planning", || image.plan(&spec, &planning(&this.options)))
         })?;
         if !request.dry_run
             && let Some(hold) = Hold::refusing(&spec, &fix)
             && hold.is_dead(self.arguments.command.subject(), self.terminal)?
         {
             let released = hold.released(&spec)?;
-            fix = self.terminal.reading("planning", || image.plan(&released, &self.options))?;
+            fix = self.terminal.reading("planning", || image.plan(&released, &planning(&self.options)))?;
         }
         fix.leave_out(Loss::Allow);
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();

@@ -46,8 +46,4 @@ external spare_end "leg {l} is on no route, but leads somewhere":
 external spare_link "leg {l} is on no route, but has a successor":
     for l in legs, not l in route => T.leg[l].next = NONE;
 
-// A destination is stored twice, so either copy restores the other.
-suggest "take the last airport of its route" likely "a route ends at its destination": for f in flights { f.destination = route_end(f); }
-suggest "that is its destination": for f in flights { T.leg[route(f).last].to = f.destination; }
-
 asset "flight {name(f)}": for f in flights => size route(f).len named (f.callsign);

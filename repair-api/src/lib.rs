@@ -34,8 +34,9 @@ pub use error::Error;
 pub use image::{Fix, Image};
 pub use repair_engine::monitor;
 pub use repair_engine::{
-    Argument, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Finding, Functions, Grade,
-    Location, Message, Options, Parameter, Part, PartState, Plan, Report, Severity, Shortage, Suspect, Violation,
+    Argument, Candidate, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Explanation,
+    Finding, Functions, Grade, Location, Message, Options, Parameter, Part, PartState, Plan, Report, Severity,
+    Shortage, Suspect, Violation,
 };
 pub use repair_store::{
     Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,

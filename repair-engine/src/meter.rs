@@ -1,14 +1,16 @@
 //! Bounds on the work and the memory that a spec may ask for, and cancellation.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use repair_store::Memory;
 
-use crate::{Control, Error};
+use crate::{Control, Error, Options};
 
 /// The budget of one check. It grows with the image, and never depends on time or threads.
 pub struct Meter<'a> {
     control: &'a Control,
+    deadline: Option<Instant>,
     spent: AtomicU64,
     /// The size of the image.
     pub bytes: u64,
@@ -21,11 +23,12 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(memory: &dyn Memory, control: &'a Control) -> Self {
+    pub fn new(memory: &dyn Memory, options: &'a Options) -> Self {
         let bytes = memory.held();
         let bits = bytes.saturating_mul(8);
         Self {
-            control,
+            control: &options.control,
+            deadline: options.deadline,
             spent: AtomicU64::new(0),
             bytes,
             work: bytes.saturating_mul(256).saturating_add(1 << 26),
@@ -38,6 +41,9 @@ impl<'a> Meter<'a> {
         self.control.rows.fetch_add(rows, Relaxed);
         if self.control.cancel.load(Relaxed) {
             return Err(Error::Cancelled);
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Error::Deadline);
         }
         if self.spent.fetch_add(rows, Relaxed) + rows > self.work {
             return Err(Error::Budget("too many steps"));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use crate::Functions;
 use crate::monitor::Monitors;
@@ -13,6 +14,10 @@ pub struct Options {
     pub parallel: bool,
     /// How many violations and changes of each constraint are put into words. All are counted.
     pub detail: usize,
+    /// Whether a plan says what else it considered, in [`Plan::explanations`](crate::Plan::explanations).
+    pub explain: bool,
+    /// When to end the run with [`Error::Deadline`](crate::Error::Deadline), if it has not ended by itself.
+    pub deadline: Option<Instant>,
     /// Shared with whoever shows progress or cancels.
     pub control: Arc<Control>,
     /// What the spec's `extern fn` declarations stand for.
@@ -24,7 +29,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let (control, functions, monitors) = Default::default();
-        Self { parallel: false, detail: 1000, control, functions, monitors }
+        Self { parallel: false, detail: 1000, explain: false, deadline: None, control, functions, monitors }
     }
 }
 

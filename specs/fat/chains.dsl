@@ -284,7 +284,9 @@ fn completes(e: Slot, h) = holds(may_follow(e, chain(e).last, h))
     and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
 
 view only_rest(e: Slot) {
-    for few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h) => h;
+    for not e.is_directory, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h) => h;
+    // A folder's rest leaves all its files unowned, and they are no rivals.
+    for e.is_directory, size(stray_tails) <= 64, count(h in stray_tails, completes(e, h)) == 1, h in stray_tails, completes(e, h) => h;
 }
 
 suggest "link it to the unowned chain that starts at the next cluster" likely "that chain has just what it lacks":

@@ -188,8 +188,7 @@ constraint end_record_64 "the ZIP64 end record or its locator does not describe 
         describe_64(E64, L, size(records), DIRECTORY, TAIL - DIRECTORY);
     };
 
-constraint disk_count "the ZIP64 locator counts {L.disks} disks": for IS_64, not needs_rebuilding() => L.disks == 1
-    mend "set it to 1" likely "every entry is in this file" { L.disks = 1; };
+constraint disk_count "the ZIP64 locator counts {L.disks} disks": for IS_64, not needs_rebuilding() => L.disks == 1;
 
 constraint comment "the archive's comment is cut off": for not needs_rebuilding() => comment_end(END) <= SIZE
     mend "end it with the file" likely "nothing follows it" { E.comment_len = SIZE - END - 22; };

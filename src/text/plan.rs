@@ -3,15 +3,16 @@
 use std::io;
 
 use clap::builder::styling::AnsiColor;
-use repair_api::{Change, End, Grade, Plan, Severity};
+use repair_api::{Candidate, Change, End, Explanation, Grade, Plan, Severity};
 
-use super::page::{Page, tag};
+use super::page::{Page, place, tag};
 use super::{confidence_name, escape, grade_name};
 
 /// How many changes of one kind, and how many rescued assets, a folded plan shows.
 const USUAL: usize = 4;
 /// Losses are what the user is asked to agree to, so more of them are named.
 const USUAL_LOSSES: usize = 20;
+const USUAL_CANDIDATES: usize = 8;
 const GRADE_WIDTH: usize = 11;
 
 /// The changes that are alike in constraint, grade and confidence, in the order of their first.
@@ -29,6 +30,7 @@ pub fn kinds_of(changes: &[Change]) -> Vec<Vec<&Change>> {
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) -> io::Result<()> {
+        self.explanations(&plan.explanations)?;
         // An image with parts may have changes for some and an obstacle in others.
         if plan.end == End::Consistent || !plan.patch.is_empty() {
             self.changes(&plan.changes)?;
@@ -77,6 +79,33 @@ impl Page<'_> {
                 self.line(format_args!("{:GRADE_WIDTH$}   {confidence}: {}", "", detail.reason), None)?;
             }
             self.fold(&lead, kind.len(), details.len(), Some(tag(constraint, None)))?;
+        }
+        Ok(())
+    }
+
+    fn explanations(&mut self, explanations: &[Explanation]) -> io::Result<()> {
+        if !explanations.is_empty() {
+            self.heading("What was considered")?;
+        }
+        for Explanation { constraint, problem, suspects, candidates } in explanations {
+            self.line(problem, Some(tag(constraint, None)))?;
+            let shown = self.shown(suspects.len(), USUAL_CANDIDATES);
+            for suspect in &suspects[..shown] {
+                self.line(format_args!("  suspect: {}", place(&suspect.field, &suspect.bytes)), None)?;
+            }
+            self.fold("  ", suspects.len(), shown, None)?;
+            if candidates.is_empty() {
+                self.line("  no write was found that might end it", None)?;
+            }
+            let shown = self.shown(candidates.len(), USUAL_CANDIDATES);
+            for Candidate { action, score, is_chosen, verdict } in &candidates[..shown] {
+                self.line(format_args!("  {} {action}: {verdict}", if *is_chosen { "->" } else { "  " }), None)?;
+                let score = Vec::from_iter(score.iter().map(|(criterion, value)| format!("{criterion} {value}")));
+                if !score.is_empty() {
+                    self.line(format_args!("       {}", score.join(", ")), None)?;
+                }
+            }
+            self.fold("     ", candidates.len(), shown, None)?;
         }
         Ok(())
     }

@@ -132,3 +132,20 @@ fn a_refusal_writes_nothing() {
                 a.img: 1 error. The spec forbids a repair, so nothing was written.\n";
     sandbox.unchanged_by(|| sandbox.expect("repair fix -y a.img a.dsl", 4, text));
 }
+
+#[test]
+fn a_fix_that_misses_its_deadline_writes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .unchanged_by(|| sandbox.expect("repair fix -y --deadline 0 broken.img filesystem.dsl", 8, "repair: broken.img: the deadline passed before the work was done\nNothing was written. Give it a later --deadline.\n"));
+    sandbox.expect("repair fix -y --deadline 3600 broken.img filesystem.dsl", 1, "repaired with 3 changes");
+}
+
+#[test]
+fn an_explanation_is_part_of_the_json_document() {
+    let (_, text) = Sandbox::new().run("repair fix -n --explain --json broken.img filesystem.dsl");
+    let document: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let first = &document["plan"]["explanations"][0];
+    assert_eq!((&first["constraint"], &first["candidates"][0]["chosen"]), (&"one_predecessor".into(), &true.into()));
+    assert_eq!(first["candidates"][0]["action"], document["plan"]["changes"][0]["action"]);
+}

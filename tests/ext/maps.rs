@@ -192,6 +192,20 @@ fn of_two_files_that_share_all_their_blocks_the_owner_keeps_them() {
 }
 
 #[test]
+fn whole_tables_of_shared_blocks_are_copied_at_once() {
+    let mut volume = Volume::filled_to(16 << 20, EXT2);
+    let contents = Vec::from_iter((0..800 * 1024_u32).map(|at| (at % 251 + 1) as u8));
+    std::fs::write(volume.path("long"), &contents).unwrap();
+    volume.prepare("write long long");
+    volume.edit("copy_inode long empty");
+    let report = volume.expect(1, &["fix", "-y"]);
+    assert!(report.contains("shares 256 blocks with another file"), "{report}");
+    volume.assert_peer_accepts();
+    let found = volume.read_back();
+    assert!(found["long"] == contents && found["empty"] == contents);
+}
+
+#[test]
 fn without_room_for_a_copy_one_file_keeps_the_blocks() {
     each(BOTH, |volume| {
         volume.fill_up();

@@ -236,3 +236,13 @@ fn a_folder_that_is_marked_as_the_label_and_not_as_a_folder_is_a_folder_again() 
         volume.assert_undoes(|raw| raw.write(raw.entry("DOCS") + slot::ATTRIBUTES, &[0x08]));
     }
 }
+
+#[test]
+fn a_folder_finds_its_rest_however_many_files_that_holds() {
+    let mut volume = Volume::of_width(16);
+    volume.add_folder("WEEKS/");
+    for batch in 0..15 {
+        volume.add_files("WEEKS/", (0..10).map(|n| (format!("W{batch}-{n}.TXT"), 100)));
+    }
+    volume.assert_undoes(|raw| raw.set_link(raw.chain("WEEKS")[0], FREE));
+}

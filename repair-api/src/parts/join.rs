@@ -52,6 +52,10 @@ impl Placed for Plan {
             prefix(&mut detail.problem, name);
             detail.writes.iter_mut().for_each(|location| shift(&mut location.bytes, bytes));
         }
+        for explanation in &mut self.explanations {
+            prefix(&mut explanation.problem, name);
+            explanation.suspects.iter_mut().for_each(|location| shift(&mut location.bytes, bytes));
+        }
         self.advice.iter_mut().for_each(|message| prefix(message, name));
         self.effects.iter_mut().for_each(|effect| prefix(&mut effect.asset, name));
         self.suspects.iter_mut().for_each(|suspect| prefix(&mut suspect.asset, name));
@@ -79,7 +83,8 @@ fn remaining(end: &mut End) -> Option<&mut Report> {
 pub(super) fn give_up(plan: &mut Plan, end: fn(Report) -> End) {
     let (before, shortages) = (std::mem::take(&mut plan.before), std::mem::take(&mut plan.shortages));
     let end = if before.has_violations() { end(before.clone()) } else { End::Consistent };
-    *plan = Plan { before, end, shortages, checks: plan.checks, ..Plan::default() };
+    let explanations = std::mem::take(&mut plan.explanations);
+    *plan = Plan { before, end, shortages, explanations, checks: plan.checks, ..Plan::default() };
 }
 
 /// A plan that failed lists the changes that it tried, which must not pass for ones that are written.
@@ -125,6 +130,7 @@ pub(super) fn add_plan(whole: &mut Plan, mut part: Part, plan: Option<Plan>) {
     whole.effects.extend(plan.effects);
     whole.suspects.extend(plan.suspects);
     whole.advice.extend(plan.advice);
+    whole.explanations.extend(plan.explanations);
     whole.shortages.extend(plan.shortages);
     whole.needs_solver.extend(plan.needs_solver);
     whole.patch.edits.extend(plan.patch.edits);

@@ -65,7 +65,7 @@ fn look_into<T>(
     work: impl FnOnce(&Spec, &dyn Memory) -> Result<T, Error>,
 ) -> Result<Option<T>, Error> {
     let reason = |error| match error {
-        Error::Cancelled | Error::Engine(EngineError::Read(_)) => Err(error),
+        Error::Cancelled | Error::Engine(EngineError::Read(_) | EngineError::Deadline) => Err(error),
         Error::Engine(EngineError::Precondition(message)) => Ok(message),
         other => Ok(other.to_string().into()),
     };

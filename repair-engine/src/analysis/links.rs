@@ -18,6 +18,12 @@ pub struct Link {
     pub holder: Option<(usize, RelationId)>,
 }
 
+impl Link {
+    pub fn follows(&self, spec: &Spec, field: FieldId) -> bool {
+        matches!(&spec.exprs[self.pointer], Expr::Load(it) if it.field == field)
+    }
+}
+
 /// A link that gives members to a relation: its own, or one that a rule copies them to.
 #[derive(Clone)]
 pub struct Feeder {

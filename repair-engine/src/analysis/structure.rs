@@ -65,8 +65,7 @@ impl Structure {
             defining.extend(asset.content.iter().flat_map(|(_, bytes)| [bytes.address, bytes.len]));
         }
         for (_, field) in loads(spec, analysis, defining) {
-            let is_pointer = |link: &Link| matches!(&spec.exprs[link.pointer], Expr::Load(it) if it.field == field);
-            is_writable[field] &= links.iter().any(is_pointer);
+            is_writable[field] &= links.iter().any(|link| link.follows(spec, field));
         }
         let feeders = spec.relations.map(|id, _| feeders(spec, &links, id));
         let mut this = Self { tests: Vec::new(), uniques: Vec::new(), links, feeders, is_writable, is_name };
@@ -93,6 +92,16 @@ impl Structure {
         let has_pointers = spec.fields.iter().any(|(id, field)| field.is_ref && self.is_writable[id]);
         let mut contents = spec.assets.iter().flat_map(|asset| &asset.content).flat_map(|(query, _)| &query.clauses);
         (has_pointers || !self.links.is_empty()) && !contents.any(|clause| matches!(clause, Clause::For(..)))
+    }
+
+    pub fn is_link(&self, spec: &Spec, field: FieldId) -> bool {
+        self.links.iter().any(|link| link.follows(spec, field))
+    }
+
+    /// The column of a relation that the pointers give.
+    pub fn member_column(&self, relation: RelationId) -> Option<usize> {
+        let feeder = self.feeders[relation].first()?;
+        feeder.columns.iter().position(|&it| it == self.links[feeder.link].column)
     }
 
     /// Whether the constraints say which members the links must reach.

@@ -84,7 +84,7 @@ impl<'a> Model<'a> {
             spec,
             analysis: spec.analysis(),
             memory,
-            meter: Meter::new(memory, &options.control),
+            meter: Meter::new(memory, options),
             parallel: options.parallel,
             is_trial: false,
             facts: Facts::default(),

@@ -52,7 +52,8 @@ pub enum Key {
     Survey,
     Solutions(usize, ExprId),
     Aims(usize),
-    Hosts(usize, Option<RelationId>),
+    Hosts(usize, Option<RelationId>, bool),
+    Inlets(usize),
 }
 
 struct Variant {

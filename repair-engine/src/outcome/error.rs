@@ -31,6 +31,9 @@ pub enum Error {
     /// The host's function of this name does not take what the spec's `extern fn` does.
     #[error("the function `{0}` takes other parameters than the spec declares")]
     WrongParameters(String),
+    /// The caller's deadline has passed.
+    #[error("the deadline passed before the work was done")]
+    Deadline,
     /// The caller asked to stop.
     #[error("cancelled")]
     Cancelled,

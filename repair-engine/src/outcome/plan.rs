@@ -27,6 +27,9 @@ pub struct Plan {
     pub needs_solver: Vec<String>,
     /// What the writes leave for a person to do.
     pub advice: Vec<Message>,
+    /// With [`Options::explain`](crate::Options::explain): how the repairs were chosen, or why none was, for the first
+    /// [`Options::detail`](crate::Options::detail) violations of each constraint.
+    pub explanations: Vec<Explanation>,
     /// How planning ended.
     pub end: End,
     /// The writes. Empty unless planning ended consistent, for the image or for some of its parts, or with `advice`.
@@ -83,6 +86,32 @@ pub struct ChangeDetail {
     pub reason: Message,
     /// The first few fields written.
     pub writes: Vec<Location>,
+}
+
+/// What the planner considered for one violation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    /// The violated constraint.
+    pub constraint: String,
+    /// What was wrong.
+    pub problem: Message,
+    /// The fields that the candidates would write.
+    pub suspects: Vec<Location>,
+    /// The chosen one first, if there is one; then the others by their scores; then those that were dropped.
+    pub candidates: Vec<Candidate>,
+}
+
+/// One way that might have ended a violation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    /// What it would do.
+    pub action: Message,
+    /// Each criterion and its value, the most important first. Less is better. Empty if it was not scored.
+    pub score: Vec<(&'static str, i64)>,
+    /// Whether it was chosen.
+    pub is_chosen: bool,
+    /// Why it won, lost or was dropped.
+    pub verdict: String,
 }
 
 /// What becomes of one asset that does not stay as it was.

@@ -1,8 +1,9 @@
 //! Looks ahead. A round judges a candidate by its neighbourhood alone, so a plan that fails or loses data is made
-//! again with one doubtful decision reversed, and the whole outcomes are compared.
+//! again with one doubtful decision reversed, or with derived repairs beside the scripts, and the whole outcomes are compared.
 
 use super::rounds::Attempt;
 use super::state::{ChoicePoint, Decision};
+use crate::analysis::Origin;
 use crate::{Confidence, Error, Grade, Plan};
 
 const MOST_PLANS: usize = 8;
@@ -18,11 +19,12 @@ impl Attempt {
         let loses = self.cost.is_some_and(|cost| cost.lost > 0 || cost.discards > 0);
         let ranked = self.choice_points.iter().filter_map(|&point| match point {
             ChoicePoint::Hint(decision) => self.cost.is_none_or(|cost| cost.repairs > 0).then_some((None, decision)),
-            ChoicePoint::Change(decision, index) => {
+            ChoicePoint::Change { decision, index, is_derived } => {
                 let change = &self.plan.changes[index];
-                let is_guess = change.confidence == Confidence::Guess;
+                // A derived repair may have harmed an asset that its neighbourhood did not show.
+                let is_open = is_derived || change.confidence == Confidence::Guess;
                 let rank = Some((change.confidence, change.grade != Grade::Discard));
-                (self.cost.is_none() || loses && is_guess).then_some((rank, decision))
+                (self.cost.is_none() || loses && is_open).then_some((rank, decision))
             }
         });
         let (rank, decision) =
@@ -39,17 +41,21 @@ impl Attempt {
     }
 }
 
-/// `replan` makes the plan in which the given choices go the other way. The first check examined `first_rows`.
-pub fn improve(first_rows: u64, replan: impl Fn(&[Decision]) -> Result<Attempt, Error>) -> Result<Plan, Error> {
+/// `replan` makes the plan in which the given choices go the other way, and the scripts of some constraints are in
+/// doubt. The first check examined `first_rows`.
+pub fn improve(
+    first_rows: u64,
+    replan: impl Fn(&[Decision], Option<Vec<Origin>>) -> Result<Attempt, Error>,
+) -> Result<Plan, Error> {
     let rows_of = |it: &Attempt| (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64;
-    let mut best = replan(&[])?;
+    let mut best = replan(&[], None)?;
     let (mut reversed, mut tried, mut rows, mut checks) = (Vec::new(), Vec::new(), 0, best.plan.checks);
     while tried.len() < MOST_PLANS
         && (rows + rows_of(&best) <= ROWS || best.cost.is_none() && tried.len() < MOST_PLANS / 2)
         && let Some((decision, is_hint)) = best.next_decision(&tried)
     {
         tried.push(decision);
-        let other = match replan(&[&reversed[..], &[decision]].concat()) {
+        let other = match replan(&[&reversed[..], &[decision]].concat(), None) {
             Err(error) if error.is_about_the_bytes() => continue,
             other => other?,
         };
@@ -57,6 +63,16 @@ pub fn improve(first_rows: u64, replan: impl Fn(&[Decision]) -> Result<Attempt, 
         if other.beats(&best, is_hint) {
             reversed.push(decision);
             best = other;
+        }
+    }
+    if best.doubted.is_some() {
+        match replan(&[], best.doubted.take()) {
+            Err(error) if error.is_about_the_bytes() => {}
+            other => {
+                let other = other?;
+                checks += other.plan.checks;
+                best = if other.beats(&best, false) { other } else { best };
+            }
         }
     }
     Ok(Plan { checks, ..best.plan })

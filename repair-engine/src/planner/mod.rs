@@ -42,8 +42,8 @@ pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memor
     let first = check(setting, &overlay, Purpose::Repair)?;
     let (rows, before) = (first.model.meter.spent(), report(&first, patched, options.detail)?);
     probes::after_check(&options.monitors, &first, &before)?;
-    let plan = lookahead::improve(rows, |reversed| {
-        let history = History { reversed: reversed.to_vec(), ..history.clone() };
+    let plan = lookahead::improve(rows, |reversed, doubted| {
+        let history = History { reversed: reversed.to_vec(), doubted, ..history.clone() };
         attempt(Task { setting, given: memory, before: &before }, &first, overlay.fork(), history)
     })?;
     memory.verify()?;

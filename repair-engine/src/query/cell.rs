@@ -116,6 +116,11 @@ impl Cell {
         }
     }
 
+    /// In how many of its bits two values differ.
+    pub fn bits_between(&self, a: i64, b: i64) -> u32 {
+        ((a ^ b) << (64 - self.width())).count_ones()
+    }
+
     /// The value that its low bits alone mean.
     pub fn wrap(&self, bits: i64) -> i64 {
         let unused = 64 - self.width();

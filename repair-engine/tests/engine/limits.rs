@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -84,4 +85,12 @@ fn another_thread_can_cancel_a_plan_under_way() {
         planner.join().unwrap()
     });
     assert!(matches!(outcome, Err(Error::Cancelled)), "{outcome:?}");
+}
+
+#[test]
+fn a_deadline_that_has_passed_ends_a_plan() {
+    let spec = compile("root B: u8[8] @ 0; constraint small: for b in B => b < 10;");
+    let within = |time| Options { deadline: Some(Instant::now() + time), ..Options::default() };
+    assert!(matches!(plan(&spec, &Slice::new(&[10; 8]), &within(Duration::ZERO)), Err(Error::Deadline)));
+    assert!(!plan(&spec, &Slice::new(&[10; 8]), &within(Duration::from_secs(3600))).unwrap().patch.is_empty());
 }

@@ -54,3 +54,42 @@ fn a_record_that_is_wrong_all_over_is_junk_and_is_not_polished() {
     assert!(junk.detail.as_ref().unwrap().reason.to_string().contains("junk"));
     assert_eq!(Vec::from_iter(fixed.plan.effects.iter().map(|it| it.asset.to_string())), ["the entry at 5"]);
 }
+
+#[test]
+fn the_clauses_of_an_asset_do_not_decide_its_repair() {
+    let common = "struct F { first: u8 ref blocks, len: u8 } root files: F[1] @ 0;
+        root next: u8[6] @ 2 ref blocks null 255; set blocks = 1..6;
+        walk chain(F) over b in blocks step next[b] until next[b] == 255;
+        rule for f in files => chain(f) from f.first;
+        constraint length: for f in files => chain(f).len == f.len;
+        relation named(int, F); rule for f in files => (0, f) in named;";
+    for rows in ["f in files", "(_, f) in named"] {
+        let asset =
+            format!(r#"asset "it": for {rows} => size chain(f).len holds for b in chain(f) => bytes[1] @ 8 + b;"#);
+        let image = [1, 2, 0, 2, 3, 4, 255, 0, 9, 9, 9, 9, 9, 9];
+        assert_eq!(repair(&format!("{common} {asset}"), &image).image[..8], [1, 4, 0, 2, 3, 4, 255, 0], "{rows}");
+    }
+}
+
+#[test]
+fn of_two_extents_that_overlap_one_is_cut_and_none_is_moved() {
+    let text = r#"struct F { first: u8, len: u8 } root files: F[2] @ 0; root data: bytes[1][16] @ 4;
+        view extent(f: F) { for f.len <= 16, c in f.first..f.first + f.len => c; }
+        set used: 0..256 repeated twice;
+        rule for f in files, c in extent(f) => c in used;
+        constraint apart: for f in files, c in extent(f) => c not in twice;
+        constraint fits: for f in files => f.first + f.len <= 16;
+        asset "file {f}": for f in files => size count(c in extent(f)) holds for c in extent(f) => data[c];"#;
+    assert_eq!(repair(text, b"\0\x05\x04\x04abcdefghijklmnop").image[..4], [0, 4, 4, 4]);
+}
+
+#[test]
+fn a_script_that_gives_members_up_loses_to_a_search_that_keeps_them() {
+    let text = r#"struct Node { key: u8, next: u8 ref nodes null 0 }
+        root node: Node[4] @ 0; set nodes = 1..4; set listed: nodes;
+        rule for node[0].next in nodes => node[0].next in listed;
+        rule for n in listed, node[n].next in nodes => node[n].next in listed;
+        asset "key {node[n].key}": for n in nodes, node[n].key != 0 => size 1 named (node[n].key);
+        constraint found: for n in nodes, node[n].key != 0 => n in listed discard "drop it" { node[n].key = 0; };"#;
+    assert_eq!(repair(text, &[0, 1, 7, 2, 8, 0, 9, 0]).image, [0, 1, 7, 2, 8, 3, 9, 0]);
+}

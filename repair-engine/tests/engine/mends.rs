@@ -24,9 +24,53 @@ fn the_first_mend_that_writes_is_taken() {
 }
 
 #[test]
-fn a_constraint_whose_mends_fail_is_not_repaired_in_another_way() {
-    let text = spec(r#"constraint small: B[0] < 10 mend "fails" { B[9] = 0; };"#);
-    assert!(matches!(plan(&text, &[10; 8]).plan.end, End::Stuck(_)));
+fn where_the_mends_fail_a_derived_repair_is_offered_for_consent() {
+    for mend in ["B[9] = 0;", "B[0] = B[0] ^ 1;", "B[1] = B[1] + 1;"] {
+        let fixed = repair(&spec(&format!(r#"constraint seven: B[0] == 7 mend "fails" {{ {mend} }};"#)), &[10; 8]);
+        assert_eq!((fixed.image, fixed.plan.grade()), (vec![7, 10, 10, 10, 10, 10, 10, 10], Grade::Discard), "{mend}");
+    }
+}
+
+#[test]
+fn nothing_is_derived_for_a_checksum_or_where_even_a_discard_declines() {
+    for constraint in [
+        r#"B[0] == 7 discard "declines" { B[9] = 0; }"#,
+        r#"B[0] == sum(k in 1..8 => B[k]) & 0xFF mend "declines" { B[9] = 0; }"#,
+    ] {
+        assert!(matches!(plan(&spec(&format!("constraint c: {constraint};")), &[10; 8]).plan.end, End::Stuck(_)));
+    }
+}
+
+#[test]
+fn a_long_loop_writes_what_it_would_row_by_row() {
+    type Step = fn(&mut [u8], usize);
+    let loops: [(&str, Step); 7] = [
+        ("A[k] = A[k + 200] / 2;", |a, k| a[k] = a[k + 200] / 2),
+        ("A[k + 1] = A[k];", |a, k| a[k + 1] = a[k]),
+        ("A[k / 2] = k;", |a, k| a[k / 2] = k as u8),
+        ("let n = A[k + 200]; if n > 99 { A[k] = 1; } else { fill(one(k), n); }", |a, k| {
+            a[k] = if a[k + 200] > 99 { 1 } else { a[k + 200] }
+        }),
+        ("one(k) = one(k + 200);", |a, k| a[k] = a[k + 200]),
+        ("one(k + 3) = one(k);", |a, k| a[k + 3] = a[k]),
+        ("A[k] = max(j in 0..k + 1 => A[j]) / 2;", |a, k| a[k] = a[..=k].iter().max().unwrap() / 2),
+    ];
+    let text = |body| {
+        format!(
+            r#"root A: u8[401] @ 0; fn one(k) = bytes[1] @ k;
+            constraint done: A[400] == 0 mend "loop" {{ for k in 0..150 {{ {body} }} A[400] = 0; }} mend "other" {{ A[400] = 0; }};"#
+        )
+    };
+    let image = Vec::from_iter((0..401_u32).map(|k| (k * 37 + 5) as u8));
+    for (body, step) in loops {
+        let mut expected = [&image[..400], &[0]].concat();
+        (0..150).for_each(|k| step(&mut expected, k));
+        assert_eq!(repair(&text(body), &image).image, expected, "{body}");
+    }
+    // A late row that fails drops the whole block.
+    for body in ["A[k] = 2 * k;", "A[3 * k] = 0;", "A[k] = 100 / (149 - k);"] {
+        assert_eq!(repair(&text(body), &image).image, [&image[..400], &[0]].concat(), "{body}");
+    }
 }
 
 #[test]

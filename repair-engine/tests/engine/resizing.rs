@@ -23,7 +23,8 @@ fn bytes_that_were_cut_off_come_back_as_zeros() {
 fn a_block_that_fails_leaves_the_size_as_it_was() {
     for statements in ["resize(2); (u8 @ 2) = 1;", "resize(0);", "resize(-1);", "resize(4 * 3 + (1 << 20) + 1);"] {
         let text = format!("constraint c: (u8 @ 0) == 0 mend \"a\" {{ (u8 @ 0) = 0; {statements} }}");
-        assert!(matches!(plan(&format!("{text};"), &[1, 2, 3]).plan.end, End::Stuck(_)), "{statements}");
+        let declined = text.replace("mend", "discard");
+        assert!(matches!(plan(&format!("{declined};"), &[1, 2, 3]).plan.end, End::Stuck(_)), "{statements}");
         let fixed = repair(&format!("{text} mend \"b\" {{ (u8 @ 0) = (u8 @ 2) - image_size(); }};"), &[1, 2, 3]);
         assert_eq!((fixed.plan.patch.resize, fixed.image), (None, vec![0, 2, 3]));
     }

@@ -42,7 +42,7 @@ impl Holdings {
 
     /// How many bytes assets hold.
     pub fn held(&self) -> u64 {
-        self.overlap(&(0..u64::MAX))
+        self.held.total()
     }
 
     /// How many of these bytes some asset holds.

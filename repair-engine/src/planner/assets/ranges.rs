@@ -40,6 +40,11 @@ impl Ranges {
         self.within(bytes).map(|it| it.end - it.start).sum()
     }
 
+    /// How many bytes it has.
+    pub fn total(&self) -> u64 {
+        self.overlap(&(0..u64::MAX))
+    }
+
     pub fn covers(&self, bytes: &Range<u64>) -> bool {
         self.overlap(bytes) == bytes.end - bytes.start
     }

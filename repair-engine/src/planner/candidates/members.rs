@@ -51,6 +51,13 @@ impl<'a> State<'a, '_, '_> {
                 self.set_member(*relation, tuple, false)?;
             }
         }
+        for (relation, tuple) in tuples {
+            if let Some(base) = self.spec.relations[*relation].repeats
+                && self.eval().derivations(Target::Relation(base), tuple, 2)?.len() < 2
+            {
+                self.set_member(*relation, tuple, false)?;
+            }
+        }
         self.commit();
         Ok(())
     }

@@ -4,7 +4,7 @@ use spec_lang::typed::{Constraint, Mend, Moment};
 
 use super::Repair;
 use crate::analysis::{Env, Origin, Row, Subject};
-use crate::planner::state::{Decision, Grounds, Op, State};
+use crate::planner::state::{Considered, Decision, Grounds, Op, STAYS_FALSE, State, WORSE_PLAN};
 use crate::{Error, Grade};
 
 impl<'a> State<'a, '_, '_> {
@@ -16,19 +16,39 @@ impl<'a> State<'a, '_, '_> {
         Ok((!holds).then_some(env))
     }
 
-    /// The first that writes something, and that the look-ahead has not ruled out.
+    /// The first that writes something, and that the look-ahead has not ruled out. One that is doubted must also end
+    /// the violation at once.
     pub fn first_mend(
         &mut self,
         origin: Origin,
-        constraint: &'a Constraint,
+        (constraint, is_doubted): (&'a Constraint, bool),
         row: &Row,
         reversed: &[Decision],
     ) -> Result<Option<Repair<'a>>, Error> {
-        let Some(env) = self.still_violating(constraint, row)? else { return Ok(None) };
+        let Some(env) = self.still_violating(constraint, row)? else {
+            self.considered = None;
+            return Ok(None);
+        };
         for (index, mend) in constraint.mends.iter().enumerate() {
-            let Some(ops) = self.attempt(|state| state.execute(&mend.script.body, &mut env.clone()))? else { continue };
-            let is_reversed = !reversed.is_empty() && reversed.contains(&Decision::of(origin, row, &ops));
-            if is_reversed || ops.iter().all(|op| op.written().is_none()) {
+            let (flaw, ops) = self.tentatively(|state| {
+                let mark = state.mark();
+                Ok(if !state.execute(&mend.script.body, &mut env.clone())? {
+                    Some("does not apply")
+                } else if state.since(mark).iter().all(|op| op.written().is_none()) {
+                    Some("writes nothing")
+                } else if !reversed.is_empty() && reversed.contains(&Decision::of(origin, row, state.since(mark))) {
+                    Some(WORSE_PLAN)
+                } else {
+                    (is_doubted && state.still_violating(constraint, row)?.is_some()).then_some(STAYS_FALSE)
+                })
+            })?;
+            let script = || Some((&mend.script, env.clone()));
+            self.note_candidate(|| Considered {
+                ops: ops.clone(),
+                script: script(),
+                score: flaw.map_or(Ok(Vec::new()), Err),
+            });
+            if flaw.is_some() {
                 continue;
             }
             // A check must lay the same patches over the image, and no later mend keeps more than a rescue does.

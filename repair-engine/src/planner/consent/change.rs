@@ -100,7 +100,7 @@ impl<'a> State<'a, '_, '_> {
         let is_aside = |op: &Op| !matches!(op, Op::Store { cell, .. } if shapes_contents[cell.field]);
         let is_remedy = repair.script.as_ref().is_some_and(|(script, _)| script.grounds.is_none());
         let is_harmless = repair.grounds == Grounds::Unexplained || is_remedy && repair.ops.iter().all(is_aside);
-        !self.spec.assets.is_empty() && !is_harmless
+        !self.spec.assets.is_empty() && !is_harmless || repair.grounds == Grounds::Unscripted
     }
 
     /// Whether a store takes away the last sign that some data is missing.

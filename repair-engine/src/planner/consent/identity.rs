@@ -25,10 +25,13 @@ pub fn altered<'a>(
     let chose_blindly = entries.iter().any(|entry| entry.review.warrant == Warrant::Nothing && entry.is_repair);
     for (index, asset) in before.spec().assets.iter().enumerate() {
         let earlier = |item: &Item| old.inventories[index].find(&item.binding);
-        let items = new.inventories[index].items.iter();
-        let (renamed, arrived): (Vec<_>, Vec<_>) = items
-            .filter(|item| earlier(item).is_none_or(|was| was.name != item.name))
-            .partition(|item| earlier(item).is_some());
+        let mut olds = old.inventories[index].items.iter().peekable();
+        let is_changed = |item: &&Item| {
+            while olds.next_if(|was| was.binding < item.binding).is_some() {}
+            olds.peek().is_none_or(|was| was.binding != item.binding || was.name != item.name)
+        };
+        let (renamed, arrived): (Vec<_>, Vec<_>) =
+            new.inventories[index].items.iter().filter(is_changed).partition(|item| earlier(item).is_some());
         for (items, needed) in [(renamed, Warrant::Shown), (arrived, Warrant::Argued)] {
             let writes = |is_warranted| {
                 let entries = entries.iter().filter(move |entry| (entry.review.warrant >= needed) == is_warranted);

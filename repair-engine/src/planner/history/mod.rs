@@ -18,7 +18,7 @@ use crate::planner::consent::{Entry, Touched, Warrant};
 use crate::planner::state::witness::Seal;
 use crate::planner::state::{ChoicePoint, Decision, Grounds};
 use crate::query::Eval;
-use crate::{Change, Effect, Error, Grade, Message, Plan, Shortage};
+use crate::{Change, Effect, Error, Explanation, Grade, Message, Plan, Shortage};
 
 #[derive(Clone, Default)]
 pub struct History {
@@ -34,6 +34,8 @@ pub struct History {
     /// States that fields have been in, and that no store may bring back.
     pub left: HashSet<u64>,
     pub described: HashMap<Origin, usize>,
+    pub explanations: Vec<Explanation>,
+    pub explained: HashMap<Origin, usize>,
     pub rounds_stuck: usize,
     /// What is left of [`State::budget`](super::state::State::budget).
     pub budget: Option<u64>,
@@ -43,6 +45,8 @@ pub struct History {
     /// The choices that this plan must take the other way, and those that a later one could.
     pub reversed: Vec<Decision>,
     pub choice_points: Vec<ChoicePoint>,
+    /// After the scripts have failed: the constraints whose mends must compete with derived repairs.
+    pub doubted: Option<Vec<Origin>>,
     /// The rows whose checksums still failed when the rounds began.
     pub unexplained: HashSet<(Origin, Tuple)>,
     pub seals: Vec<Seal>,
@@ -92,6 +96,7 @@ impl History {
         } else {
             plan.needs_solver = self.unsolved.iter().cloned().collect();
         }
+        plan.explanations.clone_from(&self.explanations);
         let shortage = |(&pool, &missing)| Shortage { pool: spec.pools[pool].description.clone(), missing };
         plan.shortages = self.shortages.iter().map(shortage).collect();
     }

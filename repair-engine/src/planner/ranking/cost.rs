@@ -8,6 +8,7 @@ use spec_lang::typed::{Source, Target};
 use super::standing::{LOSS, Standing};
 use crate::Error;
 use crate::analysis::Subject;
+use crate::planner::assets::Ranges;
 use crate::planner::candidates::Harm;
 use crate::planner::state::{Content, Op, State};
 
@@ -17,13 +18,32 @@ const MOST_OPS: usize = 64;
 /// What a candidate costs, most important first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
-    /// Bytes of assets that cease to be or are written over; where a spec declares none, tuples.
+    /// Bytes of assets that cease to be, are written over or are exchanged for others; where a spec declares none, tuples.
     pub gone: i64,
     pub doubts: i64,
     pub basis: Basis,
     /// Bytes that assets shrink or grow by, and nodes that walks let go.
     pub resized: i64,
     pub bits: u64,
+}
+
+impl Cost {
+    pub fn criteria(self) -> Vec<(&'static str, i64)> {
+        let basis = match self.basis {
+            Basis::Evidence(_) => 0,
+            Basis::Exact => 1,
+            Basis::Nearest => 2,
+            Basis::Evasion => 3,
+            Basis::Fallback => 4,
+        };
+        vec![
+            ("loss", self.gone),
+            ("doubts", self.doubts),
+            ("basis", basis),
+            ("resized", self.resized),
+            ("bits", self.bits as i64),
+        ]
+    }
 }
 
 /// Why a candidate might be right, best first.
@@ -135,9 +155,10 @@ impl<'a> State<'a, '_, '_> {
                 harms.push(Harm { subject: subject.clone(), from, to: after.size });
             }
             match (before.size, after.size) {
-                (Some(before), Some(after)) => {
-                    cost.doubts += if after < before { LOSS } else { 0 };
-                    cost.resized += (before - after).abs();
+                (Some(old), Some(new)) => {
+                    cost.doubts += if new < old { LOSS } else { 0 };
+                    cost.resized += (old - new).abs();
+                    cost.gone += exchanged(before, after) as i64;
                 }
                 (Some(size), None) => cost.gone += size + 1,
                 _ => {}
@@ -148,9 +169,7 @@ impl<'a> State<'a, '_, '_> {
         }
         for op in ops {
             match op {
-                Op::Store { old, new, cell, .. } => {
-                    cost.bits += u64::from(((old ^ new) << (64 - cell.width())).count_ones())
-                }
+                Op::Store { old, new, cell, .. } => cost.bits += u64::from(cell.bits_between(*old, *new)),
                 Op::Bytes { at, .. } => cost.bits += 4 * (at.end - at.start),
                 _ => cost.gone += i64::from(self.is_loss(op) || is_displaced(op, ops)),
             }
@@ -162,6 +181,12 @@ impl<'a> State<'a, '_, '_> {
     pub fn is_loss(&self, op: &Op) -> bool {
         matches!(op, Op::Member(relation, _, false) if self.spec.assets.is_empty() && self.model.analysis.is_data[*relation])
     }
+}
+
+/// How many of its bytes an asset gives up for others that it never held.
+fn exchanged(before: &Standing, after: &Standing) -> u64 {
+    let [old, new] = [before, after].map(|it| Ranges::from_iter(it.content.iter().cloned()));
+    old.without(&new).total().min(new.without(&old).total())
 }
 
 fn note<'a>(subjects: &mut Vec<Subject<'a>>, subject: Subject<'a>) {

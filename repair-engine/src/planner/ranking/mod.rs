@@ -17,7 +17,7 @@ use crate::explain::Reads;
 use crate::planner::candidates::At;
 use crate::planner::candidates::Repair;
 use crate::planner::candidates::is_coupled;
-use crate::planner::state::{Decision, Fit, Grounds, Op, Ops, State};
+use crate::planner::state::{Considered, Decision, Fit, Grounds, Op, Ops, STAYS_FALSE, State, WORSE_PLAN};
 use crate::query::Cell;
 
 /// How many goals one violation may open, and how many rows of one suggestion are tried.
@@ -26,6 +26,8 @@ const MOST_SUGGESTED: usize = 16;
 /// How many values are tried for a fresh key, and on each side of a field's value when all else fails.
 const MOST_FRESH: usize = 100_000;
 const NEARBY: i64 = 256;
+
+type Aftermath<'a> = Result<Vec<(Subject<'a>, Standing)>, &'static str>;
 
 #[derive(Default)]
 pub struct Candidate<'a> {
@@ -162,6 +164,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         if let Some(external) = self.demand().filter(|demand| demand.is_external())
             && let Some(ops) = self.state.attempt(|state| state.dictate(external, &env))?
         {
+            self.state.note_candidate(|| Considered { ops: ops.clone(), script: None, score: Ok(Vec::new()) });
             let repair = Repair { ops, subjects: self.subjects, ..Repair::default() };
             return Ok(Some(Candidate { repair, ..Candidate::default() }));
         }
@@ -380,25 +383,37 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let decision = Decision::of(self.origin, self.row, &ops);
         let is_best_again = self.best.as_ref().is_some_and(|best| best.decision == decision);
-        if ops.iter().all(|op| op.written().is_none())
-            || self.taboo.reversed.contains(&decision)
-            || script.is_none() && self.blames_name(&ops)?
-        {
+        let note = |this: &mut Self, ops: &Ops, score: &dyn Fn() -> _| {
+            this.state.note_candidate(|| Considered { ops: ops.clone(), script: script.clone(), score: score() });
+        };
+        let drop = |this: &mut Self, ops: &Ops, why| {
+            note(this, ops, &|| Err(why));
+            Ok(false)
+        };
+        if ops.iter().all(|op| op.written().is_none()) {
             return Ok(false);
+        } else if self.taboo.reversed.contains(&decision) {
+            return drop(self, &ops, WORSE_PLAN);
+        } else if script.is_none() && self.blames_name(&ops)? {
+            return drop(self, &ops, "would change a name that is legal");
         }
         let mark = self.state.mark();
         let after = self.state.replay(&ops).and_then(|()| self.aftermath(&ops, basis, script.is_some()));
         let ops = self.state.rollback(mark);
-        let Some(after) = after? else { return Ok(false) };
+        let after = match after? {
+            Ok(after) => after,
+            Err(why) => return drop(self, &ops, why),
+        };
         let failures = after.first().map_or(0, |(_, standing)| standing.failures);
         if self.clears && failures > 0 {
-            return Ok(false);
+            return drop(self, &ops, "leaves a record of junk in place");
         }
         if ops.iter().any(|op| matches!(op, Op::Store { fit: Fit::Nearest, .. })) {
             basis = basis.max(Basis::Nearest);
         }
         let mut harms = Vec::new();
         let cost = Cost { basis, ..self.state.cost(&ops, &after, &mut self.before, &mut harms)? };
+        note(self, &ops, &|| Ok(cost.criteria()));
         if let Some(best) = self.best.as_ref().filter(|_| !is_best_again) {
             self.rival = self.rival.into_iter().chain([cost.max(best.cost)]).min();
         }
@@ -424,19 +439,13 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             && !self.state.mends_illegal_name(self.origin, self.row, &repair())?)
     }
 
-    /// How the subjects stand after a candidate, unless it fails.
-    fn aftermath(
-        &mut self,
-        ops: &[Op],
-        basis: Basis,
-        scripted: bool,
-    ) -> Result<Option<Vec<(Subject<'a>, Standing)>>, Error> {
+    /// How the subjects stand after a candidate, or why it fails.
+    fn aftermath(&mut self, ops: &[Op], basis: Basis, scripted: bool) -> Result<Aftermath<'a>, Error> {
         // A script may work by taking the subject out of its set, which shows only once the rules are asked.
-        if !scripted
-            && (!self.is_resolved()?
-                || self.state.fingerprints(ops)?.iter().any(|state| self.taboo.left.contains(state)))
-        {
-            return Ok(None);
+        if !scripted && !self.is_resolved()? {
+            return Ok(Err(STAYS_FALSE));
+        } else if !scripted && self.state.fingerprints(ops)?.iter().any(|state| self.taboo.left.contains(state)) {
+            return Ok(Err("brings back a value that an earlier repair replaced"));
         }
         let mut subjects = self.subjects.clone();
         self.state.touched(ops, &mut subjects)?;
@@ -446,13 +455,15 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         let bypasses_recipe = forbidden && !scripted && subjects.first().is_some_and(|own| self.state.has_left(own));
         // A fallback rebuilds more than the hypothesis can follow, so the next round judges it.
         let judged = basis != Basis::Fallback || self.constraint().is_some_and(|it| it.demand.holds().is_none());
-        if bypasses_recipe || scripted && judged && !self.is_resolved()? {
-            return Ok(None);
+        if bypasses_recipe {
+            return Ok(Err("changes a set that only its recipes may change"));
+        } else if scripted && judged && !self.is_resolved()? {
+            return Ok(Err(STAYS_FALSE));
         }
         subjects
             .into_iter()
             .map(|subject| Ok((subject.clone(), self.state.standing(&subject)?)))
             .collect::<Result<_, _>>()
-            .map(Some)
+            .map(Ok)
     }
 }

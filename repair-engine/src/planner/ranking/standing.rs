@@ -1,6 +1,8 @@
 //! How one object stands: every constraint, expectation and asset about it, asked in one fused program.
 
-use spec_lang::typed::{ExprId, Query, Source};
+use std::ops::Range;
+
+use spec_lang::typed::{Clause, ExprId, Query, Source};
 
 use crate::Error;
 use crate::analysis::Subject;
@@ -28,6 +30,8 @@ pub struct Standing {
     pub failures: i64,
     /// Its size as an asset, if it is one.
     pub size: Option<i64>,
+    /// The bytes that it holds, unless they lie along a walk.
+    pub content: Vec<Range<u64>>,
     /// How many nodes its walks visit.
     pub nodes: i64,
 }
@@ -36,6 +40,7 @@ const DOUBTS: usize = 0;
 const SIZE: usize = 1;
 /// One row for each test, which is 1 if it fails.
 const TESTS: usize = 2;
+const CONTENT: usize = 3;
 
 impl Standing {
     /// One fault seldom fails more than two constraints, and junk fails most.
@@ -45,7 +50,7 @@ impl Standing {
 }
 
 impl Collector for Standing {
-    fn accept(&mut self, sink: usize, batch: &Batch, _: Context) -> Result<(), Error> {
+    fn accept(&mut self, sink: usize, batch: &Batch, context: Context) -> Result<(), Error> {
         if sink == TESTS {
             batch.for_each(|row| {
                 let fails = batch.column(0)[row];
@@ -53,6 +58,11 @@ impl Collector for Standing {
                 self.doubts += VIOLATED * fails;
             });
             return Ok(());
+        }
+        if sink == CONTENT {
+            let (starts, lens) = (batch.column(0), batch.column(1));
+            batch.for_each(|row| self.content.push(starts[row] as u64..(starts[row] + lens[row]) as u64));
+            return context.meter.hold(self.content.len());
         }
         let total = if sink == DOUBTS { &mut self.doubts } else { self.size.get_or_insert(0) };
         batch.for_each(|row| *total = (*total + batch.column(0)[row].clamp(0, LARGEST)).min(LARGEST));
@@ -116,6 +126,22 @@ impl<'a> State<'a, '_, '_> {
                 let size = lowerer.or_zero(size);
                 lowerer.emit(SIZE, lowerer.mask, [size]);
             })?;
+        }
+        let walks = |clause: &Clause| matches!(clause, Clause::For(_, Source::Walk(..)));
+        for (asset, env) in self.spec.assets.iter().filter_map(|asset| Some((asset, subject.bind(&asset.query)?))) {
+            let follows_walk = asset.content.iter().flat_map(|(query, _)| &query.clauses).any(walks);
+            for (query, bytes) in asset.content.iter().filter(|_| !follows_walk) {
+                lowerer.branch(|lowerer| {
+                    lowerer.bind_inputs(env.0.iter().map(|(var, _)| *var));
+                    [&asset.query, query]
+                        .iter()
+                        .try_for_each(|it| lowerer.clauses(&it.clauses, None, &mut |_, _, _| {}))?;
+                    let (address, len) = lowerer.stored(*bytes)?;
+                    lowerer.restrict(address.defined);
+                    lowerer.emit(CONTENT, lowerer.mask, [address.node, len.node]);
+                    Ok(())
+                })?;
+            }
         }
         Ok(())
     }

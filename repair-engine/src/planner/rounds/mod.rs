@@ -1,5 +1,6 @@
 //! One attempt at a plan: evidence first, then rounds of repairs, each after a check.
 
+mod explaining;
 mod patches;
 mod recording;
 mod round;
@@ -8,16 +9,17 @@ mod snapshot;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Memory, Overlay, Patch};
+use spec_lang::typed::Constraint;
 
 use self::patches::follow_evidence;
 pub use self::patches::patch;
 use self::round::Round;
 use self::snapshot::Snapshot;
 use super::assets::{Effects, Original, effects};
-use super::consent;
 use super::history::History;
 use super::state::witness::checksum_of;
 use super::state::{ChoicePoint, Pools, State};
+use super::{consent, search};
 use crate::analysis::Origin;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
@@ -49,6 +51,8 @@ pub struct Attempt {
     /// `None` if it may not be written.
     pub cost: Option<PlanCost>,
     pub choice_points: Vec<ChoicePoint>,
+    /// If scripts may be what made it fail or lose data: the constraints that they left violated.
+    pub doubted: Option<Vec<Origin>>,
 }
 
 /// What all attempts at a plan share.
@@ -90,7 +94,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     }
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), None, 1);
-    let mut advice = Vec::new();
+    let (mut advice, mut unmended) = (Vec::new(), Vec::new());
     let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
     let end = loop {
         let snapshot = Snapshot::of(&overlay);
@@ -117,6 +121,14 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             continue;
         }
         if has_errors(checked) {
+            // A spec that would give data up, and declines even that, has said that there is no repair.
+            let is_open =
+                |it: &Constraint| !it.mends.is_empty() && it.mends.iter().all(|mend| mend.grade < Grade::Discard);
+            let origins = checked.violated.iter().map(|it| it.origin).filter(|_| history.shortages.is_empty());
+            unmended
+                .extend(origins.filter(|&it| {
+                    it.is_repaired(spec) && it.constraint(spec).is_some_and(is_open) && !is_checksum(it)
+                }));
             let remaining = as_given(before, &remaining(Vec::new())?);
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
@@ -166,7 +178,10 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
     history.tell(spec, outcome, &mut plan);
-    Ok(Attempt { plan, cost, choice_points: history.choice_points })
+    let is_poor = !matches!(plan.end, End::Refused(_)) && cost.is_none_or(|it| it.lost > 0 || it.discards > 0);
+    let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
+    let doubted = (may_search || !unmended.is_empty()).then_some(unmended);
+    Ok(Attempt { plan, cost, choice_points: history.choice_points, doubted })
 }
 
 /// What is `left` after repairs that will not be written is in no image that the user has. This gives the violations

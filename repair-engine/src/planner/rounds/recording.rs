@@ -1,6 +1,6 @@
 //! Keeps a repair: writes it for good, and puts on record what it does and why.
 
-use spec_lang::typed::{Source, Text};
+use spec_lang::typed::{Script, Source, Text};
 
 use super::round::Round;
 use crate::analysis::{Env, Origin, Row, Subject};
@@ -53,7 +53,8 @@ impl<'a> Round<'_, 'a, '_, '_> {
             (None, _) => {}
         }
         if repair.has_runner_up && confidence < Confidence::Proven {
-            self.history.choice_points.push(ChoicePoint::Change(Decision::of(origin, row, &repair.ops), index));
+            let (decision, is_derived) = (Decision::of(origin, row, &repair.ops), repair.script.is_none());
+            self.history.choice_points.push(ChoicePoint::Change { decision, index, is_derived });
         }
         for op in &repair.ops {
             match op {
@@ -165,13 +166,9 @@ impl<'a> Round<'_, 'a, '_, '_> {
 
     fn describe(&mut self, origin: Origin, row: &Row, env: &Env, repair: &Repair<'a>) -> Result<ChangeDetail, Error> {
         let eval = self.state.evaluator.plain();
-        let written = || repair.ops.iter().filter(|op| op.written().is_some());
-        let (writes, mut steps): (Vec<_>, Vec<_>) = written().take(SHOWN_WRITES).filter_map(|op| self.step(op)).unzip();
-        let more = written().count() - steps.len();
-        steps.extend((more > 0).then(|| format!("and {more} more")));
-        let (mut action, mut reason) = (steps.join(", ").into(), repair.grounds.in_words().1.to_owned().into());
+        let (writes, mut action) = self.action(&repair.ops, repair.script.as_ref())?;
+        let mut reason = repair.grounds.in_words().1.to_owned().into();
         if let Some((script, env)) = &repair.script {
-            action = self.writer.message(eval, &script.description, env)?;
             if let Some((_, why)) = &script.grounds {
                 reason = self.writer.message(eval, why, env)?;
             }
@@ -182,6 +179,21 @@ impl<'a> Round<'_, 'a, '_, '_> {
         }
         let problem = problem(eval, &mut self.writer, origin, row, env)?;
         Ok(ChangeDetail { problem, action, reason, writes })
+    }
+
+    /// The first few fields that are written, and what is done in words.
+    pub fn action(
+        &mut self,
+        ops: &[Op],
+        script: Option<&(&'a Script, Env)>,
+    ) -> Result<(Vec<Location>, Message), Error> {
+        let written = || ops.iter().filter(|op| op.written().is_some());
+        let (writes, mut steps): (Vec<_>, Vec<_>) = written().take(SHOWN_WRITES).filter_map(|op| self.step(op)).unzip();
+        let more = written().count() - steps.len();
+        steps.extend((more > 0).then(|| format!("and {more} more")));
+        let eval = self.state.evaluator.plain();
+        let scripted = script.map(|(script, env)| self.writer.message(eval, &script.description, env)).transpose()?;
+        Ok((writes, scripted.unwrap_or_else(|| steps.join(", ").into())))
     }
 
     fn step(&self, op: &Op) -> Option<(Location, String)> {

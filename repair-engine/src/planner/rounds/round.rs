@@ -8,7 +8,7 @@ use crate::check::Checked;
 use crate::planner::candidates::Repair;
 use crate::planner::candidates::{from_copies, keep_in_step};
 use crate::planner::history::History;
-use crate::planner::ranking::{Basis, Choice, Memo, Taboo};
+use crate::planner::ranking::{Basis, Candidate, Choice, Memo, Taboo};
 use crate::planner::search::{self, Diagnosis};
 use crate::planner::state::witness::checksum_of;
 use crate::planner::state::{ChoicePoint, Grounds, State};
@@ -106,7 +106,9 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
 
     /// Keeps the writes that a search finds. Returns whether there were any.
     pub fn search(&mut self, checked: &Checked) -> Result<bool, Error> {
-        if self.history.budget.is_some() || !search::applies(checked) {
+        let is_doubting = self.history.doubted.is_some();
+        let applies = self.history.budget.is_none() && search::applies(checked, is_doubting);
+        if !applies && (!is_doubting || self.history.budget.is_some()) {
             return Ok(false);
         }
         let rows = checked.violated.iter().map(|it| it.rows.len() as u64).sum::<u64>();
@@ -114,12 +116,16 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         let is_first = self.history.reversed.is_empty();
         self.history.budget = Some((QUESTIONS + QUESTIONS_FOR_A_ROW * rows) / if is_first { 1 } else { 8 });
         self.state.budget.set(self.history.budget);
-        let found = if is_first { search::diagnose(&checked.model)? } else { Vec::new() };
-        let any = !found.is_empty();
-        for Diagnosis { origin, row, store, grounds } in found {
+        let found = if applies && is_first { search::diagnose(&checked.model)? } else { Vec::new() };
+        let any = found.iter().any(|it| it.store.is_some());
+        for Diagnosis { origin, row, store, grounds, considered } in found {
+            self.state.model.meter.renew()?;
+            self.open_explanation(origin);
+            considered.iter().for_each(|candidate| self.state.note_candidate(|| candidate.clone()));
+            self.explain(origin, &row, store.as_ref().map(std::slice::from_ref))?;
+            let Some(store) = store else { continue };
             let query = origin.query(self.state.spec);
             let subjects = Vec::from_iter(Subject::of(query, &Env::of(query.bound(), &row.binding)));
-            self.state.model.meter.renew()?;
             self.keep(origin, &row, Repair { ops: vec![store], subjects, grounds, ..Repair::default() })?;
         }
         Ok(any)
@@ -127,31 +133,42 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
 
     pub fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
         let (origin, mut memo) = (violated.origin, Memo::default());
+        let scripted = origin.constraint(self.state.spec).filter(|it| !it.mends.is_empty());
+        let is_doubted = self.history.doubted.as_ref().is_some_and(|doubted| doubted.contains(&origin));
         for row in &violated.rows {
             self.state.spend(self.state.model.meter.spent() / ROWS_FOR_A_QUESTION);
             self.state.model.meter.renew()?;
             self.state.pools.ran_dry = None;
-            if let Some(constraint) = origin.constraint(self.state.spec).filter(|it| !it.mends.is_empty()) {
-                self.mend(origin, constraint, row)?;
-                continue;
+            self.open_explanation(origin);
+            let mut found = None;
+            if let Some(constraint) = scripted {
+                found = self.state.first_mend(origin, (constraint, is_doubted), row, &self.history.reversed)?;
             }
-            if self.state.is_spent() && !origin.is_external(self.state.spec) {
-                break;
+            let mut is_short = found.as_ref().is_none_or(|repair| repair.declared == Some(Grade::Discard));
+            if found.is_none() && (scripted.is_none() || is_doubted) {
+                if self.state.is_spent() && !origin.is_external(self.state.spec) {
+                    break;
+                }
+                let taboo = Taboo { left: &self.history.left, reversed: &self.history.reversed };
+                let mut choice = Choice::new(&mut self.state, taboo, &mut memo, origin, row)?;
+                if choice.is_resolved()? {
+                    continue;
+                }
+                let best = choice.best()?;
+                is_short = best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion);
+                // Against a script's silence, only a repair counts that the constraint dictates and that loses nothing.
+                let is_plain =
+                    |it: &Candidate| it.cost.basis <= Basis::Exact && it.cost.gone == 0 && it.repair.harms.is_empty();
+                found = best.filter(|best| !is_doubted || is_plain(best)).map(|best| best.repair);
+                found.iter_mut().filter(|_| is_doubted).for_each(|repair| repair.grounds = Grounds::Unscripted);
             }
-            let taboo = Taboo { left: &self.history.left, reversed: &self.history.reversed };
-            let mut choice = Choice::new(&mut self.state, taboo, &mut memo, origin, row)?;
-            if choice.is_resolved()? {
-                continue;
+            if let Some(pool) = self.state.pools.ran_dry.filter(|_| is_short) {
+                *self.history.shortages.entry(pool).or_default() += 1;
             }
-            let best = choice.best()?;
-            if memo.lacks_solver {
-                self.history.unsolved.insert(origin.name(self.state.spec).to_owned());
-            }
-            if best.as_ref().is_none_or(|best| best.cost.basis >= Basis::Evasion) {
-                self.note_shortage();
-            }
-            best.map_or(Ok(()), |best| self.keep(origin, row, best.repair))?;
+            self.explain(origin, row, found.as_ref().map(|repair| repair.ops.as_slice()))?;
+            found.map_or(Ok(()), |repair| self.keep(origin, row, repair))?;
         }
+        self.history.unsolved.extend(memo.lacks_solver.then(|| origin.name(self.state.spec).to_owned()));
         self.history.budget = self.state.budget.get();
         self.close_inquiry();
         Ok(())
@@ -181,19 +198,5 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         self.history.choice_points.extend(inquiry.hints.drain(..).map(ChoicePoint::Hint));
         self.history.seals.append(&mut inquiry.unexplained);
         (inquiry.misses, inquiry.refuses) = ((0, 0), false);
-    }
-
-    fn mend(&mut self, origin: Origin, constraint: &'a Constraint, row: &Row) -> Result<(), Error> {
-        let found = self.state.first_mend(origin, constraint, row, &self.history.reversed)?;
-        if found.as_ref().is_none_or(|repair| repair.declared == Some(Grade::Discard)) {
-            self.note_shortage();
-        }
-        found.map_or(Ok(()), |repair| self.keep(origin, row, repair))
-    }
-
-    fn note_shortage(&mut self) {
-        if let Some(pool) = self.state.pools.ran_dry {
-            *self.history.shortages.entry(pool).or_default() += 1;
-        }
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::escape::Dives;
 use super::moves::{Basis, Breadth};
 use super::survey::{Score, Survey};
-use super::trials::{Place, Rated, Search, Step};
+use super::trials::{Rated, Search, Step, SymptomId};
 use crate::Error;
 use crate::planner::state::Grounds;
 
@@ -41,7 +41,7 @@ impl Search<'_> {
             }
             let (mut nearest, mut escapes) = (None, 0);
             loop {
-                while !now.is_consistent() && self.step(&mut now)? {}
+                while !now.is_consistent() && (self.is_large && self.sweep_votes(&mut now)? || self.step(&mut now)?) {}
                 if now.is_consistent() {
                     return self.compare_with_rivals(&now);
                 }
@@ -69,7 +69,7 @@ impl Search<'_> {
             (self.symptoms(now, DISSENTERS), None::<Rated>, if self.is_large { 1 } else { PATIENCE });
         places.sort_by_cached_key(|place| self.deferred.contains(&place.name(now)));
         for place in places {
-            let is_fresh = self.deferred.insert(place.name(now)) && !matches!(place, Place::Vote(_));
+            let is_fresh = self.deferred.insert(place.name(now)) && !matches!(place, SymptomId::Vote(_));
             patience -= u64::from(best.is_some() && (!is_fresh || self.is_large));
             if patience == 0 || self.work >= self.limit {
                 break;
@@ -77,7 +77,7 @@ impl Search<'_> {
             let moves = self.moves(now, place, Breadth::Usual)?;
             if let Some(forced) = moves.iter().find(|it| it.basis == Basis::Forced && !self.forced.contains(&it.cell)) {
                 self.forced.push(forced.cell.clone());
-                self.make(forced.clone(), Grounds::Only)?;
+                self.make(self.without_scores(forced.clone(), &moves, "another value is forced")?, Grounds::Only)?;
                 return Ok(self.survey()?.map(|after| *now = after).is_some());
             }
             let Some(found) = self.rate(now, moves, false)?.into_iter().next().filter(|it| it.score < Score::default())

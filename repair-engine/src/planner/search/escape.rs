@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::descent::DISSENTERS;
 use super::moves::{Breadth, Move};
 use super::survey::{ROW, Score, Survey};
-use super::trials::{Place, Rated, Search, Step};
+use super::trials::{Rated, Search, Step, SymptomId};
 use crate::Error;
 use crate::planner::state::Grounds;
 
@@ -41,7 +41,7 @@ impl Search<'_> {
         self.random.shuffle(&mut places);
         places.truncate(MOST_SYMPTOMS);
         // The commonest value may be the wrong one.
-        places.extend((now.dissent > 0).then(|| Place::Vote(self.random.usize(..now.votes.len()))));
+        places.extend((now.dissent > 0).then(|| SymptomId::Vote(self.random.usize(..now.votes.len()))));
         let mut moves = Vec::<Move>::new();
         for place in places {
             for found in self.moves(now, place, Breadth::Wide)? {
@@ -79,7 +79,7 @@ impl Search<'_> {
                 break;
             }
             let mut places = self.symptoms(&now, 1);
-            places.sort_by_cached_key(|place| known.contains(&place.name(&now)) || matches!(place, Place::Vote(_)));
+            places.sort_by_cached_key(|place| known.contains(&place.name(&now)) || matches!(place, SymptomId::Vote(_)));
             let mut moves = Vec::<Move>::new();
             for place in places.into_iter().take(dives.width) {
                 for found in self.moves(&mut now, place, Breadth::Usual)? {

@@ -3,15 +3,18 @@
 //! | File | Job |
 //! |---|---|
 //! | `programs`, `survey` | What is wrong with one state, counted by causes |
-//! | `moves` | The writes that might end one symptom |
+//! | `moves`, `hosts` | The writes that might end one symptom |
 //! | `trials` | Scores each by building the whole model again |
 //! | `descent` | Takes the best for one symptom after another, and starts afresh if that fails |
 //! | `sweep` | In a large structure, takes many at once |
 //! | `rivals` | Asks whether another plan explains the damage as well |
 //! | `escape` | Where no write helps by itself, follows each for some steps |
+//! | `explaining` | Keeps the moves that lost, for a user who asks |
 
 mod descent;
 mod escape;
+mod explaining;
+mod hosts;
 mod moves;
 mod programs;
 mod rivals;
@@ -20,30 +23,31 @@ mod survey;
 mod sweep;
 mod trials;
 
-use foldhash::HashMap;
 use spec_lang::typed::{Constraint, Demand, Moment, Severity};
 
+use self::explaining::Alternatives;
 use self::moves::Move;
 use self::scratch::Scratch;
 use self::survey::Fault;
-use self::trials::{Search, Step};
+use self::trials::{Search, Step, net};
 use super::state::{Fit, Grounds, Op};
 use crate::Error;
 use crate::analysis::{Origin, Row};
 use crate::check::Checked;
 use crate::model::Model;
-use crate::query::Cell;
 
 /// One write that the search has settled on.
 pub struct Diagnosis {
     pub origin: Origin,
     pub row: Row,
-    pub store: Op,
+    /// `None` for a symptom that the search was stuck on.
+    pub store: Option<Op>,
     pub grounds: Grounds,
+    pub considered: Alternatives,
 }
 
-/// Whether the violations are for the search: scripts and copies come first.
-pub fn applies(Checked { model, violated, .. }: &Checked) -> bool {
+/// Whether the violations are for the search. Copies come first, and so do scripts until they have failed.
+pub fn applies(Checked { model, violated, .. }: &Checked, have_scripts_failed: bool) -> bool {
     let spec = model.spec;
     let is_scripted = |origin: Origin| {
         origin.constraint(spec).is_some_and(|it| {
@@ -56,41 +60,37 @@ pub fn applies(Checked { model, violated, .. }: &Checked) -> bool {
         |it: &Constraint| it.moment != Moment::Check || matches!(it.demand, Demand::Copies { mirror: true, .. });
     let errors =
         || violated.iter().map(|it| it.origin).filter(|it| it.severity(spec) > Severity::Note && it.is_repaired(spec));
-    spec.suggestions.is_empty()
+    (have_scripts_failed || spec.suggestions.is_empty() && !errors().any(is_scripted))
         && spec.recipes.is_empty()
         && !spec.constraints.iter().any(|(_, it)| is_evidence(it))
         && errors().any(|origin| !origin.is_external(spec))
-        && !errors().any(is_scripted)
         && model.analysis.structure(spec).is_searchable(spec)
 }
 
 /// The writes that make the bytes consistent; or if there are none, those that the search was sure of.
 pub fn diagnose(model: &Model) -> Result<Vec<Diagnosis>, Error> {
     let Some(bytes) = Scratch::of(model.memory)? else { return Ok(Vec::new()) };
-    let steps = Search::new(model, bytes).run()?;
-    // A field that was written twice keeps its first place, its first value and its weakest grounds.
-    let (mut found, mut places) = (Vec::<Diagnosis>::new(), HashMap::<Cell, usize>::default());
-    let mut was_null = Vec::new();
-    for Step { made: Move { cell, value, is_null, fault: Fault { origin, row, .. }, .. }, old, grounds } in steps {
-        let place = *places.entry(cell.clone()).or_insert(found.len());
-        match found.get_mut(place) {
-            Some(Diagnosis { store: Op::Store { new, .. }, grounds: earlier, .. }) => {
-                // Clearing a pointer decides nothing, but any other value that did not last was a mistake.
-                let was_right = was_null[place] && !earlier.is_guess();
-                (*new, *earlier, was_null[place]) =
-                    (value, if was_right { grounds } else { Grounds::Searched }, is_null);
+    let mut search = Search::new(model, bytes);
+    let steps = search.run()?;
+    let diagnosis = |Step { made: Move { cell, value, fault, considered, .. }, old, grounds }| {
+        let considered = considered.iter().flat_map(|all| all.iter().cloned()).map(|mut it| {
+            // The field may have had another value on the way.
+            if let [Op::Store { cell: own, old: from, .. }] = it.ops.as_mut_slice()
+                && *own == cell
+            {
+                *from = old;
             }
-            _ => {
-                found.push(Diagnosis {
-                    origin,
-                    row,
-                    store: Op::Store { cell, old, new: value, fit: Fit::Exact },
-                    grounds,
-                });
-                was_null.push(is_null);
-            }
+            it
+        });
+        let considered = considered.collect();
+        let store = Some(Op::Store { cell, old, new: value, fit: Fit::Exact });
+        Diagnosis { origin: fault.origin, row: fault.row, store, grounds, considered }
+    };
+    let mut found = Vec::from_iter(net(&steps).into_iter().map(diagnosis));
+    if model.setting.options.explain {
+        for (Fault { origin, row, .. }, considered) in search.obstacles(steps)? {
+            found.push(Diagnosis { origin, row, store: None, grounds: Grounds::Searched, considered });
         }
     }
-    found.retain(|it| !matches!(it.store, Op::Store { old, new, .. } if old == new));
     Ok(found)
 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use spec_lang::Spec;
 use spec_lang::dnf::Literal;
-use spec_lang::typed::{Clause, Expr, ExprId, RelationId, Target, VarId};
+use spec_lang::typed::{Clause, Expr, ExprId, RelationId, Target};
 
 use crate::Error;
-use crate::analysis::{Feeder, Link, Origin, Structure, Test, TestKind, Tuple, bound_before, loads, whole_tuple};
+use crate::analysis::{Feeder, Origin, Structure, Test, TestKind, bound_before, whole_tuple};
 use crate::lower::graph::{FALSE, NodeId};
 use crate::lower::{Lowerer, Value};
-use crate::machine::{Batch, RowLists};
+use crate::machine::{Batch, Context, RowLists};
 use crate::model::{Key, Model};
 use crate::program::{Op, Rows};
 
@@ -32,6 +32,21 @@ pub enum Sink {
 
 /// A sink, the width of its rows, and the rows.
 pub type Found = (Sink, usize, Vec<i64>);
+
+/// Values to try: the first of each run, and its end.
+pub struct Values(Vec<i64>);
+
+impl From<Range<i64>> for Values {
+    fn from(range: Range<i64>) -> Self {
+        Self(vec![range.start, range.end])
+    }
+}
+
+impl FromIterator<i64> for Values {
+    fn from_iter<I: IntoIterator<Item = i64>>(values: I) -> Self {
+        Self(values.into_iter().flat_map(|value| [value, value.saturating_add(1)]).collect())
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Programs<'m> {
@@ -165,7 +180,7 @@ impl<'m> Programs<'m> {
     }
 
     /// How many plain tests a tuple fails, of those that need no loop.
-    fn failures(self, lowerer: &mut Lowerer<'m>, relation: RelationId, tuple: &[Value]) -> Result<NodeId, Error> {
+    pub fn failures(self, lowerer: &mut Lowerer<'m>, relation: RelationId, tuple: &[Value]) -> Result<NodeId, Error> {
         let (mut count, scope) = (FALSE, lowerer.scope());
         lowerer.in_place(|lowerer| {
             self.about(lowerer, relation, tuple, &mut |lowerer, _| {
@@ -177,11 +192,11 @@ impl<'m> Programs<'m> {
         Ok(count)
     }
 
-    /// The values in a range that would make a row pass a test, if a load gave them.
-    pub fn solutions(self, index: usize, binding: &[i64], load: ExprId, range: Range<i64>) -> Result<Vec<i64>, Error> {
+    /// The values that would make a row pass a test, if a load gave them.
+    pub fn solutions(self, index: usize, binding: &[i64], load: ExprId, values: Values) -> Result<Vec<i64>, Error> {
         let test = &self.structure.tests[index];
         let clauses = &self.model.spec.constraints[test.constraint].query.clauses;
-        self.scan(Key::Solutions(index, load), (clauses, binding), load, range, |lowerer| {
+        self.scan(Key::Solutions(index, load), (clauses, binding), load, values, |lowerer| {
             test.guards
                 .iter()
                 .chain([&test.body])
@@ -189,10 +204,10 @@ impl<'m> Programs<'m> {
         })
     }
 
-    /// The values in a range that would make one row of a link lead to a tuple which passes its own tests.
-    pub fn aims(self, index: usize, binding: &[i64], range: Range<i64>) -> Result<Vec<i64>, Error> {
+    /// The values that would make one row of a link lead to a tuple which passes its own tests.
+    pub fn aims(self, index: usize, binding: &[i64], values: Values) -> Result<Vec<i64>, Error> {
         let link = &self.structure.links[index];
-        self.scan(Key::Aims(index), (&link.clauses, binding), link.pointer, range, |lowerer| {
+        self.scan(Key::Aims(index), (&link.clauses, binding), link.pointer, values, |lowerer| {
             let tuple = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
             lowerer.stand_in = None;
             let failures = Value::any(self.failures(lowerer, link.relation, &tuple)?);
@@ -206,100 +221,22 @@ impl<'m> Programs<'m> {
         key: Key,
         (clauses, binding): (&[Clause], &[i64]),
         load: ExprId,
-        range: Range<i64>,
+        Values(ranges): Values,
         filter: impl FnOnce(&mut Lowerer<'m>) -> Result<(), Error>,
     ) -> Result<Vec<i64>, Error> {
         let program = self.model.program(key, |lowerer| {
             lowerer.bind_inputs(clauses.iter().flat_map(Clause::bound));
-            let bounds = [0, 1].map(|index| lowerer.input(binding.len() + index).node);
+            let bounds = Vec::from_iter(lowerer.given(2).iter().map(|bound| bound.node));
             let value = Value::any(lowerer.expand(Rows::Range, &bounds, 1)[0]);
             lowerer.stand_in = Some((load, value));
             let rest = Vec::from_iter(clauses.iter().filter(|it| !matches!(it, Clause::For(..))).cloned());
             lowerer.clauses(&rest, None, &mut |_, _, _| {})?;
             filter(lowerer).map(|()| lowerer.emit(0, lowerer.mask, [value.node]))
         })?;
-        let (mut values, inputs) = (Vec::new(), [binding, &[range.start, range.end]].concat());
-        self.model.context().run(&program, &inputs, &mut |batch: &Batch| batch.append_to(&mut values))?;
+        let (mut values, context) = (Vec::new(), Context { given: &ranges, ..self.model.context() });
+        context.run(&program, binding, &mut |batch: &Batch| batch.append_to(&mut values))?;
         Ok(values)
     }
-
-    /// The rows of a link whose pointer could lead to a tuple, which would then pass its own tests. Without a tuple, all.
-    pub fn hosts(self, relation: RelationId, feeder: &Feeder, tuple: Option<&[i64]>) -> Result<Vec<Host>, Error> {
-        let (spec, link) = (self.model.spec, &self.structure.links[feeder.link]);
-        let vars: Vec<VarId> = link.clauses.iter().flat_map(Clause::bound).collect();
-        let program = self.model.program(Key::Hosts(feeder.link, tuple.map(|_| relation)), |lowerer| {
-            let asks_pointer =
-                |test| loads(spec, self.model.analysis, vec![test]).iter().any(|it| it.0 == link.pointer);
-            let (on_pointer, others): (Vec<_>, Vec<_>) =
-                link.clauses.iter().cloned().partition(|it| matches!(it, Clause::Filter(test) if asks_pointer(*test)));
-            lowerer.clauses(&others, None, &mut |_, _, _| {})?;
-            let mut head = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
-            let (target, mut failures) = (head[link.column], FALSE);
-            let leads_on = lowerer.in_place(|lowerer| {
-                lowerer.clauses(&on_pointer, None, &mut |_, _, _| {})?;
-                let is_member = lowerer.contains(link.relation, &head)?;
-                let is_member = lowerer.is_true(is_member);
-                Ok(lowerer.graph.and(lowerer.mask, is_member))
-            })?;
-            if tuple.is_some() {
-                for (index, &column) in feeder.columns.iter().enumerate() {
-                    let wanted = lowerer.input(index);
-                    if column != link.column {
-                        lowerer.require_equal(head[column], wanted);
-                    }
-                    head[column] = wanted;
-                }
-                // Otherwise the tuple is the same in every place, and so are its failures.
-                if head.len() > feeder.columns.len() {
-                    let failures = Value::any(self.failures(lowerer, link.relation, &head)?);
-                    lowerer.require_equal(failures, Value::any(FALSE));
-                }
-                failures = self.failures_of_insertion(lowerer, link, &head, target.when(leads_on))?;
-            }
-            let values = [failures, leads_on, target.node].into_iter().chain(lowerer.nodes_of(vars.iter().copied()));
-            lowerer.emit(0, lowerer.mask, values);
-            Ok(())
-        })?;
-        let mut rows = RowLists(vec![Vec::new()]);
-        self.model.context().run(&program, tuple.unwrap_or_default(), &mut rows)?;
-        let host = |row: &[i64]| Host {
-            failures: row[0],
-            leads_on: row[1] != 0,
-            target: row[2],
-            link: feeder.link,
-            binding: row[3..].into(),
-        };
-        Ok(rows.0[0].chunks_exact(3 + vars.len()).map(host).collect())
-    }
-
-    /// How many tests would fail if a tuple were put between the holder of a pointer and its target, if it has one.
-    fn failures_of_insertion(
-        self,
-        lowerer: &mut Lowerer<'m>,
-        link: &Link,
-        tuple: &[Value],
-        target: Value,
-    ) -> Result<NodeId, Error> {
-        let Some((clause, source)) = link.holder else { return Ok(FALSE) };
-        let holder = Vec::from_iter(link.clauses[clause].bound().filter_map(|var| lowerer.env.get(var)));
-        lowerer.stand_in = Some((link.pointer, tuple[link.column]));
-        let before = self.failures(lowerer, source, &holder)?;
-        lowerer.stand_in = Some((link.pointer, target));
-        let behind = self.failures(lowerer, link.relation, tuple)?;
-        let behind = lowerer.graph.select(target.defined, behind, FALSE);
-        Ok(lowerer.graph.op(Op::Add, before, behind))
-    }
-}
-
-/// A row of a link.
-pub struct Host {
-    pub link: usize,
-    pub binding: Tuple,
-    /// How many tests would fail with the new tuple behind it.
-    pub failures: i64,
-    /// Where it points now, and whether that is a member.
-    pub target: i64,
-    pub leads_on: bool,
 }
 
 fn truth(lowerer: &mut Lowerer, (expr, want): Literal) -> Result<NodeId, Error> {

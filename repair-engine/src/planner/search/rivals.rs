@@ -1,16 +1,15 @@
 //! Each step may be the best for its symptom, and the whole still not be the only explanation.
 
-use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Expr, ExprId};
+use foldhash::HashSet;
+use spec_lang::typed::ExprId;
 
 use super::escape::Dives;
 use super::moves::{Basis, Move};
 use super::survey::Survey;
-use super::trials::{Search, Step};
+use super::trials::{Search, Step, net};
 use crate::Error;
 use crate::analysis::{Link, as_var};
 use crate::planner::state::Grounds;
-use crate::query::Cell;
 
 /// A larger plan would take too many searches to dispute.
 const FEW_WRITES: usize = 6;
@@ -19,12 +18,14 @@ impl Search<'_> {
     /// Searches again without each write of the trail, which has led to `end`. Returns the steps of the smallest plan.
     pub fn compare_with_rivals(&mut self, end: &Survey) -> Result<Vec<Step>, Error> {
         self.minimise(end)?;
-        let (mut best, writes) = (self.trail.clone(), self.writes());
+        let (mut best, writes) = (self.trail.clone(), net(&self.trail));
         // Among several faults, fragments can be joined in more ways than any search would find.
         let is_unconfirmed = |Step { made, .. }: &Step| !made.is_solution && !made.is_null && self.sets_order(made);
         let (mut least, mut is_disputed) = (size(&writes), writes.len() > 1 && best.iter().any(is_unconfirmed));
         // Any other single write would have ended the same symptom, and so has been compared with this one.
-        for (cell, _, new) in writes.iter().filter(|_| (2..=FEW_WRITES).contains(&writes.len())) {
+        for Step { made: Move { cell, value: new, .. }, .. } in
+            writes.iter().filter(|_| (2..=FEW_WRITES).contains(&writes.len()))
+        {
             if best.iter().any(|it| it.made.cell == *cell && it.made.basis == Basis::Forced) {
                 continue;
             }
@@ -47,12 +48,11 @@ impl Search<'_> {
     /// Whether it writes a link that gives the same tuple wherever it stands, so that no test speaks for the place.
     fn sets_order(&self, made: &Move) -> bool {
         let (spec, structure) = (self.setting.spec, self.structure);
-        let is_its = |link: &&Link| matches!(&spec.exprs[link.pointer], Expr::Load(it) if it.field == made.cell.field);
         let keeps_rest = |link: &Link| {
             let is_plain = |(column, &value): (usize, &ExprId)| column == link.column || as_var(spec, value).is_some();
             link.head.iter().enumerate().all(is_plain)
         };
-        structure.links.iter().filter(is_its).any(keeps_rest)
+        structure.links.iter().filter(|link| link.follows(spec, made.cell.field)).any(keeps_rest)
     }
 
     /// The size of a plan from the given bytes that is as good as `end`.
@@ -68,7 +68,7 @@ impl Search<'_> {
             return Ok(None);
         }
         self.minimise(end)?;
-        Ok(Some(size(&self.writes())))
+        Ok(Some(size(&net(&self.trail))))
     }
 
     /// Takes back the writes that later ones have made needless.
@@ -83,21 +83,9 @@ impl Search<'_> {
         }
         Ok(())
     }
-
-    /// Each field that differs, with its first value and its last, in the order of the trail.
-    fn writes(&self) -> Vec<(Cell, i64, i64)> {
-        let (mut writes, mut places) = (Vec::new(), HashMap::default());
-        for Step { made, old, .. } in &self.trail {
-            let place = *places.entry(&made.cell).or_insert(writes.len());
-            writes.extend((place == writes.len()).then(|| (made.cell.clone(), *old, 0)));
-            writes[place].2 = made.value;
-        }
-        writes.retain(|(_, old, new)| old != new);
-        writes
-    }
 }
 
 /// How many fields change, and how many bits.
-fn size(writes: &[(Cell, i64, i64)]) -> (usize, u32) {
-    (writes.len(), writes.iter().map(|(cell, old, new)| ((old ^ new) << (64 - cell.width())).count_ones()).sum())
+fn size(writes: &[Step]) -> (usize, u32) {
+    (writes.len(), writes.iter().map(|Step { made, old, .. }| made.cell.bits_between(*old, made.value)).sum())
 }

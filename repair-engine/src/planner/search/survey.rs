@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::RelationId;
 
+use super::hosts::Inlets;
 use super::programs::{Found, Programs, Sink};
 use crate::Error;
 use crate::analysis::{Feeder, Origin, Row, Structure, TestKind, Tuple, whole_tuple};
@@ -33,6 +34,8 @@ pub struct Fragment {
     pub is_missing: bool,
     /// The tuple that leads to the others.
     pub head: Tuple,
+    /// The last that it leads to.
+    pub tail: Tuple,
     pub size: usize,
     /// The tuples outside it that its links lead to.
     pub exits: Vec<Tuple>,
@@ -54,6 +57,9 @@ pub struct Survey {
     /// The largest first.
     pub fragments: Vec<Fragment>,
     pub votes: Vec<Vote>,
+    /// For a sweep: the members that its faults are about, and the links to those.
+    pub faulty: HashSet<(RelationId, Tuple)>,
+    pub inlets: Option<Inlets>,
     pub dissent: i64,
     /// The rows of external constraints that fail.
     pub stale: i64,
@@ -70,6 +76,15 @@ pub struct Score {
     pub revealed: i64,
     pub dissent: i64,
     pub stale: i64,
+}
+
+impl Score {
+    /// With the two that break ties.
+    pub fn criteria(self, basis: i64, bits: u32) -> Vec<(&'static str, i64)> {
+        let Self { errors, lost, revealed, dissent, stale } = self;
+        let names = ["errors", "unreached", "revealed", "dissent", "stale", "basis", "bits"];
+        names.into_iter().zip([errors, lost, revealed, dissent, stale, basis, bits.into()]).collect()
+    }
 }
 
 impl Survey {
@@ -120,29 +135,31 @@ impl Survey {
             return;
         };
         let arity = spec.relations[relation].columns.len();
-        let key = |tuple: &[i64]| if arity == 1 { tuple[0] as u64 } else { hash(tuple[..arity].iter().copied()) };
-        let index: HashMap<u64, usize> = rows.iter().enumerate().map(|(index, row)| (key(row), index)).collect();
+        let index = Index::of(&rows, arity);
         // Each row's latest edge, and each edge's target and the edge before it.
-        let (mut latest, mut edges, mut is_head) = (vec![None; rows.len()], Vec::new(), vec![true; rows.len()]);
+        let (mut latest, mut edges, mut is_head) = (vec![None::<u32>; rows.len()], Vec::new(), vec![true; rows.len()]);
+        let mut outside = Vec::new();
         for (_, width, values) in found.iter().filter(|it| matches!(it.0, Sink::Edges(own) if own == test)) {
             for (from, to) in values.chunks_exact(*width).map(|row| row[1..].split_at(arity)) {
-                let (Some(&from), inside) = (index.get(&key(from)), index.get(&key(to)).copied()) else { continue };
+                let (Some(from), inside) = (index.get(from), index.get(to)) else { continue };
                 inside.into_iter().for_each(|to| is_head[to] &= to == from);
-                edges.push((inside.ok_or(to), latest[from].replace(edges.len())));
+                let target = inside.map(|row| row as u32).ok_or(outside.len() as u32);
+                outside.extend(target.is_err().then_some(to));
+                edges.push((target, latest[from].replace(edges.len() as u32)));
             }
         }
         let (mut is_seen, mut stack) = (vec![false; rows.len()], Vec::new());
         // What no head leads to lies on a cycle.
         for head in (0..rows.len()).filter(|&row| is_head[row]).chain(0..rows.len()) {
-            let (mut size, mut exits) = (0, Vec::new());
+            let (mut size, mut tail, mut exits) = (0, head, Vec::new());
             stack.push(head);
             while let Some(row) = stack.pop() {
                 if !std::mem::replace(&mut is_seen[row], true) {
-                    size += 1;
-                    for edge in std::iter::successors(latest[row], |&edge| edges[edge].1) {
-                        match edges[edge].0 {
-                            Ok(next) => stack.push(next),
-                            Err(outside) => exits.push(outside.into()),
+                    (size, tail) = (size + 1, row);
+                    for edge in std::iter::successors(latest[row], |&edge| edges[edge as usize].1) {
+                        match edges[edge as usize].0 {
+                            Ok(next) => stack.push(next as usize),
+                            Err(exit) => exits.push(outside[exit as usize].into()),
                         }
                     }
                 }
@@ -150,7 +167,8 @@ impl Survey {
             if size > 0 {
                 let (head, binding) = rows[head].split_at(arity);
                 let fault = Fault::of(spec, structure, test, binding);
-                self.fragments.push(Fragment { fault, relation, is_missing, head: head.into(), size, exits });
+                let (head, tail) = (head.into(), rows[tail][..arity].into());
+                self.fragments.push(Fragment { fault, relation, is_missing, head, tail, size, exits });
             }
         }
         self.reach -= if is_missing { rows.len() as i64 } else { 0 };
@@ -176,10 +194,8 @@ impl Survey {
 
     /// The nodes that should be members, and that nothing leads to.
     pub fn heads(&self, structure: &Structure) -> impl Iterator<Item = i64> {
-        self.fragments.iter().filter(|it| it.is_missing).filter_map(|fragment| {
-            let feeder = structure.feeders[fragment.relation].first()?;
-            Some(fragment.head[feeder.columns.iter().position(|&it| it == structure.links[feeder.link].column)?])
-        })
+        let missing = self.fragments.iter().filter(|it| it.is_missing);
+        missing.filter_map(|fragment| Some(fragment.head[structure.member_column(fragment.relation)?]))
     }
 
     /// External constraints aside, which need no search.
@@ -220,6 +236,42 @@ impl Survey {
     /// How far it is from consistent.
     pub fn distance(&self) -> (i64, i64, i64) {
         (ROW * self.faults.len() as i64 + FRAGMENT * self.fragments.len() as i64, -self.reach, self.dissent)
+    }
+}
+
+impl Vote {
+    /// Its row, as if that had failed.
+    pub fn as_fault(&self, spec: &Spec) -> Fault {
+        let row = Row { binding: self.binding.clone(), reached: self.origin.query(spec).clauses.len() };
+        Fault { origin: self.origin, row, test: None }
+    }
+}
+
+/// Finds a row by the tuple that it starts with.
+enum Index {
+    /// For each number from the least on. Half of a large structure may be missing, and hashing would then take longest.
+    Dense(i64, Vec<u32>),
+    Hashed(HashMap<u64, u32>),
+}
+
+impl Index {
+    fn of(rows: &[&[i64]], arity: usize) -> Self {
+        let (least, most) =
+            rows.iter().fold((i64::MAX, i64::MIN), |(least, most), row| (least.min(row[0]), most.max(row[0])));
+        if arity > 1 || most.abs_diff(least) > 16 * rows.len() as u64 {
+            return Self::Hashed(rows.iter().map(|row| hash(row[..arity].iter().copied())).zip(0..).collect());
+        }
+        let mut places = vec![u32::MAX; most.abs_diff(least) as usize + 1];
+        rows.iter().zip(0..).for_each(|(row, place)| places[row[0].abs_diff(least) as usize] = place);
+        Self::Dense(least, places)
+    }
+
+    fn get(&self, tuple: &[i64]) -> Option<usize> {
+        let place = match self {
+            Self::Dense(least, places) => places.get(tuple[0].wrapping_sub(*least) as usize),
+            Self::Hashed(places) => places.get(&hash(tuple.iter().copied())),
+        };
+        place.filter(|&&place| place != u32::MAX).map(|&place| place as usize)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tries moves on a copy of the image, and scores each by the whole spec.
 
+use std::rc::Rc;
+
 use foldhash::{HashMap, HashSet};
 use spec_lang::typed::{ConstId, Id, Table};
 
@@ -22,6 +24,23 @@ pub struct Step {
     pub made: Move,
     pub old: i64,
     pub grounds: Grounds,
+}
+
+/// One step for each field that ends up changed, with its first place, its first value and its weakest grounds.
+pub fn net(trail: &[Step]) -> Vec<Step> {
+    let (mut steps, mut places) = (Vec::<Step>::new(), HashMap::default());
+    for step in trail {
+        let place = *places.entry(&step.made.cell).or_insert(steps.len());
+        let Some(Step { made, grounds, .. }) = steps.get_mut(place) else {
+            steps.push(step.clone());
+            continue;
+        };
+        // Clearing a pointer decides nothing, but any other value that did not last was a mistake.
+        *grounds = if made.is_null && !grounds.is_guess() { step.grounds } else { Grounds::Searched };
+        *made = Move { fault: made.fault.clone(), ..step.made.clone() };
+    }
+    steps.retain(|step| step.old != step.made.value);
+    steps
 }
 
 /// A move, and the state that it leads to.
@@ -58,25 +77,29 @@ pub struct Search<'a> {
 
 /// Where a symptom is in its survey.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum SymptomId {
     Fault(usize),
     Fragment(usize),
     Vote(usize),
+    Gap(usize, usize),
 }
 
-impl Place {
+impl SymptomId {
     pub fn among(self, survey: &Survey) -> Symptom<'_> {
         match self {
             Self::Fault(index) => Symptom::Fault(&survey.faults[index]),
             Self::Fragment(index) => Symptom::Fragment(&survey.fragments[index]),
             Self::Vote(index) => Symptom::Vote(&survey.votes[index]),
+            Self::Gap(first, next) => Symptom::Gap(&survey.fragments[first], &survey.fragments[next]),
         }
     }
 
     /// The same in every state.
     pub fn name(self, survey: &Survey) -> u64 {
         let (test, binding) = match self.among(survey) {
-            Symptom::Fault(fault) | Symptom::Fragment(Fragment { fault, .. }) => (fault.test, &fault.row.binding),
+            Symptom::Fault(fault)
+            | Symptom::Fragment(Fragment { fault, .. })
+            | Symptom::Gap(_, Fragment { fault, .. }) => (fault.test, &fault.row.binding),
             Symptom::Vote(vote) => (Some(vote.test), &vote.binding),
         };
         hash([test.map_or(-1, |test| test as i64)].into_iter().chain(binding.iter().copied()))
@@ -123,14 +146,24 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn moves(&mut self, now: &mut Survey, place: Place, breadth: Breadth) -> Result<Vec<Move>, Error> {
+    pub fn moves(&mut self, now: &mut Survey, place: SymptomId, breadth: Breadth) -> Result<Vec<Move>, Error> {
+        self.ask(now, |programs, now| {
+            Moves::of(programs, Evaluator::new(programs.model).plain(), now, place.among(now), breadth)
+        })
+    }
+
+    /// Asks about the model of a survey. A question that the bytes do not allow has no answers.
+    pub fn ask<T: Default>(
+        &mut self,
+        now: &mut Survey,
+        question: impl FnOnce(Programs, &Survey) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let mut model = Self::model(self.setting, &self.bytes);
         model.facts = std::mem::take(&mut now.facts);
-        let (programs, evaluator) = (Programs { model: &model, structure: self.structure }, Evaluator::new(&model));
-        let moves = Moves::of(programs, evaluator.plain(), now, place.among(now), breadth);
+        let answers = question(Programs { model: &model, structure: self.structure }, now);
         self.work += MODEL + model.meter.spent() / 2;
         now.facts = model.facts;
-        moves.or_else(|error| if error.is_about_the_bytes() { Ok(Vec::new()) } else { Err(error) })
+        answers.or_else(|error| if error.is_about_the_bytes() { Ok(T::default()) } else { Err(error) })
     }
 
     fn write(&mut self, cell: &Cell, value: i64) -> Result<(), Error> {
@@ -161,18 +194,36 @@ impl<'a> Search<'a> {
 
     /// The best first. Outside a dive, the others may lack their surveys.
     pub fn rate(&mut self, now: &Survey, moves: Vec<Move>, is_dive: bool) -> Result<Vec<Rated>, Error> {
-        let mut rated = Vec::<Rated>::new();
+        let (mut rated, mut considered) = (Vec::<Rated>::new(), Vec::new());
         for tried in moves {
             if self.banned.as_ref().is_some_and(|(cell, value)| (cell, *value) == (&tried.cell, tried.value)) {
                 continue;
             }
-            let bits = ((tried.cell.read(&self.bytes)? ^ tried.value) << (64 - tried.cell.width())).count_ones();
+            let has_answer =
+                rated.first().is_some_and(|best| best.score.errors < 0 && best.tried.basis <= Basis::Named);
+            if self.is_large && has_answer && tried.basis >= Basis::Arbitrary {
+                considered.extend(self.consider(&tried, || Err("was not tried, since a likelier value helps"))?);
+                continue;
+            }
+            let bits = tried.cell.bits_between(tried.cell.read(&self.bytes)?, tried.value);
             self.make(tried.clone(), Grounds::Searched)?;
-            let is_open =
-                self.work < self.limit && !self.forced.contains(&tried.cell) && !self.seen.contains(&self.state());
-            let after = if is_open { self.survey()? } else { None };
+            let after = if self.work >= self.limit {
+                Err("was not tried, since the budget ran out")
+            } else if self.forced.contains(&tried.cell) {
+                Err("changes a field that can have only one value")
+            } else if self.seen.contains(&self.state()) {
+                Err("leads back to an earlier state")
+            } else {
+                self.survey()?.ok_or("leaves bytes that cannot be checked")
+            };
             self.undo_to(self.trail.len() - 1)?;
-            let Some(after) = after else { continue };
+            let after = match after {
+                Ok(after) => after,
+                Err(why) => {
+                    considered.extend(self.consider(&tried, || Err(why))?);
+                    continue;
+                }
+            };
             let mut score = now.score(self.setting.spec, self.structure, &after, &[tried.value]);
             if tried.basis > Basis::Leading && !self.structure.names_members() {
                 // Members that nothing asks for are no gain, unless something shows the way to them.
@@ -184,10 +235,13 @@ impl<'a> Search<'a> {
                 score.errors += ROW + FRAGMENT * now.fragments.len().saturating_sub(after.fragments.len()) as i64;
             }
             score.errors += i64::from(tried.basis == Basis::Evasion);
-            rated.push(Rated { tried, score, bits, after, grounds: Grounds::Tied });
-            rated.sort_by_key(|it| (it.score, it.tried.basis, it.bits));
+            considered.extend(self.consider(&tried, || Ok(score.criteria(tried.basis as i64, bits)))?);
+            let place = rated.partition_point(|it| (it.score, it.tried.basis, it.bits) <= (score, tried.basis, bits));
+            rated.insert(place, Rated { tried, score, bits, after, grounds: Grounds::Tied });
             rated.iter_mut().skip(1).filter(|_| !is_dive && !self.is_retry).for_each(|it| it.after = Survey::default());
         }
+        let considered = self.setting.options.explain.then(|| Rc::from(considered));
+        rated.iter_mut().for_each(|it| it.tried.considered.clone_from(&considered));
         let merit = |Rated { score, .. }: &Rated| {
             (
                 score.errors,
@@ -214,7 +268,7 @@ impl<'a> Search<'a> {
     }
 
     /// The rarest kinds first: one field that many rows read shows most plainly in the one row that speaks of it.
-    pub fn symptoms(&mut self, now: &Survey, votes: usize) -> Vec<Place> {
+    pub fn symptoms(&mut self, now: &Survey, votes: usize) -> Vec<SymptomId> {
         let mut counts = HashMap::<_, usize>::default();
         now.faults.iter().for_each(|fault| *counts.entry((fault.origin, fault.test)).or_default() += 1);
         let mut faults = Vec::from_iter(0..now.faults.len());
@@ -225,13 +279,13 @@ impl<'a> Search<'a> {
         let (hidden, shown): (Vec<_>, Vec<_>) =
             faults.into_iter().partition(|&it| now.faults[it].is_hidden(self.setting.spec, &now.facts));
         let mut places =
-            Vec::from_iter(astray.into_iter().map(Place::Fragment).chain(shown.into_iter().map(Place::Fault)));
+            Vec::from_iter(astray.into_iter().map(SymptomId::Fragment).chain(shown.into_iter().map(SymptomId::Fault)));
         let (mut hidden, mut missing) = (
-            Vec::from_iter(hidden.into_iter().map(Place::Fault)),
-            Vec::from_iter(missing.into_iter().map(Place::Fragment)),
+            Vec::from_iter(hidden.into_iter().map(SymptomId::Fault)),
+            Vec::from_iter(missing.into_iter().map(SymptomId::Fragment)),
         );
         let dissenters = (0..now.votes.len()).filter(|&it| now.votes[it].dissents && missing.is_empty());
-        let mut dissenters = Vec::from_iter(dissenters.map(Place::Vote));
+        let mut dissenters = Vec::from_iter(dissenters.map(SymptomId::Vote));
         self.random.shuffle(&mut dissenters);
         if self.is_retry {
             std::mem::swap(&mut hidden, &mut missing);

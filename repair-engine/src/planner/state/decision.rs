@@ -26,5 +26,5 @@ pub enum ChoicePoint {
     /// A checksum's explanation that was too weak to take.
     Hint(Decision),
     /// The change with this index, which had a runner-up.
-    Change(Decision, usize),
+    Change { decision: Decision, index: usize, is_derived: bool },
 }

@@ -20,6 +20,7 @@ pub enum Grounds {
     Evasion,
     Junk,
     Scripted,
+    Unscripted,
     Unexplained,
 }
 
@@ -46,6 +47,7 @@ impl Grounds {
             Self::Evasion => (Guess, "nothing better was found"),
             Self::Junk => (Guess, "most of the record is wrong, so it is taken for junk"),
             Self::Scripted => (Guess, "it is the spec's remedy for this"),
+            Self::Unscripted => (Guess, "the spec's own remedies do not work here"),
             Self::Unexplained => (Guess, "nothing shows which of the bytes under the checksum have changed"),
         }
     }

@@ -102,7 +102,7 @@ impl<'a> State<'a, '_, '_> {
         }
         writes.extend(ops.iter().filter_map(Op::written));
         let (in_all, written) = (writes.iter().map(|it| it.end - it.start).sum::<u64>(), Ranges::from_iter(writes));
-        if written.overlap(&(0..u64::MAX)) < in_all || reads.iter().any(|it| written.overlap(it) > 0) {
+        if written.total() < in_all || reads.iter().any(|it| written.overlap(it) > 0) {
             return Ok(false);
         }
         ops.dedup_by(|next, last| join(last, next));

@@ -2,6 +2,7 @@
 //!
 //! Every change is an [`Op`] in a log, so that a candidate can be tried, measured, taken back and replayed.
 
+mod considered;
 mod decision;
 mod grounds;
 mod loops;
@@ -19,6 +20,7 @@ use repair_store::{Checkpoint, Overlay};
 use spec_lang::Spec;
 use spec_lang::typed::{FieldId, PoolId, RelationId, RuleId, Source, WalkFact, WalkId};
 
+pub use self::considered::{Considered, Criteria, STAYS_FALSE, WORSE_PLAN};
 pub use self::decision::{ChoicePoint, Decision};
 pub use self::grounds::Grounds;
 pub use self::pools::Pools;
@@ -32,6 +34,9 @@ use crate::model::Model;
 use crate::program::Program;
 use crate::query::{Cell, Eval, Evaluator};
 use crate::{Error, Message};
+
+/// How many candidates for one violation are explained.
+const MOST_CONSIDERED: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -119,6 +124,8 @@ pub struct State<'a, 'o, 'm> {
     /// For each source of subjects, the program that says how one stands.
     pub standing_programs: RefCell<HashMap<Option<&'a Source>, Arc<Program>>>,
     log: Vec<Op>,
+    /// The candidates for the current violation, if it is to be explained.
+    pub considered: Option<Vec<Considered<'a>>>,
     /// How many more goals the current violation may open.
     pub effort: usize,
     /// How many more questions all violations together may ask, where that is limited.
@@ -146,6 +153,7 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
             inquiry: Inquiry::default(),
             standing_programs: RefCell::default(),
             log: Vec::new(),
+            considered: None,
             effort: 0,
             budget: None.into(),
         }
@@ -153,6 +161,12 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
 
     pub fn spend(&self, questions: u64) {
         self.budget.update(|left| left.map(|left| left.saturating_sub(questions)));
+    }
+
+    pub fn note_candidate(&mut self, candidate: impl FnOnce() -> Considered<'a>) {
+        if let Some(considered) = self.considered.as_mut().filter(|it| it.len() < MOST_CONSIDERED) {
+            considered.push(candidate());
+        }
     }
 
     pub fn is_spent(&self) -> bool {

@@ -141,6 +141,11 @@ pub fn ring_of(random: &mut Rng, size: u32) -> Structure {
     Structure { name: "ring", spec: include_str!("ring.dsl"), words, links }
 }
 
+pub fn tree_of(random: &mut Rng, size: u32) -> Structure {
+    let (words, links) = avl_tree(&shuffled(random, size), random);
+    Structure { name: "avl_tree", spec: include_str!("avl_tree.dsl"), words, links }
+}
+
 pub fn queue_of(random: &mut Rng, size: u32) -> Structure {
     let order = shuffled(random, size);
     let mut jobs = vec![[order[0], order[order.len() - 1]]; order.len() + 1];

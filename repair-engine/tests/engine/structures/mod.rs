@@ -160,11 +160,26 @@ fn a_failure_names_a_violation_of_the_image_as_given() {
 #[test]
 fn the_faults_of_a_large_structure_are_mended_together() {
     let mut random = Rng::with_seed(7);
-    let ring = build::ring_of(&mut random, 60_000);
-    let (spec, words, options) = (compile(ring.spec), ring.damaged(60, &mut random), Options::default());
-    repair_engine::check(&spec, &Slice::new(&bytes(&ring.words)), &options).unwrap();
-    let (one_check, mut image) = (options.control.rows(), bytes(&words));
-    repair_engine::plan(&spec, &Slice::new(&image), &options).unwrap().patch.apply(&mut image).unwrap();
-    assert!(image == bytes(&ring.words));
-    assert!(options.control.rows() < 60 * one_check, "{} checks", options.control.rows() / one_check);
+    for (structure, most) in [(build::ring_of(&mut random, 60_000), 60), (build::tree_of(&mut random, 60_000), 100)] {
+        let (spec, words, options) = (compile(structure.spec), structure.damaged(60, &mut random), Options::default());
+        repair_engine::check(&spec, &Slice::new(&bytes(&structure.words)), &options).unwrap();
+        let (one_check, mut image) = (options.control.rows(), bytes(&words));
+        repair_engine::plan(&spec, &Slice::new(&image), &options).unwrap().patch.apply(&mut image).unwrap();
+        assert!(image == bytes(&structure.words), "{}", structure.name);
+        assert!(options.control.rows() < most * one_check, "{} checks", options.control.rows() / one_check);
+    }
+}
+
+#[test]
+fn an_explanation_leaves_the_plan_as_it_is_and_has_a_winner_for_each_change() {
+    let (mut random, options) = (Rng::with_seed(9), Options { explain: true, ..Options::default() });
+    for structure in build::all(&mut random, SIZE) {
+        let (spec, words) = (compile(structure.spec), structure.damaged(3, &mut random));
+        let mut plan = repair_engine::plan(&spec, &Slice::new(&bytes(&words)), &options).unwrap();
+        let explanations = std::mem::take(&mut plan.explanations);
+        assert_eq!(plan, fix(&spec, &words).0, "{}", structure.name);
+        let winners = explanations.iter().flat_map(|it| &it.candidates).filter(|it| it.is_chosen).map(|it| &it.action);
+        let actions = plan.changes.iter().map(|change| &change.detail.as_ref().unwrap().action);
+        assert_eq!(Vec::from_iter(winners), Vec::from_iter(actions), "{}", structure.name);
+    }
 }

@@ -2,6 +2,9 @@
 
 mod relink;
 mod solve;
+mod votes;
+
+use std::rc::Rc;
 
 use spec_lang::typed::{Expr, ExprId};
 
@@ -9,6 +12,7 @@ use super::programs::Programs;
 use super::survey::{Fault, Fragment, Survey, Vote};
 use crate::Error;
 use crate::analysis::Env;
+use crate::planner::state::Considered;
 use crate::query::{Cell, Eval};
 
 /// A row that this many values make true has named them.
@@ -25,8 +29,12 @@ pub struct Move {
     pub is_null: bool,
     /// Whether a false row has singled out this value for this field.
     pub is_solution: bool,
+    /// For a sweep: the fields that its own was found through.
+    pub through: Vec<Cell>,
     /// What it is meant to end.
     pub fault: Fault,
+    /// The moves that it was chosen from, if the plan is to be explained.
+    pub considered: Option<Rc<[Considered<'static>]>>,
 }
 
 /// Why a value is tried.
@@ -50,6 +58,8 @@ pub enum Symptom<'s> {
     Fault(&'s Fault),
     Fragment(&'s Fragment),
     Vote(&'s Vote),
+    /// Two missing fragments, which could be one; or the last one twice.
+    Gap(&'s Fragment, &'s Fragment),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +89,9 @@ impl<'m> Moves<'m> {
         breadth: Breadth,
     ) -> Result<Vec<Move>, Error> {
         let fault = match symptom {
-            Symptom::Fault(fault) | Symptom::Fragment(Fragment { fault, .. }) => fault.clone(),
+            Symptom::Fault(fault)
+            | Symptom::Fragment(Fragment { fault, .. })
+            | Symptom::Gap(_, Fragment { fault, .. }) => fault.clone(),
             Symptom::Vote(vote) => Fault::of(eval.spec(), programs.structure, vote.test, &[]),
         };
         let mut this = Self { programs, eval, survey, breadth, fault, found: Vec::new() };
@@ -87,7 +99,9 @@ impl<'m> Moves<'m> {
             Symptom::Fault(fault) => this.fault(fault)?,
             Symptom::Fragment(fragment) if fragment.is_missing => this.attach(fragment)?,
             Symptom::Fragment(fragment) => this.redirect(fragment.relation, &fragment.head)?,
+            Symptom::Vote(_) if breadth == Breadth::Quick => this.all_votes()?,
             Symptom::Vote(vote) => this.vote(vote)?,
+            Symptom::Gap(fragment, next) => this.join(fragment, next)?,
         }
         Ok(this.found)
     }
@@ -103,7 +117,9 @@ impl<'m> Moves<'m> {
                 basis,
                 is_null,
                 is_solution: false,
+                through: Vec::new(),
                 fault: self.fault.clone(),
+                considered: None,
             });
         }
         Ok(())

@@ -1,24 +1,22 @@
-//! Moves that change what the links reach, or what a member inherits along them.
+//! Moves that change what the links reach.
 
 use foldhash::{HashMap, HashSet};
 use spec_lang::typed::{Clause, RelationId};
 
 use super::{Basis, Breadth, FEW_SOLUTIONS, MOST_HOSTS, MOST_VALUES, Moves};
 use crate::Error;
-use crate::analysis::{Env, Row, Tuple};
-use crate::explain::Reads;
-use crate::planner::search::programs::Host;
-use crate::planner::search::survey::{Fault, Fragment, Vote};
+use crate::analysis::{Env, Feeder, Tuple};
+use crate::planner::search::hosts::{Host, Inlets};
+use crate::planner::search::survey::{Fault, Fragment};
 use crate::query::Cell;
 
-/// How far back the links to a member are followed: for the values that it inherits, and for ways round it.
-const LONGEST_PATH: usize = 64;
-const NEAR_PATH: usize = 3;
+/// How far back the links to a member are followed, for ways round it.
+pub const NEAR_PATH: usize = 3;
 
 /// A row of a link.
-struct Derivation {
-    link: usize,
-    env: Env,
+pub struct Derivation {
+    pub link: usize,
+    pub env: Env,
 }
 
 impl Moves<'_> {
@@ -33,16 +31,9 @@ impl Moves<'_> {
         self.locate(link.pointer, &env)
     }
 
-    fn hosts(&self, relation: RelationId, tuple: Option<&[i64]>) -> Result<Vec<Host>, Error> {
-        let structure = self.programs.structure;
-        let direct = structure.feeders[relation].iter().filter(|feeder| structure.links[feeder.link].is_direct);
-        let each = direct.map(|feeder| self.programs.hosts(relation, feeder, tuple));
-        Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
-    }
-
     /// Clears the pointers that lead nowhere, or to where another one does.
     pub(super) fn end_chains(&mut self, relation: RelationId) -> Result<(), Error> {
-        let hosts = self.hosts(relation, None)?;
+        let hosts = self.programs.hosts(relation, None)?;
         let (shared, before) = (shared_targets(&hosts), self.found.len());
         let mut nulls = HashMap::default();
         for host in hosts.iter().filter(|host| !host.leads_on || shared.contains(&host.target)) {
@@ -59,10 +50,13 @@ impl Moves<'_> {
 
     /// Points a link at the head of a fragment: one that leads nowhere, or round the fragment.
     pub(super) fn attach(&mut self, fragment: &Fragment) -> Result<(), Error> {
-        let (structure, mut hosts) = (self.programs.structure, self.hosts(fragment.relation, Some(&fragment.head))?);
-        let Some(feeder) = structure.feeders[fragment.relation].first() else { return Ok(()) };
-        let Some(column) = feeder.columns.iter().position(|&it| it == structure.links[feeder.link].column) else {
-            return Ok(());
+        let (structure, relation) = (self.programs.structure, fragment.relation);
+        let Some(column) = structure.member_column(relation) else { return Ok(()) };
+        let mut hosts = match self.breadth {
+            Breadth::Quick => self.programs.hosts_on_the_way(relation, &fragment.head, |relation, tuple| {
+                self.survey.faulty.contains(&(relation, tuple.into()))
+            })?,
+            _ => self.programs.hosts(relation, Some(&fragment.head))?,
         };
         let exits = HashSet::from_iter(fragment.exits.iter().map(|exit| exit[column]));
         let shared = shared_targets(&hosts);
@@ -85,41 +79,78 @@ impl Moves<'_> {
         Ok(())
     }
 
+    /// Points the last link of one fragment of a chain at the head of another, or ends it.
+    pub(super) fn join(&mut self, fragment: &Fragment, next: &Fragment) -> Result<(), Error> {
+        let structure = self.programs.structure;
+        let holds_tail =
+            |feeder: &&Feeder| structure.links[feeder.link].holder.is_some_and(|it| it.1 == fragment.relation);
+        let onward = Vec::from_iter(structure.feeders[fragment.relation].iter().filter(holds_tail));
+        let (&[feeder], &[head]) = (onward.as_slice(), next.head.as_slice()) else { return Ok(()) };
+        let cell = self.pointer(feeder.link, &fragment.tail)?.filter(|_| structure.links[feeder.link].is_direct);
+        cell.map_or(Ok(()), |cell| {
+            if fragment.head == next.head { self.clear(&cell) } else { self.add(&cell, head, Basis::Arbitrary) }
+        })
+    }
+
     fn aim_at_heads(&mut self, link: usize, binding: &[i64], cell: &Cell) -> Result<(), Error> {
         let before = self.found.len();
-        for head in self.heads() {
-            if self.found.len() < before + MOST_VALUES && !self.programs.aims(link, binding, head..head + 1)?.is_empty()
-            {
+        for head in self.programs.aims(link, binding, self.heads().collect())? {
+            if self.found.len() < before + MOST_VALUES {
                 self.add(cell, head, Basis::Named)?;
             }
         }
         Ok(())
     }
 
-    fn derivations(&self, relation: RelationId, tuple: &[i64]) -> Result<Vec<Derivation>, Error> {
+    /// Without `inlets`, it takes a scan.
+    pub(super) fn derivations(
+        &self,
+        relation: RelationId,
+        tuple: &[i64],
+        inlets: Option<&Inlets>,
+    ) -> Result<Vec<Derivation>, Error> {
         let (structure, mut found) = (self.programs.structure, Vec::new());
         for feeder in &structure.feeders[relation] {
             let link = &structure.links[feeder.link];
             let wanted =
                 Vec::from_iter(feeder.columns.iter().map(|&column| link.head[column]).zip(tuple.iter().copied()));
-            let rows = self.eval.rows_where(&link.clauses, &Env::default(), &wanted, FEW_SOLUTIONS)?;
-            found.extend(rows.into_iter().map(|env| Derivation { link: feeder.link, env }));
+            let member = wanted.iter().find(|it| it.0 == link.head[link.column]).map(|it| it.1);
+            let starts = inlets.zip(member).map_or(vec![Env::default()], |(inlets, member)| {
+                let rows = inlets.get(&(feeder.link, member)).into_iter().flatten().take(MOST_HOSTS);
+                rows.map(|binding| Env::of(link.clauses.iter().flat_map(Clause::bound), binding)).collect()
+            });
+            for start in starts {
+                let rows = self.eval.rows_where(&link.clauses, &start, &wanted, FEW_SOLUTIONS)?;
+                found.extend(rows.into_iter().map(|env| Derivation { link: feeder.link, env }));
+            }
         }
         Ok(found)
     }
 
-    fn holder(&self, Derivation { link, env }: &Derivation) -> Option<(RelationId, Tuple)> {
+    pub(super) fn holder(&self, Derivation { link, env }: &Derivation) -> Option<(RelationId, Tuple)> {
         let link = &self.programs.structure.links[*link];
         link.holder
             .map(|(clause, source)| (source, link.clauses[clause].bound().filter_map(|var| env.get(var)).collect()))
     }
 
+    /// The links that lead on from a member.
+    pub(super) fn onward(&self, relation: RelationId, tuple: &[i64]) -> Result<Vec<Derivation>, Error> {
+        let mut found = Vec::new();
+        for (index, link) in self.programs.structure.links.iter().enumerate().filter(|(_, it)| it.is_direct) {
+            let Some((clause, _)) = link.holder.filter(|it| it.1 == relation) else { continue };
+            let rows = self.eval.rows(&link.clauses, &Env::of(link.clauses[clause].bound(), tuple), MOST_VALUES)?;
+            found.extend(rows.into_iter().map(|env| Derivation { link: index, env }));
+        }
+        Ok(found)
+    }
+
     /// The links that lead to a tuple, the nearest first.
-    fn path(&self, relation: RelationId, tuple: &[i64], longest: usize) -> Result<Vec<Derivation>, Error> {
-        let mut path = self.derivations(relation, tuple)?;
+    pub(super) fn path(&self, relation: RelationId, tuple: &[i64], longest: usize) -> Result<Vec<Derivation>, Error> {
+        let mut path =
+            self.derivations(relation, tuple, self.survey.inlets.as_ref().filter(|_| self.breadth == Breadth::Quick))?;
         for _ in 1..longest {
             let Some((source, holder)) = path.last().and_then(|it| self.holder(it)) else { break };
-            let Some(earlier) = self.derivations(source, &holder)?.pop() else { break };
+            let Some(earlier) = self.derivations(source, &holder, None)?.pop() else { break };
             path.push(earlier);
         }
         Ok(path)
@@ -138,7 +169,7 @@ impl Moves<'_> {
         self.redirect_path(&path)
     }
 
-    fn redirect_path(&mut self, path: &[Derivation]) -> Result<(), Error> {
+    pub(super) fn redirect_path(&mut self, path: &[Derivation]) -> Result<(), Error> {
         let structure = self.programs.structure;
         for Derivation { link: index, env } in path {
             let link = &structure.links[*index];
@@ -152,44 +183,14 @@ impl Moves<'_> {
             let Some(target) = self.eval.values(&link.head, env)?.filter(|_| self.breadth == Breadth::Wide) else {
                 continue;
             };
-            for onward in structure.links.iter().filter(|it| it.is_direct) {
-                let Some((clause, _)) = onward.holder.filter(|it| it.1 == link.relation) else { continue };
-                for row in
-                    self.eval.rows(&onward.clauses, &Env::of(onward.clauses[clause].bound(), &target), MOST_VALUES)?
-                {
-                    self.eval
-                        .value(onward.head[onward.column], &row)?
-                        .map_or(Ok(()), |next| self.add(&cell, next, Basis::Arbitrary))?;
-                }
+            for Derivation { link, env } in self.onward(link.relation, &target)? {
+                let link = &structure.links[link];
+                self.eval
+                    .value(link.head[link.column], &env)?
+                    .map_or(Ok(()), |next| self.add(&cell, next, Basis::Arbitrary))?;
             }
         }
         Ok(())
-    }
-
-    /// Changes a field that the value of a vote was worked out from, to a value that others like it have.
-    pub(super) fn vote(&mut self, vote: &Vote) -> Result<(), Error> {
-        let (spec, structure) = (self.eval.spec(), self.programs.structure);
-        let row = Row { binding: vote.binding.clone(), reached: vote.origin.query(spec).clauses.len() };
-        let (fault, mut reads) = (Fault { origin: vote.origin, row, test: None }, Reads::thorough());
-        let env = self.eval.bind(vote.origin.query(spec), &fault.row)?;
-        self.eval.reads(vote.origin.culprits(spec, &fault.row), &env, &mut reads)?;
-        let path =
-            fault.subject(spec).map_or(Ok(Vec::new()), |(relation, tuple)| self.path(relation, tuple, LONGEST_PATH))?;
-        for Derivation { link, env } in &path {
-            self.eval.reads(structure.links[*link].head.clone(), env, &mut reads)?;
-        }
-        reads.cells.retain(|cell| structure.is_writable[cell.field] && !spec.fields[cell.field].is_ref);
-        let mut usual =
-            reads.cells.iter().map(|cell| Ok((cell.field, self.read(cell)?))).collect::<Result<Vec<_>, Error>>()?;
-        usual.sort_unstable();
-        usual.dedup();
-        for cell in &reads.cells {
-            self.add(cell, self.read(cell)? ^ 1, Basis::Plausible)?;
-            for &(_, value) in usual.iter().filter(|it| it.0 == cell.field).take(FEW_SOLUTIONS) {
-                self.add(cell, value, Basis::Arbitrary)?;
-            }
-        }
-        if self.breadth == Breadth::Wide { self.redirect_path(&path[..path.len().min(NEAR_PATH)]) } else { Ok(()) }
     }
 }
 

@@ -20,12 +20,27 @@ impl<'m> Moves<'m> {
             Some(test) => test.guards.iter().chain([&test.body]).map(|literal| literal.0).collect(),
             None => fault.origin.inputs(spec, &fault.row),
         };
+        let mut has_fields = false;
         for (load, _) in loads(spec, self.eval.model().analysis, roots.clone()) {
             let Some(cell) = self.locate(load, &env)? else { continue };
+            let before = self.found.len();
+            has_fields = true;
             match fault.test {
+                // A field that every row reads is not changed on the word of one.
+                _ if self.breadth == Breadth::Quick && spec.exprs.traits(load).free.is_empty() => {}
                 Some(test) => self.solve((test, &roots), load, &cell, &env)?,
                 None => self.clear(&cell)?,
             }
+            if let (Breadth::Quick, Expr::Load(place)) = (self.breadth, &spec.exprs[load]) {
+                let mut reads = Reads::default();
+                self.eval.reads(place.pieces.iter().map(|piece| piece.address).collect(), &env, &mut reads)?;
+                self.found[before..].iter_mut().for_each(|it| it.through.clone_from(&reads.cells));
+            }
+        }
+        if self.breadth == Breadth::Quick {
+            self.clear_wild_pointers(roots, &env)?;
+            let subject = fault.subject(spec).filter(|_| !has_fields);
+            return subject.map_or(Ok(()), |(relation, tuple)| self.redirect(relation, tuple));
         }
         let mut guards = Vec::new();
         for clause in fault.origin.query(spec).clauses.iter().filter(|it| matches!(it, Clause::Filter(_))) {
@@ -39,21 +54,6 @@ impl<'m> Moves<'m> {
             {
                 self.add(&cell, null, Basis::Evasion)?;
             }
-        }
-        if self.breadth == Breadth::Quick {
-            let mut reads = Reads::default();
-            self.eval.reads(roots, &env, &mut reads)?;
-            for cell in reads.cells.iter().filter(|cell| spec.fields[cell.field].is_ref && cell.width() < 64) {
-                if !self.domain(cell)?.contains(&self.read(cell)?) {
-                    // A pointer that leads nowhere is to blame, and no other need be cleared.
-                    self.found.retain(|it| !it.is_null || it.cell == *cell);
-                    self.clear(cell)?;
-                }
-            }
-            return fault
-                .subject(spec)
-                .filter(|_| self.found.is_empty())
-                .map_or(Ok(()), |(relation, tuple)| self.redirect(relation, tuple));
         }
         let (mut walked, has_suspects) = (Vec::new(), !self.found.is_empty());
         for_each_within(spec, roots, |_, expr| {
@@ -75,37 +75,73 @@ impl<'m> Moves<'m> {
         }
     }
 
+    /// A pointer that leads nowhere is to blame. A link that leads to a member is not cut without a score of its own.
+    fn clear_wild_pointers(&mut self, roots: Vec<ExprId>, env: &Env) -> Result<(), Error> {
+        let (spec, structure, mut reads, mut loops) =
+            (self.eval.spec(), self.programs.structure, Reads::default(), Vec::new());
+        self.found.retain(|it| !it.is_null || !structure.is_link(spec, it.cell.field));
+        for_each_within(spec, roots.clone(), |id, expr| {
+            let Expr::Aggregate(_, query, _) = expr else { return true };
+            loops.extend(self.eval.can_evaluate(id, env).then_some(query));
+            false
+        });
+        self.eval.reads(roots, env, &mut reads)?;
+        for query in loops {
+            let mut conditions = Vec::new();
+            query.for_each_expr(&mut |expr| conditions.push(expr));
+            for row in self.eval.rows(
+                self.eval.model().analysis.clauses(spec).without_filters(&query.clauses),
+                env,
+                MOST_HOSTS,
+            )? {
+                self.eval.reads(conditions.clone(), &row, &mut reads)?;
+            }
+        }
+        for cell in reads.cells.iter().filter(|cell| spec.fields[cell.field].is_ref && cell.width() < 64) {
+            if !self.domain(cell)?.contains(&self.read(cell)?) {
+                self.found.retain(|it| !it.is_null || it.cell == *cell);
+                self.clear(cell)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The values of one field that make a row true.
     fn solve(&mut self, (test, roots): (usize, &[ExprId]), load: ExprId, cell: &Cell, env: &Env) -> Result<(), Error> {
         let (spec, old, binding) = (self.eval.spec(), self.read(cell)?, self.fault.row.binding.clone());
         let (programs, is_ref) = (self.programs, spec.fields[cell.field].is_ref);
-        let among = |values: &mut dyn Iterator<Item = i64>| -> Result<Vec<i64>, Error> {
-            let each = values.map(|value| programs.solutions(test, &binding, load, value..value.saturating_add(1)));
-            Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
-        };
-        let (mut sides, domain) = (Vec::new(), self.domain(cell)?);
+        let among = |values| programs.solutions(test, &binding, load, values);
+        let (mut sides, domain, mut has_equation) = (Vec::new(), self.domain(cell)?, false);
         for_each_within(spec, roots.to_vec(), |_, expr| {
             if let &Expr::Binary(BinaryOp::Eq, a, b) = expr {
+                has_equation = true;
                 sides.extend([(a, b), (b, a)].into_iter().filter(|it| it.0 == load).map(|it| it.1));
             }
             !matches!(expr, Expr::Aggregate(..) | Expr::Fold(_))
         });
+        // An inequality between several fields blames none of them.
+        let is_sole = self.is_only_field(load, roots);
+        if self.breadth == Breadth::Quick && !has_equation && !is_sole {
+            return Ok(());
+        }
         let mut likely = Vec::from_iter(self.null(cell)?);
+        likely.extend((0..=FEW_SOLUTIONS as i64).filter(|_| !is_ref && self.breadth == Breadth::Quick));
         sides.into_iter().try_for_each(|side| self.eval.value(side, env).map(|value| likely.extend(value)))?;
         let is_long = domain.end - domain.start > SHORT_SCAN;
         likely.extend(self.heads().chain(self.records(cell)).filter(|it| is_ref && (is_long || !domain.contains(it))));
-        let mut solutions = among(&mut likely.into_iter())?;
+        let mut solutions = among(likely.into_iter().collect())?;
         if !is_long || solutions.is_empty() && self.breadth != Breadth::Quick {
-            solutions.extend(programs.solutions(test, &binding, load, domain)?);
+            solutions.extend(among(domain.into())?);
         }
         solutions.sort_unstable();
         solutions.dedup();
-        let flips = among(&mut (0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)))?;
+        let flips = among((0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)).collect())?;
         let is_named = solutions.len() + flips.iter().filter(|it| !solutions.contains(it)).count() <= FEW_SOLUTIONS;
         if is_named {
             let is_forced = solutions.len() == 1
                 && flips.iter().all(|it| solutions.contains(it))
-                && self.is_sole_suspect(load, roots);
+                && is_sole
+                && self.is_apart_from_model(roots);
             let basis = if is_forced { Basis::Forced } else { Basis::Named };
             let before = self.found.len();
             solutions.iter().chain(&flips).try_for_each(|&value| self.add(cell, value, basis))?;
@@ -134,7 +170,7 @@ impl<'m> Moves<'m> {
         for (index, link) in links.filter(|(_, link)| link.pointer == load && !programs.structure.names_members()) {
             let holder: Option<Tuple> = link.clauses.iter().flat_map(Clause::bound).map(|var| env.get(var)).collect();
             let Some(holder) = holder else { continue };
-            let aims = programs.aims(index, &holder, self.domain(cell)?)?.into_iter().take(MOST_VALUES);
+            let aims = programs.aims(index, &holder, self.domain(cell)?.into())?.into_iter().take(MOST_VALUES);
             // A stored pointer could lead to any stale record, while a length leads to few that fit.
             let basis = if link.is_direct { Basis::Arbitrary } else { Basis::Leading };
             aims.into_iter().try_for_each(|value| self.add(cell, value, basis))?;
@@ -142,20 +178,30 @@ impl<'m> Moves<'m> {
         values.into_iter().try_for_each(|value| self.add(cell, value, Basis::Arbitrary))
     }
 
-    /// Whether a row's truth, and its being a row at all, rest on no other field that may be written.
-    fn is_sole_suspect(&self, load: ExprId, roots: &[ExprId]) -> bool {
-        let (spec, mut roots) = (self.eval.spec(), roots.to_vec());
-        let query = self.fault.origin.query(spec);
-        query.for_each_expr(&mut |expr| roots.push(expr));
-        let mut is_sole =
-            query.clauses.iter().all(|it| !matches!(it, Clause::For(_, Source::Relation(_) | Source::Walk(..))));
+    /// Whether any part of a row, its clauses included, passes a test.
+    fn any_part(&self, roots: &[ExprId], test: impl Fn(ExprId, &Expr) -> bool) -> bool {
+        let (spec, mut roots, mut found) = (self.eval.spec(), roots.to_vec(), false);
+        self.fault.origin.query(spec).for_each_expr(&mut |expr| roots.push(expr));
         for_each_within(spec, roots, |id, expr| {
-            let is_other =
-                matches!(expr, Expr::Load(it) if id != load && self.programs.structure.is_writable[it.field]);
-            is_sole &= !is_other && !spec.exprs.traits(id).reads_model;
-            is_sole
+            found |= test(id, expr);
+            !found
         });
-        is_sole
+        found
+    }
+
+    /// Whether a row reads no other field that may be written.
+    fn is_only_field(&self, load: ExprId, roots: &[ExprId]) -> bool {
+        !self.any_part(
+            roots,
+            |id, expr| matches!(expr, Expr::Load(it) if id != load && self.programs.structure.is_writable[it.field]),
+        )
+    }
+
+    /// Whether a row's truth, and its being a row at all, rest on no set.
+    fn is_apart_from_model(&self, roots: &[ExprId]) -> bool {
+        let (spec, clauses) = (self.eval.spec(), &self.fault.origin.query(self.eval.spec()).clauses);
+        clauses.iter().all(|it| !matches!(it, Clause::For(_, Source::Relation(_) | Source::Walk(..))))
+            && !self.any_part(roots, |id, _| spec.exprs.traits(id).reads_model)
     }
 
     /// The numbers that could be an index into any range of the spec, or for other fields an index with some flags.
