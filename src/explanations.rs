@@ -18,6 +18,7 @@ pub struct Json<'a> {
 struct Candidate<'a> {
     #[serde(flatten)]
     action: Text<'a>,
+    writes: Vec<Location<'a>>,
     score: &'a [(&'a str, i64)],
     chosen: bool,
     verdict: &'a str,
@@ -27,6 +28,7 @@ impl<'a> Json<'a> {
     pub fn new(Explanation { constraint, problem, suspects, candidates }: &'a Explanation) -> Self {
         let candidates = candidates.iter().map(|it| Candidate {
             action: Text("action", Some(&it.action.0)),
+            writes: it.writes.iter().map(Location::new).collect(),
             score: &it.score,
             chosen: it.is_chosen,
             verdict: &it.verdict,

@@ -246,7 +246,6 @@ struct Plan<'a> {
     needs_solver: &'a [String],
     advice: Vec<Text<'a>>,
     remaining: Option<Report<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     explanations: Vec<explanations::Json<'a>>,
 }
 

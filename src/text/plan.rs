@@ -30,7 +30,7 @@ pub fn kinds_of(changes: &[Change]) -> Vec<Vec<&Change>> {
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) -> io::Result<()> {
-        self.explanations(&plan.explanations)?;
+        self.explanations(&plan.explanations, plan.end != End::Consistent && plan.patch.is_empty())?;
         // An image with parts may have changes for some and an obstacle in others.
         if plan.end == End::Consistent || !plan.patch.is_empty() {
             self.changes(&plan.changes)?;
@@ -83,9 +83,13 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn explanations(&mut self, explanations: &[Explanation]) -> io::Result<()> {
+    fn explanations(&mut self, explanations: &[Explanation], has_failed: bool) -> io::Result<()> {
         if !explanations.is_empty() {
-            self.heading("What was considered")?;
+            self.heading(if has_failed {
+                "What was considered, though no plan came of it"
+            } else {
+                "What was considered"
+            })?;
         }
         for Explanation { constraint, problem, suspects, candidates } in explanations {
             self.line(problem, Some(tag(constraint, None)))?;
@@ -98,8 +102,9 @@ impl Page<'_> {
                 self.line("  no write was found that might end it", None)?;
             }
             let shown = self.shown(candidates.len(), USUAL_CANDIDATES);
-            for Candidate { action, score, is_chosen, verdict } in &candidates[..shown] {
-                self.line(format_args!("  {} {action}: {verdict}", if *is_chosen { "->" } else { "  " }), None)?;
+            for Candidate { action, writes, score, is_chosen, verdict } in &candidates[..shown] {
+                let at = writes.first().map(|it| format!("byte {}", it.bytes.start));
+                self.line(format_args!("  {} {action}: {verdict}", if *is_chosen { "->" } else { "  " }), at)?;
                 let score = Vec::from_iter(score.iter().map(|(criterion, value)| format!("{criterion} {value}")));
                 if !score.is_empty() {
                     self.line(format_args!("       {}", score.join(", ")), None)?;

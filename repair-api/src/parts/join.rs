@@ -54,7 +54,8 @@ impl Placed for Plan {
         }
         for explanation in &mut self.explanations {
             prefix(&mut explanation.problem, name);
-            explanation.suspects.iter_mut().for_each(|location| shift(&mut location.bytes, bytes));
+            let writes = explanation.candidates.iter_mut().flat_map(|candidate| &mut candidate.writes);
+            explanation.suspects.iter_mut().chain(writes).for_each(|location| shift(&mut location.bytes, bytes));
         }
         self.advice.iter_mut().for_each(|message| prefix(message, name));
         self.effects.iter_mut().for_each(|effect| prefix(&mut effect.asset, name));

@@ -19,6 +19,12 @@ pub struct Link {
 }
 
 impl Link {
+    /// The loop that says where the pointer lies: over the members that hold one, or over an array of roots.
+    pub fn anchor(&self) -> Option<(&Source, Vec<VarId>)> {
+        self.holder
+            .map_or_else(|| self.clauses.iter().find_map(whole_row), |(index, _)| whole_row(&self.clauses[index]))
+    }
+
     pub fn follows(&self, spec: &Spec, field: FieldId) -> bool {
         matches!(&spec.exprs[self.pointer], Expr::Load(it) if it.field == field)
     }
@@ -49,10 +55,16 @@ pub fn loads(spec: &Spec, analysis: &Analysis, roots: Vec<ExprId>) -> Vec<(ExprI
     found
 }
 
-/// The variables of a clause that binds every column of a relation.
+/// The variables of a clause that binds every column of its source.
+pub fn whole_row(clause: &Clause) -> Option<(&Source, Vec<VarId>)> {
+    let Clause::For(patterns, source) = clause else { return None };
+    Some((source, Vec::from_iter(clause.bound()))).filter(|(_, vars)| vars.len() == patterns.len())
+}
+
+/// The same, if the source is a relation.
 pub fn whole_tuple(clause: &Clause) -> Option<(RelationId, Vec<VarId>)> {
-    let Clause::For(patterns, Source::Relation(relation)) = clause else { return None };
-    Some((*relation, Vec::from_iter(clause.bound()))).filter(|(_, vars)| vars.len() == patterns.len())
+    whole_row(clause)
+        .and_then(|(source, vars)| if let &Source::Relation(it) = source { Some((it, vars)) } else { None })
 }
 
 pub fn links(spec: &Spec, analysis: &Analysis, is_writable: &Table<FieldId, bool>) -> Vec<Link> {

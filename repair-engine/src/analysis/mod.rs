@@ -21,7 +21,7 @@ use spec_lang::typed::{
 
 pub use self::binding::{Env, Tuple};
 use self::clauses::Clauses;
-pub use self::links::{Feeder, Link, loads, whole_tuple};
+pub use self::links::{Feeder, Link, loads, whole_row, whole_tuple};
 pub use self::origin::{Origin, Row, Violated, bound_before};
 pub use self::reads::{filled_by, read_by_constraint, read_by_rule};
 pub use self::stakes::{Count, Stakes};

@@ -106,6 +106,8 @@ pub struct Explanation {
 pub struct Candidate {
     /// What it would do.
     pub action: Message,
+    /// The first few fields that it would write.
+    pub writes: Vec<Location>,
     /// Each criterion and its value, the most important first. Less is better. Empty if it was not scored.
     pub score: Vec<(&'static str, i64)>,
     /// Whether it was chosen.

@@ -1,8 +1,8 @@
 //! Choices that only their later effects can decide.
 
-use repair_engine::{Confidence, Grade};
+use repair_engine::{Confidence, End, Grade};
 
-use crate::harness::repair;
+use crate::harness::{plan, repair};
 
 const FILE: &str = r#"struct File { room: u8, length: u8, mode: u8 } root F: File @ 0;
     asset "the file": size F.length;
@@ -92,4 +92,6 @@ fn a_script_that_gives_members_up_loses_to_a_search_that_keeps_them() {
         asset "key {node[n].key}": for n in nodes, node[n].key != 0 => size 1 named (node[n].key);
         constraint found: for n in nodes, node[n].key != 0 => n in listed discard "drop it" { node[n].key = 0; };"#;
     assert_eq!(repair(text, &[0, 1, 7, 2, 8, 0, 9, 0]).image, [0, 1, 7, 2, 8, 3, 9, 0]);
+    let declines = text.replace("node[n].key = 0;", "node[n].key = 256;");
+    assert!(matches!(plan(&declines, &[0, 1, 7, 2, 8, 0, 9, 0]).plan.end, End::Stuck(_)));
 }

@@ -47,7 +47,7 @@ pub struct Review {
     pub warrant: Warrant,
     /// Why it needs consent, unless a checksum proves it later.
     pub objection: Option<Objection>,
-    /// Whether the planner chose it, and it writes only pointers.
+    /// Whether the planner chose it, knows of none as good, and writes only pointers.
     pub is_relink: bool,
     /// Whether the spec accounts for the bytes that it writes over, even if no check reads them.
     pub is_accounted: bool,
@@ -84,7 +84,9 @@ impl<'a> State<'a, '_, '_> {
             _ => None,
         };
         let is_ref = |op: &Op| matches!(op, Op::Store { cell, .. } if spec.fields[cell.field].is_ref);
-        let is_relink = repair.script.is_none() && repair.ops.iter().all(|op| op.written().is_none() || is_ref(op));
+        let is_relink = repair.script.is_none()
+            && repair.grounds != Grounds::Tied
+            && repair.ops.iter().all(|op| op.written().is_none() || is_ref(op));
         let is_accounted = !is_damage
             || is_witnessed
             || repair.declared == Some(Grade::Discard)

@@ -22,7 +22,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
         let best = considered.first().filter(|it| is_chosen(it)).and_then(|it| it.score.clone().ok());
         let (mut suspects, mut candidates) = (Vec::new(), Vec::<Candidate>::new());
         for Considered { ops, script, score } in considered {
-            let (places, action) = self.action(&ops, script.as_ref())?;
+            let (writes, action) = self.action(&ops, script.as_ref())?;
             let is_chosen = candidates.is_empty() && best.is_some();
             let verdict = match (&score, &best) {
                 _ if is_chosen => "chosen".to_owned(),
@@ -34,13 +34,10 @@ impl<'a> Round<'_, 'a, '_, '_> {
                     None => "is as good, but came later".to_owned(),
                 },
             };
-            let candidate = Candidate { action, score: score.unwrap_or_default(), is_chosen, verdict };
-            // Two fields may have the same name and the same value.
-            let is_new = places.iter().any(|it| !suspects.contains(it));
-            if is_new || candidates.iter().all(|it| it.action != candidate.action) {
-                candidates.push(candidate);
+            writes.iter().for_each(|it| suspects.extend((!suspects.contains(it)).then(|| it.clone())));
+            if candidates.iter().all(|it| (&it.action, &it.writes) != (&action, &writes)) {
+                candidates.push(Candidate { action, writes, score: score.unwrap_or_default(), is_chosen, verdict });
             }
-            places.into_iter().for_each(|it| suspects.extend((!suspects.contains(&it)).then_some(it)));
         }
         let (eval, spec) = (self.state.evaluator.plain(), self.state.spec);
         let problem = problem(eval, &mut self.writer, origin, row, &eval.bind(origin.query(spec), row)?)?;

@@ -9,7 +9,6 @@ mod snapshot;
 use std::sync::atomic::Ordering::Relaxed;
 
 use repair_store::{Memory, Overlay, Patch};
-use spec_lang::typed::Constraint;
 
 use self::patches::follow_evidence;
 pub use self::patches::patch;
@@ -94,7 +93,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     }
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), None, 1);
-    let (mut advice, mut unmended) = (Vec::new(), Vec::new());
+    let (mut advice, mut unmended, mut is_declined) = (Vec::new(), Vec::new(), false);
     let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
     let end = loop {
         let snapshot = Snapshot::of(&overlay);
@@ -121,14 +120,12 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             continue;
         }
         if has_errors(checked) {
+            let left = checked.violated.iter().filter_map(|it| Some((it.origin, &it.origin.constraint(spec)?.mends)));
             // A spec that would give data up, and declines even that, has said that there is no repair.
+            is_declined = left.clone().flat_map(|(_, mends)| mends).any(|mend| mend.grade == Grade::Discard);
             let is_open =
-                |it: &Constraint| !it.mends.is_empty() && it.mends.iter().all(|mend| mend.grade < Grade::Discard);
-            let origins = checked.violated.iter().map(|it| it.origin).filter(|_| history.shortages.is_empty());
-            unmended
-                .extend(origins.filter(|&it| {
-                    it.is_repaired(spec) && it.constraint(spec).is_some_and(is_open) && !is_checksum(it)
-                }));
+                |&(it, mends): &(Origin, &Vec<_>)| !mends.is_empty() && it.is_repaired(spec) && !is_checksum(it);
+            unmended.extend(left.filter(|it| is_open(it) && history.shortages.is_empty()).map(|it| it.0));
             let remaining = as_given(before, &remaining(Vec::new())?);
             break if checks > MOST_ROUNDS { End::TooManyRounds(remaining) } else { End::Stuck(remaining) };
         }
@@ -180,7 +177,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     history.tell(spec, outcome, &mut plan);
     let is_poor = !matches!(plan.end, End::Refused(_)) && cost.is_none_or(|it| it.lost > 0 || it.discards > 0);
     let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
-    let doubted = (may_search || !unmended.is_empty()).then_some(unmended);
+    let doubted = (!is_declined && (may_search || !unmended.is_empty())).then_some(unmended);
     Ok(Attempt { plan, cost, choice_points: history.choice_points, doubted })
 }
 

@@ -1,22 +1,21 @@
 //! Hosts: the rows of links whose pointers could lead to a member that is missing.
 
-use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Clause, RelationId};
+use foldhash::HashSet;
+use spec_lang::typed::{Clause, RelationId, Source};
 
+use super::outlook::Outlook;
 use super::programs::Programs;
+use super::survey::Fragment;
 use crate::Error;
 use crate::analysis::{Feeder, Link, Tuple, as_var, loads};
 use crate::lower::graph::{FALSE, NodeId};
 use crate::lower::{Lowerer, Value};
-use crate::machine::{Batch, Context, RowLists};
+use crate::machine::{Context, RowLists};
 use crate::model::Key;
 use crate::program::Op;
 
-/// For each link and each of some members, the bindings of the rows that lead there.
-pub type Inlets = HashMap<(usize, i64), Vec<Tuple>>;
-
 impl<'m> Programs<'m> {
-    fn direct_feeders(self, relation: RelationId) -> impl Iterator<Item = &'m Feeder> + Clone {
+    pub fn direct_feeders(self, relation: RelationId) -> impl Iterator<Item = &'m Feeder> + Clone {
         self.structure.feeders[relation].iter().filter(move |feeder| self.structure.links[feeder.link].is_direct)
     }
 
@@ -27,7 +26,7 @@ impl<'m> Programs<'m> {
     }
 
     /// Those that can be reached from a root through such rows and sound members alone. That takes no scan of the
-    /// whole structure. There are none if every row would do, as it would in a list.
+    /// whole structure, where the links hand something down that tells the places apart.
     pub fn hosts_on_the_way(
         self,
         relation: RelationId,
@@ -35,9 +34,6 @@ impl<'m> Programs<'m> {
         is_faulty: impl Fn(RelationId, &[i64]) -> bool,
     ) -> Result<Vec<Host>, Error> {
         let link = |index: usize| &self.structure.links[index];
-        if self.direct_feeders(relation).any(|feeder| link(feeder.link).head.len() == 1) {
-            return Ok(Vec::new());
-        }
         let (mut hosts, mut seen, mut done) = (Vec::new(), HashSet::default(), 0);
         for feeder in self.direct_feeders(relation).filter(|feeder| link(feeder.link).holder.is_none()) {
             hosts.extend(self.hosts_among(relation, feeder, Some(tuple), None)?);
@@ -58,27 +54,22 @@ impl<'m> Programs<'m> {
         Ok(hosts)
     }
 
-    /// Finds the links to many members in one scan.
-    pub fn inlets(self, members: &HashSet<i64>) -> Result<Inlets, Error> {
-        let mut inlets = Inlets::default();
-        for (index, link) in self.structure.links.iter().enumerate() {
-            let program = self.model.program(Key::Inlets(index), |lowerer| {
-                let target =
-                    lowerer.head(&link.clauses, &link.head[link.column..=link.column], None, &mut |_, _, _| {})?[0];
-                let binding = lowerer.nodes_of(link.clauses.iter().flat_map(Clause::bound));
-                lowerer.emit(0, lowerer.mask, [target.node].into_iter().chain(binding));
-                Ok(())
-            })?;
-            self.model.context().run(&program, &[], &mut |batch: &Batch| {
-                batch.for_each(|row| {
-                    if members.contains(&batch.column(0)[row]) {
-                        let binding = (1..batch.width()).map(|column| batch.column(column)[row]).collect();
-                        inlets.entry((index, batch.column(0)[row])).or_default().push(binding);
-                    }
-                });
-            })?;
+    /// Those among the loose ends of a set, and among the rows that lead past the tuple, whose own tests then pass.
+    pub fn hosts_at_loose_ends(self, fragment: &Fragment, outlook: &Outlook) -> Result<Vec<Host>, Error> {
+        let mut hosts = Vec::new();
+        for feeder in self.direct_feeders(fragment.relation) {
+            let Some((_, vars)) = self.structure.links[feeder.link].anchor() else {
+                hosts.extend(self.hosts_among(fragment.relation, feeder, Some(&fragment.head), None)?);
+                continue;
+            };
+            let past = fragment.exits.iter().filter_map(|exit| outlook.inlets.get(&(feeder.link, exit[0]))).flatten();
+            let past = Vec::from_iter(past.flat_map(|binding| &binding[..vars.len()]).copied());
+            for holders in [&outlook.loose_ends[feeder.link], &past] {
+                let found = self.hosts_among(fragment.relation, feeder, Some(&fragment.head), Some(holders))?;
+                hosts.extend(found.into_iter().map(|host| Host { leads_on: false, ..host }));
+            }
         }
-        Ok(inlets)
+        Ok(hosts)
     }
 
     /// `holders` are the members whose rows are wanted, one after another.
@@ -93,16 +84,10 @@ impl<'m> Programs<'m> {
         let vars = || link.clauses.iter().flat_map(Clause::bound);
         let program =
             self.model.program(Key::Hosts(feeder.link, tuple.map(|_| relation), holders.is_some()), |lowerer| {
-                let asks_pointer =
-                    |test| loads(spec, self.model.analysis, vec![test]).iter().any(|it| it.0 == link.pointer);
-                let (on_pointer, others): (Vec<_>, Vec<_>) = link
-                    .clauses
-                    .iter()
-                    .cloned()
-                    .partition(|it| matches!(it, Clause::Filter(test) if asks_pointer(*test)));
-                if let Some((clause, _)) = link.holder.filter(|_| holders.is_some()) {
-                    let holder = lowerer.given(link.clauses[clause].bound().count());
-                    link.clauses[clause].bound().zip(holder).for_each(|(var, value)| lowerer.env.bind(var, value));
+                let (on_pointer, others) = self.split_clauses(link);
+                if let Some((_, vars)) = link.anchor().filter(|_| holders.is_some()) {
+                    let holder = lowerer.given(vars.len());
+                    vars.into_iter().zip(holder).for_each(|(var, value)| lowerer.env.bind(var, value));
                 }
                 // A loop over a variable that the tuple fixes is a test.
                 for (index, &column) in
@@ -132,10 +117,14 @@ impl<'m> Programs<'m> {
                     }
                     // Otherwise the tuple is the same in every place, and so are its failures.
                     if head.len() > feeder.columns.len() {
-                        let failures = Value::any(self.failures(lowerer, link.relation, &head)?);
+                        let failures = Value::any(self.failures(lowerer, &Source::Relation(link.relation), &head)?);
                         lowerer.require_equal(failures, Value::any(FALSE));
                     }
-                    failures = self.failures_of_insertion(lowerer, link, &head, target.when(leads_on))?;
+                    let [before, behind] = self.failures_of_insertion(lowerer, link, &head, target.when(leads_on))?;
+                    if holders.is_some() && head.len() == 1 {
+                        lowerer.require_equal(Value::any(before), Value::any(FALSE));
+                    }
+                    failures = lowerer.graph.op(Op::Add, before, behind);
                 }
                 let values = [failures, leads_on].into_iter().chain(present.iter().map(|value| value.node));
                 lowerer.emit(0, lowerer.mask, values.chain(lowerer.nodes_of(vars())));
@@ -151,22 +140,32 @@ impl<'m> Programs<'m> {
         Ok(rows.0[0].chunks_exact(2 + link.head.len() + vars().count()).map(host).collect())
     }
 
-    /// How many tests would fail if a tuple were put between the holder of a pointer and its target, if it has one.
+    /// The conditions on a link's pointer, and its other clauses.
+    pub fn split_clauses(self, link: &Link) -> (Vec<Clause>, Vec<Clause>) {
+        let asks_pointer =
+            |test| loads(self.model.spec, self.model.analysis, vec![test]).iter().any(|it| it.0 == link.pointer);
+        link.clauses.iter().cloned().partition(|it| matches!(it, Clause::Filter(test) if asks_pointer(*test)))
+    }
+
+    /// How many tests the holder of a pointer would fail, and how many a tuple would, if that were put between the
+    /// holder and its target.
     fn failures_of_insertion(
         self,
         lowerer: &mut Lowerer<'m>,
         link: &Link,
         tuple: &[Value],
         target: Value,
-    ) -> Result<NodeId, Error> {
-        let Some((clause, source)) = link.holder else { return Ok(FALSE) };
-        let holder = Vec::from_iter(link.clauses[clause].bound().filter_map(|var| lowerer.env.get(var)));
+    ) -> Result<[NodeId; 2], Error> {
+        let Some((source, vars)) = link.anchor() else { return Ok([FALSE; 2]) };
+        let holder = Vec::from_iter(vars.into_iter().filter_map(|var| lowerer.env.get(var)));
         lowerer.stand_in = Some((link.pointer, tuple[link.column]));
         let before = self.failures(lowerer, source, &holder)?;
+        if link.holder.is_none() {
+            return Ok([before, FALSE]);
+        }
         lowerer.stand_in = Some((link.pointer, target));
-        let behind = self.failures(lowerer, link.relation, tuple)?;
-        let behind = lowerer.graph.select(target.defined, behind, FALSE);
-        Ok(lowerer.graph.op(Op::Add, before, behind))
+        let behind = self.failures(lowerer, &Source::Relation(link.relation), tuple)?;
+        Ok([before, lowerer.graph.select(target.defined, behind, FALSE)])
     }
 }
 

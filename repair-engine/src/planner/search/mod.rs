@@ -6,7 +6,7 @@
 //! | `moves`, `hosts` | The writes that might end one symptom |
 //! | `trials` | Scores each by building the whole model again |
 //! | `descent` | Takes the best for one symptom after another, and starts afresh if that fails |
-//! | `sweep` | In a large structure, takes many at once |
+//! | `sweep`, `outlook` | In a large structure, takes many at once |
 //! | `rivals` | Asks whether another plan explains the damage as well |
 //! | `escape` | Where no write helps by itself, follows each for some steps |
 //! | `explaining` | Keeps the moves that lost, for a user who asks |
@@ -16,6 +16,7 @@ mod escape;
 mod explaining;
 mod hosts;
 mod moves;
+mod outlook;
 mod programs;
 mod rivals;
 mod scratch;

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use spec_lang::Spec;
 use spec_lang::dnf::Literal;
-use spec_lang::typed::{Clause, Expr, ExprId, RelationId, Target};
+use spec_lang::typed::{Clause, Expr, ExprId, RelationId, Source, Target, VarId};
 
 use crate::Error;
-use crate::analysis::{Feeder, Origin, Structure, Test, TestKind, bound_before, whole_tuple};
+use crate::analysis::{Feeder, Origin, Structure, Test, TestKind, bound_before, loads, whole_row};
 use crate::lower::graph::{FALSE, NodeId};
 use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Context, RowLists};
@@ -108,7 +108,7 @@ impl<'m> Programs<'m> {
                 }
                 // What must be reached is judged as if it were, so that cutting it off hides nothing.
                 if test.body.1 {
-                    self.about(lowerer, relation, &tuple, &mut |lowerer, other| {
+                    self.about(lowerer, &Source::Relation(relation), &tuple, &mut |lowerer, other| {
                         let query = &spec.constraints[self.structure.tests[other].constraint].query;
                         sinks.emit(lowerer, Sink::Fails(other), lowerer.mask, lowerer.nodes_of(query.bound()));
                     })?;
@@ -161,13 +161,16 @@ impl<'m> Programs<'m> {
     fn about(
         self,
         lowerer: &mut Lowerer<'m>,
-        relation: RelationId,
+        source: &Source,
         tuple: &[Value],
         visit: &mut dyn FnMut(&mut Lowerer<'m>, usize),
     ) -> Result<(), Error> {
         for (index, test) in self.structure.tests.iter().enumerate().filter(|(_, it)| it.kind == TestKind::Plain) {
             let clauses = &self.model.spec.constraints[test.constraint].query.clauses;
-            let Some((_, vars)) = clauses.first().and_then(whole_tuple).filter(|it| it.0 == relation) else { continue };
+            let Some((_, vars)) = clauses.first().and_then(whole_row).filter(|it| it.0 == source) else { continue };
+            let stand_in = lowerer.stand_in;
+            lowerer.stand_in =
+                stand_in.map(|(load, value)| (self.in_other_names(load, test, &vars).unwrap_or(load), value));
             lowerer.branch(|lowerer| {
                 lowerer.apart(|lowerer| {
                     vars.iter().zip(tuple).for_each(|(&var, &value)| lowerer.env.bind(var, value));
@@ -175,15 +178,30 @@ impl<'m> Programs<'m> {
                     into_failures(lowerer, test).map(|()| visit(lowerer, index))
                 })
             })?;
+            lowerer.stand_in = stand_in;
         }
         Ok(())
     }
 
+    /// A test's one load of the same field from its own subject, whose variables may have other names than a rule's.
+    fn in_other_names(self, load: ExprId, test: &Test, subject: &[VarId]) -> Option<ExprId> {
+        let (spec, analysis) = (self.model.spec, self.model.analysis);
+        let Expr::Load(place) = &spec.exprs[load] else { return None };
+        let mut roots = Vec::from_iter(test.guards.iter().chain([&test.body]).map(|literal| literal.0));
+        spec.constraints[test.constraint].query.for_each_expr(&mut |expr| roots.push(expr));
+        let is_own = |&(id, field): &(ExprId, _)| {
+            let free = &spec.exprs.traits(id).free;
+            field == place.field && free[..] == *subject && loads(spec, analysis, vec![id]).len() == 1
+        };
+        let mut own = loads(spec, analysis, roots).into_iter().filter(is_own);
+        own.next().filter(|_| own.next().is_none()).map(|(id, _)| id)
+    }
+
     /// How many plain tests a tuple fails, of those that need no loop.
-    pub fn failures(self, lowerer: &mut Lowerer<'m>, relation: RelationId, tuple: &[Value]) -> Result<NodeId, Error> {
+    pub fn failures(self, lowerer: &mut Lowerer<'m>, source: &Source, tuple: &[Value]) -> Result<NodeId, Error> {
         let (mut count, scope) = (FALSE, lowerer.scope());
         lowerer.in_place(|lowerer| {
-            self.about(lowerer, relation, tuple, &mut |lowerer, _| {
+            self.about(lowerer, source, tuple, &mut |lowerer, _| {
                 if lowerer.scope() == scope {
                     count = lowerer.graph.op(Op::Add, count, lowerer.mask);
                 }
@@ -210,7 +228,7 @@ impl<'m> Programs<'m> {
         self.scan(Key::Aims(index), (&link.clauses, binding), link.pointer, values, |lowerer| {
             let tuple = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
             lowerer.stand_in = None;
-            let failures = Value::any(self.failures(lowerer, link.relation, &tuple)?);
+            let failures = Value::any(self.failures(lowerer, &Source::Relation(link.relation), &tuple)?);
             lowerer.require_equal(failures, Value::any(FALSE));
             Ok(())
         })

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::RelationId;
 
-use super::hosts::Inlets;
+use super::outlook::Outlook;
 use super::programs::{Found, Programs, Sink};
 use crate::Error;
 use crate::analysis::{Feeder, Origin, Row, Structure, TestKind, Tuple, whole_tuple};
@@ -57,9 +57,8 @@ pub struct Survey {
     /// The largest first.
     pub fragments: Vec<Fragment>,
     pub votes: Vec<Vote>,
-    /// For a sweep: the members that its faults are about, and the links to those.
-    pub faulty: HashSet<(RelationId, Tuple)>,
-    pub inlets: Option<Inlets>,
+    /// Only a sweep fills this.
+    pub outlook: Outlook,
     pub dissent: i64,
     /// The rows of external constraints that fail.
     pub stale: i64,

@@ -5,6 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use foldhash::{HashMap, HashSet};
 
 use super::moves::{Basis, Breadth, Move};
+use super::outlook::Outlook;
 use super::survey::{Score, Survey};
 use super::trials::{Search, SymptomId};
 use crate::Error;
@@ -19,12 +20,7 @@ impl Search<'_> {
         if now.faults.len() + now.fragments.len() <= if self.trail.is_empty() { FEW_SYMPTOMS } else { 1 } {
             return Ok(false);
         }
-        let about = now.faults.iter().filter_map(|it| it.subject(self.setting.spec));
-        now.faulty = about.clone().map(|(relation, tuple)| (relation, tuple.into())).collect();
-        let about = about.chain(now.fragments.iter().map(|it| (it.relation, it.head.as_slice())));
-        let members =
-            about.filter_map(|(relation, tuple)| Some(tuple[self.structure.member_column(relation)?])).collect();
-        now.inlets = Some(self.ask(now, |programs, _| programs.inlets(&members))?);
+        now.outlook = self.ask(now, Outlook::of)?;
         let symptoms = self.symptoms(now, 0);
         let mut lists = Vec::new();
         for symptom in symptoms {

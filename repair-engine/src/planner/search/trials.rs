@@ -19,6 +19,9 @@ use crate::query::{Cell, Evaluator};
 /// What building a model costs however small the image is, in rows.
 const MODEL: u64 = 1500;
 
+/// It may close a cycle, which is worse than a null that only evades, and better than a fragment.
+const SECOND_WAY: i64 = 2;
+
 #[derive(Clone)]
 pub struct Step {
     pub made: Move,
@@ -234,7 +237,7 @@ impl<'a> Search<'a> {
                 // Many pointers would make the row true, and whether a fragment fits shows only once it is reached.
                 score.errors += ROW + FRAGMENT * now.fragments.len().saturating_sub(after.fragments.len()) as i64;
             }
-            score.errors += i64::from(tried.basis == Basis::Evasion);
+            score.errors += i64::from(tried.basis == Basis::Evasion) + SECOND_WAY * i64::from(tried.is_second_way);
             considered.extend(self.consider(&tried, || Ok(score.criteria(tried.basis as i64, bits)))?);
             let place = rated.partition_point(|it| (it.score, it.tried.basis, it.bits) <= (score, tried.basis, bits));
             rated.insert(place, Rated { tried, score, bits, after, grounds: Grounds::Tied });

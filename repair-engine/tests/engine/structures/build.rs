@@ -20,7 +20,7 @@ macro_rules! structures {
         }
     };
 }
-structures!(ring chain two_way_map sparse_matrix skip_list b_plus_tree avl_tree);
+structures!(ring chain two_way_map sparse_matrix skip_list b_plus_tree avl_tree sorted_table);
 
 type Built = (Vec<u32>, Vec<usize>);
 
@@ -134,6 +134,22 @@ fn avl_tree(order: &[u32], _: &mut Rng) -> Built {
     let (words, mut links) = records(nodes, 1, &[1, 2, 3]);
     links.push(0);
     (words, links)
+}
+
+fn sorted_table(order: &[u32], _: &mut Rng) -> Built {
+    let slots = order.len() + 1;
+    let (mut entries, mut buckets) = (vec![[0; 2]; slots], vec![0; slots]);
+    for (rank, &slot) in order.iter().enumerate().rev() {
+        entries[slot as usize] = [key(rank), std::mem::replace(&mut buckets[key(rank) as usize % (slots / 4)], slot)];
+    }
+    let (words, mut links) = records(entries, 1, &[1]);
+    links.extend(2 * slots..3 * slots);
+    ([words, buckets].concat(), links)
+}
+
+pub fn table_of(random: &mut Rng, size: u32) -> Structure {
+    let (words, links) = sorted_table(&shuffled(random, size), random);
+    Structure { name: "sorted_table", spec: include_str!("sorted_table.dsl"), words, links }
 }
 
 pub fn ring_of(random: &mut Rng, size: u32) -> Structure {

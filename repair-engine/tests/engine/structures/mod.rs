@@ -160,7 +160,11 @@ fn a_failure_names_a_violation_of_the_image_as_given() {
 #[test]
 fn the_faults_of_a_large_structure_are_mended_together() {
     let mut random = Rng::with_seed(7);
-    for (structure, most) in [(build::ring_of(&mut random, 60_000), 60), (build::tree_of(&mut random, 60_000), 100)] {
+    for (structure, most) in [
+        (build::ring_of(&mut random, 60_000), 60),
+        (build::tree_of(&mut random, 60_000), 100),
+        (build::table_of(&mut random, 60_000), 100),
+    ] {
         let (spec, words, options) = (compile(structure.spec), structure.damaged(60, &mut random), Options::default());
         repair_engine::check(&spec, &Slice::new(&bytes(&structure.words)), &options).unwrap();
         let (one_check, mut image) = (options.control.rows(), bytes(&words));

@@ -29,6 +29,8 @@ pub struct Move {
     pub is_null: bool,
     /// Whether a false row has singled out this value for this field.
     pub is_solution: bool,
+    /// Whether it leaves two ways to a member, where another move does not.
+    pub is_second_way: bool,
     /// For a sweep: the fields that its own was found through.
     pub through: Vec<Cell>,
     /// What it is meant to end.
@@ -117,6 +119,7 @@ impl<'m> Moves<'m> {
                 basis,
                 is_null,
                 is_solution: false,
+                is_second_way: false,
                 through: Vec::new(),
                 fault: self.fault.clone(),
                 considered: None,

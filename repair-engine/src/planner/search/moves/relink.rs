@@ -6,7 +6,8 @@ use spec_lang::typed::{Clause, RelationId};
 use super::{Basis, Breadth, FEW_SOLUTIONS, MOST_HOSTS, MOST_VALUES, Moves};
 use crate::Error;
 use crate::analysis::{Env, Feeder, Tuple};
-use crate::planner::search::hosts::{Host, Inlets};
+use crate::planner::search::hosts::Host;
+use crate::planner::search::outlook::{Outlook, repeated};
 use crate::planner::search::survey::{Fault, Fragment};
 use crate::query::Cell;
 
@@ -53,8 +54,13 @@ impl Moves<'_> {
         let (structure, relation) = (self.programs.structure, fragment.relation);
         let Some(column) = structure.member_column(relation) else { return Ok(()) };
         let mut hosts = match self.breadth {
+            Breadth::Quick
+                if self.programs.direct_feeders(relation).all(|it| structure.links[it.link].head.len() == 1) =>
+            {
+                self.programs.hosts_at_loose_ends(fragment, &self.survey.outlook)?
+            }
             Breadth::Quick => self.programs.hosts_on_the_way(relation, &fragment.head, |relation, tuple| {
-                self.survey.faulty.contains(&(relation, tuple.into()))
+                self.survey.outlook.faulty.contains(&(relation, tuple.into()))
             })?,
             _ => self.programs.hosts(relation, Some(&fragment.head))?,
         };
@@ -66,10 +72,14 @@ impl Moves<'_> {
                 || is_likely(host)
                 || host.failures == 0 && structure.links[host.link].holder.is_none()
         });
-        hosts.sort_by_cached_key(|host| (host.failures, !is_likely(host)));
+        // A pointer that jumps over the fragment needs no second write behind it.
+        let jumps = |host: &Host| exits.contains(&host.target);
+        hosts.sort_by_cached_key(|host| (!jumps(host), host.failures, !is_likely(host)));
         for host in hosts.iter().take(MOST_HOSTS) {
             if let Some(cell) = self.pointer(host.link, &host.binding)? {
+                let before = self.found.len();
                 self.add(&cell, fragment.head[column], if is_likely(host) { Basis::Named } else { Basis::Arbitrary })?;
+                self.found[before..].iter_mut().for_each(|it| it.is_second_way = jumps(&hosts[0]) && !jumps(host));
                 // Another fragment may have a better claim to the place.
                 if !host.leads_on && hosts.len() <= MOST_HOSTS && self.breadth != Breadth::Quick {
                     self.aim_at_heads(host.link, &host.binding, &cell)?;
@@ -102,12 +112,12 @@ impl Moves<'_> {
         Ok(())
     }
 
-    /// Without `inlets`, it takes a scan.
+    /// Without an outlook, it takes a scan.
     pub(super) fn derivations(
         &self,
         relation: RelationId,
         tuple: &[i64],
-        inlets: Option<&Inlets>,
+        outlook: Option<&Outlook>,
     ) -> Result<Vec<Derivation>, Error> {
         let (structure, mut found) = (self.programs.structure, Vec::new());
         for feeder in &structure.feeders[relation] {
@@ -115,8 +125,8 @@ impl Moves<'_> {
             let wanted =
                 Vec::from_iter(feeder.columns.iter().map(|&column| link.head[column]).zip(tuple.iter().copied()));
             let member = wanted.iter().find(|it| it.0 == link.head[link.column]).map(|it| it.1);
-            let starts = inlets.zip(member).map_or(vec![Env::default()], |(inlets, member)| {
-                let rows = inlets.get(&(feeder.link, member)).into_iter().flatten().take(MOST_HOSTS);
+            let starts = outlook.zip(member).map_or(vec![Env::default()], |(outlook, member)| {
+                let rows = outlook.inlets.get(&(feeder.link, member)).into_iter().flatten().take(MOST_HOSTS);
                 rows.map(|binding| Env::of(link.clauses.iter().flat_map(Clause::bound), binding)).collect()
             });
             for start in starts {
@@ -147,7 +157,7 @@ impl Moves<'_> {
     /// The links that lead to a tuple, the nearest first.
     pub(super) fn path(&self, relation: RelationId, tuple: &[i64], longest: usize) -> Result<Vec<Derivation>, Error> {
         let mut path =
-            self.derivations(relation, tuple, self.survey.inlets.as_ref().filter(|_| self.breadth == Breadth::Quick))?;
+            self.derivations(relation, tuple, (self.breadth == Breadth::Quick).then_some(&self.survey.outlook))?;
         for _ in 1..longest {
             let Some((source, holder)) = path.last().and_then(|it| self.holder(it)) else { break };
             let Some(earlier) = self.derivations(source, &holder, None)?.pop() else { break };
@@ -195,7 +205,5 @@ impl Moves<'_> {
 }
 
 fn shared_targets(hosts: &[Host]) -> HashSet<i64> {
-    let mut targets = Vec::from_iter(hosts.iter().filter(|host| host.leads_on).map(|host| host.target));
-    targets.sort_unstable();
-    targets.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect()
+    repeated(hosts.iter().filter(|host| host.leads_on).map(|host| host.target).collect())
 }

@@ -52,6 +52,10 @@ impl<'m> Moves<'m> {
             if let Some(cell) = self.locate(load, &env)?.filter(|cell| spec.fields[cell.field].is_ref)
                 && let Some(null) = self.null(&cell)?
             {
+                let heads = Vec::from_iter(self.heads());
+                for other in self.found.iter_mut().filter(|it| it.cell == cell && structure.is_link(spec, cell.field)) {
+                    other.is_second_way = !other.is_null && !heads.contains(&other.value);
+                }
                 self.add(&cell, null, Basis::Evasion)?;
             }
         }
@@ -75,7 +79,8 @@ impl<'m> Moves<'m> {
         }
     }
 
-    /// A pointer that leads nowhere is to blame. A link that leads to a member is not cut without a score of its own.
+    /// A pointer that leads nowhere is to blame, and so is one that leads where another does. No other link is cut
+    /// without a score of its own.
     fn clear_wild_pointers(&mut self, roots: Vec<ExprId>, env: &Env) -> Result<(), Error> {
         let (spec, structure, mut reads, mut loops) =
             (self.eval.spec(), self.programs.structure, Reads::default(), Vec::new());
@@ -98,7 +103,11 @@ impl<'m> Moves<'m> {
             }
         }
         for cell in reads.cells.iter().filter(|cell| spec.fields[cell.field].is_ref && cell.width() < 64) {
-            if !self.domain(cell)?.contains(&self.read(cell)?) {
+            let target = self.read(cell)?;
+            let mut links = structure.links.iter().filter(|link| link.follows(spec, cell.field));
+            let is_second = links.any(|link| self.survey.outlook.shared.contains(&(link.relation, target)));
+            if is_second || !self.domain(cell)?.contains(&target) {
+                self.found.retain(|it| !it.through.contains(cell));
                 self.found.retain(|it| !it.is_null || it.cell == *cell);
                 self.clear(cell)?;
             }

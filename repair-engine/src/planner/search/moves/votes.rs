@@ -8,6 +8,7 @@ use super::{Basis, Breadth, FEW_SOLUTIONS, Moves};
 use crate::Error;
 use crate::analysis::Tuple;
 use crate::explain::Reads;
+use crate::planner::search::outlook::Outlook;
 use crate::planner::search::survey::{Fault, Vote};
 use crate::query::Cell;
 
@@ -53,12 +54,12 @@ impl Moves<'_> {
             let numbers = members
                 .iter()
                 .filter_map(|(relation, tuple): &Member| Some(tuple[structure.member_column(*relation)?]));
-            let inlets = self.programs.inlets(&numbers.collect())?;
+            let outlook = Outlook::on(self.programs, &numbers.collect())?;
             for member in std::mem::take(&mut members) {
                 if !seen.insert(member.clone()) || self.dissent_below(&member, &mut poll, 0)?.is_none() {
                     continue;
                 }
-                match self.derivations(member.0, &member.1, Some(&inlets))?.first().and_then(|it| self.holder(it)) {
+                match self.derivations(member.0, &member.1, Some(&outlook))?.first().and_then(|it| self.holder(it)) {
                     Some(holder) if self.dissent_below(&holder, &mut poll, 0)?.is_some() => members.push(holder),
                     _ => self.flip_inherited(&member, poll.votes.get(&member).copied())?,
                 }
