@@ -1,13 +1,14 @@
-//! Takes the best move for one symptom after another. If that ends badly, it starts afresh with ties broken another way.
+//! Takes the best move for one symptom after another. If that ends badly, it starts afresh without one of its writes.
 
 use foldhash::HashSet;
 
 use super::escape::Dives;
 use super::moves::{Basis, Breadth};
 use super::survey::{Score, Survey};
-use super::trials::{Rated, Search, Step, SymptomId};
+use super::trials::{Rated, Search, Step, SymptomId, net};
 use crate::Error;
 use crate::planner::state::Grounds;
+use crate::query::Cell;
 
 /// The budget: about half a second's worth of rows or, if that is more, so many models.
 const ROWS: u64 = 25_000_000;
@@ -24,10 +25,18 @@ const LARGE: u64 = 1 << 16;
 const PATIENCE: u64 = 4;
 pub const DISSENTERS: usize = 4;
 
+/// Where a try ended, what it did without, and its writes that no later try has done without.
+struct DeadEnd {
+    distance: (i64, i64, i64),
+    banned: Vec<(Cell, i64)>,
+    writes: Vec<(Cell, i64)>,
+}
+
 impl Search<'_> {
     /// The steps to a consistent state, or else the first ones that were sure.
     pub fn run(&mut self) -> Result<Vec<Step>, Error> {
         let (mut sure, mut ends, mut repeats, mut dives) = (None, HashSet::default(), 0, Dives::default());
+        let mut closest = None;
         while self.work < self.limit
             && repeats < MOST_REPEATS
             && let Some(mut now) = self.survey()?
@@ -56,11 +65,28 @@ impl Search<'_> {
                     break;
                 }
             }
-            repeats = if ends.insert(self.state()) { 0 } else { repeats + 1 };
+            repeats = if ends.insert(self.state()) || !self.banned.is_empty() { 0 } else { repeats + 1 };
+            self.ban_another(&now, &mut closest);
             self.undo_to(0)?;
             (self.is_retry, dives) = (true, Dives::random(&mut self.random));
         }
         Ok(sure.unwrap_or_default())
+    }
+
+    /// A write that helps can still bar the way. So the next try does without one from the try that came closest.
+    fn ban_another(&mut self, end: &Survey, closest: &mut Option<DeadEnd>) {
+        closest.take_if(|it| end.distance() < it.distance);
+        let DeadEnd { banned, writes, .. } = closest.get_or_insert_with(|| DeadEnd {
+            distance: end.distance(),
+            banned: self.banned.clone(),
+            writes: net(&self.trail)
+                .into_iter()
+                .filter(|it| !it.made.is_null)
+                .map(|it| (it.made.cell, it.made.value))
+                .collect(),
+        });
+        let another = (!writes.is_empty()).then(|| writes.swap_remove(self.random.usize(..writes.len())));
+        self.banned = another.map_or(Vec::new(), |another| [&banned[..], &[another]].concat());
     }
 
     /// Makes the first move that is sure, or else the best that helps. Returns whether there was one.

@@ -36,7 +36,7 @@ impl Search<'_> {
     /// The first symptoms that are left after some steps, each with its moves.
     pub fn obstacles(&mut self, steps: Vec<Step>) -> Result<Vec<(Fault, Alternatives)>, Error> {
         self.undo_to(0)?;
-        (self.limit, self.banned, self.seen, self.forced) = (u64::MAX, None, Default::default(), Vec::new());
+        (self.limit, self.banned, self.seen, self.forced) = (u64::MAX, Vec::new(), Default::default(), Vec::new());
         steps.into_iter().try_for_each(|step| self.make(step.made, step.grounds))?;
         let (Some(mut now), mut found) = (self.survey()?, Vec::new()) else { return Ok(Vec::new()) };
         for symptom in self.symptoms(&now, DISSENTERS).into_iter().take(MOST_OBSTACLES) {

@@ -62,7 +62,8 @@ impl<'m> Programs<'m> {
                 hosts.extend(self.hosts_among(fragment.relation, feeder, Some(&fragment.head), None)?);
                 continue;
             };
-            let past = fragment.exits.iter().filter_map(|exit| outlook.inlets.get(&(feeder.link, exit[0]))).flatten();
+            let past =
+                fragment.exits.iter().filter_map(|(_, exit)| outlook.inlets.get(&(feeder.link, exit[0]))).flatten();
             let past = Vec::from_iter(past.flat_map(|binding| &binding[..vars.len()]).copied());
             for holders in [&outlook.loose_ends[feeder.link], &past] {
                 let found = self.hosts_among(fragment.relation, feeder, Some(&fragment.head), Some(holders))?;

@@ -25,8 +25,10 @@ pub struct Outlook {
 impl Outlook {
     pub fn of(programs @ Programs { model, structure }: Programs, survey: &Survey) -> Result<Self, Error> {
         let subjects = survey.faults.iter().filter_map(|it| it.subject(model.spec));
-        let ends =
-            survey.fragments.iter().flat_map(|it| it.exits.iter().chain([&it.head]).map(|end| (it.relation, &end[..])));
+        let ends = survey
+            .fragments
+            .iter()
+            .flat_map(|it| it.exits.iter().map(|(_, to)| to).chain([&it.head]).map(|end| (it.relation, &end[..])));
         let members = subjects
             .clone()
             .chain(ends)

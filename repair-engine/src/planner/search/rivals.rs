@@ -30,7 +30,7 @@ impl Search<'_> {
                 continue;
             }
             self.undo_to(0)?;
-            self.banned = Some((cell.clone(), *new));
+            self.banned = vec![(cell.clone(), *new)];
             let rival = self.descend(end, writes.len())?;
             // What the budget leaves no time to ask is not known.
             is_disputed |= self.work >= self.limit || rival.is_some_and(|rival| rival.0 <= writes.len());

@@ -37,8 +37,8 @@ pub struct Fragment {
     /// The last that it leads to.
     pub tail: Tuple,
     pub size: usize,
-    /// The tuples outside it that its links lead to.
-    pub exits: Vec<Tuple>,
+    /// Each link that leads out of it: the tuple that holds the pointer, and the one that this gives.
+    pub exits: Vec<(Tuple, Tuple)>,
 }
 
 /// A row of a rule that gives a value to an agreement.
@@ -158,7 +158,7 @@ impl Survey {
                     for edge in std::iter::successors(latest[row], |&edge| edges[edge as usize].1) {
                         match edges[edge as usize].0 {
                             Ok(next) => stack.push(next as usize),
-                            Err(exit) => exits.push(outside[exit as usize].into()),
+                            Err(exit) => exits.push((rows[row][..arity].into(), outside[exit as usize].into())),
                         }
                     }
                 }

@@ -67,8 +67,8 @@ pub struct Search<'a> {
     pub deferred: HashSet<u64>,
     /// Fields that have the only value that will do.
     pub forced: Vec<Cell>,
-    /// A write that this try must do without.
-    pub banned: Option<(Cell, i64)>,
+    /// The writes that this try must do without.
+    pub banned: Vec<(Cell, i64)>,
     /// The rows examined so far, and the budget.
     pub work: u64,
     pub limit: u64,
@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
             seen: HashSet::default(),
             deferred: HashSet::default(),
             forced: Vec::new(),
-            banned: None,
+            banned: Vec::new(),
             work: 0,
             limit: u64::MAX,
             // The same image always gets the same plan.
@@ -199,7 +199,7 @@ impl<'a> Search<'a> {
     pub fn rate(&mut self, now: &Survey, moves: Vec<Move>, is_dive: bool) -> Result<Vec<Rated>, Error> {
         let (mut rated, mut considered) = (Vec::<Rated>::new(), Vec::new());
         for tried in moves {
-            if self.banned.as_ref().is_some_and(|(cell, value)| (cell, *value) == (&tried.cell, tried.value)) {
+            if self.banned.iter().any(|(cell, value)| (cell, *value) == (&tried.cell, tried.value)) {
                 continue;
             }
             let has_answer =

@@ -16,11 +16,11 @@ macro_rules! structures {
             vec![$({
                 let (words, links) = $name(&shuffled(random, size), random);
                 Structure { name: stringify!($name), spec: include_str!(concat!(stringify!($name), ".dsl")), words, links }
-            }),*]
+            }),*, table_of(&mut random.clone(), size)]
         }
     };
 }
-structures!(ring chain two_way_map sparse_matrix skip_list b_plus_tree avl_tree sorted_table);
+structures!(ring chain two_way_map sparse_matrix skip_list b_plus_tree avl_tree);
 
 type Built = (Vec<u32>, Vec<usize>);
 
@@ -140,7 +140,8 @@ fn sorted_table(order: &[u32], _: &mut Rng) -> Built {
     let slots = order.len() + 1;
     let (mut entries, mut buckets) = (vec![[0; 2]; slots], vec![0; slots]);
     for (rank, &slot) in order.iter().enumerate().rev() {
-        entries[slot as usize] = [key(rank), std::mem::replace(&mut buckets[key(rank) as usize % (slots / 4)], slot)];
+        entries[slot as usize] =
+            [key(rank), std::mem::replace(&mut buckets[key(rank) as usize % ((slots / 4) | 1)], slot)];
     }
     let (words, mut links) = records(entries, 1, &[1]);
     links.extend(2 * slots..3 * slots);

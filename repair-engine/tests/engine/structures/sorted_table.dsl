@@ -4,7 +4,7 @@ const N = image_size() / 12;
 root entry: Entry[N] @ 0;
 root bucket: u32le[N] @ 8 * N ref entries null 0;
 set entries = 1..N;
-fn home(e) = entry[e].key % (N / 4);
+fn home(e) = entry[e].key % (N / 4 | 1);
 
 set chained: entries;
 rule for b in 0..N, bucket[b] in entries => bucket[b] in chained;

@@ -64,7 +64,11 @@ impl Moves<'_> {
             })?,
             _ => self.programs.hosts(relation, Some(&fragment.head))?,
         };
-        let exits = HashSet::from_iter(fragment.exits.iter().map(|exit| exit[column]));
+        // A pointer that fails a test says nothing about where the fragment belongs.
+        let is_sound =
+            |from: &Tuple| self.survey.faults.iter().all(|it| it.subject(self.eval.spec()) != Some((relation, from)));
+        let exits =
+            HashSet::from_iter(fragment.exits.iter().filter(|(from, _)| is_sound(from)).map(|(_, to)| to[column]));
         let shared = shared_targets(&hosts);
         let is_likely = |host: &Host| !host.leads_on || exits.contains(&host.target) || shared.contains(&host.target);
         hosts.retain(|host| {
