@@ -81,7 +81,7 @@ fn compare_fix(settings: &Settings, table: &mut Table, case: &str) {
             &|| execute(damaged.save().path(), REPAIR, &["fix", "--allow-loss", "image", "spec.dsl"], 1),
         ],
     );
-    let target = Some(30.0);
+    let target = Some(10.0);
     table.add(case, Row { work: "10,000 faults, API", time: api_fix, baseline: ("one check", api_check), target });
     table.add(
         case,

@@ -193,7 +193,7 @@ fn of_two_files_that_share_all_their_blocks_the_owner_keeps_them() {
 
 #[test]
 fn whole_tables_of_shared_blocks_are_copied_at_once() {
-    let mut volume = Volume::filled_to(16 << 20, EXT2);
+    let mut volume = Volume::filled_to(16 << 20, "ext2 -N 256");
     let contents = Vec::from_iter((0..800 * 1024_u32).map(|at| (at % 251 + 1) as u8));
     std::fs::write(volume.path("long"), &contents).unwrap();
     volume.prepare("write long long");

@@ -52,6 +52,8 @@ pub struct Rated {
     pub score: Score,
     pub bits: u32,
     pub after: Survey,
+    /// Whether that state is consistent. It stays known when the survey is dropped.
+    is_final: bool,
     pub grounds: Grounds,
 }
 
@@ -240,13 +242,17 @@ impl<'a> Search<'a> {
             score.errors += i64::from(tried.basis == Basis::Evasion) + SECOND_WAY * i64::from(tried.is_second_way);
             considered.extend(self.consider(&tried, || Ok(score.criteria(tried.basis as i64, bits)))?);
             let place = rated.partition_point(|it| (it.score, it.tried.basis, it.bits) <= (score, tried.basis, bits));
-            rated.insert(place, Rated { tried, score, bits, after, grounds: Grounds::Tied });
+            rated.insert(
+                place,
+                Rated { tried, score, bits, is_final: after.is_consistent(), after, grounds: Grounds::Tied },
+            );
             rated.iter_mut().skip(1).filter(|_| !is_dive && !self.is_retry).for_each(|it| it.after = Survey::default());
         }
         let considered = self.setting.options.explain.then(|| Rc::from(considered));
         rated.iter_mut().for_each(|it| it.tried.considered.clone_from(&considered));
-        let merit = |Rated { score, .. }: &Rated| {
+        let merit = |Rated { score, is_final, .. }: &Rated| {
             (
+                *is_final,
                 score.errors,
                 score.lost.signum(),
                 score.revealed,
@@ -258,7 +264,7 @@ impl<'a> Search<'a> {
             rated.swap(0, self.random.usize(..ties));
         }
         if let (1, Some(best)) = (ties, rated.first_mut()) {
-            let is_clear = best.score.errors < 0 || best.after.is_consistent();
+            let is_clear = best.score.errors < 0 || best.is_final;
             best.grounds = match best.tried.basis {
                 Basis::Arbitrary | Basis::Evasion => Grounds::Searched,
                 Basis::Leading if !self.structure.names_members() => Grounds::Searched,
