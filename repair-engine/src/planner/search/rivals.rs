@@ -22,10 +22,11 @@ impl Search<'_> {
         // Among several faults, fragments can be joined in more ways than any search would find.
         let is_unconfirmed = |Step { made, .. }: &Step| !made.is_solution && !made.is_null && self.sets_order(made);
         let (mut least, mut is_disputed) = (size(&writes), writes.len() > 1 && best.iter().any(is_unconfirmed));
-        // Any other single write would have ended the same symptom, and so has been compared with this one.
-        for Step { made: Move { cell, value: new, .. }, .. } in
-            writes.iter().filter(|_| (2..=FEW_WRITES).contains(&writes.len()))
-        {
+        // Any other single write would have ended the same symptom, and so has been compared with this one. But a tie
+        // on a detour says nothing about the given bytes.
+        let is_stale_tie = matches!(&writes[..], [only] if only.grounds == Grounds::Tied) && best.len() > 1;
+        let is_asked = is_stale_tie || (2..=FEW_WRITES).contains(&writes.len());
+        for Step { made: Move { cell, value: new, .. }, .. } in writes.iter().filter(|_| is_asked) {
             if best.iter().any(|it| it.made.cell == *cell && it.made.basis == Basis::Forced) {
                 continue;
             }
@@ -41,7 +42,10 @@ impl Search<'_> {
                 break;
             }
         }
-        best.iter_mut().filter(|it| is_disputed && !it.grounds.is_guess()).for_each(|it| it.grounds = Grounds::Tied);
+        best.iter_mut()
+            .filter(|it| is_disputed && (is_stale_tie || !it.grounds.is_guess()))
+            .for_each(|it| it.grounds = Grounds::Tied);
+        best.iter_mut().filter(|_| is_stale_tie && !is_disputed).for_each(|it| it.grounds = Grounds::Searched);
         Ok(best)
     }
 
