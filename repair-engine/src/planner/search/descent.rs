@@ -91,12 +91,14 @@ impl Search<'_> {
 
     /// Makes the first move that is sure, or else the best that helps. Returns whether there was one.
     pub fn step(&mut self, now: &mut Survey) -> Result<bool, Error> {
-        let (mut places, mut best, mut patience) =
-            (self.symptoms(now, DISSENTERS), None::<Rated>, if self.is_large { 1 } else { PATIENCE });
+        let (mut places, mut best) = (self.symptoms(now, DISSENTERS), None::<Rated>);
+        // A few symptoms may have one cause, which the first guess would hide.
+        let is_hasty = self.is_large && places.len() > PATIENCE as usize;
+        let mut patience = if is_hasty { 1 } else { PATIENCE };
         places.sort_by_cached_key(|place| self.deferred.contains(&place.name(now)));
         for place in places {
             let is_fresh = self.deferred.insert(place.name(now)) && !matches!(place, SymptomId::Vote(_));
-            patience -= u64::from(best.is_some() && (!is_fresh || self.is_large));
+            patience -= u64::from(best.is_some() && (!is_fresh || is_hasty));
             if patience == 0 || self.work >= self.limit {
                 break;
             }

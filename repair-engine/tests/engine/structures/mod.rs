@@ -187,3 +187,20 @@ fn an_explanation_leaves_the_plan_as_it_is_and_has_a_winner_for_each_change() {
         assert_eq!(Vec::from_iter(winners), Vec::from_iter(actions), "{}", structure.name);
     }
 }
+
+#[test]
+fn one_flipped_length_among_many_blocks_comes_back_exactly() {
+    let spec = compile(
+        r#"const N = image_size() / 4; root word: u32le[N] @ 0;
+        fn fits(b) = word[b] >= 3 and b + word[b] <= N;
+        set blocks: 0..N; rule 0 in blocks;
+        rule for b in blocks, fits(b), b + word[b] in 0..N => b + word[b] in blocks;
+        asset "block {b}": for b in blocks, fits(b) => size word[b];
+        constraint inside: for b in blocks => fits(b);
+        constraint closed: for b in blocks, fits(b) => word[b + word[b] - 1] == word[b];"#,
+    );
+    let words = [8, 0, 0, 0, 0, 0, 0, 8, 9, 0, 0, 0, 0, 0, 0, 0, 9].repeat(30_000);
+    let mut damaged = words.clone();
+    damaged[17 * 20_000] ^= 4;
+    assert!(fix(&spec, &damaged).1 == words);
+}
