@@ -16,7 +16,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::{
-    Clause, Column, Expr, ExprId, Id, Pattern, Piece, RelationId, Rule, RuleId, Source, Stratum, Table, Target, VarId,
+    Clause, Column, Expr, ExprId, FieldId, Id, Pattern, Piece, RelationId, Rule, RuleId, Source, Stratum, Table,
+    Target, VarId,
 };
 
 pub use self::binding::{Env, Tuple};
@@ -164,6 +165,11 @@ pub fn for_each_within<'a>(spec: &'a Spec, mut roots: Vec<ExprId>, mut visit: im
             roots[from..].reverse();
         }
     }
+}
+
+/// The fixed field that stands for the host's table of allocations. It is in no image, so no report names it.
+pub fn is_heap_table(spec: &Spec, field: FieldId) -> bool {
+    spec.fields[field].is_fixed && spec.fields[field].name == "the table of allocations"
 }
 
 /// A heavier rule costs more to run for each of its readers than its tuples cost to store.

@@ -8,7 +8,7 @@ use spec_lang::typed::{
     Source, Stored, Target, WalkFact, WalkId,
 };
 
-use crate::analysis::{Env, Origin, Row, Subject, Tuple, bound_before, for_each_within};
+use crate::analysis::{Env, Origin, Row, Subject, Tuple, bound_before, for_each_within, is_heap_table};
 use crate::query::{Cell, Eval};
 use crate::{Error, Location};
 
@@ -88,7 +88,7 @@ impl<'a> Eval<'_, 'a> {
                     reads.loops += 1;
                     self.reads(definitions[*var].into_iter().collect(), env, reads)?;
                 }
-                Expr::Load(place) if !spec.fields[place.field].is_fixed => reads.add(Cell::locate(self, place, env)?),
+                Expr::Load(place) if !is_heap_table(spec, place.field) => reads.add(Cell::locate(self, place, env)?),
                 Expr::BytesEqual(a, b) => {
                     for side in [a, b] {
                         let Bytes::Stored(stored) = side else { continue };

@@ -12,7 +12,7 @@ use spec_lang::typed::{
 
 use super::Bits;
 use crate::Error;
-use crate::analysis::{Subject, width_of};
+use crate::analysis::{Subject, is_heap_table, width_of};
 use crate::lower::graph::{FALSE, NodeId};
 use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Collector, Context};
@@ -291,7 +291,7 @@ impl Tracer<'_, '_> {
                 }
             }
         }
-        if !pieces.is_empty() && !self.model.spec.fields[place.field].is_fixed {
+        if !pieces.is_empty() && !is_heap_table(self.model.spec, place.field) {
             self.emit(Sink::Place(place.field, pieces), &values);
         }
         Ok(())

@@ -51,7 +51,8 @@ pub enum Key {
     /// Those of the search. An index is that of a test, or of a link.
     Survey,
     Solutions(usize, ExprId),
-    Aims(usize),
+    Guards(usize, ExprId),
+    Aims(usize, bool),
     Hosts(usize, Option<RelationId>, bool),
     Inlets(usize),
 }

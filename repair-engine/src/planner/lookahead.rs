@@ -14,30 +14,37 @@ const CHECK: u64 = 1 << 19;
 const CHANGE: u64 = 1 << 9;
 
 impl Attempt {
-    /// Hints first, then the changes that lose something, then the other guesses.
-    fn next_decision(&self, tried: &[Decision]) -> Option<(Decision, bool)> {
+    /// Leads and hints first, then the changes that lose something, then the other guesses.
+    fn next_decision(&self, tried: &[Decision]) -> Option<(Decision, ChoicePoint)> {
         let loses = self.cost.is_some_and(|cost| cost.lost > 0 || cost.discards > 0);
         let ranked = self.choice_points.iter().filter_map(|&point| match point {
-            ChoicePoint::Hint(decision) => self.cost.is_none_or(|cost| cost.repairs > 0).then_some((None, decision)),
+            ChoicePoint::Lead(decision) => Some((None, decision, point)),
+            ChoicePoint::Hint(decision) => {
+                self.cost.is_none_or(|cost| cost.repairs > 0).then_some((None, decision, point))
+            }
             ChoicePoint::Change { decision, index, is_derived } => {
                 let change = &self.plan.changes[index];
                 // A derived repair may have harmed an asset that its neighbourhood did not show.
                 let is_open = is_derived || change.confidence == Confidence::Guess;
                 let rank = Some((change.confidence, change.grade != Grade::Discard));
-                (self.cost.is_none() || loses && is_open).then_some((rank, decision))
+                (self.cost.is_none() || loses && is_open).then_some((rank, decision, point))
             }
         });
-        let (rank, decision) =
-            ranked.filter(|(_, decision)| !tried.contains(decision)).min_by_key(|(rank, _)| *rank)?;
-        Some((decision, rank.is_none()))
+        let (_, decision, point) = ranked.filter(|(_, decision, _)| !tried.contains(decision)).min_by_key(|it| it.0)?;
+        Some((decision, point))
     }
 
-    /// Better in one respect, and worse in none.
-    fn beats(&self, other: &Self, is_hint: bool) -> bool {
+    /// Better in one respect, and worse in none. `turn` is the choice in which the two differ.
+    fn beats(&self, other: &Self, turn: Option<ChoicePoint>) -> bool {
         let (Some(new), Some(old)) = (self.cost, other.cost) else { return self.cost.is_some() };
         let keeps_as_much = new.kept.zip(old.kept).is_none_or(|(new, old)| new >= old);
         let is_no_worse = new.lost <= old.lost && new.discards <= old.discards && keeps_as_much;
-        is_no_worse && (new.lost < old.lost || new.discards < old.discards || is_hint && new.repairs < old.repairs)
+        let is_simpler = match turn {
+            Some(ChoicePoint::Hint(_)) => new.repairs < old.repairs,
+            Some(ChoicePoint::Lead(_)) => new.repairs <= old.repairs,
+            _ => false,
+        };
+        is_no_worse && (new.lost < old.lost || new.discards < old.discards || is_simpler)
     }
 }
 
@@ -47,12 +54,14 @@ pub fn improve(
     first_rows: u64,
     replan: impl Fn(&[Decision], Option<Vec<Origin>>) -> Result<Attempt, Error>,
 ) -> Result<Plan, Error> {
-    let rows_of = |it: &Attempt| (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64;
+    let rows_of = |it: &Attempt| {
+        (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64 + it.fold_rows
+    };
     let mut best = replan(&[], None)?;
     let (mut reversed, mut tried, mut rows, mut checks) = (Vec::new(), Vec::new(), 0, best.plan.checks);
     while tried.len() < MOST_PLANS
         && (rows + rows_of(&best) <= ROWS || best.cost.is_none() && tried.len() < MOST_PLANS / 2)
-        && let Some((decision, is_hint)) = best.next_decision(&tried)
+        && let Some((decision, point)) = best.next_decision(&tried)
     {
         tried.push(decision);
         let other = match replan(&[&reversed[..], &[decision]].concat(), None) {
@@ -60,7 +69,7 @@ pub fn improve(
             other => other?,
         };
         (rows, checks) = (rows + rows_of(&other), checks + other.plan.checks);
-        if other.beats(&best, is_hint) {
+        if other.beats(&best, Some(point)) {
             reversed.push(decision);
             best = other;
         }
@@ -71,7 +80,7 @@ pub fn improve(
             other => {
                 let other = other?;
                 checks += other.plan.checks;
-                best = if other.beats(&best, false) { other } else { best };
+                best = if other.beats(&best, None) { other } else { best };
             }
         }
     }

@@ -44,7 +44,7 @@ pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memor
     probes::after_check(&options.monitors, &first, &before)?;
     let plan = lookahead::improve(rows, |reversed, doubted| {
         let history = History { reversed: reversed.to_vec(), doubted, ..history.clone() };
-        attempt(Task { setting, given: memory, before: &before }, &first, overlay.fork(), history)
+        attempt(Task { setting, given: memory, model: &first.model, before: &before }, &first, overlay.fork(), history)
     })?;
     memory.verify()?;
     probes::after_plan(&options.monitors, spec, &plan);

@@ -6,6 +6,8 @@ mod built_in;
 mod checker;
 mod consent;
 mod field_map;
+mod fixed;
+mod folds;
 mod generate;
 mod grades;
 mod grounds;

@@ -30,7 +30,7 @@ impl Deref for Ranges {
 
 impl Ranges {
     /// Those that meet `bytes`, cut to it.
-    fn within(&self, bytes: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    pub fn within(&self, bytes: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let (near, Range { start, end }) = (&self[self.partition_point(|it| it.end <= bytes.start)..], bytes.clone());
         near.iter().take_while(move |it| it.start < end).map(move |it| it.start.max(start)..it.end.min(end))
     }

@@ -159,7 +159,7 @@ impl<'c, 'a: 'c> Comparison<'c, 'a> {
             }
         }
         let mut ops = Ops::new();
-        for cell in cells {
+        for cell in cells.into_iter().filter(|cell| !state.spec.fields[cell.field].is_fixed) {
             let (old, new) = (cell.read(state.model.memory)?, cell.read(there.memory)?);
             ops.extend((old != new).then_some(Op::Store { cell, old, new, fit: Fit::Exact }));
         }

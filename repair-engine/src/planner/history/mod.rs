@@ -2,9 +2,11 @@
 
 mod suspects;
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
@@ -15,7 +17,7 @@ pub use self::suspects::{Suspicion, concerns};
 use crate::analysis::{Origin, Subject, Tuple};
 use crate::planner::assets::{Effects, Ranges};
 use crate::planner::consent::{Entry, Touched, Warrant};
-use crate::planner::state::witness::Seal;
+use crate::planner::state::witness::{Leads, Seal};
 use crate::planner::state::{ChoicePoint, Decision, Grounds};
 use crate::query::Eval;
 use crate::{Change, Effect, Error, Explanation, Grade, Message, Plan, Shortage};
@@ -49,7 +51,12 @@ pub struct History {
     pub doubted: Option<Vec<Origin>>,
     /// The rows whose checksums still failed when the rounds began.
     pub unexplained: HashSet<(Origin, Tuple)>,
+    /// How many repairs only rewrite such a checksum. Any hint spares those, so they must not count in its favour.
+    pub resealed: usize,
     pub seals: Vec<Seal>,
+    /// The rows that it took to ask folds as witnesses.
+    pub fold_rows: u64,
+    pub leads: Rc<RefCell<Leads>>,
 }
 
 impl History {

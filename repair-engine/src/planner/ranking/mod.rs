@@ -5,7 +5,7 @@ mod keys;
 mod standing;
 
 use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Clause, Constraint, Demand, Script, Source};
+use spec_lang::typed::{Clause, Constraint, Demand, ExprId, Script, Source};
 
 pub use self::cost::Basis;
 use self::cost::Cost;
@@ -14,9 +14,11 @@ use self::standing::Standing;
 use crate::Error;
 use crate::analysis::{Env, Origin, Row, Subject};
 use crate::explain::Reads;
+use crate::model::Model;
 use crate::planner::candidates::At;
 use crate::planner::candidates::Repair;
 use crate::planner::candidates::is_coupled;
+use crate::planner::state::witness::{checksum_of, folded_sides};
 use crate::planner::state::{Considered, Decision, Fit, Grounds, Op, Ops, STAYS_FALSE, State, WORSE_PLAN};
 use crate::query::Cell;
 
@@ -69,6 +71,15 @@ pub struct Memo {
     next_fresh: i64,
     /// Whether a violation was left as it is, for want of the feature `smt`.
     pub lacks_solver: bool,
+    /// Its equation with a checksum that is a fold, and the sides that are one.
+    folded: Option<(ExprId, Vec<ExprId>)>,
+}
+
+impl Memo {
+    pub fn of(model: &Model, origin: Origin) -> Self {
+        let folded = checksum_of(model, origin).map(|equation| (equation, folded_sides(model, equation)));
+        Self { folded: folded.filter(|(_, sides)| !sides.is_empty()), ..Self::default() }
+    }
 }
 
 /// What no candidate may do.
@@ -275,7 +286,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         if self.best.as_ref().is_none_or(|best| !best.is_flawless() || best.cost.basis > Basis::Exact) {
             self.vary(cells, Fit::Exact, Basis::Exact)?;
         }
-        match (self.demand(), cells.last()) {
+        match (self.demand(), cells.iter().rfind(|cell| !self.state.spec.fields[cell.field].is_fixed)) {
             _ if self.best.is_some() => Ok(()),
             (Some(Demand::Unique { .. }), Some(cell)) => self.renumber(cell),
             _ => self.vary(cells, Fit::Nearest, Basis::Nearest),
@@ -359,7 +370,8 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
                 Fit::Nearest => (1..=NEARBY).flat_map(|by| [old.wrapping_add(by), old.wrapping_sub(by)]).collect(),
             }
         };
-        for cell in cells.iter().filter(|cell| !self.state.spec.fields[cell.field].is_ref).collect::<Vec<_>>() {
+        let fields = &self.state.spec.fields;
+        for cell in cells.iter().filter(|cell| !fields[cell.field].is_ref && !fields[cell.field].is_fixed) {
             let old = cell.read(self.state.overlay)?;
             for new in values(cell, old).into_iter().filter(|&new| cell.wrap(new) == new) {
                 let works = self.consider(vec![Op::Store { cell: cell.clone(), old, new, fit }], basis, None)?;
@@ -404,6 +416,9 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             Ok(after) => after,
             Err(why) => return drop(self, &ops, why),
         };
+        if script.is_none() && self.bends_to_checksum(&ops)? {
+            return drop(self, &ops, "would change data to fit a checksum that does not single that out");
+        }
         let failures = after.first().map_or(0, |(_, standing)| standing.failures);
         if self.clears && failures > 0 {
             return drop(self, &ops, "leaves a record of junk in place");
@@ -426,6 +441,20 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             self.best = Some(Candidate { repair, cost, decision, doubts, failures });
         }
         Ok(true)
+    }
+
+    /// Many changes make a short sum match. It has been asked as a witness, and only that may speak for one.
+    fn bends_to_checksum(&mut self, ops: &[Op]) -> Result<bool, Error> {
+        let Some((equation, sums)) = &self.memo.folded else { return Ok(false) };
+        let before = self.state.eval().values(sums, &self.env)?;
+        let (bends, _) = self.state.tentatively(|state| {
+            state.replay(ops)?;
+            let env = state.refresh(&self.env)?;
+            Ok(before.is_some()
+                && state.eval().values(sums, &env)? != before
+                && state.eval().is((*equation, true), &env)?)
+        })?;
+        Ok(bends)
     }
 
     /// Where the search has found no way to mend the links, it is still they that are wrong, and not the keys.

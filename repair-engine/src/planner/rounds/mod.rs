@@ -1,6 +1,7 @@
 //! One attempt at a plan: evidence first, then rounds of repairs, each after a check.
 
 mod explaining;
+mod fixed;
 mod patches;
 mod recording;
 mod round;
@@ -22,7 +23,7 @@ use super::{consent, search};
 use crate::analysis::Origin;
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
-use crate::model::Setting;
+use crate::model::{Model, Setting};
 use crate::query::Evaluator;
 use crate::{End, Error, Finding, Grade, Plan, Report, Severity, Violation};
 
@@ -50,6 +51,8 @@ pub struct Attempt {
     /// `None` if it may not be written.
     pub cost: Option<PlanCost>,
     pub choice_points: Vec<ChoicePoint>,
+    /// The rows that it took to ask folds as witnesses.
+    pub fold_rows: u64,
     /// If scripts may be what made it fail or lose data: the constraints that they left violated.
     pub doubted: Option<Vec<Origin>>,
 }
@@ -58,8 +61,9 @@ pub struct Attempt {
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
     pub setting: Setting<'a>,
-    /// The image as it is, and what is wrong with it.
+    /// The image as it is, the model of its check, and what is wrong with it.
     pub given: &'a dyn Memory,
+    pub model: &'a Model<'a>,
     pub before: &'a Report,
 }
 
@@ -83,7 +87,7 @@ pub fn attempt(task: Task, first: &Checked, mut overlay: Overlay, mut history: H
 
 /// Grades are measured from `first`, so what patches and evidence have written costs nothing.
 fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
-    let Task { setting: setting @ Setting { spec, options, .. }, given, before } = task;
+    let Task { setting: setting @ Setting { spec, options, .. }, given, model, before } = task;
     let is_checksum = |origin| {
         checksum_of(&first.model, origin).is_some()
             || matches!(origin, Origin::Constraint(id) if spec.analysis().stakes(spec).checksums[id].is_some())
@@ -145,7 +149,11 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             Ok(patched) if !patched.findings.is_empty() => break End::Stuck(remaining(patched.findings)?),
             other => drop(other?),
         }
-        patch = snapshot.overlay.patch()?;
+        let writes = snapshot.overlay.patch()?;
+        if let Some(location) = fixed::changed(model, [given, &snapshot], &writes)? {
+            break End::Stuck(fixed::obstacle(before, &history.entries, location));
+        }
+        patch = writes;
         let outcome = outcome.insert(Effects::default());
         if checks > 1 {
             *outcome = effects(&original, &checked.model, &patch, options.detail)?;
@@ -171,14 +179,14 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
         break if is_unfinished { End::Refused(left) } else { End::Consistent };
     };
     let discards = history.effects.iter().filter(|(effect, _)| effect.grade == Grade::Discard).count();
-    let repairs = history.entries.iter().filter(|entry| entry.is_repair).count();
+    let repairs = history.entries.iter().filter(|entry| entry.is_repair).count() - history.resealed;
     let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
     history.tell(spec, outcome, &mut plan);
     let is_poor = !matches!(plan.end, End::Refused(_)) && cost.is_none_or(|it| it.lost > 0 || it.discards > 0);
     let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
     let doubted = (!is_declined && (may_search || !unmended.is_empty())).then_some(unmended);
-    Ok(Attempt { plan, cost, choice_points: history.choice_points, doubted })
+    Ok(Attempt { plan, cost, choice_points: history.choice_points, fold_rows: history.fold_rows, doubted })
 }
 
 /// What is `left` after repairs that will not be written is in no image that the user has. This gives the violations

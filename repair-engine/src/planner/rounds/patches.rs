@@ -94,7 +94,7 @@ fn mend(
     let mut round = Round::new(State::new(&evaluator, &original, overlay, &mut pools), history);
     for failure in failures {
         if round.history.entries.len() == before {
-            round.consult_checksums(failure)?;
+            round.consult_checksums(failure, failures.len() == 1)?;
         }
     }
     violated.iter().try_for_each(|violated| round.repair_each(violated))?;

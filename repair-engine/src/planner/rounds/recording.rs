@@ -26,6 +26,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
             is_repair = !origin.is_external(spec);
             if self.rewrites_checksum(origin, row, &repair) {
                 repair.grounds = Grounds::Unexplained;
+                self.history.resealed += usize::from(is_repair);
             }
         }
         let stated = repair.script.as_ref().and_then(|(script, _)| script.grounds.as_ref());

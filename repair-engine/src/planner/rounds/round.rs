@@ -48,6 +48,7 @@ pub struct Round<'r, 'a, 'o, 'm> {
 impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     pub fn new(mut state: State<'a, 'o, 'm>, history: &'r mut History) -> Self {
         state.inquiry.dared.clone_from(&history.reversed);
+        state.inquiry.rows = history.fold_rows;
         state.budget.set(history.budget);
         Self { options: state.model.setting.options, state, history, writer: Writer::default(), is_stale: false }
     }
@@ -132,7 +133,7 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
     }
 
     pub fn repair_each(&mut self, violated: &'a Violated) -> Result<(), Error> {
-        let (origin, mut memo) = (violated.origin, Memo::default());
+        let (origin, mut memo) = (violated.origin, Memo::of(self.state.model, violated.origin));
         let scripted = origin.constraint(self.state.spec).filter(|it| !it.mends.is_empty());
         let is_doubted = self.history.doubted.as_ref().is_some_and(|doubted| doubted.contains(&origin));
         for row in &violated.rows {
@@ -174,8 +175,9 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
         Ok(())
     }
 
-    /// Undoes the damage that a constraint's failed checksums explain, if it is about checksums.
-    pub fn consult_checksums(&mut self, Violated { origin, rows }: &'a Violated) -> Result<(), Error> {
+    /// Undoes the damage that a constraint's failed checksums explain, if it is about checksums. `is_alone` says
+    /// that no other constraint is violated.
+    pub fn consult_checksums(&mut self, Violated { origin, rows }: &'a Violated, is_alone: bool) -> Result<(), Error> {
         let (constraint, checksum) = (origin.constraint(self.state.spec), checksum_of(self.state.model, *origin));
         let Some((constraint, checksum)) = constraint.zip(checksum) else { return Ok(()) };
         self.state.inquiry.refuses = constraint.refuse;
@@ -185,7 +187,11 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
                 break;
             }
             let Some(env) = self.state.still_violating(constraint, row)? else { continue };
-            if let Some(ops) = self.state.attempt(|state| state.solve(checksum, &env))?.filter(|ops| !ops.is_empty()) {
+            let mut found = self.state.attempt(|state| state.solve(checksum, &env))?;
+            if found.is_none() && !is_alone && !constraint.refuse {
+                found = self.state.follow_lead(&mut self.history.leads.borrow_mut(), (*origin, row), checksum, &env)?;
+            }
+            if let Some(ops) = found.filter(|ops| !ops.is_empty()) {
                 self.keep(*origin, row, Repair { ops, ..Repair::default() })?;
             }
         }
@@ -195,8 +201,10 @@ impl<'r, 'a, 'o, 'm> Round<'r, 'a, 'o, 'm> {
 
     fn close_inquiry(&mut self) {
         let inquiry = &mut self.state.inquiry;
+        self.history.choice_points.extend(inquiry.leads.drain(..).map(ChoicePoint::Lead));
         self.history.choice_points.extend(inquiry.hints.drain(..).map(ChoicePoint::Hint));
         self.history.seals.append(&mut inquiry.unexplained);
+        self.history.fold_rows = inquiry.rows;
         (inquiry.misses, inquiry.refuses) = ((0, 0), false);
     }
 }

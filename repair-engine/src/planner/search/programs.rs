@@ -222,10 +222,22 @@ impl<'m> Programs<'m> {
         })
     }
 
-    /// The values that would make one row of a link lead to a tuple which passes its own tests.
-    pub fn aims(self, index: usize, binding: &[i64], values: Values) -> Result<Vec<i64>, Error> {
+    /// The values for which a row would still meet the conditions of its constraint, if a load gave them.
+    pub fn admitted(self, index: usize, binding: &[i64], load: ExprId, values: Values) -> Result<Vec<i64>, Error> {
+        let clauses = &self.model.spec.constraints[self.structure.tests[index].constraint].query.clauses;
+        self.scan(Key::Guards(index, load), (clauses, binding), load, values, |_| Ok(()))
+    }
+
+    /// The values that would make one row of a link lead to a tuple which passes its own tests. With `suits_holder`,
+    /// the member that holds the link must pass its own too.
+    pub fn aims(self, index: usize, binding: &[i64], values: Values, suits_holder: bool) -> Result<Vec<i64>, Error> {
         let link = &self.structure.links[index];
-        self.scan(Key::Aims(index), (&link.clauses, binding), link.pointer, values, |lowerer| {
+        self.scan(Key::Aims(index, suits_holder), (&link.clauses, binding), link.pointer, values, |lowerer| {
+            if let Some((source, vars)) = link.anchor().filter(|_| suits_holder) {
+                let holder = Vec::from_iter(vars.into_iter().filter_map(|var| lowerer.env.get(var)));
+                let failures = Value::any(self.failures(lowerer, source, &holder)?);
+                lowerer.require_equal(failures, Value::any(FALSE));
+            }
             let tuple = lowerer.in_place(|lowerer| lowerer.exprs(&link.head))?;
             lowerer.stand_in = None;
             let failures = Value::any(self.failures(lowerer, &Source::Relation(link.relation), &tuple)?);

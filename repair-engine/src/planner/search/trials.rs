@@ -200,7 +200,7 @@ impl<'a> Search<'a> {
     /// The best first. Outside a dive, the others may lack their surveys.
     pub fn rate(&mut self, now: &Survey, moves: Vec<Move>, is_dive: bool) -> Result<Vec<Rated>, Error> {
         let (mut rated, mut considered) = (Vec::<Rated>::new(), Vec::new());
-        for tried in moves {
+        for mut tried in moves {
             if self.banned.iter().any(|(cell, value)| (cell, *value) == (&tried.cell, tried.value)) {
                 continue;
             }
@@ -230,6 +230,10 @@ impl<'a> Search<'a> {
                 }
             };
             let mut score = now.score(self.setting.spec, self.structure, &after, &[tried.value]);
+            // A mark that the votes blame too is no way round the constraint, but the cause of both.
+            if tried.basis == Basis::Evasion && !tried.is_null && score.dissent < 0 {
+                tried.basis = Basis::Plausible;
+            }
             if tried.basis > Basis::Leading && !self.structure.names_members() {
                 // Members that nothing asks for are no gain, unless something shows the way to them.
                 score.errors += ROW * std::mem::take(&mut score.revealed);

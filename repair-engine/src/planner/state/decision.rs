@@ -25,6 +25,8 @@ impl Decision {
 pub enum ChoicePoint {
     /// A checksum's explanation that was too weak to take.
     Hint(Decision),
+    /// One that ends other violations too, and so only has to do no harm.
+    Lead(Decision),
     /// The change with this index, which had a runner-up.
     Change { decision: Decision, index: usize, is_derived: bool },
 }

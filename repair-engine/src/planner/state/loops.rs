@@ -114,6 +114,7 @@ impl<'a> State<'a, '_, '_> {
     fn flatten(&self, body: &'a [Statement], steps: &mut Vec<Step<'a>>) -> Option<()> {
         for statement in body {
             let step = match *statement {
+                Statement::Write(to, _) | Statement::Fill(to, _) if self.spec.fields[to.field].is_fixed => return None,
                 Statement::Let(var, value) => Step::Let(var, value),
                 Statement::Assign(ref place, value) if !self.trails.follow_field(place.field) => {
                     Step::Access(Access::Store(place, value))

@@ -256,7 +256,16 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
         ops.iter().try_for_each(|op| self.apply(op.clone()))
     }
 
-    /// Stores a value, and returns whether the cell can hold it.
+    /// Writes some bytes of a field, and returns whether it may be written.
+    fn write(&mut self, field: FieldId, at: Range<u64>, content: Content) -> Result<bool, Error> {
+        let may = !self.spec.fields[field].is_fixed;
+        if may {
+            self.apply(Op::Bytes { field, at, content })?;
+        }
+        Ok(may)
+    }
+
+    /// Stores a value, and returns whether the cell may be written and can hold it.
     pub fn store(&mut self, cell: Cell, new: i64, fit: Fit) -> Result<bool, Error> {
         let (old, fits) = (cell.read(self.overlay)?, cell.wrap(new) == new && !self.spec.fields[cell.field].is_fixed);
         if fits && old != new {

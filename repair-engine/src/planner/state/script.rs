@@ -50,7 +50,7 @@ impl<'a> State<'a, '_, '_> {
             Statement::Fill(place, value) => {
                 let at = or_fail!(self.eval().extent(*place, env));
                 let Ok(byte) = or_fail!(self.eval().value(*value, env)).try_into() else { return Ok(false) };
-                self.apply(Op::Bytes { field: place.field, at, content: Content::Fill(byte) })?;
+                return self.write(place.field, at, Content::Fill(byte));
             }
             Statement::Resize(size) => return self.resize(or_fail!(self.eval().value(*size, env))),
             Statement::Solve(equation) => return self.solve(*equation, env),
@@ -112,11 +112,7 @@ impl<'a> State<'a, '_, '_> {
                 (from.end - from.start, Content::CopyOf(from.start))
             }
         };
-        let fits = len == at.end - at.start;
-        if fits {
-            self.apply(Op::Bytes { field: place.field, at, content })?;
-        }
-        Ok(fits)
+        Ok(len == at.end - at.start && self.write(place.field, at, content)?)
     }
 
     /// Writes what an external constraint dictates for one row.

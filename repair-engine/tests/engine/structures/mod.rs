@@ -188,19 +188,50 @@ fn an_explanation_leaves_the_plan_as_it_is_and_has_a_winner_for_each_change() {
     }
 }
 
+/// Blocks that have their length at both ends.
+const BLOCKS: &str = r#"const N = image_size() / 4; root word: u32le[N] @ 0;
+    fn fits(b) = word[b] >= 3 and b + word[b] <= N;
+    set blocks: 0..N; rule 0 in blocks;
+    rule for b in blocks, fits(b), b + word[b] in 0..N => b + word[b] in blocks;
+    asset "block {b}": for b in blocks, fits(b) => size word[b];
+    constraint inside: for b in blocks => fits(b);
+    constraint closed: for b in blocks, fits(b) => word[b + word[b] - 1] == word[b];"#;
+
 #[test]
 fn one_flipped_length_among_many_blocks_comes_back_exactly() {
-    let spec = compile(
-        r#"const N = image_size() / 4; root word: u32le[N] @ 0;
-        fn fits(b) = word[b] >= 3 and b + word[b] <= N;
-        set blocks: 0..N; rule 0 in blocks;
-        rule for b in blocks, fits(b), b + word[b] in 0..N => b + word[b] in blocks;
-        asset "block {b}": for b in blocks, fits(b) => size word[b];
-        constraint inside: for b in blocks => fits(b);
-        constraint closed: for b in blocks, fits(b) => word[b + word[b] - 1] == word[b];"#,
-    );
+    let spec = compile(BLOCKS);
     let words = [8, 0, 0, 0, 0, 0, 0, 8, 9, 0, 0, 0, 0, 0, 0, 0, 9].repeat(30_000);
     let mut damaged = words.clone();
     damaged[17 * 20_000] ^= 4;
     assert!(fix(&spec, &damaged).1 == words);
+}
+
+#[test]
+fn a_length_that_ends_on_its_like_is_blamed_for_the_junk_behind_it() {
+    let spec = compile(BLOCKS);
+    for blocks in [3, 3000] {
+        let words = [4, 77_777, 77_777, 4, 5, 88_888, 88_888, 88_888, 5].repeat(blocks);
+        let mut damaged = words.clone();
+        // The block now ends on the first word of the next, and that is a 5 too.
+        damaged[9 * (blocks / 2)] = 5;
+        let (plan, fixed) = fix(&spec, &damaged);
+        assert_eq!(Vec::from_iter(plan.before.findings.iter().map(|it| &*it.constraint)), ["inside"]);
+        assert!(fixed == words && plan.changes.len() == 1, "{:?}", plan.changes);
+    }
+}
+
+#[test]
+fn a_mark_that_brings_a_row_under_a_constraint_may_be_the_fault() {
+    let tree = build::red_black_of(&mut Rng::with_seed(10), 1000);
+    let (spec, is_red) = (compile(tree.spec), |node: u32| tree.words[4 * node as usize + 3] == 1);
+    assert!(fix(&spec, &tree.words).0.before.findings.is_empty());
+    // A black node over a red one turns red. To blacken the child ends that row too, and mends half of the depths.
+    let over_red = Vec::from_iter(tree.links.iter().filter(|&&at| is_red(tree.words[at - 2])));
+    assert!(over_red.len() > 100);
+    for &at in over_red {
+        let mut words = tree.words.clone();
+        words[at] = 1;
+        let (plan, fixed) = fix(&spec, &words);
+        assert!(fixed == tree.words && plan.grade() < Grade::Discard, "word {at}: {:?}", plan.changes);
+    }
 }

@@ -51,7 +51,7 @@ pub enum Basis {
     /// It is null, or one bit from the old value.
     Plausible,
     Arbitrary,
-    /// It is null, and takes the row out of the constraint's reach.
+    /// It takes the row out of the constraint's reach.
     Evasion,
 }
 

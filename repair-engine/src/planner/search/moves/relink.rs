@@ -108,7 +108,7 @@ impl Moves<'_> {
 
     fn aim_at_heads(&mut self, link: usize, binding: &[i64], cell: &Cell) -> Result<(), Error> {
         let before = self.found.len();
-        for head in self.programs.aims(link, binding, self.heads().collect())? {
+        for head in self.programs.aims(link, binding, self.heads().collect(), false)? {
             if self.found.len() < before + MOST_VALUES {
                 self.add(cell, head, Basis::Named)?;
             }
@@ -181,6 +181,25 @@ impl Moves<'_> {
             self.breadth != Breadth::Quick || !self.survey.faults.iter().any(is_holder)
         });
         self.redirect_path(&path)
+    }
+
+    /// A wrong length can pass its own tests by chance, and then shows only in the junk that it leads to. So the links
+    /// that work out the way to a faulty member get the other values that suit both their ends.
+    pub(super) fn recompute_way(&mut self, relation: RelationId, tuple: &[i64]) -> Result<(), Error> {
+        let (programs, links) = (self.programs, &self.programs.structure.links);
+        if programs.structure.feeders[relation].iter().all(|feeder| links[feeder.link].is_direct) {
+            return Ok(());
+        }
+        for Derivation { link: index, env } in self.derivations(relation, tuple, None)? {
+            let link = &links[index];
+            let Some(cell) = self.locate(link.pointer, &env)?.filter(|_| !link.is_direct) else { continue };
+            let binding = Tuple::from_iter(link.clauses.iter().flat_map(Clause::bound).filter_map(|var| env.get(var)));
+            let aims = programs.aims(index, &binding, self.domain(&cell)?.into(), true)?;
+            if aims.len() <= FEW_SOLUTIONS {
+                aims.into_iter().try_for_each(|value| self.add(&cell, value, Basis::Named))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn redirect_path(&mut self, path: &[Derivation]) -> Result<(), Error> {

@@ -46,9 +46,8 @@ impl<'m> Moves<'m> {
         for clause in fault.origin.query(spec).clauses.iter().filter(|it| matches!(it, Clause::Filter(_))) {
             clause.for_each_expr(&mut |expr| guards.push(expr));
         }
-        for (load, _) in
-            loads(spec, self.eval.model().analysis, guards).into_iter().filter(|_| structure.names_members())
-        {
+        let guards = loads(spec, self.eval.model().analysis, guards);
+        for &(load, _) in guards.iter().filter(|_| structure.names_members()) {
             if let Some(cell) = self.locate(load, &env)?.filter(|cell| spec.fields[cell.field].is_ref)
                 && let Some(null) = self.null(&cell)?
             {
@@ -71,12 +70,26 @@ impl<'m> Moves<'m> {
             true
         });
         walked.into_iter().try_for_each(|relation| self.end_chains(relation))?;
-        match fault.subject(spec) {
-            Some((relation, tuple)) if self.breadth == Breadth::Wide || !has_suspects || tuple.len() > 1 => {
-                self.redirect(relation, tuple)
+        if let Some((relation, tuple)) = fault.subject(spec) {
+            if self.breadth == Breadth::Wide || !has_suspects || tuple.len() > 1 {
+                self.redirect(relation, tuple)?;
             }
-            _ => Ok(()),
+            self.recompute_way(relation, tuple)?;
         }
+        guards.into_iter().try_for_each(|(load, _)| self.unmark(load, &env))
+    }
+
+    /// The mark that brings a row under its constraint may be the fault itself. Only votes can confirm that.
+    fn unmark(&mut self, load: ExprId, env: &Env) -> Result<(), Error> {
+        let (spec, structure) = (self.eval.spec(), self.programs.structure);
+        let is_mark = |cell: &Cell| !spec.fields[cell.field].is_ref && !structure.is_link(spec, cell.field);
+        let test = self.fault.test.filter(|_| self.survey.dissent > 0);
+        let Some((test, cell)) = test.zip(self.locate(load, env)?.filter(is_mark)) else { return Ok(()) };
+        let old = self.read(&cell)?;
+        let values = || [0].into_iter().chain((0..cell.width()).map(|bit| cell.wrap(old ^ 1 << bit)));
+        let admitted = self.programs.admitted(test, &self.fault.row.binding, load, values().collect())?;
+        let mut escapes = values().filter(|value| !admitted.contains(value)).take(FEW_SOLUTIONS);
+        escapes.try_for_each(|value| self.add(&cell, value, Basis::Evasion))
     }
 
     /// A pointer that leads nowhere is to blame, and so is one that leads where another does. No other link is cut
@@ -179,7 +192,7 @@ impl<'m> Moves<'m> {
         for (index, link) in links.filter(|(_, link)| link.pointer == load && !programs.structure.names_members()) {
             let holder: Option<Tuple> = link.clauses.iter().flat_map(Clause::bound).map(|var| env.get(var)).collect();
             let Some(holder) = holder else { continue };
-            let aims = programs.aims(index, &holder, self.domain(cell)?.into())?.into_iter().take(MOST_VALUES);
+            let aims = programs.aims(index, &holder, self.domain(cell)?.into(), false)?.into_iter().take(MOST_VALUES);
             // A stored pointer could lead to any stale record, while a length leads to few that fit.
             let basis = if link.is_direct { Basis::Arbitrary } else { Basis::Leading };
             aims.into_iter().try_for_each(|value| self.add(cell, value, basis))?;
@@ -214,7 +227,7 @@ impl<'m> Moves<'m> {
     }
 
     /// The numbers that could be an index into any range of the spec, or for other fields an index with some flags.
-    fn domain(&self, cell: &Cell) -> Result<std::ops::Range<i64>, Error> {
+    pub(super) fn domain(&self, cell: &Cell) -> Result<std::ops::Range<i64>, Error> {
         let (spec, model) = (self.eval.spec(), self.eval.model());
         let columns = spec.relations.iter().flat_map(|(_, relation)| &relation.columns);
         let of_columns = columns.filter_map(|it| if let Column::Range(_, end) = it { Some(*end) } else { None });

@@ -8,7 +8,7 @@ use std::ops::Range;
 use spec_lang::typed::{BinaryOp, Bytes, Crc, Expr, ExprId, FieldId, Message};
 
 use crate::Error;
-use crate::analysis::Env;
+use crate::analysis::{Env, is_heap_table};
 use crate::query::{Cell, Eval};
 
 /// Among more bytes than these, even one bit cannot be told from chance.
@@ -120,7 +120,7 @@ impl Tracer<'_, '_, '_> {
                 let named = eval.model().analysis.clauses(spec).definitions[var];
                 Vec::from_iter(named.filter(|&named| eval.can_evaluate(named, env)).map(|named| (named, syndromes)))
             }
-            Expr::Load(ref place) if !spec.fields[place.field].is_fixed => {
+            Expr::Load(ref place) if !is_heap_table(spec, place.field) => {
                 return Ok(Cell::locate(eval, place, env)?.map(|cell| self.load(&cell, &syndromes, is_summed)));
             }
             Expr::Crc(crc, register, ref message) => return self.crc(crc, register, message, &syndromes),
@@ -148,8 +148,7 @@ impl Tracer<'_, '_, '_> {
         let (extent, len) = match *message {
             Message::Bytes(Bytes::Stored(stored)) => {
                 let Some(extent) = self.eval.extent(stored, self.env)? else { return Ok(None) };
-                let is_fixed = self.eval.spec().fields[stored.field].is_fixed;
-                ((!is_fixed).then_some((stored.field, extent.start)), (extent.end - extent.start) as usize)
+                (Some((stored.field, extent.start)), (extent.end - extent.start) as usize)
             }
             Message::Bytes(Bytes::Literal(ref bytes)) => (None, bytes.len()),
             Message::Number(_, len) => (None, len.into()),

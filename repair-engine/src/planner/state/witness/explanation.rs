@@ -14,7 +14,7 @@ use crate::planner::state::Decision;
 /// The longest hole in a record that a checksum may leave out.
 const HOLE: u64 = 16;
 /// The share of the priors for one flipped bit. The rest is for a few bytes that were overwritten.
-const ONE_BIT: f64 = 0.5;
+pub const ONE_BIT: f64 = 0.5;
 
 #[derive(Clone)]
 pub struct Explanation {

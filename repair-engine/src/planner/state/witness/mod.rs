@@ -2,19 +2,25 @@
 
 mod equation;
 mod explanation;
+mod fold;
+mod lanes;
+mod leads;
+mod recognise;
 mod typical;
 
 use std::ops::Range;
 
 use foldhash::HashMap;
-use spec_lang::typed::{BinaryOp, Expr, ExprId};
+use spec_lang::typed::ExprId;
 
 use self::equation::Equation;
 use self::explanation::{Explanation, explanations};
-use super::{Decision, Fit, Grounds, Op, State};
+use self::fold::{Flip, Folds};
+pub use self::leads::Leads;
+pub use self::recognise::{checksum_of, folded_sides};
+use super::{Decision, Fit, Grounds, Op, Ops, State};
 use crate::Error;
-use crate::analysis::{Env, Origin, for_each_within};
-use crate::model::Model;
+use crate::analysis::{Env, Origin, Row};
 use crate::query::{Cell, Eval};
 
 /// The odds against chance at which an explanation is proof, is taken, and is worth a look ahead.
@@ -27,6 +33,10 @@ const ENOUGH_ALONE: f64 = 1024.0;
 /// flipped bits are looked for, and after the second nothing.
 const THOROUGH_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 2 << 20;
+/// A fold that is asked in vain counts as a byte for so many of the rows that it took.
+const ROWS_FOR_A_BYTE: u64 = 32;
+/// All the folds of a plan may take as many rows as so many checks may.
+const CHECKS_FOR_FOLDS: u64 = 4;
 
 /// What a state has asked of checksums.
 #[derive(Default)]
@@ -35,6 +45,8 @@ pub struct Inquiry {
     pub dared: Vec<Decision>,
     /// Those that were passed over.
     pub hints: Vec<Decision>,
+    /// Those of them that a check has shown to end other violations too.
+    pub leads: Vec<Decision>,
     pub unexplained: Vec<Seal>,
     /// Whether the current constraint says `else refuse`.
     pub refuses: bool,
@@ -42,6 +54,9 @@ pub struct Inquiry {
     told: HashMap<Decision, Option<u64>>,
     /// How many checksums of the current constraint had no explanation, and how many bytes they cover.
     pub misses: (usize, usize),
+    folds: Folds,
+    /// The rows that folds have taken, in earlier rounds too.
+    pub rows: u64,
 }
 
 /// A checksum that failed for no known reason. If it holds after the repairs, it proves them.
@@ -72,36 +87,6 @@ fn byte_at(eval: Eval, address: u64) -> Result<u8, Error> {
     Ok(byte[0])
 }
 
-/// The first equation with a CRC in it among the alternatives and parts of a constraint's body.
-pub fn checksum_of(model: &Model, origin: Origin) -> Option<ExprId> {
-    let (spec, mut found) = (model.spec, None);
-    let holds = origin.constraint(spec).filter(|it| !it.is_draft)?.demand.holds()?;
-    for_each_within(spec, vec![holds], |id, expr| {
-        if found.is_none() && matches!(expr, Expr::Binary(BinaryOp::Eq, ..)) && has_crc(model, origin, id) {
-            found = Some(id);
-        }
-        matches!(expr, Expr::Binary(BinaryOp::And | BinaryOp::Or, ..))
-    });
-    found
-}
-
-fn has_crc(model: &Model, origin: Origin, expr: ExprId) -> bool {
-    let (spec, mut roots, mut found) = (model.spec, vec![expr], false);
-    // Later clauses name values in terms of earlier ones.
-    for clause in origin.query(spec).clauses.iter().rev() {
-        if let spec_lang::typed::Clause::Let(var, value) = *clause
-            && roots.iter().any(|&root| spec.exprs.traits(root).free.contains(&var))
-        {
-            roots.push(value);
-        }
-    }
-    for_each_within(spec, roots, |_, expr| {
-        found |= matches!(expr, Expr::Crc(..));
-        !found && !matches!(expr, Expr::Load(_) | Expr::Mapped { .. } | Expr::Aggregate(..) | Expr::Fold(_))
-    });
-    found
-}
-
 impl State<'_, '_, '_> {
     pub fn has_given_up_on_checksums(&self) -> bool {
         self.inquiry.misses.1 > MOST_BYTES
@@ -111,6 +96,9 @@ impl State<'_, '_, '_> {
     pub fn solve(&mut self, id: ExprId, env: &Env) -> Result<bool, Error> {
         if self.has_given_up_on_checksums() {
             return self.eval().is((id, true), env);
+        }
+        if !folded_sides(self.model, id).is_empty() {
+            return Ok(self.eval().is((id, true), env)? || self.solve_fold(id, env)?);
         }
         let Some(equation) = Equation::of(self.eval(), id, env)? else { return self.eval().is((id, true), env) };
         if equation.residue == 0 {
@@ -124,6 +112,10 @@ impl State<'_, '_, '_> {
         let mut is_agreed = agreed.inspect(|&index| found.swap(0, index)).is_some();
         let mut found = found.into_iter();
         while let Some(best) = found.next() {
+            // What is less likely than damage to a fixed field is no explanation either.
+            if best.flips.iter().any(|(term, _)| self.spec.fields[term.field].is_fixed) {
+                break;
+            }
             // The equation takes addresses and lengths as given, and they may be among the bytes.
             let holds = |state: &mut Self| {
                 state.undo_damage(&best)?;
@@ -134,22 +126,90 @@ impl State<'_, '_, '_> {
             // Every checksum that is asked in vain is one more chance of a coincidence.
             let odds = best.odds / (1 + misses) as f64;
             let rival = found.find(|other| other.decision() != decision).map_or(1.0, |other| other.odds);
-            let grounds = match if best.may_be_seed(&equation) { 1.0 } else { odds / rival } {
-                _ if is_agreed => Grounds::Checksum,
-                PROOF.. => Grounds::Checksum,
-                ENOUGH.. => Grounds::WeakChecksum,
-                ENOUGH_ALONE.. if self.inquiry.refuses => Grounds::WeakChecksum,
-                _ if self.inquiry.refuses => break,
-                _ if self.inquiry.dared.contains(&decision) => Grounds::ChecksumAndLookAhead,
-                _ => {
-                    self.inquiry.hints.extend((odds >= HINT).then_some(decision));
-                    break;
-                }
-            };
+            let clear = if best.may_be_seed(&equation) { 1.0 } else { odds / rival };
+            let grounds = if is_agreed { Some(Grounds::Checksum) } else { self.believe(decision, odds, clear) };
+            let Some(grounds) = grounds else { break };
             self.replay(&ops)?;
             return self.apply(Op::Witness(grounds)).map(|()| true);
         }
         self.note_unexplained(id, env, &equation).map(|()| false)
+    }
+
+    fn may_ask_folds(&self) -> bool {
+        self.inquiry.rows <= self.model.meter.work.saturating_mul(CHECKS_FOR_FOLDS)
+    }
+
+    fn solve_fold(&mut self, id: ExprId, env: &Env) -> Result<bool, Error> {
+        if !self.may_ask_folds() {
+            return Ok(false);
+        }
+        let mut folds = std::mem::take(&mut self.inquiry.folds);
+        let (found, rows) = folds.only(self.eval(), id, env)?;
+        (self.inquiry.folds, self.inquiry.rows) = (folds, self.inquiry.rows + rows);
+        if let Some((flip, odds)) = found {
+            let odds = odds / (1 + self.inquiry.misses.0) as f64;
+            if let Some(ops) = self.put_back(flip, id, env)?
+                && let Some(grounds) = self.believe(flip.decision(), odds, odds)
+            {
+                self.replay(&ops)?;
+                return self.apply(Op::Witness(grounds)).map(|()| true);
+            }
+        }
+        self.inquiry.misses.0 += 1;
+        self.inquiry.misses.1 += (rows / ROWS_FOR_A_BYTE) as usize;
+        Ok(false)
+    }
+
+    /// For a fold that explains nothing by itself: the writes that put back the bit which other constraints point
+    /// to, if this plan is to dare that.
+    pub fn follow_lead(
+        &mut self,
+        leads: &mut Leads,
+        (origin, row): (Origin, &Row),
+        id: ExprId,
+        env: &Env,
+    ) -> Result<Option<Ops>, Error> {
+        let key = (origin, row.binding.clone());
+        let is_open = !leads.known.contains_key(&key) && !leads.is_spent() && self.may_ask_folds();
+        if is_open && !folded_sides(self.model, id).is_empty() {
+            let mut folds = std::mem::take(&mut self.inquiry.folds);
+            let (flips, rows) = folds.all(self.eval(), id, env)?;
+            (self.inquiry.folds, self.inquiry.rows) = (folds, self.inquiry.rows + rows);
+            let lead = leads.single_out(self, origin, &flips)?;
+            leads.known.insert(key.clone(), lead);
+        }
+        let Some(&Some(flip)) = leads.known.get(&key) else { return Ok(None) };
+        let Some(mut ops) = self.put_back(flip, id, env)? else { return Ok(None) };
+        if !self.inquiry.dared.contains(&flip.decision()) {
+            self.inquiry.leads.push(flip.decision());
+            return Ok(None);
+        }
+        ops.push(Op::Witness(Grounds::ChecksumAndLookAhead));
+        Ok(Some(ops))
+    }
+
+    /// The write that undoes a flip, if it is allowed and makes the equation true. It may be in an address or a length.
+    fn put_back(&mut self, Flip { field, address, bits }: Flip, id: ExprId, env: &Env) -> Result<Option<Ops>, Error> {
+        self.attempt(|state| {
+            let new = byte_at(state.eval(), address)? ^ bits;
+            Ok(state.store(Cell::byte(field, address), new.into(), Fit::Exact)?
+                && state.eval().is((id, true), &state.refresh(env)?)?)
+        })
+    }
+
+    /// The grounds on which an explanation is taken, if it is. `clear` is what its rivals leave of its odds.
+    fn believe(&mut self, decision: Decision, odds: f64, clear: f64) -> Option<Grounds> {
+        match clear {
+            PROOF.. => Some(Grounds::Checksum),
+            ENOUGH.. => Some(Grounds::WeakChecksum),
+            ENOUGH_ALONE.. if self.inquiry.refuses => Some(Grounds::WeakChecksum),
+            _ if self.inquiry.refuses => None,
+            _ if self.inquiry.dared.contains(&decision) => Some(Grounds::ChecksumAndLookAhead),
+            _ => {
+                self.inquiry.hints.extend((odds >= HINT).then_some(decision));
+                None
+            }
+        }
     }
 
     fn undo_damage(&mut self, explanation: &Explanation) -> Result<(), Error> {
