@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{coverage, explore, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, watch};
+use crate::{coverage, explore, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, test, watch};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -63,6 +63,9 @@ pub enum Command {
     /// Find the holes in a spec: damage each field of a healthy image, and repair it in memory
     #[command(after_help = stress::EXIT_CODES)]
     Stress(stress::Request),
+    /// Run the cases kept beside a spec: each an image, some damage, and what a fix must make of it
+    #[command(after_help = test::EXIT_CODES)]
+    Test(test::Request),
     /// Show what a spec makes of an image: its sets and relations, its fields, and why
     #[command(after_help = model::EXIT_CODES)]
     Model(model::Request),
@@ -222,6 +225,7 @@ impl Command {
             Self::Undo(_) => "undo",
             Self::Run(_) => "run",
             Self::Stress(_) => "stress",
+            Self::Test(_) => "test",
             Self::Model(_) => "model",
             Self::Lint(_) => "lint",
             Self::Prove(_) => "prove",
@@ -243,6 +247,7 @@ impl Command {
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
             Self::Lint(lint::Request { spec }) | Self::Prove(prove::Request { spec, .. }) => spec,
+            Self::Test(test) => &test.spec,
             Self::Infer(infer) => &infer.spec,
             Self::Specs(specs) => Path::new(specs.name.as_deref().unwrap_or_default()),
             Self::Generate(_) => Path::new(""),
@@ -250,8 +255,10 @@ impl Command {
     }
 
     pub fn image(&self) -> Option<&Path> {
-        let has_none =
-            matches!(self, Self::Lint(_) | Self::Prove(_) | Self::Infer(_) | Self::Specs(_) | Self::Generate(_));
+        let has_none = matches!(
+            self,
+            Self::Test(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) | Self::Specs(_) | Self::Generate(_)
+        );
         Some(self.subject()).filter(|_| !has_none)
     }
 
@@ -265,7 +272,7 @@ impl Command {
             Self::Explore(explore) => explore.input.spec.as_deref(),
             Self::Watch(watch::Request { spec, .. }) | Self::Run(Supervise { spec, .. }) => spec.as_deref(),
             Self::Undo(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) => None,
-            Self::Specs(_) | Self::Generate(_) => None,
+            Self::Test(_) | Self::Specs(_) | Self::Generate(_) => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use repair_api::{Diagnostics, EngineError, Error, JournalFault, StoreError, Use, looks_like_spec};
+use repair_api::{Diagnostics, EngineError, Error, JournalFault, Message, StoreError, Use, looks_like_spec};
 use repair_supervisor::{Conclusion, Error as SupervisorError};
 use serde::Serialize;
 
@@ -34,6 +34,9 @@ impl Failure {
         if let Command::Run(_) = command {
             hint = hint.filter(|hint| !hint.contains("--undo-file"));
         }
+        if let (Command::Stress(_), "deadline") = (command, kind) {
+            hint = Some("No case was tried. Give it a larger --budget, or a smaller image.");
+        }
         if !matches!(command, Command::Undo(_))
             && command.image().is_some()
             && matches!(kind, "spec" | "format" | "open")
@@ -51,6 +54,12 @@ impl Failure {
         };
         let diagnostics = if let Error::Compile(diagnostics) = error { Some(diagnostics) } else { None };
         Self { kind, message, hint, diagnostics }
+    }
+
+    /// `image` is the file that it is about.
+    pub fn of_checker(why: &Message, image: &Path) -> Self {
+        let hint = Some("The checker gets the path of an image, and must exit 0 if that image is sound.");
+        Self { kind: "checker", message: format!("{}: {why}", escape(image)), hint, diagnostics: None }
     }
 
     pub fn out_of_memory(command: Option<&Command>, is_written: bool) -> Self {

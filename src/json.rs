@@ -38,6 +38,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         error: outcome.failure.as_ref(),
         failures: outcome.incidents.as_ref().map(|incidents| incidents.iter().map(Incident::new).collect()),
         stress: outcome.stressed.as_ref().map(stress::Json::new),
+        test: outcome.tested.as_ref().map(crate::test::Json::new),
         model: outcome.answers.as_ref().map(crate::model::Json::new),
         lint: outcome.linted.as_ref(),
         #[cfg(feature = "smt")]
@@ -76,6 +77,8 @@ struct Document<'a> {
     failures: Option<Vec<Incident<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stress: Option<stress::Json<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<crate::test::Json<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<crate::model::Json<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,7 +134,7 @@ impl Serialize for Words {
 pub struct Text<'a>(pub &'static str, pub Option<&'a [u8]>);
 
 impl<'a> Text<'a> {
-    fn path(key: &'static str, path: Option<&'a Path>) -> Self {
+    pub fn path(key: &'static str, path: Option<&'a Path>) -> Self {
         Self(key, path.map(|path| path.as_os_str().as_bytes()))
     }
 
@@ -155,7 +158,7 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn messages(list: &[api::Message]) -> Vec<Text<'_>> {
+pub fn messages(list: &[api::Message]) -> Vec<Text<'_>> {
     list.iter().map(|message| Text::message("message", message)).collect()
 }
 

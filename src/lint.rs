@@ -65,6 +65,7 @@ fn findings(page: &mut Page, heading: &str, findings: &[Finding]) -> io::Result<
             page.line(format_args!("  {}", quoted(quote)), None)?;
             note.iter().try_for_each(|note| page.line(format_args!("    {}", escape(note)), None))?;
         }
+        page.line(format_args!("  -> {}", escape(&finding.change)), None)?;
     }
     Ok(())
 }
@@ -72,6 +73,7 @@ fn findings(page: &mut Page, heading: &str, findings: &[Finding]) -> io::Result<
 /// Such as "1 fault, 2 warnings. Repair always ends."
 pub fn verdict(linted: &Lint) -> String {
     let faults = linted.findings.iter().filter(|finding| finding.is_fault).count();
-    let ending = if linted.always_ends { "Repair always ends." } else { "Repair may end only at its limit of rounds." };
-    format!("{}, {}. {ending}", counted(faults, "fault"), counted(linted.findings.len() - faults, "warning"))
+    // Every linked structure has cycles, so their presence alone says nothing.
+    let ending = if linted.always_ends { " Repair always ends." } else { "" };
+    format!("{}, {}.{ending}", counted(faults, "fault"), counted(linted.findings.len() - faults, "warning"))
 }

@@ -1,6 +1,7 @@
 //! The `repair` command: arguments in, words or JSON out.
 
 mod arguments;
+mod checker;
 mod coverage;
 mod exhaustion;
 mod explanations;
@@ -20,10 +21,12 @@ mod outcome;
 mod parts;
 mod prove;
 mod run;
+mod sparse;
 mod specs;
 mod stress;
 mod supervise;
 mod terminal;
+mod test;
 mod text;
 mod watch;
 

@@ -29,6 +29,7 @@ pub struct Outcome {
     /// The latest failures of a supervised command.
     pub incidents: Option<Vec<Incident>>,
     pub stressed: Option<Stressed>,
+    pub tested: Option<crate::test::Results>,
     pub answers: Option<repair_analysis::model::Answers>,
     pub linted: Option<repair_analysis::lint::Lint>,
     #[cfg(feature = "smt")]
@@ -113,11 +114,14 @@ pub enum Status {
     PartlyRepaired,
     /// No violation is known to remain, but a part could not be checked.
     Incomplete,
-    /// A watch or a search has found nothing, but has not seen everything.
+    /// A watch, a search or a stress test has found nothing, but has not seen everything.
     Inconclusive,
-    /// Whether some case of a stress test loses data or is not repairable.
+    /// Whether some case of a stress test shows a hole in the spec.
     Holes,
     NoHoles,
+    /// Whether every case beside a spec ends as it is expected to.
+    CasesPass,
+    CasesFail,
     Answered,
     /// Whether lint finds a fault.
     Faults,
@@ -144,7 +148,7 @@ impl Status {
     pub fn code(self) -> u8 {
         match self {
             Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles => 0,
-            Self::Answered | Self::NoFaults | Self::Inferred => 0,
+            Self::Answered | Self::NoFaults | Self::Inferred | Self::CasesPass => 0,
             Self::Repaired => 1,
             #[cfg(feature = "smt")]
             Self::Proved => 0,
@@ -153,7 +157,7 @@ impl Status {
             #[cfg(feature = "smt")]
             Self::Undecided => 8,
             Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes | Self::Faults => 4,
-            Self::PartlyRepaired => 4,
+            Self::PartlyRepaired | Self::CasesFail => 4,
             Self::Failed | Self::Incomplete | Self::Inconclusive => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,

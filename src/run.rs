@@ -47,6 +47,7 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
         Command::Fix(fix) => run.fix(fix),
         Command::Undo(undo) => run.undo(undo),
         Command::Stress(request) => run.stress(request),
+        Command::Test(request) => run.test(request),
         Command::Model(request) => run.model(request),
         Command::Lint(request) => run.lint(request),
         Command::Prove(request) => run.prove(request),

@@ -125,7 +125,7 @@ pub fn has_colour(stream: &impl IsTerminal) -> bool {
     is_screen(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-fn is_screen(stream: &impl IsTerminal) -> bool {
+pub fn is_screen(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
 }
 

@@ -1,5 +1,6 @@
 //! Tools for the author of a spec, and for finding the bug behind damage. They print nothing and write no file.
 
+pub mod cases;
 pub mod exhibit;
 pub mod explore;
 pub mod infer;

@@ -133,3 +133,46 @@ fn a_damaged_image_is_refused() {
     image[2] = 0;
     assert!(matches!(with_stress(FILES, &image, false, |_| ()), Err(Error::Unhealthy(_))));
 }
+
+/// The verdict of one case, and its reason.
+fn judged(text: &str, image: &[u8], name: &str) -> (Verdict, String) {
+    let run = |stress: &Stress| stress.run(vec![stress.case(name, 1).unwrap()], || {}).unwrap().remove(0);
+    let trial = with_stress(text, image, false, run).unwrap();
+    (trial.verdict, trial.reason.unwrap_or_default().to_string())
+}
+
+#[test]
+fn a_backup_that_takes_the_damaged_value_is_concealment_however_the_spec_words_it() {
+    let destroyed = (Verdict::Concealed, "the sound copy at byte 2 is overwritten with the damaged value".to_owned());
+    for (copy, image) in [
+        ("root b: u16le @ 2; external b = a;", [1, 2, 1, 2]),
+        ("root b: u16be @ 2; external b = a;", [1, 2, 2, 1]),
+        ("root b: u16le @ 2; mirror (bytes[2] @ 2) = bytes[2] @ 0; constraint c: a + b >= 0;", [1, 2, 1, 2]),
+        ("root b: u16le @ 2; constraint same: a == b mend \"copy it\" { b = a; };", [1, 2, 1, 2]),
+    ] {
+        let text = format!("root a: u16le @ 0; {copy}");
+        assert_eq!(judged(&text, &image, "a@0:ones"), destroyed, "{text}");
+        assert_eq!(judged(&text, &image, "b@2:ones").0, Verdict::Exact, "{text}");
+    }
+}
+
+#[test]
+fn a_checksum_of_any_kind_that_is_rewritten_over_the_damage_is_concealment() {
+    for sum in ["crc16(0, data)", "fold(s = 0, b in data => (3 * s + b) % 65521)", "sum(b in data => b) & 0xFFFF"] {
+        let text = format!("root data: bytes[8] @ 0; root seal: u16le @ 8; external seal = {sum};");
+        let laundered = "the checksum seal at byte 8 is rewritten over the damaged bytes";
+        assert_eq!(judged(&text, &[0; 10], "data@0:random"), (Verdict::Concealed, laundered.into()), "{sum}");
+    }
+}
+
+#[test]
+fn a_checksum_that_follows_a_repair_conceals_nothing() {
+    let text = "root v: u8[3] @ 0; root seal: u8 @ 3;
+        constraint small: v[0] < 128 mend \"lower it\" { v[0] = 1; };
+        external v[2] = 2 * v[1];
+        external seal = fold(s = 0, k in [0, 2] => (s + v[k]) % 251);";
+    // The first value is replaced. The second stays, but the checksum covers only what follows from it.
+    for name in ["v@0:ones", "v@1:low"] {
+        assert_eq!(judged(text, &[5, 4, 8, 13], name).0, Verdict::Repaired, "{name}");
+    }
+}

@@ -2,16 +2,18 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 
-use crate::arguments::Input;
+use crate::arguments::{Input, seconds};
+use crate::checker;
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
-   0  no case loses data                       16  usage
-   4  some lose data, or are not repairable    32  cancelled
-   8  could not run, or the image is damaged";
+   0  no case shows a hole                              16  usage
+   4  some case does                                    32  cancelled
+   8  could not run, or had no time for every field";
 
 #[derive(Args)]
 pub struct Request {
@@ -32,4 +34,9 @@ pub struct Request {
     /// Write the case's damaged image to a new file
     #[arg(short, long, value_name = "COPY", requires = "case")]
     pub output: Option<PathBuf>,
+    /// Stop after this long, and report the cases so far. The fields take turns
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub budget: Option<Duration>,
+    #[command(flatten)]
+    pub checker: checker::Request,
 }

@@ -12,6 +12,7 @@ use crate::text::grade_name;
 #[derive(Serialize)]
 pub struct Json<'a> {
     seed: u64,
+    untried: usize,
     fields: Vec<Field<'a>>,
     cases: Vec<Case<'a>>,
 }
@@ -52,7 +53,7 @@ impl<'a> Json<'a> {
             grade: trial.grade.map(grade_name),
             reason: Text("reason", trial.reason.as_ref().map(|reason| &reason.0[..])),
         });
-        Self { seed: stressed.seed, fields: fields.collect(), cases: cases.collect() }
+        Self { seed: stressed.seed, untried: stressed.untried, fields: fields.collect(), cases: cases.collect() }
     }
 }
 
@@ -62,6 +63,8 @@ pub fn key(verdict: Verdict) -> &'static str {
         Verdict::Exact => "exact",
         Verdict::Repaired => "repaired",
         Verdict::Rescued => "rescued",
+        Verdict::Concealed => "concealed",
+        Verdict::Rejected => "rejected",
         Verdict::Loss => "loss",
         Verdict::NotRepairable => "not_repairable",
     }

@@ -114,10 +114,11 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
         _ => "it is not sound until you do what follows",
     };
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
+        _ if let Some(stressed) = &outcome.stressed => stressed.verdict(outcome.copy.as_deref()),
+        _ if let Some(tested) = &outcome.tested => tested.verdict(outcome.copy.as_deref()),
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
         _ if let Some(watched) = &outcome.watched => watched.verdict(),
         _ if let Some(explored) = &outcome.explored => explored.verdict(outcome.copy.as_deref()),
-        (Status::Holes | Status::NoHoles, ..) => return crate::stress::verdict(outcome),
         (Status::Answered, ..) => return None,
         (Status::Faults | Status::NoFaults, ..) => crate::lint::verdict(outcome.linted.as_ref()?),
         #[cfg(feature = "smt")]

@@ -14,6 +14,7 @@ fn findings(rest: &str) -> Vec<String> {
     let document = document(&sandbox, "lint test.dsl");
     let all = document["lint"]["findings"].as_array().unwrap_or_else(|| panic!("{document}"));
     assert_eq!(document["exit_code"], if all.iter().any(|it| it["is_fault"] == true) { 4 } else { 0 });
+    assert!(all.iter().all(|it| it["change"].as_str().is_some_and(|change| !change.is_empty())), "{document}");
     let serious = all.iter().filter(|it| it["kind"] != "unused" && it["kind"] != "unconstrained");
     serious
         .map(|it| format!("{}{}", it["kind"].as_str().unwrap(), if it["is_fault"] == true { "!" } else { "" }))
@@ -56,15 +57,60 @@ fn constraints_that_undo_each_other_are_a_fault() {
     }
 }
 
+/// Whether the graph shows that repair ends, for a spec without findings.
+fn always_ends(rest: &str) -> bool {
+    assert_eq!(findings(rest), [""; 0], "{rest}");
+    let sandbox = Sandbox::new();
+    sandbox.write("test.dsl", format!("{LAYOUT}\n{rest}"));
+    document(&sandbox, "lint test.dsl")["lint"]["always_ends"] == true
+}
+
 #[test]
-fn a_cycle_that_may_be_harmless_is_a_warning() {
+fn a_cycle_that_the_planner_weighs_is_no_finding() {
     for spec in [
         "constraint p: x < 10; constraint q: x % 2 == 0;",
         "constraint p: x <= y; constraint q: y <= x;",
         "constraint sorted: for i in 0..3 => rs[i].b <= rs[i + 1].b;",
-        "external x = y; external y = x;",
     ] {
-        assert_eq!(findings(spec), ["cycle"], "{spec}");
+        assert!(!always_ends(spec), "{spec}");
+    }
+}
+
+#[test]
+fn sound_linked_structures_have_no_finding() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/repair-engine/tests/engine/structures");
+    let (_, text) = Sandbox::new().run(&format!("for spec in '{folder}'/*.dsl; do repair lint \"$spec\"; done"));
+    assert!(text.lines().count() > 5 && text.lines().all(|line| line.ends_with(": 0 faults, 0 warnings.")), "{text}");
+}
+
+#[test]
+fn the_change_that_a_finding_names_removes_it() {
+    let pairs = "relation e(int, int); rule for i in on => (rs[i].a, i) in e; external for (i, j) in e => rs[i].b = j;";
+    let both = "external for i in on => rs[i].b = 1; external for i in 0..4, i > x";
+    for (kind, before, after) in [
+        ("cycle", "external x = y; external y = x;", "external x = y;"),
+        ("cycle", r#"constraint p: x > 0 mend "a" { x = 0; };"#, r#"constraint p: x > 0 mend "a" { x = 1; };"#),
+        (
+            "cycle",
+            r#"constraint p: for r in rs => r.b < 9 mend "a" { r.b = 0; }; constraint q: for s in rs => s.b != 0;"#,
+            r#"constraint p: for r in rs => r.b < 9 mend "a" { r.b = 1; }; constraint q: for s in rs => s.b != 0;"#,
+        ),
+        ("written_twice!", "external for i in on => x = i;", "external x = max(i in on => i);"),
+        ("written_twice", pairs, &format!("{pairs} unique u: for (i, j) in e => (i);")),
+        ("written_twice", &format!("{both} => rs[i].b = 2;"), &format!("{both} and i not in on => rs[i].b = 2;")),
+    ] {
+        assert_eq!(findings(before), [kind], "{before}");
+        assert_eq!(findings(after), [""; 0], "{after}");
+    }
+}
+
+#[test]
+fn a_mend_may_store_a_forbidden_value_that_ends_its_row_or_is_replaced() {
+    for spec in [
+        r#"constraint p: for i in on => rs[i].a in 1..9 mend "drop it" { rs[i].a = 0; };"#,
+        r#"constraint p: x > 0 mend "twice" { x = 0; x = y + 1; };"#,
+    ] {
+        assert_eq!(findings(spec), [""; 0], "{spec}");
     }
 }
 
@@ -76,7 +122,7 @@ fn repairs_that_go_one_way_or_only_remove_are_no_cycle() {
         "constraint p: size(on) <= 2; external x = size(on);",
         "constraint p: for i in on => i == 0 or i - 1 not in on;",
     ] {
-        assert_eq!(findings(spec), [""; 0], "{spec}");
+        assert!(always_ends(spec), "{spec}");
     }
 }
 
@@ -98,6 +144,7 @@ fn externals_that_write_one_place_are_found_unless_their_rows_exclude_each_other
             "relation e(int, int); rule (0, x) in e; external for (i, j) in e => rs[i].b = 1; external for (i, j) in e => rs[j].b = 2;",
             &["written_twice"],
         ),
+        ("external for x & 1 == 0 => x = x | 1; external for x & 2 == 0 => x = x | 2;", &[]),
         ("external for x != 255 => x = y;", &[]),
         ("external for y < 5 => x = 1; external for y >= 5 => x = 2;", &[]),
     ] {

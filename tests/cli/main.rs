@@ -26,4 +26,5 @@ mod session;
 mod skip;
 mod stress;
 mod terminal;
+mod test;
 mod watch;

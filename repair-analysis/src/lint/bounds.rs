@@ -47,20 +47,32 @@ pub fn bounds(spec: &Spec, likeness: &mut Likeness, condition: ExprId) -> Vec<Bo
             Expr::Binary(op @ (Eq | Ne | Lt | Le), a, b)
                 if let Some((terms, rest)) = difference(spec, likeness, a, b) =>
             {
-                let at_most = |sign: i128, slack| Bound::new(&terms, sign, slack - sign * rest);
-                match (op, want) {
-                    (Eq, true) | (Ne, false) => found.extend([at_most(1, 0), at_most(-1, 0)]),
-                    (Lt | Le, true) => found.push(at_most(1, -i128::from(op == Lt))),
-                    (Lt | Le, false) => found.push(at_most(-1, -i128::from(op == Le))),
-                    _ => {}
-                }
-                if let Eq | Ne = op {
-                    let sides = [1, -1].map(|sign| print_of((at_most(sign, 0).sum, sign * rest)));
-                    found.push(Bound::truth(sides[0] ^ sides[1], (op == Eq) == want));
-                }
+                found.extend(comparison(op, want, &terms, rest));
             }
             _ => found.push(Bound::truth(likeness.of(id), want)),
         }
+    }
+    found
+}
+
+/// The bounds that follow from a term having this value.
+pub fn bounds_of_value(term: Print, value: i64) -> Vec<Bound> {
+    comparison(BinaryOp::Eq, true, &[(term, 1)].into(), -i128::from(value))
+}
+
+/// The bounds that follow from `terms + rest op 0` being as wanted.
+fn comparison(op: BinaryOp, want: bool, terms: &BTreeMap<Print, i128>, rest: i128) -> Vec<Bound> {
+    use BinaryOp::{Eq, Le, Lt, Ne};
+    let at_most = |sign: i128, slack| Bound::new(terms, sign, slack - sign * rest);
+    let mut found = match (op, want) {
+        (Eq, true) | (Ne, false) => vec![at_most(1, 0), at_most(-1, 0)],
+        (Lt | Le, true) => vec![at_most(1, -i128::from(op == Lt))],
+        (Lt | Le, false) => vec![at_most(-1, -i128::from(op == Le))],
+        _ => Vec::new(),
+    };
+    if let Eq | Ne = op {
+        let sides = [1, -1].map(|sign| print_of((at_most(sign, 0).sum, sign * rest)));
+        found.push(Bound::truth(sides[0] ^ sides[1], (op == Eq) == want));
     }
     found
 }

@@ -8,13 +8,8 @@ use spec_lang::typed::ConstraintId;
 
 use super::dependence::Edge;
 
-/// Constraints that can all violate each other, and the shortest cycle among them that does more than shrink.
-pub struct Knot {
-    pub members: usize,
-    pub cycle: Vec<Edge>,
-}
-
-pub fn knots(edges: &[Edge]) -> Vec<Knot> {
+/// For each group of constraints that can all violate each other, a short cycle that does more than shrink.
+pub fn knots(edges: &[Edge]) -> Vec<Vec<Edge>> {
     let graph: DiGraphMap<ConstraintId, Edge> = edges.iter().map(|&edge| (edge.from, edge.to, edge)).collect();
     let groups = kosaraju_scc(&graph);
     let group_of: HashMap<_, _> =
@@ -28,13 +23,13 @@ pub fn knots(edges: &[Edge]) -> Vec<Knot> {
             *best = Some((rank, edge));
         }
     }
-    let knot = |(group, opening): (&Vec<_>, Option<(_, &Edge)>)| {
+    let knot = |opening: Option<(_, &Edge)>| {
         let (_, &first) = opening?;
         let (_, back) = astar(&graph, first.to, |id| id == first.from, |_| 1, |_| 0)?;
         let rest = back.array_windows().map(|&[from, to]| graph[(from, to)]);
-        Some(Knot { members: group.len(), cycle: [first].into_iter().chain(rest).collect() })
+        Some(Vec::from_iter([first].into_iter().chain(rest)))
     };
-    let mut knots = Vec::from_iter(groups.iter().zip(openings).filter_map(knot));
-    knots.sort_by_key(|knot| knot.cycle[0].from);
+    let mut knots = Vec::from_iter(openings.into_iter().filter_map(knot));
+    knots.sort_by_key(|knot| knot[0].from);
     knots
 }

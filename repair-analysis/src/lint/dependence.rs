@@ -199,7 +199,8 @@ impl<'a> Dependence<'a> {
         repairs.into_iter().map(|repair| (repair, follow(repair))).collect()
     }
 
-    fn overlapping(&self, event: Event) -> Vec<Event> {
+    /// The writes that one may amount to, itself among them.
+    pub fn overlapping(&self, event: Event) -> Vec<Event> {
         let (Event::Write(field), Storage { shares, loose }) = (event, self.storage) else { return Vec::new() };
         match loose.contains(&field) {
             true => shares.iter().map(|(other, _)| Event::Write(other)).collect(),

@@ -28,7 +28,8 @@ pub struct Writer {
     place: Print,
     value: Print,
     rows: Print,
-    has_key: bool,
+    /// Whether the place depends on the row.
+    pub has_key: bool,
     bounds: Vec<Bound>,
     memberships: Vec<Membership>,
     /// Whether two of its own rows can write different values to one place.
@@ -50,9 +51,9 @@ impl Writer {
         let mut prints = |exprs: &[ExprId]| Vec::from_iter(exprs.iter().map(|&expr| likeness.of(expr)));
         let (place_print, value_print) = (print_of(prints(&place)), print_of((prints(&value), literal)));
         let mut found = Vec::new();
-        for clause in &query.clauses {
+        for clause in conjuncts(spec, query) {
             // Other variables may stand for different objects in the two rows.
-            if let Clause::Filter(test) = *clause
+            if let Clause::Filter(test) = clause
                 && bound_behind(spec, query, &[test]).iter().all(|var| key.contains(var))
             {
                 found.extend(bounds(spec, &mut likeness, test));
@@ -124,6 +125,21 @@ fn determined(spec: &Spec, query: &Query, key: &[VarId]) -> BTreeSet<VarId> {
     known
 }
 
+/// The clauses of a query, with `a and b` as two.
+fn conjuncts(spec: &Spec, query: &Query) -> Vec<Clause> {
+    let (mut pending, mut seen, mut found) = (query.clauses.clone(), BTreeSet::new(), Vec::new());
+    while let Some(clause) = pending.pop() {
+        match clause {
+            Clause::Filter(test) if !seen.insert(test) => {}
+            Clause::Filter(test) if let Expr::Binary(BinaryOp::And, a, b) = spec.exprs[test] => {
+                pending.extend([a, b].map(Clause::Filter));
+            }
+            other => found.push(other),
+        }
+    }
+    found
+}
+
 /// What a query says of a variable, and what all the rules of those relations say of it in turn.
 fn memberships(spec: &Spec, query: &Query, var: VarId, depth: usize) -> Vec<Membership> {
     let is_var = |expr: ExprId| spec.exprs[expr] == Expr::Var(var);
@@ -153,7 +169,7 @@ fn memberships(spec: &Spec, query: &Query, var: VarId, depth: usize) -> Vec<Memb
         }
         _ => None,
     };
-    let mut found = Vec::from_iter(query.clauses.iter().filter_map(membership));
+    let mut found = Vec::from_iter(conjuncts(spec, query).iter().filter_map(membership));
     for (relation, column, _) in found.clone().into_iter().filter(|&(.., is_in)| is_in && depth > 0) {
         let of_rule = |rule: &Rule| match spec.exprs[rule.head[column]] {
             Expr::Var(var) => memberships(spec, &rule.query, var, depth - 1),

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::mem::discriminant;
 
 use spec_lang::Spec;
-use spec_lang::typed::{Bytes, Clause, Expr, ExprId, Message, Pattern, Query, Source, VarId};
+use spec_lang::typed::{Bytes, Clause, Expr, ExprId, Message, Pattern, Place, Query, Source, VarId};
 
 /// Equal for expressions that say the same.
 pub type Print = u64;
@@ -54,6 +54,12 @@ impl<'a> Likeness<'a> {
         print
     }
 
+    /// The print of the value that is stored there.
+    pub fn of_place(&mut self, place: &Place) -> Print {
+        let operands = place.pieces.iter().flat_map(|piece| [piece.address, piece.bit, piece.width]);
+        operands.fold(print_of(("stored", place.field)), |print, operand| print_of((print, self.of(operand))))
+    }
+
     pub fn of(&mut self, id: ExprId) -> Print {
         if let Some(&known) = self.known.get(&id) {
             return known;
@@ -74,7 +80,10 @@ impl<'a> Likeness<'a> {
                 print_of((kind, rows))
             }
             Expr::Binary(op, ..) => print_of(op),
-            Expr::Load(place) => print_of(place.field),
+            Expr::Load(place) => {
+                let print = self.of_place(place);
+                return *self.known.entry(id).or_insert(print);
+            }
             Expr::LiteralByte(bytes, _) => print_of(bytes),
             Expr::BytesEqual(a, b) => print_of([string(a), string(b)]),
             Expr::Contains(relation, _) => print_of(relation),

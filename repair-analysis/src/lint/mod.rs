@@ -1,6 +1,7 @@
 //! Finds the faults of a spec that show without an image or a solver.
 
 mod bounds;
+mod conflicts;
 mod cycles;
 mod dependence;
 mod externals;
@@ -12,16 +13,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Serialize;
-use spec_lang::typed::{Constraint, ConstraintId, Demand, Expr, Severity, Span, Statement};
+use spec_lang::typed::{Clause, Constraint, Demand, Expr, Severity, Source, Span, Statement};
 use spec_lang::{Outline, Spec};
 
-use self::bounds::{Bound, bounds};
 pub(crate) use self::cycles::knots;
 pub(crate) use self::dependence::Dependence;
-use self::dependence::{Edge, dictated};
+use self::dependence::dictated;
 use self::externals::{Overlap, Writer};
 use self::influence::{Event, Influence, Way};
-use self::likeness::Likeness;
 pub(crate) use self::storage::Storage;
 use crate::Quote;
 
@@ -45,6 +44,8 @@ pub struct Finding {
     pub is_fault: bool,
     /// In words.
     pub message: String,
+    /// What the author can change to be rid of it.
+    pub change: String,
     /// The lines concerned. In a cycle, each has a note on how it leads to the next.
     pub lines: Vec<(Quote, Option<String>)>,
 }
@@ -53,7 +54,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// Repairs that can violate each other's constraints.
+    /// Repairs that work against each other.
     Cycle,
     /// A constraint that nothing can repair.
     Unrepairable,
@@ -71,15 +72,15 @@ pub fn lint(spec: &repair_api::Spec) -> Lint {
     let storage = &Storage::of(spec, outline);
     let mut linter = Linter { spec, outline, storage, dependence: Dependence::of(spec, storage), findings: Vec::new() };
     let edges = linter.dependence.edges();
-    linter.cycles(&edges);
+    linter.conflicts(&edges);
     linter.unrepairable();
-    linter.written_twice();
+    let may_write_twice = linter.written_twice();
     linter.unused();
     linter.unconstrained();
     let (dependences, mut findings) = (linter.dependence.by_name(&edges), linter.findings);
     findings.sort_by_key(|finding| (!finding.is_fault, finding.kind));
-    let loops = |it: &Finding| it.kind == Kind::Cycle || it.kind == Kind::WrittenTwice;
-    Lint { always_ends: !findings.iter().any(loops), findings, dependences }
+    let may_loop = may_write_twice || findings.iter().any(|it| it.kind == Kind::Cycle) || !knots(&edges).is_empty();
+    Lint { always_ends: !may_loop, findings, dependences }
 }
 
 struct Linter<'a> {
@@ -92,73 +93,18 @@ struct Linter<'a> {
 
 impl Linter<'_> {
     /// A view makes several constraints of one, which would all say the same.
-    fn report(&mut self, kind: Kind, is_fault: bool, message: String, lines: Vec<(Span, Option<String>)>) {
+    fn report(
+        &mut self,
+        kind: Kind,
+        is_fault: bool,
+        message: String,
+        change: String,
+        lines: Vec<(Span, Option<String>)>,
+    ) {
         if self.findings.iter().rev().take_while(|it| it.kind == kind).take(64).all(|it| it.message != message) {
             let lines = lines.into_iter().map(|(span, note)| (Quote::of(self.spec, span), note)).collect();
-            self.findings.push(Finding { kind, is_fault, message, lines });
+            self.findings.push(Finding { kind, is_fault, message, change, lines });
         }
-    }
-
-    fn cycles(&mut self, edges: &[Edge]) {
-        let (spec, clashes) = (self.spec, self.clashes());
-        let name = |id| &spec.constraints[id].name;
-        for &(first, second) in &clashes {
-            let line = |from, to| {
-                let edge = edges.iter().find(|edge| (edge.from, edge.to) == (from, to));
-                (spec.constraints[from].span, edge.map(|edge| self.leads_to(edge)))
-            };
-            let (message, lines) = match first == second {
-                true => (format!("`{}` contradicts itself", name(first)), vec![(spec.constraints[first].span, None)]),
-                false => (
-                    format!("`{}` and `{}` undo each other, since no row satisfies both", name(first), name(second)),
-                    vec![line(first, second), line(second, first)],
-                ),
-            };
-            self.report(Kind::Cycle, true, message, lines);
-        }
-        for knot in knots(edges) {
-            if knot.members <= 2 && clashes.contains(&(knot.cycle[0].from, knot.cycle[0].to)) {
-                continue;
-            }
-            let message = match (&knot.cycle[..], knot.members) {
-                ([only], 1) => format!("repairing one row of `{}` can violate another", name(only.from)),
-                (cycle, members) => {
-                    let names = Vec::from_iter(cycle.iter().map(|edge| format!("`{}`", name(edge.from)))).join(", ");
-                    let others = (members > cycle.len()).then(|| format!(" and {} more", members - cycle.len()));
-                    format!("the repairs of {names}{} can violate each other", others.unwrap_or_default())
-                }
-            };
-            let lines = knot.cycle.iter().map(|edge| (spec.constraints[edge.from].span, Some(self.leads_to(edge))));
-            self.report(Kind::Cycle, false, message, lines.collect());
-        }
-    }
-
-    /// The pairs of constraints over the same rows that put exclusive bounds on one sum.
-    fn clashes(&self) -> Vec<(ConstraintId, ConstraintId)> {
-        let (mut tightest, mut clashes) = (HashMap::<_, (ConstraintId, Bound)>::new(), Vec::new());
-        for (id, constraint) in self.dependence.constraints().filter(|(_, it)| it.severity > Severity::Note) {
-            let Some(holds) = constraint.demand.holds() else { continue };
-            let mut likeness = Likeness::new(self.spec, &constraint.query, &[]);
-            for bound in bounds(self.spec, &mut likeness, holds) {
-                let rival = tightest.get(&(likeness.rows, bound.negated)).filter(|(_, other)| bound.excludes(other));
-                clashes.extend(rival.map(|&(other, _)| (other, id)));
-                let kept = tightest.entry((likeness.rows, bound.sum)).or_insert((id, bound));
-                *kept = if bound.limit < kept.1.limit { (id, bound) } else { *kept };
-            }
-        }
-        clashes.dedup();
-        clashes
-    }
-
-    fn leads_to(&self, edge: &Edge) -> String {
-        let words = |event| match event {
-            Event::Write(field) => format!("writes {}", self.spec.fields[field].name),
-            Event::Gain(relation) => format!("adds to {}", self.spec.relations[relation].name),
-            Event::Lose(relation) => format!("removes from {}", self.spec.relations[relation].name),
-        };
-        let further = (edge.cause != edge.repair).then(|| format!(", and so {}", words(edge.cause)));
-        let target = &self.spec.constraints[edge.to].name;
-        format!("its repair {}{}, which can violate `{target}`", words(edge.repair), further.unwrap_or_default())
     }
 
     fn unrepairable(&mut self) {
@@ -167,54 +113,83 @@ impl Linter<'_> {
             let needs_repair = !is_true && constraint.is_repaired() && constraint.severity > Severity::Note;
             let may_resize = constraint.mends.iter().any(|mend| resizes(&mend.script.body));
             if needs_repair && !may_resize && self.dependence.repairs(constraint).is_empty() {
-                let message = format!(
-                    "nothing can repair `{}`, since it leads to no field that a repair may write; \
-                     give it a `mend` or `else refuse`, or make it a `require`",
-                    constraint.name
-                );
-                self.report(Kind::Unrepairable, true, message, vec![(constraint.span, None)]);
+                let name = &constraint.name;
+                let message =
+                    format!("nothing can repair `{name}`, since it leads to no field that a repair may write");
+                let change = "give it a `mend` or `else refuse`, or make it a `require`".into();
+                self.report(Kind::Unrepairable, true, message, change, vec![(constraint.span, None)]);
             }
         }
     }
 
-    fn written_twice(&mut self) {
-        let mut earlier = HashMap::<_, Vec<(&Constraint, Writer)>>::new();
+    /// Says whether any place may be written twice. That is reported only where the author can rule it out.
+    fn written_twice(&mut self) -> bool {
+        let (mut earlier, mut is_possible) = (HashMap::<_, Vec<(&Constraint, Writer)>>::new(), false);
         for (_, constraint) in self.dependence.constraints() {
             let Some((field, writer)) = dictated(constraint).zip(Writer::of(self.spec, constraint)) else { continue };
             let (name, place) = (&constraint.name, &self.spec.fields[field].name);
             let verb = |overlap| if overlap == Overlap::Certain { "write" } else { "can write" };
-            if let Some(overlap) = writer.repeats {
+            is_possible |= writer.repeats.is_some();
+            if let Some(overlap) = writer.repeats
+                && let Some(change) = self.one_value(constraint, &writer)
+            {
                 let message = format!("two rows of `{name}` {} different values to one {place}", verb(overlap));
-                self.report(Kind::WrittenTwice, overlap == Overlap::Certain, message, vec![(constraint.span, None)]);
+                let lines = vec![(constraint.span, None)];
+                self.report(Kind::WrittenTwice, overlap == Overlap::Certain, message, change, lines);
             }
             // Values like `u32le @ at` share a name without being one field.
             let is_named = !self.storage.loose.contains(&field);
             let others = earlier.entry(field).or_default();
             let overlaps =
                 others.iter().filter(|(other, its)| other.name != *name && (is_named || writer.has_place_of(its)));
-            let overlaps = overlaps.filter_map(|(other, its)| Some((other, writer.overlap(self.spec, its)?)));
-            if let Some((other, overlap)) = overlaps.max_by_key(|(_, overlap)| *overlap == Overlap::Certain) {
+            let overlaps = overlaps.filter_map(|(other, its)| Some((other, its, writer.overlap(self.spec, its)?)));
+            // No condition sets apart places that are worked out in different ways. And a value that is made from the
+            // old one, as by setting a bit, keeps what the other has written.
+            let builds_on_it = |it| self.sources(it).contains(&Event::Write(field));
+            let overlaps = overlaps.inspect(|_| is_possible = true).filter(|&(other, its, overlap)| {
+                overlap == Overlap::Certain
+                    || is_named && writer.has_place_of(its) && !builds_on_it(other) && !builds_on_it(constraint)
+            });
+            if let Some((other, _, overlap)) = overlaps.max_by_key(|(.., overlap)| *overlap == Overlap::Certain) {
                 let message =
                     format!("`{}` and `{name}` {} different values to one {place}", other.name, verb(overlap));
+                let change =
+                    "give one a condition and the other its opposite, or make them one `external` with an `if`";
                 let lines = vec![(other.span, None), (constraint.span, None)];
-                self.report(Kind::WrittenTwice, overlap == Overlap::Certain, message, lines);
+                self.report(Kind::WrittenTwice, overlap == Overlap::Certain, message, change.into(), lines);
             }
             others.push((constraint, writer));
         }
+        is_possible
+    }
+
+    /// How to leave one value for each place that an external constraint writes, unless a constraint may see to that.
+    fn one_value(&self, external: &Constraint, writer: &Writer) -> Option<String> {
+        if !writer.has_key {
+            return Some("move the loop into the value, with `min`, `max`, `sum` or `count`".into());
+        }
+        let [Clause::For(_, Source::Relation(relation))] = external.query.clauses[..] else { return None };
+        let mut others = self.dependence.constraints().filter(|(_, it)| !it.demand.is_external());
+        let is_limited = others.any(|(_, it)| self.dependence.hazards(it).0.contains(&Event::Gain(relation)));
+        let name = &self.spec.relations[relation].name;
+        (!is_limited).then(|| format!("add a `unique` over `{name}`, whose key is the columns that say where to write"))
+    }
+
+    /// A file outside the spec's own folder is shared with other specs, which may use the rest of it.
+    fn is_own(&self, span: Span) -> bool {
+        let folder = self.spec.files.iter().next().and_then(|(_, first)| Path::new(&first.name).parent());
+        let file = Path::new(self.spec.locate(span).0).strip_prefix(folder.unwrap_or(Path::new("")));
+        file.is_ok_and(|file| !file.starts_with(".."))
     }
 
     fn unused(&mut self) {
-        // A file outside the spec's own folder is shared with other specs, which may use the rest of it.
-        let spec = self.spec;
-        let folder = spec.files.iter().next().and_then(|(_, first)| Path::new(&first.name).parent());
-        let is_own = |span| {
-            let file = Path::new(spec.locate(span).0).strip_prefix(folder.unwrap_or(Path::new("")));
-            file.is_ok_and(|file| !file.starts_with(".."))
-        };
-        let declarations = self.outline.declarations.iter().filter(|it| is_own(it.span));
-        for declared in declarations.filter(|it| !it.is_used && !it.name.starts_with('_')) {
-            let message = format!("nothing uses the {} `{}`", declared.kind, declared.name);
-            self.report(Kind::Unused, false, message, vec![(declared.span, None)]);
+        for declared in &self.outline.declarations {
+            let name = &declared.name;
+            if !declared.is_used && !name.starts_with('_') && self.is_own(declared.span) {
+                let message = format!("nothing uses the {} `{name}`", declared.kind);
+                let change = format!("delete it, or call it `_{name}` to keep it");
+                self.report(Kind::Unused, false, message, change, vec![(declared.span, None)]);
+            }
         }
     }
 
@@ -231,10 +206,11 @@ impl Linter<'_> {
                 influence.key(key);
             }
         }
+        // What the user owns may hold anything, and be called anything.
+        spec.assets.iter().for_each(|asset| _ = influence.key(&asset.name));
         let read = self.dependence.behind(influence.events());
         let read =
             read.into_iter().filter_map(|event| if let Event::Write(field) = event { Some(field) } else { None });
-        // What the user owns may hold anything.
         let owned = spec.assets.iter().flat_map(|asset| &asset.content).map(|(_, stored)| stored.field);
         let shared = read.chain(owned).flat_map(|field| &self.storage.shares[field]);
         let covered: HashSet<_> = shared.map(|&field| spec.fields[field].name.as_str()).collect();
@@ -242,15 +218,14 @@ impl Linter<'_> {
             let is_padding = member.name.rsplit('.').next().is_some_and(|name| name.starts_with('_'));
             !member.holds_records && member.bases.is_empty() && !is_padding && !covered.contains(member.name.as_str())
         });
+        let open = Vec::from_iter(open.filter(|member| self.is_own(member.span)));
         let owner = |name: &str| name.split_once('.').map(|(owner, _)| owner.to_owned());
-        for members in Vec::from_iter(open).chunk_by(|a, b| owner(&a.name) == owner(&b.name)) {
+        for members in open.chunk_by(|a, b| owner(&a.name) == owner(&b.name)) {
             let names = Vec::from_iter(members.iter().map(|member| member.name.as_str())).join(", ");
-            self.report(
-                Kind::Unconstrained,
-                false,
-                format!("nothing constrains {names}"),
-                vec![(members[0].span, None)],
-            );
+            let change = "add a constraint; or, if any value is legal, put it in an asset's `holds` or `named`, \
+                or start its name with `_`";
+            let (message, lines) = (format!("nothing constrains {names}"), vec![(members[0].span, None)]);
+            self.report(Kind::Unconstrained, false, message, change.into(), lines);
         }
     }
 }

@@ -48,7 +48,7 @@ impl Prover<'_> {
         }
         let count = edges.len() + pruned.len();
         (self.proof.dependences, self.proof.pruned) = (dependence.by_name(&edges), dependence.by_name(&pruned));
-        let circle = Vec::from_iter(knots(&edges).iter().flat_map(|knot| &knot.cycle).map(|edge| edge.from));
+        let circle = Vec::from_iter(knots(&edges).iter().flatten().map(|edge| edge.from));
         let rest = match circle.is_empty() {
             true => "no cycle remains".to_owned(),
             false => format!("the repairs of {} can still violate each other", self.names(&circle)),

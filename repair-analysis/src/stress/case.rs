@@ -1,11 +1,13 @@
 //! Which instances are damaged, and what the cases are called.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use fastrand::Rng;
 use repair_api::Patch;
 use repair_engine::{Instance, Instances};
 
+use super::damage::places;
 use super::{Error, Stress, Way};
 
 /// Which cases to make.
@@ -45,13 +47,22 @@ pub struct Case {
     pub field: String,
     /// The way.
     pub way: Way,
-    pub(super) damage: Patch,
+    pub(crate) damage: Patch,
+    /// The bytes of the value.
+    pub(crate) places: Vec<Range<u64>>,
 }
 
 impl Stress<'_> {
     /// The fields of the spec with their instances.
     pub(super) fn fields(&self) -> impl Iterator<Item = (&str, &Instances)> {
         self.field_map.fields.iter().map(|(id, instances)| (self.spec.typed().fields[id].name.as_str(), instances))
+    }
+
+    /// The narrowest field that has a bit in this byte, and the bytes of that piece of it.
+    pub(crate) fn field_at(&self, address: u64) -> Option<(&str, Range<u64>)> {
+        let &(field, instance) = self.field_map.at(address).first()?;
+        let place = places(&instance.bits).find(|place| place.contains(&address)).unwrap_or(0..u64::MAX);
+        Some((&self.spec.typed().fields[field].name, place))
     }
 
     /// The cases, field by field. A way that changes nothing, or does what an earlier one did, is left out.
@@ -64,6 +75,7 @@ impl Stress<'_> {
         let mut cases = Vec::<Case>::new();
         for (field, instances) in self.fields().filter(|(field, _)| selection.includes(field)) {
             for instance in sample(instances, selection.samples, &mut seeded(selection.seed, field)) {
+                self.may_go_on()?;
                 let first = cases.len();
                 for way in Way::ALL {
                     let case = self.damage(field, instance, way, selection.seed)?;
@@ -92,7 +104,7 @@ impl Stress<'_> {
     fn damage(&self, field: &str, instance: &Instance, way: Way, seed: u64) -> Result<Case, Error> {
         let name = format!("{}:{}", place_name(field, instance), way.name());
         let damage = way.patch(&self.healthy, &instance.bits, &mut seeded(seed, &name))?;
-        Ok(Case { name, field: field.into(), way, damage })
+        Ok(Case { name, field: field.into(), way, damage, places: places(&instance.bits).collect() })
     }
 }
 
@@ -105,7 +117,7 @@ fn place_name(field: &str, instance: &Instance) -> String {
 }
 
 /// Each field and each case draws its own numbers, so that none depends on which others are run.
-fn seeded(seed: u64, name: &str) -> Rng {
+pub(super) fn seeded(seed: u64, name: &str) -> Rng {
     Rng::with_seed(name.bytes().fold(seed, |seed, byte| Rng::with_seed(seed ^ u64::from(byte)).u64(..)))
 }
 

@@ -1,12 +1,14 @@
 //! The ways to damage one stored value.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use repair_api::{Memory, Patch};
 use repair_engine::Bits;
 use repair_store::{Overlay, ReadError};
 
 /// Of a longer byte string, only so many first bytes are damaged.
-const LONGEST: usize = 4096;
+pub(super) const LONGEST: usize = 4096;
 
 /// How a value is damaged. A byte string counts as a number with its first byte lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +81,11 @@ impl Way {
             Self::Random => value.fill_with(|| random.bool()),
         }
     }
+}
+
+/// The bytes of each piece of a value, as far as they can be damaged.
+pub(super) fn places(bits: &Bits) -> impl Iterator<Item = Range<u64>> {
+    bits.ranges().iter().map(|bits| bits.start / 8..bits.end.div_ceil(8).min(bits.start / 8 + LONGEST as u64))
 }
 
 /// Wraps around at the value's width.

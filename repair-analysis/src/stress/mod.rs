@@ -19,18 +19,25 @@
 //! ```
 
 mod case;
+mod checksums;
+mod concealment;
 mod damage;
+mod schedule;
 mod table;
 mod trial;
 
-use rayon::prelude::*;
-use repair_api::{EngineError, Memory, Options, Patch, Report, Spec};
+use foldhash::HashSet;
+use repair_api::{EngineError, Memory, Message, Options, Patch, Report, Spec};
 use repair_engine::FieldMap;
 use repair_store::{Overlay, ReadError};
+use spec_lang::typed::FieldId;
 
 pub use self::case::{Case, Selection};
+pub(crate) use self::concealment::{bytes, chunks};
 pub use self::damage::Way;
+pub use self::schedule::Partial;
 pub use self::table::Row;
+pub(crate) use self::trial::Attempt;
 pub use self::trial::{Trial, Verdict};
 
 /// Why there is no table.
@@ -45,6 +52,12 @@ pub enum Error {
     /// No case has this name.
     #[error("it has no case called {0:?}")]
     UnknownCase(String),
+    /// The damage of a [case](crate::cases::Case) does not fit the image.
+    #[error("the damage cannot be done: {0}")]
+    Damage(String),
+    /// The outside checker cannot be asked, or objects to the healthy image.
+    #[error("{0}")]
+    Checker(Message),
     /// The image could not be read or checked.
     #[error(transparent)]
     Run(#[from] repair_api::Error),
@@ -62,14 +75,19 @@ impl From<ReadError> for Error {
     }
 }
 
+/// Another judge of an image than the spec. It gives its objection, if it has one.
+pub type Checker<'a> = &'a (dyn Fn(&dyn Memory) -> Result<Option<Message>, Error> + Sync);
+
 /// A healthy image, and where its fields are.
 pub struct Stress<'a> {
     spec: &'a Spec,
     /// With its notes refreshed: every fix would do that, and so none would be exact.
-    healthy: Overlay<'a>,
+    pub(crate) healthy: Overlay<'a>,
     field_map: FieldMap,
+    checksums: HashSet<FieldId>,
+    checker: Option<Checker<'a>>,
     /// For one case. The cases share out the threads.
-    options: Options,
+    pub(crate) options: Options,
     parallel: bool,
 }
 
@@ -86,23 +104,27 @@ impl<'a> Stress<'a> {
         }
         let field_map = repair_engine::inspect(spec.typed(), &healthy, options, |model| model.field_map(0..u64::MAX))?;
         let (parallel, options) = (options.parallel, Options { parallel: false, detail: 1, ..options.clone() });
-        Ok(Self { spec, healthy, field_map, options, parallel })
+        let checksums = checksums::checksum_fields(spec.typed());
+        Ok(Self { spec, healthy, field_map, checksums, checker: None, options, parallel })
     }
 
-    /// Tries each case, and calls `done` after each. The trials are in the order of the cases.
-    pub fn run(&self, cases: Vec<Case>, done: impl Fn() + Sync) -> Result<Vec<Trial>, Error> {
-        let run = |case| self.trial(case).inspect(|_| done());
-        if self.parallel {
-            cases.into_par_iter().with_max_len(1).map(run).collect()
-        } else {
-            cases.into_iter().map(run).collect()
+    /// From now on `checker` judges every result too. Fails unless it accepts the healthy image.
+    pub fn ask(&mut self, checker: Checker<'a>) -> Result<(), Error> {
+        if let Some(objection) = checker(&self.healthy)? {
+            return Err(Error::Checker(Message([b"the checker rejects the healthy image: ", &*objection.0].concat())));
         }
+        self.checker = Some(checker);
+        Ok(())
     }
 
     /// What turns the image into the damaged one of a case.
     pub fn patch(&self, case: &Case) -> Result<Patch, Error> {
+        self.patch_with(&case.damage)
+    }
+
+    pub(crate) fn patch_with(&self, damage: &Patch) -> Result<Patch, Error> {
         let mut damaged = self.healthy.fork();
-        damaged.apply(&case.damage)?;
+        damaged.apply(damage)?;
         Ok(damaged.patch()?)
     }
 }
