@@ -237,6 +237,11 @@ impl Exprs {
         self.select(less, right, left)
     }
 
+    pub fn min(&mut self, left: ExprId, right: ExprId) -> ExprId {
+        let less = self.binary(BinaryOp::Lt, left, right);
+        self.select(less, left, right)
+    }
+
     pub fn not_negative(&mut self, value: ExprId) -> ExprId {
         let zero = self.int(0);
         self.binary(BinaryOp::Le, zero, value)
@@ -282,6 +287,14 @@ impl Exprs {
             (Some(_), Some(_)) => self.undefined(),
             _ => self.add(Expr::Bounded { index, count }),
         }
+    }
+
+    /// `start`, if `start..end` lies within `0..len`.
+    pub fn slice_start(&mut self, start: ExprId, end: ExprId, len: ExprId) -> ExprId {
+        let ends = self.with(BinaryOp::Add, len, 1);
+        let end = self.bounded(end, ends);
+        let starts = self.with(BinaryOp::Add, end, 1);
+        self.bounded(start, starts)
     }
 
     /// `address + offset`, with literal offsets merged so that equal places get equal addresses.

@@ -70,7 +70,7 @@ impl Outline {
             match &declaration.item {
                 Item::Root(root) => outline.members.push(member(&ast, "", root, &structs)),
                 Item::Struct(record) => {
-                    let prefix = format!("{}.", ast.word(record.name));
+                    let prefix = format!("{}.", ast.full_name(record.name));
                     outline.members.extend(record.members.iter().map(|it| member(&ast, &prefix, it, &structs)));
                 }
                 _ => {}
@@ -95,7 +95,7 @@ fn member(ast: &Ast, prefix: &str, member: &ast::Member, structs: &HashSet<&str>
     let (first, rest) = words.split_first().unwrap_or((&"", &[]));
     let is_view = ["flag", "bits", "join"].contains(first);
     DeclaredMember {
-        name: format!("{prefix}{}", ast.word(member.name)),
+        name: format!("{prefix}{}", if prefix.is_empty() { ast.full_name(member.name) } else { ast.word(member.name) }),
         span: member.name.span,
         holds_records: structs.contains(first),
         bases: rest.iter().filter(|_| is_view).map(|word| format!("{prefix}{word}")).collect(),
@@ -113,6 +113,7 @@ fn declared(item: &Item) -> Option<(Name, &'static str)> {
         Item::Label(label) => (label.name, "label"),
         Item::Action(action) => (action.name, "action"),
         Item::View(view) => (view.name, "view"),
+        Item::Stream(stream) => (stream.name, "stream"),
         Item::Set(set) if set.parts.is_empty() && set.repeats.is_none() => (set.name, "set"),
         Item::Relation(name, _) => (*name, "relation"),
         Item::Walk(walk) => (walk.name, "walk"),

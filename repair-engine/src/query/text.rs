@@ -91,6 +91,11 @@ impl Writer {
                 let units = bytes.as_chunks::<2>().0.iter().map(|&unit| u16::from_le_bytes(unit));
                 out.extend(String::from_utf16_lossy(&units.take_while(|&unit| unit != 0).collect::<Vec<_>>()).bytes());
             }
+            Text::ToUtf16(inner) => {
+                self.write(eval, inner, env, depth, out)?;
+                let bytes = out.split_off(start);
+                out.extend(String::from_utf8_lossy(&bytes).encode_utf16().flat_map(u16::to_le_bytes));
+            }
             Text::Trim(inner) => {
                 self.write(eval, inner, env, depth, out)?;
                 let kept = out[start..].iter().rposition(|byte| !b" \0".contains(byte)).map_or(0, |last| last + 1);

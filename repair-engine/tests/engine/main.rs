@@ -5,6 +5,7 @@
 mod built_in;
 mod checker;
 mod consent;
+mod constructs;
 mod field_map;
 mod fixed;
 mod folds;

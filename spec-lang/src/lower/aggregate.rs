@@ -4,7 +4,7 @@ use super::Lowerer;
 use super::value::{Kind, Value};
 use crate::diagnostics::Fallible;
 use crate::syntax::ast::{Call, Infix, Name, NodeId, Syntax};
-use crate::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Fold, Query};
+use crate::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Query, Source};
 
 impl Lowerer<'_> {
     /// One aggregate for each expansion of the clauses, and their combination.
@@ -88,41 +88,74 @@ impl Lowerer<'_> {
         let parts = self.parts_of(first).into_iter().map(|part| self.as_scalar(part, init_node));
         let (mut kinds, mut init): (Vec<_>, Vec<_>) = parts.collect::<Fallible<_>>()?;
         let items = self.collection(source)?;
-        let acc: Vec<_> = kinds.iter().map(|_| self.draft.new_var(self.ast.word(running))).collect();
-        let index = self.draft.new_var("");
-        let position = self.exprs().var(index);
-        let (count, element) = self.nth(&items, position, source)?;
 
         // A part that a step makes a `u64` is one from the start, which may make others so.
-        let next = loop {
-            let parts =
-                kinds.iter().zip(&acc).map(|(&kind, &var)| Value::Scalar(kind, self.exprs().var(var))).collect();
-            let before = self.tuple_of(parts);
-            let after = self.scoped(|this| {
-                this.bind(running, before)?;
-                item.map_or(Ok(()), |item| this.bind(item, element))?;
-                this.value(body_node)
+        loop {
+            let mut widened = Vec::new();
+            let results = self.fold_elements(&items, source, init.clone(), &mut |this, before, element| {
+                let before =
+                    this.tuple_of(kinds.iter().zip(before).map(|(&kind, &it)| Value::Scalar(kind, it)).collect());
+                let after = this.scoped(|this| {
+                    this.bind(running, before)?;
+                    item.map_or(Ok(()), |item| this.bind(item, element))?;
+                    this.value(body_node)
+                })?;
+                let next = this.as_parts(after, kinds.len(), body_node)?;
+                let widens = |&at: &usize| matches!((kinds[at], next[at]), (Kind::Int, Value::Scalar(Kind::Wide, _)));
+                widened.extend((0..kinds.len()).filter(widens));
+                next.into_iter().zip(&kinds).map(|(part, &kind)| this.coerce(part, kind, body_node)).collect()
             })?;
-            let (next, mut settled) = (self.as_parts(after, acc.len(), body_node)?, true);
-            for ((kind, first), &part) in kinds.iter_mut().zip(&mut init).zip(&next) {
-                if let (Kind::Int, Value::Scalar(Kind::Wide, _)) = (*kind, part) {
-                    *first = self.coerce(Value::int(*first), Kind::Wide, init_node)?;
-                    (*kind, settled) = (Kind::Wide, false);
-                }
-            }
-            if settled {
-                break next;
-            }
-        };
-        let body = next.into_iter().zip(&kinds).map(|(part, &kind)| self.coerce(part, kind, body_node));
-        let body = body.collect::<Fallible<_>>()?;
-        let (fold, mut results) = (Fold { acc, index, count, init, body, pick: 0 }, Vec::new());
-        for (pick, &kind) in kinds.iter().enumerate() {
-            // Each result holds a copy of every part.
-            self.exprs().spend(kinds.len());
             self.draft.exprs.within_limits(self.ast[init_node].span)?;
-            results.push(Value::Scalar(kind, self.exprs().add(Expr::Fold(Fold { pick, ..fold.clone() }.into()))));
+            if widened.is_empty() {
+                return Ok(
+                    self.tuple_of(kinds.iter().zip(results).map(|(&kind, it)| Value::Scalar(kind, it)).collect())
+                );
+            }
+            for at in widened {
+                (kinds[at], init[at]) = (Kind::Wide, self.coerce(Value::int(init[at]), Kind::Wide, init_node)?);
+            }
         }
-        Ok(self.tuple_of(results))
+    }
+
+    /// `first(clauses => value)` and `last`: the value in the row whose loop variable is least, or greatest.
+    pub(super) fn first_row(
+        &mut self,
+        node: NodeId,
+        clauses: &[NodeId],
+        result: NodeId,
+        least: bool,
+    ) -> Fallible<Value> {
+        let aggregate = if least { Aggregate::Min } else { Aggregate::Max };
+        let searched = self.scoped(|this| this.query(clauses))?;
+        let loops = Vec::from_iter(searched.clauses.iter().enumerate().filter(|it| matches!(it.1, Clause::For(..))));
+        let (at, is_walk) = match loops[..] {
+            [(at, Clause::For(_, Source::Walk(..)))] => (at, true),
+            [(at, clause)] if clause.bound().count() == 1 => (at, false),
+            _ => return self.fail(node, "`first` and `last` take one loop with one variable, or one over a walk"),
+        };
+        let variable = |query: &Query| query.bound().next().expect("a loop binds");
+        let position = self.exprs().var(variable(&searched));
+        let position = self.exprs().add(Expr::Aggregate(aggregate, searched, position));
+        // Each part of a tuple is looked up by a query of its own, since no two may bind one variable.
+        let (mut parts, mut count) = (Vec::new(), 1);
+        while parts.len() < count {
+            let (mut query, value) = self.scoped(|this| Ok((this.query(clauses)?, this.value(result)?)))?;
+            let (var, inner, all) = (variable(&query), Vec::from_iter(query.variables()), self.parts_of(value));
+            let row = self.exprs().var(var);
+            if is_walk {
+                let wanted = self.draft.new_var("");
+                let chosen = self.exprs().var(wanted);
+                query.clauses.insert(at + 1, Clause::Filter(self.exprs().binary(BinaryOp::Eq, row, chosen)));
+                query.clauses.insert(0, Clause::Let(wanted, position));
+            } else {
+                query.clauses.splice(at..=at, [Clause::Let(var, position), Clause::Filter(self.exprs().defined(row))]);
+            }
+            let (kind, value) = self.as_scalar(all[parts.len()], result)?;
+            self.check_escape(kind, node, &inner)?;
+            let found = Expr::Aggregate(aggregate, query, value);
+            parts.push(Value::Scalar(kind, if value == row { position } else { self.exprs().add(found) }));
+            count = all.len();
+        }
+        Ok(self.tuple_of(parts))
     }
 }

@@ -3,13 +3,13 @@
 use super::Lowerer;
 use super::collection::Collection;
 use super::names::{Definition, Meaning};
-use super::streams::FACT_NAMES;
+use super::scan::FACT_NAMES;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 29] = [
+const BUILT_IN: [&str; 33] = [
     "int",
     "u64",
     "defined",
@@ -31,6 +31,10 @@ const BUILT_IN: [&str; 29] = [
     "trim",
     "utf16",
     "steps",
+    "records",
+    "first",
+    "last",
+    "to_utf16",
     "crc32c",
     "crc32",
     "crc32_msb",
@@ -55,6 +59,10 @@ impl<'a> Lowerer<'a> {
                 Some(Definition::Extern(function, id)) => return self.call_extern(node, function, id, call),
                 Some(Definition::Label(_, label)) => return self.call_label(node, name, label, call),
                 Some(Definition::History(id)) => return self.call_history(node, id, call),
+                Some(Definition::Stream(stream)) => return self.call_stream(node, stream, call),
+                Some(Definition::Struct(record, _)) if record.base.is_some() => {
+                    return self.as_variant(node, record, call);
+                }
                 Some(Definition::Walk(..)) => {
                     let failure = self.failure(node, "a walk of one key is not a value");
                     return Err(failure.help("use it after `in`, or ask for its `.len`, `.end` or `.last`"));
@@ -68,11 +76,15 @@ impl<'a> Lowerer<'a> {
         }
         match (word, call.result) {
             ("exists" | "count", _) | ("all" | "sum" | "min" | "max", Some(_)) => self.aggregate(word, call),
+            ("first" | "last", Some(result)) => self.first_row(node, &call.arguments, result, word == "first"),
+            ("records", _) => self.records(node, call),
             ("fold", _) => self.fold(node, call),
             ("join", Some(text)) => self.scoped(|this| this.joined_text(node, &call.arguments, text)),
-            ("all" | "sum" | "join", None) => self.fail(node, format!("`{word}` is written `{word}(clauses => ...)`")),
+            ("all" | "sum" | "join" | "first" | "last", None) => {
+                self.fail(node, format!("`{word}` is written `{word}(clauses => ...)`"))
+            }
             ("min" | "max", None) => self.extreme(node, word, call),
-            ("cat" | "trim" | "utf16", _) => self.text_function(node, word, call),
+            ("cat" | "trim" | "utf16" | "to_utf16", _) => self.text_function(node, word, call),
             ("steps", _) => self.fail(node, "`steps` may stand only as the source of a clause"),
             ("crc32c", _) => self.crc(node, Crc::Castagnoli, call),
             ("crc32", _) => self.crc(node, Crc::Ieee, call),
@@ -125,7 +137,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn unary_function(&mut self, function: &str, value: Value, node: NodeId) -> Fallible<Value> {
+    pub(super) fn unary_function(&mut self, function: &str, value: Value, node: NodeId) -> Fallible<Value> {
         let address = match value {
             Value::Stored(stored) => Some(stored.address),
             Value::Array { address, .. } | Value::Scalar(Kind::Record(_), address) => Some(address),
@@ -141,9 +153,18 @@ impl<'a> Lowerer<'a> {
                 let defined = self.exprs().defined(truth);
                 Value::bool(self.exprs().binary(BinaryOp::And, defined, truth))
             }
+            ("len", Value::Scalar(Kind::Record(layout), record), _) => {
+                let (size, is_there) = (self.size_at(layout, record, node)?, self.exprs().defined(record));
+                Value::int(self.exprs().only_if(is_there, size))
+            }
             ("len", ..) => Value::int(self.checked_len(value, node)?),
             ("defined", Value::Scalar(_, expr), _) | ("defined", _, Some(expr)) => {
                 Value::bool(self.exprs().defined(expr))
+            }
+            ("defined", Value::Stream(index), _) => {
+                let (stream, zero) = (self.streams[index].clone(), self.exprs().int(0));
+                let last = self.fold_pieces(&stream, vec![zero], &mut |_, _, piece| Ok(vec![piece.address]))?[0];
+                Value::bool(self.exprs().defined(last))
             }
             ("defined", Value::Literal(_), _) => Value::bool(self.exprs().int(1)),
             ("address", _, Some(address)) => Value::int(address),

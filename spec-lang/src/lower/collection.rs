@@ -65,7 +65,7 @@ impl Lowerer<'_> {
                 _ => this.value(node)?,
             };
             match value {
-                Value::Stored(_) | Value::Literal(_) | Value::Array { .. } => Ok(Collection::Sequence(value)),
+                _ if value.has_elements() => Ok(Collection::Sequence(value)),
                 _ => Err(this.mismatch(node, "a set, a range, a list, an array or bytes", value)),
             }
         })
@@ -108,7 +108,7 @@ impl Lowerer<'_> {
         {
             let value = self.named_value(name)?;
             return self.image(relation, 1, value, node).map(Collection::Tuples);
-        } else if !self.declared_as(name.symbol).is_some_and(Definition::is_collection) {
+        } else if !self.declared_as(name.global).is_some_and(Definition::is_collection) {
             let misspelt =
                 |this: &Self| this.not_found(name, "a relation", |it| matches!(it, Definition::Relation(..)), []);
             return match self.value(base).and_then(|value| self.follow(value, base))? {
@@ -117,9 +117,9 @@ impl Lowerer<'_> {
             };
         }
         let value = self.value(base).and_then(|value| self.follow(value, base))?;
-        if let Value::Scalar(Kind::Record(layout), _) = value
-            && self.member_index(layout, name).is_some()
-            && let field @ (Value::Stored(_) | Value::Array { .. }) = self.member(value, name)?
+        if self.has_member(value, name)
+            && let field = self.member(value, name)?
+            && field.has_elements()
         {
             return Ok(Collection::Sequence(field));
         }
@@ -222,9 +222,30 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The parts of a tuple. Named columns come in their declared order, with `_` for those that are left out.
+    pub(super) fn spread(&self, tuple: NodeId, source: NodeId) -> Fallible<Vec<NodeId>> {
+        let Syntax::Columns(ref written, rest) = self.ast[tuple].syntax else { return Ok(self.ast.parts(tuple)) };
+        let owner = if let Syntax::Call(call) = &self.ast[source].syntax { call.callee } else { source };
+        let Some(declared) = self.ast.as_name(owner).and_then(|name| self.ast.columns.get(&name.global)) else {
+            return self.fail(tuple, format!("the columns of `{}` have no names", self.ast.quote(owner)));
+        };
+        self.distinct(declared.iter().copied(), "columns")?;
+        self.distinct(written.iter().map(|it| it.0), "columns")?;
+        let mut parts = vec![rest; declared.len()];
+        for &(name, value) in written {
+            let Some(index) = declared.iter().position(|it| it.symbol == name.symbol) else {
+                let word = self.ast.word(name);
+                let failure = Failure::new(name.span, format!("`{}` has no column `{word}`", self.ast.quote(owner)));
+                return Err(failure.suggest(word, declared.iter().map(|&it| self.ast.word(it))));
+            };
+            parts[index] = value;
+        }
+        Ok(parts)
+    }
+
     /// The parts of a tuple, which must be as many as the source has columns.
     pub(super) fn columns_of(&self, tuple: NodeId, columns: usize, source: NodeId) -> Fallible<Vec<NodeId>> {
-        let parts = self.ast.parts(tuple);
+        let parts = self.spread(tuple, source)?;
         if parts.len() == columns {
             return Ok(parts);
         }
@@ -234,7 +255,16 @@ impl Lowerer<'_> {
 
     /// `left in right`, where no name is new.
     pub(super) fn membership(&mut self, left: NodeId, right: NodeId) -> Fallible<ExprId> {
-        let (collection, parts) = (self.collection(right)?, self.ast.parts(left));
+        if let Some(variant) = self.named_variant(right)? {
+            return self.value(left).and_then(|record| self.is_variant(record, variant, left));
+        } else if let Syntax::List(_) = self.ast[right].syntax
+            && !matches!(self.ast[left].syntax, Syntax::Tuple(_) | Syntax::Wildcard)
+        {
+            let value = self.value(left)?;
+            let collection = self.beside_field(value, |this| this.collection(right))?;
+            return self.contains(collection, (value, left), right);
+        }
+        let (collection, parts) = (self.collection(right)?, self.spread(left, right)?);
         let has_wildcard = parts.iter().any(|&part| matches!(self.ast[part].syntax, Syntax::Wildcard));
         match collection {
             _ if has_wildcard => self.search_rows(left, &collection, right),

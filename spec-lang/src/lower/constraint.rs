@@ -2,13 +2,15 @@
 
 use super::Lowerer;
 use super::binders::Binders;
+use super::collection::Collection;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, printable};
 use crate::draft::words;
 use crate::syntax::ast::{self, Comparison, NodeId, NumberFormat};
 use crate::syntax::plain_string;
 use crate::typed::{
-    Bytes, Constraint, Demand, Expr, ExprId, Format, Id, KeyPart, Moment, Query, Requirement, Span, Text,
+    Aggregate, BinaryOp, Bytes, Constraint, Demand, Expr, ExprId, Format, Id, KeyPart, Moment, Query, Requirement,
+    Span, Text,
 };
 
 impl<'a> Lowerer<'a> {
@@ -37,6 +39,7 @@ impl<'a> Lowerer<'a> {
         let message = written.message.map(|message| self.text(message)).transpose()?;
         let demand = match written.demand {
             ast::Demand::Holds(body) => Demand::Holds(self.bool(body)?),
+            ast::Demand::Disjoint(interval) => Demand::Holds(self.overlaps_none(&written.clauses, interval)?),
             ast::Demand::External { place, value, mirror } => self.external(place, value, mirror)?,
             ast::Demand::Unique { key, ref fresh } => {
                 let key = self.key(key)?;
@@ -83,7 +86,7 @@ impl<'a> Lowerer<'a> {
     /// An unnamed constraint is named after its line, and after its file if that is an imported one.
     fn constraint_name(&mut self, written: &ast::Constraint, span: Span) -> Fallible<String> {
         if let Some(name) = written.name {
-            let word = self.ast.word(name);
+            let word = self.ast.full_name(name);
             return match self.constraint_names.insert(word.into()) {
                 true => Ok(word.into()),
                 false => Err(Failure::new(name.span, format!("two constraints are called `{word}`"))),
@@ -106,7 +109,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn external(&mut self, place_node: NodeId, value_node: NodeId, mirror: bool) -> Fallible<Demand> {
-        let (stored, dictated) = (self.target(place_node)?, self.value(value_node)?);
+        let (stored, dictated) = self.both_sides(place_node, value_node)?;
         if let Value::Stored(place) = stored {
             let value = match mirror {
                 true => Bytes::Stored(self.as_stored(dictated, value_node)?),
@@ -125,13 +128,40 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn key(&mut self, node: NodeId) -> Fallible<Vec<KeyPart>> {
-        let parts = self.ast.parts(node);
-        let part = |node| match self.value(node)? {
-            Value::Scalar(_, expr) => Ok(KeyPart::Int(expr)),
-            Value::Stored(stored) => Ok(KeyPart::Bytes(stored)),
-            other => Err(self.mismatch(node, "a number, a bool, a record or stored bytes", other)),
+        let mut key = Vec::new();
+        for node in self.ast.parts(node) {
+            match self.value(node)? {
+                Value::Scalar(_, expr) => key.push(KeyPart::Int(expr)),
+                Value::Stored(stored) => key.push(KeyPart::Bytes(stored)),
+                value @ (Value::Stream(_) | Value::Sequence(_) | Value::Array { .. }) => {
+                    key.extend(self.digest(value, node)?.into_iter().map(KeyPart::Int));
+                }
+                other => return Err(self.mismatch(node, "a number, a bool, a record or stored bytes", other)),
+            }
+        }
+        Ok(key)
+    }
+
+    fn interval(&mut self, node: NodeId) -> Fallible<(ExprId, ExprId)> {
+        let Collection::Range(start, end) = self.collection(node)? else {
+            return self.fail(node, "expected a range, such as `start..start + len`");
         };
-        parts.into_iter().map(part).collect()
+        Ok((start, end))
+    }
+
+    /// Whether the interval of this row meets that of no other. One that is not empty meets itself.
+    fn overlaps_none(&mut self, clauses: &[NodeId], interval: NodeId) -> Fallible<ExprId> {
+        let (start, end) = self.interval(interval)?;
+        let counts = self.framed(|this| {
+            this.expansions(clauses, |this, query| {
+                let ((other_start, other_end), exprs) = (this.interval(interval)?, this.exprs());
+                let (later, earlier) = (exprs.max(start, other_start), exprs.min(end, other_end));
+                let meets = exprs.binary(BinaryOp::Lt, later, earlier);
+                Ok(exprs.add(Expr::Aggregate(Aggregate::Sum, query, meets)))
+            })
+        })?;
+        let count = self.exprs().balanced(BinaryOp::Add, &counts);
+        Ok(self.exprs().with(BinaryOp::Le, count, 1))
     }
 
     /// Quotes the source, and adds the row: "next[b] is -5, but must be -2 (b = 1)".
@@ -139,16 +169,17 @@ impl<'a> Lowerer<'a> {
         let quote = |node| self.ast.quote(node);
         let mut parts = match *demand {
             ast::Demand::Holds(body) => vec![words(format!("{} does not hold", quote(body)))],
+            ast::Demand::Disjoint(interval) => vec![words(format!("{} overlaps another", quote(interval)))],
             ast::Demand::Unique { key, .. } => vec![words(format!("{} is not unique", quote(key)))],
             ast::Demand::External { place, value, .. } => {
                 let (name, original) = (quote(place), quote(value));
                 match self.value(place)? {
                     Value::Stored(_) => vec![words(format!("{name} differs from {original}"))],
-                    _ => vec![
+                    stored => vec![
                         words(format!("{name} is ")),
                         self.text(place)?,
                         words(", but must be "),
-                        self.text(value)?,
+                        self.beside_field(stored, |this| this.text(value))?,
                     ],
                 }
             }

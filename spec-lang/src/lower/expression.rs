@@ -1,7 +1,8 @@
 //! Expressions: the dispatch on their syntax, and the forms that are neither operators nor calls.
 
 use super::Lowerer;
-use super::names::{Definition, Meaning};
+use super::layout::Layout;
+use super::names::Definition;
 use super::value::{Kind, Number, Value};
 use crate::diagnostics::{Failure, Fallible};
 use crate::syntax::ast::{Infix, Name, NodeId, Syntax};
@@ -35,6 +36,8 @@ impl Lowerer<'_> {
             Syntax::Wildcard => self.fail(node, "`_` may stand only to the left of `in`"),
             Syntax::Tuple(ref parts) => self.tuple(parts),
             Syntax::List(_) => self.fail(node, "a list may stand only to the right of `in`"),
+            Syntax::Columns(..) => self.fail(node, "named columns may stand only to the left of `in`"),
+            Syntax::Sequence(clause, value) => self.sequence(clause, value),
             Syntax::Let(..) => self.fail(node, "this function takes values, not clauses"),
             Syntax::Initial(..) => self.fail(node, "only `fold` takes `name = value`; `==` compares"),
             Syntax::Conditional(..) => self.fail(node, "only a `join` field takes `part if condition`"),
@@ -74,42 +77,11 @@ impl Lowerer<'_> {
             }
         }
         let record = self.value(base).and_then(|value| self.follow(value, base))?;
-        let is_field =
-            matches!(record, Value::Scalar(Kind::Record(layout), _) if self.member_index(layout, name).is_some());
-        if !is_field && matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _)))) {
+        if !self.has_member(record, name) && matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _))))
+        {
             return self.only_member(name, 0, record, base);
         }
         self.member(record, name)
-    }
-
-    pub(super) fn member(&mut self, record: Value, name: Name) -> Fallible<Value> {
-        if let Value::Scalar(Kind::Record(layout), address) = record
-            && let Some(index) = self.member_index(layout, name)
-        {
-            return self.read_member(layout, address, index, name.span);
-        }
-        let word = self.ast.word(name);
-        Err(match record {
-            Value::Scalar(Kind::Record(layout), _) => {
-                let failure = Failure::new(name.span, format!("`{}` has no field `{word}`", self.struct_name(layout)));
-                let members = &self.struct_of(layout).0.members;
-                failure.suggest(word, members.iter().map(|member| self.ast.word(member.name)))
-            }
-            _ => Failure::new(name.span, format!("only a record has fields, and this is {}", self.describe(record))),
-        })
-    }
-
-    fn variant(&mut self, owner: Name, name: Name) -> Fallible<Value> {
-        let Meaning::Enum(variants) = self.meaning(owner)? else { unreachable!("an enum means its variants") };
-        self.exprs().spend(variants.len() / 16);
-        match variants.iter().find(|(variant, _)| variant.symbol == name.symbol) {
-            Some(&(_, value)) => Ok(Value::int(self.exprs().int(value))),
-            None => {
-                let word = self.ast.word(name);
-                let failure = Failure::new(name.span, format!("`{}` has no variant `{word}`", self.ast.word(owner)));
-                Err(failure.suggest(word, variants.iter().map(|&(variant, _)| self.ast.word(variant))))
-            }
-        }
     }
 
     fn index(&mut self, base: NodeId, index: NodeId) -> Fallible<Value> {
@@ -126,20 +98,31 @@ impl Lowerer<'_> {
     }
 
     fn slice(&mut self, bytes: Value, start: ExprId, end: ExprId, base: NodeId, range: NodeId) -> Fallible<Value> {
-        if let Value::Literal(index) = bytes {
+        if let Value::Stream(index) = bytes {
+            return self.stream_slice(&self.streams[index].clone(), start, end);
+        } else if let Value::Literal(index) = bytes {
             let bound = |expr| usize::try_from(self.draft.exprs.literal(expr)?).ok();
             let part = bound(start).zip(bound(end)).and_then(|(start, end)| self.literals[index].get(start..end));
             return match part.map(<[u8]>::to_vec) {
                 Some(part) => Ok(self.literal(&part)),
                 None => self.fail(range, "a slice of a literal needs fixed bounds that lie inside it"),
             };
+        } else if let Value::Array { layout, field, address } = bytes
+            && let Layout::Array { element, stride, count } = *self.layout(layout)
+        {
+            let exprs = self.exprs();
+            let first = exprs.slice_start(start, end, count);
+            let (offset, count) = (exprs.binary(BinaryOp::Mul, first, stride), exprs.range_len(first, end));
+            let address = exprs.offset(address, offset);
+            return Ok(Value::Array {
+                layout: self.intern_layout(Layout::Array { element, stride, count }),
+                field,
+                address,
+            });
         }
         let whole = self.as_stored(bytes, base)?;
         let exprs = self.exprs();
-        let ends = exprs.with(BinaryOp::Add, whole.len, 1);
-        let checked_end = exprs.bounded(end, ends);
-        let starts = exprs.with(BinaryOp::Add, checked_end, 1);
-        let checked_start = exprs.bounded(start, starts);
+        let checked_start = exprs.slice_start(start, end, whole.len);
         let (address, len) = (exprs.offset(whole.address, checked_start), exprs.binary(BinaryOp::Sub, end, start));
         Ok(Value::Stored(Stored { address, len, ..whole }))
     }
@@ -180,6 +163,10 @@ impl Lowerer<'_> {
                     _ => Err(self.mismatch(node, "an array of the same type and length", value)),
                 });
                 Value::Array { layout, field, address: self.exprs().select(test, then?, otherwise?) }
+            }
+            Value::Stream(_) | Value::Sequence(_) => {
+                let failure = self.failure(node, format!("an `if` cannot give {}", self.describe(common)));
+                return Err(failure.help("put the `if` inside it"));
             }
             Value::Literal(_) | Value::Text(_) => {
                 let (then, otherwise) = (self.as_text(then, then_node)?, self.as_text(otherwise, otherwise_node)?);

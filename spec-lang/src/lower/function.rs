@@ -71,14 +71,16 @@ impl<'a> Lowerer<'a> {
             (ParameterType::Scalar(Kind::Int), Value::Scalar(Kind::Wide, _)) => Ok(value),
             (ParameterType::Scalar(kind), _) => Ok(Value::Scalar(kind, self.coerce(value, kind, node)?)),
             (ParameterType::AnyRecord(name), Value::Scalar(Kind::Record(layout), _))
-                if self.struct_of(layout).0.name.symbol == name.symbol =>
+                if self.struct_of(layout).0.name.global == name.global =>
             {
                 Ok(value)
             }
             (ParameterType::AnyRecord(name), _) => {
                 Err(self.mismatch(node, &format!("a record of type `{}`", self.ast.word(name)), value))
             }
-            (ParameterType::Bytes, Value::Stored(_) | Value::Literal(_)) => Ok(value),
+            (ParameterType::Bytes, Value::Stored(_) | Value::Literal(_) | Value::Stream(_) | Value::Sequence(_)) => {
+                Ok(value)
+            }
             (ParameterType::Bytes, _) => Err(self.mismatch(node, "bytes", value)),
             (ParameterType::Text, _) => self.as_text(value, node).and_then(|text| self.text_value(text, node)),
         }
@@ -94,7 +96,7 @@ impl<'a> Lowerer<'a> {
                     unreachable!("it named a struct")
                 };
                 let arguments = self.inside(name, |this| this.stand_ins(name, &record.parameters))?;
-                Ok(Value::Scalar(Kind::Record(self.intern_layout(Layout::Struct(name.symbol, arguments))), undefined))
+                Ok(Value::Scalar(Kind::Record(self.intern_layout(Layout::Struct(name.global, arguments))), undefined))
             }
             ParameterType::Bytes => self.as_stored(Value::Undefined, node).map(Value::Stored),
             ParameterType::Text => self.as_text(Value::Undefined, node).and_then(|text| self.text_value(text, node)),
@@ -129,7 +131,7 @@ impl<'a> Lowerer<'a> {
     /// Equal calls share one result, binders included. That is safe: an expression cannot contain itself,
     /// so no binder is ever nested inside another use of it.
     fn inline(&mut self, name: Name, function: &Function<NodeId>, arguments: Vec<Value>) -> Fallible<Value> {
-        let key = (name.symbol, arguments);
+        let key = (name.global, arguments);
         if let Some(&result) = self.calls.get(&key) {
             return Ok(result);
         }

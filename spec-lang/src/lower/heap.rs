@@ -24,19 +24,19 @@ impl Lowerer<'_> {
         let Some(record) = self.ast.as_name(record) else {
             return self.fail(record, "a heap holds a struct without parameters");
         };
-        let word = self.ast.word(record);
-        if self.heaps.iter().any(|heap| heap.record == record.symbol) {
+        let word = self.ast.full_name(record);
+        if self.heaps.iter().any(|heap| heap.record == record.global) {
             return Err(Failure::new(record.span, format!("`{word}` has a heap already")));
         }
         let pool = self.reserve_pool(name)?;
         self.draft.spec.pools[pool].description = format!("new `{word}` records");
         self.draft.spec.heaps.push(Heap { record: word.into(), pool });
-        self.heaps.push(HeapNames { set: name.symbol, record: record.symbol });
+        self.heaps.push(HeapNames { set: name.global, record: record.global });
         Ok(())
     }
 
     pub(super) fn heap_named(&self, name: Name) -> Option<usize> {
-        self.heaps.iter().position(|heap| heap.set == name.symbol)
+        self.heaps.iter().position(|heap| heap.set == name.global)
     }
 
     pub(super) fn define_heap(&mut self, name: Name, record: NodeId, span: Span) -> Fallible<()> {
@@ -56,7 +56,7 @@ impl Lowerer<'_> {
         let var = self.draft.new_var("record");
         let each = vec![Clause::For(vec![Pattern::Bind(var)], Source::Relation(set))];
         let value = Value::Scalar(Kind::Record(layout), self.exprs().var(var));
-        self.pointer_constraints(value, self.ast.word(name), each, record)
+        self.pointer_constraints(value, self.ast.full_name(name), each, record)
     }
 
     /// A query for the records in one of a heap's lists, and the record of each row.

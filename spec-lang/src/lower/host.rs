@@ -13,7 +13,7 @@ use crate::typed::{
 
 impl Lowerer<'_> {
     pub(super) fn reserve_extern(&mut self, function: &Function<NodeId>) -> ExternId {
-        self.draft.spec.externs.push(Extern { name: self.ast.word(function.name).into(), parameters: Vec::new() })
+        self.draft.spec.externs.push(Extern { name: self.ast.full_name(function.name).into(), parameters: Vec::new() })
     }
 
     /// Settles what the function takes, and gives the kind of its result, which stands in place of a body.
@@ -62,14 +62,14 @@ impl Lowerer<'_> {
             if !record.parameters.is_empty() {
                 continue;
             }
-            let layout = self.intern_layout(Layout::Struct(record.name.symbol, Vec::new()));
+            let layout = self.intern_layout(Layout::Struct(record.name.global, Vec::new()));
             let (shape, first) = (self.shape(layout, declaration.span)?, self.struct_of(layout).1);
             let mut members = Vec::new();
             for (index, layout, offset) in shape.placed() {
                 let (field, offset) = (FieldId::new(first + index), self.measure(offset, &varies));
                 members.push(Member { field, offset, shape: self.exported(layout, &varies, declaration.span)? });
             }
-            let (name, size) = (self.ast.word(record.name).into(), self.measure(shape.size, &varies));
+            let (name, size) = (self.ast.full_name(record.name).into(), self.measure(shape.size, &varies));
             self.draft.spec.records.push(Record { name, size, members });
         }
         for (field, layout, address) in std::mem::take(&mut self.root_layouts) {

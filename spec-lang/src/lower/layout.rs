@@ -56,8 +56,14 @@ impl<'a> Lowerer<'a> {
         LayoutId(self.layouts.insert_full(layout).0)
     }
 
-    pub(super) fn new_field(&mut self, name: String) -> FieldId {
-        self.draft.spec.fields.push(Field { name, null: None, is_ref: false, is_fixed: false })
+    pub(super) fn new_field(&mut self, name: String, member: &Member) -> FieldId {
+        let field = self.draft.spec.fields.push(Field { name, null: None, is_ref: false, is_fixed: member.is_fixed });
+        self.enums.extend(member.variants.map(|variants| (field, variants)));
+        field
+    }
+
+    pub(super) fn byte_layout(&mut self) -> LayoutId {
+        self.intern_layout(Layout::Integer(Integer::BYTE))
     }
 
     /// The field of values that belong to no struct or root.
@@ -89,10 +95,10 @@ impl<'a> Lowerer<'a> {
         }
         match (self.definition(name)?, call) {
             (Some(Definition::Struct(record, _)), Some(call)) => {
-                Ok(Layout::Struct(name.symbol, self.argument_values(node, name, &record.parameters, call)?))
+                Ok(Layout::Struct(name.global, self.argument_values(node, name, &record.parameters, call)?))
             }
             (Some(Definition::Struct(record, _)), None) if record.parameters.is_empty() => {
-                Ok(Layout::Struct(name.symbol, Vec::new()))
+                Ok(Layout::Struct(name.global, Vec::new()))
             }
             (Some(Definition::Struct(..)), None) => self.fail(node, format!("`{word}` needs its arguments")),
             _ => Err(self.unknown_type(node, name)),
@@ -217,7 +223,11 @@ impl<'a> Lowerer<'a> {
 
     /// `type @ address`.
     pub(super) fn stored_at(&mut self, type_node: NodeId, address: NodeId) -> Fallible<Value> {
-        let (layout, address) = (self.stored_type(type_node)?, self.int(address)?);
+        let (layout, place) = (self.stored_type(type_node)?, self.value(address)?);
+        if let Value::Stored(_) | Value::Stream(_) = place {
+            return self.laid_over(layout, place, type_node);
+        }
+        let address = self.coerce(place, Kind::Int, address)?;
         let len = self.size_at(layout, address, type_node)?;
         let mut innermost = type_node;
         while let Syntax::Index(inner, _) | Syntax::Call(Call { callee: inner, .. }) = self.ast[innermost].syntax {
@@ -234,6 +244,15 @@ impl<'a> Lowerer<'a> {
     pub(super) fn declared_len(&mut self, sequence: Value, node: NodeId) -> Fallible<ExprId> {
         match sequence {
             Value::Stored(stored) => Ok(stored.len),
+            Value::Stream(index) => {
+                let stream = self.streams[index].clone();
+                let len = self.stream_len(&stream)?;
+                Ok(stream.element.map_or(len, |(_, size)| self.exprs().binary(BinaryOp::Div, len, size)))
+            }
+            Value::Sequence(index) => {
+                let anywhere = self.exprs().undefined();
+                self.nth_of_sequence(index, anywhere).map(|(count, _)| count)
+            }
             Value::Literal(index) => Ok(self.draft.exprs.int(self.literals[index].len() as i64)),
             Value::Array { layout, .. } => match *self.layout(layout) {
                 Layout::Array { count, .. } | Layout::Packed { count, .. } => Ok(count),
@@ -257,6 +276,8 @@ impl<'a> Lowerer<'a> {
     /// The element at a position that is inside the sequence, or undefined.
     pub(super) fn element(&mut self, sequence: Value, position: ExprId, node: NodeId) -> Fallible<Value> {
         Ok(match sequence {
+            Value::Stream(index) => self.stream_element(index, position)?,
+            Value::Sequence(index) => self.nth_of_sequence(index, position)?.1,
             Value::Literal(index) => Value::int(self.draft.exprs.literal_byte(&self.literals[index], position)),
             Value::Stored(stored) => {
                 let address = self.exprs().offset(stored.address, position);
@@ -280,7 +301,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn define_root(&mut self, root: &Member, field: FieldId) -> Fallible<Value> {
-        let name = self.ast.word(root.name);
+        let name = self.ast.full_name(root.name);
         let Some(offset) = root.offset else {
             return Err(self.failure(root.layout, "a root needs an address").help("add one, as in `@ 0`"));
         };
@@ -329,7 +350,7 @@ impl<'a> Lowerer<'a> {
         let Some(Definition::Root(_, field)) = self.definition(root.name)? else { return Ok(()) };
         if self.may_hold_pointer(root.layout) {
             let value = self.named_value(root.name)?;
-            self.pointer_constraints(value, self.ast.word(root.name), Vec::new(), root.layout)?;
+            self.pointer_constraints(value, self.ast.full_name(root.name), Vec::new(), root.layout)?;
         }
         self.attributes(root, field)
     }
@@ -347,8 +368,9 @@ impl<'a> Lowerer<'a> {
             }
             self.draft.spec.fields[field].is_ref = true;
         }
+        member.variants.map_or(Ok(()), |variants| self.variants(variants).map(drop))?;
         if let Some(node) = member.null {
-            let null = self.number(node)?.expr;
+            let null = self.expecting(member.variants, |this| this.number(node))?.expr;
             self.draft.spec.fields[field].null = Some(self.constant(null, node, "a `null` value")?);
         }
         Ok(())

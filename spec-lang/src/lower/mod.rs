@@ -10,22 +10,28 @@ mod checksum;
 mod collection;
 mod constraint;
 mod coverage;
+mod editing;
+mod enums;
 mod expression;
 mod function;
 mod heap;
 mod host;
 mod layout;
+mod member;
 mod mend;
 mod model;
 mod names;
 mod operator;
+mod overlay;
 mod past;
 mod pointer;
 mod query;
 mod record;
 mod repair;
+mod scan;
+mod sequence;
 mod statement;
-mod streams;
+mod stream;
 mod text;
 mod time;
 mod tuple;
@@ -47,7 +53,9 @@ use heap::HeapNames;
 use layout::{Layout, LayoutId};
 use names::{Definition, Global, Local};
 use record::Records;
+use sequence::Sequence;
 use statement::ScriptContext;
+use stream::Stream;
 use time::Time;
 use value::Value;
 
@@ -66,6 +74,10 @@ pub fn lower(ast: &Ast, over_time: bool, problems: &mut Problems) -> Draft {
         literals: IndexSet::default(),
         texts: Vec::new(),
         tuples: IndexSet::default(),
+        streams: IndexSet::default(),
+        sequences: Vec::new(),
+        enums: HashMap::default(),
+        expected: None,
         layouts: IndexSet::default(),
         records: Records::default(),
         loose_fields: HashMap::default(),
@@ -128,6 +140,12 @@ struct Lowerer<'a> {
     literals: IndexSet<Box<[u8]>, RandomState>,
     texts: Vec<Text>,
     tuples: IndexSet<Vec<Value>, RandomState>,
+    streams: IndexSet<Stream, RandomState>,
+    sequences: Vec<Sequence>,
+    /// The enum of each field that holds one.
+    enums: HashMap<FieldId, Name>,
+    /// The enum whose variants need no prefix here.
+    expected: Option<Name>,
     layouts: IndexSet<Layout, RandomState>,
     records: Records,
     /// The fields of values like `u32le @ address`, by the name of the definition that gives them, or else by type.
@@ -189,7 +207,7 @@ impl<'a> Lowerer<'a> {
                 self.requirements += 1;
                 Ok(())
             }
-            Item::Always(_) | Item::History(_) => Ok(()),
+            Item::Always(_) | Item::History(_) | Item::Module(_) | Item::Stream(_) | Item::Repair(_) => Ok(()),
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
             Item::Format { .. } | Item::Foreign { .. } | Item::Beside { .. } => Ok(()),
             Item::Unchecked { message, when } => self.unchecked(*message, *when),
@@ -213,6 +231,7 @@ impl<'a> Lowerer<'a> {
             Item::Struct(record) => self.check_struct(record),
             Item::Function(function) if !self.is_used(function.name) => self.check_function(function),
             Item::Action(action) if !self.is_used(action.name) => self.check_action(action),
+            Item::Stream(stream) if !self.is_used(stream.name) => self.check_stream(stream),
             Item::View(view) if !self.is_used(view.name) => self.check_view(view),
             _ => Ok(()),
         }

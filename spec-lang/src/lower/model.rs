@@ -21,7 +21,7 @@ pub struct ColumnType {
 impl Lowerer<'_> {
     pub(super) fn reserve_relation(&mut self, name: Name) -> RelationId {
         self.draft.domains.push(Vec::new());
-        let name = self.ast.word(name).into();
+        let name = self.ast.full_name(name).into();
         self.draft.spec.relations.push(Relation {
             name,
             columns: Vec::new(),
@@ -33,7 +33,7 @@ impl Lowerer<'_> {
 
     pub(super) fn reserve_walk(&mut self, walk: &ast::Walk) -> WalkId {
         let (visited, node) = (self.reserve_relation(walk.name), self.draft.new_var(self.ast.word(walk.node)));
-        let (name, unset) = (self.ast.word(walk.name).into(), self.exprs().undefined());
+        let (name, unset) = (self.ast.full_name(walk.name).into(), self.exprs().undefined());
         let id = WalkId::new(self.draft.spec.walks.len());
         self.draft.spec.relations[visited].walk = Some(id);
         let domain = (unset, unset);
@@ -117,7 +117,7 @@ impl Lowerer<'_> {
         Ok(ColumnType {
             kind,
             column,
-            domain: Some(Domain { extent, name: self.ast.word(name).into(), span: name.span }),
+            domain: Some(Domain { extent, name: self.ast.full_name(name).into(), span: name.span }),
         })
     }
 

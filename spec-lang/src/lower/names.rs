@@ -8,9 +8,7 @@ use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, cycle};
 use crate::limits::{MAX_NAMES, MAX_PARTS};
 use crate::syntax::ast::{self, Block, Declaration, Function, Item, Member, Name, NodeId, Symbol};
-use crate::typed::{
-    BinaryOp, Const, Expr, ExprId, ExternId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId,
-};
+use crate::typed::{Const, Expr, ExprId, ExternId, FieldId, LabelId, PoolId, RelationId, Span, VarId, WalkEnd, WalkId};
 
 const WALK_ENDS: [(&str, WalkEnd); 4] =
     [("stop", WalkEnd::Stop), ("bad", WalkEnd::Bad), ("cycle", WalkEnd::Cycle), ("joined", WalkEnd::Joined)];
@@ -37,6 +35,7 @@ pub enum Definition<'a> {
     Label(&'a Function<NodeId>, LabelId),
     Action(&'a Function<Block>),
     View(&'a ast::View),
+    Stream(&'a Function<ast::Pieces>),
     Range(NodeId),
     Relation(&'a [NodeId], RelationId),
     /// A part of the named set, or its repeats.
@@ -67,6 +66,8 @@ pub enum Local {
     Value(Value),
     /// An earlier field of the struct that is being laid out.
     Member(usize),
+    /// A member of this record, which is read only if it is asked for.
+    Of(Value),
 }
 
 impl Definition<'_> {
@@ -80,6 +81,7 @@ impl Definition<'_> {
             Self::Label(..) => "a label",
             Self::Action(_) => "an action",
             Self::View(_) => "a view",
+            Self::Stream(_) => "a stream",
             Self::Range(_) => "a range",
             Self::Relation([_], _) | Self::Part(..) => "a set",
             Self::Relation(..) => "a relation",
@@ -95,6 +97,7 @@ impl Definition<'_> {
 
     pub fn is_callable(self) -> bool {
         matches!(self, Self::Function(_) | Self::Extern(..) | Self::Label(..) | Self::Walk(..) | Self::History(_))
+            || matches!(self, Self::Stream(_))
     }
 
     fn is_value(self) -> bool {
@@ -108,7 +111,9 @@ impl<'a> Lowerer<'a> {
         let (name, definition) = match &declaration.item {
             Item::Const(name, value) => (*name, Definition::Const(*value)),
             Item::Enum(name, variants) => (*name, Definition::Enum(variants)),
-            Item::Root(root) => (root.name, Definition::Root(root, self.new_field(self.ast.word(root.name).into()))),
+            Item::Root(root) => {
+                (root.name, Definition::Root(root, self.new_field(self.ast.full_name(root.name).into(), root)))
+            }
             Item::Struct(record) => (record.name, Definition::Struct(record, self.reserve_fields(record))),
             Item::Function(function) => (function.name, Definition::Function(function)),
             Item::Extern(function) => (function.name, Definition::Extern(function, self.reserve_extern(function))),
@@ -121,6 +126,7 @@ impl<'a> Lowerer<'a> {
             Item::Label(label) => (label.name, Definition::Label(label, self.reserve_label())),
             Item::Action(action) => (action.name, Definition::Action(action)),
             Item::View(view) => (view.name, Definition::View(view)),
+            Item::Stream(stream) => (stream.name, Definition::Stream(stream)),
             Item::Relation(name, columns) => (*name, Definition::Relation(columns, self.reserve_relation(*name))),
             Item::Walk(walk) => (walk.name, Definition::Walk(walk, self.reserve_walk(walk))),
             Item::Pool(pool) => (pool.name, Definition::Pool(pool, self.reserve_pool(pool.name)?)),
@@ -154,13 +160,13 @@ impl<'a> Lowerer<'a> {
     }
 
     fn enter(&mut self, name: Name, definition: Definition<'a>) {
-        match &mut self.globals[name.symbol.0 as usize] {
+        match &mut self.globals[name.global.0 as usize] {
             Some(first) => {
                 // A use might mean either, so none is checked.
                 first.failed = true;
                 let (span, what) = (first.name.span, first.definition.describe());
                 let file = &self.ast.files[span.file];
-                let failure = Failure::new(name.span, format!("`{}` is declared twice", self.ast.word(name)));
+                let failure = Failure::new(name.span, format!("`{}` is declared twice", self.ast.full_name(name)));
                 self.problems.report(failure.help(format!("it is also {what}, at {}:{}", file.name, file.line(span))));
             }
             vacant => *vacant = Some(Global { name, definition, meaning: None, used: false, failed: false }),
@@ -169,7 +175,7 @@ impl<'a> Lowerer<'a> {
 
     /// The declaration of a name, if it has one.
     pub(super) fn definition(&self, name: Name) -> Fallible<Option<Definition<'a>>> {
-        match &self.globals[name.symbol.0 as usize] {
+        match &self.globals[name.global.0 as usize] {
             Some(global) if global.failed => Err(Failure::REPORTED),
             global => Ok(global.as_ref().map(|global| global.definition)),
         }
@@ -186,7 +192,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn global(&mut self, name: Name) -> &mut Global<'a> {
-        self.globals[name.symbol.0 as usize].as_mut().expect("callers have seen its definition")
+        self.globals[name.global.0 as usize].as_mut().expect("callers have seen its definition")
     }
 
     pub(super) fn declared_at(&mut self, name: Name) -> Span {
@@ -194,7 +200,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn is_used(&self, name: Name) -> bool {
-        self.globals[name.symbol.0 as usize].as_ref().is_some_and(|global| global.used || global.failed)
+        self.globals[name.global.0 as usize].as_ref().is_some_and(|global| global.used || global.failed)
     }
 
     /// Works out a declared name, once.
@@ -218,6 +224,7 @@ impl<'a> Lowerer<'a> {
             | Definition::Extern(..)
             | Definition::Action(_)
             | Definition::History(_)
+            | Definition::Stream(_)
             | Definition::View(_) => {
                 unreachable!("these mean something only with their arguments")
             }
@@ -229,12 +236,22 @@ impl<'a> Lowerer<'a> {
     /// Lowers a part of the definition of `name`, which sees none of the variables around its use.
     /// An error there is reported now, and silences every later use.
     pub(super) fn inside<T>(&mut self, name: Name, lower: impl FnOnce(&mut Self) -> Fallible<T>) -> Fallible<T> {
-        if let Some(first) = self.active.iter().position(|active| active.symbol == name.symbol) {
-            return Err(self.circular(name, first));
+        self.inside_part(name, name, lower)
+    }
+
+    /// Like [`Self::inside`], for a part of `owner` that may use the other parts, but not itself.
+    pub(super) fn inside_part<T>(
+        &mut self,
+        owner: Name,
+        part: Name,
+        lower: impl FnOnce(&mut Self) -> Fallible<T>,
+    ) -> Fallible<T> {
+        if let Some(first) = self.active.iter().position(|active| active.global == part.global) {
+            return Err(self.circular(part, first));
         }
-        self.active.push(name);
-        self.global(name).used = true;
-        let result = self.signature_of(name, |this| this.framed(lower));
+        self.active.push(part);
+        self.global(owner).used = true;
+        let result = self.signature_of(owner, |this| this.framed(lower));
         self.active.pop();
         result
     }
@@ -247,10 +264,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn circular(&mut self, name: Name, first: usize) -> Failure {
-        let problem = match self.global(name).definition {
-            Definition::Function(_) | Definition::Action(_) => "may not call itself",
-            Definition::View(_) => "may not use itself",
-            Definition::Pool(..) => "needs itself in order to grow",
+        let problem = match self.declared_as(name.global) {
+            Some(Definition::Function(_) | Definition::Action(_)) => "may not call itself",
+            Some(Definition::View(_) | Definition::Stream(_)) => "may not use itself",
+            Some(Definition::Pool(..)) => "needs itself in order to grow",
             _ => "is defined in terms of itself",
         };
         let names = self.active[first..].iter().chain([&name]).map(|&name| self.ast.word(name)).collect();
@@ -260,8 +277,9 @@ impl<'a> Lowerer<'a> {
     /// Runs `lower` with no variable in scope.
     pub(super) fn framed<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame, self.locals.len());
+        let expected = self.expected.take();
         let result = self.scoped(lower);
-        self.frame = outer;
+        (self.frame, self.expected) = (outer, expected);
         result
     }
 
@@ -308,19 +326,22 @@ impl<'a> Lowerer<'a> {
     /// Whether `name in source` binds the name. Functions and the like can be hidden by a variable.
     pub(super) fn is_new(&self, name: Name) -> bool {
         self.local(name).is_none()
-            && !self.declared_as(name.symbol).is_some_and(|it| it.is_value() || it.is_collection())
+            && !self.declared_as(name.global).is_some_and(|it| it.is_value() || it.is_collection())
     }
 
     pub(super) fn named_value(&mut self, name: Name) -> Fallible<Value> {
         match self.local(name) {
             Some(Local::Value(value)) => return Ok(value),
             Some(Local::Member(index)) => return self.earlier_member(index),
+            Some(Local::Of(record)) => return self.member(record, name),
             None => {}
         }
         let (word, definition) = (self.ast.word(name), self.definition(name)?);
         if let Some(Definition::Const(_) | Definition::Root(..)) = definition
             && let Meaning::Value(value) = self.meaning(name)?
         {
+            Ok(value)
+        } else if let Some(value) = self.expected_variant(name)? {
             Ok(value)
         } else if let Some(&(_, end)) = WALK_ENDS.iter().find(|(end, _)| *end == word) {
             Ok(Value::int(self.exprs().int(end as i64)))
@@ -346,7 +367,7 @@ impl<'a> Lowerer<'a> {
             Ok(None) if self.may_be_lost(name) => Failure::REPORTED,
             Ok(None) => {
                 let declared = self.globals.iter().flatten().filter(|global| fits(global.definition));
-                let candidates = others.into_iter().chain(declared.map(|global| self.ast.word(global.name)));
+                let candidates = others.into_iter().chain(declared.map(|global| self.ast.full_name(global.name)));
                 Failure::new(name.span, format!("cannot find {wanted} called `{word}`")).suggest(word, candidates)
             }
         }
@@ -370,8 +391,12 @@ impl<'a> Lowerer<'a> {
         let value = self.value(node)?;
         if let Value::Text(_) = value {
             return Err(self.failure(node, "a constant may not be text").help("a `label` gives text"));
+        } else if let Value::Stream(_) | Value::Sequence(_) = value {
+            return Err(self
+                .failure(node, format!("a constant may not be {}", self.describe(value)))
+                .help("a `fn` can give one"));
         }
-        self.map_value(value, self.ast.word(name), |this, expr, name| {
+        self.map_value(value, self.ast.full_name(name), &mut |this, expr, name| {
             this.without_model(expr, node, "a constant")?;
             let is_plain = matches!(this.draft.exprs[expr], Expr::Int(_) | Expr::Undefined | Expr::Const(_));
             Ok(if is_plain { expr } else { this.new_constant(name, expr) })
@@ -398,18 +423,5 @@ impl<'a> Lowerer<'a> {
             Some(constant) => self.exprs().add(Expr::Const(constant)),
             None => self.new_constant(&self.ast.quote(node), expr),
         })
-    }
-
-    fn define_enum(&mut self, variants: &[(Name, Option<NodeId>)]) -> Fallible<Meaning> {
-        self.distinct(variants.iter().map(|&(name, _)| name), "variants")?;
-        let (mut values, mut next) = (Vec::new(), self.exprs().int(0));
-        for &(name, written) in variants {
-            let value = written.map_or(Ok(next), |node| self.int(node))?;
-            let unknown =
-                || Failure::new(name.span, "a variant's value must be a number that is known without the image");
-            values.push((name, self.draft.exprs.literal(value).ok_or_else(unknown)?));
-            next = self.exprs().with(BinaryOp::Add, value, 1);
-        }
-        Ok(Meaning::Enum(values.into()))
     }
 }

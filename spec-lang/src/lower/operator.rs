@@ -33,14 +33,24 @@ impl Lowerer<'_> {
             Infix::And | Infix::Or => self.connective(node, op).map(Value::bool),
             Infix::Arithmetic(_) => self.arithmetic_chain(node).map(Value::from),
             Infix::Compare(comparison) => {
-                let operands = [(self.value(left)?, left), (self.value(right)?, right)];
+                let first = self.value(left)?;
+                let operands = [(first, left), (self.beside_field(first, |this| this.value(right))?, right)];
                 self.compare(comparison, operands).map(Value::bool)
             }
             Infix::In => self.membership(left, right).map(Value::bool),
             Infix::NotIn => self.membership(left, right).map(|test| Value::bool(self.exprs().not(test))),
+            Infix::Default => self.default(node, left, right),
             Infix::At => self.stored_at(left, right),
             Infix::Range => self.fail(node, "a range may stand only after `in`, in a list or as a slice's bounds"),
         }
+    }
+
+    /// `left ?? right`.
+    fn default(&mut self, node: NodeId, left: NodeId, right: NodeId) -> Fallible<Value> {
+        let branches = [(self.value(left)?, left), (self.value(right)?, right)];
+        let defined = self.unary_function("defined", branches[0].0, left)?;
+        let defined = self.coerce(defined, Kind::Bool, left)?;
+        self.select(node, defined, branches)
     }
 
     /// A row of one connective, however long, costs no stack and little depth.
@@ -91,16 +101,25 @@ impl Lowerer<'_> {
             Value::Undefined | Value::Scalar(Kind::Int | Kind::Wide, _) => {
                 (self.as_number(left, left_node)?, self.as_number(right, right_node)?)
             }
-            Value::Scalar(kind, _) if is_equality || kind != Kind::Bool => {
+            Value::Scalar(mut kind, _) if is_equality || kind != Kind::Bool => {
+                if let (Kind::Record(layout), Value::Scalar(Kind::Record(_), _)) = (kind, right) {
+                    kind = Kind::Record(self.family(layout));
+                }
                 let (left, right) = (self.coerce(left, kind, left_node)?, self.coerce(right, kind, right_node)?);
                 (Number { expr: left, wide: false }, Number { expr: right, wide: false })
             }
-            Value::Stored(_) | Value::Literal(_) if is_equality => {
+            Value::Stored(_) | Value::Literal(_)
+                if is_equality && !matches!(right, Value::Stream(_) | Value::Sequence(_)) =>
+            {
                 let equal = match (self.as_bytes(left, left_node)?, self.as_bytes(right, right_node)?) {
                     (Bytes::Literal(left), Bytes::Literal(right)) => self.exprs().int((left == right).into()),
                     (left, right) => self.exprs().add(Expr::BytesEqual(left, right)),
                 };
                 return Ok(if comparison == Comparison::Equal { equal } else { self.exprs().not(equal) });
+            }
+            _ if common.has_elements() => {
+                let number = |expr| Number { expr, wide: false };
+                (number(self.order(operands)?), number(self.exprs().int(0)))
             }
             _ => {
                 let verb = if is_equality { "compared" } else { "ordered" };

@@ -29,7 +29,7 @@ impl Lowerer<'_> {
         if !self.definition(name)?.is_some_and(is_plain) {
             return Err(self.not_found(name, "a struct without parameters", is_plain, []));
         }
-        Ok(Layout::Integer(Integer { bytes: 8, signed: false, order: ByteOrder::Little, target: Some(name.symbol) }))
+        Ok(Layout::Integer(Integer { bytes: 8, signed: false, order: ByteOrder::Little, target: Some(name.global) }))
     }
 
     /// The struct that a value points to, if it is a pointer.
@@ -59,10 +59,10 @@ impl Lowerer<'_> {
         node: NodeId,
     ) -> Fallible<()> {
         self.nested(self.ast[node].span, |this| match value {
-            Value::Scalar(Kind::Record(layout), address) => {
-                for (index, member) in this.struct_of(layout).0.members.iter().enumerate() {
+            Value::Scalar(Kind::Record(layout), _) => {
+                for member in this.lineage(this.struct_of(layout).0).into_iter().flat_map(|it| &it.members) {
                     if this.may_hold_pointer(member.layout) {
-                        let field = this.read_member(layout, address, index, member.name.span)?;
+                        let field = this.member(value, member.name)?;
                         let path = format!("{path}.{}", this.ast.word(member.name));
                         this.pointer_constraints(field, &path, clauses.clone(), node)?;
                     }
@@ -91,9 +91,9 @@ impl Lowerer<'_> {
             match self.ast[node].syntax {
                 _ if self.is_pointer_type(node) => return true,
                 Syntax::Index(inner, _) | Syntax::Call(Call { callee: inner, .. }) => open.push(inner),
-                Syntax::Name(name) if seen.insert(name.symbol) => {
-                    if let Some(Definition::Struct(record, _)) = self.declared_as(name.symbol) {
-                        open.extend(record.members.iter().map(|member| member.layout));
+                Syntax::Name(name) if seen.insert(name.global) => {
+                    if let Some(Definition::Struct(record, _)) = self.declared_as(name.global) {
+                        open.extend(self.lineage(record).into_iter().flat_map(|it| &it.members).map(|it| it.layout));
                     }
                 }
                 _ => {}

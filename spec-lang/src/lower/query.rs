@@ -51,9 +51,12 @@ impl<'a> Lowerer<'a> {
             && let Syntax::Call(call) = &self.ast[right].syntax
             && let Some(name) = self.ast.as_name(call.callee)
         {
-            match (self.ast.word(name), call.result, self.declared_as(name.symbol)) {
+            match (self.ast.word(name), call.result, self.declared_as(name.global)) {
                 ("steps", Some(_), _) | ("steps", _, None) => {
                     return self.steps((left, right), call, &mut choices.binders, clauses);
+                }
+                ("records", None, None) if self.binds(left) => {
+                    return self.record_rows((left, right), call, &mut choices.binders, clauses);
                 }
                 (_, _, Some(Definition::View(view))) => {
                     return self.view_clause(left, right, (name, view, call), choices, clauses);
@@ -68,7 +71,7 @@ impl<'a> Lowerer<'a> {
                 let value = self.capture_among((&mut choices.binders, Origin::Value), name, value, emit)?;
                 self.bind(name, value)
             }
-            Syntax::Infix(Infix::In, left, right) if self.ast.parts(left).iter().any(|&part| self.binds(part)) => {
+            Syntax::Infix(Infix::In, left, right) if self.spread(left, right)?.iter().any(|&part| self.binds(part)) => {
                 let collection = self.collection(right)?;
                 self.for_clause(left, &collection, right, Some(&mut choices.binders), clauses)
             }
@@ -175,15 +178,24 @@ impl<'a> Lowerer<'a> {
         binders: &mut Binders,
         clauses: &mut Vec<Clause>,
     ) -> Fallible<()> {
+        let piece;
+        let collection = match *collection {
+            Collection::Sequence(items @ Value::Stream(_)) => {
+                piece = Collection::Sequence(self.by_pieces(items, binders, clauses)?);
+                &piece
+            }
+            _ => collection,
+        };
+        let is_stored = matches!(collection, Collection::Sequence(items) if !matches!(items, Value::Sequence(_)));
         let index = self.variable(binders, name.map_or("", |name| self.ast.word(name)), Origin::Position);
         let (position, first) = (self.exprs().var(index), self.exprs().int(0));
         let (count, element) = self.nth(collection, position, source)?;
         clauses.push(Clause::For(vec![Pattern::Bind(index)], Source::Range(first, count)));
         let Some(name) = name else { return Ok(()) };
         let mut named = Vec::new();
-        let origin = |expr| Origin::Element(expr, matches!(collection, Collection::Sequence(_)));
+        let origin = |expr| Origin::Element(expr, is_stored);
         let element = self.capture_among((binders, origin), name, element, |var, expr| named.push((var, expr)))?;
-        if let Collection::Sequence(_) = collection {
+        if is_stored {
             self.defined_vars.extend(named.iter().map(|&(var, _)| var));
             self.elements.extend(named.iter().copied());
         }

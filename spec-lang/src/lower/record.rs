@@ -36,6 +36,8 @@ pub struct Shape {
     /// One for each field; none for a view.
     slots: Vec<Option<Slot>>,
     pub size: ExprId,
+    /// Where the fields of a variant start.
+    end: ExprId,
     /// How many bytes every such record plainly has.
     pub least_size: i64,
     reads_itself: bool,
@@ -89,7 +91,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn struct_name(&self, layout: LayoutId) -> &'a str {
-        self.ast.word(self.struct_of(layout).0.name)
+        self.ast.full_name(self.struct_of(layout).0.name)
     }
 
     pub(super) fn struct_arguments(&self, layout: LayoutId) -> Vec<Value> {
@@ -106,7 +108,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn reserve_fields(&mut self, record: &Struct) -> usize {
         let first = self.draft.spec.fields.len();
         for member in &record.members {
-            self.new_field(format!("{}.{}", self.ast.word(record.name), self.ast.word(member.name)));
+            self.new_field(format!("{}.{}", self.ast.full_name(record.name), self.ast.word(member.name)), member);
         }
         first
     }
@@ -121,20 +123,23 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Finds the mistakes in a struct, or in its views, that no use has come across.
-    pub(super) fn check_struct(&mut self, record: &Struct) -> Fallible<()> {
-        let (name, word) = (record.name, self.ast.word(record.name));
+    pub(super) fn check_struct(&mut self, record: &'a Struct) -> Fallible<()> {
+        let (name, word) = (record.name, self.ast.full_name(record.name));
         if Integer::named(word).is_some() || ["int", "bytes", "bits", "flag", "join", "ptr"].contains(&word) {
             return Err(Failure::new(name.span, format!("`{word}` is a built-in type")));
         }
         self.definition(name)?;
         let arguments = self.stand_ins(name, &record.parameters)?;
-        let (layout, address) = (self.intern_layout(Layout::Struct(name.symbol, arguments)), self.exprs().undefined());
+        let (layout, address) = (self.intern_layout(Layout::Struct(name.global, arguments)), self.exprs().undefined());
         for (index, member) in record.members.iter().enumerate() {
             if self.view(member).is_some() {
                 self.read_member(layout, address, index, member.name.span)?;
             }
         }
-        self.shape(layout, name.span).map(drop)
+        self.shape(layout, name.span)?;
+        let value = Value::Scalar(Kind::Record(layout), address);
+        record.computed.iter().try_for_each(|&(name, _)| self.member(value, name).map(drop))?;
+        record.base.map_or(Ok(()), |(_, when)| self.is_variant(value, record, when).map(drop))
     }
 
     /// The shape of a struct wherever it lies. `span` is the use that asks.
@@ -162,10 +167,11 @@ impl<'a> Lowerer<'a> {
         };
         self.records.unfinished.push(Unfinished { layout, address, slots: Vec::new(), reads_itself: false });
         let sizes = self.inside(name, |this| this.lay_out(layout, address));
-        let Unfinished { slots, reads_itself, .. } = self.records.unfinished.pop().expect("it was pushed above");
-        let (size, least_size) = sizes?;
+        let Unfinished { slots, mut reads_itself, .. } = self.records.unfinished.pop().expect("it was pushed above");
+        let (size, least_size, end) = sizes?;
         let size_reads_itself = placeholder.is_some_and(|var| self.exprs().free_variables(size).contains(&var));
-        let shape = Rc::new(Shape { slots, size, least_size, reads_itself, size_reads_itself });
+        reads_itself |= size_reads_itself;
+        let shape = Rc::new(Shape { slots, size, end, least_size, reads_itself, size_reads_itself });
         self.records.shapes.insert((layout, at), shape.clone());
         Ok(shape)
     }
@@ -174,12 +180,24 @@ impl<'a> Lowerer<'a> {
         self.records.unfinished.last_mut().expect("a struct is being laid out")
     }
 
-    /// Places the fields, and gives the size and the part of it that is plain now.
-    fn lay_out(&mut self, layout: LayoutId, address: ExprId) -> Fallible<(ExprId, i64)> {
+    /// Places the fields, and gives the size, the part of it that is plain now, and the end of the last field.
+    fn lay_out(&mut self, layout: LayoutId, address: ExprId) -> Fallible<(ExprId, i64, ExprId)> {
         let record = self.struct_of(layout).0;
-        self.distinct(record.members.iter().map(|member| member.name), "fields")?;
+        let inherited = self.base_of(record)?.map(|base| self.shape_at(base, address, record.name.span)).transpose()?;
+        let names = self.member_names(record);
+        self.distinct(names.iter().copied(), "fields")?;
         self.bind_parameters(&record.parameters, &self.struct_arguments(layout))?;
         let (mut end, mut least, mut open_ends) = (self.exprs().int(0), 0, Vec::new());
+        if let Some(base) = &inherited {
+            (end, least) = (base.end, base.least_size);
+            open_ends.extend(self.draft.exprs.literal(base.size).is_none().then_some(base.size));
+            self.unfinished().reads_itself |= base.reads_itself;
+        }
+        for name in names {
+            if self.member_index(layout, name).is_none() {
+                self.bind_local(name, Local::Of(Value::Scalar(Kind::Record(layout), address)))?;
+            }
+        }
         for (index, member) in record.members.iter().enumerate() {
             let mut slot = None;
             if self.view(member).is_none() {
@@ -194,14 +212,18 @@ impl<'a> Lowerer<'a> {
             self.unfinished().slots.push(slot);
             self.bind_local(member.name, Local::Member(index))?;
         }
-        if let Some(size) = record.size {
-            let size = self.length(size)?;
-            return Ok((size, self.draft.exprs.literal(size).unwrap_or(0)));
+        if let Some(node) = record.size {
+            let mut size = self.length(node)?;
+            if let Some(base) = &inherited {
+                // It must do wherever its base does.
+                size = self.exprs().max(size, base.size);
+            }
+            return Ok((size, self.draft.exprs.literal(size).unwrap_or(0), end));
         }
         open_ends.extend(self.draft.exprs.literal(end).is_none().then_some(end));
         let exprs = self.exprs();
         let fixed = exprs.int(least);
-        Ok((open_ends.into_iter().fold(fixed, |size, end| exprs.max(size, end)), least))
+        Ok((open_ends.into_iter().fold(fixed, |size, end| exprs.max(size, end)), least, end))
     }
 
     fn place_member(&mut self, member: &Member, record: ExprId, next: ExprId) -> Fallible<Slot> {
@@ -227,6 +249,12 @@ impl<'a> Lowerer<'a> {
         self.member_value(layout, &slots, 0, address, index)
     }
 
+    /// Whether this record is being laid out. Its layout then depends on where it lies.
+    pub(super) fn is_unfinished(&mut self, layout: LayoutId, record: ExprId) -> bool {
+        let last = self.records.unfinished.last_mut().filter(|it| (it.layout, it.address) == (layout, record));
+        last.map(|it| it.reads_itself = true).is_some()
+    }
+
     pub(super) fn read_member(
         &mut self,
         layout: LayoutId,
@@ -236,6 +264,12 @@ impl<'a> Lowerer<'a> {
     ) -> Fallible<Value> {
         if let Some(&value) = self.records.members.get(&(layout, record, index)) {
             return Ok(value);
+        }
+        if self.is_unfinished(layout, record) {
+            return match index < self.unfinished().slots.len() {
+                true => self.earlier_member(index),
+                false => Err(Failure::new(span, "a length or an offset may read only earlier fields")),
+            };
         }
         let shape = self.shape_at(layout, record, span)?;
         let value = self.member_value(layout, &shape.slots, shape.least_size, record, index)?;
@@ -406,11 +440,14 @@ impl<'a> Lowerer<'a> {
     pub(super) fn check_escape(&mut self, kind: Kind, node: NodeId, inner: &[VarId]) -> Fallible<()> {
         let Kind::Record(layout) = kind else { return Ok(()) };
         for argument in self.struct_arguments(layout) {
-            self.map_value(argument, "", |this, expr, _| {
-                match this.exprs().free_variables(expr).iter().any(|var| inner.contains(var)) {
-                    true => this.fail(node, "the type of this record depends on the row that gives it"),
-                    false => Ok(expr),
-                }
+            self.map_value(argument, "", &mut |this, expr, _| match this
+                .exprs()
+                .free_variables(expr)
+                .iter()
+                .any(|var| inner.contains(var))
+            {
+                true => this.fail(node, "the type of this record depends on the row that gives it"),
+                false => Ok(expr),
             })?;
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The declarations that guide repairs.
 
 use super::Lowerer;
+use super::binders::Binders;
 use super::names::Meaning;
 use super::statement::Gives;
 use super::value::Kind;
@@ -90,8 +91,9 @@ impl Lowerer<'_> {
         let (query, label, size) = (self.query(&asset.clauses)?, self.text(asset.label)?, self.int(asset.size)?);
         let name = asset.name.map_or(Ok(Vec::new()), |name| self.key(name))?;
         let content = asset.content.as_ref().map(|(clauses, bytes)| {
-            self.expansions(clauses, |this, query| {
-                let value = this.value(*bytes)?;
+            self.expansions(clauses, |this, mut query| {
+                let value =
+                    this.value(*bytes).and_then(|it| this.by_pieces(it, &mut Binders::Fresh, &mut query.clauses))?;
                 Ok((query, this.as_stored(value, *bytes)?))
             })
         });

@@ -96,8 +96,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn evaluate_now(&mut self, name: Name, value: Value, node: NodeId, out: &mut Vec<Statement>) -> Fallible<Value> {
-        if let Value::Text(_) = value {
-            return Err(self.failure(node, "text cannot be kept in a variable").help("write it where it is stored"));
+        if let Value::Text(_) | Value::Sequence(_) = value {
+            return Err(self
+                .failure(node, format!("{} cannot be kept in a variable", self.describe(value)))
+                .help("write it where it is stored"));
         }
         self.capture(name, value, |var, expr| out.push(Statement::Let(var, expr)))
     }
@@ -117,7 +119,11 @@ impl<'a> Lowerer<'a> {
     }
 
     fn store(&mut self, place_node: NodeId, value_node: NodeId) -> Fallible<Statement> {
-        let (place, value) = (self.target(place_node)?, self.value(value_node)?);
+        let (place, value) = self.both_sides(place_node, value_node)?;
+        let is_built = |value| matches!(value, Value::Stream(_) | Value::Sequence(_) | Value::Array { .. });
+        if is_built(place) && value.has_elements() || place.has_elements() && is_built(value) {
+            return self.store_elements((place, place_node), (value, value_node));
+        }
         if let Value::Stored(_) | Value::Literal(_) = place {
             let (place, text) = (self.as_stored(place, place_node)?, self.as_text(value, value_node)?);
             self.check_fit(place, &text, value_node)?;
@@ -125,6 +131,11 @@ impl<'a> Lowerer<'a> {
         }
         let (place, value) = self.assignment((place, place_node), (value, value_node))?;
         Ok(Statement::Assign(place, value))
+    }
+
+    pub(super) fn both_sides(&mut self, place: NodeId, value: NodeId) -> Fallible<(Value, Value)> {
+        let place = self.target(place)?;
+        Ok((place, self.beside_field(place, |this| this.value(value))?))
     }
 
     /// A stored number or flag, and the bits to store in it.
@@ -151,11 +162,13 @@ impl<'a> Lowerer<'a> {
         {
             return match self.definition(name)? {
                 Some(Definition::Action(action)) => self.call_action(node, name, action, call, out),
-                _ if self.ast.word(name) == "fill" => {
-                    let [bytes, byte] = self.arguments(node, call)?;
-                    let place = self.value(bytes)?;
-                    out.push(Statement::Fill(self.as_stored(place, bytes)?, self.int(byte)?));
-                    Ok(())
+                _ if self.ast.word(name) == "fill" => self.fill(node, call).map(|fill| out.push(fill)),
+                _ if let word @ ("insert" | "remove") = self.ast.word(name) => {
+                    self.shift(node, call, word == "insert").map(|statements| out.extend(statements))
+                }
+                _ if self.ast.word(name) == "need" => {
+                    let [condition] = self.arguments(node, call)?;
+                    self.bool(condition).map(|condition| out.push(self.need(condition)))
                 }
                 _ if self.ast.word(name) == "resize" => {
                     let [size] = self.arguments(node, call)?;
@@ -170,7 +183,12 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => {
                     let is_action = |it: Definition| matches!(it, Definition::Action(_));
-                    Err(self.not_found(name, "an action", is_action, ["fill", "resize", "solve"]))
+                    Err(self.not_found(
+                        name,
+                        "an action",
+                        is_action,
+                        ["fill", "insert", "need", "remove", "resize", "solve"],
+                    ))
                 }
             };
         }

@@ -1,6 +1,7 @@
 //! Text: templates, the functions that build it, and labels.
 
 use super::Lowerer;
+use super::binders::Binders;
 use super::function::ParameterType;
 use super::names::{Definition, Meaning};
 use super::value::{Kind, Value};
@@ -8,7 +9,7 @@ use crate::diagnostics::{Failure, Fallible};
 use crate::draft::{decimal, words};
 use crate::limits::MAX_TEXT_DEPTH;
 use crate::syntax::ast::{Call, Function, NodeId, NumberFormat, Parameter, Syntax};
-use crate::typed::{BinaryOp, Bytes, ExprId, Label, LabelId, Text};
+use crate::typed::{BinaryOp, Bytes, ExprId, Label, LabelId, Query, Text};
 
 impl Lowerer<'_> {
     /// Any value that can be shown, as text.
@@ -26,7 +27,10 @@ impl Lowerer<'_> {
                 other => self.coerce(other, Kind::Int, node).map(|number| self.show(Kind::Int, number, format)),
             },
             _ => match self.value(node)? {
-                Value::Scalar(kind, expr) => Ok(self.show(kind, expr, NumberFormat::default())),
+                Value::Scalar(kind, expr) => match self.show_variant(expr)? {
+                    Some(name) => Ok(name),
+                    None => Ok(self.show(kind, expr, NumberFormat::default())),
+                },
                 other => self.as_text(other, node),
             },
         }
@@ -63,6 +67,11 @@ impl Lowerer<'_> {
                 self.check_text(&text, node).map(|()| text)
             }
             Value::Stored(_) | Value::Literal(_) => self.as_bytes(value, node).map(Text::Bytes),
+            Value::Stream(index) => {
+                let (stream, mut clauses) = (self.streams[index].clone(), Vec::new());
+                let piece = self.piece_rows(&stream, &mut Binders::Fresh, &mut clauses)?;
+                Ok(Text::Join(Query { clauses }, Text::Bytes(Bytes::Stored(piece)).into()))
+            }
             Value::Undefined => Ok(decimal(self.exprs().undefined())),
             _ => Err(self.mismatch(node, "bytes or text", value)),
         }
@@ -92,7 +101,11 @@ impl Lowerer<'_> {
             let [argument] = self.arguments(node, call)?;
             let value = self.value(argument)?;
             let inner = self.as_text(value, argument)?.into();
-            if function == "trim" { Text::Trim(inner) } else { Text::Utf16(inner) }
+            match function {
+                "trim" => Text::Trim(inner),
+                "utf16" => Text::Utf16(inner),
+                _ => Text::ToUtf16(inner),
+            }
         };
         self.text_value(text, node)
     }
@@ -147,7 +160,7 @@ impl Lowerer<'_> {
                     over_model |= query.loops_over_model();
                     open.push(each);
                 }
-                Text::Utf16(inner) | Text::Trim(inner) => open.push(inner),
+                Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) => open.push(inner),
                 Text::Label(label, arguments) => {
                     found.extend(arguments);
                     open.extend(labels.insert(*label).then(|| &self.draft.spec.labels[*label].text));
@@ -184,7 +197,7 @@ fn measure(text: &Text) -> (usize, usize) {
         Text::Concat(parts) => parts.iter().map(measure).fold((0, 0), beside),
         Text::If(_, then, otherwise) => beside(measure(then), measure(otherwise)),
         Text::Join(query, each) => beside(measure(each), (0, 8 * query.clauses.len())),
-        Text::Utf16(inner) | Text::Trim(inner) => measure(inner),
+        Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) => measure(inner),
     };
     (depth + 1, weight + 4)
 }

@@ -247,6 +247,21 @@ impl<'a> Lowerer<'a> {
                 let parts = self.tuples[index].clone().into_iter().map(|part| self.kept_value(part)).collect();
                 Value::Tuple(self.tuples.insert_full(parts).0)
             }
+            Value::Stream(index) => {
+                let mut stream = self.streams[index].clone();
+                stream.window = stream.window.map(|(start, len)| (self.kept(start), self.kept(len)));
+                stream.arguments.iter_mut().for_each(|argument| *argument = self.kept_value(*argument));
+                self.stream_value(stream)
+            }
+            Value::Sequence(index) => {
+                let mut sequence = self.sequences[index].clone();
+                for (_, local) in &mut sequence.scope {
+                    if let Local::Value(value) | Local::Of(value) = local {
+                        *value = self.kept_value(*value);
+                    }
+                }
+                self.sequence_value(sequence)
+            }
             other => other,
         }
     }
@@ -288,7 +303,7 @@ impl<'a> Lowerer<'a> {
     /// `old(set)`, if that is what `node` is.
     pub(super) fn old_collection(&mut self, node: NodeId) -> Fallible<Option<Collection>> {
         let Syntax::Call(call) = &self.ast[node].syntax else { return Ok(None) };
-        let is_old = |name| self.ast.word(name) == "old" && self.declared_as(name.symbol).is_none();
+        let is_old = |name| self.ast.word(name) == "old" && self.declared_as(name.global).is_none();
         if !self.ast.as_name(call.callee).is_some_and(is_old) {
             return Ok(None);
         }

@@ -32,6 +32,10 @@ pub enum Value {
     Text(usize),
     /// An index into the lowerer's tuples, whose parts are scalars or `undefined`.
     Tuple(usize),
+    /// An index into the lowerer's streams.
+    Stream(usize),
+    /// An index into the lowerer's sequences.
+    Sequence(usize),
     /// The word `undefined`, which has any type.
     Undefined,
 }
@@ -39,6 +43,10 @@ pub enum Value {
 impl Value {
     pub fn int(expr: ExprId) -> Self {
         Self::Scalar(Kind::Int, expr)
+    }
+
+    pub fn has_elements(self) -> bool {
+        matches!(self, Self::Stored(_) | Self::Literal(_) | Self::Array { .. } | Self::Stream(_) | Self::Sequence(_))
     }
 
     pub fn bool(expr: ExprId) -> Self {
@@ -65,6 +73,8 @@ impl Lowerer<'_> {
             Value::Scalar(kind, _) => self.describe_kind(kind),
             Value::Stored(_) | Value::Literal(_) => "bytes".into(),
             Value::Array { .. } => "an array".into(),
+            Value::Stream(_) => "a stream".into(),
+            Value::Sequence(_) => "a sequence".into(),
             Value::Text(_) => "text".into(),
             Value::Tuple(index) => format!("a tuple of {}", self.tuples[index].len()),
             Value::Undefined => "`undefined`".into(),
@@ -98,6 +108,12 @@ impl Lowerer<'_> {
         match (value, kind) {
             (Value::Undefined, _) => Ok(self.exprs().undefined()),
             (Value::Scalar(found, expr), _) if found == kind => Ok(expr),
+            (Value::Scalar(Kind::Record(found), expr), Kind::Record(wanted))
+                if self.struct_of(found).0.base.is_some()
+                    && self.is_kind_of(found, self.struct_of(wanted).0.name.global) =>
+            {
+                Ok(expr)
+            }
             (Value::Scalar(Kind::Int, expr), Kind::Wide) if self.is_natural(expr) => Ok(expr),
             (Value::Scalar(Kind::Int | Kind::Wide, expr), Kind::Int | Kind::Wide) => {
                 Ok(self.narrow(Number { expr, wide: true }))
@@ -233,7 +249,7 @@ impl Lowerer<'_> {
         &mut self,
         value: Value,
         name: &str,
-        mut replace: impl FnMut(&mut Self, ExprId, &str) -> Fallible<ExprId>,
+        replace: &mut dyn FnMut(&mut Self, ExprId, &str) -> Fallible<ExprId>,
     ) -> Fallible<Value> {
         let mut length = |this: &mut Self, len| match this.draft.exprs[len] {
             Expr::Int(_) | Expr::Const(_) | Expr::Var(_) => Ok(len),
@@ -261,7 +277,17 @@ impl Lowerer<'_> {
                 }
                 self.tuple_of(parts)
             }
-            Value::Literal(_) | Value::Text(_) | Value::Undefined => value,
+            Value::Stream(index) => {
+                let mut stream = self.streams[index].clone();
+                if let Some((start, len)) = stream.window {
+                    stream.window = Some((length(self, start)?, length(self, len)?));
+                }
+                for argument in &mut stream.arguments {
+                    *argument = self.map_value(*argument, name, replace)?;
+                }
+                self.stream_value(stream)
+            }
+            Value::Literal(_) | Value::Text(_) | Value::Sequence(_) | Value::Undefined => value,
         })
     }
 
@@ -277,7 +303,7 @@ impl Lowerer<'_> {
         value: Value,
         mut emit: impl FnMut(VarId, ExprId),
     ) -> Fallible<Value> {
-        self.map_value(value, self.ast.word(name), |this, expr, name| {
+        self.map_value(value, self.ast.word(name), &mut |this, expr, name| {
             let var = this.variable(binders, name, origin(expr));
             emit(var, expr);
             let (named, target) = (this.exprs().var(var), this.pointee(expr));

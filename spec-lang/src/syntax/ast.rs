@@ -4,8 +4,8 @@
 
 use std::ops::Index;
 
-use foldhash::HashSet;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::diagnostics::excerpt;
@@ -17,7 +17,9 @@ pub struct Ast {
     pub files: Table<FileId, SourceFile>,
     /// In source order; an import's declarations stand where it is imported.
     pub declarations: Vec<Declaration>,
-    /// Each `import`, and the file that it brought in unless an earlier one had.
+    /// The names of the columns of those relations and views that have any.
+    pub columns: HashMap<Symbol, Vec<Name>>,
+    /// Each `import` of a file that is no module, and the file that it brought in unless an earlier one had.
     pub imports: Vec<(Span, Option<FileId>)>,
     pub nodes: Vec<Node>,
     pub statements: Vec<Statement>,
@@ -39,7 +41,10 @@ pub struct StatementId(pub u32);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Name {
+    /// As it is written, which is how variables and fields are known.
     pub symbol: Symbol,
+    /// The declaration that it means. In a module, that may have another name.
+    pub global: Symbol,
     pub span: Span,
 }
 
@@ -64,7 +69,11 @@ pub enum Syntax {
     Index(NodeId, NodeId),
     Call(Call),
     Tuple(Vec<NodeId>),
+    /// `(.a, .b = x)`, and a wildcard that stands for the columns that it leaves out.
+    Columns(Vec<(Name, NodeId)>, NodeId),
     List(Vec<NodeId>),
+    /// `[x in source => value]`.
+    Sequence(NodeId, NodeId),
     If(NodeId, NodeId, NodeId),
     /// [`Syntax::Let`] nodes and a result.
     Block(Vec<NodeId>, NodeId),
@@ -105,6 +114,7 @@ pub enum Infix {
     NotIn,
     Range,
     At,
+    Default,
     Arithmetic(crate::typed::BinaryOp),
 }
 
@@ -143,7 +153,8 @@ pub struct Declaration {
 }
 
 pub enum Item {
-    Import(NodeId),
+    Import(Import),
+    Module(Vec<Name>),
     Const(Name, NodeId),
     Enum(Name, Vec<(Name, Option<NodeId>)>),
     Struct(Struct),
@@ -154,25 +165,82 @@ pub enum Item {
     Label(Function<NodeId>),
     Action(Function<Block>),
     View(View),
+    Stream(Function<Pieces>),
     Set(Set),
     Relation(Name, Vec<NodeId>),
     Walk(Walk),
-    Rule { clauses: Vec<NodeId>, head: NodeId, from: Option<NodeId> },
+    Rule {
+        clauses: Vec<NodeId>,
+        head: NodeId,
+        from: Option<NodeId>,
+    },
     Constraint(Constraint),
+    /// Empty once its constraint has taken its scripts.
+    Repair(Repair),
     Stage(NodeId),
-    Require { message: NodeId, condition: NodeId },
-    Format { name: NodeId, signature: NodeId, fallback: Option<NodeId> },
-    Foreign { name: NodeId, advice: Option<NodeId>, signature: NodeId },
-    Beside { suffix: NodeId, message: NodeId, condition: Option<NodeId> },
-    Unchecked { message: NodeId, when: Option<NodeId> },
+    Require {
+        message: NodeId,
+        condition: NodeId,
+    },
+    Format {
+        name: NodeId,
+        signature: NodeId,
+        fallback: Option<NodeId>,
+    },
+    Foreign {
+        name: NodeId,
+        advice: Option<NodeId>,
+        signature: NodeId,
+    },
+    Beside {
+        suffix: NodeId,
+        message: NodeId,
+        condition: Option<NodeId>,
+    },
+    Unchecked {
+        message: NodeId,
+        when: Option<NodeId>,
+    },
     Part(Part),
-    Expect { clauses: Vec<NodeId>, body: NodeId },
-    Suggest { clauses: Vec<NodeId>, script: Script },
-    Recipe { edit: NodeId, when: Option<NodeId>, script: Script },
+    Expect {
+        clauses: Vec<NodeId>,
+        body: NodeId,
+    },
+    Suggest {
+        clauses: Vec<NodeId>,
+        script: Script,
+    },
+    Recipe {
+        edit: NodeId,
+        when: Option<NodeId>,
+        script: Script,
+    },
     Pool(Pool),
     Asset(Asset),
     Always(Constraint),
     History(History),
+}
+
+pub struct Import {
+    pub path: NodeId,
+    pub arguments: Option<Vec<NodeId>>,
+    pub name: Option<Name>,
+}
+
+/// The body of a stream.
+pub struct Pieces {
+    pub node: Name,
+    /// The first node and the next. Without them the nodes count from 0.
+    pub chain: Option<(NodeId, NodeId)>,
+    pub count: NodeId,
+    pub piece: NodeId,
+}
+
+pub struct Repair {
+    pub name: Name,
+    pub fresh: Option<(Name, Script)>,
+    pub mends: Vec<Mend>,
+    pub fallbacks: Vec<Fallback>,
 }
 
 pub struct Part {
@@ -186,8 +254,11 @@ pub struct Part {
 pub struct Struct {
     pub name: Name,
     pub parameters: Vec<Parameter>,
+    /// The struct that this is a variant of, and when a record is one.
+    pub base: Option<(Name, NodeId)>,
     pub size: Option<NodeId>,
     pub members: Vec<Member>,
+    pub computed: Vec<(Name, NodeId)>,
 }
 
 /// A field of a struct, or a root.
@@ -198,6 +269,8 @@ pub struct Member {
     pub offset: Option<NodeId>,
     pub null: Option<NodeId>,
     pub target: Option<Name>,
+    pub variants: Option<Name>,
+    pub is_fixed: bool,
 }
 
 pub struct Parameter {
@@ -283,6 +356,7 @@ impl Constraint {
 
 pub enum Demand {
     Holds(NodeId),
+    Disjoint(NodeId),
     External { place: NodeId, value: NodeId, mirror: bool },
     Unique { key: NodeId, fresh: Option<(Name, Script)> },
 }
@@ -314,6 +388,24 @@ pub struct Asset {
     pub content: Option<(Vec<NodeId>, NodeId)>,
 }
 
+impl Item {
+    /// The names that it declares.
+    pub fn names(&self) -> Vec<Name> {
+        vec![match self {
+            Self::Const(name, _) | Self::Enum(name, _) | Self::Heap(name, _) | Self::Relation(name, _) => *name,
+            Self::Function(it) | Self::Extern(it) | Self::Label(it) => it.name,
+            Self::Struct(Struct { name, .. }) | Self::Root(Member { name, .. }) => *name,
+            Self::Action(Function { name, .. }) | Self::View(Function { name, .. }) => *name,
+            Self::Stream(Function { name, .. }) | Self::History(History { name, .. }) => *name,
+            Self::Walk(Walk { name, .. }) | Self::Pool(Pool { name, .. }) => *name,
+            Self::Set(set) => return set.parts.iter().copied().chain(set.repeats).chain([set.name]).collect(),
+            Self::Constraint(it) | Self::Always(it) => return Vec::from_iter(it.name),
+            Self::Import(import) => return Vec::from_iter(import.name),
+            _ => return Vec::new(),
+        }]
+    }
+}
+
 impl Ast {
     /// The start of the main file, for errors that belong to no one place.
     pub fn start(&self) -> Span {
@@ -326,6 +418,15 @@ impl Ast {
 
     pub fn word(&self, name: Name) -> &str {
         &self.words[name.symbol.0 as usize]
+    }
+
+    /// What a declaration is called outside its module.
+    pub fn full_name(&self, name: Name) -> &str {
+        &self.words[name.global.0 as usize]
+    }
+
+    pub fn intern(&mut self, word: &str) -> Symbol {
+        Symbol(self.words.get_index_of(word).unwrap_or_else(|| self.words.insert_full(word.into()).0) as u32)
     }
 
     /// The source of a node, for a message.

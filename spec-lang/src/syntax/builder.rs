@@ -4,6 +4,7 @@
 //! here. A ladder of one nonterminal a level would cost a reduction a level for every operand.
 
 use super::ast::*;
+use super::module::Scope;
 use crate::diagnostics::{Failure, Fallible};
 use crate::typed::{BinaryOp, FileId, Span};
 
@@ -11,6 +12,7 @@ pub struct Builder<'a> {
     pub ast: &'a mut Ast,
     pub file: FileId,
     pub text: &'a str,
+    pub scope: &'a Scope,
     /// The file's finished declarations. They are kept here so that a later error does not lose them.
     pub declarations: Vec<Declaration>,
 }
@@ -22,10 +24,18 @@ pub enum Pending {
     Infix(NodeId, Infix),
 }
 
-/// `null value` or `ref set`.
+/// What may follow the type of a field.
 pub enum Attribute {
     Null(NodeId),
     Ref(Name),
+    Enum(Name),
+    Fixed,
+}
+
+/// A line of a struct.
+pub enum Entry {
+    Stored(Box<Member>),
+    Computed(Name, NodeId),
 }
 
 const COMPARISON: u8 = 4;
@@ -39,15 +49,16 @@ impl Pending {
             Self::Infix(_, Infix::Compare(_) | Infix::In | Infix::NotIn) => COMPARISON,
             Self::Infix(_, Infix::Range) => 5,
             Self::Infix(_, Infix::At) => 6,
+            Self::Infix(_, Infix::Default) => 7,
             Self::Infix(_, Infix::Arithmetic(op)) => match op {
-                BinaryOp::BitOr => 7,
-                BinaryOp::BitXor => 8,
-                BinaryOp::BitAnd => 9,
-                BinaryOp::Shl | BinaryOp::Shr => 10,
-                BinaryOp::Add | BinaryOp::Sub | BinaryOp::WrappingAdd | BinaryOp::WrappingSub => 11,
-                _ => 12,
+                BinaryOp::BitOr => 8,
+                BinaryOp::BitXor => 9,
+                BinaryOp::BitAnd => 10,
+                BinaryOp::Shl | BinaryOp::Shr => 11,
+                BinaryOp::Add | BinaryOp::Sub | BinaryOp::WrappingAdd | BinaryOp::WrappingSub => 12,
+                _ => 13,
             },
-            Self::Prefix(..) => 13,
+            Self::Prefix(..) => 14,
         }
     }
 }
@@ -59,8 +70,9 @@ impl Builder<'_> {
 
     pub fn name(&mut self, start: u32, end: u32) -> Name {
         let word = &self.text[start as usize..end as usize];
-        let index = self.ast.words.get_index_of(word).unwrap_or_else(|| self.ast.words.insert_full(word.into()).0);
-        Name { symbol: Symbol(index as u32), span: self.span(start, end) }
+        let symbol = self.ast.intern(word);
+        let global = self.scope.full_name(word).map_or(symbol, |full| self.ast.intern(&full));
+        Name { symbol, global, span: self.span(start, end) }
     }
 
     pub fn node(&mut self, start: u32, syntax: Syntax, end: u32) -> NodeId {
@@ -84,7 +96,8 @@ impl Builder<'_> {
 
     /// Adds `operand op` to the row, after applying the waiting operators that bind at least as tightly.
     pub fn infix(&mut self, mut row: Vec<Pending>, mut operand: NodeId, op: Infix) -> Fallible<Vec<Pending>> {
-        let precedence = Pending::Infix(operand, op).precedence();
+        // `??` groups to the right, so that each default is asked for once.
+        let precedence = Pending::Infix(operand, op).precedence() + u8::from(op == Infix::Default);
         while let Some(waiting) = row.pop_if(|waiting| waiting.precedence() >= precedence) {
             operand = self.apply(waiting, operand);
             if precedence == COMPARISON && waiting.precedence() == COMPARISON {
@@ -108,16 +121,59 @@ impl Builder<'_> {
         self.node(start, syntax, self.ast[right].span.end)
     }
 
+    pub fn record(
+        &mut self,
+        name: Name,
+        parameters: Option<Vec<Parameter>>,
+        base: Option<(Name, NodeId)>,
+        size: Option<NodeId>,
+        entries: Vec<Entry>,
+    ) -> Struct {
+        let (mut members, mut computed) = (Vec::new(), Vec::new());
+        for entry in entries {
+            match entry {
+                Entry::Stored(member) => members.push(*member),
+                Entry::Computed(member, value) => {
+                    let global = self.ast.intern(&format!("{}.{}", self.ast.full_name(name), self.ast.word(member)));
+                    computed.push((Name { global, ..member }, value));
+                }
+            }
+        }
+        Struct { name, parameters: parameters.unwrap_or_default(), base, size, members, computed }
+    }
+
+    pub fn relation(&mut self, name: Name, columns: Vec<(Option<Name>, NodeId)>) -> Fallible<Box<Item>> {
+        let names = Vec::from_iter(columns.iter().filter_map(|column| column.0));
+        if !names.is_empty() {
+            if let Some(&(_, kind)) = columns.iter().find(|column| column.0.is_none()) {
+                return Err(Failure::new(self.ast[kind].span, "this column needs a name, since others have one"));
+            }
+            self.ast.columns.insert(name.global, names);
+        }
+        Ok(Box::new(Item::Relation(name, columns.into_iter().map(|column| column.1).collect())))
+    }
+
+    /// `.a` is short for `.a = a`.
+    pub fn columns(&mut self, start: u32, written: Vec<(Name, Option<NodeId>)>, end: u32) -> NodeId {
+        let column = |(name, value): (Name, Option<NodeId>)| {
+            (name, value.unwrap_or_else(|| self.node(name.span.start, Syntax::Name(name), name.span.end)))
+        };
+        let (columns, rest) = (written.into_iter().map(column).collect(), self.node(start, Syntax::Wildcard, end));
+        self.node(start, Syntax::Columns(columns, rest), end)
+    }
+
     pub fn member(&mut self, name: Name, placed: NodeId, attributes: Vec<Attribute>) -> Fallible<Box<Member>> {
         let (layout, offset) = match self.ast[placed].syntax {
             Syntax::Infix(Infix::At, layout, offset) => (layout, Some(offset)),
             _ => (placed, None),
         };
-        let mut member = Member { name, layout, offset, null: None, target: None };
+        let mut member = Member { name, layout, offset, null: None, target: None, variants: None, is_fixed: false };
         for attribute in attributes {
             let (repeated, word, span) = match attribute {
                 Attribute::Null(value) => (member.null.replace(value).is_some(), "null", self.ast[value].span),
                 Attribute::Ref(set) => (member.target.replace(set).is_some(), "ref", set.span),
+                Attribute::Enum(kinds) => (member.variants.replace(kinds).is_some(), "enum", kinds.span),
+                Attribute::Fixed => (std::mem::replace(&mut member.is_fixed, true), "fixed", name.span),
             };
             if repeated {
                 return Err(Failure::new(span, format!("`{}` has a `{word}` already", self.ast.word(name))));

@@ -45,6 +45,10 @@ pub const DECLARATION_WORDS: &[&str] = &[
     "extern",
     "heap",
     "draft",
+    "module",
+    "stream",
+    "repair",
+    "disjoint",
 ];
 
 /// Words that are never names, except of fields.
@@ -74,7 +78,7 @@ pub type Spanned<'s> = (u32, Token<'s>, u32);
 #[logos(skip r"[ \t\r\n]+")]
 #[logos(skip(r"//[^\n]*", allow_greedy = true))]
 enum Lexeme {
-    #[regex("[A-Za-z_][A-Za-z0-9_]*")]
+    #[regex("[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*")]
     Word,
     #[regex("[0-9][A-Za-z0-9_]*")]
     Number,
@@ -82,7 +86,7 @@ enum Lexeme {
     Character,
     #[token("\"")]
     Quote,
-    #[regex(r"[-+*/%&|^~@<>=.,:;(){}\[\]]|[-+*]%|[=!<>]=|<<|>>|=>|\.\.")]
+    #[regex(r"[-+*/%&|^~@<>=.,:;(){}\[\]]|[-+*]%|[=!<>]=|<<|>>|=>|\.\.|\?\?")]
     Mark,
     #[regex(r"&&|\|\||!")]
     SymbolicLogic,
@@ -176,12 +180,20 @@ fn next_byte(source: &[u8]) -> Option<(u8, usize)> {
     })
 }
 
+/// Passes over each escaped line break that `source` starts with, and the indentation after it.
+fn continued(mut source: &[u8]) -> &[u8] {
+    while let Some(line) = source.strip_prefix(b"\\\n") {
+        source = line.trim_ascii_start();
+    }
+    source
+}
+
 /// The bytes of a [`Token::String`].
 pub fn decode(source: &str) -> Box<[u8]> {
-    let (mut rest, mut bytes) = (source.as_bytes(), Vec::with_capacity(source.len()));
+    let (mut rest, mut bytes) = (continued(source.as_bytes()), Vec::with_capacity(source.len()));
     while let Some((byte, len)) = next_byte(rest) {
         bytes.push(byte);
-        rest = &rest[len..];
+        rest = continued(&rest[len..]);
     }
     bytes.into()
 }
@@ -193,7 +205,7 @@ fn string<'s>(text: &'s str, start: usize, tokens: &mut Vec<Spanned<'s>>) -> usi
     let bytes = text.as_bytes();
     let mut end = start + 1;
     while end < bytes.len() && !matches!(bytes[end], b'"' | b'\n') {
-        end += if matches!(bytes[end..], [b'\\', b'"' | b'\\', ..]) { 2 } else { 1 };
+        end += if matches!(bytes[end..], [b'\\', b'"' | b'\\' | b'\n', ..]) { 2 } else { 1 };
     }
     if bytes.get(end) != Some(&b'"') {
         tokens.push((start as u32, Token::Invalid("this string does not end on its line"), end as u32));
@@ -211,7 +223,9 @@ fn string<'s>(text: &'s str, start: usize, tokens: &mut Vec<Spanned<'s>>) -> usi
 fn contents<'s>(text: &'s str, quote: usize, tokens: &mut Vec<Spanned<'s>>) -> Result<(), Mistake> {
     let (mut piece, mut at, end) = (quote + 1, quote + 1, text.len() as u32);
     while at < text.len() {
-        match next_byte(&text.as_bytes()[at..]) {
+        let rest = &text.as_bytes()[at..];
+        match next_byte(rest) {
+            None if continued(rest).len() < rest.len() => at = text.len() - continued(rest).len(),
             None => return Err((at, "unknown escape; the escapes are \\0 \\n \\r \\t \\\\ \\\" \\' and \\xFF")),
             Some((b'}', 1)) => return Err((at, "this `}` closes no `{`; write `}}` for a brace")),
             Some((b'{', 1)) => {

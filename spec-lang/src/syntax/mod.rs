@@ -3,7 +3,9 @@
 pub mod ast;
 mod builder;
 mod lexer;
+mod module;
 mod parser;
+mod repairs;
 
 use std::io;
 
@@ -12,13 +14,15 @@ use foldhash::HashSet;
 use crate::diagnostics::{Failure, Fallible, Problems, is_unprintable};
 use crate::limits::{MAX_FILES, MAX_SOURCE_BYTES};
 use crate::typed::{FileId, Id, SourceFile, Span, Spec};
-use ast::{Ast, Item, NodeId, Syntax};
+use ast::{Ast, Import, Item, NodeId, Syntax};
+use module::Scope;
 
 /// `roots` are the names and texts of the files that nothing imports.
 pub fn load(roots: &[(&str, &str)], read: &mut dyn FnMut(&str) -> io::Result<String>, problems: &mut Problems) -> Ast {
     let seen = roots.iter().take(1).map(|(name, _)| normalise(name)).collect();
     let mut loader = Loader { ast: Ast::default(), read, problems, seen, bytes: 0 };
-    roots.iter().for_each(|(name, text)| loader.file(name, text));
+    roots.iter().for_each(|(name, text)| loader.file(name, text, &Scope::default()));
+    repairs::attach(&mut loader.ast, loader.problems);
     loader.ast
 }
 
@@ -44,7 +48,7 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn file(&mut self, name: &str, text: &str) {
+    fn file(&mut self, name: &str, text: &str, scope: &Scope) {
         let file = self.ast.files.push(SourceFile { name: name.into(), text: String::new() });
         self.bytes += text.len();
         if text.contains('\0') || self.bytes > MAX_SOURCE_BYTES {
@@ -54,36 +58,57 @@ impl Loader<'_> {
             };
             return self.problems.report(Failure::new(Span { file, start: 0, end: 0 }, message).fatal());
         }
-        let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
-        let declarations = parser::parse(&mut self.ast, file, &text, self.problems);
+        let text = as_typed(text);
+        let declarations = parser::parse(&mut self.ast, file, &text, scope, self.problems);
         self.ast.files[file].text = text;
         for declaration in declarations {
             match declaration.item {
                 Item::Import(_) if self.problems.is_stopped() => {}
-                Item::Import(path) => {
-                    let (next, imported) = (FileId::new(self.ast.files.len()), self.import(name, path));
-                    self.ast.imports.push((declaration.span, (next.index() < self.ast.files.len()).then_some(next)));
+                Item::Import(ref import) => {
+                    let (next, imported) = (FileId::new(self.ast.files.len()), self.import(name, import));
                     self.ast.incomplete |= self.problems.check(imported).is_none();
+                    if is_instance(import) {
+                        self.ast.declarations.push(declaration);
+                    } else {
+                        let file = (next.index() < self.ast.files.len()).then_some(next);
+                        self.ast.imports.push((declaration.span, file));
+                    }
+                }
+                Item::Module(_) if scope.is_module => {}
+                Item::Module(_) => {
+                    let failure = Failure::new(declaration.span, "this file is a module, and needs its arguments");
+                    self.problems.report(failure.help("import it as in `import \"file.dsl\"(a, b) as name;`").fatal());
                 }
                 _ => self.ast.declarations.push(declaration),
             }
         }
     }
 
-    fn import(&mut self, importer: &str, node: NodeId) -> Fallible<()> {
-        let (path, span) = (plain_string(&self.ast, node)?, self.ast[node].span);
+    fn import(&mut self, importer: &str, import: &Import) -> Fallible<()> {
+        let (path, span) = (plain_string(&self.ast, import.path)?, self.ast[import.path].span);
         let folder = importer.rfind(std::path::is_separator).map_or("", |slash| &importer[..=slash]);
         let path = normalise(&if path.starts_with('/') { path } else { format!("{folder}{path}") });
-        if !self.seen.insert(path.clone()) {
+        if !is_instance(import) && !self.seen.insert(path.clone()) {
             return Ok(());
-        } else if self.seen.len() > MAX_FILES {
+        } else if self.ast.files.len() >= MAX_FILES {
             return Err(Failure::new(span, format!("the spec has more than {MAX_FILES} files")).fatal());
         }
         let text = (self.read)(&path).map_err(|error| Failure::new(span, format!("cannot read `{path}`: {error}")))?;
-        self.file(&path, &text);
+        let scope =
+            if is_instance(import) { Scope::of(&mut self.ast, import, &as_typed(&text))? } else { Scope::default() };
+        self.file(&path, &text, &scope);
         Ok(())
     }
+}
+
+/// Whether an import reads its file anew, with names of its own.
+fn is_instance(import: &Import) -> bool {
+    import.arguments.is_some() || import.name.is_some()
+}
+
+fn as_typed(text: &str) -> String {
+    let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
 /// A string that names something, and so can be shown as it is.

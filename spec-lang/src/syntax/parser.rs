@@ -5,6 +5,7 @@ use lalrpop_util::{ParseError, lalrpop_mod};
 use super::ast::{Ast, Declaration};
 use super::builder::Builder;
 use super::lexer::{DECLARATION_WORDS, RESERVED_WORDS, Spanned, Token, tokenize};
+use super::module::Scope;
 use crate::diagnostics::{Failure, Problems, excerpt};
 use crate::limits::MAX_NESTING;
 use crate::typed::{FileId, Span};
@@ -15,11 +16,11 @@ lalrpop_mod!(
     "/syntax/grammar.rs"
 );
 
-pub fn parse(ast: &mut Ast, file: FileId, text: &str, problems: &mut Problems) -> Vec<Declaration> {
+pub fn parse(ast: &mut Ast, file: FileId, text: &str, scope: &Scope, problems: &mut Problems) -> Vec<Declaration> {
     let tokens = tokenize(text);
     ast.nodes.reserve(tokens.len());
     let source = Source { file, text, tokens: &tokens };
-    let mut builder = Builder { ast, file, text, declarations: Vec::new() };
+    let mut builder = Builder { ast, file, text, scope, declarations: Vec::new() };
     let mut start = 0;
     while start < tokens.len() && !problems.is_stopped() {
         let (mut last, mut depth) = (start, 0);
@@ -130,9 +131,9 @@ fn is_keyword(terminal: &str) -> bool {
 
 /// The expected terminals in a few words: a whole class of them is named once.
 fn describe(expected: &[&str]) -> String {
-    const CONTINUATIONS: [&str; 28] = [
+    const CONTINUATIONS: [&str; 29] = [
         "or", "and", "not", "in", "==", "!=", "<", "<=", ">", ">=", "..", "@", "|", "^", "&", "<<", ">>", "+", "-",
-        "*", "/", "%", "+%", "-%", "*%", ".", "(", "[",
+        "*", "/", "%", "+%", "-%", "*%", ".", "(", "[", "??",
     ];
     let has = |terminal| expected.contains(&terminal);
     if has("number") {

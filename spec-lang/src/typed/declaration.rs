@@ -246,7 +246,7 @@ pub struct Format {
 /// A format that is refused by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Foreign {
-    /// What it is, such as "an exFAT volume".
+    /// What it is, such as "an NTFS volume".
     pub name: String,
     /// How to turn it into something that can be checked.
     pub advice: Option<String>,

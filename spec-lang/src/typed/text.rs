@@ -26,6 +26,8 @@ pub enum Text {
     Join(Query, Box<Text>),
     /// UTF-16LE, up to its first zero unit, as UTF-8.
     Utf16(Box<Text>),
+    /// UTF-8 as UTF-16LE.
+    ToUtf16(Box<Text>),
     /// Without trailing spaces and zero bytes.
     Trim(Box<Text>),
     /// A call to a label.

@@ -2,6 +2,9 @@
 
 use std::io;
 
+use spec_lang::typed::Demand;
+
+use crate::support::evaluate::Evaluator;
 use crate::support::print::print;
 use crate::support::{accept, compile, files, read};
 
@@ -124,4 +127,18 @@ fn keywords_are_good_names() {
         let spec = accept(&text.replace('W', word));
         assert_eq!(spec.constraints.iter().next().unwrap().1.name, word);
     }
+}
+
+#[test]
+fn each_import_of_a_module_has_its_own_names() {
+    let module = "module(at, legal); root n: u8 @ at; fn twice() = 2 * n; constraint fits: n in legal;";
+    let text = r#"const AT = 3; import "m.dsl"(AT, 0..4) as a; import "m.dsl"(9, 9..10) as b;
+        constraint both: a::twice() + b::twice() == 24; repair a::fits mend "clear it" { a::n = 0; };"#;
+    let spec = spec_lang::compile("test.dsl", text, &mut |_| Ok(module.into())).unwrap_or_else(|it| panic!("{it}"));
+    let (image, mut found) = (Vec::from_iter(0..16), Vec::new());
+    for (_, constraint) in spec.constraints.iter() {
+        let Demand::Holds(holds) = constraint.demand else { panic!("{}", constraint.name) };
+        found.push((constraint.name.as_str(), Evaluator::new(&spec, &image).value(holds), constraint.mends.len()));
+    }
+    assert_eq!(found, [("a::fits", Some(1), 1), ("b::fits", Some(1), 0), ("both", Some(1), 0)]);
 }

@@ -11,7 +11,7 @@ label title(e: Entry) = "{e.name}";
 constraint a: E.size; // error
 constraint b: E.hidden + 1 == 2; // error
 constraint c: E == 0; // error
-constraint d: E.name < "abcd"; // error
+constraint d: E.name < 3; // error
 constraint e: title(E) == "abcd"; // error
 constraint f: size_of(1) == 1; // error
 constraint g: size_of(E, E) == 1; // error

@@ -260,6 +260,7 @@ impl Printer<'_> {
             Text::Concat(parts) => parts.iter().map(|part| self.text(part)).collect::<Vec<_>>().join(" "),
             Text::If(test, a, b) => format!("If({}, {}, {})", self.expr(*test), self.text(a), self.text(b)),
             Text::Join(query, each) => format!("Join({}{})", self.query(query), self.text(each)),
+            Text::ToUtf16(inner) => format!("ToUtf16({})", self.text(inner)),
             Text::Utf16(inner) => format!("Utf16({})", self.text(inner)),
             Text::Trim(inner) => format!("Trim({})", self.text(inner)),
             Text::Label(label, arguments) => format!("Label{}({})", label.index(), self.exprs(arguments)),
