@@ -145,7 +145,7 @@ impl Lowerer<'_> {
                 self.sequences.extend(follows_steps.then_some(id));
                 self.aggregate(kind, query, value)?
             }
-            Expr::Fold(ref fold) => self.fold(fold)?,
+            Expr::Fold(ref fold) => self.fold(id, fold)?,
             Expr::Call(ref callee, ref arguments) => self.call(callee, arguments)?,
             Expr::Crc(crc, register, ref message) => self.crc(crc, register, message)?,
         })

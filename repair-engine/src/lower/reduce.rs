@@ -1,7 +1,7 @@
 //! Lowering of aggregates and folds. Short ones are unrolled; the rest run in lanes, across parents.
 
 use smallvec::smallvec;
-use spec_lang::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Fold, Pattern, Query, Source};
+use spec_lang::typed::{Aggregate, BinaryOp, Clause, Expr, ExprId, Fold, Id, Pattern, Query, Source};
 
 use super::graph::{FALSE, Kind, NodeId, Output, ROOT, ScopeId, TRUE};
 use super::value::Value;
@@ -10,7 +10,7 @@ use crate::Error;
 use crate::program::{Combine, Lookup, Op, Rows};
 
 /// The most turns of one loop, and of a nest of loops, that are unrolled.
-const UNROLL: i64 = 16;
+const UNROLL: i64 = 32;
 const UNROLL_NEST: i64 = 128;
 /// A heavier body hides the cost of its loop by itself.
 const UNROLL_WEIGHT: u32 = 200;
@@ -226,7 +226,20 @@ impl Lowerer<'_> {
         Ok(value)
     }
 
-    pub fn fold(&mut self, fold: &Fold) -> Result<Value, Error> {
+    /// The parts of a tuple are neighbouring expressions, and one loop gives them all.
+    pub fn fold(&mut self, id: ExprId, fold: &Fold) -> Result<Value, Error> {
+        let results = self.fold_results(fold)?;
+        for (index, &value) in (id.index().saturating_sub(fold.pick)..self.spec.exprs.len()).zip(&results) {
+            let part = ExprId::new(index);
+            if matches!(&self.spec.exprs[part], Expr::Fold(it) if it.index == fold.index && it.body == fold.body && it.pick + id.index() == index + fold.pick)
+            {
+                self.remember(part, if self.depends_on_mask(part) { self.mask } else { TRUE }, value);
+            }
+        }
+        Ok(results[fold.pick])
+    }
+
+    fn fold_results(&mut self, fold: &Fold) -> Result<Vec<Value>, Error> {
         let (zero, count, mut values) = (self.number(0), self.expr(fold.count)?, self.exprs(&fold.init)?);
         let (counted, given) = (self.all_defined(&[count]), self.all_defined(&values));
         let mut defined = self.graph.and(counted, given);
@@ -241,7 +254,7 @@ impl Lowerer<'_> {
                 defined = self.graph.and(defined, stepped);
             }
             self.unrolled = outer;
-            return Ok(values[fold.pick].when(defined));
+            return Ok(values.iter().map(|value| value.when(defined)).collect());
         }
         let reduction = self.reduction(defined);
         let cells: Vec<_> = values.iter().map(|init| self.graph.cell(reduction.body, init.node)).collect();
@@ -260,8 +273,9 @@ impl Lowerer<'_> {
             }
             Ok(())
         })?;
-        let [result, unreadable] = [cells[fold.pick], unreadable].map(|cell| self.graph.add(Kind::Cell(cell), &[]));
-        Ok(Value::any(result).when(self.graph.unless(defined, unreadable)))
+        let unreadable = self.graph.add(Kind::Cell(unreadable), &[]);
+        let defined = self.graph.unless(defined, unreadable);
+        Ok(cells.into_iter().map(|cell| Value::any(self.graph.add(Kind::Cell(cell), &[])).when(defined)).collect())
     }
 
     fn fold_step(&mut self, fold: &Fold, turn: Value, values: &[Value]) -> Result<Vec<Value>, Error> {

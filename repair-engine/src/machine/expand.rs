@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::kernels::Column;
 use super::{Collector, Context, Machine};
@@ -100,21 +100,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                     }
                 }
             }
-            Rows::Repeat(first, count) => {
-                let counts = &self.operand(0)[..rows];
-                let mut tuple: SmallVec<[i64; 8]> = smallvec![0; 1 + count];
-                for turn in 0..counts.iter().copied().max().unwrap_or(0) {
-                    for row in (0..rows).filter(|&row| turn < counts[row]) {
-                        let lane = self.operand(1)[row] as usize;
-                        tuple[0] = turn;
-                        for (value, cell) in tuple[1..].iter_mut().zip(&self.machine.cells[first..]) {
-                            *value = cell.values[lane];
-                        }
-                        self.push(row, &tuple)?;
-                    }
-                    self.flush()?;
-                }
-            }
+            Rows::Repeat(first, _) => return self.repeat(rows, first),
             Rows::Steps | Rows::Cursor => {
                 let Some(stepper) = &self.child.stepper else { unreachable!("only a stepper has a cursor") };
                 let (bounds, imports) = ((&self.operand(0)[..rows], self.operand(1)), &self.operands[2..]);
@@ -123,6 +109,36 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
             }
         }
         self.flush()
+    }
+
+    /// A batch for each turn, of the rows that have so many. Their running values lie in the cells from `first` on.
+    fn repeat(&mut self, rows: usize, first: usize) -> Result<(), Error> {
+        let (counts, lanes) = (self.operand(0), self.operand(1));
+        let (mut places, mut left, mut turn) = ([0; LANES], rows, 0);
+        (0..rows).for_each(|row| self.origins[row] = row as u8);
+        loop {
+            let (mut kept, mut fewest) = (0, i64::MAX);
+            for index in 0..left {
+                let row = usize::from(self.origins[index]);
+                (self.origins[kept], places[kept]) = (row as u8, lanes[row] as u8);
+                kept += usize::from(turn < counts[row]);
+                fewest = if turn < counts[row] { fewest.min(counts[row]) } else { fewest };
+            }
+            left = kept;
+            if left == 0 {
+                return Ok(());
+            }
+            while turn < fewest {
+                let (index, running) = self.child.block.columns.split_first().expect("a turn has its number");
+                index.iter().for_each(|&reg| self.columns[reg as usize].values[..left].fill(turn));
+                for (reg, cell) in running.iter().zip(&self.machine.cells[first..]) {
+                    reg.iter()
+                        .for_each(|&reg| gather(&mut self.columns[reg as usize].values, &cell.values, &places[..left]));
+                }
+                (self.len, turn) = (left, turn + 1);
+                self.flush()?;
+            }
+        }
     }
 
     fn filter(&mut self, rows: usize) -> Result<(), Error> {
