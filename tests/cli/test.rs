@@ -46,6 +46,11 @@ fn the_example_of_its_page_is_true() {
 }
 
 #[test]
+fn the_tutorial_s_file_system_is_repaired_without_a_script() {
+    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/tutorial-file-system.md")), 7);
+}
+
+#[test]
 fn each_built_in_spec_passes_its_cases() {
     for name in repair_api::Spec::built_in_names() {
         let spec = format!("{}/specs/{name}/{name}.dsl", env!("CARGO_MANIFEST_DIR"));

@@ -41,12 +41,17 @@ impl Stress<'_> {
                 survivors.push(Survivor { start: place.start, healthy, repaired });
             }
         }
+        if !survivors.is_empty()
+            && let Some(laundered) = self.laundered_checksum(&survivors, after)?
+        {
+            return Ok(Some(laundered));
+        }
         for survivor in &survivors {
             if let Some(copy) = self.destroyed_copy(survivor, places, after)? {
                 return Ok(Some(format!("the sound copy at byte {copy} is overwritten with the damaged value").into()));
             }
         }
-        if survivors.is_empty() { Ok(None) } else { self.laundered_checksum(&survivors, after) }
+        Ok(None)
     }
 
     /// Where the healthy value stood a second time, in either byte order, and the damaged one stands now.

@@ -3,7 +3,7 @@
 use spec_lang::Spec;
 use spec_lang::dnf::Literal;
 use spec_lang::typed::{
-    BinaryOp, Clause, ConstraintId, Demand, Expr, ExprId, FieldId, KeyPart, Moment, RelationId, Severity, Table,
+    BinaryOp, ConstraintId, Demand, Expr, ExprId, FieldId, KeyPart, Moment, RelationId, Severity, Table,
 };
 
 use super::links::{Feeder, Link, feeders, links, loads};
@@ -87,11 +87,10 @@ impl Structure {
         this
     }
 
-    /// Whether a search could find anything, and could not give one asset's contents to another.
+    /// Whether a search could find anything.
     pub fn is_searchable(&self, spec: &Spec) -> bool {
         let has_pointers = spec.fields.iter().any(|(id, field)| field.is_ref && self.is_writable[id]);
-        let mut contents = spec.assets.iter().flat_map(|asset| &asset.content).flat_map(|(query, _)| &query.clauses);
-        (has_pointers || !self.links.is_empty()) && !contents.any(|clause| matches!(clause, Clause::For(..)))
+        has_pointers || !self.links.is_empty()
     }
 
     pub fn is_link(&self, spec: &Spec, field: FieldId) -> bool {

@@ -12,7 +12,7 @@ use crate::query::{Evaluator, Writer};
 pub enum Identity {
     /// Its signature matches, or it has none.
     Matches,
-    /// It is something that the spec can only name, such as "an exFAT volume".
+    /// It is something that the spec can only name, such as "an NTFS volume".
     Foreign(String),
     /// It is neither.
     Unknown,

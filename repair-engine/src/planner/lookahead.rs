@@ -39,12 +39,13 @@ impl Attempt {
         let (Some(new), Some(old)) = (self.cost, other.cost) else { return self.cost.is_some() };
         let keeps_as_much = new.kept.zip(old.kept).is_none_or(|(new, old)| new >= old);
         let is_no_worse = new.lost <= old.lost && new.discards <= old.discards && keeps_as_much;
-        let is_simpler = match turn {
+        let gains = match turn {
             Some(ChoicePoint::Hint(_)) => new.repairs < old.repairs,
             Some(ChoicePoint::Lead(_)) => new.repairs <= old.repairs,
-            _ => false,
+            Some(ChoicePoint::Change { .. }) => false,
+            None => new.kept > old.kept,
         };
-        is_no_worse && (new.lost < old.lost || new.discards < old.discards || is_simpler)
+        is_no_worse && (new.lost < old.lost || new.discards < old.discards || gains)
     }
 }
 

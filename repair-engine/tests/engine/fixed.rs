@@ -36,9 +36,9 @@ const PAIR: &str = "struct Pair { a: u8, b: u8, name: bytes[2], other: bytes[2] 
 fn a_derived_repair_takes_the_other_field() {
     let image = [1, 7, 1, 2, 1, 3];
     for (body, name, bytes) in [
-        ("constraint P.a == P.b;", "Pair.a", 0..1),
-        ("constraint P.a * P.a + P.b == 32;", "Pair.a", 0..1),
-        ("constraint P.name == P.other;", "Pair.name", 2..4),
+        ("constraint two: P.a == P.b;", "Pair.a", 0..1),
+        ("constraint three: P.a * P.a + P.b == 32;", "Pair.b", 1..2),
+        ("constraint one: P.name == P.other;", "Pair.name", 2..4),
         ("external P.a = P.b;", "Pair.a", 0..1),
         ("external P.name = P.other;", "Pair.name", 2..4),
     ] {
@@ -49,7 +49,7 @@ fn a_derived_repair_takes_the_other_field() {
 
 #[test]
 fn a_report_names_a_fixed_field_that_nothing_may_mend() {
-    let fixed = keeping(&format!("{PAIR} constraint P.a == 3;"), "Pair.a", &[1; 6], 0..1);
+    let fixed = keeping(&format!("{PAIR} constraint two: P.a == 3;"), "Pair.a", &[1; 6], 0..1);
     assert!(matches!(fixed.plan.end, End::Stuck(_)));
     assert_eq!(fixed.plan.before.findings[0].violations[0].location.as_ref().unwrap().field, "Pair.a");
 }
@@ -74,7 +74,7 @@ fn a_script_that_writes_one_gives_way_to_the_next() {
         "for r in rows { fill(r.id, 0); }",
     ] {
         let text = format!(
-            r#"{layout} constraint done > 0 mend "first" {{ {write} done = 1; }} mend "next" {{ done = 2; }};"#
+            r#"{layout} constraint three: done > 0 mend "first" {{ {write} done = 1; }} mend "next" {{ done = 2; }};"#
         );
         assert_eq!(keeping(&text, "Row.id", &image, 0..400).image[400], 2, "{write}");
     }
@@ -82,7 +82,7 @@ fn a_script_that_writes_one_gives_way_to_the_next() {
 
 #[test]
 fn a_mirror_neither_restores_one_nor_overwrites_one() {
-    let text = "root table: bytes[2] @ 0; root copy: bytes[2] @ 2; constraint table[0] < 9; mirror copy = table;";
+    let text = "root table: bytes[2] @ 0; root copy: bytes[2] @ 2; constraint one: table[0] < 9; mirror copy = table;";
     assert!(matches!(keeping(text, "table", &[77, 1, 3, 1], 0..2).plan.end, End::Stuck(_)));
     keeping(text, "copy", &[3, 1, 77, 1], 2..4);
 }
@@ -125,9 +125,9 @@ fn a_checksum_over_one_still_counts_and_restores_only_the_rest() {
 fn a_write_that_reaches_one_by_another_name_fails_the_plan() {
     let layout = "struct Tag { serial: u8 } struct Row { id: u16be, kind: u8, tag: Tag }
         root rows: Row[2] @ 0; root raw: u8[8] @ 0; root done: u8 @ 8; root tail: Tag @ 9;
-        constraint for r in rows => r.kind < 99;";
+        constraint two: for r in rows => r.kind < 99;";
     let image = [1, 2, 3, 4, 5, 6, 7, 8, 0, 9];
-    let ids = "constraint for k in 0..2 => rows[k].id != 77;";
+    let ids = "constraint three: for k in 0..2 => rows[k].id != 77;";
     for (write, rest, name, bytes) in [
         ("raw[5] = 0;", ids, "Row.id", 4..6),
         ("fill(bytes[3] @ 3, 0);", ids, "Row.id", 4..6),
@@ -148,7 +148,7 @@ fn a_write_over_one_may_stand_if_its_bits_stay() {
     let text = |value| {
         format!(
             r#"struct Low {{ byte: u8, low: bits(byte, 0, 4) }} root L: Low @ 0;
-            constraint L.low != 9; constraint L.byte < 16 mend "write" {{ L.byte = {value}; }};"#
+            constraint one: L.low != 9; constraint two: L.byte < 16 mend "write" {{ L.byte = {value}; }};"#
         )
     };
     assert_eq!(passed(judge_plan(&with_fixed(&text(2), "Low.low"), &[0x32])).image, [2]);
@@ -158,13 +158,13 @@ fn a_write_over_one_may_stand_if_its_bits_stay() {
 #[test]
 fn one_is_not_cut_off() {
     let text = r#"struct End { mark: u8 } fn last() = End @ image_size() - 1;
-        constraint last().mark == 1 mend "cut" { resize(image_size() - 1); };"#;
+        constraint three: last().mark == 1 mend "cut" { resize(image_size() - 1); };"#;
     assert!(reason(&keeping(text, "End.mark", &[1, 1, 0], 2..3)).contains("End.mark"));
 }
 
 #[test]
 fn only_a_spec_with_a_fixed_field_pays_for_the_last_check() {
-    let text = "struct Row { id: u8, kind: u8 } root rows: Row[5000] @ 0; constraint for r in rows => r.kind == 0 and r.id < 9;";
+    let text = "struct Row { id: u8, kind: u8 } root rows: Row[5000] @ 0; constraint one: for r in rows => r.kind == 0 and r.id < 9;";
     let mut image = vec![0; 10_000];
     image[77] = 1;
     let rows = |spec: &Prepared| {

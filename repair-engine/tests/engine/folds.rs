@@ -142,7 +142,7 @@ fn entry(width: u32, body: &str) -> (Prepared, Vec<u8>) {
 fn other_constraints_choose_among_the_bits_that_a_rotating_sum_leaves() {
     for width in [8, 16, 32] {
         let image = entry(width, "external E.sum = SUM;").1;
-        for body in ["external E.sum = SUM;", "constraint E.sum == SUM;"] {
+        for body in ["external E.sum = SUM;", "constraint summed: E.sum == SUM;"] {
             let (spec, mut names) = (entry(width, body).0, 0);
             for bit in 0..8 * DATA {
                 let broken = flipped(&image, bit);
@@ -213,7 +213,7 @@ fn wide_damage_is_not_explained_away() {
 #[test]
 fn a_wrong_seed_is_not_taken_for_damage_to_the_first_byte() {
     let value = FNV.replace("0x811C9DC5", "SEED");
-    let text = |seed| format!("const SEED = {seed}; {}", external("u32le", &value));
+    let text = |seed| format!("const SEED = {seed} + image_size() - 3 * {RECORD}; {}", external("u32le", &value));
     let image = healthy("u32le", FNV);
     assert!(repair(&text(0x811C_9DC5_u32), &flipped(&image, 50)).image == image);
     assert!(has_same_data(&repair(&text(0x811C_9DC4), &image).image, &image));

@@ -85,7 +85,7 @@ impl<'a> State<'a, '_, '_> {
         };
         let is_ref = |op: &Op| matches!(op, Op::Store { cell, .. } if spec.fields[cell.field].is_ref);
         let is_relink = repair.script.is_none()
-            && repair.grounds != Grounds::Tied
+            && !matches!(repair.grounds, Grounds::Tied | Grounds::Spliced)
             && repair.ops.iter().all(|op| op.written().is_none() || is_ref(op));
         let is_accounted = !is_damage
             || is_witnessed

@@ -161,6 +161,9 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             history.rename_suspects(&checked.model)?;
             consent::excuse_one_link(&mut history.entries, [first.model.memory, &snapshot])?;
             consent::altered(&original, &checked.model, &history.entries, outcome)?;
+        } else if !history.reversed.is_empty() {
+            // A hint has ended all violations by itself, perhaps by hiding an asset.
+            outcome.kept = effects(&original, &checked.model, &Patch::default(), 0)?.kept;
         }
         outcome.alterations.extend(consent::destroyed(
             [given, &snapshot],
@@ -183,7 +186,8 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
     history.tell(spec, outcome, &mut plan);
-    let is_poor = !matches!(plan.end, End::Refused(_)) && cost.is_none_or(|it| it.lost > 0 || it.discards > 0);
+    let is_poor = !matches!(plan.end, End::Refused(_))
+        && (cost.is_none() || plan.effects.iter().any(|effect| effect.grade == Grade::Discard));
     let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
     let doubted = (!is_declined && (may_search || !unmended.is_empty())).then_some(unmended);
     Ok(Attempt { plan, cost, choice_points: history.choice_points, fold_rows: history.fold_rows, doubted })

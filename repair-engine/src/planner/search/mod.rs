@@ -24,7 +24,8 @@ mod survey;
 mod sweep;
 mod trials;
 
-use spec_lang::typed::{Constraint, Demand, Moment, Severity};
+use spec_lang::Spec;
+use spec_lang::typed::{Clause, Constraint, Demand, Moment, Severity};
 
 use self::explaining::Alternatives;
 use self::moves::Move;
@@ -62,10 +63,18 @@ pub fn applies(Checked { model, violated, .. }: &Checked, have_scripts_failed: b
     let errors =
         || violated.iter().map(|it| it.origin).filter(|it| it.severity(spec) > Severity::Note && it.is_repaired(spec));
     (have_scripts_failed || spec.suggestions.is_empty() && !errors().any(is_scripted))
+        && (!has_chained_contents(spec)
+            || have_scripts_failed && spec.constraints.iter().all(|it| it.1.mends.is_empty()))
         && spec.recipes.is_empty()
         && !spec.constraints.iter().any(|(_, it)| is_evidence(it))
         && errors().any(|origin| !origin.is_external(spec))
         && model.analysis.structure(spec).is_searchable(spec)
+}
+
+/// Whether an asset's contents run over several records, so that a wrong link could give it another's.
+fn has_chained_contents(spec: &Spec) -> bool {
+    let mut contents = spec.assets.iter().flat_map(|asset| &asset.content).flat_map(|(query, _)| &query.clauses);
+    contents.any(|clause| matches!(clause, Clause::For(..)))
 }
 
 /// The writes that make the bytes consistent; or if there are none, those that the search was sure of.
@@ -85,6 +94,7 @@ pub fn diagnose(model: &Model) -> Result<Vec<Diagnosis>, Error> {
         });
         let considered = considered.collect();
         let store = Some(Op::Store { cell, old, new: value, fit: Fit::Exact });
+        let grounds = if has_chained_contents(model.spec) { Grounds::Spliced } else { grounds };
         Diagnosis { origin: fault.origin, row: fault.row, store, grounds, considered }
     };
     let mut found = Vec::from_iter(net(&steps).into_iter().map(diagnosis));

@@ -15,6 +15,7 @@ pub enum Grounds {
     OneBit,
     Tied,
     Searched,
+    Spliced,
     LeastLoss,
     Nearest,
     Evasion,
@@ -47,6 +48,7 @@ impl Grounds {
             Self::Evasion => (Guess, "nothing better was found"),
             Self::Junk => (Guess, "most of the record is wrong, so it is taken for junk"),
             Self::Scripted => (Guess, "it is the spec's remedy for this"),
+            Self::Spliced => (Guess, "the constraints then hold, but nothing shows whose the contents are"),
             Self::Unscripted => (Guess, "the spec's own remedies do not work here"),
             Self::Unexplained => (Guess, "nothing shows which of the bytes under the checksum have changed"),
         }

@@ -1,7 +1,7 @@
 // A red-black tree whose nodes name no parent. Slot 0 holds the top in place of a key.
 struct Node { key: u32le, low: u32le ref nodes null 0, high: u32le ref nodes null 0, red: u32le }
 const N = image_size() / 16;
-root top: u32le ref nodes null 0 @ 0;
+root top: u32le @ 0 ref nodes null 0;
 root node: Node[N] @ 0;
 set nodes = 1..N;
 fn is_red(n) = n != 0 and node[n].red != 0;

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use spec_lang::typed::{BinaryOp, Bytes, Crc, Expr, ExprId, FieldId, Message};
+use spec_lang::typed::{BinaryOp, Bytes, Crc, Expr, ExprId, FieldId, Fold, Message};
 
+use super::recognise::running_crc;
 use crate::Error;
 use crate::analysis::{Env, is_heap_table};
 use crate::query::{Cell, Eval};
@@ -123,7 +124,10 @@ impl Tracer<'_, '_, '_> {
             Expr::Load(ref place) if !is_heap_table(spec, place.field) => {
                 return Ok(Cell::locate(eval, place, env)?.map(|cell| self.load(&cell, &syndromes, is_summed)));
             }
-            Expr::Crc(crc, register, ref message) => return self.crc(crc, register, message, &syndromes),
+            Expr::Crc(crc, register, ref message) => {
+                return Ok(self.crc(crc, message, &syndromes, env)?.map(|before| self.seed(register, before)));
+            }
+            Expr::Fold(ref fold) => return self.pieces(fold, syndromes),
             _ => Vec::new(),
         };
         self.pending.extend(operands.into_iter().map(|(operand, syndromes)| (operand, syndromes, is_summed)));
@@ -144,10 +148,38 @@ impl Tracer<'_, '_, '_> {
         }
     }
 
-    fn crc(&mut self, crc: Crc, first: ExprId, message: &Message, after: &Syndromes) -> Result<Option<()>, Error> {
+    /// A CRC over a stream takes one piece in each step of a fold. Any other fold counts as given.
+    fn pieces(&mut self, fold: &Fold, mut syndromes: Syndromes) -> Result<Option<()>, Error> {
+        let Some((crc, message)) = running_crc(self.eval.spec(), fold) else { return Ok(Some(())) };
+        let (mut steps, mut running) = (Vec::new(), self.eval.values(&fold.init, self.env)?);
+        for index in 0..self.eval.value(fold.count, self.env)?.unwrap_or(0) {
+            let (Some(values), true) = (running, steps.len() < MOST_STEPS) else { return Ok(None) };
+            let mut env = self.env.clone();
+            env.set(fold.index, Some(index));
+            fold.acc.iter().zip(values).for_each(|(&var, value)| env.set(var, Some(value)));
+            running = self.eval.values(&fold.body, &env)?;
+            steps.push(env);
+        }
+        for env in steps.iter().rev() {
+            let Some(before) = self.crc(crc, message, &syndromes, env)? else { return Ok(None) };
+            syndromes = before;
+        }
+        self.seed(fold.init[fold.pick], syndromes);
+        Ok(Some(()))
+    }
+
+    fn seed(&mut self, first: ExprId, syndromes: Syndromes) {
+        if !matches!(self.eval.spec().exprs[first], Expr::Int(_) | Expr::Crc(..)) {
+            self.seeds.extend(syndromes);
+        }
+        self.pending.push((first, syndromes, true));
+    }
+
+    /// Gives the syndromes of the register before the message.
+    fn crc(&mut self, crc: Crc, message: &Message, after: &Syndromes, env: &Env) -> Result<Option<Syndromes>, Error> {
         let (extent, len) = match *message {
             Message::Bytes(Bytes::Stored(stored)) => {
-                let Some(extent) = self.eval.extent(stored, self.env)? else { return Ok(None) };
+                let Some(extent) = self.eval.extent(stored, env)? else { return Ok(None) };
                 (Some((stored.field, extent.start)), (extent.end - extent.start) as usize)
             }
             Message::Bytes(Bytes::Literal(ref bytes)) => (None, bytes.len()),
@@ -166,11 +198,7 @@ impl Tracer<'_, '_, '_> {
             let term = |(address, syndromes)| Term { address, field, syndromes, is_summed: true };
             self.terms.extend((start..).zip(bytes).map(term));
         }
-        if !matches!(self.eval.spec().exprs[first], Expr::Int(_) | Expr::Crc(..)) {
-            self.seeds.extend(before);
-        }
-        self.pending.push((first, before, true));
-        Ok(Some(()))
+        Ok(Some(before))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::check::{Purpose, check};
 use crate::planner::state::State;
 
 /// What all the checks for one image may take, and what one costs however small the image is, in rows.
-const MOST_ROWS: u64 = 1 << 27;
+const MOST_ROWS: u64 = 1 << 25;
 const CHECK: u64 = 1 << 17;
 
 type Violations = HashSet<(Origin, Tuple)>;

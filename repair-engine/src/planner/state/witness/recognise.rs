@@ -1,6 +1,7 @@
 //! Which equations are about checksums.
 
-use spec_lang::typed::{BinaryOp, Expr, ExprId};
+use spec_lang::Spec;
+use spec_lang::typed::{BinaryOp, Crc, Expr, ExprId, Fold, Message};
 
 use crate::analysis::{Origin, for_each_within};
 use crate::model::Model;
@@ -26,7 +27,16 @@ pub fn folded_sides(model: &Model, equation: ExprId) -> Vec<ExprId> {
 }
 
 fn has_crc(model: &Model, expr: ExprId) -> bool {
-    parts(model, expr, false).into_iter().any(|id| matches!(model.spec.exprs[id], Expr::Crc(..)))
+    parts(model, expr, false).into_iter().any(|id| match &model.spec.exprs[id] {
+        Expr::Fold(fold) => running_crc(model.spec, fold).is_some(),
+        other => matches!(other, Expr::Crc(..)),
+    })
+}
+
+/// The CRC that a fold gives, and the bytes that it takes in each step.
+pub fn running_crc<'s>(spec: &'s Spec, fold: &Fold) -> Option<(Crc, &'s Message)> {
+    let Expr::Crc(crc, register, message @ Message::Bytes(_)) = &spec.exprs[fold.body[fold.pick]] else { return None };
+    (spec.exprs[*register] == Expr::Var(fold.acc[fold.pick])).then_some((*crc, message))
 }
 
 /// A fold that counts or searches is no checksum. One is if its running value or its result wraps round.
