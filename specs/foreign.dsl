@@ -1,4 +1,4 @@
-// Volumes and containers that have no spec yet. They are refused by name.
+// Volumes and containers that a spec refuses by name, unless its own signature matches.
 
 fn has(at, magic: bytes) = holds((bytes[len(magic)] @ at) == magic);
 

@@ -28,7 +28,7 @@ pub enum Error {
     /// No built-in spec recognises the image.
     #[error("its format is not one that a built-in spec knows")]
     UnknownFormat,
-    /// The image has a known format, such as "an exFAT volume", but there is no spec for it.
+    /// The image has a known format, such as "an NTFS volume", but there is no spec for it.
     #[error("it is {0}, which no built-in spec covers{advice}", advice = advice(.0))]
     ForeignFormat(String),
     /// A file beside the image, such as a database's log, holds some of its state.

@@ -59,7 +59,7 @@ pub enum Detection<'a> {
     Found(&'a BuiltIn),
     /// The signatures of all these specs match.
     Ambiguous(Vec<&'static str>),
-    /// A format that has a name, such as "an exFAT volume", but no spec.
+    /// A format that has a name, such as "an NTFS volume", but no spec.
     Foreign(String),
     /// Nothing known.
     Unknown,

@@ -54,13 +54,11 @@ fn a_random_image() {
 
 #[test]
 fn foreign_volumes_are_refused_by_name() {
-    let volumes = [("mkfs.exfat", "an exFAT volume"), ("mkntfs --force --fast", "an NTFS volume")];
-    for (maker, name) in volumes {
-        let sandbox = Sandbox::new();
-        sandbox.must(&format!("truncate -s 4M a.img && {maker} a.img"));
-        refused(&sandbox, "a.img", &format!("a.img: it is {name}, which no built-in spec covers"));
-        refused(&sandbox, "a.img fat", &format!("a.img: not a FAT image: it is {name}"));
-    }
+    let sandbox = Sandbox::new();
+    sandbox.must("truncate -s 4M a.img b.img && mkntfs --force --fast a.img && mkfs.exfat b.img");
+    refused(&sandbox, "a.img", "a.img: it is an NTFS volume, which no built-in spec covers");
+    refused(&sandbox, "a.img fat", "a.img: not a FAT image: it is an NTFS volume");
+    refused(&sandbox, "b.img fat", "b.img: not a FAT image: it is an exFAT volume");
 }
 
 #[test]

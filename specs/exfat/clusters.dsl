@@ -1,0 +1,65 @@
+// Who owns which cluster. An allocation is flat, which means contiguous, or follows the FAT. The bitmap marks both.
+
+const END = 0xFFFFFFFF; const BAD = 0xFFFFFFF7; const BITMAP_LEN = ceil_div(B.clusters, 8);
+set clusters = 2..B.clusters + 2;
+root FAT: u32le[B.clusters + 2] @ B.fat_start * B.sector ref clusters null END;
+fn cluster(c) = bytes[CLUSTER] @ HEAP + (if c in clusters { c - 2 } else { undefined }) * CLUSTER;
+fn start(e: Entry) = if e == ROOT { B.root_cluster } else { e.first };
+fn spanned(len: u64) = if len <= B.clusters * CLUSTER { ceil_div(len, CLUSTER) } else { B.clusters + 1 };
+fn needed(e: Entry) = if e == ROOT { max(1, chain(e).len) } else { spanned(e.len) };
+fn is_linked(e: Entry) = holds(fold(c = e.first, _ in 0..spanned(e.len) => FAT[c]) == END);
+// Where the FAT has no chain for the bitmap or the up-case table, they lie as every formatter puts them.
+fn is_flat(e: Entry) = e != ROOT and if e.kind in [Bitmap, UpCase] { not is_linked(e) }
+    else { e.general_flags & 2 > 0 };
+walk chain(Entry) over c in clusters step FAT[c] until FAT[c] == END;
+view extent(e: Entry) { for e.first >= 2, c in e.first..min(e.first + spanned(e.len), B.clusters + 2) => c; }
+view run(e: Entry) { for is_flat(e), c in extent(e) => (c - e.first, c); for (i, c) in chain(e) => (i, c); }
+
+relation tables(kind: int, entry: Entry);
+relation owners(file: Entry, data: Entry);
+set used: clusters repeated shared; set marked: clusters;
+rule for (c, ROOT) in listings, e in slots(c), e.kind == Bitmap and e.len >= BITMAP_LEN or e.kind == UpCase,
+    e.first in clusters, e.len in 2..BITMAP_LEN + (1 << 25), e not in files => (e.kind, e) in tables;
+rule (ROOT, ROOT) in owners;
+rule for (_, e) in tables => (e, e) in owners;
+rule for f in files => (f, part(f, 1)) in owners;
+rule for f in files, k in 2 + part(f, 1).name_parts..f.count + 1, is_whole(f), let e = part(f, k), e.kind >= Vendor,
+    e.flags & 1 != 0 => (f, e) in owners;
+rule for f in optional, k in 0..f.count + 1, let e = part(f, k), e.general_flags & 1 != 0 => (f, e) in owners;
+rule for (_, e) in owners, start(e) != 0, not is_flat(e) => chain(e) from start(e);
+view taken(e: Entry) { for (_, c) in run(e) => c; for holds(chain(e).end == joined) => FAT[chain(e).last] ?? start(e); }
+rule for (_, e) in owners, c in taken(e) => c in used;
+view bitmap() { for size(Kind.Bitmap.tables) == 1, (i, c) in run(Kind.Bitmap.tables), let n = 8 * CLUSTER,
+    k in 0..min(n, B.clusters - n * i) => (2 + n * i + k, (bits(1)[n] @ address(cluster(c)))[k]); }
+rule for (c, bit) in bitmap(), bit == 1 => c in marked;
+
+// A shared cluster stays with the owner whose entry and chain are intact, and then with the one that was written last.
+relation claims(cluster: int, data: Entry, merit: int); set beaten: Entry;
+fn standing(f: Entry, e: Entry) = if f == ROOT { 3 + 4 * int(holds(chain(e).end == stop)) } else if f in unsealed { 1 }
+    else if f not in files { 2 } else if is_flat(e) { 6 } else { 5 * int(is_linked(e)) };
+rule for size(shared) > 0, (f, e) in owners, c in taken(e), c in shared
+    => (c, e, standing(f, e) << 32 | (u32le @ address(f) + 12)) in claims;
+fn loses(e: Entry, c) = c in shared
+    and exists((c, e, own) in claims, (c, other, merit) in claims, merit > own or merit == own and other < e);
+rule for (c, e, _) in claims, loses(e, c) => e in beaten;
+
+// Lost clusters make up linked chains and loose runs. Zeros mostly fill the rest of a file's last cluster.
+set lost: clusters; set followers: clusters; set loose: clusters; set heads: clusters; set lost_folders: clusters;
+rule for c in marked, c not in used, FAT[c] != BAD => c in lost;
+rule for c in lost, FAT[c] in lost => FAT[c] in followers;
+rule for c in lost, c not in followers, FAT[c] not in lost => c in loose;
+rule for c in lost, c not in followers, c not in loose or c - 1 not in loose or has_files(c) != has_files(c - 1)
+    or (u32le @ address(cluster(c)) - 4) == 0 and (u64le @ cluster(c)) != 0 => c in heads;
+walk links(int) over c in clusters step FAT[c] until FAT[c] == END;
+walk runs(int) over c in clusters step c + 1 until c == B.clusters + 1;     // each ends where the next key starts
+rule for h in heads, h not in loose => links(h) from h;
+rule for c in loose, h in c..c + 2, if h == c { h in heads } else { h in clusters and h not in loose }
+    => runs(h) from h;
+view stray(h) { for h in loose, c in runs(h) => c; for c in links(h) => c; }
+fn stray_len(h) = if h in loose { runs(h).len } else { links(h).len };
+fn has_data(h) = exists(c in stray(h), not is_zero(cluster(c)));
+rule for h in heads, has_files(h), is_tidy(h) or exists(e in slots(h), e.kind == Stream, e.first in lost)
+    => h in lost_folders;
+set named: clusters;
+rule for h in lost_folders, c in stray(h), e in slots(c), e.kind == Stream, e.first in heads, e.first != h
+    => e.first in named;

@@ -1,0 +1,122 @@
+//! Damage, and what is left of the files afterwards.
+
+use crate::files::{assert_same, holder, others_intact};
+use crate::volume::Volume;
+
+/// Gives the healthy volume and the fixed one to `judge`.
+fn after(needs_consent: bool, damage: impl Fn(&mut Volume), judge: impl Fn(Volume, Volume)) {
+    let Some(healthy) = Volume::usual() else { return };
+    let mut volume = healthy.clone();
+    damage(&mut volume);
+    judge(healthy, volume.fixed(needs_consent));
+}
+
+fn exact(healthy: Volume, fixed: Volume) {
+    assert_eq!(healthy.bytes.iter().zip(&fixed.bytes).position(|(a, b)| a != b), None);
+}
+
+fn all_files(healthy: Volume, fixed: Volume) {
+    assert_same(&fixed.written, &healthy.written);
+}
+
+#[test]
+fn a_boot_region_comes_back_from_the_other() {
+    after(false, |it| it.put(0, &[0; 512]), all_files);
+    after(false, |it| it.bytes[92] ^= 1, exact);
+    after(false, |it| it.bytes[12 * 512 + 88] ^= 4, exact);
+}
+
+#[test]
+fn of_two_damaged_boot_regions_the_one_that_fits_the_volume_wins() {
+    after(false, |it| [89, 13 * 512].into_iter().for_each(|at| it.bytes[at] ^= 1), all_files);
+}
+
+#[test]
+fn the_tables_are_made_again() {
+    after(false, |it| it.put(it.cluster(2), &[0; 512]), exact);
+    after(false, |it| it.put(it.cluster(3) + 1024, &[0x55; 512]), exact);
+    after(false, |it| it.put(it.root() + 32 + 20, &[0xFF; 4]), exact);
+    after(false, |it| it.put(it.root() + 32, &[0; 64]), all_files);
+}
+
+#[test]
+fn the_checksum_of_a_set_confirms_a_field() {
+    for (name, offset, bits) in [
+        ("notes.txt", 0, 0x80),
+        ("notes.txt", 1, 4),
+        ("notes.txt", 4, 0x10),
+        ("notes.txt", 33, 2),
+        ("notes.txt", 35, 1),
+        ("notes.txt", 41, 0x20),
+        ("notes.txt", 52, 0x35),
+        ("notes.txt", 59, 0x7F),
+        ("first.log", 33, 2),
+        ("trip", 4, 0x10),
+        ("trip", 52, 0x11),
+    ] {
+        println!("{name} {offset}");
+        let flip = |it: &mut Volume| it.put(it.entry(name) + offset, &[it.bytes[it.entry(name) + offset] ^ bits]);
+        after(false, flip, exact);
+    }
+}
+
+#[test]
+fn a_broken_chain_is_joined_with_consent() {
+    after(true, |it| it.put(it.link("first.log", 2), &[0; 4]), exact);
+    after(true, |it| it.put(it.link("first.log", 2), &it.bytes[it.link("second.log", 4)..][..4].to_vec()), exact);
+    after(true, |it| it.put(it.link("second.log", 2), &it.bytes[it.link("first.log", 4)..][..4].to_vec()), exact);
+}
+
+#[test]
+fn a_lost_folder_keeps_the_names_inside_it() {
+    let wipe = |it: &mut Volume| it.put(it.entry("trip"), &[0; 96]);
+    after(false, wipe, |healthy, fixed| {
+        let found = others_intact(fixed.written, &healthy.written, &["photos/trip/"]);
+        let path = holder(&found, &healthy.written["photos/trip/notes.txt"]);
+        assert!(path.starts_with("FOUND.") && path.ends_with(".DIR/notes.txt"), "{path}");
+    });
+}
+
+#[test]
+fn files_without_an_entry_are_kept_apart() {
+    let wipe = |it: &mut Volume| it.put(it.cluster(it.first_cluster("trip")), &[0; 512]);
+    after(false, wipe, |healthy, fixed| {
+        let found = others_intact(fixed.written, &healthy.written, &["photos/trip/"]);
+        for name in ["notes.txt", "letter.txt", "Ёлка ñ 日本 😀.txt"] {
+            assert!(holder(&found, &healthy.written[&format!("photos/trip/{name}")]).ends_with(".CHK"));
+        }
+    });
+    after(
+        false,
+        |it| it.put(it.entry("first.log"), &[0; 96]),
+        |healthy, fixed| {
+            holder(&others_intact(fixed.written, &healthy.written, &["first.log"]), &healthy.written["first.log"]);
+        },
+    );
+}
+
+#[test]
+fn a_rename_that_was_cut_short_leaves_one_entry() {
+    let copy = |it: &mut Volume| {
+        let set = it.entry("letter.txt");
+        it.put(set + 96, &it.bytes[it.entry("first.log")..][..96].to_vec());
+    };
+    after(false, copy, |healthy, fixed| {
+        assert_eq!(fixed.written.len(), healthy.written.len());
+        holder(&fixed.written, &healthy.written["first.log"]);
+    });
+}
+
+#[test]
+fn names_that_differ_only_in_case_are_told_apart() {
+    let rename = |it: &mut Volume| {
+        let set = it.entry("letter.txt");
+        it.put(set + 35, &[9]);
+        it.put(set + 66, &Vec::from_iter("NOTES.TXT\0".encode_utf16().flat_map(u16::to_le_bytes)));
+        it.seal(set);
+    };
+    after(false, rename, |healthy, fixed| {
+        assert_eq!(fixed.written.len(), healthy.written.len());
+        healthy.written.values().for_each(|contents| assert!(fixed.written.values().any(|it| it == contents)));
+    });
+}
