@@ -13,31 +13,32 @@ fn is_marked(b) = holds({
     let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
     is_block(b) and has_block_bitmap(g) and bitmap_bit(descriptor(g).block_bitmap, cluster_of(b) - first_cluster(g))
 });
-action mark(b, bit) {
-    let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
-    let at = int(descriptor(g).block_bitmap) * BLOCK + (b - group_start(g)) / 8;
-    byte(at) = byte(at) & ~(1 << (b - group_start(g)) % 8) | bit << (b - group_start(g)) % 8;
-}
 // A bitmap that was lost or is out of date no longer agrees with its group's count.
-fn has_whole_inode_bitmap(g) = holds(descriptor(g).free_inodes == count(i in first_inode_of(g)..first_inode_of(g + 1), not is_inode_marked(i)));
+fn has_whole_inode_bitmap(g) =
+    holds(descriptor(g).free_inodes == count(i in first_inode_of(g)..first_inode_of(g + 1), not is_inode_marked(i)));
 fn has_whole_block_bitmap(g) =
-    holds(descriptor(g).free_clusters == count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), not is_marked(c << CLUSTER_SHIFT)));
+    holds(descriptor(g).free_clusters == count(c in first_cluster(g)..first_cluster(g) + clusters_in(g),
+        not is_marked(c << CLUSTER_SHIFT)));
 
-fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i)) and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));
+fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i))
+    and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));
 
 fn bits_of_claimed(first, bits) = sum(c in first..first + bits, c in claimed => 1 << (c - first));
 fn bits_of_reserved(first, bits) = sum(c in first..first + bits, c in reserved => 1 << (c - first));
 fn bits_of_taken(first, bits) = sum(i in first..first + bits, i in taken => 1 << (i - first));
 fn claimed_in(g) = count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in claimed);
 
-// A word of a block bitmap, the cluster of its lowest bit, and how many of its bits stand for clusters. The rest are ones.
+// A word of a block bitmap, the cluster of its lowest bit, and how many of its bits stand for clusters. The rest are
+// ones.
 view words_of(g) { for k in 0..BLOCK / 8 => (k, first_cluster(g) + 64 * k, max(min(clusters_in(g) - 64 * k, 64), 0)); }
 view bitmap_words() { for g in groups, claimed_in(g) > 0, (k, first, bits) in words_of(g) => (k, first, bits); }
 fn right_word(first, bits) = bits_of_claimed(first, bits) | bits_of_reserved(first, bits) | ~low_bits(bits);
 
 set strays: blocks;
-rule for not BIGALLOC, g in groups, has_block_bitmap(g), let bitmap = descriptor(g).block_bitmap, (k, first, bits) in words_of(g),
-    let extra = bitmap_word(bitmap, k) & ~right_word(first, bits), extra != 0, j in 0..64, extra >> j & 1 == 1 => first + j in strays;
+rule for not BIGALLOC, g in groups, has_block_bitmap(g), let bitmap = descriptor(g).block_bitmap,
+    (k, first, bits) in words_of(g),
+    let extra = bitmap_word(bitmap, k) & ~right_word(first, bits), extra != 0, j in 0..64, extra >> j & 1 == 1
+    => first + j in strays;
 
 set stray_heads: blocks;
 rule for b in strays, not b - 1 in strays => b in stray_heads;
@@ -45,44 +46,39 @@ rule for b in strays, not b - 1 in strays => b in stray_heads;
 // Among many, one that fits proves nothing.
 fn few_strays() = size(stray_heads) in 1..65;
 
-// What the bitmap calls free comes first. A damaged one may leave only blocks that are blank.
-pool free_clusters "free clusters" = for doubts in 0..2, c in clusters, not c in claimed, not c in reserved, is_block(c << CLUSTER_SHIFT),
-    if doubts == 0 { not is_marked(c << CLUSTER_SHIFT) } else { is_marked(c << CLUSTER_SHIFT) and is_blank(c << CLUSTER_SHIFT) } => c;
-
 // A name that comes back later must not lead to a new file.
 set mentioned: int;
-rule for size(unnamed) > 0, b in strays, tiles(b * BLOCK, (b + 1) * BLOCK), e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in mentioned;
-
-pool free_inodes "free inodes" = for doubts in 0..2, i in FIRST_INODE..INODES + 1, not i in taken, not i in named,
-    not i in mentioned, int(is_inode_marked(i)) == doubts, has_table(group_of(i)) => i;
+rule for size(unnamed) > 0, b in strays, tiles(b * BLOCK, (b + 1) * BLOCK), e in tiled(b * BLOCK, (b + 1) * BLOCK)
+    => e.inode in mentioned;
 
 stage "bitmaps";
 
 constraint uninit_group "group {g} is marked as never used, but is in use":
-    for LAZY, g in groups, descriptor(g).blocks_uninit => claimed_in(g) == 0
-    mend "start its bitmap" likely "files have blocks there" { descriptor(g).blocks_uninit = false; fill(block(descriptor(g).block_bitmap), 0); };
+    for LAZY, g in groups, descriptor(g).blocks_uninit => claimed_in(g) == 0;
 
 pending constraint last_group "a resize has left the last group without a bitmap":
-    for LAZY, let g = GROUPS - 1, claimed_in(g) == 0, let d = descriptor(g) => not d.blocks_uninit
-    mend "start its bitmap" likely "e2fsck expects one" { d.blocks_uninit = false; fill(block(d.block_bitmap), 0); };
+    for LAZY, let g = GROUPS - 1, claimed_in(g) == 0, let d = descriptor(g) => not d.blocks_uninit;
 
-external block_bitmap "the bitmap is wrong about blocks {first << CLUSTER_SHIFT} to {(first + 64 << CLUSTER_SHIFT) - 1}":
+external block_bitmap
+    "the bitmap is wrong about blocks {first << CLUSTER_SHIFT} to {(first + 64 << CLUSTER_SHIFT) - 1}":
     for g in groups, has_block_bitmap(g), let bitmap = descriptor(g).block_bitmap, (k, first, bits) in words_of(g)
     => bitmap_word(bitmap, k) = right_word(first, bits);
 
 external inode_bitmap "the bitmap is wrong about inodes {first} to {first + 63}":
-    for g in groups, has_inode_bitmap(g), let bitmap = descriptor(g).inode_bitmap, k in 0..BLOCK / 8, let first = first_inode_of(g) + 64 * k,
+    for g in groups, has_inode_bitmap(g), let bitmap = descriptor(g).inode_bitmap, k in 0..BLOCK / 8, let first =
+        first_inode_of(g) + 64 * k,
         let bits = max(min(GROUP_INODES - 64 * k, 64), 0)
     => bitmap_word(bitmap, k) = bits_of_taken(first, bits) | ~low_bits(bits);
 
 // Counters
 
 set counted_directories: inodes;
-rule for (i, n) in used_inodes(), n.kind == Kind.Directory => i in counted_directories;
+rule for (i, n) in used_inodes(), n.kind == Directory => i in counted_directories;
 
 // A bad block may lie under a backup.
 fn reserved_in(g) = count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in reserved)
-    - (if size(contested) == 0 { 0 } else { count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in contested, c in reserved) });
+    - (if size(contested) == 0 { 0 }
+        else { count(c in first_cluster(g)..first_cluster(g) + clusters_in(g), c in contested, c in reserved) });
 
 external free_clusters "group {g} has the wrong count of free blocks": for g in groups
     => descriptor(g).free_clusters = max(clusters_in(g) - claimed_in(g) - reserved_in(g), 0);

@@ -22,7 +22,8 @@ view listed(first, end) {
 }
 
 fn inner_list(n: Inode) = address(n) + 132 + n.extra_size;
-fn has_inner_list(n: Inode) = INODE_SIZE > 128 and n.extra_size in 4..INODE_SIZE - 132 and word(inner_list(n) - 4) == ATTRIBUTE_MAGIC;
+fn has_inner_list(n: Inode) = INODE_SIZE > 128 and n.extra_size in 4..INODE_SIZE - 132
+    and word(inner_list(n) - 4) == ATTRIBUTE_MAGIC;
 fn has_attribute_block(n: Inode) = S.ext_attr and is_usable(n.attributes) and {
     let header = AttributeBlock @ n.attributes * BLOCK;
     header.magic == ATTRIBUTE_MAGIC and header.blocks == 1
@@ -31,11 +32,12 @@ fn has_attribute_block(n: Inode) = S.ext_attr and is_usable(n.attributes) and {
 // The first attribute, the base of its list's values, and the end of both.
 view lists(n: Inode) {
     for has_inner_list(n) => (inner_list(n), inner_list(n), address(n) + INODE_SIZE);
-    for n.attributes != 0 and has_attribute_block(n) => (n.attributes * BLOCK + 32, n.attributes * BLOCK, (n.attributes + 1) * BLOCK);
+    for n.attributes != 0 and has_attribute_block(n)
+    => (n.attributes * BLOCK + 32, n.attributes * BLOCK, (n.attributes + 1) * BLOCK);
 }
 
 set attribute_blocks: blocks;
-relation attribute_users(int, int);
+relation attribute_users(block: int, inode: int);
 rule for i in attributed, let n = inode(i), has_attribute_block(n) => n.attributes in attribute_blocks;
 rule for i in attributed, let n = inode(i), has_attribute_block(n) => (n.attributes, i) in attribute_users;
 
@@ -43,23 +45,16 @@ set with_attributes: inodes;
 rule for (i, n) in used_inodes(), n.attributes != 0 or has_inner_list(n) => i in with_attributes;
 
 fn inline_rest(n: Inode) = if not has_inner_list(n) { undefined } else {
-    min(a in listed(inner_list(n), address(n) + INODE_SIZE), holds(a.space == 7 and attribute_name(a) == "data" and a.value_inode == 0
+    min(a in listed(inner_list(n), address(n) + INODE_SIZE),
+        holds(a.space == 7 and attribute_name(a) == "data" and a.value_inode == 0
         and (a.value_size == 0 or inner_list(n) + a.value_offset + a.value_size <= address(n) + INODE_SIZE)) => a)
 };
 
-action add_inline_rest(n: Inode) {
-    need(inner_list(n) + 24 <= address(n) + INODE_SIZE and not (has_inner_list(n) and word(inner_list(n)) != 0));
-    fill(span(inner_list(n), 24), 0);
-    word(inner_list(n) - 4) = ATTRIBUTE_MAGIC;
-    let a = Attribute @ inner_list(n);
-    a.name_length = 4;
-    a.space = 7;
-    attribute_name(a) = "data";
-}
-
 // A digest of an encryption context, less the nonce that each file has of its own.
-fn policy(i, n: Inode) = min((first, base, end) in lists(n), a in listed(first, end), holds(a.space == 9 and attribute_name(a) == "c"),
-    let at = base + a.value_offset, holds(a.value_size == (if byte(at) == 1 { 28 } else { 40 }) and at + a.value_size <= end)
+fn policy(i, n: Inode) =
+    min((first, base, end) in lists(n), a in listed(first, end), holds(a.space == 9 and attribute_name(a) == "c"),
+    let at =
+        base + a.value_offset, holds(a.value_size == (if byte(at) == 1 { 28 } else { 40 }) and at + a.value_size <= end)
     => crc32c(U32, span(at, a.value_size - 16)));
 
 // Value inodes
@@ -76,7 +71,7 @@ fn value_clusters(i, n: Inode) = if not (S.ea_inode and i in with_attributes) { 
         => ceil_div(a.value_size, CLUSTER))
 };
 
-relation value_users(int, int);
+relation value_users(value: int, inode: int);
 rule for i in with_attributes, (first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)
     => (a.value_inode, address(a)) in value_users;
 set values: inodes;
@@ -100,42 +95,24 @@ fn has_room(a: Attribute, first, base, end) = attribute_end(a) + 4 <= end
     and (first == base or a.value_inode != 0 or value_start(a, base) <= end)
     and (if a.value_inode != 0 { is_value_inode(a.value_inode) and a.value_size <= 1 << 24 }
         else { a.value_size == 0 or value_start(a, base) >= attribute_end(a) + 4 and value_end(a, base) <= end })
-    and all(other in listed(first, address(a) + 3), has_value_here(other) => value_start(other, base) >= attribute_end(a) + 4
-        and not (has_value_here(a) and value_start(a, base) < value_end(other, base) and value_start(other, base) < value_end(a, base)));
+    and all(other in listed(first, address(a) + 3), has_value_here(other)
+        => value_start(other, base) >= attribute_end(a) + 4
+        and not (has_value_here(a) and value_start(a, base) < value_end(other, base)
+            and value_start(other, base) < value_end(a, base)));
 
 stage "attribute blocks";
 
 constraint attribute_block "{path(i)} points to block {n.attributes} for its attributes, which holds none":
-    for i in attributed, let n = inode(i) => has_attribute_block(n)
-    mend "turn the feature on" likely "the block holds attributes" { need(not S.ext_attr); S.ext_attr = true; need(has_attribute_block(n)); }
-    mend "rebuild the block's header" likely "the block is allocated, and has no other owner" {
-        let header = AttributeBlock @ n.attributes * BLOCK;
-        need(S.ext_attr and n.attributes in strays and (header.magic == ATTRIBUTE_MAGIC or header.blocks == 1 and header.users in 1..1025));
-        header.magic = ATTRIBUTE_MAGIC;
-        header.blocks = 1;
-    }
-    mend "clear the pointer" likely "the block count leaves it out" { need(not i in miscounted); n.attributes = 0; }
-    mend "point to the only unowned block of attributes" likely "no other file lacks a block" {
-        need(few_strays() and count(b in stray_heads, word(b * BLOCK) == ATTRIBUTE_MAGIC) == 1 and size(miscounted) == 1);
-        n.attributes = min(b in stray_heads, word(b * BLOCK) == ATTRIBUTE_MAGIC => b);
-    }
-    discard "clear the pointer" { n.attributes = 0; n.sectors = counted_sectors(i, n); };
+    for i in attributed, let n = inode(i) => has_attribute_block(n);
 
 stage "attributes";
 
 constraint attribute "an attribute of {path(i)} does not fit in its place":
-    for i in with_attributes, (first, base, end) in lists(inode(i)), a in listed(first, end) => holds(has_room(a, first, base, end))
-    mend "mark its value's inode" likely "the sizes agree" {
-        need(S.ea_inode and a.value_inode in files and not a.value_inode in named and inode(a.value_inode).size == a.value_size);
-        inode(a.value_inode).is_value = true;
-    }
-    mend "end the list, as it once did" likely "the attribute has no name and no value"
-        { need(a.name_length == 0 and a.value_size == 0); word(address(a)) = 0; }
-    discard "end the list before it" { word(address(a)) = 0; };
+    for i in with_attributes, (first, base, end) in lists(inode(i)), a in listed(first, end)
+    => holds(has_room(a, first, base, end));
 
 constraint attribute_users "attribute block {b} has the wrong count of users":
-    for b in attribute_blocks, let header = AttributeBlock @ b * BLOCK => header.users == size(b.attribute_users)
-    mend "count them" likely "it only says when the block is freed" { header.users = size(b.attribute_users); };
+    for b in attribute_blocks, let header = AttributeBlock @ b * BLOCK => header.users == size(b.attribute_users);
 
 // The kernel leaves the hashes stale while it deletes a file.
 external attribute_hash "an attribute of {path(i)} has the wrong hash":
@@ -150,4 +127,5 @@ external value_users "inode {v} has the wrong count of attributes that use it":
     for v in values, counts_users(v) => inode(v).version = size(v.value_users);
 external value_users_high "inode {v} has the wrong count of attributes that use it":
     for v in values, counts_users(v) => inode(v).changed_at = 0;
-external value_links "inode {v} holds an attribute's value, but has the wrong link count": for v in values, not v in named => inode(v).links = 1;
+external value_links "inode {v} holds an attribute's value, but has the wrong link count":
+    for v in values, not v in named => inode(v).links = 1;

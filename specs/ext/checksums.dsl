@@ -7,13 +7,16 @@ fn inode_checksum(i, n: Inode) = {
     let at = address(n);
     let head = crc32c(inode_seed(i, n), span(at, 0x7C));
     if INODE_SIZE == 128 { crc32c(head, le32(word(at + 0x7C) & ~0xFFFF)) }
-    else { crc32c(head, le64((i64le @ at + 0x7C) & (if has_long_sum(n) { 0xFFFFFFFF0000 } else { ~0xFFFF })), span(at + 0x84, INODE_SIZE - 0x84)) }
+    else { crc32c(head, le64((i64le @ at + 0x7C) & (if has_long_sum(n) { 0xFFFFFFFF0000 } else { ~0xFFFF })),
+        span(at + 0x84, INODE_SIZE - 0x84)) }
 };
 fn inode_error(i, n: Inode) =
-    (inode_checksum(i, n) ^ n.sum_low ^ (if has_long_sum(n) { n.sum_high << 16 } else { 0 })) & (if has_long_sum(n) { U32 } else { 0xFFFF });
+    (inode_checksum(i, n) ^ n.sum_low ^ (if has_long_sum(n) { n.sum_high << 16 } else { 0 })) & (if has_long_sum(n)
+        { U32 } else { 0xFFFF });
 
 set stale_inodes: inodes;
-rule for CHECKSUMS, (i, n) in stored_inodes(), inode_error(i, n) != 0, not is_zero(span(address(n), 128)) => i in stale_inodes;
+rule for CHECKSUMS, (i, n) in stored_inodes(), inode_error(i, n) != 0, not is_zero(span(address(n), 128))
+    => i in stale_inodes;
 
 fn node_length(node: Node) = 12 + 12 * node.capacity;
 fn node_checksum(i, node: Node) = crc32c(inode_seed(i, inode(i)), span(address(node), node_length(node)));
@@ -35,27 +38,9 @@ fn is_confirmed(i, slot) = CHECKSUMS and {
     else { inode(i).has_extents and holds(node_checksum(i, node) == stored_node_sum(node)) }
 };
 
-// The external constraints are witnesses as they stand. These blocks may be too damaged for those to reach.
-evidence node_witness "a block of the extent tree of {path(i)} has the wrong checksum":
-    for CHECKSUMS, i in deep, let n = inode(i), (parent, _) in nodes(i, n), parent.depth > 0, k in 0..parent.entries,
-        let b = branch(parent, k).block, is_usable(b), let length = 12 + 12 * NODE_CAPACITY
-    => word(b * BLOCK + length) == crc32c(inode_seed(i, n), span(b * BLOCK, length));
-
-evidence index_witness "a block of the index of {path(d)} has the wrong checksum":
-    for CHECKSUMS, d in indexed, (d, at, BLOCK, logical) in areas, let list = index_list(at, logical), list.count <= BLOCK / 8 - 5
-    => stored_leaf_sum(at) == index_checksum(d, at, list);
-
-evidence attribute_witness "attribute block {b} has the wrong checksum":
-    for CHECKSUMS, i in attributed, let b = inode(i).attributes, is_usable(b)
-    => (AttributeBlock @ b * BLOCK).checksum == attribute_checksum(b);
-
-// Any checksum can be met by some size, but the data suggests one.
-evidence size_witness "{path(i)} has a size that is not where its data ends":
-    for i in stale_inodes, i in regular, let n = inode(i) => size_in_blocks(n) == written_blocks(i, n)
-    mend "end it there" proven "the checksum matches again" { n.size = likely_size(i, n); need(has_long_sum(n) and inode_error(i, n) == 0); };
-
 set stale_leaves: int;
-rule for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK, stored_leaf_sum(at) != leaf_checksum(d, at)
+rule for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK,
+    stored_leaf_sum(at) != leaf_checksum(d, at)
     => at in stale_leaves;
 
 external inode_checksum "{path(i)} has the wrong checksum":
@@ -64,10 +49,11 @@ external short_inode_checksum "{path(i)} has the wrong checksum":
     for i in stale_inodes, let n = inode(i), not has_long_sum(n) => n.sum_low = inode_checksum(i, n) & 0xFFFF;
 
 external node_checksum "a block of the extent tree of {path(i)} has the wrong checksum":
-    for CHECKSUMS, (i, node, _, _) in branches => stored_node_sum(node) = node_checksum(i, node);
+    for CHECKSUMS, (.inode = i, .node) in branches => stored_node_sum(node) = node_checksum(i, node);
 
 external directory_checksum "a block of {path(d)} has the wrong checksum":
-    for size(stale_leaves) > 0, (d, at, _, _) in areas, at in stale_leaves => stored_leaf_sum(at) = leaf_checksum(d, at);
+    for size(stale_leaves) > 0, (.directory = d, .at) in areas, at in stale_leaves
+    => stored_leaf_sum(at) = leaf_checksum(d, at);
 
 external index_checksum "a block of the index of {path(d)} has the wrong checksum":
     for CHECKSUMS, d in indexed, (d, at, BLOCK, logical) in areas, is_index_list(at, logical)

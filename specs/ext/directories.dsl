@@ -21,10 +21,10 @@ fn entry_kind(i) = if i in directories { 2 } else if i in others { ENTRY_KINDS[i
 fn is_plain_entry(e: Entry) = e.inode in regular and e.kind == int(FILETYPE);
 
 fn name(e: Entry) = span(address(e) + 8, e.name_length);
-fn record_length(e: Entry) = if BLOCK == 65536 and (e.coded_length == 0 or e.coded_length == 65535) { 65536 } else { e.coded_length };
+fn record_length(e: Entry) = if BLOCK == 65536 and (e.coded_length == 0 or e.coded_length == 65535) { 65536 }
+    else { e.coded_length };
 fn record_end(e: Entry) = address(e) + record_length(e);
 fn room_for(name_length) = max(round_up(8 + name_length, 4), 12);
-action end_record(e: Entry, end) { e.coded_length = min(end - address(e), 65535); }
 
 fn is_dot(e: Entry) = e.name_length == 1 and e.name_start & 0xFF == '.';
 fn is_dot_dot(e: Entry) = e.name_length == 2 and e.name_start == 0x2E2E;
@@ -32,26 +32,33 @@ fn is_own_dot(i, at) = { let e = Entry @ at; e.inode == i and is_dot(e) and is_d
 
 // Where names are encrypted and also ignore case, each is followed by its hash.
 fn stores_hashes(d) = S.casefold and inode(d).is_encrypted and inode(d).is_casefolded;
-fn used_end(d, e: Entry) = address(e) + room_for(e.name_length) + 8 * int(stores_hashes(d) and not is_dot(e) and not is_dot_dot(e));
+fn used_end(d, e: Entry) =
+    address(e) + room_for(e.name_length) + 8 * int(stores_hashes(d) and not is_dot(e) and not is_dot_dot(e));
 
-fn is_record(e: Entry, end) = record_length(e) & 3 == 0 and record_length(e) >= 12 and record_length(e) >= 8 + e.name_length
+fn is_record(e: Entry, end) = record_length(e) & 3 == 0 and record_length(e) >= 12
+    and record_length(e) >= 8 + e.name_length
     and (record_end(e) == end or record_end(e) + 12 <= end);
 
 // To older readers, the blocks of an index are records that hold nothing. They have no tail.
-fn is_index_block(n: Inode, logical, at) = n.is_indexed and (logical == 0 or word(at) == 0 and record_length(Entry @ at) == BLOCK);
+fn is_index_block(n: Inode, logical, at) =
+    n.is_indexed and (logical == 0 or word(at) == 0 and record_length(Entry @ at) == BLOCK);
 
 // A directory, an address, how many bytes the records there must cover, and the logical block; -1 if inline.
-relation areas(int, int, int, int);
-rule for d in directories, let n = inode(d), (logical, start, blocks_long, _, _) in runs(d, n), k in 0..blocks_long, is_usable(start + k),
+relation areas(directory: int, at: int, length: int, logical: int);
+rule for d in directories, let n = inode(d), (logical, start, blocks_long, _, _) in runs(d, n), k in 0..blocks_long,
+    is_usable(start + k),
     let at = (start + k) * BLOCK
-    => (d, at, if CHECKSUMS and not is_index_block(n, logical + k, at) { BLOCK - TAIL } else { BLOCK }, logical + k) in areas;
+    => (d, at, if CHECKSUMS and not is_index_block(n, logical + k, at) { BLOCK - TAIL }
+        else { BLOCK }, logical + k) in areas;
 rule for S.inline_data, d in directories, let n = inode(d), n.is_inline => (d, address(n.map) + 4, 56, -1) in areas;
-rule for S.inline_data, d in directories, let n = inode(d), n.is_inline, let rest = inline_rest(n), holds(rest.value_size >= 12)
+rule for S.inline_data, d in directories, let n = inode(d), n.is_inline, let rest =
+    inline_rest(n), holds(rest.value_size >= 12)
     => (d, inner_list(n) + rest.value_offset, rest.value_size & ~3, -1) in areas;
 
 // The records from an address on, up to and including the first that is broken.
 view tiled(at, end) {
-    for p in steps(q in at..end => if is_record(Entry @ q, end) { record_end(Entry @ q) } else { undefined }), let e = Entry @ p => e;
+    for p in steps(q in at..end => if is_record(Entry @ q, end) { record_end(Entry @ q) } else { undefined }), let e =
+        Entry @ p => e;
 }
 fn is_name(e: Entry, end) = is_record(e, end) and e.inode != 0 and not is_dot(e) and not is_dot_dot(e);
 
@@ -60,116 +67,33 @@ view entries_of(d) { for (d, at, length, _) in areas, e in tiled(at, at + length
 
 fn is_likely(e: Entry, end) = is_record(e, end) and (e.inode == 0 or e.inode in inodes and e.name_length > 0);
 fn tiles(at, end) = holds(all(e in tiled(at, end) => is_likely(e, end)));
-fn is_directory_block(d, logical, b) = if logical == 0 { holds(is_own_dot(d, b * BLOCK)) } else { tiles(b * BLOCK, (b + 1) * BLOCK) };
-
-// Editing
-
-action write_entry(e: Entry, target, kind, name_length) {
-    e.inode = target;
-    e.kind = if FILETYPE { kind } else { 0 };
-    e.name_length = name_length;
-}
-
-action unlink(e: Entry) { write_entry(e, 0, 0, 0); }
-
-action empty_record(at, end) {
-    fill(span(at, 12), 0);
-    end_record(Entry @ at, end);
-}
-
-action write_dots(d, at, parent, end) {
-    empty_record(at, at + 12);
-    write_entry(Entry @ at, d, 2, 1);
-    name(Entry @ at) = ".";
-    empty_record(at + 12, end);
-    write_entry(Entry @ at + 12, parent, 2, 2);
-    name(Entry @ at + 12) = "..";
-}
-
-action add_directory_block(d, logical) {
-    add_block(inode(d), logical);
-    let at = block_of(inode(d), logical) * BLOCK;
-    fill(span(at, BLOCK), 0);
-    if logical == 0 { write_dots(d, at, ROOT, at + BLOCK - TAIL); } else { empty_record(at, at + BLOCK - TAIL); }
-    if CHECKSUMS { span(at + BLOCK - TAIL, 8) = TAIL_MARK; }
-}
-
-fn spare_start(d, e: Entry) = if e.inode == 0 { address(e) } else { used_end(d, e) };
-
-// A record with so many bytes to spare, in a new block if there is none. The dots' place is never handed out.
-fn host_in(d, needed) = min((d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
-    is_record(e, at + length), record_end(e) - spare_start(d, e) >= needed, logical != 0 or spare_start(d, e) >= at + 24 => e);
-fn last_host(d) = Entry @ block_of(inode(d), size_in_blocks(inode(d)) - 1) * BLOCK;
-
-action make_room(d, needed) { if not defined(host_in(d, needed)) { add_directory_block(d, size_in_blocks(inode(d))); } }
-fn room_in(d, needed) = or_else_entry(host_in(d, needed), last_host(d));
-
-// Parts a record's spare bytes from it, as an empty record.
-action split_record(host: Entry, at) {
-    let end = record_end(host);
-    if at != address(host) { end_record(host, at); }
-    empty_record(at, end);
-}
-
-action add_entry(d, target, kind, called: bytes) {
-    make_room(d, room_for(len(called)));
-    let host = room_in(d, room_for(len(called)));
-    let e = Entry @ spare_start(d, host);
-    split_record(host, address(e));
-    write_entry(e, target, kind, len(called));
-    name(e) = called;
-}
+fn is_directory_block(d, logical, b) = if logical == 0 { holds(is_own_dot(d, b * BLOCK)) }
+    else { tiles(b * BLOCK, (b + 1) * BLOCK) };
 
 // A directory's blocks
 
 stage "directory blocks";
 
 fn mapped_blocks(d, n: Inode) = sum((_, _, blocks_long, _, _) in runs(d, n) => blocks_long);
-fn mapped_end(d, n: Inode) = or_else(max((logical, _, blocks_long, _, _) in runs(d, n) => logical + blocks_long), 0);
-fn first_hole(n: Inode, end) = min(logical in 0..end, not defined(block_of(n, logical)) => logical);
+fn mapped_end(d, n: Inode) = max((logical, _, blocks_long, _, _) in runs(d, n) => logical + blocks_long) ?? 0;
 
 constraint directory_hole "{path(d)} lacks one of its blocks":
-    for d in directories, let n = inode(d), not n.is_inline => mapped_blocks(d, n) == max(mapped_end(d, n), 1)
-    mend "give it a first block" likely "its dot entries follow from the tree" {
-        need(not defined(block_of(n, 0)));
-        need(not n.has_extents or not holds(leaf_for(n, 0).entries > 0 and is_own_dot(d, extent(leaf_for(n, 0), 0).start * BLOCK)));
-        add_directory_block(d, 0);
-    }
-    mend "close the gaps" likely "the order of its blocks does not matter" {
-        need(n.has_extents);
-        n.is_indexed = false;
-        for (logical, _, _, slot, _) in runs(d, n), let place = sum((other, _, blocks_long, _, _) in runs(d, n), other < logical => blocks_long) {
-            (Extent @ slot).logical = place + (logical - place) % CLUSTER_BLOCKS;
-        }
-    }
-    mend "fill the gap" likely "an empty block changes no name" { need(BIGALLOC); add_directory_block(d, first_hole(n, mapped_end(d, n))); }
-    mend "move its last blocks into the gaps" likely "the order of its blocks does not matter" {
-        need(not n.has_extents);
-        n.is_indexed = false;
-        let total = mapped_blocks(d, n);
-        for (logical, b, _, slot, _) in runs(d, n), logical >= total {
-            word(slot) = 0;
-            map_block(n, first_hole(n, total), b);
-        }
-    }
-    discard "clear the inode" { need(d != ROOT); delete(d); };
+    for d in directories, let n = inode(d), not n.is_inline => mapped_blocks(d, n) == max(mapped_end(d, n), 1);
 
 stage "directory sizes";
 
 fn directory_size(d, n: Inode) = if n.is_inline { 60 + inline_rest(n).value_size } else { mapped_end(d, n) * BLOCK };
 
 constraint directory_size "{path(d)} has a size of {n.size}, but holds {directory_size(d, n)} bytes":
-    for d in directories, let n = inode(d) => holds(n.size == directory_size(d, n))
-    mend "set the size" likely "it follows from the map" { n.size = directory_size(d, n); };
+    for d in directories, let n = inode(d) => holds(n.size == directory_size(d, n));
 
 constraint unwritten_directory "{path(d)} has blocks that are marked as never written":
-    for d in directories, let n = inode(d), n.has_extents, (_, _, blocks_long, slot, is_written) in runs(d, n) => is_written
-    mend "mark them as written" likely "a directory has no others" { (Extent @ slot).coded_length = blocks_long; };
+    for d in directories, let n = inode(d), n.has_extents, (_, _, blocks_long, slot, is_written) in runs(d, n)
+    => is_written;
 
 stage "indexes";
 
-constraint broken_index "the index of {path(d)} is damaged": for d in broken_indexes => false
-    mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
+constraint broken_index "the index of {path(d)} is damaged": for d in broken_indexes => false;
 
 // Records
 
@@ -178,62 +102,31 @@ set short_of_names: inodes;
 rule for i in linked, i in files, inode(i).links > max(names_of(i), 1) => i in short_of_names;
 fn lacks_name(i) = i in unnamed and inode(i).generation != RESCUED or i in short_of_names;
 
-// Old records also tile, but they lead to inodes that have been given to other files since.
-fn is_stale(d, e: Entry) = e.inode in files and not is_dot(e) and not is_dot_dot(e)
-    and (not lacks_name(e.inode) or inode(d).user != 0 and not may_name(d, e.inode));
-fn tiles_anew(d, at, end) = tiles(at, end) and not exists(e in tiled(at, end) => holds(is_stale(d, e)));
-fn resumes(d, at, end) =
-    { let i = word(at); lacks_name(i) or i == 0 or not i in live and at + record_length(Entry @ at) < end } and tiles_anew(d, at, end);
-fn resumption(d, from, end) =
-    or_else(min(k in 0..(end - from - 8) / 4, let at = from + 4 * k, holds(is_record(Entry @ at, end)), resumes(d, at, end) => at), end);
-
 fn is_text(s: bytes) = not exists(b in s => b == 0 or b == '/');
-fn text_in(e: Entry, end) = text_length(span(address(e) + 8, min(end - address(e) - 8, 255)));
 
 stage "records";
 
 constraint record "{path(d)} has a broken record in its block {logical}":
-    for (d, at, length, logical) in areas, e in tiled(at, at + length) => is_record(e, at + length)
-    mend "take the length of its name from the name" likely "the name then fits" {
-        need(e.inode in files and record_length(e) % 4 == 0 and record_length(e) >= 12 and tiles(record_end(e), at + length));
-        need(record_end(e) <= at + length and text_in(e, record_end(e)) > 0);
-        e.name_length = text_in(e, record_end(e));
-        need(is_record(e, at + length));
-    }
-    mend "correct the length of the record before it" likely "an inode lacks the name behind that one" {
-        let before = max(other in tiled(at, address(e)) => other);
-        need(before.inode != 0 and used_end(d, before) != address(e) and lacks_name(word(used_end(d, before))));
-        need(tiles_anew(d, used_end(d, before), at + length));
-        end_record(before, used_end(d, before));
-    }
-    mend "end it where sound records go on" likely "the rest of the block then reads" {
-        need(e.inode in files and e.name_length > 0 and used_end(d, e) <= at + length);
-        need(inode(d).is_encrypted or is_text(name(e)));
-        end_record(e, resumption(d, used_end(d, e), at + length));
-    }
-    mend "empty it up to where sound records go on" likely "no record can be read there"
-        { empty_record(address(e), resumption(d, address(e) + 12, at + length)); };
+    for (d, at, length, logical) in areas, e in tiled(at, at + length) => is_record(e, at + length);
 
 constraint tail "a block of {path(d)} has no place for its checksum":
-    for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK
-    mend "write one" likely "no name lies there" { span(at + length, 8) = TAIL_MARK; };
+    for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK => span(at + length, 8) == TAIL_MARK;
 
 stage "hidden records";
 
 // A record in slack may end where another once began. All of the slack is searched only while few names are missing.
-fn is_hidden(d, e: Entry, end) = holds(lacks_name(e.inode) and may_name(d, e.inode) and is_name(e, end) and e.name_length > 0
+fn is_hidden(d, e: Entry, end) =
+    holds(lacks_name(e.inode) and may_name(d, e.inode) and is_name(e, end) and e.name_length > 0
     and (tiles(address(e), end) or e.kind == entry_kind(e.inode) and is_text(name(e))));
 
 constraint hidden_entry "a record of {path(d)} covers the entry of inode {behind.inode}":
-    for size(unnamed) + size(short_of_names) > 0, (d, at, length, logical) in areas, not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
+    for size(unnamed) + size(short_of_names) > 0, (d, at, length, logical) in areas,
+        not is_index_block(inode(d), logical, at), e in tiled(at, at + length),
         is_record(e, at + length), let room = (record_end(e) - used_end(d, e) - 8) / 4, room > 0,
-        let behind = min(k in 0..(if size(unnamed) in 1..65 { room } else { 1 }), let x = Entry @ used_end(d, e) + 4 * k,
+        let behind =
+            min(k in 0..(if size(unnamed) in 1..65 { room } else { 1 }), let x = Entry @ used_end(d, e) + 4 * k,
             x.inode in unnamed or k == 0, is_hidden(d, x, at + length), used_end(d, x) <= record_end(e) => x)
-    => not defined(behind)
-    mend "uncover it" likely "that inode lacks a name" {
-        if not tiles_anew(d, address(behind), at + length) { end_record(behind, record_end(e)); }
-        end_record(e, address(behind));
-    };
+    => not defined(behind);
 
 stage "dots";
 
@@ -244,58 +137,41 @@ fn has_dots(d, at) = holds({
         and dot_dot.inode != 0 and is_dot_dot(dot_dot) and byte(address(dot_dot) + 10) == 0
 });
 
-// A dot entry whose name is damaged is known by its target.
-fn is_in_the_way(d, e: Entry, end) = is_name(e, end) and e.inode in files and e.inode != d and e.inode != ROOT
-    and (e.name_length > 2 or not e.inode in directories);
-
-constraint dots "{path(d)} does not start with its . and .. entries": for (d, at, length, 0) in areas => has_dots(d, at)
-    mend "move the entries that are in the way, and write them" likely "they follow from the tree" {
-        need(not stores_hashes(d));
-        for e in tiled(at, at + length), address(e) < at + 24, is_in_the_way(d, e, at + length) { add_entry(d, e.inode, e.kind, name(e)); }
-        write_dots(d, at, ROOT, or_else(min(e in tiled(at, at + length), address(e) >= at + 24 => address(e)), at + length));
-    }
-    mend "write them" likely "they follow from the tree" { write_dots(d, at, ROOT, resumption(d, at + 24, at + length)); };
+constraint dots "{path(d)} does not start with its . and .. entries": for (d, at, length, 0) in areas
+    => has_dots(d, at);
 
 stage "names";
 
 constraint misplaced_dot "{path(d)} has a dot entry in the wrong place":
-    for (d, at, length, logical) in areas, e in tiled(at, at + length), is_record(e, at + length), e.inode != 0, is_dot(e) or is_dot_dot(e)
-    => logical == 0 and (address(e) == at or address(e) == record_end(Entry @ at))
-    mend "remove it" likely "it names no file" { unlink(e); };
+    for (d, at, length, logical) in areas, e in tiled(at, at + length), is_record(e, at + length), e.inode != 0,
+        is_dot(e) or is_dot_dot(e)
+    => logical == 0 and (address(e) == at or address(e) == record_end(Entry @ at));
 
 // How many continuation bytes are due, and the range of the next; -1 after an error.
 fn is_utf8(s: bytes) = fold(state = (0, 0x80, 0xBF), b in s =>
     if state[0] != 0 { (if state[0] > 0 and b in state[1]..state[2] + 1 { state[0] - 1 } else { -1 }, 0x80, 0xBF) }
     else { (if b < 0x80 { 0 } else if b in 0xC2..0xF5 { 1 + int(b >= 0xE0) + int(b >= 0xF0) } else { -1 },
-        if b == 0xE0 { 0xA0 } else if b == 0xF0 { 0x90 } else { 0x80 }, if b == 0xED { 0x9F } else if b == 0xF4 { 0x8F } else { 0xBF }) })[0] == 0;
+        if b == 0xE0 { 0xA0 } else if b == 0xF0 { 0x90 } else { 0x80 }, if b == 0xED { 0x9F } else if b == 0xF4 { 0x8F }
+        else { 0xBF }) })[0] == 0;
 
 set encrypted: inodes;
 set casefolded: inodes;
 rule for d in unusual, d in directories, inode(d).is_encrypted => d in encrypted;
 rule for d in unusual, d in directories, inode(d).is_casefolded and not inode(d).is_encrypted => d in casefolded;
 
-// A dot stands for a forbidden byte, as is the custom, but not where it would hide the file.
-action replace_byte(e: Entry, k) { name(e)[k] = if k == 0 or e.name_start & 0xFF == '.' { '_' } else { '.' }; }
-
 constraint name "{entry_path(d, e)} has a name that is empty, or holds a slash or a zero byte":
-    for (d, e) in entries() => if d in encrypted { e.name_length >= 16 } else { e.name_length > 0 and is_text(name(e)) }
-    mend "take the length of the name from the name" likely "only zeros follow it" {
-        let found = text_in(e, record_end(e));
-        need(not d in encrypted and found > 0 and (e.name_length == 0 or is_zero(span(address(e) + 8 + found, room_for(found) - 8 - found))));
-        need(e.name_length == 0 or room_for(found) == record_length(e) or is_zero(span(address(e) + 8 + found, e.name_length - found)));
-        e.name_length = found;
-    }
-    rescue "replace those bytes" guess "the old bytes are not known"
-        { need(not d in encrypted); for k in 0..e.name_length, name(e)[k] in [0, '/'] { replace_byte(e, k); } }
-    rescue "remove the entry" guess "the name is not known" { need(d in encrypted or e.name_length == 0); unlink(e); };
+    for (d, e) in entries() => if d in encrypted { e.name_length >= 16 }
+    else { e.name_length > 0 and is_text(name(e)) };
 
 constraint name_encoding "{entry_path(d, e)} has a name that is not UTF-8":
-    for S.encoding_flags == 1, d in casefolded, e in entries_of(d) => is_utf8(name(e))
-    rescue "replace the bytes that are not ASCII" guess "the old bytes are not known" { for k in 0..e.name_length, name(e)[k] >= 0x80 { replace_byte(e, k); } };
+    for S.encoding_flags == 1, d in casefolded, e in entries_of(d) => is_utf8(name(e));
 
 external entry_kind "{entry_path(d, e)} has the wrong kind in its entry":
-    for (d, e) in entries(), not is_plain_entry(e), e.kind != 0, e.inode in files => e.kind = if FILETYPE { entry_kind(e.inode) } else { 0 };
-external dot_target "the . entry of {path(d)} points elsewhere": for (d, at, _, 0) in areas, has_dots(d, at) => word(at) = d;
+    for (d, e) in entries(), not is_plain_entry(e), e.kind != 0, e.inode in files
+    => e.kind = if FILETYPE { entry_kind(e.inode) } else { 0 };
+external dot_target "the . entry of {path(d)} points elsewhere": for (d, at, _, 0) in areas, has_dots(d, at)
+    => word(at) = d;
 external dot_kind "a dot entry of {path(d)} has the wrong kind":
-    for (d, at, _, 0) in areas, has_dots(d, at), k in 0..2, let e = Entry @ at + k * record_length(Entry @ at), e.kind != 0
+    for (d, at, _, 0) in areas, has_dots(d, at), k in 0..2, let e = Entry @ at + k * record_length(Entry @ at),
+        e.kind != 0
     => e.kind = if FILETYPE { 2 } else { 0 };

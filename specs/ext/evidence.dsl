@@ -16,10 +16,9 @@ rule for (i, _) in astray => i in bereft;
 fn may_adopt(i) = not CRASHED and size(missed) + size(junk) == 0
     and all(j in bereft, j in regular => have_same_readers(inode(i), inode(j)) or i in directories);
 fn is_only_loser(i) = all(j in bereft => j == i);
-fn is_plainly_heir(i) = may_adopt(i) and is_only_loser(i) and size(stray_heads) == 1;
 
 // Most writers fill the rest of the last block with zeros.
-fn unpadded(b) = or_else(max(k in 0..BLOCK, block(b)[k] != 0 => k + 1), BLOCK);
+fn unpadded(b) = max(k in 0..BLOCK, block(b)[k] != 0 => k + 1) ?? BLOCK;
 fn ends_file(n: Inode, logical, b) = holds(logical == size_in_blocks(n) - 1 and unpadded(b) == n.size % BLOCK);
 
 fn continues(n: Inode, logical, b) = holds(logical > 0 and block_of(n, logical - 1) + 1 == b);
@@ -27,7 +26,7 @@ fn leads_to(n: Inode, logical, b) = holds(block_of(n, logical) == b);
 
 // Whether the contents of some blocks show that they belong at this place in this file.
 fn shows_owner(i, n: Inode, logical, b, blocks_long) = holds(
-    if n.kind != Kind.Directory { ends_file(n, logical + blocks_long - 1, b + blocks_long - 1) }
+    if n.kind != Directory { ends_file(n, logical + blocks_long - 1, b + blocks_long - 1) }
     else if logical == 0 { is_own_dot(i, b * BLOCK) }
     else { CHECKSUMS and stored_leaf_sum(b * BLOCK) == leaf_checksum(i, b * BLOCK) });
 
@@ -41,7 +40,7 @@ fn support(i, n: Inode, logical, b, blocks_long, slot) = UNSUPPORTED
     + 4 * int(shows_owner(i, n, logical, b, blocks_long)) + 4 * int(is_confirmed(i, slot))
     + int(continues(n, logical, b) or leads_to(n, logical + blocks_long, b + blocks_long)
         or follows_neighbour(i, logical, b, blocks_long))
-    + (if n.kind == Kind.Directory { if holds(suits(i, logical, b)) { 2 } else { -2 } } else { 0 })
+    + (if n.kind == Directory { if holds(suits(i, logical, b)) { 2 } else { -2 } } else { 0 })
     - 2 * int(not CRASHED and not (is_marked(b) and is_marked(b + blocks_long - 1)));
 
 // The same for a block of its map.

@@ -20,9 +20,11 @@ import "tree.dsl";
 import "losses.dsl";
 import "allocation.dsl";
 import "quota.dsl";
+import "repairs.dsl";
 
 foreign "a FAT volume": has(510, "\x55\xAA") and (has(54, "FAT") or has(82, "FAT32"));
 
 // A backup alone may be left over from before the volume was formatted as something else.
-format "ext" signature holds(S.magic == MAGIC and (S.log_block <= 6 or S.revision <= 1)) and not is_gpt_disk() and not is_mbr_disk()
+format "ext" signature holds(S.magic == MAGIC and (S.log_block <= 6 or S.revision <= 1)) and not is_gpt_disk()
+    and not is_mbr_disk()
     fallback defined(BACKUP) or holds(has_geometry(S));

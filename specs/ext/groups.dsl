@@ -62,9 +62,11 @@ fn header_end(g) = after_super(g) +
     if is_listed(g) { if has_super(g) { LISTED + (if META_BG { 0 } else { S.spare_descriptors }) } else { 0 } }
     else { int(g % PER_BLOCK in [0, 1, PER_BLOCK - 1]) };
 
-fn descriptor_in(host, g) = Group @ after_super(host) * BLOCK + (if is_listed(g) { g } else { g % PER_BLOCK }) * DESCRIPTOR;
+fn descriptor_in(host, g) =
+    Group @ after_super(host) * BLOCK + (if is_listed(g) { g } else { g % PER_BLOCK }) * DESCRIPTOR;
 const DESCRIPTORS = after_super(0) * BLOCK;
-fn descriptor(g) = if is_listed(g) { Group @ DESCRIPTORS + g * DESCRIPTOR } else { descriptor_in(g - g % PER_BLOCK, g) };
+fn descriptor(g) = if is_listed(g) { Group @ DESCRIPTORS + g * DESCRIPTOR }
+    else { descriptor_in(g - g % PER_BLOCK, g) };
 
 fn spare_descriptor(g, second: bool) = {
     let host = if not is_listed(g) { g - g % PER_BLOCK + (if second { PER_BLOCK - 1 } else { 1 }) }
@@ -75,16 +77,19 @@ fn spare_descriptor(g, second: bool) = {
 fn descriptor_checksum(d: Group, g) = {
     let before = span(address(d), 30);
     let behind = span(address(d) + 32, DESCRIPTOR - 32);
-    if CHECKSUMS { crc32c(SEED, le32(g), before, le16(0), behind) & 0xFFFF } else { crc16(0xFFFF, S.uuid, le32(g), before, behind) }
+    if CHECKSUMS { crc32c(SEED, le32(g), before, le16(0), behind) & 0xFFFF }
+    else { crc16(0xFFFF, S.uuid, le32(g), before, behind) }
 };
 fn is_vouched(d: Group, g) = LAZY and d.checksum == descriptor_checksum(d, g);
 
-fn may_hold(g, b, n) = holds(if FLEX_BG { b in header_end(0)..BLOCKS - n + 1 } else { b in header_end(g)..group_end(g) - n + 1 });
+fn may_hold(g, b, n) =
+    holds(if FLEX_BG { b in header_end(0)..BLOCKS - n + 1 } else { b in header_end(g)..group_end(g) - n + 1 });
 fn is_placed(d: Group, g) = may_hold(g, d.block_bitmap, 1) and may_hold(g, d.inode_bitmap, 1)
     and may_hold(g, d.table, TABLE_BLOCKS) and d.block_bitmap != d.inode_bitmap
     and d.block_bitmap - d.table not in 0..TABLE_BLOCKS and d.inode_bitmap - d.table not in 0..TABLE_BLOCKS;
 fn is_packed(d: Group) = d.inode_bitmap == d.block_bitmap + 1 and d.table == d.inode_bitmap + 1;
-fn same_places(a: Group, b: Group) = a.block_bitmap == b.block_bitmap and a.inode_bitmap == b.inode_bitmap and a.table == b.table;
+fn same_places(a: Group, b: Group) = a.block_bitmap == b.block_bitmap and a.inode_bitmap == b.inode_bitmap
+    and a.table == b.table;
 
 // Only the places are taken from a backup: its counts and flags are stale.
 action take_places(d: Group, spare: Group) {
@@ -127,62 +132,35 @@ rule for g in groups, (at, n) in fixtures(g), n > 0, c in cluster_of(at)..cluste
 fn is_usable(b) = is_block(b) and not cluster_of(b) in reserved;
 fn has_table(g) = may_hold(g, descriptor(g).table, TABLE_BLOCKS);
 fn is_settled(g, b, n) = may_hold(g, b, n) and not exists(x in b..b + n, x in crowded);
-fn is_vacant(g, b, n) = may_hold(g, b, n) and not exists(x in b..b + n, x in fixed)
-    and not exists(c in cluster_of(b)..cluster_after(b, n), c in claimed);
-fn vacancy(g, n) = min(b in group_start(g)..group_end(g), is_vacant(g, b, n) => b);
 
 fn looks_like_table(b) = count(k in 0..min(GROUP_INODES, 16), is_junk(Inode @ b * BLOCK + k * INODE_SIZE)) == 0;
-
-// Formatters put the three one after another, or each behind that of the group before.
-fn usual_table(g) = min(
-    k in 0..4,
-    let b = if k == 0 { descriptor(g).inode_bitmap + 1 } else if k == 1 { descriptor(g - 1).table + TABLE_BLOCKS }
-        else if k == 2 { descriptor(g + 1).table - TABLE_BLOCKS } else { header_end(g) + 2 },
-    holds(is_vacant(g, b, TABLE_BLOCKS) and looks_like_table(b)) => k << 48 | b) & low_bits(48);
 
 stage "journal";
 
 // The volume may have been written to since without its journal, and then a replay would undo that.
-constraint unexpected_log "the journal holds {COMMITTED} transactions, but the volume is not marked as needing them": not HAS_LOG
-    mend "start the journal afresh" likely "nothing was committed" { need(COMMITTED == 0); replay(); }
-    discard "replay them over whatever was written since" { replay(); };
+constraint unexpected_log "the journal holds {COMMITTED} transactions, but the volume is not marked as needing them":
+    not HAS_LOG;
 
-constraint lost_writes "some writes that the journal had committed cannot be read": not holds(JOURNAL_IS_SOUND and J.error == WRITES_LOST)
-    discard "go on without them" { J.error = 0; seal_journal(); };
+constraint lost_writes "some writes that the journal had committed cannot be read":
+    not holds(JOURNAL_IS_SOUND and J.error == WRITES_LOST);
 
 stage "inode tables";
 
 constraint table_place "the inode table of group {g} is outside the group, or on another":
     for g in groups, let d = descriptor(g)
     => has_table(g) and (is_settled(g, d.table, TABLE_BLOCKS) or looks_like_table(d.table)
-        and not exists(h in 0..g, has_table(h), descriptor(h).table - d.table in 1 - TABLE_BLOCKS..TABLE_BLOCKS))
-    mend "point to the table in its usual place" likely "those blocks are unowned, and read as inodes" { d.table = usual_table(g); }
-    discard "start an empty table, and give up inodes {first_inode_of(g)} to {first_inode_of(g + 1) - 1}" {
-        d.table = vacancy(g, TABLE_BLOCKS);
-        fill(span(d.table * BLOCK, TABLE_BLOCKS * BLOCK), 0);
-    };
+        and not exists(h in 0..g, has_table(h), descriptor(h).table - d.table in 1 - TABLE_BLOCKS..TABLE_BLOCKS));
 
 stage "block bitmaps";
 
 // Nothing is known of the blocks of a group without a bitmap, and a zero would let repairs take them.
 constraint block_bitmap_place "the block bitmap of group {g} is outside the group, or on something else":
-    for g in groups, let d = descriptor(g) => is_settled(g, d.block_bitmap, 1)
-    mend "point to the bitmap in its usual place" likely "nothing else lies there" {
-        let b = min(d.inode_bitmap, d.table - 1) - 1;
-        need(is_vacant(g, b, 1));
-        d.block_bitmap = b;
-    }
-    mend "give it a free block" likely "its bits are recomputed" { d.block_bitmap = vacancy(g, 1); fill(block(d.block_bitmap), 0); };
+    for g in groups, let d = descriptor(g) => is_settled(g, d.block_bitmap, 1);
 
 stage "inode bitmaps";
 
 constraint inode_bitmap_place "the inode bitmap of group {g} is outside the group, or on something else":
-    for g in groups, let d = descriptor(g) => is_settled(g, d.inode_bitmap, 1)
-    mend "point to the bitmap in its usual place" likely "nothing else lies there" {
-        need(is_vacant(g, d.block_bitmap + 1, 1));
-        d.inode_bitmap = d.block_bitmap + 1;
-    }
-    mend "give it a free block" likely "its bits are recomputed" { d.inode_bitmap = vacancy(g, 1); fill(block(d.inode_bitmap), 0); };
+    for g in groups, let d = descriptor(g) => is_settled(g, d.inode_bitmap, 1);
 
 // The mark of unused inodes. What lies past it may be left over from an earlier file system, so it stands
 // until an entry or the bitmap contradicts it.
@@ -190,7 +168,8 @@ constraint inode_bitmap_place "the inode bitmap of group {g} is outside the grou
 fn below_mark(g) = {
     let d = descriptor(g);
     if not LAZY or d.unused > GROUP_INODES { GROUP_INODES }
-    else { max(if d.inodes_uninit { 0 } else { GROUP_INODES - d.unused }, min(FIRST_INODE - 1 - g * GROUP_INODES, GROUP_INODES)) }
+    else { max(if d.inodes_uninit { 0 } else { GROUP_INODES - d.unused },
+        min(FIRST_INODE - 1 - g * GROUP_INODES, GROUP_INODES)) }
 };
 fn is_past_mark(i) = (i - 1) % GROUP_INODES >= below_mark(group_of(i));
 
@@ -203,39 +182,30 @@ action move_mark(g, used) {
     }
 }
 
-// With checksums, every inode that has a right one is of this file system.
-action uncover(i) {
-    let g = group_of(i);
-    let first = g * GROUP_INODES + 1;
-    move_mark(g, 1 - first + if CHECKSUMS { max(j in i..first + GROUP_INODES, seems_live(j) => j) } else { i });
-}
-
 stage "unused inodes";
 
 constraint unused_mark "group {g} says that more of its inodes were never used than it can spare":
     for LAZY, g in groups, let d = descriptor(g)
-    => d.unused <= GROUP_INODES and (below_mark(g) == 0 or not d.inodes_uninit and below_mark(g) == GROUP_INODES - d.unused)
-    mend "move the mark" likely "that hides no inode" { move_mark(g, below_mark(g)); };
+    => d.unused <= GROUP_INODES
+        and (below_mark(g) == 0 or not d.inodes_uninit and below_mark(g) == GROUP_INODES - d.unused);
 
 constraint needless_mark "group {g} is marked as partly unused, but the volume keeps no such marks":
-    for not LAZY, g in groups, let d = descriptor(g) => d.unused == 0 and not d.inodes_uninit
-    mend "clear the marks" likely "nothing reads them" { d.unused = 0; d.inodes_uninit = false; d.blocks_uninit = false; };
+    for not LAZY, g in groups, let d = descriptor(g) => d.unused == 0 and not d.inodes_uninit;
 
-// Every volume has a root, and marks its reserved inodes. With both gone, no bitmap is left to show what else was there.
+// Every volume has a root, and marks its reserved inodes. With both gone, no bitmap is left to show what else was
+// there.
 const RESERVED_BITS = 0x3FF;
 constraint wiped_start "the first inodes of the volume are overwritten, and so are the bitmaps that listed its files":
     for has_table(0), has_inode_bitmap(0), not ROOT in live, let at = int(descriptor(0).inode_bitmap) * BLOCK,
-        let last = or_else(min(i in files => i), INODES + 1) - 1
-    => word(at) & RESERVED_BITS == RESERVED_BITS or is_kind(inode(ROOT).kind) and not is_junk(inode(ROOT))
-    discard "give up the root directory and every file with an inode from {FIRST_INODE} to {last}, and free their blocks"
-        { word(at) = word(at) | RESERVED_BITS; };
+        let last = (min(i in files => i) ?? INODES + 1) - 1
+    => word(at) & RESERVED_BITS == RESERVED_BITS or is_kind(inode(ROOT).kind) and not is_junk(inode(ROOT));
 
 constraint hidden_inode "inode {i} is allocated, but lies among those that group {g} says were never used":
-    for LAZY, g in groups, below_mark(g) < GROUP_INODES, not descriptor(g).inodes_uninit or not is_vouched(descriptor(g), g),
+    for LAZY, g in groups, below_mark(g) < GROUP_INODES, not descriptor(g).inodes_uninit
+        or not is_vouched(descriptor(g), g),
         let i = g * GROUP_INODES + below_mark(g) + 1, holds(bitmap_bit(descriptor(g).inode_bitmap, below_mark(g)))
-    => not seems_live(i)
-    mend "move the mark" likely "the inode is sound" { uncover(i); };
+    => not seems_live(i);
 
 constraint hidden_file "{entry_path(d, e)} is among the inodes that its group says were never used":
-    for LAZY, (d, e) in entries(), not is_plain_entry(e), e.inode in inodes, not e.inode in live, is_past_mark(e.inode) => not seems_live(e.inode)
-    mend "move the mark" likely "the inode is sound" { uncover(e.inode); };
+    for LAZY, (d, e) in entries(), not is_plain_entry(e), e.inode in inodes, not e.inode in live, is_past_mark(e.inode)
+    => not seems_live(e.inode);

@@ -28,19 +28,23 @@ rule for d in unusual, d in directories, inode(d).is_indexed => d in indexed;
 
 // A directory, a logical block, how many levels of index lie from it to the names, the least and the greatest
 // hash below it, the kind of hash, and the slot that leads here.
-relation index(int, int, int, int, int, int, int);
+relation index(directory: int, logical: int, levels: int, least: int, most: int, hash: int, slot: int);
 rule for d in indexed, (d, at, _, 0) in areas, is_index_root(d, at)
     => (d, 0, index_root(at).levels + 1, 0, U32, index_root(at).hash, 0) in index;
-rule for (d, logical, levels, least, most, hash, _) in index, levels - 1 in 0..3, (d, at, _, logical) in areas, is_index_list(at, logical),
+rule for (d, logical, levels, least, most, hash, _) in index, levels - 1 in 0..3, (d, at, _, logical) in areas,
+    is_index_list(at, logical),
     let list = index_list(at, logical), k in 0..list.count, let x = index_entry(list, k)
     => (d, x.block & 0x0FFFFFFF, levels - 1, if k == 0 { least } else { x.hash & 0xFFFFFFFE },
-        if k + 1 < list.count { index_entry(list, k + 1).hash } else { most }, hash, address(x) & low_bits(62)) in index;
+        if k + 1 < list.count { index_entry(list, k + 1).hash }
+        else { most }, hash, address(x) & low_bits(62)) in index;
 
 set broken_indexes: inodes;
 rule for d in indexed, not exists((d, 0, _, _, _, _, 0) in index) => d in broken_indexes;
-rule for d in indexed, (d, _, _, logical) in areas, count((d, logical, _, _, _, _, _) in index) != 1 => d in broken_indexes;
+rule for d in indexed, (.directory = d, .logical) in areas, count((.directory = d, .logical) in index) != 1
+    => d in broken_indexes;
 rule for (d, logical, levels, least, most, _, _) in index, least > most or not exists((d, at, _, logical) in areas,
-    if levels > 0 { is_index_list(at, logical) } else { not CHECKSUMS or not is_index_block(inode(d), logical, at) }) => d in broken_indexes;
+    if levels > 0 { is_index_list(at, logical) } else { not CHECKSUMS or not is_index_block(inode(d), logical, at) })
+        => d in broken_indexes;
 
 // The hashes
 
@@ -60,7 +64,8 @@ fn name_word(e: Entry, folds: bool, from, k) = {
     let left = e.name_length - from;
     let bits = 8 * max(min(left - 4 * k, 4), 0);
     let stored = if bits > 0 { (u32be @ address(e) + 8 + from + 4 * k) >> 32 - bits } else { 0 };
-    let letters = if folds { stored | ((stored + 0x3F3F3F3F) & ~(stored + 0x25252525) & 0x80808080) >> 2 } else { stored };
+    let letters = if folds { stored | ((stored + 0x3F3F3F3F) & ~(stored + 0x25252525) & 0x80808080) >> 2 }
+    else { stored };
     ((left *% 0x01010101 << bits) +% letters -% (if SIGNED_NAMES { (letters & 0x80808080) << 1 } else { 0 })) & U32
 };
 
@@ -72,14 +77,17 @@ fn legacy_hash(e: Entry, folds: bool) = fold(h = (0x12A3FE2D, 0x37ABE8F9), b in 
 fn tea_half(x, y, sum, a, b) = (x +% (((y << 4) +% a) ^ (y +% sum) ^ ((y >> 5) +% b))) & U32;
 fn tea_hash(e: Entry, folds: bool) = fold(h = (SEED_A, SEED_B), part in 0..ceil_div(e.name_length, 16) => {
     let mixed = fold(m = h, turn in 1..17 => {
-        let first = tea_half(m[0], m[1], turn * 0x9E3779B9, name_word(e, folds, 16 * part, 0), name_word(e, folds, 16 * part, 1));
-        (first, tea_half(m[1], first, turn * 0x9E3779B9, name_word(e, folds, 16 * part, 2), name_word(e, folds, 16 * part, 3)))
+        let first = tea_half(m[0], m[1], turn * 0x9E3779B9, name_word(e, folds, 16 * part, 0),
+            name_word(e, folds, 16 * part, 1));
+        (first, tea_half(m[1], first, turn * 0x9E3779B9, name_word(e, folds, 16 * part, 2),
+            name_word(e, folds, 16 * part, 3)))
     });
     ((h[0] +% mixed[0]) & U32, (h[1] +% mixed[1]) & U32)
 })[0];
 
 fn md4_step(pass, a, x, y, z, w, by) = rotate(a +% w +%
-    (if pass == 0 { z ^ x & (y ^ z) } else if pass == 1 { (x & y) +% ((x ^ y) & z) +% 0x5A827999 } else { (x ^ y ^ z) +% 0x6ED9EBA1 }), by);
+    (if pass == 0 { z ^ x & (y ^ z) } else if pass == 1 { (x & y) +% ((x ^ y) & z) +% 0x5A827999 }
+        else { (x ^ y ^ z) +% 0x6ED9EBA1 }), by);
 fn md4_steps(pass, a0, b0, c0, d0, w0, w1, w2, w3) = {
     let a = md4_step(pass, a0, b0, c0, d0, w0, 3);
     let d = md4_step(pass, d0, a, b0, c0, w1, "\x07\x05\x09"[pass]);
@@ -98,7 +106,8 @@ fn md4_block(a, b, c, d, w0, w1, w2, w3, w4, w5, w6, w7) = {
 };
 fn md4_hash(e: Entry, f: bool) = fold(h = (SEED_A, SEED_B, SEED_C, SEED_D), part in 0..ceil_div(e.name_length, 32) => {
     let at = 32 * part;
-    md4_block(h[0], h[1], h[2], h[3], name_word(e, f, at, 0), name_word(e, f, at, 1), name_word(e, f, at, 2), name_word(e, f, at, 3),
+    md4_block(h[0], h[1], h[2], h[3], name_word(e, f, at, 0), name_word(e, f, at, 1), name_word(e, f, at, 2),
+        name_word(e, f, at, 3),
         name_word(e, f, at, 4), name_word(e, f, at, 5), name_word(e, f, at, 6), name_word(e, f, at, 7))
 })[1];
 

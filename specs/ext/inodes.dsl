@@ -4,7 +4,7 @@ enum Kind { Fifo = 1, Character, Directory = 4, Block = 6, Regular = 8, Link = 1
 
 struct Inode size 128 {
     mode: u16le,
-    kind: bits(mode, 12, 4),
+    kind: bits(mode, 12, 4) enum Kind,
     user_low: u16le,
     size_low: u32le,
     accessed_at: u32le,
@@ -63,7 +63,7 @@ view stored_inodes() {
 
 fn is_kind(kind) = 0x1556 >> kind & 1 == 1;
 fn is_device(n: Inode) = 0x1046 >> n.kind & 1 == 1;     // or a pipe, or a socket
-fn is_short_link(n: Inode) = n.kind == Kind.Link and n.size < 60;
+fn is_short_link(n: Inode) = n.kind == Link and n.size < 60;
 fn has_map(n: Inode) = not (is_device(n) or n.is_inline or is_short_link(n));
 
 // Damage to a few bytes spoils one or two of these; random bytes spoil nearly all.
@@ -71,7 +71,8 @@ fn is_junk(n: Inode) = int(not is_kind(n.kind)) + int(n.fragment != 0) + int(n.f
     + int(n.deleted_at != 0 and n.links != 0) + int(n.attributes_low >= BLOCKS) + int(n.size_high >= 1 << 16)
     + int(n.sectors_low > BLOCKS * (BLOCK / 512)) + int(n.sectors_high | n.attributes_high >= 256) >= 4;
 
-fn is_alive(i, n: Inode) = is_kind(n.kind) and n.links > 0 and n.deleted_at == 0 and not is_junk(n) and (not CHECKSUMS or inode_error(i, n) == 0);
+fn is_alive(i, n: Inode) = is_kind(n.kind) and n.links > 0 and n.deleted_at == 0 and not is_junk(n)
+    and (not CHECKSUMS or inode_error(i, n) == 0);
 fn seems_live(i) = holds(is_alive(i, inode(i)));
 
 // The volume's own files have no names.
@@ -80,7 +81,7 @@ fn is_system(i) = i < FIRST_INODE and i != ROOT or i == ORPHAN_FILE or i == PROJ
 
 fn is_used(i, n: Inode) =
     if i >= FIRST_INODE or i == ROOT { n.links > 0 or i in orphans }
-    else { i == BAD_BLOCKS and is_bad_block_list(n) or n.kind == Kind.Regular and (i == BOOT_LOADER or is_role(i)) };
+    else { i == BAD_BLOCKS and is_bad_block_list(n) or n.kind == Regular and (i == BOOT_LOADER or is_role(i)) };
 
 set live: inodes;
 set taken: inodes;          // as the bitmap must say
@@ -94,7 +95,8 @@ set attributed: inodes;
 set unusual: inodes;        // the others need no closer look at their flags, fields or root
 
 // Most of an inode table has never been written.
-view written_inodes() { for (i, n) in stored_inodes(), n.mode | n.links | n.deleted_at != 0 or i < FIRST_INODE => (i, n); }
+view written_inodes() { for (i, n) in stored_inodes(), n.mode | n.links | n.deleted_at != 0 or i < FIRST_INODE
+    => (i, n); }
 view used_inodes() { for (i, n) in written_inodes(), is_used(i, n) and not is_junk(n) => (i, n); }
 
 rule for (i, n) in written_inodes(), n.links > 0 and is_junk(n) => i in junk;
@@ -102,21 +104,21 @@ rule for (i, n) in used_inodes() => i in live;
 rule for (i, n) in used_inodes() => i in taken;
 rule for i in 1..FIRST_INODE => i in taken;
 rule for (i, n) in used_inodes(), n.links > 0 and not is_system(i) => i in files;
-rule for (i, n) in used_inodes(), n.kind == Kind.Directory and n.links > 0 and not is_system(i) => i in directories;
-rule for (i, n) in used_inodes(), n.kind != Kind.Directory and n.kind != Kind.Regular => i in others;
-rule for (i, n) in used_inodes(), n.kind == Kind.Regular and n.links > 0 and not is_system(i) => i in regular;
+rule for (i, n) in used_inodes(), n.kind == Directory and n.links > 0 and not is_system(i) => i in directories;
+rule for (i, n) in used_inodes(), n.kind != Directory and n.kind != Regular => i in others;
+rule for (i, n) in used_inodes(), n.kind == Regular and n.links > 0 and not is_system(i) => i in regular;
 rule for (i, n) in used_inodes(), is_deep(n) => i in deep;
 rule for (i, n) in used_inodes(), n.attributes != 0 => i in attributed;
 
-fn has_odd_flag(n: Inode) = n.is_inline or n.is_encrypted or n.is_casefolded or n.is_indexed or n.is_imagic or n.is_value;
-fn has_odd_field(n: Inode) = n.fragment | n.sectors_high | n.attributes_high != 0 or INODE_SIZE > 128 and not is_extra_size(n.extra_size);
-fn has_odd_root(n: Inode) = if n.has_extents { not (EXTENTS and has_tree(n)) or root_node(n).depth > 0 } else { has_root(n) };
+fn has_odd_flag(n: Inode) = n.is_inline or n.is_encrypted or n.is_casefolded or n.is_indexed or n.is_imagic
+    or n.is_value;
+fn has_odd_field(n: Inode) = n.fragment | n.sectors_high | n.attributes_high != 0
+    or INODE_SIZE > 128 and not is_extra_size(n.extra_size);
+fn has_odd_root(n: Inode) = if n.has_extents { not (EXTENTS and has_tree(n)) or root_node(n).depth > 0 }
+    else { has_root(n) };
 rule for (i, n) in used_inodes(), has_odd_flag(n) or has_odd_field(n) or has_odd_root(n) => i in unusual;
 
 action wipe(n: Inode) { fill(span(address(n), INODE_SIZE), 0); }
-
-// The time tells it from an inode that damage has erased.
-action delete(i) { wipe(inode(i)); if i >= FIRST_INODE { inode(i).deleted_at = NOW; } }
 
 action empty_map(n: Inode) {
     fill(n.map, 0);
@@ -148,16 +150,19 @@ fn has_own_dot(i, n: Inode) = holds(not n.is_inline and is_own_dot(i, block_of(n
 fn has_no_blocks(n: Inode) = n.sectors == 0 or n.attributes != 0 and n.sectors == CLUSTER / 512;
 
 fn could_be(i, n: Inode, kind) = holds(
-    if kind == Kind.Directory { has_own_dot(i, n) or n.is_inline and word(address(n.map)) in directories and n.links > 1 }
-    else if kind == Kind.Regular { not has_own_dot(i, n) and (n.is_inline or has_root(n) or not has_no_blocks(n) or is_zero(n.map)) }
+    if kind == Kind.Directory
+    { has_own_dot(i, n) or n.is_inline and word(address(n.map)) in directories and n.links > 1 }
+    else if kind == Kind.Regular
+    { not has_own_dot(i, n) and (n.is_inline or has_root(n) or not has_no_blocks(n) or is_zero(n.map)) }
     else if kind == Kind.Link { link_length(n) == n.size and n.size > 0 }
     else { is_kind(kind) and n.size == 0 and has_no_blocks(n) and not n.has_extents });
 
 fn is_erased(i) = holds(i in FIRST_INODE..INODES + 1 and not i in taken and has_table(group_of(i))
     and (is_past_mark(i) or inode(i).mode | inode(i).links | inode(i).deleted_at == 0));
 
-relation dead_names(int, int);     // an inode, and the kind in its entry
-rule for (_, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in inodes => (e.inode, e.kind) in dead_names;
+relation dead_names(inode: int, kind: int);
+rule for (_, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in inodes
+    => (e.inode, e.kind) in dead_names;
 set missed: inodes;                // erased, though an entry or the bitmap says that they were in use
 rule for (i, _) in dead_names, is_erased(i) => i in missed;
 rule for size(strays) > 0, i in inodes, not i in taken, is_inode_marked(i), is_erased(i) => i in missed;
@@ -165,33 +170,30 @@ rule for size(strays) > 0, i in inodes, not i in taken, is_inode_marked(i), is_e
 stage "logged inodes";
 
 constraint logged_inode "{path(i)} has lost its inode, but the journal has a copy":
-    for size(old_copies) > 0, i in inodes, i in missed or i in junk, let at = address(inode(i)), let old = Inode @ latest_copy(at / BLOCK) + at % BLOCK
-    => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or may_be_current(block_of(old, 0))))
-    mend "restore it" likely "it is the latest copy, and its blocks are unowned"
-        { need(not has_map(old) or has_no_blocks(old) or is_marked(block_of(old, 0))); restore(i, old); }
-    mend "restore it" guess "the copy may be of an earlier file with that number" { restore(i, old); };
+    for size(old_copies) > 0, i in inodes, i in missed or i in junk, let at = address(inode(i)), let old =
+        Inode @ latest_copy(at / BLOCK) + at % BLOCK
+    => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or may_be_current(block_of(old, 0))));
 
 // If the journal has lost the later copies, this one may be of a file that was deleted since. Its blocks are then free.
-fn may_be_current(b) = not cluster_of(b) in claimed and (is_marked(b) or not has_whole_block_bitmap((b - FIRST_BLOCK) / GROUP_BLOCKS));
-action restore(i, old: Inode) { new_inode(i, 0); span(address(inode(i)), INODE_SIZE) = span(address(old), INODE_SIZE); }
+fn may_be_current(b) =
+    not cluster_of(b) in claimed and (is_marked(b) or not has_whole_block_bitmap((b - FIRST_BLOCK) / GROUP_BLOCKS));
 
 stage "inodes in use";
 
-constraint junk_inode "{path(i)} is overwritten with junk": for i in junk => false
-    discard "clear the inode" { wipe(inode(i)); };
+constraint junk_inode "{path(i)} is overwritten with junk": for i in junk => false;
 
 constraint unlinked_file "{entry_path(d, e)} is not deleted, but has a link count of zero":
-    for (d, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in FIRST_INODE..INODES + 1, not e.inode in live, let n = inode(e.inode)
-    => not holds(not is_past_mark(e.inode) and n.links == 0 and n.deleted_at == 0 and is_kind(n.kind) and not is_junk(n))
-    mend "count its name" likely "it has no time of deletion" { n.links = 1; };
+    for (d, e) in entries(), not is_plain_entry(e), not e.inode in files, e.inode in FIRST_INODE..INODES + 1,
+        not e.inode in live, let n = inode(e.inode)
+    => not holds(not is_past_mark(e.inode) and n.links == 0 and n.deleted_at == 0 and is_kind(n.kind)
+        and not is_junk(n));
 
 // A directory's first block names its inode, and so outlives it.
 constraint lost_directory "the inode of the directory in block {b} is gone":
-    for b in strays, let d = word(b * BLOCK), d == ROOT or d in FIRST_INODE..INODES + 1, not d in live and not d in junk,
+    for b in strays, let d = word(b * BLOCK), d == ROOT or d in FIRST_INODE..INODES + 1,
+        not d in live and not d in junk,
         holds(is_own_dot(d, b * BLOCK) and not is_past_mark(d) and inode(d).links == 0 and inode(d).mode == 0)
-    => not (d == ROOT or d in named or exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed))
-    rescue "make a new one for it, which only root may read" likely "the block names the inode, but not its owner or mode"
-        { new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 }); map_block(inode(d), 0, b); inode(d).links = 2; };
+    => not (d == ROOT or d in named or exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed));
 
 stage "kinds";
 
@@ -199,77 +201,59 @@ constraint named_kind "{entry_path(d, e)} is not what its inode's mode says":
     for (d, e) in entries(), not is_plain_entry(e), e.inode in files, e.kind != entry_kind(e.inode), e.kind in 1..8,
         let n = inode(e.inode), let kind = KINDS[e.kind]
     => could_be(e.inode, n, n.kind) and not (e.inode in stale_inodes and is_confirmed_entry(d, e))
-        or not could_be(e.inode, n, kind)
-    mend "give it the kind in its entry" likely "its contents agree" { n.kind = kind; };
+        or not could_be(e.inode, n, kind);
 
 constraint hidden_directory "{path(i)} holds a directory, but its mode says otherwise":
-    for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked), let n = inode(i), not has_no_blocks(n),
+    for i in files, i in others or not i in directories and (not i in named or size(unnamed) > 0 and i in linked),
+        let n = inode(i), not has_no_blocks(n),
         not i in values
-    => not has_own_dot(i, n)
-    mend "make it a directory" likely "its . entry names it" { n.kind = Kind.Directory; };
+    => not has_own_dot(i, n);
 
 constraint false_directory "{path(d)} is marked as a directory, but holds a file's data":
-    for d in directories, let n = inode(d), n.links == 1, n.kind == Kind.Directory, n.size % BLOCK != 0, not n.is_inline, d != ROOT => has_own_dot(d, n)
-    mend "make it a regular file" likely "it has one link and no dot entries" { n.kind = Kind.Regular; };
+    for d in directories, let n = inode(d), n.links == 1, n.kind == Directory, n.size % BLOCK != 0, not n.is_inline,
+        d != ROOT => has_own_dot(d, n);
 
 constraint unknown_kind "{path(i)} has an impossible mode":
-    for i in others, i != BAD_BLOCKS, let n = inode(i) => is_kind(n.kind) and not (is_device(n) and n.size > 0 and not has_no_blocks(n))
-    mend "make it a link" likely "it holds a target of its size" { need(has_no_blocks(n) and could_be(i, n, Kind.Link)); n.kind = Kind.Link; }
-    mend "make it a regular file" guess "nothing shows what it was" { n.kind = Kind.Regular; };
+    for i in others, i != BAD_BLOCKS, let n = inode(i)
+    => is_kind(n.kind) and not (is_device(n) and n.size > 0 and not has_no_blocks(n));
 
 // Flags that say how the map is to be read
 
 stage "flags";
 
 constraint extra_size "{path(i)} has an impossible size of extra fields":
-    for INODE_SIZE > 128, i in unusual, let n = inode(i) => is_extra_size(n.extra_size)
-    mend "use the usual size" likely "nearly all inodes have it" { n.extra_size = 32; };
+    for INODE_SIZE > 128, i in unusual, let n = inode(i) => is_extra_size(n.extra_size);
 
 constraint inline_flag "{path(i)} is marked as holding its data inline, but cannot":
-    for i in unusual, let n = inode(i), n.is_inline => S.inline_data and defined(inline_rest(n)) and not is_device(n) and not n.has_extents
-    mend "turn the feature on" likely "it has the attribute for inline data"
-        { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true; }
-    mend "clear its extents flag" likely "it has the attribute for inline data"
-        { need(defined(inline_rest(n)) and not has_root(n) and not is_device(n)); n.has_extents = false; }
-    mend "give it the attribute that inline data needs" likely "its data fits in the inode" {
-        need(S.inline_data and has_no_blocks(n) and not has_root(n) and not is_device(n) and n.size in 1..61);
-        add_inline_rest(n);
-    }
-    mend "clear the flag" likely "it has blocks" { need(not has_no_blocks(n)); n.is_inline = false; }
-    mend "clear the flag" guess "what the inode holds may be its data" { n.is_inline = false; };
+    for i in unusual, let n = inode(i), n.is_inline
+    => S.inline_data and defined(inline_rest(n)) and not is_device(n) and not n.has_extents;
 
 constraint hidden_inline "{path(i)} holds its data inline, but is not marked so":
-    for S.inline_data, i in with_attributes, let n = inode(i), has_pointers(n), has_no_blocks(n), not has_root(n), not is_zero(n.map)
-    => not defined(inline_rest(n))
-    mend "mark it" likely "it has the attribute for inline data" { n.is_inline = true; };
+    for S.inline_data, i in with_attributes, let n = inode(i), has_pointers(n), has_no_blocks(n), not has_root(n),
+        not is_zero(n.map)
+    => not defined(inline_rest(n));
 
 // Two block numbers can spell the header of a tree.
 fn has_sound_pointers(i, n: Inode) = not n.has_extents and not i in miscounted
-    and all(k in 0..15, let b = pointer(n, k), b != 0 => is_usable(b) and is_marked(b) and not cluster_of(b) in contested);
+    and all(k in 0..15, let b = pointer(n, k), b != 0
+        => is_usable(b) and is_marked(b) and not cluster_of(b) in contested);
 
 constraint extents_flag "{path(i)} has an extent tree, but it or the volume is not marked so":
     for i in unusual, let n = inode(i), not (n.has_extents and EXTENTS), has_map(n), i != BAD_BLOCKS
-    => not has_root(n) or has_sound_pointers(i, n)
-    mend "mark both" likely "the root is sound" { n.has_extents = true; S.extents = true; };
+    => not has_root(n) or has_sound_pointers(i, n);
 
 constraint false_extents "{path(i)} is marked as having an extent tree, but has none":
     for i in unusual, let n = inode(i), n.has_extents, not (has_map(n) and has_root(n)), not n.is_inline
-    => has_map(n) and EXTENTS and (not has_only_pointers(n) or has_headless_root(n)) or n.kind == Kind.Link and has_root(n)
-    mend "clear the flag" likely "it reads well without" { n.has_extents = false; };
+    => has_map(n) and EXTENTS and (not has_only_pointers(n) or has_headless_root(n)) or n.kind == Link and has_root(n);
 
 constraint missing_policy "{path(i)} is marked as encrypted, but has no encryption policy":
-    for i in unusual, let n = inode(i), n.is_encrypted => defined(policy(i, n))
-    mend "clear the flag" likely "the volume has no encryption" { need(not S.encrypt); n.is_encrypted = false; }
-    mend "clear the flag" guess "its data may be encrypted" { n.is_encrypted = false; };
+    for i in unusual, let n = inode(i), n.is_encrypted => defined(policy(i, n));
 
 constraint casefold_flag "{path(i)} is marked as ignoring case, but cannot":
-    for i in unusual, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Kind.Directory
-    mend "clear the flag" likely "it has no effect here" { n.is_casefolded = false; };
+    for i in unusual, let n = inode(i), n.is_casefolded => S.casefold and n.kind == Directory;
 
 constraint index_flag "{path(i)} is marked as having a hash index, but cannot":
-    for i in unusual, let n = inode(i), n.is_indexed => S.dir_index and n.kind == Kind.Directory and not n.is_inline
-    mend "turn the feature on" likely "the backup has it" { need(BACKUP.dir_index); S.dir_index = true; }
-    mend "clear the flag" likely "no data depends on it" { n.is_indexed = false; };
+    for i in unusual, let n = inode(i), n.is_indexed => S.dir_index and n.kind == Directory and not n.is_inline;
 
 // Symbolic links
 
@@ -279,25 +263,15 @@ fn target_length(n: Inode, target: bytes) = {
 };
 fn link_length(n: Inode) =
     if n.is_inline { 60 + inline_rest(n).value_size }
-    else if n.size < 60 and not has_root(n) and (has_no_blocks(n) or not holds(block_of(n, 0) in strays)) { target_length(n, n.map) }
+    else if n.size < 60 and not has_root(n) and (has_no_blocks(n) or not holds(block_of(n, 0) in strays))
+    { target_length(n, n.map) }
     else if n.size >= 60 and is_block(block_of(n, 0)) { target_length(n, block(block_of(n, 0))) }
     else { undefined };
 
 stage "links";
 
 constraint link_target "the link {path(i)} has a size of {n.size}, which is not the length of its target":
-    for i in others, let n = inode(i), n.kind == Kind.Link => holds(n.size > 0 and link_length(n) == n.size)
-    mend "take the length of the target in the inode" likely "the target ends there" {
-        need(n.is_inline or has_no_blocks(n) and not has_root(n));
-        n.size = if n.is_inline { link_length(n) } else { target_length(n, n.map) };
-        need(n.size > 0 and link_length(n) == n.size);
-    }
-    mend "take the length of the target in its block" likely "the target ends there" {
-        need(not n.is_inline and is_usable(block_of(n, 0)));
-        n.size = target_length(n, block(block_of(n, 0)));
-        need(n.size >= 60);
-    }
-    discard "clear the inode" { delete(i); };
+    for i in others, let n = inode(i), n.kind == Link => holds(n.size > 0 and link_length(n) == n.size);
 
 // Fields with only one right value
 
@@ -323,14 +297,17 @@ external device_flags "{path(i)} is not a file or directory, but is immutable or
 external device_size "{path(i)} is a device, pipe or socket, but has a size":
     for i in others, let n = inode(i), is_device(n) => n.size = 0;
 external large_file "{path(i)} needs the large_file feature":
-    for not S.large_file, i in live, let n = inode(i), n.size >= 1 << 31, n.kind == Kind.Regular => S.large_file = true;
+    for not S.large_file, i in live, let n = inode(i), n.size >= 1 << 31, n.kind == Regular => S.large_file = true;
 
 // What a wrong mode, flag or pointer makes a file seem to hold was never the user's.
 fn data_size(n: Inode) =
-    if is_device(n) or n.size >= 1 << 48 { 0 } else if n.kind == Kind.Link { or_else(link_length(n), 0) } else { int(n.size) };
+    if is_device(n) or n.size >= 1 << 48 { 0 } else if n.kind == Link { link_length(n) ?? 0 } else { int(n.size) };
 
-asset "{path(i)}": for i in files, not i in spent_values, let n = inode(i), n.kind != Kind.Directory, not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
+asset "{path(i)}": for i in files, not i in spent_values, let n = inode(i), n.kind != Directory,
+    not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
     => size data_size(n)
-    holds for n.has_extents or not has_root(n), (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size, is_marked(start),
-        is_usable(start), size(overlaid) == 0 or not exists(c in cluster_of(start)..cluster_after(start, length), c in overlaid)
+    holds for n.has_extents or not has_root(n), (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size,
+        is_marked(start),
+        is_usable(start), size(overlaid) == 0
+            or not exists(c in cluster_of(start)..cluster_after(start, length), c in overlaid)
     => span(start * BLOCK, min(length, ceil_div(int(n.size), BLOCK) - logical) * BLOCK);

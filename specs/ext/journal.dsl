@@ -42,7 +42,8 @@ require "the volume has an external journal, which the ext spec does not cover":
 // The first word of a file that the superblock names. A wrong number must not make a user's file the volume's.
 fn first_word(i) = if i in FIRST_INODE..INODES + 1 { word(block_of(inode(i), 0) * BLOCK) } else { undefined };
 
-const JOURNAL = if not S.has_journal { 0 } else if holds(first_word(S.journal_inode) == 0x98393BC0) { S.journal_inode } else { 8 };
+const JOURNAL = if not S.has_journal { 0 } else if holds(first_word(S.journal_inode) == 0x98393BC0) { S.journal_inode }
+    else { 8 };
 const LOG = if JOURNAL != 0 { inode(JOURNAL) } else { undefined };
 fn log_at(k) = block_of(LOG, k) * BLOCK;
 const J = Journal @ log_at(0);
@@ -71,7 +72,8 @@ action seal_journal() { if LOG_SUMS { J.checksum = journal_checksum(); } }
 fn is_log_head(at) = holds((Header @ at).magic == LOG_MAGIC);
 
 patch journal_map "the journal's inode does not lead to the journal":
-    for JOURNAL != 0, not holds(is_log_head(address(J)) and LOG.kind == Kind.Regular and LOG.links > 0 and LOG.size >= 1024 * BLOCK),
+    for JOURNAL != 0,
+        not holds(is_log_head(address(J)) and LOG.kind == Regular and LOG.links > 0 and LOG.size >= 1024 * BLOCK),
         let is_tree = (u16le @ address(S.journal_map)) == NODE_MAGIC, let copy = Inode @ address(S.journal_map) - 0x28
     => not is_log_head((if is_tree { mapped_by_extents(copy, 0) } else { word(address(S.journal_map)) }) * BLOCK)
     mend "restore it from the copy in the superblock" likely "that leads to a journal" {
@@ -86,7 +88,8 @@ patch journal_checksum "the journal's superblock has the wrong checksum": not JO
     mend "rewrite it" likely "the log is empty" { need(J.start == 0 and not S.needs_recovery); seal_journal(); }
     mend "rewrite it" guess "it may be wrong about where the log starts" { seal_journal(); };
 
-require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, ro_compat 0x{J.read_only:X}":
+require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, \
+    ro_compat 0x{J.read_only:X}":
     not JOURNAL_IS_SOUND or J.header.kind == Logged.OldSuper or LOG_FEATURES & ~0x3F == 0 and J.read_only == 0;
 
 // The log. A place in it is a count of blocks from its start, with a count of transactions in the low half.
@@ -123,15 +126,16 @@ view log() { for place in log_steps(), is_logged(place) => (place >> 32, place &
 
 // The oldest kind of checksum covers a whole transaction, less its revoke blocks.
 fn is_torn(position, transaction, commit: Header) = WHOLE_SUMS and (u8 @ address(commit) + 12) == 1
-    and (u32be @ address(commit) + 16) != fold(sum = U32, p in min((at, t, _) in log(), t == transaction => at)..position => {
+    and (u32be @ address(commit) + 16) != fold(sum =
+        U32, p in min((at, t, _) in log(), t == transaction => at)..position => {
         let h = Header @ logged_at(p);
         if h.magic == LOG_MAGIC and h.kind == Logged.Revoke { sum } else { crc32_msb(sum, span(address(h), BLOCK)) }
     });
 
 const HAS_LOG = JOURNAL_IS_SOUND and J.start != 0;
 const COMMITTED = if not HAS_LOG { 0 } else {
-    or_else(min((at, t, h) in log(), h.kind == Logged.Commit, holds(is_torn(at, t, h)) => t),
-        count((_, _, h) in log(), h.kind == Logged.Commit))
+    min((at, t, h) in log(), h.kind == Logged.Commit, holds(is_torn(at, t, h)) => t)
+        ?? count((_, _, h) in log(), h.kind == Logged.Commit)
 };
 
 require "the journal holds fast commits, which the ext spec does not cover: mount the volume once to replay them":
@@ -140,7 +144,7 @@ require "the journal holds fast commits, which the ext spec does not cover: moun
         (u16le @ head) == 9 and word(head + 8) == (J.transaction + COMMITTED) & U32
     });
 
-relation revoked(int, int);     // a block, and the transaction up to which its copies are void
+relation revoked(block: int, transaction: int);     // a block, and the transaction up to which its copies are void
 rule for HAS_LOG, (_, t, h) in log(), t < COMMITTED, h.kind == Logged.Revoke, let width = 4 << int(WIDE_TAGS),
     k in 0..(min(u32be @ address(h) + 12, BLOCK) - 16) / width, let at = address(h) + 16 + k * width
     => (if WIDE_TAGS { i64be @ at } else { u32be @ at }, t) in revoked;
@@ -154,7 +158,7 @@ const GROWN = if not HAS_LOG { undefined } else {
         holds(has_geometry(copy)) => blocks_in(copy))
 };
 // A resize logs the blocks of new groups first. If it got no further, they are not the volume's, and stay as they are.
-fn is_outside(b) = b in max(BLOCKS, or_else(GROWN, 0))..image_size() / BLOCK;
+fn is_outside(b) = b in max(BLOCKS, GROWN ?? 0)..image_size() / BLOCK;
 
 view copies() {
     for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
@@ -180,17 +184,21 @@ action replay() {
 
 // A crash can tear only the last transaction. A commit behind the one that ends the log shows damage.
 fn is_cut_short() = exists((_, t, h) in log(), t > COMMITTED, h.kind == Logged.Commit)
-    or LOG_SUMS and exists(end in log_steps(), not is_logged(end), holds(header_at(end).transaction == (J.transaction + end) & U32),
-        position in end >> 32..RING, let place = position << 32 | COMMITTED + 1, is_logged(place) => header_at(place).kind == Logged.Commit);
+    or LOG_SUMS and exists(end in log_steps(), not is_logged(end),
+        holds(header_at(end).transaction == (J.transaction + end) & U32),
+        position in end >> 32..RING, let place = position << 32 | COMMITTED + 1, is_logged(place)
+        => header_at(place).kind == Logged.Commit);
 
 // A patch cannot ask for consent, so it leaves this mark for a constraint that does.
 const WRITES_LOST = 0x4C4F5354;
 
 patch journal_copies "the journal holds damaged transactions":
     for HAS_LOG and S.needs_recovery => all((_, _, _, is_intact) in copies() => is_intact) and not is_cut_short()
-    mend "replay what is sound" likely "those transactions were committed" { replay(); J.error = WRITES_LOST; seal_journal(); };
+    mend "replay what is sound" likely "those transactions were committed"
+    { replay(); J.error = WRITES_LOST; seal_journal(); };
 
-pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written": not (HAS_LOG and S.needs_recovery)
+pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written":
+    not (HAS_LOG and S.needs_recovery)
     mend "replay them" likely "they were committed" { replay(); };
 
 // What follows is about the volume after the replay, whose superblock may be another.
@@ -206,59 +214,28 @@ patch descriptor_places "the descriptor of group {g} disagrees with its backup a
     mend "follow the backup" likely "these places never change" { take_places(descriptor(g), best_spare(g)); };
 
 pending external recovery_flag "the volume is marked as needing recovery": S.needs_recovery = false;
-pending external journal_error "the kernel has noted an error in the journal": for JOURNAL_IS_SOUND, J.error != WRITES_LOST => J.error = 0;
-external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS => J.checksum = journal_checksum();
+pending external journal_error "the kernel has noted an error in the journal":
+    for JOURNAL_IS_SOUND, J.error != WRITES_LOST => J.error = 0;
+external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS
+    => J.checksum = journal_checksum();
 external journal_number "the superblock names the wrong inode for the journal": S.journal_inode = JOURNAL;
-external journal_uuid "the superblock names an external journal that it does not have": S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+external journal_uuid "the superblock names an external journal that it does not have":
+    S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 // Copies stay in the log until it comes round again, and the latest of a block is a witness to it.
-relation old_copies(int, int, int);     // a block, a transaction counted from the next, and the copy's address
-rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0, JOURNAL_IS_SOUND, position in 0..RING, let h = Header @ log_at(J.first + position),
+// A block, a transaction counted from the next, and the copy's address.
+relation old_copies(block: int, transaction: int, source: int);
+rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0, JOURNAL_IS_SOUND, position in 0..RING, let h =
+    Header @ log_at(J.first + position),
     holds(h.magic == LOG_MAGIC and h.kind == Logged.Descriptor), (tag, k) in tags(address(h)), not tag.is_escaped,
     let source = log_at(J.first + (position + 1 + k) % RING), holds(target_of(tag) in blocks), defined(source)
     => (target_of(tag), (h.transaction - J.transaction) & U32, source) in old_copies;
-fn latest_copy(b) = { let latest = max((b, t, _) in old_copies => t); max((b, latest, source) in old_copies => source) };
+fn latest_copy(b) =
+    { let latest = max((b, t, _) in old_copies => t); max((b, latest, source) in old_copies => source) };
 
-// The kernel refuses a journal that has fewer than SHORTEST_LOG blocks beside those for fast commits.
-// It takes 256 for those if the journal names no number.
-fn fast_share(length) = if S.fast_commit { max(min(length / 65, length - SHORTEST_LOG), 0) } else { 0 };
-action share_journal(j: Journal) {
-    j.fast_blocks = fast_share(j.blocks);
-    S.fast_commit = j.fast_blocks > 0;
-}
+constraint fast_room
+    "the journal keeps {J.fast_blocks} of its {J.blocks} blocks for fast commits, which leaves too few":
+    for JOURNAL_IS_SOUND and S.fast_commit and J.start == 0 => J.blocks - J.fast_blocks >= SHORTEST_LOG;
 
-constraint fast_room "the journal keeps {J.fast_blocks} of its {J.blocks} blocks for fast commits, which leaves too few":
-    for JOURNAL_IS_SOUND and S.fast_commit and J.start == 0 => J.blocks - J.fast_blocks >= SHORTEST_LOG
-    mend "keep fewer" likely "the log is empty" { share_journal(J); seal_journal(); };
-
-// Old transactions must not pass for new ones, so each block of theirs loses its first word.
-action format_journal() {
-    let length = LOG.size / BLOCK;
-    let j = Journal @ log_at(0);
-    for k in 1..length, let at = log_at(k), word(at) != 0, is_log_head(at) or k >= length - fast_share(length)
-        { word(at) = 0; }
-    fill(j.whole, 0);
-    j.header.magic = LOG_MAGIC;
-    j.header.kind = Logged.Super;
-    j.block_size = BLOCK;
-    j.blocks = length;
-    j.first = 1;
-    j.transaction = 1;
-    j.uuid = S.uuid;
-    j.users = 1;
-    share_journal(j);
-}
-
-action make_journal() {
-    let n = inode(JOURNAL);
-    let length = if BLOCKS < 32768 { SHORTEST_LOG } else { 4 * SHORTEST_LOG };
-    new_inode(JOURNAL, 0x8180);
-    for k in 0..length + (if S.fast_commit { length / 64 } else { 0 }) { add_block(n, k); }
-    format_journal();
-    S.journal_map = n.map;
-    S.journal_size_high = 0;
-    S.journal_size_low = n.size;
-}
-
-fn has_whole_journal() = holds(LOG.kind == Kind.Regular and JOURNAL in live and LOG.size in 1024 * BLOCK..1 << 42
+fn has_whole_journal() = holds(LOG.kind == Regular and JOURNAL in live and LOG.size in 1024 * BLOCK..1 << 42
     and sum((logical, _, n, _, _) in runs(JOURNAL, LOG), logical < LOG.size / BLOCK => n) >= LOG.size / BLOCK);

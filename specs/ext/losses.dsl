@@ -4,15 +4,11 @@
 stage "losses";
 
 constraint lost_blocks "{path(i)} lacks {missing_blocks(i, n)} of the blocks that it counts":
-    for i in holed, let n = inode(i), not i in orphans => not lacks_data(i)
-    rescue "leave holes there" likely "a crash came before they were written"
-        { need(CRASHED); n.sectors = counted_sectors(i, n); }
-    discard "leave holes there" { n.sectors = counted_sectors(i, n); };
+    for i in holed, let n = inode(i), not i in orphans => not lacks_data(i);
 
 set forgotten: blocks;
 rule for few_strays(), not CRASHED, b in stray_heads, is_lost_data(b), not is_blank(b) => b in forgotten;
 
 constraint free_data "{path(i)} has blocks that are marked as free, while data elsewhere belongs to no file":
     for size(forgotten) > 0, i in regular, let n = inode(i), (_, start, blocks_long, slot, _) in runs(i, n)
-    => is_marked(start) or not has_block_bitmap((start - FIRST_BLOCK) / GROUP_BLOCKS) or is_confirmed(i, slot)
-    mend "mark them" guess "the bitmap or the file may be wrong" { for b in start..start + blocks_long { mark(b, 1); } };
+    => is_marked(start) or not has_block_bitmap((start - FIRST_BLOCK) / GROUP_BLOCKS) or is_confirmed(i, slot);

@@ -2,20 +2,24 @@
 
 enum Owner { User, Group, Project }
 
-struct QuotaHeader size 32 { magic: u32le, version: u32le, grace: u32le[2], blocks: u32le @ 20, first_free: u32le, first_with_room: u32le }
+struct QuotaHeader size 32 { magic: u32le, version: u32le, grace: u32le[2], blocks: u32le @ 20, first_free: u32le,
+    first_with_room: u32le }
 struct Usage size 72 { id: u32le, inodes: i64le @ 24, bytes: i64le @ 48, whole: bytes[72] @ 0 }
 
 fn is_quota_file(owner, i) = holds(defined(first_word(i)) and {
     let header = QuotaHeader @ block_of(inode(i), 0) * BLOCK;
     header.magic == quota_magic(owner) or header.version == 1 and header.blocks * 1024 == inode(i).size
 });
-fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 } else if is_quota_file(owner, stored) { stored } else { usual };
+fn quota_inode(owner, stored, usual) = if not S.quota or stored == 0 { 0 }
+    else if is_quota_file(owner, stored) { stored } else { usual };
 const USER_QUOTA = quota_inode(Owner.User, S.user_quota, 3);
 const GROUP_QUOTA = quota_inode(Owner.Group, S.group_quota, 4);
 const PROJECT_QUOTA = quota_inode(Owner.Project, S.project_quota, 0);
 
-fn quota_file(owner) = if owner == Owner.User { USER_QUOTA } else if owner == Owner.Group { GROUP_QUOTA } else { PROJECT_QUOTA };
-fn quota_magic(owner) = if owner == Owner.User { 0xD9C01F11 } else if owner == Owner.Group { 0xD9C01927 } else { 0xD9C03F14 };
+fn quota_file(owner) = if owner == Owner.User { USER_QUOTA } else if owner == Owner.Group { GROUP_QUOTA }
+    else { PROJECT_QUOTA };
+fn quota_magic(owner) = if owner == Owner.User { 0xD9C01F11 } else if owner == Owner.Group { 0xD9C01927 }
+    else { 0xD9C03F14 };
 view owners() { for S.quota, owner in 0..3, quota_file(owner) != 0 => owner; }
 
 // The tree has blocks of 1 KiB on any volume.
@@ -30,95 +34,48 @@ fn has_quota_header(owner) = holds({
 });
 
 // An owner, a block of its file, and the block's level. Those of level 4 hold records.
-relation quota_tree(int, int, int);
+relation quota_tree(owner: int, block: int, level: int);
 rule for owner in owners(), has_quota_header(owner) => (owner, 1, 0) in quota_tree;
-rule for (owner, k, level) in quota_tree, level + 1 in 1..5, is_quota_block(owner, k), let at = quota_at(owner, k), slot in 0..256, word(at + 4 * slot) != 0
+rule for (owner, k, level) in quota_tree, level + 1 in 1..5, is_quota_block(owner, k), let at =
+    quota_at(owner, k), slot in 0..256, word(at + 4 * slot) != 0
     => (owner, word(at + 4 * slot), level + 1) in quota_tree;
 
-relation usages(int, int, Usage);
-rule for (owner, k, 4) in quota_tree, is_quota_block(owner, k), u in Usage[14] @ quota_at(owner, k) + 16, not is_zero(u.whole)
+relation usages(owner: int, id: int, usage: Usage);
+rule for (owner, k, 4) in quota_tree, is_quota_block(owner, k), u in Usage[14] @ quota_at(owner, k) + 16,
+    not is_zero(u.whole)
     => (owner, u.id, u) in usages;
 
 fn id_of(owner, n: Inode) = if owner == Owner.User { n.user } else if owner == Owner.Group { n.group }
     else if INODE_SIZE >= 160 and n.extra_size >= 32 { n.project } else { 0 };
 
 // The inode that holds a value is charged to the file that has the attribute.
-relation charges(int, int, int);
-rule for owner in owners(), i in live, not is_system(i), not inode(i).is_value => (owner, id_of(owner, inode(i)), i) in charges;
+relation charges(owner: int, id: int, inode: int);
+rule for owner in owners(), i in live, not is_system(i), not inode(i).is_value
+    => (owner, id_of(owner, inode(i)), i) in charges;
 
-fn charged_inodes(i) = 1 + if S.ea_inode { count((first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)) } else { 0 };
+fn charged_inodes(i) = 1 + if S.ea_inode
+    { count((first, _, end) in lists(inode(i)), a in listed(first, end), has_value_inode(a)) } else { 0 };
 fn charged_bytes(i, n: Inode) = (if i in miscounted and n.links > 0 { counted_sectors(i, n) } else { int(n.sectors) })
     * (if HUGE_FILES and n.counts_blocks { BLOCK } else { 512 });
 
-action drop_quota(owner) {
-    delete(quota_file(owner));
-    if owner == Owner.User { S.user_quota = 0; } else if owner == Owner.Group { S.group_quota = 0; } else { S.project_quota = 0; }
-    S.quota = S.user_quota | S.group_quota | S.project_quota != 0;
-}
-
-const WEEK = 7 * 24 * 3600;
-action start_quota_file(owner) {
-    let n = inode(quota_file(owner));
-    new_inode(quota_file(owner), 0x8180);
-    for k in 0..ceil_div(2048, BLOCK) { add_block(n, k); fill(block(block_of(n, k)), 0); }
-    n.size = 2048;
-    let header = quota_header(owner);
-    header.magic = quota_magic(owner);
-    header.version = 1;
-    header.blocks = 2;
-    for seconds in header.grace { seconds = WEEK; }
-}
-
-// A new block at the end of the file.
-action add_quota_block(owner, slot) {
-    let n = inode(quota_file(owner));
-    let k = quota_header(owner).blocks;
-    let size = n.size;
-    if not defined(quota_at(owner, k)) { add_block(n, k * 1024 / BLOCK); }
-    fill(span(quota_at(owner, k), 1024), 0);
-    n.size = max(size, (k + 1) * 1024);
-    quota_header(owner).blocks = k + 1;
-    word(slot) = k;
-}
-
 fn quota_slot(owner, id, level) =
-    fold(slot = quota_at(owner, 1) + 4 * (id >> 24), below in 1..level + 1 => quota_at(owner, word(slot)) + 4 * (id >> (24 - 8 * below) & 0xFF));
+    fold(slot = quota_at(owner, 1) + 4 * (id >> 24), below in 1..level + 1
+        => quota_at(owner, word(slot)) + 4 * (id >> (24 - 8 * below) & 0xFF));
 
 stage "quota files";
 
 constraint quota_file "the quota file in inode {quota_file(owner)} is damaged": for owner in owners()
     => has_quota_header(owner) and all((owner, k, _) in quota_tree => is_quota_block(owner, k))
-        and all((owner, id, u) in usages => holds(address(u) - quota_at(owner, word(quota_slot(owner, id, 3))) in 0..1024))
-    mend "rewrite its header" likely "the rest of it is sound" {
-        let header = quota_header(owner);
-        need(quota_file(owner) in live and not has_quota_header(owner) and (header.magic == quota_magic(owner) or header.version == 1));
-        header.magic = quota_magic(owner);
-        header.version = 1;
-        header.blocks = int(inode(quota_file(owner)).size) / 1024;
-        header.first_free = 0;
-        header.first_with_room = 0;
-    }
-    discard "start it afresh, without its limits" { start_quota_file(owner); }
-    discard "turn these quotas off, with their limits" { drop_quota(owner); };
+        and all((owner, id, u) in usages
+            => holds(address(u) - quota_at(owner, word(quota_slot(owner, id, 3))) in 0..1024));
 
-constraint project_file "inode {S.project_quota} does not hold the quotas of projects": not S.quota or S.project_quota == PROJECT_QUOTA
-    discard "turn these quotas off, with their limits" { S.project_quota = 0; S.quota = S.user_quota | S.group_quota != 0; };
+constraint project_file "inode {S.project_quota} does not hold the quotas of projects":
+    not S.quota or S.project_quota == PROJECT_QUOTA;
 
 stage "quota records";
 
 constraint quota_record "the quota file in inode {quota_file(owner)} has no record for id {id}":
-    for (owner, id, _) in charges, not exists((owner, id, _) in usages), has_quota_header(owner) => false
-    mend "add one" likely "usage is recomputed" {
-        for level in 0..3 { if word(quota_slot(owner, id, level)) == 0 { add_quota_block(owner, quota_slot(owner, id, level)); } }
-        let slot = quota_slot(owner, id, 3);
-        if not (word(slot) != 0 and (Usage @ quota_at(owner, word(slot)) + 16).id == id and (Usage @ quota_at(owner, word(slot)) + 16).inodes > 0) {
-            add_quota_block(owner, slot);
-            let at = quota_at(owner, word(slot));
-            (u16le @ at + 8) = 1;
-            (Usage @ at + 16).id = id;
-            (Usage @ at + 16).inodes = 1;
-        }
-    };
+    for (owner, id, _) in charges, not exists((owner, id, _) in usages), has_quota_header(owner) => false;
 
 stage "quota usage";
 
@@ -126,15 +83,13 @@ fn bytes_of(owner, id) = sum((owner, id, i) in charges => charged_bytes(i, inode
 fn inodes_of(owner, id) = sum((owner, id, i) in charges => charged_inodes(i));
 
 constraint quota_bytes "the quota file in inode {quota_file(owner)} is wrong about the space that id {id} uses":
-    for (owner, id, u) in usages => u.bytes == bytes_of(owner, id)
-    mend "add it up" likely "it follows from the files" { u.bytes = bytes_of(owner, id); };
+    for (owner, id, u) in usages => u.bytes == bytes_of(owner, id);
 
 // The kernel counts links that hold their target inline, and e2fsck 1.47.0 does not. Both counts pass.
 constraint quota_inodes "the quota file in inode {quota_file(owner)} is wrong about the inodes that id {id} uses":
     for (owner, id, u) in usages, let counted = inodes_of(owner, id)
     => u.inodes == counted or S.inline_data
-        and u.inodes == counted - count((owner, id, i) in charges, inode(i).is_inline, inode(i).kind == Kind.Link)
-    mend "count them" likely "it follows from the files" { u.inodes = counted; };
+        and u.inodes == counted - count((owner, id, i) in charges, inode(i).is_inline, inode(i).kind == Link);
 
 external user_quota "the superblock names an impossible inode for user quotas": S.user_quota = USER_QUOTA;
 external group_quota "the superblock names an impossible inode for group quotas": S.group_quota = GROUP_QUOTA;

@@ -2,49 +2,60 @@
 
 stage "targets";
 
-fn is_confirmed_entry(d, e: Entry) = CHECKSUMS and { let at = address(e) & ~(BLOCK - 1); stored_leaf_sum(at) == leaf_checksum(d, at) };
-fn agrees(d, e: Entry, i) = (e.kind == 0 or e.kind == entry_kind(i)) and (not i in directories or holds(word(parent_slot(i)) == d));
+fn is_confirmed_entry(d, e: Entry) =
+    CHECKSUMS and { let at = address(e) & ~(BLOCK - 1); stored_leaf_sum(at) == leaf_checksum(d, at) };
+fn agrees(d, e: Entry, i) =
+    (e.kind == 0 or e.kind == entry_kind(i)) and (not i in directories or holds(word(parent_slot(i)) == d));
 fn resembles(i, stored) = is_one_bit_from(i, stored) or not stored in inodes and (i ^ stored) & 0xFFFF == 0;
-fn is_surplus(i) = not i in files or i == ROOT or i in named_again and (i in directories or inode(i).links < names_of(i));
+fn is_surplus(i) = not i in files or i == ROOT
+    or i in named_again and (i in directories or inode(i).links < names_of(i));
 
 // An inode that the bitmap calls allocated is the entry's own, whatever has become of it. So may be one that it calls
 // free, unless the bitmaps are whole, and recent enough to know of the nameless inode.
 fn was_never_used(stored, nameless) = not stored in inodes or stored in files
-    or is_inode_marked(nameless) and has_whole_inode_bitmap(group_of(stored)) and has_whole_inode_bitmap(group_of(nameless));
+    or is_inode_marked(nameless) and has_whole_inode_bitmap(group_of(stored))
+    and has_whole_inode_bitmap(group_of(nameless));
 
 constraint wrong_target "{entry_path(d, e)} points away from its inode":
-    for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length), e.name_length > 0,
-        not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode), not is_confirmed_entry(d, e),
+    for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length),
+        e.name_length > 0,
+        not is_dot(e) and not is_dot_dot(e), is_surplus(e.inode), e.inode in files or not is_inode_marked(e.inode),
+            not is_confirmed_entry(d, e),
         i in unnamed, lacks_name(i), agrees(d, e, i)
     => not (if CHECKSUMS and length == BLOCK - TAIL {
-            stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i), span(address(e) + 4, at + length - address(e) - 4))
+            stored_leaf_sum(at) == crc32c(inode_seed(d, inode(d)), span(at, address(e) - at), le32(i),
+                span(address(e) + 4, at + length - address(e) - 4))
         } else {
             (may_name(d, i) or resembles(i, e.inode)) and not CRASHED and was_never_used(e.inode, i)
-            and if size(unnamed) > 1 { e.inode != 0 and not e.inode in files and resembles(i, e.inode) and count(j in unnamed, resembles(j, e.inode)) == 1 }
-            else { (not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files) and (e.inode != 0 or address(e) != at)
+            and if size(unnamed) > 1 { e.inode != 0 and not e.inode in files and resembles(i, e.inode)
+                and count(j in unnamed, resembles(j, e.inode)) == 1 }
+            else { (not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files)
+                and (e.inode != 0 or address(e) != at)
                 and (not e.inode in files or holds(word(record_end(e)) == i + 1) or names_of(e.inode) == 0) }
-        })
-    mend "point to the inode that has no name" likely "no other one fits" { e.inode = i; };
+        });
 
 // An entry that damage has changed, or that was found again, may lead to another's file. The link count tells.
-fn names_of(i) = count((i, _, _) in hard_links);
+fn names_of(i) = count((.inode = i) in hard_links);
 fn is_at_home(d, i) = holds(inode(d).user == inode(i).user);
 
 constraint foreign_name "{entry_path(d, e)} is a name that its file does not count, in somebody else's folder":
-    for (i, e, d) in hard_links, i in files, not i in directories, e.inode == i, inode(i).links < names_of(i), not CRASHED
-    => is_at_home(d, i) or inode(d).user == 0 and not exists((i, _, other) in hard_links, is_at_home(other, i))
-    discard "remove the entry" { unlink(e); };
+    for (i, e, d) in hard_links, i in files, not i in directories, e.inode == i, inode(i).links < names_of(i),
+        not CRASHED
+    => is_at_home(d, i) or inode(d).user == 0 and not exists((i, _, other) in hard_links, is_at_home(other, i));
 
 // Files that were written one after another lie one after another. So the erased inodes between two that have blocks
 // had the blocks between theirs, and each ended in a block that is padded with zeros.
 
 const NEAR = 64;
-fn has_blocks(i) = holds(i >= FIRST_INODE and not is_past_mark(i) and inode(i).links > 0 and has_map(inode(i)) and inode(i).size > 0);
-fn neighbour_before(i) = or_else(max(j in i - NEAR..i, has_blocks(j) => j), i - 1);
-fn neighbour_behind(i) = or_else(min(j in i + 1..i + NEAR, has_blocks(j) => j), 1 + max(j in i..i + NEAR, j == i or j in missed => j));
+fn has_blocks(i) =
+    holds(i >= FIRST_INODE and not is_past_mark(i) and inode(i).links > 0 and has_map(inode(i)) and inode(i).size > 0);
+fn neighbour_before(i) = max(j in i - NEAR..i, has_blocks(j) => j) ?? i - 1;
+fn neighbour_behind(i) =
+    min(j in i + 1..i + NEAR, has_blocks(j) => j) ?? 1 + max(j in i..i + NEAR, j == i or j in missed => j);
 
 set erased: inodes;
-rule for i in missed, j in neighbour_before(i) + 1..neighbour_behind(i), is_erased(j), not exists((j, kind) in dead_names, kind > 1) => j in erased;
+rule for i in missed, j in neighbour_before(i) + 1..neighbour_behind(i), is_erased(j),
+    not exists((j, kind) in dead_names, kind > 1) => j in erased;
 
 // After a power cut, the bitmap may be as stale as the inode.
 fn is_loose(b) = is_usable(b) and not cluster_of(b) in claimed and (b in strays or not is_blank(b));
@@ -54,42 +65,33 @@ fn is_lost_data(b) = is_loose(b) and not holds_names(b) and not is_table(b);
 fn is_padded(b) = (u16le @ (b + 1) * BLOCK - 2) == 0;
 
 // Directories grow between files. Most files are short.
-fn first_owned(b, limit) = min(x in b..limit, not x in strays, not (is_loose(x) or is_usable(x) and holds_names(x)) => x);
-fn loose_end(b, limit) = or_else(first_owned(b, min(b + 16, limit)), or_else(first_owned(b, min(b + 512, limit)), or_else(first_owned(b, limit), limit)));
+fn first_owned(b, limit) =
+    min(x in b..limit, not x in strays, not (is_loose(x) or is_usable(x) and holds_names(x)) => x);
+fn loose_end(b, limit) =
+    first_owned(b, min(b + 16, limit)) ?? first_owned(b, min(b + 512, limit)) ?? first_owned(b, limit) ?? limit;
 
-fn block_after(n: Inode) = block_of(n, if n.kind == Kind.Directory { 0 } else { size_in_blocks(n) - 1 }) + 1;
+fn block_after(n: Inode) = block_of(n, if n.kind == Directory { 0 } else { size_in_blocks(n) - 1 }) + 1;
 
 // Files that grew side by side do not, so the inodes nearby must bear it out.
 fn lie_in_order(i) = sum(j in i - NEAR..i + NEAR, has_blocks(j), has_blocks(j - 1)
     => if holds(block_of(inode(j), 0) - block_after(inode(j - 1)) in 0..2) { 1 } else { -4 }) > 0;
 
-fn lost_start(after, next, is_alone: bool) = or_else(min(b in after..or_else(first_owned(after, after + 4), after + 4), is_lost_data(b) => b),
-    max(b in stray_heads, holds(b < next and next - 1 in strays) or is_alone and size(stray_heads) == 1 => b));
-fn lost_end(start, next) = 1 + max(b in start..loose_end(start, if holds(next - start in 1..LONGEST) { next } else { start + LONGEST }), is_lost_data(b) => b);
-
-// Its owner and mode are gone, so only the administrator may read it.
-action make_file(i, start, end) {
-    let n = inode(i);
-    new_inode(i, 0x8180);
-    for b in start..end, not holds_names(b) {
-        n.sectors = n.sectors + BLOCK / 512;
-        if not is_table(b) or n.size < 12 * BLOCK { map_block(n, int(n.size) / BLOCK, b); }
-        else if pointer(n, 13) == 0 { pointer(n, 12 + int(n.size > 12 * BLOCK)) = b; }
-    }
-    n.size = n.size - BLOCK + unpadded(end - 1);
-}
+fn lost_start(after, next, is_alone: bool) =
+    min(b in after..(first_owned(after, after + 4) ?? after + 4), is_lost_data(b) => b)
+    ?? max(b in stray_heads, holds(b < next and next - 1 in strays) or is_alone and size(stray_heads) == 1 => b);
+fn lost_end(start, next) = 1 + max(b in start..loose_end(start, if holds(next - start in 1..LONGEST) { next }
+    else { start + LONGEST }), is_lost_data(b) => b);
 
 stage "dangling entries";
 
 constraint erased_file "the inode of {path(i)} is gone, but its data is not":
-    for not BIGALLOC, not CRASHED, i in erased, is_erased(i), lie_in_order(i), let before = neighbour_before(i), let behind = neighbour_behind(i),
+    for not BIGALLOC, not CRASHED, i in erased, is_erased(i), lie_in_order(i), let before =
+        neighbour_before(i), let behind = neighbour_behind(i),
         let after = block_after(inode(before)), let next = block_of(inode(behind), 0),
         let start = lost_start(after, next, size(erased) < behind - before), defined(start),
         let end = lost_end(start, next), defined(end), let heirs = count(j in before + 1..behind, j in erased)
-    => heirs != 1 + count(b in start..end - 1, is_padded(b), is_lost_data(b)) and not (heirs == 1 and all(b in start..end => is_marked(b)))
-    mend "make a new one around the unowned blocks that fit" guess "they lie where its neighbours leave room" {
-        make_file(i, start, if heirs == 1 { end } else { 1 + min(b in start..end, is_padded(b), is_lost_data(b) => b) });
-    };
+    => heirs != 1 + count(b in start..end - 1, is_padded(b), is_lost_data(b))
+        and not (heirs == 1 and all(b in start..end => is_marked(b)));
 
 fn lacks_data(i) = i in regular and has_map(inode(i)) and holds(missing_blocks(i, inode(i)) > 0)
     and sum((_, _, blocks_long, _, _) in runs(i, inode(i)) => blocks_long) < size_in_blocks(inode(i));
@@ -103,26 +105,20 @@ const RESCUED = 0x44435352;
 // Where no file has lost anything, it is the bitmap that is wrong.
 constraint unowned_data "blocks {b} to {b + stray_run(b) - 1} hold data that some file has lost":
     for size(strays) > 0, size(missed) > 0 or size(holed) > 0, b in stray_heads,
-        not exists(i in erased, holds(block_of(inode(i), 0) - b in 0..stray_run(b))), let start = min(x in b..b + stray_run(b), is_lost_data(x), not is_blank(x) => x)
-    => not defined(start)
-    rescue "keep it as a file" guess "whose it was is not known" {
-        let i = take free_inodes;
-        make_file(i, start, 1 + max(x in start..b + stray_run(b), is_lost_data(x) => x));
-        inode(i).generation = RESCUED;
-    }
-    discard "free them" { for x in b..b + stray_run(b) { mark(x, 0); } };
+        not exists(i in erased, holds(block_of(inode(i), 0) - b in 0..stray_run(b))), let start =
+            min(x in b..b + stray_run(b), is_lost_data(x), not is_blank(x) => x)
+    => not defined(start);
 
 // The sets do not yet show what this round has done.
-fn is_rebuilt(i) = holds(i in FIRST_INODE..INODES + 1 and not i in live and not i in junk and not is_past_mark(i) and inode(i).links > 0);
+fn is_rebuilt(i) = holds(i in FIRST_INODE..INODES + 1 and not i in live and not i in junk and not is_past_mark(i)
+    and inode(i).links > 0);
 
 constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
-    for (d, e) in entries(), not is_plain_entry(e) => e.inode in files or is_rebuilt(e.inode)
-    rescue "remove the entry" likely "a crash cut its file's creation or deletion short" { need(CRASHED); unlink(e); }
-    discard "remove the entry" likely "no inode fits it" { unlink(e); };
+    for (d, e) in entries(), not is_plain_entry(e) => e.inode in files or is_rebuilt(e.inode);
 
 constraint logged_name "{entry_path(d, e)} is gone, but the journal has a copy of its entry":
-    for size(old_copies) > 0, (d, at, length, logical) in areas, logical >= 0, not stores_hashes(d), let old = latest_copy(at / BLOCK),
+    for size(old_copies) > 0, (d, at, length, logical) in areas, logical >= 0, not stores_hashes(d), let old =
+        latest_copy(at / BLOCK),
         defined(old), e in tiled(old, old + length), is_name(e, old + length), lacks_name(e.inode),
         may_name(d, e.inode)
-    => not agrees(d, e, e.inode) or exists(other in entries_of(d), other.inode == e.inode => name(other) == name(e))
-    mend "enter it again" likely "it is the latest copy, and the inode lacks a name" { add_entry(d, e.inode, e.kind, name(e)); };
+    => not agrees(d, e, e.inode) or exists(other in entries_of(d), other.inode == e.inode => name(other) == name(e));

@@ -18,8 +18,9 @@ const RESIZE_SIZE = (POINTERS * POINTERS + POINTERS + 12) * BLOCK;
 
 set backups: groups;
 rule for SPARES > 0, g in 1..GROUPS, has_super(g) => g in backups;
-relation backup_order(int, int);
-rule for g in backups, let place = count(h in 0..g, h in backups), place < POINTERS => (place, g * GROUP_BLOCKS) in backup_order;
+relation backup_order(place: int, offset: int);
+rule for g in backups, let place = count(h in 0..g, h in backups), place < POINTERS
+    => (place, g * GROUP_BLOCKS) in backup_order;
 
 fn spare_block(k) = super_block(0) + 1 + DESCRIPTOR_BLOCKS + k;
 fn listed_spare(slot) = {
@@ -34,48 +35,27 @@ fn has_resize_table() = is_usable(RESIZE_TABLE)
 
 stage "reserved inodes";
 
-constraint bad_block_inode "the list of bad blocks is damaged": for has_table(0) => is_bad_block_list(inode(BAD_BLOCKS))
-    mend "clear the fields that it has no use for" likely "its pointers are sound" {
-        let n = inode(BAD_BLOCKS);
-        need(has_only_pointers(n) and n.sectors > 0);
-        n.mode = 0; n.user = 0; n.group = 0; n.links = 0; n.flags = 0; n.attributes_low = 0;
-    }
-    mend "empty it" likely "no allocated block lacks an owner" { need(size(strays) == 0); wipe(inode(BAD_BLOCKS)); }
-    discard "empty it, and forget which blocks are bad" { wipe(inode(BAD_BLOCKS)); };
+constraint bad_block_inode "the list of bad blocks is damaged":
+    for has_table(0) => is_bad_block_list(inode(BAD_BLOCKS));
 
 // An unused inode must not seem to own anything. Growing into meta_bg leaves the resize inode a file without blocks.
-fn is_unused(i, n: Inode) = (n.mode == 0 or i == RESIZE and n.kind == Kind.Regular)
+fn is_unused(i, n: Inode) = (n.mode == 0 or i == RESIZE and n.kind == Regular)
     and n.sectors_low | n.sectors_high | n.attributes_low == 0 and is_zero(n.map) and not is_junk(n)
     and n.flags & ~0xFF == 0 and n.size < largest_size(n) and (n.links == 0 or i not in [3, 4, 8]);
 
 constraint reserved_inode "inode {i} is reserved and unused, but not empty":
-    for i in 3..FIRST_INODE, not i in live, not (i == RESIZE and S.resize_inode), has_table(group_of(i)), let n = inode(i)
-    => is_unused(i, n)
-    mend "make it a regular file" likely "the superblock names it" { need(is_role(i) and n.links > 0 and n.size > 0); n.kind = Kind.Regular; }
-    mend "clear it" likely "nothing uses it" { wipe(n); };
+    for i in 3..FIRST_INODE, not i in live, not (i == RESIZE and S.resize_inode), has_table(group_of(i)), let n =
+        inode(i)
+    => is_unused(i, n);
 
 constraint resize_inode "the resize inode is damaged": for S.resize_inode, has_table(0)
     => RESIZER.kind == Kind.Regular and RESIZER.links > 0 and RESIZER.flags & ~0xFF == 0 and RESIZER.attributes_low == 0
-        and RESIZER.sectors == resize_sectors() and RESIZER.size in RESIZE_SIZE - POINTERS * POINTERS * BLOCK..largest_size(RESIZER)
+        and RESIZER.sectors == resize_sectors()
+        and RESIZER.size in RESIZE_SIZE - POINTERS * POINTERS * BLOCK..largest_size(RESIZER)
         and (SPARES == 0 or RESIZER.size >= RESIZE_SIZE)
-        and is_zero(RESIZER.map[0..52]) and pointer(RESIZER, 14) == 0 and has_resize_table()
-    mend "rebuild it" likely "it follows from the geometry" {
-        let table = if is_usable(RESIZE_TABLE) and not cluster_of(RESIZE_TABLE) in shared { RESIZE_TABLE } else { 0 };
-        new_inode(RESIZE, 0x8180);
-        fill(RESIZER.map, 0);
-        RESIZER.has_extents = false;
-        RESIZER.size = RESIZE_SIZE;
-        RESIZER.sectors = resize_sectors();
-        if table != 0 { pointer(RESIZER, 13) = table; } else { add_table(address(RESIZER.map) + 52); }
-        for slot in 0..POINTERS { word(pointer(RESIZER, 13) * BLOCK + 4 * slot) = listed_spare(slot); }
-        S.large_file = S.large_file or RESIZE_SIZE >= 1 << 31;
-    };
+        and is_zero(RESIZER.map[0..52]) and pointer(RESIZER, 14) == 0 and has_resize_table();
 
 constraint resize_backups "spare descriptor block {spare_block(k)} does not list its backups":
     for k in 0..SPARES, let at = spare_block(k) * BLOCK
     => all((place, offset) in backup_order => word(at + 4 * place) == (spare_block(k) + offset) & U32)
-        and is_zero(span(at + 4 * backups_listed(), BLOCK - 4 * backups_listed()))
-    mend "rewrite it" likely "it follows from the geometry" {
-        fill(span(at, BLOCK), 0);
-        for (place, offset) in backup_order { word(at + 4 * place) = (spare_block(k) + offset) & U32; }
-    };
+        and is_zero(span(at + 4 * backups_listed(), BLOCK - 4 * backups_listed()));

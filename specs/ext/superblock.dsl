@@ -169,15 +169,17 @@ fn copy_in(s: Super, g) = (s.first_block + g * s.blocks_per_group) * block_size(
 // tried only if a descriptor shows the size of a block.
 fn usual_copy(log, shift, g) = (int(log + shift == 0) + g * (min(8192 << log, 65528) << shift)) << (10 + log);
 fn is_backup(at, g) = is_sound(Super @ at) and copy_in(Super @ at, g) == at;
-fn usual_backup() = min(g in [1, 3, 5, 7], log in 0..7, shift in 0..9, let at = usual_copy(log, shift, g), is_backup(at, g) => at);
+fn usual_backup() =
+    min(g in [1, 3, 5, 7], log in 0..7, shift in 0..9, let at = usual_copy(log, shift, g), is_backup(at, g) => at);
 fn unusual_backup() = min(log in 0..7, let first = max(2048, 1024 << log),
     holds(word(first) in 1..word(first + 4) and word(first + 8) in word(first + 4) + 1..image_size() >> (10 + log)),
-    eighths in 32..min(1024 << log, 8192), let at = (int(log == 0) + 8 * eighths) << (10 + log), is_backup(at, 1) => at);
+    eighths in 32..min(1024 << log, 8192), let at = (int(log == 0) + 8 * eighths) << (10 + log), is_backup(at, 1)
+    => at);
 const BACKUP = Super @ (
     if is_sound(S) and is_sealed(S) { undefined }
     else if holds(is_backup(copy_in(S, 1), 1)) { copy_in(S, 1) }
     else if is_sound(S) { undefined }
-    else { or_else(usual_backup(), unusual_backup()) });
+    else { usual_backup() ?? unusual_backup() });
 
 // Every tool that changes one of these rewrites the backups, if later. Without a checksum they are the only witness.
 fn same_layout(a: Super, b: Super) = a.whole[0x14..0x2C] == b.whole[0x14..0x2C] and blocks_in(a) == blocks_in(b)
@@ -222,7 +224,8 @@ action restore_layout() {
     let has_orphans = S.orphan_present;
     S.whole[0..0x0C] = BACKUP.whole[0..0x0C];
     S.whole[0x14..0x3A] = BACKUP.whole[0x14..0x3A];
-    S.whole[0x3C..0x68] = BACKUP.whole[0x3C..0x68];
+    S.whole[0x3C..0x40] = BACKUP.whole[0x3C..0x40];
+    S.whole[0x44..0x68] = BACKUP.whole[0x44..0x68];
     S.whole[0xC8..0xE8] = BACKUP.whole[0xC8..0xE8];
     S.whole[0xEC..0x178] = BACKUP.whole[0xEC..0x178];
     S.whole[0x240..0x3FC] = BACKUP.whole[0x240..0x3FC];
@@ -232,17 +235,20 @@ action restore_layout() {
     seal_superblock();
 }
 
-require "this is an external journal, not a file system": not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
+require "this is an external journal, not a file system":
+    not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
 // Partitioning a volume leaves its backups in place, and the first partition starts here.
 const PARTITION = 1 << 20;
 fn shows_partition() = has(PARTITION + 510, "\x55\xAA") and holds((u8 @ PARTITION) in [0xEB, 0xE9]) or holds({
     let inner = Super @ PARTITION + 1024;
     is_sound(inner) and inner.group == 0 and inner.uuid != BACKUP.uuid });
-require "only a backup shows an ext volume here, and another volume starts at byte {PARTITION}; --offset chooses that one":
+require "only a backup shows an ext volume here, and another volume starts at byte {PARTITION}; --offset chooses \
+    that one":
     holds(S.magic == MAGIC or S.uuid == BACKUP.uuid) or not shows_partition();
 
 patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
-    mend "undo the damage that its checksum shows" { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }
+    mend "undo the damage that its checksum shows"
+    { solve(S.checksum == super_checksum(S)); need(is_sound(S) and is_sealed(S)); }
     mend "restore it from a backup, and keep its state" likely "the backup is sound" { restore_layout(); }
     mend "restore it from a backup" likely "the backup is sound" {
         S.whole = BACKUP.whole;
@@ -286,28 +292,17 @@ require "the volume was made by the Hurd, whose inodes the ext spec does not cov
 stage "superblock";
 
 constraint revision "the superblock has features, but is of the first revision":
-    S.revision > 0 or S.compatible | S.incompatible | S.read_only == 0
-    mend "raise the revision" likely "only later ones have features" { S.revision = 1; S.first_inode = 11; S.inode_size = 128; };
+    S.revision > 0 or S.compatible | S.incompatible | S.read_only == 0;
 
 constraint feature_mix "the superblock has features that do not go together":
     not (CHECKSUMS and S.uninit_bg or S.csum_seed and not CHECKSUMS or (WIDE or BIGALLOC) and not S.extents
-        or S.casefold and S.encoding == 0 or S.meta_bg and S.resize_inode)
-    mend "keep those that the layout depends on" likely "no contents depend on the others" {
-        S.uninit_bg = S.uninit_bg and not CHECKSUMS;
-        S.csum_seed = S.csum_seed and CHECKSUMS;
-        S.extents = S.extents or WIDE or BIGALLOC;
-        S.casefold = S.casefold and S.encoding != 0;
-        S.resize_inode = S.resize_inode and not S.meta_bg;
-    };
+        or S.casefold and S.encoding == 0 or S.meta_bg and S.resize_inode);
 
 constraint spare_descriptors "blocks are set aside for resizing, but there is no resize inode":
-    S.resize_inode or S.spare_descriptors == 0
-    mend "take the resize inode back into use" likely "the backup has it" { need(BACKUP.resize_inode and not S.meta_bg); S.resize_inode = true; }
-    mend "free them" likely "only a resize would use them" { S.spare_descriptors = 0; };
+    S.resize_inode or S.spare_descriptors == 0;
 
-constraint kept_blocks "more than half of the volume is kept for the administrator": holds(kept_in(S) in 0..BLOCKS / 2 + 1)
-    mend "keep a twentieth" likely "no contents depend on it"
-        { S.kept_low = BLOCKS / 20 & U32; S.kept_high = BLOCKS / 20 >> 32; };
+constraint kept_blocks "more than half of the volume is kept for the administrator":
+    holds(kept_in(S) in 0..BLOCKS / 2 + 1);
 
 fn is_extra_size(n) = n <= INODE_SIZE - 128 and n % 4 == 0;
 external least_extra "the least size of an inode's extra fields is impossible":
@@ -337,7 +332,8 @@ const GUARD_SEQUENCE = if holds(GUARD.magic == GUARD_MAGIC) { GUARD.sequence } e
 const GUARD_INTERVAL = min(max(max(S.mmp_interval, GUARD.interval), 5), 300);
 const GUARD_WAIT = min(2 * GUARD_INTERVAL + 1, GUARD_INTERVAL + 60);
 
-// A spec cannot wait. The command line watches `sequence`, at byte `at`, for `seconds`, and releases a dead host's hold.
+// A spec cannot wait. The command line watches `sequence`, at byte `at`, for `seconds`, and releases a dead host's
+// hold.
 pending constraint in_use_elsewhere "multi-mount protection says that a host has the volume mounted":
     for GUARD_SEQUENCE <= LAST_SEQUENCE, at in address(GUARD) + 4..address(GUARD) + 5,
         sequence in GUARD_SEQUENCE..GUARD_SEQUENCE + 1, seconds in GUARD_WAIT..GUARD_WAIT + 1
@@ -347,21 +343,7 @@ pending constraint checked_elsewhere
     "multi-mount protection says that e2fsck has the volume; if no host runs it, use `tune2fs -f -E clear_mmp`":
     GUARD_SEQUENCE <= LAST_SEQUENCE or GUARD_SEQUENCE == GUARD_IDLE else refuse;
 
-action release_guard() {
-    GUARD.sequence = GUARD_IDLE;
-    if CHECKSUMS { GUARD.checksum = crc32c(SEED, GUARD.body); }
-}
-
-constraint guard_block "the multi-mount protection block is missing": not S.mmp or holds(GUARD.magic == GUARD_MAGIC)
-    mend "write a new one" likely "its block is allocated, and has no other owner" {
-        need(S.mmp_block in strays);
-        fill(GUARD.body, 0);
-        GUARD.magic = GUARD_MAGIC;
-        GUARD.interval = max(S.mmp_interval, 5);
-        release_guard();
-    }
-    mend "turn the protection off" likely "it was never set up" { need(S.mmp_block == 0); S.mmp = false; }
-    discard "turn the protection off" { S.mmp = false; S.mmp_block = 0; };
+constraint guard_block "the multi-mount protection block is missing": not S.mmp or holds(GUARD.magic == GUARD_MAGIC);
 
 external guard_checksum "the multi-mount protection block has the wrong checksum":
     for CHECKSUMS, holds(GUARD.magic == GUARD_MAGIC) => GUARD.checksum = crc32c(SEED, GUARD.body);

@@ -6,6 +6,6 @@ fn word(at) = u32le @ at;
 fn round_up(n, unit) = (n + unit - 1) & ~(unit - 1);
 fn low_bits(n) = if n >= 64 { -1 } else if n <= 0 { 0 } else { (1 << n) -% 1 };
 fn digits(n) = 1 + count(p in [10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000], n >= p);
-fn text_length(s: bytes) = or_else(min(k in 0..len(s), s[k] == 0 => k), len(s));
+fn text_length(s: bytes) = min(k in 0..len(s), s[k] == 0 => k) ?? len(s);
 
 fn rotate(x, by) = (x << by | (x & U32) >> (32 - by)) & U32;

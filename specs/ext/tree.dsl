@@ -3,10 +3,10 @@
 set named: inodes repeated named_again;
 rule for (_, e) in entries(), e.inode in inodes => e.inode in named;
 
-relation subdirectories(inodes, inodes, Entry);
+relation subdirectories(parent: inodes, child: inodes, entry: Entry);
 rule for (d, e) in entries(), not is_plain_entry(e), e.inode in directories => (d, e.inode, e) in subdirectories;
 
-relation hard_links(int, Entry, int);       // an inode, one of its entries, and the directory
+relation hard_links(inode: int, entry: Entry, directory: int);
 rule for size(named_again) > 0, (d, e) in entries(), e.inode in named_again => (e.inode, e, d) in hard_links;
 
 set unnamed: inodes;
@@ -19,88 +19,63 @@ rule for d in rooted, (d, below, _) in subdirectories => below in rooted;
 
 // Only messages ask this, so it is worked out only for them.
 relation places(int, int, int, int, int, int);
-rule for (d, at, length, logical) in areas, p in steps(q in at..at + length => if is_record(Entry @ q, at + length) { record_end(Entry @ q) } else { undefined }),
+rule for (d, at, length, logical) in areas, p in steps(q in at..at + length
+    => if is_record(Entry @ q, at + length) { record_end(Entry @ q) } else { undefined }),
     is_name(Entry @ p, at + length) => (word(p), p, d, at, length, logical) in places;
 
 fn parent_of(d) = min((parent, d, _) in subdirectories => parent);
-label entry_path(d, e: Entry) = cat(if d == ROOT { "" } else { path(d) }, "/", if d in encrypted { "(encrypted inode {e.inode})" } else { cat(name(e)) });
+label entry_path(d, e: Entry) = cat(if d == ROOT { "" }
+    else { path(d) }, "/", if d in encrypted { "(encrypted inode {e.inode})" } else { cat(name(e)) });
 label path(i) =
     if i == ROOT { "/" }
-    else if i in directories and i in rooted and i in named and not i in named_again { entry_path(parent_of(i), min((_, i, e) in subdirectories => e)) }
+    else if i in directories and i in rooted and i in
+    named and not i in named_again { entry_path(parent_of(i), min((_, i, e) in subdirectories => e)) }
     else if i in named and not i in directories { file_path(min((i, p, _, _, _, _) in places => p), i) }
     else if i == JOURNAL { "the journal" }
     else { "inode {i}" };
 label file_path(p, i) = entry_path(min((i, p, d, _, _, _) in places => d), Entry @ p);
 
-fn parent_slot(d) = if inode(d).is_inline { address(inode(d).map) } else { record_end(Entry @ block_of(inode(d), 0) * BLOCK) };
+fn parent_slot(d) = if inode(d).is_inline { address(inode(d).map) }
+    else { record_end(Entry @ block_of(inode(d), 0) * BLOCK) };
 
 stage "root";
 
-action new_directory(d) {
-    new_inode(d, 0x41C0);
-    add_directory_block(d, 0);
-}
-
-constraint root "the root directory is missing": for has_table(0) => ROOT in directories
-    mend "count its links" likely "its inode is otherwise sound"
-        { need(inode(ROOT).kind == Kind.Directory and not is_junk(inode(ROOT))); inode(ROOT).links = 2; }
-    mend "make a new one" likely "every volume has one" { need(not ROOT in live); new_directory(ROOT); inode(ROOT).mode = 0x41ED; }
-    discard "make a new one in place of the file there" { new_directory(ROOT); inode(ROOT).mode = 0x41ED; };
+constraint root "the root directory is missing": for has_table(0) => ROOT in directories;
 
 // Of several entries for one directory, that in the parent which it names itself is kept.
-fn is_kept(parent, d, e: Entry) = d != ROOT and d != parent and (not d in named_again or e == or_else_entry(
-    min((other, d, kept) in subdirectories, other != d, holds(word(parent_slot(d)) == other) => kept),
-    min((other, d, kept) in subdirectories, other != d => kept)));
-fn or_else_entry(a: Entry, b: Entry) = if defined(a) { a } else { b };
+fn is_kept(parent, d, e: Entry) = d != ROOT and d != parent and (not d in named_again
+    or e == min((other, d, kept) in subdirectories, other != d, holds(word(parent_slot(d)) == other) => kept)
+    ?? min((other, d, kept) in subdirectories, other != d => kept));
 
 constraint directory_link "{entry_path(parent, e)} is a second name for a directory":
-    for (parent, d, e) in subdirectories, e.inode == d => is_kept(parent, d, e)
-    mend "remove the entry" likely "the directory keeps its other name" { unlink(e); };
+    for (parent, d, e) in subdirectories, e.inode == d => is_kept(parent, d, e);
 
 constraint encryption_policy "{entry_path(d, e)} is not encrypted as its directory is":
     for d in encrypted, e in entries_of(d), e.inode in files, not is_device(inode(e.inode))
-    => inode(e.inode).is_encrypted and holds(policy(e.inode, inode(e.inode)) == policy(d, inode(d)))
-    rescue "move it to lost+found" guess "either may be wrong" { unlink(e); };
+    => inode(e.inode).is_encrypted and holds(policy(e.inode, inode(e.inode)) == policy(d, inode(d)));
 
 stage "duplicates";
 
-fn can_rename(d, e: Entry) = not d in encrypted and record_length(e) - 8 > digits(e.inode);
-action rename(d, e: Entry) {
-    let added = 1 + digits(e.inode);
-    let kept = min(e.name_length, min(record_length(e) - 8, 255) - added);
-    need(can_rename(d, e));
-    e.name_length = kept + added;
-    span(address(e) + 8 + kept, added) = "~{e.inode}";
-}
-
-unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d, e) in entries() => (d, name(e))
-    mend "remove it" likely "both lead to one inode" {
-        need(exists(other in entries_of(d), other != e, other.inode == e.inode, name(other) == name(e)));
-        unlink(e);
-    }
-    rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
-    rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
+unique duplicate_name "{entry_path(d, e)} has the name of another entry": for (d, e) in entries() => (d, name(e));
 
 stage "cases";
 
 unique duplicate_letters "{entry_path(d, e)} differs from another entry only in case":
     for d in casefolded, e in entries_of(d), is_utf8(name(e))
-    => (d, fold(h = u64(0), b in name(e) => (h ^ lower_case(b)) *% 0x100000001B3))
-    rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
-    rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
+    => (d, [b in name(e) => lower_case(b)]);
 
 stage "hashes";
 
-constraint misfiled_name "the index of {path(d)} does not lead to all of its names": for d in misfiled => false
-    mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
+constraint misfiled_name "the index of {path(d)} does not lead to all of its names": for d in misfiled => false;
 
 stage "loops";
 
 // Following parents from a directory that does not hang from anything ends in a circle. Its least member is cut loose.
-fn leads_circle(d) = parent_of(d) > d and fold(p = parent_of(d), _ in 0..size(directories) - size(rooted) => if p <= d { p } else { parent_of(p) }) == d;
+fn leads_circle(d) = parent_of(d) > d and fold(p = parent_of(d), _ in 0..size(directories) - size(rooted)
+    => if p <= d { p } else { parent_of(p) }) == d;
 
-constraint directory_loop "{path(d)} is its own ancestor": for d in directories, not d in rooted, d in named => not holds(leads_circle(d))
-    rescue "move it to lost+found" likely "no path leads to it" { for (_, d, e) in subdirectories { unlink(e); } };
+constraint directory_loop "{path(d)} is its own ancestor": for d in directories, not d in rooted, d in named
+    => not holds(leads_circle(d));
 
 // lost+found
 
@@ -112,39 +87,9 @@ fn found() = min(e in found_entries, can_hold_orphans(e.inode) => e.inode);
 stage "lost+found";
 
 constraint unfit_lost_found "/lost+found is not a plain directory":
-    for size(unnamed) > 0, e in found_entries => can_hold_orphans(e.inode)
-    rescue "rename it" likely "the name is needed" { name(e) = "lost_found"; };
+    for size(unnamed) > 0, e in found_entries => can_hold_orphans(e.inode);
 
-note constraint lost_found "/lost+found is missing": not ROOT in directories or size(found_entries) > 0
-    mend "make it" likely "every volume has one" {
-        let d = take free_inodes;
-        new_directory(d);
-        add_entry(ROOT, d, 2, "lost+found");
-    };
-
-// What is kept there may have relied on its own folder to keep others out.
-action keep_private(n: Inode) { n.mode = n.mode & ~0x3F; }
-
-// A record's spare bytes are cut into records that each hold "#" and any inode's number.
-const FOUND_ROOM = 20;
-pool found_records "room in lost+found": Entry grow {
-    let d = found();
-    keep_private(inode(d));
-    make_room(d, FOUND_ROOM);
-    let host = room_in(d, FOUND_ROOM);
-    let first = spare_start(d, host);
-    let end = record_end(host);
-    split_record(host, first);
-    for k in 0..(end - first) / FOUND_ROOM, let at = first + k * FOUND_ROOM {
-        empty_record(at, if at + 2 * FOUND_ROOM > end { end } else { at + FOUND_ROOM });
-        give Entry @ at;
-    }
-};
-
-action adopt(e: Entry, i) {
-    write_entry(e, i, entry_kind(i), 1 + digits(i));
-    name(e) = "#{i}";
-}
+note constraint lost_found "/lost+found is missing": not ROOT in directories or size(found_entries) > 0;
 
 stage "lost names";
 
@@ -152,39 +97,19 @@ stage "lost names";
 fn holds_lost_names(b) = tiles(b * BLOCK, (b + 1) * BLOCK) and not is_dot(Entry @ b * BLOCK)
     and exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in unnamed)
     and not exists(e in tiled(b * BLOCK, (b + 1) * BLOCK) => e.inode in named and e.inode in live);
-fn lacks_blocks(d) = d in directories and not inode(d).is_inline and (inode(d).sectors == 0 or missing_blocks(d, inode(d)) > 0);
-fn heir(b) = {
-    let d = min(d in miscounted, lacks_blocks(d), d != found() => d);
-    if holds(count(other in miscounted, lacks_blocks(other), other != found()) == 1
-        and all(e in tiled(b * BLOCK, (b + 1) * BLOCK), e.inode in files => may_name(d, e.inode))) { d } else { found() }
-};
 
 constraint lost_names "block {b} holds the names of files that have none":
-    for size(unnamed) > 0, defined(found()), b in strays => not holds_lost_names(b)
-    rescue "add it to {path(heir(b))}" guess "the block does not name its directory" {
-        let n = inode(heir(b));
-        if n == inode(found()) { keep_private(n); }
-        map_block(n, size_in_blocks(n), b);
-        n.is_indexed = false;
-    };
+    for size(unnamed) > 0, defined(found()), b in strays => not holds_lost_names(b);
 
 stage "unnamed files";
 
 label kind_name(i) = if i in directories { "directory" } else { "file" };
-constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false
-    rescue "keep it in lost+found" likely "no name is left of it" { let e = take found_records; adopt(e, i); }
-    rescue "keep it in the root directory, for its owner alone" likely "lost+found has no room" {
-        keep_private(inode(i));
-        let host = host_in(ROOT, room_for(1 + digits(i)));
-        let e = Entry @ spare_start(ROOT, host);
-        split_record(host, address(e));
-        adopt(e, i);
-    }
-    discard "clear the inode" { need(ROOT in directories); delete(i); };
+constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false;
 
 // A directory, the place of its parent's number, and that number.
-relation dot_dots(int, int, int);
-rule for (d, at, _, 0) in areas, has_dots(d, at), let slot = record_end(Entry @ at) => (d, slot, word(slot)) in dot_dots;
+relation dot_dots(directory: int, slot: int, parent: int);
+rule for (d, at, _, 0) in areas, has_dots(d, at), let slot = record_end(Entry @ at)
+    => (d, slot, word(slot)) in dot_dots;
 rule for S.inline_data, d in directories, inode(d).is_inline => (d, parent_slot(d), word(parent_slot(d))) in dot_dots;
 
 external parent "the .. entry of {path(d)} does not point to its parent":
@@ -196,16 +121,15 @@ stage "surplus names";
 
 label names(i) = join((i, e, d) in hard_links => cat(" ", entry_path(d, e)));
 constraint surplus_name "one file has more names than it counts:{names(i)}":
-    for i in named_again, i in files, not i in directories, not CRASHED => inode(i).links >= names_of(i)
-    rescue "count them all" guess "one of them may have been another file's" { inode(i).links = names_of(i); };
+    for i in named_again, i in files, not i in directories, not CRASHED => inode(i).links >= names_of(i);
 
 // Link counts. A directory with too many to count has 1, and keeps it when they become fewer.
 
 const MOST_LINKS = 65000;
-fn directory_links(d) = 2 + count((d, _, _) in subdirectories);
+fn directory_links(d) = 2 + count((.parent = d) in subdirectories);
 
 set linked: inodes;
-rule for (i, n) in used_inodes(), n.links > 1 and (n.kind != Kind.Directory or is_system(i)) => i in linked;
+rule for (i, n) in used_inodes(), n.links > 1 and (n.kind != Directory or is_system(i)) => i in linked;
 rule for i in named_again, i in live => i in linked;
 
 external file_links "{path(i)} has the wrong link count":

@@ -128,23 +128,11 @@ require "the boot sector gives the root directory an impossible size of {B.root_
 require "the image is cut short: it has {image_size()} bytes, and the volume needs {VOLUME}": VOLUME <= image_size();
 require "the boot sector gives too few clusters for FAT16, and its tables are those of FAT16": not is_shrunk_fat16(B);
 
-// Boot loaders often change only the first copy, so its code stays if it has any.
-action restore_primary() {
-    if PRIMARY.signature == 0xAA55 or names_fat() { PRIMARY.parameters = B.parameters; }
-    else { PRIMARY.whole = B.whole; }
-}
-
-constraint primary_boot "the boot sector is damaged, and its backup is usable": PRIMARY.parameters == B.parameters
-    mend "take it from the backup" likely "the image bears the backup out" {
-        if not is_usable(PRIMARY) or finds_folder(B) or cluster_size(PRIMARY) == CLUSTER { restore_primary(); }
-    }
-    mend "take it from the backup" guess "no folder shows which size of cluster is right" { restore_primary(); };
+constraint primary_boot "the boot sector is damaged, and its backup is usable": PRIMARY.parameters == B.parameters;
 
 fn is_media(byte) = byte == 0xF0 or byte >= 0xF8;
 
-constraint media "the media byte 0x{B.media:02X} is not a legal one": is_media(B.media)
-    mend "take it from the table" likely "no contents depend on it"
-    { B.media = if is_media(FAT[0] & 0xFF) { FAT[0] & 0xFF } else { 0xF8 }; };
+constraint media "the media byte 0x{B.media:02X} is not a legal one": is_media(B.media);
 
 external boot_extension "the boot sector has extended fields, but not their signature":
     for IS_EXTENDED => EXTENSION.signature = 0x29;
@@ -161,14 +149,10 @@ fn has_info() = WIDTH == 32 and B.info_sector in 1..RESERVED;
 fn backup() = Boot @ B.backup_sector * SECTOR;
 
 constraint info_place "the FSInfo sector, {B.info_sector}, is not a reserved one":
-    for WIDTH == 32 => B.info_sector < RESERVED or B.info_sector == NO_SECTOR
-    mend "name the usual sector if it is there, and else none" likely "no contents depend on it"
-    { B.info_sector = int(RESERVED > 1 and (Info @ SECTOR).lead == INFO_LEAD); };
+    for WIDTH == 32 => B.info_sector < RESERVED or B.info_sector == NO_SECTOR;
 
 constraint backup_place "the backup of the boot sector cannot be in sector {B.backup_sector}":
-    for WIDTH == 32 => has_backup() or B.backup_sector in [0, NO_SECTOR]
-    mend "name the usual sector if it is there, and else none" likely "no contents depend on it"
-    { B.backup_sector = if RESERVED > 6 and holds(is_boot(Boot @ 6 * SECTOR)) { 6 } else { 0 }; };
+    for WIDTH == 32 => has_backup() or B.backup_sector in [0, NO_SECTOR];
 
 // Boot loaders and partition editors often change only the first copy: its code, its size and its place on the disk.
 fn is_backed_up() = backup().whole[11..24] == B.whole[11..24] and backup().whole[36..40] == B.whole[36..40]

@@ -34,15 +34,6 @@ rule for d in folders, c in chain(d), FAT[c] in clusters, starts_with_dot(FAT[c]
 rule for d in folders, c in chain(d), FAT[c] in clusters, looks_like_data(FAT[c]), is_disputed(c) => c in wrong_links;
 rule for c in wrong_links => chain.owner(c) in overrun;
 
-recipe "end its chain there, or link it to its unowned rest" likely "what follows does not look like its entries":
-    d not in overrun {
-    let last = min((i, c) in chain(d), c in wrong_links => i);
-    for (i, c) in chain(d), i == last {
-        let rest = if size(stray_tails) == 1 { min(h in stray_tails => h) } else { c + 1 };
-        FAT[c] = if is_full(c) and rest in stray_tails { rest } else { END };
-    }
-}
-
 constraint root_overrun "the root directory's chain goes on into something else":
     for ROOT in folders => not ROOT in overrun;
 constraint folder_overrun "the chain of {path(e)} goes on into something else": for e in entries => not e in overrun;
@@ -54,25 +45,11 @@ constraint folder_start "{path(e)} points away from its own first cluster":
 constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
 
-suggest "point it to the unowned chain that holds entries but no dot entries" likely "only the root has none":
-    for WIDTH == 32, size(entries) == 0, let h = min(h in stray_tails => h)
-    { B.root_cluster = h; }
-
-suggest "end it there" likely "it has all the clusters that hold its entries":
-    for WIDTH == 32, let c = chain(ROOT).last, holds(size(stray_tails) == 0 or not is_full(c)) { FAT[c] = END; }
-
-// A crash can leave a file with clusters that its size does not cover. They may never have been written, and then
-// hold what a deleted file left there.
-action cut_at_size(e: Slot) {
-    if e.size == 0 { e.first = 0; } else { for (i, c) in chain(e), i == needed(e) - 1 { FAT[c] = END; } }
-}
-
 fn is_unfinished(e: Slot) = WAS_IN_USE and chain(e).len > needed(e) and chain(e).end != joined
     and not e.is_directory and not e.is_volume and not starts_with_dot(e.first);
 
 pending constraint unfinished_file "{path(e)} has more clusters than its size of {e.size} needs":
-    for e in entries => not is_unfinished(e)
-    rescue "keep the rest apart" likely "the volume was not unmounted" { cut_at_size(e); };
+    for e in entries => not is_unfinished(e);
 
 // A crash in the midst of a rename leaves both entries. They are one file, which keeps the name that is found first.
 fn is_second_name(e: Slot) = WAS_IN_USE and chain(e).end == joined and holds({
@@ -82,11 +59,7 @@ fn is_second_name(e: Slot) = WAS_IN_USE and chain(e).end == joined and holds({
 });
 
 pending constraint unfinished_rename "{path(e)} is a second entry of {path(chain.owner(e.first))}":
-    for e in entries => not is_second_name(e)
-    rescue "remove it" likely "both have the same clusters, size and time of creation" {
-        if has_summed_name(e) { for s in parts_up_to(before(e)) { erase(s); } }
-        erase(e);
-    };
+    for e in entries => not is_second_name(e);
 
 // After a power cut, an entry and its data may be on the disk while no table has its links. Most files lie in
 // consecutive clusters. Where the rest of the chain did reach a table, it is an unowned one.
@@ -110,27 +83,17 @@ fn goes_on_unlinked(e: Slot) = holds(not e.is_directory and e.size <= VOLUME and
     and if still_lacking(e) == 0 { not is_blank(unlinked_end(e) - 1) }
         else { resumes(unlinked_end(e), still_lacking(e)) });
 
-action link_what_follows(e: Slot) {
-    let end = unlinked_end(e);
-    let is_whole = still_lacking(e) == 0;
-    for c in chain(e).last..end { FAT[c] = c + 1; }
-    if is_whole { FAT[end - 1] = END; }
-}
-
 fn is_borne_out(e: Slot) = e.size % CLUSTER != 0
     and ends_in(e, if still_lacking(e) == 0 { unlinked_end(e) - 1 } else { stray(unlinked_end(e)).last });
 
 // The `if` keeps a search of all unowned chains from the many candidates that do not need it.
 pending constraint unwritten_links "no table has the links of {path(e)} from cluster {chain(e).last} on":
     for e in entries, chain(e).end != stop
-    => if goes_on_unlinked(e) { not is_borne_out(e) or is_misdirected(e) } else { true }
-    mend "link the clusters that follow it" guess "their data ends just where its size says" { link_what_follows(e); };
+    => if goes_on_unlinked(e) { not is_borne_out(e) or is_misdirected(e) } else { true };
 
 constraint unlinked_file "no table has the links of {path(e)} from cluster {chain(e).last} on":
     for e in entries, chain(e).end != stop
-    => if goes_on_unlinked(e) { is_borne_out(e) or is_misdirected(e) } else { true }
-    mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data"
-    { link_what_follows(e); };
+    => if goes_on_unlinked(e) { is_borne_out(e) or is_misdirected(e) } else { true };
 
 constraint chain_ends "the chain of {path(e)} {chain_fault(e)}": for e in entries => chain(e).end == stop;
 
@@ -146,13 +109,6 @@ constraint folder_tail "{path(e)} goes on in the second table only":
 fn is_dot_named(s: Slot, name: bytes) = s.name == name and s.is_directory;
 fn starts_with_dots(e: Slot) = is_dot_named(dot(e, 0), DOT) and is_dot_named(dot(e, 1), DOT_DOT);
 
-// With nothing left of its name, a .. entry would be repaired as a second entry of the parent.
-evidence dot_dot_name "the .. entry of {path(e)} has another name":
-    for e in entries, is_folder(e), starts_with_dot(e.first), let s = dot(e, 1), s.is_directory,
-        s.first == link_to(parent(e))
-    => s.name == DOT_DOT
-    mend "name it again" likely "it is in that place, and points to the parent" { s.name = DOT_DOT; };
-
 // Making a file of it would seem to cost nothing, and would take its entries away.
 fn is_unwritten(d: Slot) = holds(is_blank(d.first)) and not exists(h in stray_folders, fits(d, h));
 fn is_surely_folder(e: Slot) = starts_with_dot(e.first) or is_unwritten(e)
@@ -162,9 +118,7 @@ fn is_in_the_way(s: Slot) = s in entries and s.mark != '.' and oddities(s) < 2;
 
 constraint lost_dots "{path(e)} has lost its . or .. entry":
     for e in entries, e.is_directory, is_folder(e), not starts_with_dots(e)
-    => is_in_the_way(dot(e, 0)) or is_in_the_way(dot(e, 1)) or not is_surely_folder(e)
-    mend "write it again" likely "the place of a folder says what both must hold"
-    { restore_dot(dot(e, 0), DOT, e.first); restore_dot(dot(e, 1), DOT_DOT, link_to(parent(e))); };
+    => is_in_the_way(dot(e, 0)) or is_in_the_way(dot(e, 1)) or not is_surely_folder(e);
 
 constraint dot_entries "{path(e)} does not start with its . and .. entries":
     for e in entries, e.is_directory, is_folder(e) => starts_with_dots(e);
@@ -173,11 +127,7 @@ constraint folder_entry "{path(e)} is marked as a folder, but has a size or no c
     for e in entries, e.is_directory => e.size == 0 and e.first != 0;
 
 constraint volume_entry "{path(e)} is marked as the volume label, but is a file or folder":
-    for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT
-    mend "make it a plain label" likely "the boot sector has that label" {
-        if parent(e) == ROOT and e.name == EXTENSION.label { e.first = 0; e.size = 0; e.is_directory = false; }
-    }
-    mend "clear that mark" likely "a label has no cluster, and lies in the root" { e.is_volume = false; };
+    for e in entries, e.is_volume => e.first == 0 and not e.is_directory and parent(e) == ROOT;
 
 // Calling it a folder does not excuse a size.
 constraint file_length "{path(e)} has a size of {e.size}, but a chain of {several(chain(e).len)}":
@@ -195,39 +145,10 @@ asset "{path(e)}": for e in entries, not is_second_name(e)
 
 // Evidence: what the clusters themselves say.
 
-expect for e in entries, e.first != 0, not e.is_directory => not starts_with_dot(e.first);
-
-expect for e in entries, not e.is_directory => (e.first == 0) == (e.size == 0);
-
-suggest "mark it as the folder that its first cluster says it is" likely "the . entry there names that cluster":
-    for e in entries, not e.is_directory, starts_with_dot(e.first) { e.is_directory = true; e.is_volume = false; }
-
-suggest "mark it as a file" likely "its size fits its chain, which starts with no . entry":
-    for e in entries, e.is_directory, not is_folder(e), chain(e).len == needed(e), e.size != 0
-    { e.is_directory = false; }
-
-// Entries that are close together were mostly written one after another. This tells which of two
-// entries with the same first cluster is the right one.
-expect for e in entries => holds(address(chain.owner(e.first - 1)) - address(e) in -704..0);
-
-// Most writers fill the rest of the last cluster with zeros.
-fn tail(e: Slot) = cluster(chain(e).last);
-expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e)
-    => all(i in used..min(used + 16, CLUSTER) => tail(e)[i] == 0);
-expect for e in entries, let used = e.size % CLUSTER, used != 0, chain(e).len == needed(e) => tail(e)[used - 1] != 0;
-
 fn ends_in(e: Slot, c) = {
     let used = (e.size - 1) % CLUSTER + 1;
     cluster(c)[used - 1] != 0 and all(i in used..CLUSTER => cluster(c)[i] == 0)
 };
-
-fn ends_at_size(e: Slot) = holds(min((i, c) in chain(e), i == e.size / CLUSTER => cluster(c)[e.size % CLUSTER]) == 0);
-
-suggest "end the file where the zeros in its last cluster begin" likely "most writers fill the rest with zeros":
-    for e in entries, not e.is_directory, chain(e).end == stop, chain(e).len > 0,
-        if chain(e).len > needed(e) { e.size == 0 or few_strays() and not ends_at_size(e) }
-        else { e.size > VOLUME or size(stray_heads) == 0 }
-    { e.size = (chain(e).len - 1) * CLUSTER + 1 + max(i in 0..CLUSTER, tail(e)[i] != 0 => i); }
 
 // A chain that seems unowned may belong to a file in a folder that is lost.
 fn is_unclaimed(h) = h in stray_heads and size(stray_folders) == 0 and size(stray_tails) == 0;
@@ -242,86 +163,8 @@ fn fits(e: Slot, h) =
 // A length alone may be chance. A chain goes under a file's name unasked only if its data ends with the size too.
 fn confirms(e: Slot, h) = e.is_directory or holds(stray(h).end == stop and ends_in(e, stray(h).last));
 
-view near_chains(e: Slot) { for k in 0..LINK_BITS, let h = e.first ^ (1 << k), h in stray_heads, fits(e, h) => h; }
-
 // Among many unowned chains, one of the right length proves nothing.
 fn few_strays() = size(stray_heads) <= 64;
-
-view only_chain(e: Slot) {
-    for few_strays(), e.is_directory or not holds(FAT[e.first] == FREE and not is_blank(e.first)),
-        count(h in stray_heads, fits(e, h)) == 1, h in stray_heads, fits(e, h) => h;
-}
-
-suggest "point it to the unowned chain whose number is one bit away" likely "that chain fits it":
-    for e in entries, h in near_chains(e), confirms(e, h) { e.first = h; }
-suggest "point it to the only unowned chain that fits" likely "no other has its length, or names its parent":
-    for e in entries, h in only_chain(e), confirms(e, h) { e.first = h; }
-
-// A long name that runs over the end of a cluster goes on in the next, and in no other.
-fn names_join(c, h) = {
-    let last = beside(first_slot(c), CLUSTER / 32 - 1);
-    let next = first_slot(h);
-    if is_free(last) or is_free(next) { true }
-    else if is_long(last) { last.name_sum == (if is_long(next) { next.name_sum } else { name_sum(next) }) }
-    else { not is_long(next) or next.begins }
-};
-
-fn may_follow(e: Slot, c, h) = if e.is_directory { h in stray_tails and is_full(c) and names_join(c, h) }
-    else { h in stray_heads and not h in stray_folders };
-
-// For when each table is right in part, so that neither mends the chain by itself.
-suggest "link it to the unowned chain that the second table names" likely "the second table has that link":
-    for e in entries, TABLES_DIFFER, goes_on_in_spare(e), let c = chain(e).last { FAT[c] = SPARE[c]; }
-
-// A cluster of a file's, with its position, and the unowned chain that starts at the next.
-view next_chains(e: Slot) {
-    for let c = chain(e).last, holds(may_follow(e, c, c + 1)) => (chain(e).len - 1, c);
-    for few_strays(), h in stray_heads, holds(chain.owner(h - 1) == e), may_follow(e, h - 1, h),
-        (i, c) in chain(e), c == h - 1 => (i, c);
-}
-
-fn completes(e: Slot, h) = holds(may_follow(e, chain(e).last, h))
-    and (e.is_directory or is_unclaimed(h) and chain(e).len + stray(h).len == needed(e));
-
-view only_rest(e: Slot) {
-    for not e.is_directory, few_strays(), count(h in stray_heads, completes(e, h)) == 1, h in stray_heads, completes(e, h) => h;
-    // A folder's rest leaves all its files unowned, and they are no rivals.
-    for e.is_directory, size(stray_tails) <= 64, count(h in stray_tails, completes(e, h)) == 1, h in stray_tails, completes(e, h) => h;
-}
-
-suggest "link it to the unowned chain that starts at the next cluster" likely "that chain has just what it lacks":
-    for e in entries, (i, c) in next_chains(e), confirms(e, c + 1),
-        e.is_directory or i + 1 + stray(c + 1).len == needed(e)
-    { FAT[c] = c + 1; }
-suggest "link it to the only unowned chain that completes it" likely "no other has what it lacks":
-    for e in entries, h in only_rest(e), confirms(e, h) { let c = chain(e).last; FAT[c] = h; }
-
-fn may_be_cut(e: Slot) = not e.is_directory and e.size > 0 and chain(e).len >= needed(e)
-    and (chain(e).len == needed(e) or ends_at_size(e) or e.size % CLUSTER == 0);
-
-// A wrong link may lead to a cluster that only happens to make up the length.
-fn has_own_end(e: Slot) = exists((i, c) in chain(e), i == needed(e) - 1,
-    ends_in(e, c) or FAT[c] != FREE and (i == 0 or chain.before(c) == c - 1 or FAT[c] >= LAST));
-
-suggest "end its chain where its size says" likely "the file stays as it is, and what follows is kept apart":
-    for e in entries, may_be_cut(e), has_own_end(e) { cut_at_size(e); }
-
-suggest "point it to an unowned chain of its length" guess "the data there does not end with its size":
-    for e in entries, h in near_chains(e) { e.first = h; }
-suggest "point it to the only unowned chain of its length" guess "the data there does not end with its size":
-    for e in entries, h in only_chain(e) { e.first = h; }
-suggest "link it to the unowned chain that starts at the next cluster" guess "most chains go on at the next cluster":
-    for e in entries, (_, c) in next_chains(e) { FAT[c] = c + 1; }
-suggest "link it to the only unowned chain of the length that it lacks" guess "the data does not end with its size":
-    for e in entries, h in only_rest(e) { let c = chain(e).last; FAT[c] = h; }
-
-suggest "end its chain where its size says" guess "nothing shows that the last cluster is its own":
-    for e in entries, may_be_cut(e) { cut_at_size(e); }
-
-suggest "end its chain there" likely "no entries are left that could be its own":
-    for e in entries, is_folder(e), starts_with_dot(e.first) or is_unwritten(e), let c = chain(e).last,
-        holds(not exists(h in stray_tails, may_follow(e, c, h)))
-    { FAT[c] = END; }
 
 fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
 
@@ -329,42 +172,6 @@ fn is_full(c) = beside(first_slot(c), CLUSTER / 32 - 1).mark != UNUSED;
 
 fn dot(d: Slot, n) = beside(first_slot(d.first), n);
 fn link_to(d: Slot) = if d == ROOT { 0 } else { d.first };
-
-action make_dot(s: Slot, name: bytes, target) {
-    new_entry(s, target);
-    s.name = name;
-    s.is_directory = true;
-}
-
-action restore_dot(s: Slot, name: bytes, target) {
-    if s.name == name or s.is_directory and s.first == target {
-        if s.name != name { s.name = name; }
-        s.is_directory = true;
-    } else {
-        make_dot(s, name, target);
-    }
-}
-
-action vacate(d: Slot, s: Slot) {
-    if s in entries {
-        let to = min((d, at, n) in areas, t in Slot[n] @ at, t != dot(d, 0), t != dot(d, 1), is_free(t) => t);
-        if defined(to) {
-            to.whole = s.whole;
-        } else {
-            let elsewhere = take found_slots;
-            elsewhere.whole = s.whole;
-        }
-    }
-}
-
-suggest "move the entries that are in the way to free slots" likely "they stay as they are":
-    for e in entries, e in folders, dot(e, 0) in entries or dot(e, 1) in entries
-{
-    vacate(e, dot(e, 0));
-    vacate(e, dot(e, 1));
-    restore_dot(dot(e, 0), DOT, e.first);
-    restore_dot(dot(e, 1), DOT_DOT, link_to(parent(e)));
-}
 
 fn has_dots(e: Slot) = is_folder(e) and holds(dot(e, 0).name == DOT and dot(e, 1).name == DOT_DOT);
 
@@ -374,8 +181,7 @@ external dot_target "the . entry of {path(e)} points elsewhere":
 fn names_root_cluster(e: Slot) = WIDTH == 32 and parent(e) == ROOT and dot(e, 1).first == B.root_cluster;
 
 constraint dot_dot_target "the .. entry of {path(e)} does not point to its parent":
-    for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first == link_to(parent(e)) or names_root_cluster(e)
-    mend "point it there" likely "the folder's entry lies there" { dot(e, 1).first = link_to(parent(e)); };
+    for e in entries, e.is_directory, has_dots(e) => dot(e, 1).first == link_to(parent(e)) or names_root_cluster(e);
 note external dot_dot_root "the .. entry of {path(e)} gives the root's cluster in place of 0":
     for e in entries, e.is_directory, has_dots(e), names_root_cluster(e) => dot(e, 1).first = 0;
 external dot_kind "a dot entry of {path(e)} has impossible attributes":

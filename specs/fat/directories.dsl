@@ -124,7 +124,7 @@ set junk_slots: Slot;
 set misplaced_dots: Slot;
 set gapped: Slot;                   // folders with something after an end mark
 set cut_short: Slot;                // those where it is in use
-relation areas(Slot, int, int);     // a folder, an address, and the number of slots there
+relation areas(folder: Slot, at: int, slots: int);
 
 rule ROOT in folders;
 rule for e in entries, e.is_directory, is_folder(e) => e in folders;
@@ -154,19 +154,6 @@ rule for d in gapped, last_in_use(d) > min((d, at, n) in areas, s in Slot[n] @ a
 fn last_in_use(d: Slot) = if exists((d, at, n) in areas, s in Slot[n] @ at, not is_free(s))
     { max((d, at, n) in areas, s in Slot[n] @ at, not is_free(s) => position(d, s)) } else { 0 };
 
-action erase(s: Slot) { fill(s.whole, 0); s.mark = DELETED; }
-
-recipe "mark the entry deleted" guess "no repair keeps it": e not in entries { e.mark = DELETED; }
-recipe "drop this part of a long name" guess "it belongs to no entry as it stands": s not in long_slots { erase(s); }
-recipe "erase the slot" likely "most of its fields are impossible": s not in junk_slots { erase(s); }
-recipe "erase the slot" likely "only the first two slots of a folder may hold one":
-    s not in misplaced_dots { erase(s); }
-
-recipe "mark the unused slots before the last entry deleted" likely "the entries after them are in use":
-    d not in cut_short {
-    let end = last_in_use(d);
-    for (d, at, n) in areas, s in Slot[n] @ at, s.mark == UNUSED, position(d, s) < end { s.mark = DELETED; }
-}
 fn position(d: Slot, s: Slot) =
     if address(s) < DATA { address(s) }
     else { min((i, c) in chain(d), c == cluster_of(s) => i) * CLUSTER + offset_in_cluster(s) };
@@ -202,9 +189,7 @@ constraint geometry "the folders and tables are not where the boot sector says, 
     else refuse;
 
 pending constraint half_cleared "{path(d)} has a cluster that was not cleared to its end":
-    for WAS_IN_USE, d in folders, c in chain(d) => not is_half_cleared(c)
-    mend "clear the rest" likely "it follows the end mark, and holds no entry"
-    { fill(cluster(c)[512 * cleared_sectors(c)..CLUSTER], 0); };
+    for WAS_IN_USE, d in folders, c in chain(d) => not is_half_cleared(c);
 
 constraint junk "{path(parent(s))} has a slot that is not an entry": for s in junk_slots => false;
 constraint misplaced_dot "{path(parent(s))} has a dot entry in the wrong place": for s in misplaced_dots => false;

@@ -28,19 +28,8 @@ fn is_likely(link, c) = link == c + 1 or link >= LAST;
 fn is_allocated(c) = FAT[c] != FREE and (SPARE[c] != FREE or is_likely(FAT[c], c));
 fn is_blank(c) = cluster(c)[0..16] == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
-// Some links in a stretch of junk look right by chance, so the stretch is judged as a whole.
-fn is_wild(link) = link == 1 or link in CLUSTERS + 2..BAD;
-view stretch(k) { for c in max(32 * k, 2)..min(32 * k + 32, CLUSTERS + 2) => c; }
-
-evidence table_junk "the first table holds junk from cluster {32 * k} on":
-    for TABLES_DIFFER, k in 0..ceil_div(CLUSTERS + 2, 32), count(c in stretch(k), is_wild(FAT[c])) >= 3
-    => exists(c in stretch(k), is_wild(SPARE[c]))
-    mend "take that stretch from the second table" likely "the second table has only possible links there"
-    { for c in stretch(k) { FAT[c] = SPARE[c]; } };
-
 constraint half_allocated "cluster {c} is allocated in the second table only":
-    for c in clusters, TABLES_DIFFER, FAT[c] == FREE, is_likely(SPARE[c], c), not is_blank(c) => FAT[c] == SPARE[c]
-    mend "allocate it in the first" likely "it holds data" { FAT[c] = SPARE[c]; };
+    for c in clusters, TABLES_DIFFER, FAT[c] == FREE, is_likely(SPARE[c], c), not is_blank(c) => FAT[c] == SPARE[c];
 
 // A table may go on past the last cluster, and holds anything there. Only a file that lies there shows that
 // the volume is longer.
@@ -66,7 +55,7 @@ patch boot_size "the boot sector says that the volume ends before some of its fi
 // The first two entries hold no links.
 
 external first_entry "the table's first entry is 0x{FAT[0]:X}, not the media byte":
-    for FAT[0] < END - 0xF => FAT[0] = END - 0xFF + B.media;
+    for let usual = END - 0xFF + B.media, FAT[0] < END - 0xF or SPARE[0] == usual => FAT[0] = usual;
 
 const UNMOUNTED = if WIDTH == 12 { 0 } else { 1 << (LINK_BITS - 1) };
 const NO_ERRORS = UNMOUNTED >> 1;
@@ -80,6 +69,10 @@ pending external table_dirty "the table says that the volume was not unmounted":
 const WAS_IN_USE = IS_EXTENDED and EXTENSION.dirty
     or FAT[1] & UNMOUNTED != UNMOUNTED and FAT[1] | UNMOUNTED | NO_ERRORS >= LAST;
 
+external padding "the tables differ in the half byte after their last link":
+    for TABLES_DIFFER, WIDTH == 12, CLUSTERS % 2 == 1, let k = TABLE_USED - 1, table(0)[k] >> 4 != table(1)[k] >> 4
+    => table(0)[k] = table(0)[k] & 15;
+
 fn top_byte(k, c) = (u8 @ table_start(k) + 4 * c + 3);
 external reserved_bits "the reserved bits of cluster {c} are set in the first table only":
     for TABLES_DIFFER, WIDTH == 32, c in 0..CLUSTERS + 2, top_byte(0, c) > 15, top_byte(1, c) <= 15
@@ -87,13 +80,3 @@ external reserved_bits "the reserved bits of cluster {c} are set in the first ta
 
 set free: clusters;
 rule for c in clusters, FAT[c] == FREE => c in free;
-
-// A cluster that looks free may belong to a file in a folder that is not yet rescued. Blank ones at the
-// end of the volume are the least likely to.
-fn from_end(k) = CLUSTERS + 1 - k;
-fn is_spare(c) = c in free and SPARE[c] == FREE and not c in chain;
-
-pool free_clusters "free clusters" = for k in 0..CLUSTERS, let c = from_end(k), is_spare(c) => c;
-pool spare_clusters "blank clusters" =
-    for k in 0..min(CLUSTERS, 1024), let c = from_end(k), is_spare(c), is_blank(c) => c
-    grow { let c = take free_clusters; give c; };

@@ -6,14 +6,14 @@ fn last_header(unit) = Header @ (disk_size() / unit - 1) * unit;
 fn last_entry(unit, k) = Entry @ last_header(unit).table * unit + k * last_header(unit).entry_size;
 fn has_last_table(unit) = is_sound_at(disk_size() / unit - 1, unit) and holds({
     let h = last_header(unit);
-    h.entry_size >= 128 and table_size(h) <= MOST_TABLE
-        and h.table_checksum == U32 ^ crc32(U32, span(h.table * unit, table_size(h)))
+    h.entry_size >= 128 and h.table_size <= MOST_TABLE
+        and h.table_checksum == U32 ^ crc32(U32, span(h.table * unit, h.table_size))
 });
 
 // The first byte and the end of each partition that the table in the last sectors lists.
 view last_partitions() {
     for unit in [512, 4096], has_last_table(unit), k in 0..last_header(unit).entries, let e = last_entry(unit, k),
-        is_partition(e), holds(e.first <= e.last and e.last < disk_size() / unit)
+        e.is_partition, holds(e.first <= e.last and e.last < disk_size() / unit)
         => (e.first * unit, (e.last + 1) * unit);
 }
 

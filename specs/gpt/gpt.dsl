@@ -7,10 +7,10 @@ import "partitions.dsl";
 import "earlier.dsl";
 import "copies.dsl";
 import "protective.dsl";
+import "repairs.dsl";
 
 // A backup alone may be left over from before the disk was formatted as one volume.
 format "GPT" signature is_gpt_disk() fallback not starts_as_volume() and not has(54, "FAT1") and not has(82, "FAT32")
     and defined(H) and not shows_fat_table(first_taken() * SECTOR);
 
-fn first_taken() =
-    if defined(FIRST_USED) { min(k in 0..H.entries, is_partition(entry(k)) => entry(k).first) } else { END };
+fn first_taken() = min(k in 0..H.entries, entry(k).is_partition => entry(k).first) ?? END;

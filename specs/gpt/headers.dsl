@@ -15,10 +15,10 @@ view backup_places(unit) {
     disk_size() / unit - 1;
 }
 
-fn table_sectors(h: Header) = ceil_div(table_size(h), SECTOR);
-fn table_at(h: Header, sector) = bytes[table_size(h)] @ sector * SECTOR;
+fn table_sectors(h: Header) = ceil_div(h.table_size, SECTOR);
+fn table_at(h: Header, sector) = bytes[h.table_size] @ sector * SECTOR;
 fn is_table_of(h: Header, sector) =
-    holds(table_size(h) <= MOST_TABLE and h.table_checksum == U32 ^ crc32(U32, table_at(h, sector)));
+    holds(h.table_size <= MOST_TABLE and h.table_checksum == U32 ^ crc32(U32, table_at(h, sector)));
 
 const PRIMARY = header(1);
 
@@ -63,16 +63,16 @@ patch headers "neither header is sound": defined(H)
 require "both headers of the partition table are destroyed": defined(H);
 require "the partition table has revision 0x{H.revision:X}, which this spec does not cover": H.revision >> 16 == 1;
 require "the header gives {H.entries} entries of {H.entry_size} bytes, which this spec does not cover":
-    H.entries > 0 and H.entry_size >= 128 and H.entry_size % 8 == 0 and holds(table_size(H) <= MOST_TABLE);
+    H.entries > 0 and H.entry_size >= 128 and H.entry_size % 8 == 0 and holds(H.table_size <= MOST_TABLE);
 
 // Where the two copies are damaged in different places, the start of one and the end of the other make a whole.
 fn second_table() = if address(H) != address(PRIMARY) { 2 }
     else if is_backup(BACKUP_SECTOR) { BACKUP.table } else { BACKUP_SECTOR - TABLE_SECTORS };
 fn seam(front, back) = min(k in 1..min(H.entries, 256), let at = k * H.entry_size,
-    H.table_checksum == U32 ^ crc32(U32, table_at(H, front)[0..at], table_at(H, back)[at..table_size(H)]) => at);
+    H.table_checksum == U32 ^ crc32(U32, table_at(H, front)[0..at], table_at(H, back)[at..H.table_size]) => at);
 action splice(front, back) {
     let at = seam(front, back);
-    table_at(H, front)[at..table_size(H)] = table_at(H, back)[at..table_size(H)];
+    table_at(H, front)[at..H.table_size] = table_at(H, back)[at..H.table_size];
 }
 action undo_table_damage(sector) {
     solve(H.table_checksum == U32 ^ crc32(U32, table_at(H, sector)));

@@ -16,9 +16,13 @@ struct Header size 92 {
     entry_size: u32le,
     table_checksum: u32le,
     whole: bytes[92] @ 0,
+    table_size = entries * entry_size,
 }
 
-struct Entry { kind: bytes[16], guid: bytes[16], first: u64le, last: u64le, attributes: u64le, name: bytes[72] }
+struct Entry {
+    kind: bytes[16], guid: bytes[16], first: u64le, last: u64le, attributes: u64le, name: bytes[72],
+    is_partition = kind != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0",
+}
 
 const MOST_TABLE = 512 << 10;
 
@@ -29,6 +33,3 @@ fn is_sound_at(sector, unit) = holds({
     let h = Header @ sector * unit;
     h.this == sector and h.length in 92..unit + 1 and h.checksum == checksum_over(h, h.length)
 });
-
-fn table_size(h: Header) = h.entries * h.entry_size;
-fn is_partition(e: Entry) = e.kind != "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";

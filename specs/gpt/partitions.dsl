@@ -5,7 +5,7 @@ fn size_of(e: Entry) = (e.last - e.first + 1) * SECTOR;
 fn is_allotted(start, end) = exists(k in used, entry(k).first * SECTOR < end, start < (entry(k).last + 1) * SECTOR);
 
 set used: 0..H.entries;
-rule for k in 0..H.entries, is_partition(entry(k)) => k in used;
+rule for k in 0..H.entries, entry(k).is_partition => k in used;
 
 part "partition {k + 1}": for not IS_TAKEN_OVER, k in used
     => k + 1 at entry(k).first * SECTOR size size_of(entry(k));
@@ -16,10 +16,10 @@ constraint room "the usable sectors, {H.first_usable} to {H.last_usable}, leave 
     H.first_usable >= 2 + TABLE_SECTORS and H.first_usable <= H.last_usable + 1
     and H.last_usable + TABLE_SECTORS < BACKUP_SECTOR else refuse;
 
-constraint order "partition {k + 1} ends before it starts": for k in used => entry(k).first <= entry(k).last else refuse;
+constraint order "partition {k + 1} ends before it starts": for k in used => entry(k).first <= entry(k).last
+    else refuse;
 constraint usable "partition {k + 1} lies outside the usable sectors, {H.first_usable} to {H.last_usable}":
     for k in used => entry(k).first >= H.first_usable and entry(k).last <= H.last_usable else refuse;
 constraint inside "partition {k + 1} ends at sector {entry(k).last}, but the disk has {END + 1} sectors":
     for k in used => entry(k).last <= END else refuse;
-constraint overlap "partitions {j + 1} and {k + 1} overlap":
-    for k in used, j in used, j < k => entry(j).last < entry(k).first or entry(k).last < entry(j).first else refuse;
+disjoint overlap "partition {k + 1} overlaps another": for k in used => entry(k).first..entry(k).last + 1 else refuse;

@@ -13,26 +13,17 @@ fn is_alone(s: MbrSlot) =
 
 // One of several covers what lies before the next.
 fn protected_sectors() =
-    if exists(s in mbr().slots, is_hybrid(s)) { min(s in mbr().slots, is_hybrid(s) => s.start) - 1 } else { min(END, U32) };
+    if exists(s in mbr().slots, is_hybrid(s)) { min(s in mbr().slots, is_hybrid(s) => s.start) - 1 }
+    else { min(END, U32) };
 
 stage "hybrid partitions";
 
 constraint hybrid "partition {k + 1} of the MBR matches none of the GPT":
-    for k in 0..4, let s = mbr().slots[k], is_hybrid(s) => is_repeat(s) or is_aside(s)
-    mend "erase it" likely "it does not lie on the disk" { need(is_junk(s)); fill(s.whole, 0); }
-    discard "erase it" { fill(s.whole, 0); };
+    for k in 0..4, let s = mbr().slots[k], is_hybrid(s) => is_repeat(s) or is_aside(s);
 
 stage "protective partition";
 
-constraint protective "the MBR has no protective partition": has_protective()
-    mend "write one" likely "every GPT has one" {
-        let s = mbr().slots[min(k in 0..4, let s = mbr().slots[k], not is_hybrid(s)
-            => k + (if s.start == 1 { 0 } else if s.kind == PROTECTIVE { 4 } else { 8 })) % 4];
-        if s.start != 1 and s.kind != PROTECTIVE { s.whole = "\0\0\x02\0\0\xFF\xFF\xFF\0\0\0\0\0\0\0\0"; }
-        s.kind = PROTECTIVE;
-        s.start = 1;
-        s.sectors = protected_sectors();
-    };
+constraint protective "the MBR has no protective partition": has_protective();
 
 stage "other slots";
 
@@ -41,8 +32,7 @@ fn meets_another(s: MbrSlot) = exists(other in mbr().slots, address(other) != ad
 
 constraint spare_slot "slot {k + 1} of the MBR is not a partition, but claims sectors that it cannot have":
     for k in 0..4, let s = mbr().slots[k], has_protective(), not is_protective(s), not is_hybrid(s), s.sectors != 0
-    => s.start + s.sectors <= END + 1 and not meets_another(s)
-    mend "erase it" likely "no partition lies behind it" { fill(s.whole, 0); };
+    => s.start + s.sectors <= END + 1 and not meets_another(s);
 
 // Firmware and Linux look at neither its size nor a boot flag. Windows gives it the largest size, and other programs
 // that of the whole disk.

@@ -3,6 +3,7 @@
 import "../tables.dsl";
 import "../gpt/layout.dsl";
 import "../gpt/earlier.dsl";
+import "repairs.dsl";
 
 fn is_used(s: MbrSlot) = s.sectors != 0;
 // Linux takes a slot without a kind for a partition. Firmware and Windows do not, so it may hold anything.
@@ -42,8 +43,10 @@ fn next(at) = link(at).start + EXTENDED.start;
 fn is_inside(at) = at in EXTENDED.start..min(end_of(EXTENDED), SECTORS);
 
 // A boot sector has the same signature, but code or nothing where the slots are.
-fn has_slots(at) = holds(all(s in table(at).slots => has_legal_status(s)) and (defined(link(at)) or defined(logical(at)))
-    and all(s in table(at).slots, is_used(s), not is_extended(s) => s.start > 0 and at + end_of(s) <= end_of(EXTENDED)));
+fn has_slots(at) =
+    holds(all(s in table(at).slots => has_legal_status(s)) and (defined(link(at)) or defined(logical(at)))
+    and all(s in table(at).slots, is_used(s), not is_extended(s)
+        => s.start > 0 and at + end_of(s) <= end_of(EXTENDED)));
 fn is_table(at) = holds(is_inside(at) and (has_slots(at)
     or is_signed(table(at)) and (at == EXTENDED.start or is_zero(span(at * SECTOR, 510))
         or defined(logical(at)) and (not is_used(table(at).slots[3]) or starts_well(at)))));
@@ -53,16 +56,16 @@ fn starts_well(at) = {
     is_filled(s) and has_legal_status(s) and at + end_of(s) <= end_of(EXTENDED)
 };
 
-relation chain(int, int);
+relation chain(position: int, at: int);
 rule for defined(EXTENDED), is_table(EXTENDED.start) => (0, EXTENDED.start) in chain;
 rule for (i, at) in chain, i + 1 in 0..MOST_TABLES, is_table(next(at)) => (i + 1, next(at)) in chain;
 
 // The chain up to where it meets itself.
-relation tables(int, int);
+relation tables(position: int, at: int);
 rule for (i, at) in chain, not exists((j, other) in chain, j < i, other == at) => (i, at) in tables;
 
-// Number, first sector and sectors. The extended partition is only a frame.
-relation partitions(int, int, int);
+// The extended partition is only a frame.
+relation partitions(number: int, start: int, sectors: int);
 rule for k in 0..4, let s = M.slots[k], is_used(s), not is_extended(s) => (k + 1, s.start, s.sectors) in partitions;
 rule for (i, at) in tables, defined(logical(at))
     => (5 + count((j, other) in tables, j < i, defined(logical(other))),
@@ -73,21 +76,18 @@ asset "partition {n}": for (n, start, sectors) in partitions => size sectors * S
     holds for start + sectors <= SECTORS => bytes[sectors * SECTOR] @ start * SECTOR;
 
 fn is_allotted(from, to) =
-    exists((_, start, sectors) in partitions, meet(start * SECTOR, sectors * SECTOR, from, to - from));
+    exists((_, start, sectors) in partitions, start * SECTOR < to, from < (start + sectors) * SECTOR);
 fn is_own_backup() = false;
 
 // There is no second copy to say which of two claims is right, so these are left to a person.
-
-fn meet(a, a_sectors, b, b_sectors) = a < b + b_sectors and b < a + a_sectors;
 
 constraint inside "partition {k + 1} ends at sector {end_of(s) - 1}, but the disk has {SECTORS} sectors":
     for k in 0..4, let s = M.slots[k], is_claim(s) => end_of(s) <= SECTORS else refuse;
 // The BSDs may take a whole disk, and keep the table inside their partition.
 constraint after_table "partition {k + 1} starts on the partition table":
     for k in 0..4, let s = M.slots[k], is_claim(s), not s.kind in [0xA5, 0xA6, 0xA9] => s.start > 0 else refuse;
-constraint overlap "partitions {j + 1} and {k + 1} overlap":
-    for k in 0..4, j in 0..k, let a = M.slots[j], let b = M.slots[k], is_claim(a), is_claim(b)
-    => not meet(a.start, a.sectors, b.start, b.sectors) else refuse;
+disjoint overlap "partition {k + 1} overlaps another":
+    for k in 0..4, let s = M.slots[k], is_claim(s) => s.start..end_of(s) else refuse;
 // Linux has a kind of its own for further ones, which DOS must not follow.
 constraint one_extended "there is more than one extended partition":
     count(s in M.slots, is_extended(s), s.kind != 0x85) <= 1 else refuse;
@@ -99,44 +99,22 @@ constraint chain_length "the extended partition has more than {MOST_TABLES} tabl
     for (i, at) in tables, i == MOST_TABLES - 1 => not defined(link(at)) else refuse;
 constraint logical_inside "partition {n} does not lie inside the extended partition":
     for (n, start, sectors) in partitions, n >= 5 => start + sectors <= end_of(EXTENDED) else refuse;
-constraint logical_overlap "partitions {m} and {n} overlap":
-    for (m, a, a_sectors) in partitions, m >= 5, (n, b, b_sectors) in partitions, m < n
-    => not meet(a, a_sectors, b, b_sectors) else refuse;
+disjoint logical_overlap "partition {n} overlaps another":
+    for (n, start, sectors) in partitions, n >= 5 => start..start + sectors else refuse;
 constraint table_overlap "partition {n} covers the table in sector {at}":
     for (n, start, sectors) in partitions, n >= 5, (_, at) in tables => not at in start..start + sectors else refuse;
 
 // Links
 
 fn is_visited(at, i) = exists((j, other) in tables, j <= i, other == at);
-fn free_from(at) = if defined(logical(at)) { at + end_of(logical(at)) } else { at + 1 };
-
-// A table usually follows the partition before it closely, and its link's size reaches to the end of its own partition.
-fn following(at) = min(other in free_from(at)..free_from(at) + 8192, is_table(other), is_signed(table(other)),
-    holds(end_of(logical(other)) == link(at).sectors) => other);
 
 constraint link "the table in sector {at} links to sector {next(at)}, where no further table is":
-    for (i, at) in tables, defined(link(at)) => is_table(next(at)) and not is_visited(next(at), i)
-    mend "link it to the table in sector {following(at)}" likely "that table follows, and has the size that the link gives" {
-        // A link into the gap before it may be right, and lead to a table that was destroyed.
-        need(not next(at) in free_from(at)..following(at) - 16 and not is_visited(following(at), i));
-        link(at).start = following(at) - EXTENDED.start;
-    }
-    discard "end the chain there, and give up any partitions that came later" {
-        need(not is_inside(next(at)) or is_visited(next(at), i));
-        fill(link(at).whole, 0);
-    };
+    for (i, at) in tables, defined(link(at)) => is_table(next(at)) and not is_visited(next(at), i);
 
 // Marks
 
 constraint status "partition {k + 1} has the boot flag 0x{s.status:02X}, which is neither on nor off":
-    for k in 0..4, let s = M.slots[k] => has_legal_status(s)
-    mend "turn it on" likely "it is one bit from that" {
-        let rest = s.status ^ 0x80;
-        need(rest & (rest - 1) == 0);
-        s.status = 0x80;
-    }
-    mend "turn it off" likely "it is one bit from that" { need(is_power_of_two(s.status)); s.status = 0; }
-    mend "turn it off" guess "it may have been on" { s.status = 0; };
+    for k in 0..4, let s = M.slots[k] => has_legal_status(s);
 
 external signature "the partition table does not end in 55 AA": M.signature = MBR_SIGNATURE;
 external table_signature "the table in sector {at} does not end in 55 AA":

@@ -1,21 +1,22 @@
 // What a decoder needs: the header, the palette, every row of pixels, every frame, and the end mark.
 
-struct Header { width: u32be, height: u32be, depth: u8, colour: u8 }
-struct Animation { frames: u32be, _plays: u32be }
-struct Frame { number: u32be, width: u32be, height: u32be }
+struct Header { width: u32be, height: u32be, depth: u8, colour: u8 enum Colour }
+struct Animation: Chunk when kind == "acTL" { frames: u32be }
+struct Numbered: Chunk when kind == "fcTL" or kind == "fdAT" { number: u32be }
+struct Frame: Numbered when kind == "fcTL" { width: u32be, height: u32be }
 enum Colour { Grey, True = 2, Indexed, GreyAlpha, TrueAlpha = 6 }
 
 const ENDING = "\0\0\0\0IEND\xAE\x42\x60\x82";
 
 // Apple's variant has a chunk before the header, and pixels without zlib's header and checksum.
 fn is_apple() = first.kind == "CgBI";
-fn opening() = if is_apple() { Chunk @ next(first) } else { first };
+fn opening() = if is_apple() { Chunk @ first.next } else { first };
 fn header() = Header @ address(opening()) + 8;
 
 fn has_legal_depth(h: Header) = is_power_of_two(h.depth) and
-    if h.colour == Colour.Grey { h.depth <= 16 }
-    else if h.colour == Colour.Indexed { h.depth <= 8 }
-    else { h.colour in [Colour.True, Colour.GreyAlpha, Colour.TrueAlpha] and h.depth in [8, 16] };
+    if h.colour == Grey { h.depth <= 16 }
+    else if h.colour == Indexed { h.depth <= 8 }
+    else { h.colour in [True, GreyAlpha, TrueAlpha] and h.depth in [8, 16] };
 fn pixel_bits(h: Header) = h.depth * "\x01\0\x03\x01\x02\0\x04"[h.colour];
 
 // Interlacing only adds to the bytes that the rows take.
@@ -24,55 +25,28 @@ fn has_rows(data: bytes, width, height) = holds((if is_apple() { inflate(data).l
 fn unpacks(data: bytes) = has_rows(data, header().width, header().height);
 
 // An animation is announced before the pixels.
-fn animation() = Animation @ 8 + address(min(c in chunks, c.kind == "acTL", c < min(p in pixels => p) => c));
-fn frame(c: Chunk) = Frame @ address(c) + 8;
-fn frame_count() = count(c in chunks, c.kind == "fcTL");
+fn animation() = Animation(first(c in chunks, c in Animation, c < min(p in pixels => p) => c));
+fn frame_count() = count(c in chunks, c in Frame);
 
-view last() { for let c = max(c in chunks => c), is_measured(c) => (c, next(c)); }
+view last() { for let c = max(c in chunks => c), is_measured(c) => (c, c.next); }
 
 stage "picture";
 
 constraint header "the header is missing, or gives a depth or a kind of colour that there is not": for (_, _) in last()
     => opening().kind == "IHDR" and has_legal_depth(header()) else refuse;
-constraint palette "the palette is missing": for (_, _) in last(), holds(header().colour == Colour.Indexed)
+constraint palette "the palette is missing": for (_, _) in last(), holds(header().colour == Indexed)
     => exists(c in chunks, c.kind == "PLTE") else refuse;
 constraint picture "the pixels are missing, or the pixels do not unpack": for (_, _) in last()
-    => size(pixels) > 1 or exists(c in pixels, unpacks(body(c).data)) else refuse;
+    => size(pixels) > 1 or exists(c in pixels, unpacks(c.body.data)) else refuse;
 
 // A program that writes to a pipe cannot count the frames, and gives the greatest number.
 constraint frames "the animation has {frame_count()} of its {animation().frames} frames":
     for (_, _) in last(), defined(animation()), animation().frames != U32 => frame_count() >= animation().frames
     else refuse;
 constraint sequence "a chunk is missing from the middle of the animation":
-    for (_, _) in last(), defined(animation()), let c = max(c in chunks, is_numbered(c) => c), defined(c)
-    => frame(c).number < count(other in chunks, is_numbered(other)) else refuse;
-
-// A stream in several chunks can be unpacked only in one piece. That is put together after the end of the file.
-action gather(kind: bytes, skipped, after: Chunk) {
-    for c in chunks, c.kind == kind, c >= after {
-        let at = image_size();
-        resize(at + c.length - skipped);
-        span(at, c.length - skipped) = body(c).data[skipped..c.length];
-    }
-}
-action need_all_rows() {
-    let size = image_size();
-    gather("IDAT", 0, first);
-    let rest = image_size();
-    need(unpacks(span(size, rest - size)));
-    let c = max(c in chunks, c.kind == "fcTL" => c);
-    if defined(animation()) and holds(c > min(p in pixels => p)) {
-        gather("fdAT", 4, c);
-        need(has_rows(span(rest, image_size() - rest), frame(c).width, frame(c).height));
-    }
-    resize(size);
-}
+    for (_, _) in last(), defined(animation()), let c = max(c in chunks, c in Numbered => c), defined(c)
+    => Numbered(c).number < count(other in chunks, other in Numbered) else refuse;
 
 stage "end";
 
-constraint end "the chunk `IEND` is damaged or missing": for (_, at) in last() => holds(span(at, 12) == ENDING)
-    mend "write it" likely "all the pixels come before it, and unpack" {
-        need_all_rows();
-        resize(max(image_size(), at + 12));
-        span(at, 12) = ENDING;
-    };
+constraint end "the chunk `IEND` is damaged or missing": for (_, at) in last() => holds(span(at, 12) == ENDING);

@@ -3,6 +3,7 @@
 import "../tools.dsl";
 import "chunks.dsl";
 import "picture.dsl";
+import "repairs.dsl";
 
 const MAGIC = "\x89PNG\r\n\x1A\n";
 root magic: bytes[8] @ 0;
@@ -10,7 +11,7 @@ root magic: bytes[8] @ 0;
 format "PNG" signature magic == MAGIC or first.length == 13 and first.kind == "IHDR";
 external signature "the signature is damaged": magic = MAGIC;
 
-asset "the chunk `{c.kind}`": for c in chunks, holds(is_sealed(c)) => size c.length holds body(c).data;
+asset "the chunk `{c.kind}`": for c in chunks, holds(c.is_sealed) => size c.length holds c.body.data;
 
 unchecked "whether the pixels unpack, since they lie in several chunks" when size(pixels) > 1;
 unchecked "whether the frames of the animation unpack" when defined(animation());

@@ -22,15 +22,8 @@ fn len_in(w) = {
 
 // Sizes never need the ninth byte.
 fn short_varint(at) = seven_bits_each(eight_bytes(at) >> (64 - 8 * varint_len(at) & 63));
-fn varint(at) = if varint_len(at) < 9 { short_varint(at) } else { seven_bits_each(eight_bytes(at)) << 8 | byte(at + 8) };
-
-fn len_of_varint(n) = if n >> 56 != 0 { 9 } else { 1 + count(k in 1..8, n >> 7 * k != 0) };
-action write_varint(at, n) {
-    let length = len_of_varint(n);
-    let high = if length == 9 { n >> 8 } else { n };
-    for k in 0..min(length, 8) { byte(at + k) = high >> 7 * (min(length, 8) - 1 - k) & 0x7F | 0x80 * int(k < length - 1); }
-    if length == 9 { byte(at + 8) = n & 0xFF; }
-}
+fn varint(at) = if varint_len(at) < 9 { short_varint(at) }
+    else { seven_bits_each(eight_bytes(at)) << 8 | byte(at + 8) };
 
 // Cells
 
@@ -39,7 +32,8 @@ enum Kind { IndexBranch = 2, TableBranch = 5, IndexLeaf = 10, TableLeaf = 13 }
 fn is_kind(kind) = kind in [Kind.IndexBranch, Kind.TableBranch, Kind.IndexLeaf, Kind.TableLeaf];
 fn is_leaf(kind) = kind & 8 != 0;
 fn is_table(kind) = kind & 1 != 0;
-fn kind_for(is_of_table: bool, height) = (if is_of_table { Kind.TableBranch } else { Kind.IndexBranch }) + 8 * int(height == 0);
+fn kind_for(is_of_table: bool, height) =
+    (if is_of_table { Kind.TableBranch } else { Kind.IndexBranch }) + 8 * int(height == 0);
 
 //   table leaf:          size  rowid  payload  [first overflow page]
 //   table branch:  child       rowid
@@ -93,8 +87,10 @@ fn is_record(at, kind) = {
 fn is_inside(p, at, kind) = at - base(p) >= 8 and at - base(p) + cell_size(at, kind) <= USABLE;
 fn is_cell(p, at, kind) = holds(is_inside(p, at, kind) and (kind == Kind.TableBranch or is_record(at, kind)));
 
-// The address of one byte of a payload, wherever that lies.
+// A payload starts in its cell, and goes on in its overflow pages.
+stream spill(at, kind) over p from first_overflow(at, kind) step next_page(p) count FILE_PAGES
+    => span(base(p) + 4, SPILL);
 fn payload_at(at, kind, offset) = {
     let beyond = offset - local(at, kind);
-    if beyond < 0 { body(at, kind) + offset } else { base(nth_overflow(at, kind, beyond / SPILL)) + 4 + beyond % SPILL }
+    if beyond < 0 { body(at, kind) + offset } else { address(bytes[1] @ spill(at, kind)[beyond..beyond + 1]) }
 };

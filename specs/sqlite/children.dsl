@@ -4,29 +4,30 @@
 set stray_nodes: pages;
 set stray_children: pages;
 rule for p in strays, is_kind(kind(p)), adds_up(p, kind(p)) => p in stray_nodes;
-rule for p in stray_nodes, not is_leaf(kind(p)), (_, at) in slots(p), page_number(at) in pages => page_number(at) in stray_children;
+rule for p in stray_nodes, not is_leaf(kind(p)), (_, at) in slots(p), page_number(at) in pages
+    => page_number(at) in stray_children;
 
 // Roots that are really the one child of such a page which is not lost with it.
 set demoted: pages;
-rule for p in stray_nodes, not is_leaf(kind(p)), cell_count(p) > 0, count((_, at) in slots(p), not page_number(at) in strays) == 1,
+rule for p in stray_nodes, not is_leaf(kind(p)), cell_count(p) > 0,
+    count((_, at) in slots(p), not page_number(at) in strays) == 1,
     (_, at) in slots(p), page_number(at) in roots, page_number(at) != 1 => page_number(at) in demoted;
 
 // The number of values in a row or an entry tells most trees apart.
-fn shape(top) = or_else(min(let c = top, let first = first_cell(c) => columns(body(first, kind(c) | 8))), 0);
+fn shape(top) = min(let c = top, let first = first_cell(c) => columns(body(first, kind(c) | 8))) ?? 0;
 fn shape_beside(at) = {
     let p = page_of(at);
-    let nearest = min(let k = or_else(index_of(at), cell_count(p)), j in max(k - 4, 0)..min(k + 4, cell_count(p)) + 1, j != k,
+    let nearest = min(let k = index_of(at) ?? cell_count(p), j in max(k - 4, 0)..min(k + 4, cell_count(p)) + 1, j != k,
         holds(is_calm(child(p, j)))
         => max(j - k, k - j) << 32 | child(p, j)) & U32;
-    if is_table(kind(p)) { or_else(shape(nearest), 0) }
-    else { or_else(columns(body(cell(p, 0), Kind.IndexBranch)), 0) }
+    if is_table(kind(p)) { shape(nearest) ?? 0 }
+    else { columns(body(cell(p, 0), Kind.IndexBranch)) ?? 0 }
 };
 
-// An orphan, its kind, its height, its shape, and its first and last cells.
-relation orphans(int, int, int, int, int, int);
+relation orphans(page: int, kind: int, height: int, shape: int, first: int, last: int);
 rule for c in stray_nodes, not c in stray_children
-    => (c, kind(c), or_else(descend(c, false)[1], or_else(descend(c, true)[1], 1)), shape(c), or_else(first_cell(c), 0),
-        or_else(last_cell(c), 0)) in orphans;
+    => (c, kind(c), descend(c, false)[1] ?? descend(c, true)[1] ?? 1, shape(c), first_cell(c) ?? 0,
+        last_cell(c) ?? 0) in orphans;
 
 // How well a subtree suits a pointer: 0 if its keys rule it out, and at least `GOOD` if they and its shape agree.
 const GOOD = 6;
@@ -38,7 +39,8 @@ fn fit(at, low, high, own_shape, c, its_shape, first, last) = {
     let from = rowid(first, Kind.TableLeaf);
     let to = rowid(last, Kind.TableLeaf);
     8 * int(is_mapped_to(c, page_of(at))) + if first == 0 or last == 0 { 0 }
-    else if is_table(kind(c)) { if from < low or to > high { 0 } else { 3 + 3 * int(is_alike) + int(from == low) + 2 * int(to == high) } }
+    else if is_table(kind(c)) { if from < low or to > high { 0 }
+        else { 3 + 3 * int(is_alike) + int(from == low) + 2 * int(to == high) } }
     else if not is_alike { 0 }
     else { 1 + (if low != 0 and high != 0 or ends_alike(first, max(low, high)) { 5 }
         else { 2 }) * int(all(k in 0..2 => holds(is_between(low, if k == 0 { first } else { last }, high,
@@ -46,11 +48,12 @@ fn fit(at, low, high, own_shape, c, its_shape, first, last) = {
 };
 
 // Roots were mostly made in the order of their rows.
-fn fit_as_root(tree, c) = 5 - min(4, count((other, top, _) in trees, other != tree, other != SCHEMA, top in pages, top != c,
+fn fit_as_root(tree, c) =
+    5 - min(4, count((other, top, _) in trees, other != tree, other != SCHEMA, top in pages, top != c,
     (top < c) != (rowid(other, Kind.TableLeaf) < rowid(tree, Kind.TableLeaf))));
 
 // Pointers in doubt: holes, and those to a page that has other claims on it or lies outside its bounds.
-relation doubts(int, int, int, int, int, int, int);
+relation doubts(at: int, tree: int, wanted: int, height: int, low: int, high: int, shape: int);
 rule for (at, tree, wanted, height, low, high) in holes
     => (at, tree, wanted, height, low, high, if at == tree { 0 } else { shape_beside(at) }) in doubts;
 rule for size(contested) + size(disordered) + size(demoted) > 0, (at, tree, p, height, low, high) in nodes(),
@@ -58,43 +61,49 @@ rule for size(contested) + size(disordered) + size(demoted) > 0, (at, tree, p, h
     => (at, tree, kind(p), height, low, high, if at == tree { 0 } else { shape_beside(at) }) in doubts;
 
 // A pointer, an orphan, and their fit. With too many pairs, chance would match some.
-relation offers(int, int, int);
-rule for size(doubts) * size(orphans) <= 1 << 18, (at, tree, wanted, height, low, high, own_shape) in doubts, at != SCHEMA,
+relation offers(at: int, orphan: int, score: int);
+rule for size(doubts) * size(orphans) <= 1 << 18, (at, tree, wanted, height, low, high, own_shape) in doubts,
+    at != SCHEMA,
     (c, its_kind, its_height, its_shape, first, last) in orphans,
     if at == tree { is_table(its_kind) == is_table(wanted) } else { its_kind == wanted and its_height == height },
-    let score = or_else(if at == tree { fit_as_root(tree, c) } else { fit(at, low, high, own_shape, c, its_shape, first, last) }, 0),
+    let score =
+        (if at == tree { fit_as_root(tree, c) } else { fit(at, low, high, own_shape, c, its_shape, first, last) }) ?? 0,
         score > 0
     => (at, c, score) in offers;
-fn best_offer(at) = or_else(max((at, _, score) in offers => score), 0);
+fn best_offer(at) = max((at, _, score) in offers => score) ?? 0;
 
-// A pointer that leads to a page, the page, and their fit.
-relation claims(int, int, int);
-rule for (at, tree, wanted, _, low, high, own_shape) in doubts, let p = target(at, tree), holds(leads_to_page(tree, p, wanted))
+relation claims(at: int, page: int, score: int);
+rule for (at, tree, wanted, _, low, high, own_shape) in doubts, let p =
+    target(at, tree), holds(leads_to_page(tree, p, wanted))
     => (at, p, if at == SCHEMA { 99 } else if at == tree { fit_as_root(tree, p) }
-        else { or_else(fit(at, low, high, own_shape, p, shape(p), or_else(first_cell(p), 0), or_else(last_cell(p), 0)), 0) }) in claims;
+        else { fit(at, low, high, own_shape, p, shape(p), first_cell(p) ?? 0, last_cell(p) ?? 0) ?? 0 }) in claims;
 
 // Of two claims, the one with less to gain from an orphan stands.
 fn strength(at, score) = 2 * score - best_offer(at) - 99 * int(score == 0);
 fn is_outdone(at, p, score) = exists((other, p, its_score) in claims,
-    strength(other, its_score) > strength(at, score) or strength(other, its_score) == strength(at, score) and other < at);
+    strength(other, its_score) > strength(at, score) or strength(other, its_score) == strength(at, score)
+        and other < at);
 fn is_elsewhere(p, low, high) = is_table(kind(p)) and not p in unsound and head(p).cells > 0
-    and holds(all(k in 0..cell_count(p) => key(p, k) < low or key(p, k) > high) and (first_rowid(p) > high or last_rowid(p) < low));
+    and holds(all(k in 0..cell_count(p) => key(p, k) < low or key(p, k) > high)
+        and (first_rowid(p) > high or last_rowid(p) < low));
 
 set wrong_pointers: int;
-rule for (at, p, score) in claims, is_outdone(at, p, score) or p in free and best_offer(at) > score or p in demoted and best_offer(at) > 0
+rule for (at, p, score) in claims, is_outdone(at, p, score) or p in free and best_offer(at) > score
+    or p in demoted and best_offer(at) > 0
     => at in wrong_pointers;
-rule for (at, p, 0) in claims, (at, _, _, _, low, high, _) in doubts, is_elsewhere(p, low, high), low <= high, size(wrong_dividers) == 0,
+rule for (at, p, 0) in claims, (.at, .low, .high) in doubts, is_elsewhere(p, low, high), low <= high,
+    size(wrong_dividers) == 0,
     p in free or cell_count(p) > 1 or best_offer(at) > 0 => at in wrong_pointers;
 
 // A wrong pointer in the schema can bring in old rows, whose claims count for nothing.
-fn is_schema_in_doubt() = exists((_, SCHEMA, _, _, _, _) in holes) or exists((at, SCHEMA, _, _, _, _, _) in doubts, at in wrong_pointers);
+fn is_schema_in_doubt() = exists((.tree = SCHEMA) in holes)
+    or exists((.at, .tree = SCHEMA) in doubts, at in wrong_pointers);
 
 stage "claims";
 
 constraint wrong_pointer "{pointer_name(at, tree)} is page {target(at, tree)}, which belongs elsewhere":
-    for at in wrong_pointers, (at, tree, _, _, _, _, _) in doubts, tree == SCHEMA or not is_schema_in_doubt() => target(at, tree) == 0
-    mend "clear the pointer" likely "that page suits it less than another place or another page does"
-        { point(at, tree, 0); touch(tree); };
+    for at in wrong_pointers, (.at, .tree) in doubts, tree == SCHEMA or not is_schema_in_doubt()
+    => target(at, tree) == 0;
 
 // Holes
 
@@ -103,98 +112,78 @@ fn is_ruin(p) = p == 1 and not 1 in owned or p in strays and not p in stray_node
 fn is_wiped(p) = is_zero(span(address(head(p)), 8));
 fn reads_as(p, wanted) = holds(is_leaf(wanted) and head(p).cells == 0 and not is_wiped(p) and adds_up(p, wanted)
     or is_cell(p, cell_as(p, wanted, 0), wanted)
-    and (is_leaf(wanted) or is_page(page_number(cell_as(p, wanted, 0))) and is_page(page_number(address(head(p)) + 8))));
+    and (is_leaf(wanted) or is_page(page_number(cell_as(p, wanted, 0)))
+        and is_page(page_number(address(head(p)) + 8))));
 fn true_kind(at, tree, wanted) = {
     let p = target(at, tree);
-    if not is_ruin(p) { undefined } else if reads_as(p, wanted) { wanted } else if at == tree and reads_as(p, wanted ^ 8) { wanted ^ 8 }
+    if not is_ruin(p) { undefined } else if reads_as(p, wanted) { wanted }
+    else if at == tree and reads_as(p, wanted ^ 8) { wanted ^ 8 }
         else { undefined }
 };
 
-fn is_sole(at, c) = not exists((other, c, _) in offers, other != at) and not exists((at, other, _) in offers, other != c);
+fn is_sole(at, c) =
+    not exists((other, c, _) in offers, other != at) and not exists((at, other, _) in offers, other != c);
 fn is_convincing(at, tree, c, score) = not exists((_, c, better) in offers, better > score) and score == best_offer(at)
-    and if holds(is_ruin(target(at, tree))) { score > GOOD + 2 } else { score >= GOOD or is_sole(at, c) and size(holes) == 1 };
+    and if holds(is_ruin(target(at, tree))) { score > GOOD + 2 }
+    else { score >= GOOD or is_sole(at, c) and size(holes) == 1 };
 
 // A pointer to a page that was cut off is right.
 fn is_cut_off(p) = p > FILE_PAGES and p <= H.page_count and IS_CUT_SHORT;
 
-relation heirs(int, int);
-rule for (at, tree, wanted, _, _, _) in holes, not defined(true_kind(at, tree, wanted)), not holds(is_cut_off(target(at, tree))),
+relation heirs(at: int, orphan: int);
+rule for (.at, .tree, .wanted) in holes, not defined(true_kind(at, tree, wanted)),
+    not holds(is_cut_off(target(at, tree))),
     (at, c, score) in offers,
     is_convincing(at, tree, c, score) or at == tree and score == 5 and count((at, _, 5) in offers) == 1
-        and not holds(is_ruin(target(at, tree))) and not exists((other, c, its_score) in offers, other != at, its_score >= 5)
+        and not holds(is_ruin(target(at, tree)))
+        and not exists((other, c, its_score) in offers, other != at, its_score >= 5)
     => (at, c) in heirs;
 
 // A branch of a table holds nothing that its children do not tell. These are the branches in ruins or with bad
 // cells, with their trees, heights and bounds. A root's height is that of the tallest orphan.
-relation ruins(int, int, int, int, int);
-fn is_only_lost_root(tree) = HAS_MAPS or not exists((other, other, wanted, _, _, _) in holes, other != tree, is_table(wanted));
+relation ruins(page: int, shape: int, height: int, low: int, high: int);
+fn is_only_lost_root(tree) =
+    HAS_MAPS or not exists((.at = other, .tree = other, .wanted) in holes, other != tree, is_table(wanted));
 rule for (at, tree, wanted, height, low, high) in holes, is_table(wanted), let p = target(at, tree), holds(is_ruin(p)),
-    not defined(true_kind(at, tree, wanted)), size(at.heirs) == 0, tree != SCHEMA, if at == tree { is_only_lost_root(tree) }
+    not defined(true_kind(at, tree, wanted)), size(at.heirs) == 0, tree != SCHEMA,
+        if at == tree { is_only_lost_root(tree) }
         else { height > 0 }
     => (p, if at == tree { 0 } else { shape_beside(at) },
-        if at == tree { or_else(max((_, k, h, _, _, _) in orphans, is_table(k) => h), 0) + 1 } else { height }, low, high) in ruins;
-rule for size(spoiled) > 0, (at, tree, p, height, low, high) in nodes(), p in spoiled, kind(p) == Kind.TableBranch, not p in misread,
+        if at == tree { (max((.kind = k, .height = h) in orphans, is_table(k) => h) ?? 0) + 1 }
+        else { height }, low, high) in ruins;
+rule for size(spoiled) > 0, (at, tree, p, height, low, high) in nodes(), p in spoiled, kind(p) == Kind.TableBranch,
+    not p in misread,
     not exists((p, _) in found_cells), not exists((p, _) in wrong_dividers)
     => (p, 0, height, low, high) in ruins;
 
 // Such a branch, a child for it, and the first and last rowids of that.
-relation foundlings(int, int, int, int);
-rule for (p, own_shape, height, low, high) in ruins, (c, its_kind, height - 1, its_shape, first, last) in orphans, is_table(its_kind),
+relation foundlings(branch: int, child: int, first: int, last: int);
+rule for (p, own_shape, height, low, high) in ruins, (c, its_kind, height - 1, its_shape, first, last) in orphans,
+    is_table(its_kind),
     first != 0, last != 0,
     if HAS_MAPS { is_mapped_to(c, p) } else { size(ruins) == 1 or own_shape == its_shape },
     rowid(first, Kind.TableLeaf) >= low, rowid(last, Kind.TableLeaf) <= high
     => (p, c, rowid(first, Kind.TableLeaf), rowid(last, Kind.TableLeaf)) in foundlings;
-rule for (p, _, height, low, high) in ruins, p in owned, (_, at) in slots(p), let c = page_number(at), c in owned and not c in owned_twice,
+rule for (p, _, height, low, high) in ruins, p in owned, (_, at) in slots(p), let c =
+    page_number(at), c in owned and not c in owned_twice,
     holds(descend(c, false)[1] == height - 1 and first_rowid(c) >= low and last_rowid(c) <= high)
     => (p, c, first_rowid(c), last_rowid(c)) in foundlings;
 
 set rebuilt: pages;
-rule for (p, _, _, _, _) in ruins, exists((p, c, _, _) in foundlings, c in strays), count((p, _, _, _) in foundlings) <= MOST_CELLS,
-    not exists((p, c, first, last) in foundlings, (p, other, from, _) in foundlings, other != c, from >= first, from <= last)
+rule for (.page = p) in ruins, exists((p, c, _, _) in foundlings, c in strays),
+    count((.branch = p) in foundlings) <= MOST_CELLS,
+    not exists((p, c, first, last) in foundlings, (p, other, from, _) in foundlings, other != c, from >= first,
+        from <= last)
         => p in rebuilt;
 
 stage "children";
 
 constraint page_kind "page {target(at, tree)}, {pointer_name(at, tree)}, is not marked as such a page":
-    for (at, tree, wanted, _, _, _) in holes, let right = true_kind(at, tree, wanted) => not defined(right)
-    mend "restore its kind" likely "its cells are of that kind" {
-        let p = target(at, tree);
-        // Otherwise a page of 64 KiB would now pass for an empty one.
-        if is_wiped(p) { head(p).content = 1; }
-        head(p).kind = right;
-        touch(tree);
-    };
+    for (.at, .tree, .wanted) in holes, let right = true_kind(at, tree, wanted) => not defined(right);
 
 constraint child_pointer "{pointer_name(at, tree)} is page {c}, but is given as {target(at, tree)}":
-    for (at, c) in heirs, (at, tree, _, _, _, _) in holes, c == min((at, other) in heirs => other), at == min((other, c) in heirs => other)
-    => target(at, tree) == c
-    mend "point to page {c}" likely "nothing owns that page, and its keys belong there" {
-        need(at != tree and best_offer(at) >= GOOD and count((at, _) in heirs) + count((_, c) in heirs) == 2);
-        point(at, tree, c);
-        touch(tree);
-    }
-    mend "point to page {c}" likely "nothing owns that page, and no other could be meant"
-        { need(is_sole(at, c) and size(holes) == 1); point(at, tree, c); touch(tree); }
-    mend "point to page {c}" guess "nothing owns that page, and none suits better"
-        { point(at, tree, c); touch(tree); };
+    for (at, c) in heirs, (.at, .tree) in holes, c == min((at, other) in heirs => other),
+        at == min((other, c) in heirs => other)
+    => target(at, tree) == c;
 
-action adopt_foundlings(p) {
-    for (_, tree, p, _, _, _, _) in links { touch(tree); }
-    start_page(p, Kind.TableBranch);
-    let greatest = max((p, _, _, last) in foundlings => last);
-    for (p, c, _, last) in foundlings {
-        if last == greatest { child(p, cell_count(p)) = c; }
-        else { let k = count(j in 0..cell_count(p), key(p, j) < last); insert_divider(p, k, c, last); }
-    }
-}
-
-// No child is gone with its branch, and none is a free page with deleted rows, if every page is accounted for.
-fn are_strays_whole() = not IS_CUT_SHORT and shortfall() <= 0
-    and count(p in strays, not p in stray_nodes, not p in rebuilt)
-        == sum(p in stray_nodes, (_, at) in cells(p), does_spill(at, kind(p)) => pages_needed(at));
-
-constraint branch "the branch at page {p} is in ruins": for p in rebuilt => false
-    rescue "make it again from the pages that nothing owns" likely "their rowids belong there, and no page is missing"
-        { need(are_strays_whole()); adopt_foundlings(p); }
-    discard "make it again from the pages that nothing owns, without any that are gone too"
-        likely "their rowids belong there" { adopt_foundlings(p); };
+constraint branch "the branch at page {p} is in ruins": for p in rebuilt => false;

@@ -3,8 +3,6 @@
 struct Trunk { next: u32be, leaves: u32be }
 
 const MOST_LEAVES = USABLE / 4 - 2;
-// Old versions of SQLite reject a trunk that is quite full.
-const ROOM = MOST_LEAVES - 6;
 
 fn trunk(t) = Trunk @ base(t);
 fn leaf(t, k) = page_number(base(t) + 8 + 4 * k);
@@ -33,13 +31,12 @@ set strays: pages;
 rule for p in pages, not p in used, is_page(p), p <= last_page() => p in strays;
 
 fn is_in_use(p) = p in owned or p in chain;
-fn node_of(p) = if p in owned { p } else { page_of(chain.owner(p)) };
 fn shortfall() = H.free_count - size(free);
 
 // The last trunk that is not in use, or 0; and where its link lies.
 fn last_trunk() = {
-    let good = or_else(min((i, t) in trunks(0), is_in_use(t) => i), trunks(0).len);
-    or_else(min(let last = good - 1, (i, t) in trunks(0), i == last => t), 0)
+    let good = min((i, t) in trunks(0), is_in_use(t) => i) ?? trunks(0).len;
+    min(let last = good - 1, (i, t) in trunks(0), i == last => t) ?? 0
 };
 fn link_from(t) = page_number(if t == 0 { address(H) + 32 } else { base(t) });
 
@@ -47,23 +44,23 @@ fn link_from(t) = page_number(if t == 0 { address(H) + 32 } else { base(t) });
 set stray_trunks: pages;
 set listed_by_strays: pages;
 rule for t in strays, trunk(t).leaves <= MOST_LEAVES, trunk(t).next == 0 or may_overflow(trunk(t).next),
-    trunk(t).leaves > 0 or trunk(t).next != 0, all(k in 0..trunk(t).leaves => is_page(leaf(t, k)) and not is_in_use(leaf(t, k)))
+    trunk(t).leaves > 0 or trunk(t).next != 0,
+        all(k in 0..trunk(t).leaves => is_page(leaf(t, k)) and not is_in_use(leaf(t, k)))
         => t in stray_trunks;
 rule for t in stray_trunks, trunk(t).next in pages => trunk(t).next in listed_by_strays;
 rule for t in stray_trunks, k in 0..trunk(t).leaves => leaf(t, k) in listed_by_strays;
-fn lost_trunk() = max(t in stray_trunks, not t in listed_by_strays, trunk(t).leaves > 0 => trunk(t).leaves << 32 | t) & U32;
+fn lost_trunk() =
+    max(t in stray_trunks, not t in listed_by_strays, trunk(t).leaves > 0 => trunk(t).leaves << 32 | t) & U32;
 
 // Entries beyond a trunk's count that would make up for what the header misses.
-fn hidden_leaves(t) = or_else(min(k in leaf_count(t)..MOST_LEAVES,
-    not leaf(t, k) in strays or exists(j in leaf_count(t)..k, leaf(t, j) == leaf(t, k)) => k), MOST_LEAVES) - leaf_count(t);
+fn hidden_leaves(t) = (min(k in leaf_count(t)..MOST_LEAVES,
+    not leaf(t, k) in strays or exists(j in leaf_count(t)..k, leaf(t, j) == leaf(t, k)) => k) ?? MOST_LEAVES)
+        - leaf_count(t);
 
 stage "trunks";
 
 constraint trunk_link "the freelist goes astray after {trunk_name(t)}":
-    for let t = last_trunk() => link_from(t) == 0 and not defined(lost_trunk())
-    mend "link it to page {lost_trunk()}" likely "that is a trunk, and lists only pages that nothing uses"
-        { let found = lost_trunk(); link_from(t) = found; }
-    mend "end it there" likely "what follows is no trunk" { link_from(t) = 0; };
+    for let t = last_trunk() => link_from(t) == 0 and not defined(lost_trunk());
 label trunk_name(t) = if t == 0 { "the header" } else { "page {t}" };
 
 stage "leaves";
@@ -72,86 +69,33 @@ fn is_bad_leaf(t, k) = { let p = leaf(t, k); not is_page(p) or is_in_use(p) or p
     or p in free_twice and exists(other in trunks, other <= t, j in 0..if other == t { k } else { leaf_count(other) },
         leaf(other, j) == p) };
 
-// A tree that has a free page may be older than the list.
-action drop_bad_leaves(t) {
-    for n in 0..leaf_count(t), let k = leaf_count(t) - 1 - n, is_bad_leaf(t, k) {
-        let last = trunk(t).leaves - 1;
-        if is_in_use(leaf(t, k)) { touch_page(node_of(leaf(t, k))); }
-        leaf(t, k) = leaf(t, last);
-        trunk(t).leaves = last;
-    }
-}
-
 constraint trunk_count "freelist page {t} miscounts its entries":
-    for t in trunks, not is_in_use(t) => trunk(t).leaves <= MOST_LEAVES and (shortfall() <= 0 or hidden_leaves(t) < shortfall())
-    mend "count them again" likely "those are pages that nothing uses"
-        { trunk(t).leaves = leaf_count(t) + min(hidden_leaves(t), max(shortfall(), 0)); };
+    for t in trunks, not is_in_use(t)
+    => trunk(t).leaves <= MOST_LEAVES and (shortfall() <= 0 or hidden_leaves(t) < shortfall());
 
 constraint free_leaf "freelist page {t} lists pages that are in use, are listed twice or do not exist":
-    for t in trunks, not is_in_use(t) => not exists(k in 0..leaf_count(t), is_bad_leaf(t, k))
-    mend "take them off the list" likely "no tree has them, or the list is too long, or lacks other pages" {
-        need(not exists(k in 0..leaf_count(t), is_in_use(leaf(t, k))) or shortfall() < 0 or size(strays) > 0);
-        drop_bad_leaves(t);
-    }
-    mend "take them off the list" guess "what is in use counts for more, but may hold deleted rows"
-        { drop_bad_leaves(t); };
+    for t in trunks, not is_in_use(t) => not exists(k in 0..leaf_count(t), is_bad_leaf(t, k));
 
-external free_count "the header counts {H.free_count} free pages, but the freelist has {size(free)}": H.free_count = size(free);
+external free_count "the header counts {H.free_count} free pages, but the freelist has {size(free)}":
+    H.free_count = size(free);
 
 stage "leaks";
 
-action release(p) {
-    let t = H.first_trunk;
-    if t != 0 and trunk(t).leaves < ROOM {
-        leaf(t, trunk(t).leaves) = p;
-        trunk(t).leaves = trunk(t).leaves + 1;
-    } else {
-        trunk(p).next = t;
-        trunk(p).leaves = 0;
-        H.first_trunk = p;
-    }
-}
-
-fn holds_data(p) = not (p in stray_nodes and (kind(p) == Kind.TableBranch or head(p).cells == 0) or is_zero(page(p)));
-
 // Strays that another repair will not bring back, in runs.
-fn is_all_found() = size(holes) + size(wrong_pointers) + size(broken) + size(misread) + size(found_cells) + size(rebuilt) == count((tree,
-    tree, _, _, _, _) in holes, is_rootless(tree));
+fn is_all_found() = size(holes) + size(wrong_pointers) + size(broken) + size(misread) + size(found_cells)
+    + size(rebuilt) == count((.at = tree, .tree) in holes, is_rootless(tree));
 fn is_rootless(tree) = tree != SCHEMA and not holds(is_ruin(root_page(tree))) and size(tree.heirs) == 0;
 const LONGEST_RUN = 1024;
 fn run_end(p) = min(q in p + 1..p + LONGEST_RUN + 1, not q in strays or q % LONGEST_RUN == 0 => q);
 label run(p) = if run_end(p) == p + 1 { "page {p}" } else { "pages {p} to {run_end(p) - 1}" };
 
 // The rest of a trunk holds leftovers, which new entries replace. Reading them shows that they are the database's own.
-fn leftovers() = or_else(count(is_page(H.first_trunk), b in page(H.first_trunk), b != 0), 0);
+fn leftovers() = count(is_page(H.first_trunk), b in page(H.first_trunk), b != 0) ?? 0;
 
 constraint leak "nothing owns {run(p)}":
-    for p in strays, not p - 1 in strays or p % LONGEST_RUN == 0, is_all_found(), leftovers() <= USABLE => false
-    mend "put on the freelist" likely "there are no rows to lose"
-        { need(not exists(q in p..run_end(p), holds_data(q))); for q in p..run_end(p) { release(q); } }
-    discard "put on the freelist, giving up any rows there"
-        likely "no pointer lacks such a page" { for q in p..run_end(p) { release(q); } touch_all(); };
+    for p in strays, not p - 1 in strays or p % LONGEST_RUN == 0, is_all_found(), leftovers() <= USABLE => false;
 
 stage "new roots";
 
 constraint missing_root "page {root_page(tree)}, the root of {name(tree)}, is missing":
-    for (tree, tree, wanted, _, _, _) in holes, is_rootless(tree) => false
-    discard "make it empty, on a free page" likely "no unowned page belongs there" {
-        let t = nonzero(H.first_trunk);
-        let n = trunk(t).leaves;
-        let p = if n > 0 { leaf(t, n - 1) } else { t };
-        if n > 0 { trunk(t).leaves = n - 1; } else { H.first_trunk = trunk(t).next; }
-        need(H.largest_root == 0 or p <= largest_root() + 1);
-        start_page(p, wanted | 8);
-        set_root_page(tree, p);
-        touch(tree);
-    }
-    discard "make it empty, on a new page" likely "no unowned page belongs there" {
-        let p = image_size() / PAGE + 1 + int(image_size() / PAGE + 1 == LOCK_PAGE);
-        need(H.largest_root == 0 or p <= largest_root() + 1);
-        resize(p * PAGE);
-        H.page_count = p;
-        start_page(p, wanted | 8);
-        set_root_page(tree, p);
-        touch(tree);
-    };
+    for (.at = tree, .tree, .wanted) in holes, is_rootless(tree) => false;

@@ -48,7 +48,7 @@ fn if_page(p) = if is_page(p) { p } else { 0 };
 view plain_extents(start) {
     for let h = head_at(start), k in 0..h.cells, let at = (u16be @ pointers_at(h, h.kind) + 2 * k)
         => (at, max(4, body(start + at, h.kind) - start - at + payload(start + at, h.kind)));
-    for at in steps(b in or_else(nonzero(head_at(start).first_freeblock), 65536)..65536 => (Freeblock @ start + b).next)
+    for at in steps(b in (nonzero(head_at(start).first_freeblock) ?? 65536)..65536 => (Freeblock @ start + b).next)
         => (at, (Freeblock @ start + at).size);
 }
 fn nonzero(n) = if n != 0 { n } else { undefined };
@@ -56,7 +56,8 @@ fn implied_end(start) = {
     let h = head_at(start);
     let end = content_of(h) + h.fragments + sum((_, n) in plain_extents(start) => n);
     if is_kind(h.kind) and end in 480..65537 and size_for(end) - end < 256
-        and if h.cells == 0 { is_leaf(h.kind) } else { max((at, n) in plain_extents(start) => at + n) == end } { end } else { undefined }
+        and if h.cells == 0 { is_leaf(h.kind) } else { max((at, n) in plain_extents(start) => at + n) == end } { end }
+        else { undefined }
 };
 fn size_for(usable) = min(n in 9..17, 1 << n >= usable => 1 << n);
 
@@ -66,17 +67,20 @@ fn witnessed(size) = min(k in 0..WITNESSES, holds(size_for(implied_end(k * size)
 patch geometry "the header gives pages of {PAGE} bytes with {H.reserved} reserved, but no page agrees":
     for not holds(is_page_size(PAGE) and USABLE >= 480 and is_kind(kind(1)) and adds_up(1, kind(1))),
         not holds(is_page_size(PAGE) and size_for(USABLE) == PAGE and implied_end(0) == USABLE),
-        not (is_page_size(PAGE) and exists(k in 1..WITNESSES, holds(implied_end(k * PAGE) == USABLE and size_for(USABLE) == PAGE))),
+        not (is_page_size(PAGE)
+            and exists(k in 1..WITNESSES, holds(implied_end(k * PAGE) == USABLE and size_for(USABLE) == PAGE))),
         let usable = min(n in 9..17, defined(witnessed(1 << n)) => witnessed(1 << n))
     => not defined(usable)
-    mend "make that {size_for(usable)} and {size_for(usable) - usable}" likely "the contents of a b-tree page end there" {
+    mend "make that {size_for(usable)} and {size_for(usable) - usable}"
+        likely "the contents of a b-tree page end there" {
         H.page_size = if size_for(usable) == 65536 { 1 } else { size_for(usable) };
         H.reserved = size_for(usable) - usable;
         H.change_counter = (H.change_counter + 1) & U32;
         H.valid_for = (H.valid_for + 1) & U32;
     };
 
-require "the header gives an impossible page size, and no page shows the right one": is_page_size(PAGE) and USABLE >= 480;
+require "the header gives an impossible page size, and no page shows the right one":
+    is_page_size(PAGE) and USABLE >= 480;
 require "the file is cut short inside its first page": FILE_PAGES > 0;
 require "the database has file format {H.read_version}, which this spec does not cover":
     H.read_version <= 2 or H.write_version <= 2 or not IS_NAMED;
@@ -109,38 +113,25 @@ const IS_CUT_SHORT = IS_COUNTED and H.page_count > FILE_PAGES;
 const STATED_PAGES = if IS_COUNTED { min(H.page_count, FILE_PAGES) } else { FILE_PAGES };
 
 fn last_page() = max(max(p in max(1, STATED_PAGES - 2)..STATED_PAGES + 1, p == 1 or is_page(p) => p),
-    or_else(max(p in STATED_PAGES + 1..FILE_PAGES + 1, p in used => p), 1));
+    max(p in STATED_PAGES + 1..FILE_PAGES + 1, p in used => p) ?? 1);
 
 external page_count "the header counts {H.page_count} pages, but the database has {last_page()}":
     for IS_COUNTED or image_size() % PAGE != 0 => H.page_count = last_page();
-note external stale_page_count "the last writer did not keep the page count": for not IS_COUNTED => H.page_count = last_page();
+note external stale_page_count "the last writer did not keep the page count":
+    for not IS_COUNTED => H.page_count = last_page();
 note external valid_for "the page count is not marked as valid": H.valid_for = H.change_counter;
 
 stage "header";
 
 // SQLite reads the low byte, and takes 0 for 1. The formats before 4 ignore DESC.
 fn mentions_desc() = exists(row in objects, holds(read_sql(row)[0] & Fact.Desc != 0));
-fn has_descending_index() = exists((_, top, 0) in trees, holds(descending(edge_leaf(top, false)) != 0));
 
 constraint schema_format "the schema format {H.schema_format} is not a known one":
     for H.schema_format & 0xFF not in 1..5
-    => H.schema_format & 0xFF == 0 and (size(objects) == 0 or IS_NAMED and not mentions_desc())
-    mend "make it 4" likely "the schema reads the same in each format, or an index shows this one" {
-        need((H.schema_format == 0 or not IS_NAMED) and (has_descending_index() or not mentions_desc()));
-        H.schema_format = 4;
-    }
-    mend "make it 4" guess "that is the usual one, but a later SQLite may have made the file" {
-        H.schema_format = 4;
-        if mentions_desc() { advise "Run `REINDEX;`"; }
-    };
+    => H.schema_format & 0xFF == 0 and (size(objects) == 0 or IS_NAMED and not mentions_desc());
 
 constraint vacuum_on "the header says that there are no pointer maps, but page 2 is one":
-    for H.largest_root == 0, STARTS_WITH_MAP => not 2 in strays
-    mend "turn auto-vacuum on" likely "nothing else owns that page" { H.largest_root = largest_root(); };
+    for H.largest_root == 0, STARTS_WITH_MAP => not 2 in strays;
 
 constraint vacuum_off "the header says that there are pointer maps, but page 2 is not one":
-    for H.largest_root != 0, FILE_PAGES > 1 => STARTS_WITH_MAP or STATED_PAGES == 1 and not 2 in used
-    mend "turn auto-vacuum off" likely "the places of the maps are in use"
-        { need(2 * count(p in used, is_map_place(p)) >= count(p in 2..STATED_PAGES + 1, is_map_place(p)) or 2 in roots); H.largest_root =
-            0; }
-    mend "start the map again" likely "nothing else owns that page" { set_entry(3, Role.Root, 0); };
+    for H.largest_root != 0, FILE_PAGES > 1 => STARTS_WITH_MAP or STATED_PAGES == 1 and not 2 in used;

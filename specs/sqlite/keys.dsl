@@ -27,15 +27,18 @@ fn number(serial, at) = {
 };
 
 fn compare_values(x, a, y, b, case) = {
-    let differs = min(k in 0..min(min(serial_size(x), serial_size(y)), LEAST_LOCAL), holds(byte(a + k) | case != byte(b + k) | case) => k);
+    let differs = min(k in 0..min(min(serial_size(x), serial_size(y)), LEAST_LOCAL),
+        holds(byte(a + k) | case != byte(b + k) | case) => k);
     if class(x) != class(y) or x == 0 { order(class(x), class(y)) }
-    else if class(x) > 1 { if defined(differs) { order(byte(a + differs) | case, byte(b + differs) | case) } else { order(x, y) } }
+    else if class(x) > 1 { if defined(differs) { order(byte(a + differs) | case, byte(b + differs) | case) }
+        else { order(x, y) } }
     else if x == 7 and y == 7 and number(x, a) == number(y, b) { order(eight_bytes(a), eight_bytes(b)) }
     else { order(number(x, a), number(y, b)) }
 };
 
 fn compare_records(a, b, case) =
-    fold(s = (after_varint(a), a + header_size(a), after_varint(b), b + header_size(b), 0), n in 1..min(columns(a), 8) + 1 => {
+    fold(s = (after_varint(a), a + header_size(a), after_varint(b), b + header_size(b), 0),
+        n in 1..min(columns(a), 8) + 1 => {
         let x = short_varint(s[0]);
         let y = short_varint(s[2]);
         if s[4] != 0 { s } else {
@@ -50,13 +53,14 @@ fn compare(a, b, case) = if is_table(kind_at(a)) { order(rowid(a, kind_at(a)), r
 // A bit for each of the first columns that is DESC, as the cells of a page show.
 fn descending(p) = if is_table(kind(p)) { 0 } else {
     sum(n in 1..4 => int(sum(k in 1..min(cell_count(p), 32), has_cell(p, k - 1), has_cell(p, k),
-        let step = or_else(compare(cell(p, k), cell(p, k - 1), 0), 0) => int(step == n) - int(step == -n)) < 0) << n)
+        let step = compare(cell(p, k), cell(p, k - 1), 0) ?? 0 => int(step == n) - int(step == -n)) < 0) << n)
 };
 
 // Whether cells are in this order, with or without regard to the case of letters. An address of 0 is no cell.
 fn is_between(before, at, behind, reversed) = exists(case in [0, 0x20],
     all(side in 0..2, let other = if side == 0 { before } else { behind },
-    other != 0, let step = compare(at, other, case) => step != 0 and int(step < 0) ^ reversed >> max(step, -step) & 1 == side));
+    other != 0, let step = compare(at, other, case)
+    => step != 0 and int(step < 0) ^ reversed >> max(step, -step) & 1 == side));
 
 stage "dividers";
 
@@ -65,22 +69,17 @@ fn is_calm(c) = c in owned and not c in contested and not c in unsound;
 fn is_wrong_divider(p, k, low, high) = {
     let left = child(p, k);
     let right = child(p, k + 1);
-    holds(is_calm(left) and is_calm(right) and first_rowid(left) <= last_rowid(left) and last_rowid(left) < first_rowid(right)
+    holds(is_calm(left) and is_calm(right) and first_rowid(left) <= last_rowid(left)
+        and last_rowid(left) < first_rowid(right)
         and first_rowid(right) <= last_rowid(right) and last_rowid(left) in low..high
         and not (key(p, k) >= last_rowid(left) and key(p, k) < first_rowid(right)))
 };
 
 // A branch and the index of such a divider. The damage shows in the branch, or at the edge of a subtree.
-relation wrong_dividers(int, int);
-rule for size(disordered) > 0, (_, _, p, height, low, high) in nodes(), height > 0, kind(p) == Kind.TableBranch, not p in misread,
+relation wrong_dividers(branch: int, index: int);
+rule for size(disordered) > 0, (_, _, p, height, low, high) in nodes(), height > 0, kind(p) == Kind.TableBranch,
+    not p in misread,
     k in 0..cell_count(p), is_wrong_divider(p, k, low, high) => (p, k) in wrong_dividers;
 
 constraint divider "divider {k} of {place(p)} does not part the rows of its children":
-    for (p, k) in wrong_dividers, let left = child(p, k) => key(p, k) == last_rowid(left)
-    mend "make it {last_rowid(left)}" likely "that is the last rowid on its left" {
-        let last = last_rowid(left);
-        let at = cell(p, k);
-        if at + 4 + len_of_varint(last) <= next_start(p, at + 1) { write_varint(at + 4, last); }
-        else { remove_cell(p, k); insert_divider(p, k, left, last); }
-        touch_page(p);
-    };
+    for (p, k) in wrong_dividers, let left = child(p, k) => key(p, k) == last_rowid(left);

@@ -10,28 +10,25 @@ fn is_bad(p, at) = not is_cell(p, at, kind(p)) or exists(b in at..end_of(p, at),
 // Cells that no pointer leads to. One that lies inside another ends where nothing starts.
 fn lowest(p) = if content(p) <= limit(p) { content(p) } else { base(p) + 8 };
 set vacant: int;
-relation loose(int, int);
+relation loose(page: int, at: int);
 rule for p in unsound, at in lowest(p)..limit(p) - 3, not at in taken,
     holds(kind(p) == Kind.TableBranch or header_size(body(at, kind(p))) < 256), is_likely_cell(p, at),
         not exists(b in at..end_of(p, at), b in taken) => at in vacant;
 rule for at in vacant, let p = page_of(at),
-    exists(b in end_of(p, at)..end_of(p, at) + min(head(p).fragments, 8) + 1, b == limit(p) or b in taken or b in vacant)
+    exists(b in end_of(p, at)..end_of(p, at) + min(head(p).fragments, 8) + 1, b == limit(p) or b in taken
+        or b in vacant)
         => (p, at) in loose;
 
 // The number of cells with which all else adds up.
 fn exact_count(p) = if weight_for_cells(p) == 0 { 0 } else { nonzero(fold(s = (0, 0), k in 0..MOST_CELLS => {
-    let total = s[0] +% or_else(weight_of_cell(p, kind(p), k), 1 << 40);
-    (total, if s[1] == 0 and total == weight_for_cells(p) and pointer_at(p, k + 1) <= content(p) { k + 1 } else { s[1] })
+    let total = s[0] +% (weight_of_cell(p, kind(p), k) ?? 1 << 40);
+    (total, if s[1] == 0 and total == weight_for_cells(p) and pointer_at(p, k + 1) <= content(p) { k + 1 }
+        else { s[1] })
 })[1]) };
 
-// The pointers end before the first cell, and with one that leads to a cell.
-fn longest_count(p) = fold(s = (0, limit(p)), k in 0..MOST_CELLS => {
-    let at = cell(p, k);
-    if pointer_at(p, k + 1) <= min(s[1], at) and is_cell(p, at, kind(p)) and (k == 0 or at != cell(p, k - 1)) { (k + 1, min(s[1], at)) }
-        else { s }
-})[0];
 fn overruns(p) = head(p).cells > MOST_CELLS
-    or head(p).cells > 0 and holds(pointer_at(p, cell_count(p)) > min((_, at) in cells(p), at >= content(p), is_cell(p, at, kind(p))
+    or head(p).cells > 0
+    and holds(pointer_at(p, cell_count(p)) > min((_, at) in cells(p), at >= content(p), is_cell(p, at, kind(p))
         => at));
 
 fn is_other_kind(p) = p in roots and head(p).cells > 0 and adds_up(p, kind(p) ^ 8);
@@ -39,8 +36,9 @@ fn is_miscounted(p) = holds(min(let n = exact_count(p) => int(if n > head(p).cel
     else { n < head(p).cells and (is_bad(p, cell(p, n)) or cell(p, n) < content(p) or cell(p, n) in shared) })) == 1);
 
 // A deleted cell may leave its pointer behind the others. But then it lies below them all, or inside a freeblock.
-fn next_start(p, from) = or_else(min((_, at) in cells(p), at >= from => at), limit(p));
-fn was_freed(p, at) = at < next_start(p, base(p)) and cell_count(p) > 0 and holds(next_start(p, base(p)) + head(p).fragments
+fn next_start(p, from) = min((_, at) in cells(p), at >= from => at) ?? limit(p);
+fn was_freed(p, at) =
+    at < next_start(p, base(p)) and cell_count(p) > 0 and holds(next_start(p, base(p)) + head(p).fragments
         + sum((_, other) in cells(p) => cell_size(other, kind(p))) + sum((_, f) in freeblocks(p) => f.size) == limit(p))
     or holds(min(let gap = max((_, other) in cells(p), other < at => end_of(p, other))
         => gap + (Freeblock @ gap).size - next_start(p, at)) == 0)
@@ -55,18 +53,7 @@ rule for p in unsound, is_other_kind(p) or is_miscounted(p) or overruns(p) or ha
 
 stage "page headers";
 
-constraint page_header "the header of {place(p)} does not agree with its cells": for p in misread => false
-    mend "change its kind" likely "its cells then fill it exactly"
-        { need(is_other_kind(p)); head(p).kind = kind(p) ^ 8; touch_page(p); }
-    mend "count {exact_count(p)} cells" likely "they fill it exactly"
-        { need(is_miscounted(p)); head(p).cells = exact_count(p); touch_page(p); }
-    mend "count the cells that further pointers lead to" guess "they do not lie in its free space" {
-        need(not overruns(p));
-        head(p).cells = min(k in cell_count(p)..MOST_CELLS + 1, not goes_on(p, k) => k);
-        touch_page(p);
-    }
-    discard "end its pointers with the last that leads to a cell" likely "the others lie among its cells"
-        { head(p).cells = longest_count(p); touch_page(p); };
+constraint page_header "the header of {place(p)} does not agree with its cells": for p in misread => false;
 
 stage "cell pointers";
 
@@ -74,50 +61,29 @@ fn neighbour(p, k) = if k in 0..cell_count(p) and is_likely_cell(p, cell(p, k)) 
 fn is_in_place(p, k) = holds(is_between(neighbour(p, k - 1), cell(p, k), neighbour(p, k + 1), descending(p)));
 fn is_candidate(p, k, at, reversed) = not exists((_, other) in cells(p), other == at)
     and holds(is_between(neighbour(p, k - 1), at, neighbour(p, k + 1), reversed));
-fn lost_cell(p, k) = or_else(min(size(p.loose) > 0, let reversed = descending(p), (p, at) in loose, is_candidate(p, k, at, reversed),
-    not exists((p, other) in loose, other != at, holds(is_between(0, other, at, reversed)), is_candidate(p, k, other, reversed)) => at), 0);
+fn lost_cell(p, k) =
+    min(size(p.loose) > 0, let reversed = descending(p), (p, at) in loose, is_candidate(p, k, at, reversed),
+    not exists((p, other) in loose, other != at, holds(is_between(0, other, at, reversed)),
+        is_candidate(p, k, other, reversed)) => at) ?? 0;
 
 fn completes(p, k, at) = holds(weight_between(p, at, end_of(p, at))
     +% sum(j in 0..cell_count(p), j != k => weight_of_cell(p, kind(p), j)) == weight_for_cells(p));
 
 // A page and a pointer that should lead to a loose cell. If its own looks right too, the other must fill the page.
-relation found_cells(int, int);
+relation found_cells(page: int, index: int);
 rule for size(loose) > 0, p in unsound, not p in misread, (k, at) in cells(p),
-    not is_likely_cell(p, at) or at < content(p) or is_bad(p, at) or at in shared, let other = lost_cell(p, k), other != 0,
+    not is_likely_cell(p, at) or at < content(p) or is_bad(p, at) or at in shared, let other =
+        lost_cell(p, k), other != 0,
     not is_likely_cell(p, at) or not is_in_place(p, k) or completes(p, k, other) => (p, k) in found_cells;
 
-constraint cell_pointer "pointer {k} of {place(p)} does not lead to its cell": for (p, k) in found_cells => lost_cell(p, k) == 0
-    mend "point it to the cell that no other leads to" likely "its key belongs there"
-        { cell_pointer(pointer_at(p, k)) = lost_cell(p, k) - base(p); touch_page(p); };
+constraint cell_pointer "pointer {k} of {place(p)} does not lead to its cell": for (p, k) in found_cells
+    => lost_cell(p, k) == 0;
 
 // Where the cells are right, the rest follows from them.
-
-action rebuild_free_space(p) {
-    head(p).content = next_start(p, base(p)) - base(p) & 0xFFFF;
-    head(p).first_freeblock = 0;
-    head(p).fragments = 0;
-    for n in 0..USABLE, let end = limit(p) - n, end - 1 in in_cells and not end in in_cells, let gap = next_start(p, end) - end {
-        if gap < 4 {
-            head(p).fragments = head(p).fragments + gap;
-        } else {
-            (Freeblock @ end).next = head(p).first_freeblock;
-            (Freeblock @ end).size = gap;
-            head(p).first_freeblock = end - base(p);
-        }
-    }
-}
 
 // Pages with cells that cannot stay as they are.
 set spoiled: pages;
 rule for p in unsound, (_, at) in cells(p), is_bad(p, at) => p in spoiled;
 
-// Whether no row can hide in the space that the cells leave. The children of a table's branch would show as leaks.
-fn hides_nothing(p) = kind(p) == Kind.TableBranch or size(p.loose) == 0
-    or cell_count(p) > 0 and holds(all((p, at) in loose => at < next_start(p, base(p))) and was_freed(p, base(p)));
-
 constraint free_space "the free space of {place(p)} is not what its cells leave":
-    for p in unsound, not p in misread, not p in spoiled, not exists((p, _) in found_cells) => false
-    mend "work it out again" likely "every cell is whole, and none overlap"
-        { need(hides_nothing(p)); rebuild_free_space(p); touch_page(p); }
-    mend "work it out again" guess "the records that no pointer leads to may have been deleted"
-        { rebuild_free_space(p); touch_page(p); };
+    for p in unsound, not p in misread, not p in spoiled, not exists((p, _) in found_cells) => false;

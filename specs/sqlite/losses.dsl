@@ -1,125 +1,45 @@
 // What cannot be found again is taken out of its tree.
 
-// Without its schema, a database has no tables left to keep.
-action lose_from(tree) { need(tree != SCHEMA); touch(tree); }
-
-// The only lost branch of an index can be made again from its orphans, if the order of all their entries is plain to see.
-// Its own entries are lost, and the last of each child takes their place.
-view index_orphans(height) { for (c, its_kind, h, _, first, last) in orphans, not is_table(its_kind), h == height => (c, first, last); }
-action adopt_orphans(p, low, high) {
-    let height = max((_, its_kind, h, _, _, _) in orphans, not is_table(its_kind) => h);
-    let some = min((c, _, _) in index_orphans(height) => c);
-    let reversed = descending(edge_leaf(some, false));
-    need(count((_, _, wanted, _, _, _) in holes, not is_table(wanted)) == 1 and is_ruin(p)
-        and count((_, _, _) in index_orphans(height)) > 1);
-    need(exists((at, tree, _, h, _, _) in holes, target(at, tree) == p, at == tree or h == height + 1));
-    start_page(p, Kind.IndexBranch);
-    for (c, first, last) in index_orphans(height) {
-        let leaf = page_of(last);
-        let rank = count((_, other, _) in index_orphans(height), is_between(other, first, 0, reversed));
-        need(shape(c) == shape(some) and is_between(low, first, high, reversed) and all(k in 0..cell_count(leaf) => is_in_place(leaf, k)));
-        need(rank == count((_, _, other) in index_orphans(height), is_between(other, first, 0, reversed)));
-        if rank + 1 == count((_, _, _) in index_orphans(height)) { child(p, cell_count(p)) = c; } else {
-            insert_cell(p, count((_, other) in cells(p), is_between(other, first, 0, reversed)), last, c);
-            remove_cell(leaf, cell_count(leaf) - 1);
-        }
-    }
-    need(cell_count(p) + 1 == count((_, _, _) in index_orphans(height)));
-}
-
 fn position(at) = if at == address(head(page_of(at))) + 8 { cell_count(page_of(at)) } else { index_of(at) };
 
 // Holes that nothing fills, in pages whose cells are right.
-fn is_lost(at, tree, wanted) = not defined(true_kind(at, tree, wanted)) and size(at.heirs) == 0 and not holds(target(at, tree) in rebuilt)
+fn is_lost(at, tree, wanted) = not defined(true_kind(at, tree, wanted)) and size(at.heirs) == 0
+    and not holds(target(at, tree) in rebuilt)
     and (at == tree or not page_of(at) in misread and not page_of(at) in rebuilt and not is_bad_slot(at));
-fn is_bad_slot(at) = page_of(at) in spoiled and holds(position(at) < cell_count(page_of(at))) and is_bad(page_of(at), at);
-
-label contents(tree, wanted, low, high) = if is_table(wanted) { rows(tree, low, high) } else { "entries of {name(tree)}" };
-
-// A record's header repeats the size that its cell gives.
-action restore_size(p, at) {
-    let size_at = at + child_len(kind(p));
-    let length = min(n in 1..6, let record = if is_table(kind(p)) { after_varint(size_at + n) } else { size_at + n },
-        holds(header_size(record) in 2..USABLE and len_of_varint(record_size(record)) == n) => n);
-    let size = record_size(if is_table(kind(p)) { after_varint(size_at + length) } else { size_at + length });
-    need(kind(p) != Kind.TableBranch and at in content(p)..limit(p));
-    write_varint(size_at, size);
-    need(adds_up(p, kind(p)) and is_cell(p, at, kind(p)));
-    touch_page(p);
-}
+fn is_bad_slot(at) = page_of(at) in spoiled and holds(position(at) < cell_count(page_of(at)))
+    and is_bad(page_of(at), at);
 
 // Of two pointers to one cell, or two cells that overlap, the one whose key is out of place goes.
-fn overlaps(p, k, j) = j != k and has_cell(p, j) and cell(p, j) < end_of(p, cell(p, k)) and cell(p, k) < end_of(p, cell(p, j));
+fn overlaps(p, k, j) = j != k and has_cell(p, j) and cell(p, j) < end_of(p, cell(p, k))
+    and cell(p, k) < end_of(p, cell(p, j));
 fn must_go(p, k) = not has_cell(p, k) or exists(j in 0..cell_count(p), overlaps(p, k, j),
     if is_in_place(p, k) == is_in_place(p, j) { j < k } else { is_in_place(p, j) });
 
-relation bad_cells(int, int);
-rule for p in spoiled, not p in misread, not p in rebuilt, not exists((p, _) in found_cells), not exists((p, _) in wrong_dividers),
+relation bad_cells(page: int, index: int);
+rule for p in spoiled, not p in misread, not p in rebuilt, not exists((p, _) in found_cells),
+    not exists((p, _) in wrong_dividers),
     (k, at) in cells(p), is_bad(p, at), must_go(p, k) => (p, k) in bad_cells;
 
 stage "losses";
 
 constraint lost_schema "page {target(at, tree)} of the schema is missing or in ruins":
-    for (at, tree, wanted, _, _, _) in holes, tree == SCHEMA, size(wrong_pointers) == 0 => not is_lost(at, tree, wanted) else refuse;
+    for (.at, .tree, .wanted) in holes, tree == SCHEMA, size(wrong_pointers) == 0 => not is_lost(at, tree, wanted)
+    else refuse;
 
 constraint bad_cells "{place(p)} has {several(size(p.bad_cells))} that cannot be read, or in the place of another":
-    for p in spoiled => size(p.bad_cells) == 0
-    mend "restore the size of the cell" likely "its record gives one with which the cells fill the page"
-        { need(size(p.bad_cells) == 1 and not adds_up(p, kind(p))); restore_size(p, cell(p, p.bad_cells)); }
-    mend "restore the rowid of the cell" likely "its neighbours leave no other, and the cells then fill the page" {
-        let k = p.bad_cells;
-        need(kind(p) == Kind.TableLeaf and has_cell(p, k - 1) and has_cell(p, k + 1) and key(p, k - 1) + 2 == key(p, k + 1)
-            and cell(p, k) in content(p)..limit(p) - 9);
-        write_varint(rowid_at(cell(p, k), kind(p)), key(p, k - 1) + 1);
-        need(adds_up(p, kind(p)) and has_cell(p, k));
-        touch_page(p);
-    }
-    discard "give the cell the size of its record, which may garble its values" guess "either size suits the page"
-        { lose_from(tree_of(p)); need(size(p.bad_cells) == 1); restore_size(p, cell(p, p.bad_cells)); }
-    discard "drop what is damaged, and keep the page's other cells" likely "SQLite cannot read it" {
-        lose_from(tree_of(p));
-        for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells {
-            if kind(p) == Kind.IndexBranch and holds(child(p, k) in owned and not child(p, k) in owned_twice
-                and defined(last_cell(child(p, k)))) { replace_divider(p, k); }
-            else { remove_cell(p, k); }
-        }
-    }
-    discard "drop what is damaged, with the pages below it" likely "SQLite cannot read it" {
-        lose_from(tree_of(p));
-        for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells { remove_cell(p, k); }
-    };
+    for p in spoiled => size(p.bad_cells) == 0;
 label several(n) = if n == 1 { "a cell" } else { "{n} cells" };
 
 constraint torn_row "{row(at)} has lost part of its overflow chain or of its record":
-    for at in torn, let p = page_of(at), let k = index_of(at) => not defined(k)
-    discard "drop it" likely "no unowned pages complete it"
-        { lose_from(tree_of(p)); if is_leaf(kind(p)) { remove_cell(p, k); } else { replace_divider(p, k); } }
-    discard "drop it, with the pages below it"
-        likely "no unowned pages complete it" { lose_from(tree_of(p)); remove_cell(p, k); };
+    for at in torn, let p = page_of(at), let k = index_of(at) => not defined(k);
 
 constraint lost_page "page {target(at, tree)}, {pointer_name(at, tree)}, is missing or in ruins":
-    for (at, tree, wanted, height, low, high) in holes, at != tree, tree != SCHEMA, is_lost(at, tree, wanted), let p = page_of(at), let k =
+    for (at, tree, wanted, height, low, high) in holes, at != tree, tree != SCHEMA, is_lost(at, tree, wanted), let p =
+        page_of(at), let k =
         position(at), let c = page_number(at)
-    => not defined(k) or not is_kind(kind(p))
-    discard "make it again from its children, without its own entries"
-        likely "nothing owns them, and their keys belong there"
-        { need(wanted == Kind.IndexBranch); adopt_orphans(c, low, high); touch(tree); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there"
-        { need(wanted == Kind.IndexLeaf and is_ruin(c) and kind(c) != wanted); start_page(c, wanted); touch(tree); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there" {
-        need(not is_table(wanted) and cell_count(p) > 0);
-        merge(p, k, edge_leaf(child(p, if k > 0 { k - 1 } else { 1 }), k > 0), 0);
-        touch(tree);
-    }
-    discard "give up {contents(tree, wanted, low, high)}" likely "no unowned page belongs there" {
-        if cell_count(p) > 0 { remove_child(p, k); } else if p in roots { start_page(p, kind(p) | 8); } else { fill(page(p), 0); }
-        touch(tree);
-    };
+    => not defined(k) or not is_kind(kind(p));
 
 constraint lost_root "page {target(tree, tree)}, the root of {name(tree)}, is in ruins":
-    for (tree, tree, wanted, _, _, _) in holes, tree != SCHEMA, is_lost(tree, tree, wanted), let p = target(tree, tree), holds(is_ruin(p))
-        => false
-    discard "make it again from its children, without its own entries"
-        likely "nothing owns them, and no other tree lacks a page"
-        { need(not is_table(wanted)); adopt_orphans(p, 0, 0); touch(tree); }
-    discard "make it empty" likely "no unowned page belongs there" { start_page(p, wanted | 8); touch(tree); };
+    for (.at = tree, .tree, .wanted) in holes, tree != SCHEMA, is_lost(tree, tree, wanted), let p =
+        target(tree, tree), holds(is_ruin(p))
+        => false;

@@ -16,12 +16,11 @@ const STARTS_WITH_MAP = holds(entry(3).role == Role.Root and entry(3).parent == 
 const HAS_MAPS = H.largest_root != 0 and STARTS_WITH_MAP;
 fn is_map(p) = HAS_MAPS and is_map_place(p);
 
-action set_entry(p, role, parent) { entry(p).role = role; entry(p).parent = parent; }
-
 view roles() {
     for (at, tree, p, _, _, _) in nodes(), p != 1
         => (p, if at == tree { Role.Root } else { Role.Child }, if at == tree { 0 } else { page_of(at) });
-    for at in spilled, (i, p) in chain(at) => (p, if i == 0 { Role.FirstOverflow } else { Role.LaterOverflow }, if i == 0 { page_of(at) }
+    for at in spilled, (i, p) in chain(at)
+    => (p, if i == 0 { Role.FirstOverflow } else { Role.LaterOverflow }, if i == 0 { page_of(at) }
         else { chain.before(p) });
     for p in free => (p, Role.Free, 0);
 }

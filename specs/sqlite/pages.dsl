@@ -22,12 +22,14 @@ fn end_of(p, at) = at + cell_size(at, kind(p));
 fn has_cell(p, k) = k in 0..cell_count(p) and is_cell(p, cell(p, k), kind(p));
 
 // Almost any bytes read as a cell of a branch, but few lead to a page of its tree.
-fn is_likely_cell(p, at) = holds((is_leaf(kind(p)) or is_page(page_number(at)) and kind(page_number(at)) & 0xF7 == kind(p))
+fn is_likely_cell(p, at) =
+    holds((is_leaf(kind(p)) or is_page(page_number(at)) and kind(page_number(at)) & 0xF7 == kind(p))
     and is_cell(p, at, kind(p)));
 
 view cells(p) { for k in 0..cell_count(p) => (k, cell(p, k)); }
+fn index_of(at) = min((k, other) in cells(page_of(at)), other == at => k);
 view freeblocks(p) {
-    for b in steps(b in or_else(nonzero(head(p).first_freeblock), USABLE)..USABLE - 3 => (Freeblock @ base(p) + b).next)
+    for b in steps(b in (nonzero(head(p).first_freeblock) ?? USABLE)..USABLE - 3 => (Freeblock @ base(p) + b).next)
         => (base(p) + b, Freeblock @ base(p) + b);
 }
 view extents(p) {
@@ -38,16 +40,20 @@ view extents(p) {
 // Cells, freeblocks and fragments fill the content area exactly. Without fragments each starts where another ends, so
 // a hash of the ends cancels one of the starts, and nothing needs sorting. With fragments this only adds up sizes.
 fn weight(p, at) = { let x = at *% 0x2545F4914F6CDD1D; if head(p).fragments != 0 { at } else { (x ^ x >> 29) *% x } };
-fn weight_between(p, at, end) = if at >= content(p) and end <= limit(p) { weight(p, end) -% weight(p, at) } else { undefined };
+fn weight_between(p, at, end) = if at >= content(p) and end <= limit(p) { weight(p, end) -% weight(p, at) }
+    else { undefined };
 fn weight_of_cell(p, kind, k) = { let at = cell_as(p, kind, k); weight_between(p, at, at + cell_size(at, kind)) };
 
-fn is_freeblock(p, at, f: Freeblock) = f.size >= 4 and (f.next == 0 or base(p) + f.next in at + f.size + 4..limit(p) - 3);
+fn is_freeblock(p, at, f: Freeblock) =
+    f.size >= 4 and (f.next == 0 or base(p) + f.next in at + f.size + 4..limit(p) - 3);
 fn weight_for_cells(p) = weight_between(p, content(p), limit(p)) -% head(p).fragments
-    -% sum((at, f) in freeblocks(p) => if is_freeblock(p, at, f) { weight_between(p, at, at + f.size) } else { undefined });
+    -% sum((at, f) in freeblocks(p) => if is_freeblock(p, at, f) { weight_between(p, at, at + f.size) }
+        else { undefined });
 
 fn has_room(p, kind) = head(p).cells <= MOST_CELLS and pointers_at(head(p), kind) + 2 * head(p).cells <= content(p)
     and content(p) <= limit(p) and head(p).first_freeblock <= USABLE - 4;
-fn adds_up(p, kind) = holds(has_room(p, kind) and sum(k in 0..cell_count(p) => weight_of_cell(p, kind, k)) == weight_for_cells(p));
+fn adds_up(p, kind) =
+    holds(has_room(p, kind) and sum(k in 0..cell_count(p) => weight_of_cell(p, kind, k)) == weight_for_cells(p));
 
 // So where there are fragments, the bytes are marked. Beyond 4 GiB, only every few bytes are.
 const GRAIN = image_size() / 0xFFFF0000 + 1;
@@ -55,11 +61,13 @@ set marks: 0..image_size() / GRAIN + 1 repeated marked_twice;
 set fragmented: pages;
 rule for p in owned, head(p).fragments != 0 => p in fragmented;
 view occupied(p) {
-    for not p in intricate, n in 0..cell_count(p), let at = cell(p, cell_count(p) - 1 - n) => (at, plain_end(at, kind(p)));
+    for not p in intricate, n in 0..cell_count(p), let at = cell(p, cell_count(p) - 1 - n)
+    => (at, plain_end(at, kind(p)));
     for p in intricate, (_, at) in cells(p), holds(is_inside(p, at, kind(p))) => (at, end_of(p, at));
     for (at, f) in freeblocks(p) => (at, min(at + f.size, limit(p)));
 }
-rule for p in fragmented, (at, end) in occupied(p), m in (at + GRAIN - 1) / GRAIN..(end + GRAIN - 1) / GRAIN => m in marks;
+rule for p in fragmented, (at, end) in occupied(p), m in (at + GRAIN - 1) / GRAIN..(end + GRAIN - 1) / GRAIN
+    => m in marks;
 
 set unsound: pages;
 rule for p in intricate, not adds_up(p, kind(p)) => p in unsound;

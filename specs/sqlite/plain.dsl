@@ -28,7 +28,8 @@ fn sizes_in(w, n) = {
     if goes_on & is_second == 0 { total - 48 } else { undefined }
 };
 
-fn sizes_after_seven(record, header) = sum(n in 1..(header + 5) / 7 => sizes_in(i64be @ record + 7 * n, min(header - 1 - 7 * n, 7)));
+fn sizes_after_seven(record, header) =
+    sum(n in 1..(header + 5) / 7 => sizes_in(i64be @ record + 7 * n, min(header - 1 - 7 * n, 7)));
 
 fn prefix_len(w, kind) = small_len(w) + if is_table(kind) { len_in(rowid_bytes(w)) } else { 0 };
 fn plain_end(at, kind) = at + max(prefix_len(i64be @ at, kind) + small_value(i64be @ at), 4);
@@ -41,7 +42,8 @@ fn is_plain_leaf(p, kind) = holds(head(p).cells > 0 and has_room(p, kind) and we
     let first_sizes = sizes_in(start, min(header - 1, 7)),
     let other_sizes = if header > 8 { sizes_after_seven(record, header) } else { 0 },
     let its_weight = weight_between(p, at, max(record + size, at + 4))
-    => if is_small(w) and size <= most_local(kind) and header in 2..0x80 and header + first_sizes + other_sizes == size and is_in_order
+    => if is_small(w) and size <= most_local(kind) and header in 2..0x80 and header + first_sizes + other_sizes == size
+        and is_in_order
         { its_weight } else { undefined }));
 
 set intricate: pages;

@@ -12,7 +12,6 @@ import "indexes.dsl";
 import "virtual.dsl";
 import "pages.dsl";
 import "plain.dsl";
-import "editing.dsl";
 import "layout.dsl";
 import "trees.dsl";
 import "keys.dsl";
@@ -23,6 +22,7 @@ import "balance.dsl";
 import "freelist.dsl";
 import "maps.dsl";
 import "checksums.dsl";
+import "repairs.dsl";
 
 // Without its magic, a database still shows in the rest of its header, or in a first page whose cells add up.
 format "SQLite" signature holds(H.magic == MAGIC)
@@ -31,13 +31,19 @@ format "SQLite" signature holds(H.magic == MAGIC)
 
 // SQLite applies a journal or a log to whatever database has its name, and nothing in either says whose it is.
 // It ends a journal by deleting it, cutting it to nothing, or clearing its start. A log's header holds no pages.
-beside "-journal" "it may undo an unfinished transaction, or be another database's, and opening this one applies it for good. If this database was restored or replaced, move the journal away. Otherwise copy both files elsewhere, run `PRAGMA integrity_check` there, and use that copy if it is sound and has the right rows":
+beside "-journal"
+    "it may undo an unfinished transaction, or be another database's, and opening this one applies it for good. If \
+    this database was restored or replaced, move the journal away. Otherwise copy both files elsewhere, run `PRAGMA \
+    integrity_check` there, and use that copy if it is sound and has the right rows":
     (u8 @ 0) != 0;
-beside "-wal" "it may hold newer pages, or be another database's, and opening this one merges it for good. If this database was restored or replaced, move the log and the -shm file away. Otherwise copy both files elsewhere, run `PRAGMA integrity_check` there, and use that copy if it is sound and has the right rows":
+beside "-wal"
+    "it may hold newer pages, or be another database's, and opening this one merges it for good. If this database \
+    was restored or replaced, move the log and the -shm file away. Otherwise copy both files elsewhere, run `PRAGMA \
+    integrity_check` there, and use that copy if it is sound and has the right rows":
     image_size() > 32;
 
 unchecked "whether indexes are in order and agree with their tables, beyond the number of entries"
-    when exists((_, _, 0) in trees);
+    when exists((.rowids = 0) in trees);
 unchecked "whether full-text, R-tree and other virtual tables agree with their shadow tables"
     when size(virtual_tables) > 0;
 unchecked "the SQL of the schema, and whether rows obey it";

@@ -1,13 +1,14 @@
 // How the samples are read. Players go by the channels, the bits and the rate. Many recorders get the size of a frame
 // and the byte rate wrong, so those two only help to restore a value that no player can use.
 
-struct Format { encoding: u16le, channels: u16le, rate: u32le, byte_rate: u32le, frame: u16le, bits: u16le }
+struct Format { encoding: u16le enum Encoding, channels: u16le, rate: u32le, byte_rate: u32le, frame: u16le,
+    bits: u16le }
 struct Extension { _size: u16le, valid_bits: u16le, _speakers: u32le, encoding: u16le }
 enum Encoding { Integer = 1, Float = 3, ALaw = 6, MuLaw = 7, Extensible = 0xFFFE }
 
 const F = Format @ find("fmt ") + 8;
 const X = Extension @ find("fmt ") + 24;
-const ENCODING = if F.encoding == Encoding.Extensible { X.encoding } else { F.encoding };
+const ENCODING = if F.encoding == Extensible { X.encoding } else { F.encoding };
 // These come in frames, of one sample for each channel. The rest are compressed.
 const IS_PLAIN = holds(ENCODING in [Encoding.Integer, Encoding.Float, Encoding.ALaw, Encoding.MuLaw]);
 
@@ -23,33 +24,19 @@ fn is_playable() = defined(F.bits) and (not IS_PLAIN or has_channels() and has_b
 
 stage "format";
 
-constraint channels "the sound cannot have {F.channels} channels": for IS_PLAIN => has_channels()
-    mend "work them out from the frame" likely "the byte rate bears the frame out" {
-        need(is_paced() and F.frame % width() == 0);
-        F.channels = F.frame / width();
-    };
+constraint channels "the sound cannot have {F.channels} channels": for IS_PLAIN => has_channels();
 constraint bits "a sample cannot have {F.bits} bits in a frame of {F.frame} bytes":
-    for IS_PLAIN, has_channels() => has_bits()
-    mend "work them out from the frame" likely "the byte rate bears the frame out" {
-        need(is_paced() and F.frame % F.channels == 0);
-        F.bits = 8 * F.frame / F.channels;
-    };
-constraint rate "the sound cannot have {F.rate} frames a second": for IS_PLAIN => has_rate()
-    mend "work the rate out from the byte rate" likely "the channels and the bits bear the frame out" {
-        need(is_framed() and F.byte_rate % F.frame == 0);
-        F.rate = F.byte_rate / F.frame;
-    };
+    for IS_PLAIN, has_channels() => has_bits();
+constraint rate "the sound cannot have {F.rate} frames a second": for IS_PLAIN => has_rate();
 
 // The rates must agree. No recorder's mistake leaves an odd rate one bit from a usual one that the byte rate gives.
 fn is_usual(rate) = rate in 8000..384001 and (rate % 4000 == 0 or rate % 11025 == 0);
 constraint flipped_rate "the rate is {F.rate}, one bit from the {implied} that the byte rate gives":
     for is_framed(), has_rate(), F.byte_rate % F.frame == 0, let implied = F.byte_rate / F.frame,
-        is_power_of_two(implied ^ F.rate) => is_usual(F.rate) or not is_usual(implied)
-    mend "make it {implied}" guess "that is a usual rate, but players can use either" { F.rate = implied; };
+        is_power_of_two(implied ^ F.rate) => is_usual(F.rate) or not is_usual(implied);
 
 constraint valid_bits "{X.valid_bits} of {F.bits} bits are valid":
-    for is_framed(), F.encoding == Encoding.Extensible => X.valid_bits <= F.bits
-    mend "use them all" likely "a sample has no more" { X.valid_bits = F.bits; };
+    for is_framed(), F.encoding == Extensible => X.valid_bits <= F.bits;
 
 note external frame "the size of a frame is not given":
     for IS_PLAIN, is_playable(), F.frame == 0 => F.frame = F.channels * width();

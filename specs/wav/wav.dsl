@@ -4,6 +4,7 @@ import "../tools.dsl";
 import "chunks.dsl";
 import "format.dsl";
 import "sizes.dsl";
+import "repairs.dsl";
 
 format "WAV" signature R.id == "RIFF" and R.form == "WAVE";
 foreign "an RF64 sound file": (R.id == "RF64" or R.id == "BW64") and R.form == "WAVE";
@@ -11,8 +12,8 @@ foreign "a big-endian WAV file": R.id == "RIFX" and R.form == "WAVE";
 require "it is longer than the 4 GiB that a WAV file can describe": SIZE < 1 << 32;
 
 asset "the sound": for c in chunks, c.id == "data", is_measured(c), is_playable()
-    => size c.size named (F.encoding, F.channels, F.rate, F.bits) holds contents(c);
-asset "the chunk `{c.id}`": for c in chunks, not is_structure(c), is_measured(c) => size c.size holds contents(c);
+    => size c.size named (F.encoding, F.channels, F.rate, F.bits) holds c.contents;
+asset "the chunk `{c.id}`": for c in chunks, not c.is_structure, is_measured(c) => size c.size holds c.contents;
 
 unchecked "the {SIZE - next(last())} bytes after the last chunk"
     when exists(let c = last(), is_measured(c), next(c) < SIZE, not goes_on(c));

@@ -25,8 +25,8 @@ fn distant_end() = {
 };
 
 const END = if is_evident(LAST_END) or defined(LAST_END) and not holds(is_inner(LAST_END)) { LAST_END }
-    else { or_else(max(at in max(1, END_AREA)..SIZE - 21, comment_end(at) == SIZE, is_evident(at) => at),
-        distant_end()) };
+    else { max(at in max(1, END_AREA)..SIZE - 21, comment_end(at) == SIZE, is_evident(at) => at)
+        ?? distant_end() };
 
 const E = End @ END;
 const L = Locator @ END - 20;
@@ -42,7 +42,7 @@ const STATED_SIZE = if IS_64 { int(E64.size) } else { E.size };
 const STATED_OFFSET = if IS_64 { int(E64.offset) } else { E.offset };
 
 // The directory lies from DIRECTORY up to TAIL.
-const TAIL = if IS_64 { address(E64) } else if defined(END) { END } else { SIZE };
+const TAIL = if IS_64 { address(E64) } else { END ?? SIZE };
 const BY_END = if holds(STATED_OFFSET + STATED_SIZE == TAIL) { STATED_OFFSET }
     else if holds(STATED_OFFSET < TAIL - STATED_SIZE and has(STATED_OFFSET, RECORD)) { STATED_OFFSET }
     else if has(TAIL - STATED_SIZE, RECORD) { TAIL - STATED_SIZE }
@@ -50,14 +50,14 @@ const BY_END = if holds(STATED_OFFSET + STATED_SIZE == TAIL) { STATED_OFFSET }
     else { undefined };
 const SCANNED = if has(BY_END, RECORD) { undefined } else { after(max(h in headers_in(0, TAIL) => h)) };
 const DIRECTORY = if defined(BY_END) and not holds(SCANNED in BY_END + 1..TAIL) { BY_END }
-    else { next(RECORD, if defined(SCANNED) { SCANNED } else { 0 }, TAIL) };
+    else { next(RECORD, SCANNED ?? 0, TAIL) };
 
 // An APK has its signature in a block before the directory. It covers every other byte of the file.
 const IS_SIGNED = has(DIRECTORY - 16, "APK Sig Block 42");
 
 fn leads_to_header(c: Record, base) = holds({
     let h = Header @ base + record_offset(c);
-    h.magic == HEADER and header_name(h) == record_name(c)
+    h.magic == HEADER and h.name == c.name
 });
 
 // What offsets count from. A prefix that was simply put before an archive has not changed them.
@@ -84,28 +84,3 @@ fn gives(field, most, value) = field == value or IS_64 and field == most;
 // Without ZIP64, some writers let the count wrap around.
 fn is_count(field, count) = gives(field, 0xFFFF, count) or not IS_64 and field == count & 0xFFFF;
 fn counts(count) = holds(is_count(E.count, count) and (not IS_64 or E64.count == count));
-
-action describe_64(e: End64, l: Locator, count, start, size) {
-    e.magic = END_64;
-    e.rest = address(l) - address(e) - 12;
-    e.disk = 0;
-    e.directory_disk = 0;
-    e.count_here = count;
-    e.count = count;
-    e.size = size;
-    e.offset = start - BASE;
-    l.magic = LOCATOR;
-    l.disk = 0;
-    l.offset = start + size - BASE;
-    l.disks = 1;
-}
-
-action describe_32(e: End, count, start, size) {
-    e.magic = END_32;
-    if not gives(e.disk, 0xFFFF, 0) { e.disk = 0; }
-    if not gives(e.directory_disk, 0xFFFF, 0) { e.directory_disk = 0; }
-    if not is_count(e.count_here, count) { e.count_here = min(count, 0xFFFF); }
-    if not is_count(e.count, count) { e.count = min(count, 0xFFFF); }
-    if not gives(e.size, WIDE, size) { e.size = min(size, WIDE); }
-    if not gives(e.offset, WIDE, start - BASE) { e.offset = min(start - BASE, WIDE); }
-}

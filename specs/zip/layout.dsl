@@ -33,10 +33,16 @@ struct Info {
     extra_len: u16le,
 }
 
-// The name, the extra field and the data follow.
-struct Header { magic: bytes[4], info: Info }
+struct Header {
+    magic: bytes[4],
+    info: Info,
+    name = bytes[info.name_len] @ address(self) + 30,
+    extra = bytes[info.extra_len] @ address(self) + 30 + info.name_len,
+    data = address(self) + 30 + info.name_len + info.extra_len,
+    size = size_in(info, extra),
+    packed = packed_in(info, extra),
+}
 
-// The name, the extra field and the comment follow.
 struct Record {
     magic: bytes[4],
     made_by: u16le,
@@ -46,6 +52,11 @@ struct Record {
     internal: u16le,
     attributes: u32le,
     offset: u32le,
+    name = bytes[info.name_len] @ address(self) + 46,
+    extra = bytes[info.extra_len] @ address(self) + 46 + info.name_len,
+    end = address(self) + 46 + info.name_len + info.extra_len + comment_len,
+    size = size_in(info, extra),
+    packed = packed_in(info, extra),
 }
 
 struct Descriptor32 { crc: u32le, packed: u32le, size: u32le }
@@ -80,14 +91,6 @@ struct End {
 // A self-extractor.
 fn is_program() = has(0, "MZ") or has(0, "\x7FELF") or has(0, "#!");
 
-fn header_name(h: Header) = bytes[h.info.name_len] @ address(h) + 30;
-fn header_extra(h: Header) = bytes[h.info.extra_len] @ address(h) + 30 + h.info.name_len;
-fn data_start(h: Header) = address(h) + 30 + h.info.name_len + h.info.extra_len;
-
-fn record_name(c: Record) = bytes[c.info.name_len] @ address(c) + 46;
-fn record_extra(c: Record) = bytes[c.info.extra_len] @ address(c) + 46 + c.info.name_len;
-fn record_end(c: Record) = address(c) + 46 + c.info.name_len + c.info.extra_len + c.comment_len;
-
 fn comment_end(at) = at + 22 + (End @ at).comment_len;
 
 // Extra fields: blocks, and perhaps a few bytes of padding.
@@ -114,11 +117,7 @@ fn offset_slot(i: Info) = packed_slot(i) + int(i.packed == WIDE);
 
 fn size_in(i: Info, extra: bytes) = widened(i.size, extra, 0);
 fn packed_in(i: Info, extra: bytes) = widened(i.packed, extra, packed_slot(i));
-fn header_size(h: Header) = size_in(h.info, header_extra(h));
-fn header_packed(h: Header) = packed_in(h.info, header_extra(h));
-fn record_size(c: Record) = size_in(c.info, record_extra(c));
-fn record_packed(c: Record) = packed_in(c.info, record_extra(c));
-fn record_offset(c: Record) = widened(c.offset, record_extra(c), offset_slot(c.info));
+fn record_offset(c: Record) = widened(c.offset, c.extra, offset_slot(c.info));
 
 fn states(i: Info, extra: bytes, packed, size, crc) =
     holds(i.crc == crc and packed_in(i, extra) == packed and size_in(i, extra) == size);

@@ -9,13 +9,13 @@ fn next(magic: bytes, start, limit) = {
 
 fn is_header(p) = holds({
     let h = Header @ p;
-    h.magic == HEADER and has_known_method(h.info) and len(header_name(h)) in 1..4097
+    h.magic == HEADER and has_known_method(h.info) and len(h.name) in 1..4097
 });
 
 // Whether an entry may end here.
 fn is_boundary(p) = p in SIZE - 3..SIZE + 1 or has(p, HEADER) or has(p, RECORD) or has(p, END_32) or has(p, END_64);
 
-fn stream(h: Header) = file[data_start(h)..SIZE];
+fn stream(h: Header) = file[h.data..SIZE];
 fn is_deflated(h: Header) = h.info.method == DEFLATED and not h.info.is_encrypted;
 
 // Where data that began at `start` ends, if this "PK" starts its descriptor or follows one that has no signature.
@@ -31,15 +31,15 @@ fn described_len(start) = described_end(start, max(p in steps(p in start..SIZE +
 
 // Damaged data may run on through other entries, and still come to an end.
 fn ends_well(h: Header) = {
-    let end = data_start(h) + inflate(stream(h)).used;
+    let end = h.data + inflate(stream(h)).used;
     defined(room_for_descriptor(end)) or inflate(stream(h)).crc32 in [h.info.crc, u32le @ end, u32le @ end + 4]
 };
 
 // How long the data is, as far as the header and what follows it show.
 fn extent(h: Header) = {
-    let start = data_start(h);
-    let packed = header_packed(h);
-    let size = header_size(h);
+    let start = h.data;
+    let packed = h.packed;
+    let size = h.size;
     let is_plain = is_readable(h.info) and h.info.method == STORED;
     if not h.info.is_streamed and holds(is_boundary(start + packed) and (packed == size or not is_plain)) { packed }
     else if holds(is_deflated(h) and ends_well(h)) { inflate(stream(h)).used }
@@ -52,19 +52,19 @@ fn extent(h: Header) = {
 };
 
 fn is_cut(h: Header) = holds(
-    if is_deflated(h) { (h.info.is_streamed or data_start(h) + header_packed(h) > SIZE) and inflate(stream(h)).is_cut }
-    else { not h.info.is_streamed and data_start(h) + header_packed(h) > SIZE
-        and (header_packed(h) == header_size(h) or not is_readable(h.info)) });
+    if is_deflated(h) { (h.info.is_streamed or h.data + h.packed > SIZE) and inflate(stream(h)).is_cut }
+    else { not h.info.is_streamed and h.data + h.packed > SIZE
+        and (h.packed == h.size or not is_readable(h.info)) });
 
 // The length of a descriptor that may be damaged: the least after which something else begins.
 fn room_for_descriptor(at) = min(len in [0, 12, 16, 20, 24], is_boundary(at + len) => len);
 
 // Where the scan goes on.
 fn after(h: Header) = {
-    let end = data_start(h) + extent(h);
-    if defined(end) { if defined(room_for_descriptor(end)) { end + room_for_descriptor(end) } else { end } }
+    let end = h.data + extent(h);
+    if defined(end) { end + (room_for_descriptor(end) ?? 0) }
     else if is_cut(h) { SIZE }
-    else if is_header(data_start(h)) { min(next(END_32, data_start(h), SIZE) + 22, SIZE) }
+    else if is_header(h.data) { min(next(END_32, h.data, SIZE) + 22, SIZE) }
     else { address(h) + 4 }
 };
 
@@ -76,12 +76,13 @@ fn resync(start, limit) = {
     else { header }
 };
 
-// `after`, for the usual entry that the next header follows. Steps are taken one at a time, so it pays to keep them light.
+// `after`, for the usual entry that the next header follows. Steps are taken one at a time, so it pays to keep them
+// light.
 fn after_usual(p) = {
     let h = Header @ p;
     let end = if not is_header(p) { undefined }
-        else if h.info.is_streamed { if is_deflated(h) { data_start(h) + inflate(stream(h)).used + 16 } else { undefined } }
-        else if h.info.method != STORED or h.info.packed == h.info.size { data_start(h) + h.info.packed }
+        else if h.info.is_streamed { if is_deflated(h) { h.data + inflate(stream(h)).used + 16 } else { undefined } }
+        else if h.info.method != STORED or h.info.packed == h.info.size { h.data + h.info.packed }
         else { undefined };
     if has(end, HEADER) and (not h.info.is_streamed or has(end - 16, DESCRIPTOR)) { end } else { undefined }
 };
@@ -98,7 +99,7 @@ view headers_in(start, limit) {
 
 // What an entry's data is, by its header and its descriptor alone: its size and CRC, if the data bears them out.
 fn vouched(h: Header, packed) = {
-    let data = bytes[packed] @ data_start(h);
+    let data = bytes[packed] @ h.data;
     let at = end_of(data) + (if has(end_of(data), DESCRIPTOR) { 4 } else { 0 });
     let is_wide = holds(room_for_descriptor(end_of(data)) >= 20);
     let size = if is_deflated(h) { inflate(data).len } else { packed };
@@ -107,10 +108,10 @@ fn vouched(h: Header, packed) = {
         if crc == h.info.crc or crc == (Descriptor32 @ at).crc and (crc != 0 or at > end_of(data)) { (size, crc) }
         else { undefined }
     }
-    else if not h.info.is_streamed { (header_size(h), h.info.crc) }
+    else if not h.info.is_streamed { (h.size, h.info.crc) }
     else if is_wide { (int((Descriptor64 @ at).size), (Descriptor64 @ at).crc) }
     else { ((Descriptor32 @ at).size, (Descriptor32 @ at).crc) }
 };
 
 // No CRC shows that empty or opaque data starts where the header says.
-fn is_orderly(h: Header) = is_well_formed(header_extra(h)) and next(HEADER, address(h) + 4, data_start(h)) == data_start(h);
+fn is_orderly(h: Header) = is_well_formed(h.extra) and next(HEADER, address(h) + 4, h.data) == h.data;

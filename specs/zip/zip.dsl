@@ -12,6 +12,7 @@ import "entries.dsl";
 import "names.dsl";
 import "copies.dsl";
 import "directory.dsl";
+import "repairs.dsl";
 
 // A volume may hold an archive anywhere, so a file that starts as something else must end as a ZIP does.
 format "ZIP"
@@ -28,7 +29,8 @@ fn is_cut_in_directory() = {
 
 fn is_cut_in_entry() = holds({
     let first = address(
-        if is_program() { max(h in headers_in(0, SIZE) => h) } else { min(h in headers_in(0, min(SIZE, 1 << 20)) => h) });
+        if is_program() { max(h in headers_in(0, SIZE) => h) }
+        else { min(h in headers_in(0, min(SIZE, 1 << 20)) => h) });
     exists(p in steps(p in first..SIZE => if is_header(p) { after(Header @ p) } else { undefined }),
         is_header(p), after(Header @ p) > SIZE - 46)
 });
@@ -40,5 +42,6 @@ require "its central directory is encrypted": not holds(E64.version & 0xFF == 62
 
 unchecked "the {BASE} bytes before the ZIP archive" when BASE > 0;
 unchecked "the APK's signature" when IS_SIGNED;
-unchecked "the data of {entry_count(count_opaque())}: encrypted, or neither stored nor deflated" when count_opaque() > 0;
+unchecked
+    "the data of {entry_count(count_opaque())}: encrypted, or neither stored nor deflated" when count_opaque() > 0;
 fn count_opaque() = count((_, source, _, _, _, _) in entries(), not is_readable(source));

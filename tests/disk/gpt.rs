@@ -248,7 +248,7 @@ fn the_protective_mbr_is_restored_and_a_hybrid_one_kept() {
 #[test]
 fn partitions_that_overlap_or_stray_are_reported_and_left() {
     let faults = [
-        (40, 8192, "partitions 1 and 2 overlap"),
+        (40, 8192, "partition 2 overlaps another"),
         (32, 5, "partition 1 lies outside the usable sectors"),
         (40, 100, "partition 1 ends before it starts"),
         (128 + 40, u64::MAX, "partition 2 lies outside the usable sectors"),

@@ -83,10 +83,10 @@ fn a_destroyed_table_is_not_passed_over() {
 fn partitions_that_overlap_or_stray_are_reported_and_left() {
     let tables = tables(&Disk::made_by(SFDISK_MBR, 512));
     let faults = [
-        (SLOT[0] + SECTORS, 6145, "partitions 1 and 2 overlap"),
-        (SLOT[1] + SECTORS, 4097, "partitions 2 and 3 overlap"),
+        (SLOT[0] + SECTORS, 6145, "partition 2 overlaps another"),
+        (SLOT[1] + SECTORS, 4097, "partition 3 overlaps another"),
         (SLOT[2] + SECTORS, 1 << 20, "but the disk has 24576 sectors"),
-        (tables[0] + SLOT[0] + SECTORS, 4200, "partitions 5 and 6 overlap"),
+        (tables[0] + SLOT[0] + SECTORS, 4200, "partition 6 overlaps another"),
         (tables[2] + SLOT[0] + SECTORS, 2049, "partition 7 does not lie inside the extended partition"),
     ];
     for (at, value, words) in faults {

@@ -1,6 +1,6 @@
-// Adding and removing cells. A later round puts the free space right.
+// The writes that repairs share. A later round puts the free space of a page right.
 
-fn index_of(at) = min((k, other) in cells(page_of(at)), other == at => k);
+fn pointers(p, n) = u16be[n] @ pointer_at(p, 0);
 
 action start_page(p, kind) {
     fill(span(address(head(p)), 12), 0);
@@ -9,10 +9,8 @@ action start_page(p, kind) {
 }
 
 action remove_cell(p, k) {
-    let behind = 2 * (cell_count(p) - k - 1);
-    span(pointer_at(p, k), behind) = span(pointer_at(p, k + 1), behind);
+    remove(pointers(p, cell_count(p)), k, 1);
     head(p).cells = cell_count(p) - 1;
-    cell_pointer(pointer_at(p, cell_count(p))) = 0;
 }
 
 fn is_room(p, at, length) = at >= pointer_at(p, cell_count(p) + 1)
@@ -23,9 +21,8 @@ fn room_for(p, length) = if is_room(p, content(p) - length, length) and content(
     else { max(k in 0..cell_count(p) + 1, is_room(p, wall(p, k) - length, length) => wall(p, k) - length) };
 
 action add_pointer(p, k, at) {
-    let behind = 2 * (cell_count(p) - k);
     need(not exists((_, other) in cells(p), other in base(p) + 8..pointer_at(p, cell_count(p) + 1)));
-    span(pointer_at(p, k + 1), behind) = span(pointer_at(p, k), behind);
+    insert(pointers(p, cell_count(p) + 1), k, 1);
     cell_pointer(pointer_at(p, k)) = at - base(p);
     head(p).cells = cell_count(p) + 1;
     head(p).content = min(at, content(p)) - base(p);
@@ -64,3 +61,23 @@ action insert_divider(p, k, below, key) {
     page_number(at) = below;
     write_varint(at + 4, key);
 }
+
+action set_root_page(row, p) {
+    let value = column(row, Column.RootPage);
+    need(p >> max(8 * value[1] - 1, 0) == 0);
+    for k in 0..value[1] { row_byte(row, value[0] + k) = p >> 8 * (value[1] - 1 - k) & 0xFF; }
+    H.schema_cookie = (H.schema_cookie + 1) & U32;
+}
+
+action set_entry(p, role, parent) { entry(p).role = role; entry(p).parent = parent; }
+
+fn len_of_varint(n) = if n >> 56 != 0 { 9 } else { 1 + count(k in 1..8, n >> 7 * k != 0) };
+action write_varint(at, n) {
+    let length = len_of_varint(n);
+    let high = if length == 9 { n >> 8 } else { n };
+    for k in 0..min(length, 8)
+    { byte(at + k) = high >> 7 * (min(length, 8) - 1 - k) & 0x7F | 0x80 * int(k < length - 1); }
+    if length == 9 { byte(at + 8) = n & 0xFF; }
+}
+
+action point(at, tree, p) { if at == tree { set_root_page(tree, p); } else { page_number(at) = p; } }

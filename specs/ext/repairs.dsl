@@ -1,0 +1,18 @@
+// Hints for repairs. Where two rank alike, the earlier counts.
+
+import "repairs/superblock.dsl";
+import "repairs/groups.dsl";
+import "repairs/journal.dsl";
+import "repairs/checksums.dsl";
+import "repairs/inodes.dsl";
+import "repairs/special.dsl";
+import "repairs/maps.dsl";
+import "repairs/attributes.dsl";
+import "repairs/claims.dsl";
+import "repairs/orphans.dsl";
+import "repairs/directories.dsl";
+import "repairs/salvage.dsl";
+import "repairs/tree.dsl";
+import "repairs/losses.dsl";
+import "repairs/allocation.dsl";
+import "repairs/quota.dsl";
