@@ -37,7 +37,8 @@ rule for (_, d) in folders, not is_flat(d) => tree(d) from start(d);
 rule for (_, d) in folders, c in tree(d) => (c, d) in listings;
 rule for (_, d) in folders, is_flat(d), c in extent(d) => (c, d) in listings;
 rule for (c, d) in listings, is_flat(d) => c in flat_listed;
-rule for (c, d) in listings, let flat = is_flat(d), f in slots(c), starts_file(f, flat) => f in files;
+rule for (c, d) in listings, let flat = is_flat(d), f in slots(c), f.kind not in [Stream, Name], starts_file(f, flat)
+    => f in files;
 // File data is not read as entries on the word of one bit.
 rule for (c, up) in listings, let flat = is_flat(up), f in slots(c), f.is_directory, starts_file(f, flat),
     let d = ahead(f, 1, flat), is_tidy(d.first) or has_files(d.first) or holds(sum_in(f, flat) == f.checksum)

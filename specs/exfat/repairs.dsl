@@ -70,9 +70,13 @@ fn sure(f: Entry, e: Entry) = min(needed(e), min((i, c) in run(e), loses(e, c) o
     ?? count((_, _) in run(e)));
 fn last_sure(f: Entry, e: Entry) = first(let n = sure(f, e), (i, c) in chain(e), i == n - 1 => c);
 action link_up(h) { let last = runs(h).last; for c in runs(h) { FAT[c] = if c == last { END } else { c + 1 }; } }
+// Among several lost chains, a length proves nothing. The data must end with the size, or show no end at an end mark.
+fn may_end(e: Entry, c) = { let s = cluster(c); let used = (e.len - 1) % CLUSTER + 1; size(heads) == 1
+    or if is_zero(s[CLUSTER - 4..CLUSTER]) { s[used - 1] != 0 and is_zero(s[used..CLUSTER]) } else { FAT[c] == END } };
 view rests(f: Entry, e: Entry) { for let n = sure(f, e), h in heads, (h in lost_folders) == ((f, e) in folders),
     h not in named, h in loose or links(h).end == stop,
-    if e == ROOT { slots(last_sure(f, e))[CLUSTER / 32 - 1].kind != End } else { n + stray_len(h) == needed(e) }
+    if e == ROOT { slots(last_sure(f, e))[CLUSTER / 32 - 1].kind != End }
+    else { n + stray_len(h) == needed(e) and (h in lost_folders or may_end(e, runs(h).last ?? links(h).last)) }
     => h; }
 repair allocation
     rescue "remove this second entry" likely "both have the same clusters, size and time of creation"
