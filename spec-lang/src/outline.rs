@@ -54,7 +54,9 @@ impl Outline {
         let mut outline = Self { text: written_out(&ast, FileId::new(0)), ..Self::default() };
         let names = || ast.declarations.iter().filter_map(|it| Some((&it.item, declared(&it.item)?)));
         let structs = HashSet::from_iter(names().filter(|(_, it)| it.1 == "struct").map(|(_, it)| ast.word(it.0)));
-        let used = used_words(&ast);
+        // A module's names are used with a prefix outside it, and without one inside.
+        let short = |word: &str| word.rsplit("::").next().map(str::to_owned);
+        let used = HashSet::from_iter(used_words(&ast).iter().map(|word| short(word)));
         for (item, (name, kind)) in names() {
             let domain = if let Item::Set(set) = item { ast.as_name(set.domain).map(|it| ast.word(it)) } else { None };
             let (word, holds) = (ast.word(name), domain.filter(|it| structs.contains(it)).map(Into::into));
@@ -62,7 +64,7 @@ impl Outline {
                 name: word.into(),
                 kind,
                 span: name.span,
-                is_used: used.contains(word),
+                is_used: used.contains(&short(word)),
                 holds,
             });
         }

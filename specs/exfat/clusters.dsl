@@ -18,34 +18,42 @@ view run(e: Entry) { for is_flat(e), c in extent(e) => (c - e.first, c); for (i,
 relation tables(kind: int, entry: Entry);
 relation owners(file: Entry, data: Entry);
 set used: clusters repeated shared; set marked: clusters;
-rule for (c, ROOT) in listings, e in slots(c), e.kind == Bitmap and e.len >= BITMAP_LEN or e.kind == UpCase,
-    e.first in clusters, e.len in 2..BITMAP_LEN + (1 << 25), e not in files => (e.kind, e) in tables;
+fn bit(c, k) = (bits(1)[8 * CLUSTER] @ address(cluster(c)))[k];
+// No checksum covers the bitmap. Away from its usual place it must have a chain, and mark itself and the root.
+fn is_bitmap(e: Entry) = e.len in BITMAP_LEN..BITMAP_LEN + (1 << 25)
+    and (e.first == 2 or is_linked(e) and all(c in [e.first, B.root_cluster] => (bit(e.first, c - 2) ?? 1) == 1));
+rule for (c, ROOT) in listings, e in slots(c), e.kind in [Bitmap, UpCase], e not in files, holds(if e.kind == Bitmap
+    { is_bitmap(e) } else { e.len in 2..1 << 18 and add(32, 0, table(e)[0..e.len]) == e.table_sum })
+    => (e.kind, e) in tables;
 rule (ROOT, ROOT) in owners;
 rule for (_, e) in tables => (e, e) in owners;
 rule for f in files => (f, part(f, 1)) in owners;
-rule for f in files, k in 2 + part(f, 1).name_parts..f.count + 1, is_whole(f), let e = part(f, k), e.kind >= Vendor,
+rule for f in files, k in 2 + part(f, 1).name_parts..f.count + 1, f not in broken, let e = part(f, k), e.kind >= Vendor,
     e.flags & 1 != 0 => (f, e) in owners;
 rule for f in optional, k in 0..f.count + 1, let e = part(f, k), e.general_flags & 1 != 0 => (f, e) in owners;
 rule for (_, e) in owners, start(e) != 0, not is_flat(e) => chain(e) from start(e);
 view taken(e: Entry) { for (_, c) in run(e) => c; for holds(chain(e).end == joined) => FAT[chain(e).last] ?? start(e); }
 rule for (_, e) in owners, c in taken(e) => c in used;
 view bitmap() { for size(Kind.Bitmap.tables) == 1, (i, c) in run(Kind.Bitmap.tables), let n = 8 * CLUSTER,
-    k in 0..min(n, B.clusters - n * i) => (2 + n * i + k, (bits(1)[n] @ address(cluster(c)))[k]); }
-rule for (c, bit) in bitmap(), bit == 1 => c in marked;
+    k in 0..min(n, B.clusters - n * i) => (2 + n * i + k, bit(c, k)); }
+rule for (c, mark) in bitmap(), mark == 1 => c in marked;
 
 // A shared cluster stays with the owner whose entry and chain are intact, and then with the one that was written last.
 relation claims(cluster: int, data: Entry, merit: int); set beaten: Entry;
-fn standing(f: Entry, e: Entry) = if f == ROOT { 3 + 4 * int(holds(chain(e).end == stop)) } else if f in unsealed { 1 }
-    else if f not in files { 2 } else if is_flat(e) { 6 } else { 5 * int(is_linked(e)) };
+fn standing(f: Entry, e: Entry, c) = if f == ROOT and c == B.root_cluster { 7 } else if f in unsealed { 1 }
+    else if if (f, e) in folders { not may_list(c) } else { is_tidy(c) and has_files(c) } { 0 }
+    else if f == ROOT { 4 } else if f not in files { 2 } else if is_flat(e) { 6 } else { 5 * int(is_linked(e)) };
 rule for size(shared) > 0, (f, e) in owners, c in taken(e), c in shared
-    => (c, e, standing(f, e) << 32 | (u32le @ address(f) + 12)) in claims;
+    => (c, e, standing(f, e, c) << 32 | (u32le @ address(f) + 12)) in claims;
 fn loses(e: Entry, c) = c in shared
     and exists((c, e, own) in claims, (c, other, merit) in claims, merit > own or merit == own and other < e);
 rule for (c, e, _) in claims, loses(e, c) => e in beaten;
 
+const USUAL_ROOT = 2 + spanned(BITMAP_LEN) + spanned(5836);      // after the two tables
 // Lost clusters make up linked chains and loose runs. Zeros mostly fill the rest of a file's last cluster.
 set lost: clusters; set followers: clusters; set loose: clusters; set heads: clusters; set lost_folders: clusters;
-rule for c in marked, c not in used, FAT[c] != BAD => c in lost;
+rule for c in marked, c not in used, FAT[c] != BAD, size(tables) >= 2 or c >= min(USUAL_ROOT, B.root_cluster)
+    => c in lost;
 rule for c in lost, FAT[c] in lost => FAT[c] in followers;
 rule for c in lost, c not in followers, FAT[c] not in lost => c in loose;
 rule for c in lost, c not in followers, c not in loose or c - 1 not in loose or has_files(c) != has_files(c - 1)

@@ -27,10 +27,11 @@ fn starts_file(f: Entry, flat: bool) = f.kind not in [Stream, Name] and holds({ 
     signs == 3 or signs == 2 and (f.count in 2..19 or s.len == s.valid_len) });
 fn is_tidy(c) = holds(all(e in slots(c)[0..16] => e.kind & 0x7F in [0..4, 5, 0x40, 0x41, 0x60, 0x61]));
 fn has_files(c) = holds(exists(e in slots(c)[0..CLUSTER / 32 - 2], e.kind == File, starts_file(e, true)));
+fn may_list(c) = is_tidy(c) or has_files(c);
 
 relation folders(file: Entry, data: Entry);
 relation listings(cluster: int, folder: Entry);
-set flat_listed: clusters; set files: Entry; set unsealed: Entry; set optional: Entry;
+set flat_listed: clusters; set files: Entry; set unsealed: Entry; set broken: Entry; set optional: Entry;
 walk tree(Entry) over c in clusters step FAT[c] until FAT[c] == END;
 rule (ROOT, ROOT) in folders;
 rule for (_, d) in folders, not is_flat(d) => tree(d) from start(d);
@@ -41,14 +42,16 @@ rule for (c, d) in listings, let flat = is_flat(d), f in slots(c), f.kind not in
     => f in files;
 // File data is not read as entries on the word of one bit.
 rule for (c, up) in listings, let flat = is_flat(up), f in slots(c), f.is_directory, starts_file(f, flat),
-    let d = ahead(f, 1, flat), is_tidy(d.first) or has_files(d.first) or holds(sum_in(f, flat) == f.checksum)
+    let d = ahead(f, 1, flat), may_list(d.first) or holds(sum_in(f, flat) == f.checksum)
     => (f, d) in folders;
 rule for f in files, not holds(f.checksum == set_sum(f)) => f in unsealed;
+rule for f in files, not is_whole(f) => f in broken;
 rule for (c, _) in listings, e in slots(c), e.is_optional, e not in files,
     holds(e.checksum == set_sum(e)) or e.kind == Padding and e.count == 0 => e in optional;
 
 fn is_listed(e: Entry) = holds(size(e.cluster.listings) > 0);
 fn parent(e: Entry) = first((e.cluster, d) in listings => d);
 label folder_path(d: Entry) = if d == ROOT { "" } else { path(first((f, d) in folders => f)) };
-label path(f: Entry) = if f in files { "{folder_path(parent(f))}/{utf16(name_text(f))}" }
+label shown(f: Entry) = if holds(name(f)[0] != 0) { utf16(name_text(f)) } else { "(no name)" };
+label path(f: Entry) = if f in files { "{folder_path(parent(f))}/{shown(f)}" }
     else if f == ROOT { "/" } else { "the {f.kind} entry" };

@@ -8,7 +8,7 @@ fn name(f: Entry) = records(u16le, name_text(f));
 stream table(e: Entry) over c from e.first step (if is_flat(e) { c + 1 } else { FAT[c] }) count spanned(e.len)
     => cluster(c);
 fn listed(e: Entry, i) = records(u16le, table(e))[i];
-view places() { for (Kind.UpCase, e) in tables, e.len <= 1 << 17, i in 0..e.len / 2,
+view places() { for (Kind.UpCase, e) in tables, i in 0..e.len / 2,
     not holds(listed(e, i - 1) == 0xFFFF) => (e, i); }
 relation gaps(place: int, units: int); relation upper(int, int);
 rule for (e, i) in places(), listed(e, i) == 0xFFFF, i + 1 < e.len / 2 => (i, listed(e, i + 1)) in gaps;

@@ -66,7 +66,8 @@ repair has_up_case mend "write the recommended one" likely "only the comparison 
 
 // How many clusters at its start are surely its own.
 fn sure(f: Entry, e: Entry) = min(needed(e), min((i, c) in run(e), loses(e, c) or FAT[c] == BAD and not is_flat(e)
-    or c not in marked and if is_flat(e) { f in unsealed } else { i > 0 and FAT[c] == 0 } => i)
+    or c not in marked and if is_flat(e) { f in unsealed } else { i > 0 and FAT[c] == 0 }
+    or size(lost_folders) > 0 and (f, e) in folders and not is_flat(e) and i >= listing_len(e) => i)
     ?? count((_, _) in run(e)));
 fn last_sure(f: Entry, e: Entry) = first(let n = sure(f, e), (i, c) in chain(e), i == n - 1 => c);
 action link_up(h) { let last = runs(h).last; for c in runs(h) { FAT[c] = if c == last { END } else { c + 1 }; } }

@@ -179,3 +179,12 @@ fn without_a_solver_the_feature_is_named_and_nothing_is_written() {
         }
     });
 }
+
+#[test]
+fn what_a_module_uses_or_lends_is_not_unused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.dsl", "module(at); root n: u8 @ at; fn twice() = 2 * n;");
+    sandbox.write("a.dsl", r#"import "m.dsl"(3) as m; constraint small: m::twice() < 9;"#);
+    let (_, text) = sandbox.run("repair lint a.dsl");
+    assert!(text.starts_with("a.dsl: 0 faults, 0 warnings."), "{text}");
+}

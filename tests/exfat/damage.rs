@@ -68,6 +68,24 @@ fn a_broken_chain_is_joined_with_consent() {
 }
 
 #[test]
+fn a_table_that_points_at_another_cluster_costs_nothing() {
+    for (entry, cluster) in [(32, 3), (32, 6), (32, 34), (64, 7), (64, 35)] {
+        after(false, |it| it.put(it.root() + entry + 20, &[cluster]), exact);
+    }
+}
+
+#[test]
+fn a_root_that_ends_early_or_runs_into_a_file_gets_its_rest_back() {
+    let Some(healthy) = Volume::new(512, "512") else { return };
+    let (link, into_file) = (healthy.root_link(), healthy.link("first.log", 3));
+    for wrong in [&[0xFF; 4], &healthy.bytes[into_file..][..4]] {
+        let mut volume = healthy.clone();
+        volume.put(link, wrong);
+        exact(healthy.clone(), volume.fixed(true));
+    }
+}
+
+#[test]
 fn a_lost_folder_keeps_the_names_inside_it() {
     let wipe = |it: &mut Volume| it.put(it.entry("trip"), &[0; 96]);
     after(false, wipe, |healthy, fixed| {

@@ -108,6 +108,10 @@ impl Volume {
         self.cluster(number(&self.bytes, 96))
     }
 
+    pub fn root_link(&self) -> usize {
+        512 * number(&self.bytes, 80) + 4 * number(&self.bytes, 96)
+    }
+
     /// Where the FAT has its link for a file's cluster at this position.
     pub fn link(&self, name: &str, position: usize) -> usize {
         let of = |cluster| 512 * number(&self.bytes, 80) + 4 * cluster;

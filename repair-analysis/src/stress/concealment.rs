@@ -57,6 +57,10 @@ impl Stress<'_> {
     /// Where the healthy value stood a second time, in either byte order, and the damaged one stands now.
     fn destroyed_copy(&self, value: &Survivor, places: &[Range<u64>], after: &Aftermath) -> Result<Option<u64>, Error> {
         let len = value.healthy.len();
+        // Zeros stand in many places, and are a copy of nothing.
+        if value.healthy.iter().all(|&byte| byte == 0) {
+            return Ok(None);
+        }
         for written in after.difference.edits.iter().flat_map(|edit| chunks(&edit.range, CHUNK)) {
             let near = written.start.saturating_sub(len as u64 - 1)..written.end + len as u64 - 1;
             let (old, new) = (bytes(&self.healthy, &near)?, bytes(after.repaired, &near)?);

@@ -75,7 +75,7 @@ pub fn problem(eval: Eval, writer: &mut Writer, origin: Origin, row: &Row, env: 
             format!("the rule at {file}:{line}")
         }
     };
-    let binding = bound_before(query, row.reached).zip(&row.binding);
+    let binding = bound_before(query, row.reached).zip(&row.binding).filter(|it| !spec.vars[it.0].name.is_empty());
     let values: Vec<_> = binding.map(|(var, value)| format!("{} = {value}", spec.vars[var].name)).collect();
     let place = if values.is_empty() { String::new() } else { format!(" for {}", values.join(", ")) };
     Ok(format!("{what} reads something out of range{place}").into())
