@@ -40,7 +40,8 @@ rule for (c, mark) in bitmap(), mark == 1 => c in marked;
 
 // A shared cluster stays with the owner whose entry and chain are intact, and then with the one that was written last.
 relation claims(cluster: int, data: Entry, merit: int); set beaten: Entry;
-fn standing(f: Entry, e: Entry, c) = if f == ROOT and c == B.root_cluster { 7 } else if f in unsealed { 1 }
+fn standing(f: Entry, e: Entry, c) = if f == ROOT and c == B.root_cluster { 7 }
+    else if f in unsealed { int(e.len == e.valid_len) }
     else if if (f, e) in folders { not may_list(c) } else { is_tidy(c) and has_files(c) } { 0 }
     else if f == ROOT { 4 } else if f not in files { 2 } else if is_flat(e) { 6 } else { 5 * int(is_linked(e)) };
 rule for size(shared) > 0, (f, e) in owners, c in taken(e), c in shared
@@ -59,12 +60,16 @@ rule for c in lost, c not in followers, FAT[c] not in lost => c in loose;
 rule for c in lost, c not in followers, c not in loose or c - 1 not in loose or has_files(c) != has_files(c - 1)
     or (u32le @ address(cluster(c)) - 4) == 0 and (u64le @ cluster(c)) != 0 => c in heads;
 walk links(int) over c in clusters step FAT[c] until FAT[c] == END;
-walk runs(int) over c in clusters step c + 1 until c == B.clusters + 1;     // each ends where the next key starts
 rule for h in heads, h not in loose => links(h) from h;
-rule for c in loose, h in c..c + 2, if h == c { h in heads } else { h in clusters and h not in loose }
-    => runs(h) from h;
-view stray(h) { for h in loose, c in runs(h) => c; for c in links(h) => c; }
-fn stray_len(h) = if h in loose { runs(h).len } else { links(h).len };
+set ends: clusters;
+rule for c in loose, c + 1 not in loose or c + 1 in heads => c in ends;
+relation strays(head: int, len: int, last: int);
+rule for h in heads, h not in loose => (h, links(h).len, links(h).last) in strays;
+rule for h in heads, h in loose, let end =
+    min(c in h..h + 64, c in ends => c) ?? min(c in h..B.clusters + 2, c in ends => c)
+    => (h, end + 1 - h, end) in strays;
+view stray(h) { for h in loose, (h, _, end) in strays, c in h..end + 1 => c; for c in links(h) => c; }
+fn stray_len(h) = max((h, len, _) in strays => len);
 fn has_data(h) = exists(c in stray(h), not is_zero(cluster(c)));
 rule for h in heads, has_files(h), is_tidy(h) or exists(e in slots(h), e.kind == Stream, e.first in lost)
     => h in lost_folders;

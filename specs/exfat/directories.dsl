@@ -10,7 +10,8 @@ struct Entry size 32 {
 }
 const ROOT = Entry @ 0;     // the root has no entry, so the boot sector stands in
 fn slots(c) = records(Entry, cluster(c));
-view entries(d: Entry) { for (i, c) in run(d), k in 0..CLUSTER / 32 => (i * CLUSTER + 32 * k, slots(c)[k]); }
+view entries(d: Entry) { for (i, c) in run(d), (c, d) in listings, k in 0..CLUSTER / 32
+    => (i * CLUSTER + 32 * k, slots(c)[k]); }
 
 // The entry `k` places after `e`, in a directory that is flat or follows the FAT.
 fn ahead(e: Entry, k, flat: bool) = { let at = (address(e) - HEAP & CLUSTER - 1) + 32 * k;
@@ -36,7 +37,8 @@ walk tree(Entry) over c in clusters step FAT[c] until FAT[c] == END;
 rule (ROOT, ROOT) in folders;
 rule for (_, d) in folders, not is_flat(d) => tree(d) from start(d);
 rule for (_, d) in folders, c in tree(d) => (c, d) in listings;
-rule for (_, d) in folders, is_flat(d), c in extent(d) => (c, d) in listings;
+rule for (_, d) in folders, is_flat(d), c in extent(d),
+    (c - d.first) * CLUSTER < d.valid_len or may_list(c) and slots(c)[0].kind != End => (c, d) in listings;
 rule for (c, d) in listings, is_flat(d) => c in flat_listed;
 rule for (c, d) in listings, let flat = is_flat(d), f in slots(c), f.kind not in [Stream, Name], starts_file(f, flat)
     => f in files;

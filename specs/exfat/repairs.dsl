@@ -10,7 +10,8 @@ fn is_adrift(f: Entry) = not is_allocated(f, part(f, 1)) or part(f, 1).first not
 view rivals(f: Entry) {
     for let s = part(f, 1), s.len != s.valid_len, at in [40, 56] => (at, 8, if at == 40 { s.len } else { s.valid_len });
     for is_adrift(f), h in heads => (52, 4, u64(h));
-    for is_adrift(f), n in [0, 1, 3] => (if n == 0 { 52 } else { 33 }, if n == 0 { 4 } else { 1 }, u64(n));
+    for is_adrift(f), n in [0, 1, 3], n < 3 or part(f, 1).len > 0
+        => (if n == 0 { 52 } else { 33 }, if n == 0 { 4 } else { 1 }, u64(n));
     (35, 1, u64(written_len(f, f.count - 1)));
 }
 repair true_fields mend "put that back" proven "the checksum matches again"
@@ -40,7 +41,10 @@ repair whole_set mend "make a set of what is left" likely "a set has one shape" 
 
 // Clusters at the end are the least likely to hold what is not rescued yet. Slots go by their addresses over 32.
 pool spare "free clusters" = for k in 0..B.clusters + 64, let c = B.clusters - 62 - k + k % 64 * 2, c in clusters,
-    c not in used, c not in marked => c;
+    c not in marked, c not in used or c in overreached and c not in shared => c;
+set overreached: clusters;
+rule for f in unsealed, f not in broken, let e = part(f, 1), is_flat(e), not is_allocated(f, e), c in extent(e)
+    => c in overreached;
 view room(c) { for e in slots(c)[0..CLUSTER / 32 - 1], not e.in_use, e not in files => address(e) / 32; }
 pool root_slots "free entries in the root" = for c in chain(ROOT), n in room(c) => n grow {
     let c = take spare; fill(cluster(c), 0); FAT[chain(ROOT).last] = c; FAT[c] = END; for n in room(c) { give n; }
@@ -70,14 +74,15 @@ fn sure(f: Entry, e: Entry) = min(needed(e), min((i, c) in run(e), loses(e, c) o
     or size(lost_folders) > 0 and (f, e) in folders and not is_flat(e) and i >= listing_len(e) => i)
     ?? count((_, _) in run(e)));
 fn last_sure(f: Entry, e: Entry) = first(let n = sure(f, e), (i, c) in chain(e), i == n - 1 => c);
-action link_up(h) { let last = runs(h).last; for c in runs(h) { FAT[c] = if c == last { END } else { c + 1 }; } }
+action link_up(h) { let last = h + stray_len(h) - 1;
+    for c in h..last + 1 { FAT[c] = if c == last { END } else { c + 1 }; } }
 // Among several lost chains, a length proves nothing. The data must end with the size, or show no end at an end mark.
 fn may_end(e: Entry, c) = { let s = cluster(c); let used = (e.len - 1) % CLUSTER + 1; size(heads) == 1
     or if is_zero(s[CLUSTER - 4..CLUSTER]) { s[used - 1] != 0 and is_zero(s[used..CLUSTER]) } else { FAT[c] == END } };
-view rests(f: Entry, e: Entry) { for let n = sure(f, e), h in heads, (h in lost_folders) == ((f, e) in folders),
-    h not in named, h in loose or links(h).end == stop,
-    if e == ROOT { slots(last_sure(f, e))[CLUSTER / 32 - 1].kind != End }
-    else { n + stray_len(h) == needed(e) and (h in lost_folders or may_end(e, runs(h).last ?? links(h).last)) }
+view rests(f: Entry, e: Entry) { for let n = needed(e) - sure(f, e), (h, length, end) in strays, e == ROOT
+    or length == n,
+    (h in lost_folders) == ((f, e) in folders), h not in named, h in loose or FAT[end] == END,
+    if e == ROOT { slots(last_sure(f, e))[CLUSTER / 32 - 1].kind != End } else { h in lost_folders or may_end(e, end) }
     => h; }
 repair allocation
     rescue "remove this second entry" likely "both have the same clusters, size and time of creation"
@@ -90,7 +95,7 @@ repair allocation
     mend "end it where its own clusters end" guess "nothing shows where it went on" {
         let n = sure(f, e);
         if n > 0 and not is_flat(e) { FAT[last_sure(f, e)] = END; }
-        if e != ROOT and n == 0 { e.first = 0; }
+        if e != ROOT and n == 0 { e.first = 0; if e.kind == Stream { e.flags = 1; } }
         if e != ROOT and (e.len > n * CLUSTER or (f, e) in folders) { e.len = n * CLUSTER; }
         if f in files { part(f, 1).valid_len = min(part(f, 1).valid_len, part(f, 1).len); }
         if starts_set(f) { f.checksum = set_sum(f); }
