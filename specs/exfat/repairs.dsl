@@ -27,6 +27,7 @@ repair whole_set mend "make a set of what is left" likely "a set has one shape" 
     if is_whole(f) { f.attributes = if is_folder(f) { 0x10 } else { 0x20 }; }
     else if not is_own(f, 1) or not is_own(f, 2) { f.kind = Unused; f.count = 0; }
     else {
+        let most = if s.name_parts == parts { f.count } else { 0 };     // junk in a name may look like a vendor's entry
         if s.kind != Stream { s.kind = Stream; if s.flags & ~2 != 1 { s.flags = if is_linked(s) { 1 } else { 3 }; } }
         for k in 2..2 + parts, part(f, k).kind != Name { part(f, k).kind = Name; part(f, k).flags = 0; }
         if written_len(f, parts) == 0
@@ -35,7 +36,7 @@ repair whole_set mend "make a set of what is left" likely "a set has one shape" 
         if f.kind != File and f.count not in 2..19 { fill(f.bytes[4..32], 0); }
         f.kind = File;
         f.count = first(k in 2 + s.name_parts..257,
-            k == 256 or not (is_own(f, k) and part(f, k).kind - Kind.Vendor in 0..2) => k - 1);
+            k > most or not (is_own(f, k) and part(f, k).kind - Kind.Vendor in 0..2) => k - 1);
     }
 };
 
