@@ -5,6 +5,7 @@ import "../tools.dsl";
 import "boot.dsl";
 import "directories.dsl";
 import "clusters.dsl";
+import "strays.dsl";
 import "names.dsl";
 import "constraints.dsl";
 import "repairs.dsl";

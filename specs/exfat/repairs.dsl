@@ -80,9 +80,8 @@ action link_up(h) { let last = h + stray_len(h) - 1;
 // Among several lost chains, a length proves nothing. The data must end with the size, or show no end at an end mark.
 fn may_end(e: Entry, c) = { let s = cluster(c); let used = (e.len - 1) % CLUSTER + 1; size(heads) == 1
     or if is_zero(s[CLUSTER - 4..CLUSTER]) { s[used - 1] != 0 and is_zero(s[used..CLUSTER]) } else { FAT[c] == END } };
-view rests(f: Entry, e: Entry) { for let n = needed(e) - sure(f, e), (h, length, end) in strays, e == ROOT
-    or length == n,
-    (h in lost_folders) == ((f, e) in folders), h not in named, h in loose or FAT[end] == END,
+view rests(f: Entry, e: Entry) { for let n = needed(e) - sure(f, e), (h, length, end) in strays,
+    e == ROOT or length == n, (h in lost_folders) == ((f, e) in folders), h not in named, h in loose or FAT[end] == END,
     if e == ROOT { slots(last_sure(f, e))[CLUSTER / 32 - 1].kind != End } else { h in lost_folders or may_end(e, end) }
     => h; }
 repair allocation
