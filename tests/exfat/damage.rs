@@ -63,8 +63,8 @@ fn the_checksum_of_a_set_confirms_a_field() {
 #[test]
 fn a_broken_chain_is_joined_with_consent() {
     after(true, |it| it.put(it.link("first.log", 2), &[0; 4]), exact);
-    after(true, |it| it.put(it.link("first.log", 2), &it.bytes[it.link("second.log", 4)..][..4].to_vec()), exact);
-    after(true, |it| it.put(it.link("second.log", 2), &it.bytes[it.link("first.log", 4)..][..4].to_vec()), exact);
+    after(true, |it| it.copy(it.link("second.log", 4), it.link("first.log", 2), 4), exact);
+    after(true, |it| it.copy(it.link("first.log", 4), it.link("second.log", 2), 4), exact);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn files_without_an_entry_are_kept_apart() {
 fn a_rename_that_was_cut_short_leaves_one_entry() {
     let copy = |it: &mut Volume| {
         let set = it.entry("letter.txt");
-        it.put(set + 96, &it.bytes[it.entry("first.log")..][..96].to_vec());
+        it.copy(it.entry("first.log"), set + 96, 96);
     };
     after(false, copy, |healthy, fixed| {
         assert_eq!(fixed.written.len(), healthy.written.len());

@@ -122,6 +122,10 @@ impl Volume {
         self.bytes[at..at + bytes.len()].copy_from_slice(bytes);
     }
 
+    pub fn copy(&mut self, from: usize, to: usize, len: usize) {
+        self.bytes.copy_within(from..from + len, to);
+    }
+
     pub fn seal(&mut self, entry: usize) {
         let set = &self.bytes[entry..][..32 * (usize::from(self.bytes[entry + 1]) + 1)];
         let sum = set[..2].iter().chain(&set[4..]).fold(0_u16, |sum, &it| sum.rotate_right(1).wrapping_add(it.into()));
