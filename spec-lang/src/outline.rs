@@ -54,9 +54,7 @@ impl Outline {
         let mut outline = Self { text: written_out(&ast, FileId::new(0)), ..Self::default() };
         let names = || ast.declarations.iter().filter_map(|it| Some((&it.item, declared(&it.item)?)));
         let structs = HashSet::from_iter(names().filter(|(_, it)| it.1 == "struct").map(|(_, it)| ast.word(it.0)));
-        // A module's names are used with a prefix outside it, and without one inside.
-        let short = |word: &str| word.rsplit("::").next().map(str::to_owned);
-        let used = HashSet::from_iter(used_words(&ast).iter().map(|word| short(word)));
+        let used = used_words(&ast);
         for (item, (name, kind)) in names() {
             let domain = if let Item::Set(set) = item { ast.as_name(set.domain).map(|it| ast.word(it)) } else { None };
             let (word, holds) = (ast.word(name), domain.filter(|it| structs.contains(it)).map(Into::into));
@@ -64,7 +62,7 @@ impl Outline {
                 name: word.into(),
                 kind,
                 span: name.span,
-                is_used: used.contains(&short(word)),
+                is_used: used.contains(unprefixed(word)),
                 holds,
             });
         }
@@ -138,14 +136,19 @@ fn used_words(ast: &Ast) -> HashSet<&str> {
             Item::Rule { head, .. } => filled(ast, head),
             ref item => declared(item).map(|(name, _)| name),
         };
-        let list = owner.map_or(&mut pending, |name| mentions.entry(ast.word(name)).or_default());
+        let list = owner.map_or(&mut pending, |name| mentions.entry(unprefixed(ast.word(name))).or_default());
         list.extend(words_in(ast, declaration.span));
     }
-    while let Some(word) = pending.pop() {
+    while let Some(word) = pending.pop().map(unprefixed) {
         used.insert(word);
         pending.extend(mentions.remove(word).into_iter().flatten());
     }
     used
+}
+
+/// A module's names are used with a prefix outside it, and without one inside.
+fn unprefixed(word: &str) -> &str {
+    word.rsplit_once("::").map_or(word, |(_, own)| own)
 }
 
 /// The set, relation or walk that a rule's head adds to.
