@@ -26,8 +26,11 @@ fn holds_slots(h) = h in stray_folders or h in stray_tails;
 walk stray(clusters) over c in clusters step FAT[c] until FAT[c] >= LAST;
 rule for h in stray_heads => stray(h) from h;
 
+// Erased flash reads as end marks.
+fn is_erased(c) = FAT[c] == END and SPARE[c] == FREE and not c in followers and all(b in cluster(c) => b == 0);
+
 constraint lost_junk "unowned cluster {c} has a link that the second table does not confirm":
-    for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c)
+    for c in clusters, TABLES_DIFFER, c in lost => FAT[c] == SPARE[c] or is_likely(FAT[c], c) and not is_erased(c)
         or SPARE[c] == FREE and FAT[c] in lost and WAS_IN_USE;
 
 pending constraint unlinked_rest "no table has the links of the unowned chain from cluster {c + 1} on":
