@@ -18,12 +18,14 @@ view run(e: Entry) { for is_flat(e), c in extent(e) => (c - e.first, c); for (i,
 relation tables(kind: int, entry: Entry);
 relation owners(file: Entry, data: Entry);
 set used: clusters repeated shared; set marked: clusters;
+const USUAL_TABLE = 2 + spanned(BITMAP_LEN);
+fn is_summed(e: Entry) = e.len in 2..1 << 18 and add(32, 0, table(e)[0..e.len]) == e.table_sum;
 fn bit(c, k) = (bits(1)[8 * CLUSTER] @ address(cluster(c)))[k];
 // No checksum covers the bitmap. Away from its usual place it must have a chain, and mark itself and the root.
 fn is_bitmap(e: Entry) = e.len in BITMAP_LEN..BITMAP_LEN + (1 << 25)
     and (e.first == 2 or is_linked(e) and all(c in [e.first, B.root_cluster] => (bit(e.first, c - 2) ?? 1) == 1));
-rule for (c, ROOT) in listings, e in slots(c), e.kind in [Bitmap, UpCase], e not in files, holds(if e.kind == Bitmap
-    { is_bitmap(e) } else { e.len in 2..1 << 18 and add(32, 0, table(e)[0..e.len]) == e.table_sum })
+rule for (c, ROOT) in listings, e in slots(c), e.kind in [Bitmap, UpCase], e not in files,
+    holds(if e.kind == Bitmap { is_bitmap(e) } else { e.first == USUAL_TABLE and e.len == 5836 or is_summed(e) })
     => (e.kind, e) in tables;
 rule (ROOT, ROOT) in owners;
 rule for (_, e) in tables => (e, e) in owners;

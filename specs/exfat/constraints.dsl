@@ -26,7 +26,8 @@ stage "sets"; constraint whole_set "the entries of {path(f)} are of the wrong ki
 stage "allocations"; constraint allocation "{path(f)} has other clusters than its size needs, or another's":
     for (f, e) in owners, f not in broken
     => e not in astray and is_allocated(f, e) or e not in beaten and holds(chain(e).end == joined);
-stage "case"; constraint has_up_case "the up-case table is missing or damaged": size(Kind.UpCase.tables) == 1;
+stage "case"; constraint has_up_case "the up-case table is missing or damaged":
+    size(Kind.UpCase.tables) == 1 and holds(exists((Kind.UpCase, e) in tables, is_summed(e)));
 stage "links"; constraint lost_link "the unowned chain at cluster {c} has no end":
     for c in followers => FAT[c] == END or FAT[c] in lost and (c in links or FAT[c] > c);
 stage "folders"; constraint lost_folder "nothing owns the folder at cluster {h}": for h in lost_folders => h in named;

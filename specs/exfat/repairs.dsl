@@ -67,7 +67,7 @@ action install(kind, usual, len) {
 }
 repair has_bitmap mend "name it again" likely "formatters put it first" { install(Kind.Bitmap, 2, BITMAP_LEN); };
 repair has_up_case mend "write the recommended one" likely "only the comparison of names depends on it"
-    { install(Kind.UpCase, 2 + spanned(BITMAP_LEN), 5836); };
+    { install(Kind.UpCase, USUAL_TABLE, 5836); };
 
 // How many clusters at its start are surely its own.
 fn sure(f: Entry, e: Entry) = min(needed(e), min((i, c) in run(e), loses(e, c) or FAT[c] == BAD and not is_flat(e)

@@ -1,6 +1,6 @@
 // Lost clusters make up linked chains and loose runs. Zeros mostly fill the rest of a file's last cluster.
 
-const USUAL_ROOT = 2 + spanned(BITMAP_LEN) + spanned(5836);      // after the two tables
+const USUAL_ROOT = USUAL_TABLE + spanned(5836);      // after the two tables
 set lost: clusters; set followers: clusters; set loose: clusters; set heads: clusters; set lost_folders: clusters;
 rule for c in marked, c not in used, FAT[c] != BAD, size(tables) >= 2 or c >= min(USUAL_ROOT, B.root_cluster)
     => c in lost;
@@ -22,6 +22,7 @@ fn stray_len(h) = max((h, len, _) in strays => len);
 fn has_data(h) = exists(c in stray(h), not is_zero(cluster(c)));
 rule for h in heads, has_files(h), is_tidy(h) or exists(e in slots(h), e.kind == Stream, e.first in lost)
     => h in lost_folders;
+rule for h in heads, is_tidy(h), slots(h)[0].kind in [Stream, Name] => h in lost_folders;
 set named: clusters;
 rule for h in lost_folders, c in stray(h), e in slots(c), e.kind == Stream, e.first in heads, e.first != h
     => e.first in named;

@@ -81,7 +81,9 @@ fn a_root_that_ends_early_or_runs_into_a_file_gets_its_rest_back() {
     for wrong in [&[0xFF; 4], &healthy.bytes[into_file..][..4]] {
         let mut volume = healthy.clone();
         volume.put(link, wrong);
-        exact(healthy.clone(), volume.fixed(true));
+        // fsck.exfat 1.2.0 never ends on a set that spans three clusters, as the last one of this healthy root does.
+        let fixed = std::fs::read(volume.saved_and_fixed(true).path().join("image")).unwrap();
+        assert!(fixed == healthy.bytes);
     }
 }
 

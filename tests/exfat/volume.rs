@@ -145,9 +145,9 @@ impl Volume {
         assert!(fs::read(folder.path().join("image")).unwrap() == self.bytes);
     }
 
-    /// The volume after a fix that needs consent or does not, with the files that it then has.
+    /// A folder with the volume after a fix that needs consent or does not.
     #[track_caller]
-    pub fn fixed(&self, needs_consent: bool) -> Self {
+    pub fn saved_and_fixed(&self, needs_consent: bool) -> TempDir {
         let saved = self.saved();
         let (folder, mut fix) = (saved.path(), run(saved.path(), REPAIR, &["fix", "-v", "image"]));
         if needs_consent {
@@ -155,8 +155,16 @@ impl Volume {
             fix = run(folder, REPAIR, &["fix", "-v", "-y", "image"]);
         }
         assert_eq!(fix.code, 1, "{}", fix.text);
-        must(folder, "fsck.exfat", &["-n", "image"]);
         must(folder, REPAIR, &["check", "image"]);
+        saved
+    }
+
+    /// The fixed volume, which the peer must accept, with the files that it then has.
+    #[track_caller]
+    pub fn fixed(&self, needs_consent: bool) -> Self {
+        let saved = self.saved_and_fixed(needs_consent);
+        let folder = saved.path();
+        must(folder, "fsck.exfat", &["-n", "image"]);
         let bytes = fs::read(folder.join("image")).unwrap();
         Self { bytes, written: mounted(folder, 512, &[], files::read).unwrap() }
     }
