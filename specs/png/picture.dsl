@@ -19,10 +19,17 @@ fn has_legal_depth(h: Header) = is_power_of_two(h.depth) and
     else { h.colour in [True, GreyAlpha, TrueAlpha] and h.depth in [8, 16] };
 fn pixel_bits(h: Header) = h.depth * "\x01\0\x03\x01\x02\0\x04"[h.colour];
 
+// The pixels, and those of each frame, are one compressed stream over the chunks up to the next frame.
+stream packed(start: Chunk) over at from address(start) step (Chunk @ at).next
+    count count(at in steps(p in address(start)..image_size() => next_in_frame(Chunk @ p)), (Chunk @ at) in chunks)
+    => { let c = Chunk @ at;
+        c.body.data[(if c.kind == "IDAT" { 0 } else if c.kind == "fdAT" { 4 } else { c.length })..c.length] };
+fn next_in_frame(c: Chunk) = if (Chunk @ c.next) in Frame { undefined } else { c.next };
+
 // Interlacing only adds to the bytes that the rows take.
 fn has_rows(data: bytes, width, height) = holds((if is_apple() { inflate(data).len } else { inflate_zlib(data).len })
     >= height * (1 + ceil_div(width * pixel_bits(header()), 8)));
-fn unpacks(data: bytes) = has_rows(data, header().width, header().height);
+fn unpacks() = has_rows(packed(min(c in pixels => c)), header().width, header().height);
 
 // An animation is announced before the pixels.
 fn animation() = Animation(first(c in chunks, c in Animation, c < min(p in pixels => p) => c));
@@ -37,7 +44,7 @@ constraint header "the header is missing, or gives a depth or a kind of colour t
 constraint palette "the palette is missing": for (_, _) in last(), holds(header().colour == Indexed)
     => exists(c in chunks, c.kind == "PLTE") else refuse;
 constraint picture "the pixels are missing, or the pixels do not unpack": for (_, _) in last()
-    => size(pixels) > 1 or exists(c in pixels, unpacks(c.body.data)) else refuse;
+    => unpacks() else refuse;
 
 // A program that writes to a pipe cannot count the frames, and gives the greatest number.
 constraint frames "the animation has {frame_count()} of its {animation().frames} frames":
@@ -46,6 +53,9 @@ constraint frames "the animation has {frame_count()} of its {animation().frames}
 constraint sequence "a chunk is missing from the middle of the animation":
     for (_, _) in last(), defined(animation()), let c = max(c in chunks, c in Numbered => c), defined(c)
     => Numbered(c).number < count(other in chunks, other in Numbered) else refuse;
+constraint frame "a frame of the animation does not unpack":
+    for (_, _) in last(), defined(animation()), c in chunks, c in Frame
+    => has_rows(packed(c), Frame(c).width, Frame(c).height) else refuse;
 
 stage "end";
 

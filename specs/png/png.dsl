@@ -13,8 +13,6 @@ external signature "the signature is damaged": magic = MAGIC;
 
 asset "the chunk `{c.kind}`": for c in chunks, holds(c.is_sealed) => size c.length holds c.body.data;
 
-unchecked "whether the pixels unpack, since they lie in several chunks" when size(pixels) > 1;
-unchecked "whether the frames of the animation unpack" when defined(animation());
 // Decoders stop at the end mark, and programs keep data of their own behind it.
 unchecked "the {trailer()} bytes after the picture" when holds(trailer() > 0);
 fn trailer() = max((_, at) in last() => image_size() - at - 12);

@@ -7,7 +7,7 @@ evidence witness "the chunk `{c.kind}` fails its CRC": for c in chunks, is_measu
         try(c, "iCCP"); try(c, "bKGD"); try(c, "pHYs"); try(c, "tIME"); try(c, "tEXt"); try(c, "zTXt"); try(c, "iTXt");
         try(c, "acTL"); try(c, "fcTL"); try(c, "fdAT"); }
     mend "compute the CRC" proven "the pixels match a checksum of their own" {
-        if c in pixels and unpacks(c.body.data) { c.body.crc = crc(c.kind, c.body); } };
+        if c in pixels and unpacks() { c.body.crc = crc(c.kind, c.body); } };
 
 repair length mend "end it at the next chunk" proven "the checksum matches there" {
     let length = min(at in address(c) + 12..image_size(), starts_chunks(at) => at) - address(c) - 12;
@@ -23,29 +23,7 @@ repair optional_crc discard "make decoders skip it" {
     c.body.crc = crc(c.kind, c.body);
 };
 
-// A stream in several chunks can be unpacked only in one piece. That is put together after the end of the file.
-action gather(kind: bytes, skipped, after: Chunk) {
-    for c in chunks, c.kind == kind, c >= after {
-        let at = image_size();
-        resize(at + c.length - skipped);
-        span(at, c.length - skipped) = c.body.data[skipped..c.length];
-    }
-}
-action need_all_rows() {
-    let size = image_size();
-    gather("IDAT", 0, first);
-    let rest = image_size();
-    need(unpacks(span(size, rest - size)));
-    let c = max(c in chunks, c in Frame => c);
-    if defined(animation()) and holds(c > min(p in pixels => p)) {
-        gather("fdAT", 4, c);
-        need(has_rows(span(rest, image_size() - rest), Frame(c).width, Frame(c).height));
-    }
-    resize(size);
-}
-
 repair end mend "write it" likely "all the pixels come before it, and unpack" {
-    need_all_rows();
     resize(max(image_size(), at + 12));
     span(at, 12) = ENDING;
 };

@@ -190,7 +190,7 @@ impl Lowerer<'_> {
         let (defined, nodes) = (self.all_defined(&operands), operands.iter().map(|it| it.node).collect::<Vec<_>>());
         let node = self.look_up(Lookup::Call(callee.clone()), defined, &nodes);
         let most = match callee {
-            Callee::Host(_) => return Ok(Value::any(node).when(defined)),
+            Callee::Host(_) | Callee::Append => return Ok(Value::any(node).when(defined)),
             Callee::Unpack(_, StreamFact::IsCut) => return Ok(Value::truth(node, defined)),
             Callee::Unpack(_, StreamFact::Crc32) => u32::MAX.into(),
             Callee::Unpack(_, StreamFact::Len) => i64::MAX,

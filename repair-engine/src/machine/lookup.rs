@@ -118,6 +118,7 @@ impl<C: Collector> Machine<'_, C> {
             }
             Lookup::Call(Callee::Host(function)) => self.call(function, picks, inputs, out)?,
             Lookup::Call(Callee::Find { ref needle, last }) => self.find(needle, last, picks, inputs, out)?,
+            Lookup::Call(Callee::Append) => self.append(picks, inputs, out)?,
             Lookup::Call(Callee::Unpack(codec, fact)) => self.unpack(codec, fact, picks, inputs, out)?,
             Lookup::End => out[..rows].fill(self.context.memory.regions().last().map_or(0, |last| last.end as i64)),
             Lookup::Const(id) => out[..rows].fill(facts.consts[id].unwrap_or(0)),

@@ -8,15 +8,16 @@ use foldhash::HashMap;
 use spec_lang::typed::{Codec, Crc};
 
 use super::Context;
-use super::unpack::Outcome;
+use super::pieces::Lists;
+use super::unpack::{Outcome, Packed};
 use crate::Error;
 
 type Table<K, V> = Mutex<HashMap<K, V>>;
 
 #[derive(Default)]
 pub struct Memo {
-    /// By the first address.
-    pub(super) streams: Table<(Codec, u64), Outcome>,
+    pub(super) lists: Mutex<Lists>,
+    pub(super) streams: Table<(Codec, Packed), Outcome>,
     /// By the first register and the bytes.
     pub(super) crcs: Table<(Crc, i64, Range<u64>), i64>,
 }

@@ -10,6 +10,7 @@ pub mod kept;
 mod kernels;
 mod lookup;
 mod memo;
+mod pieces;
 mod reader;
 mod sink;
 mod steps;

@@ -28,7 +28,14 @@ thread_local! {
     static UNPACKER: RefCell<(Inflate, Vec<u8>)> = RefCell::new((Inflate::new(false, 15), vec![0; CHUNK]));
 }
 
-/// What came of unpacking from one address.
+/// Where a compressed stream lies.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Packed {
+    From(u64),
+    InList(i64),
+}
+
+/// What came of unpacking.
 #[derive(Clone, Copy)]
 pub struct Outcome {
     /// How many bytes it took to tell.
@@ -46,7 +53,7 @@ enum End {
 }
 
 impl Outcome {
-    /// Whether the same holds for a string of `len` bytes at that address, or it is only cut shorter.
+    /// Whether the same holds for a string of `len` bytes in that place, or it is only cut shorter.
     fn answers(self, len: u64) -> bool {
         match self.end {
             End::Whole => true,
@@ -69,7 +76,7 @@ impl Outcome {
 }
 
 impl<C: Collector> Machine<'_, C> {
-    /// The inputs are addresses and lengths.
+    /// The inputs are addresses and lengths, or else lists of pieces.
     pub(super) fn unpack(
         &mut self,
         codec: Codec,
@@ -79,8 +86,17 @@ impl<C: Collector> Machine<'_, C> {
         out: &mut [i64; LANES],
     ) -> Result<(), Error> {
         let (context @ Context { memory, meter, parallel, .. }, mut wanted) = (self.context, Vec::new());
-        for (row, start, len) in picked(picks).map(|row| (row, inputs[0][row] as u64, inputs[1][row].max(0) as u64)) {
-            let source = |outcome: &Outcome| outcome.answers(len).then(|| start..start + outcome.used);
+        let [memo, _] = context.host.memos();
+        let read_by = |packed, outcome: &Outcome| match packed {
+            Packed::From(start) => start..start + outcome.used,
+            Packed::InList(list) => memo.lists().get(list).hull,
+        };
+        for row in picked(picks) {
+            let (start, len) = match inputs {
+                [starts, lens] => (Packed::From(starts[row] as u64), lens[row].max(0) as u64),
+                _ => (Packed::InList(inputs[0][row]), memo.lists().get(inputs[0][row]).len),
+            };
+            let source = |outcome: &Outcome| outcome.answers(len).then(|| read_by(start, outcome));
             match context.recall(|memo| &memo.streams, &(codec, start), source) {
                 Some(outcome) => out[row] = outcome.fact(fact, len),
                 None => wanted.push((start, len, row)),
@@ -88,13 +104,17 @@ impl<C: Collector> Machine<'_, C> {
         }
         wanted.sort_unstable();
         let groups = Vec::from_iter(wanted.chunk_by(|a, b| a.0 == b.0));
-        let answer = |group: &&[(u64, u64, usize)]| {
+        let pieces = |packed, len| match packed {
+            Packed::From(start) => Vec::from_iter(std::iter::once(start..start + len)),
+            Packed::InList(list) => memo.lists().pieces(list),
+        };
+        let answer = |group: &&[(Packed, u64, usize)]| {
             // The longest comes first, since its outcome most often answers for the others.
             let (mut outcomes, mut latest) = (SmallVec::<[Outcome; 1]>::new(), None::<Outcome>);
             for &(start, len, _) in group.iter().rev() {
                 let outcome = match latest.filter(|outcome| outcome.answers(len)) {
                     Some(outcome) => outcome,
-                    None => *latest.insert(unpack(memory, meter, codec, start..start + len)?),
+                    None => *latest.insert(unpack(memory, meter, codec, pieces(start, len))?),
                 };
                 outcomes.push(outcome);
             }
@@ -108,7 +128,7 @@ impl<C: Collector> Machine<'_, C> {
         };
         for (group, outcomes) in groups.iter().zip(outcomes?) {
             let start = group[0].0;
-            context.remember(|memo| &memo.streams, (codec, start), outcomes[0], start..start + outcomes[0].used)?;
+            context.remember(|memo| &memo.streams, (codec, start), outcomes[0], read_by(start, &outcomes[0]))?;
             for (&(_, len, row), outcome) in group.iter().rev().zip(outcomes) {
                 out[row] = outcome.fact(fact, len);
             }
@@ -117,14 +137,20 @@ impl<C: Collector> Machine<'_, C> {
     }
 }
 
-fn unpack(memory: &dyn Memory, meter: &Meter, codec: Codec, bytes: Range<u64>) -> Result<Outcome, Error> {
+fn unpack(memory: &dyn Memory, meter: &Meter, codec: Codec, pieces: Vec<Range<u64>>) -> Result<Outcome, Error> {
+    meter.spend(pieces.len() as u64)?;
+    let (mut pieces, mut rest) = (pieces.into_iter(), 0..0);
     UNPACKER.with_borrow_mut(|(inflate, chunk)| {
         inflate.reset(codec == Codec::Zlib);
         let (mut register, mut paid) = (!0, 0);
         let end = loop {
-            let (at, before) = (bytes.start + inflate.total_in(), inflate.total_out());
-            let window = if at < bytes.end { memory.window(at)?.map(|it| it.clip(at..bytes.end)) } else { None };
+            if rest.is_empty() {
+                rest = pieces.next().unwrap_or_default();
+            }
+            let (read, before) = (inflate.total_in(), inflate.total_out());
+            let window = if rest.is_empty() { None } else { memory.window(rest.start)?.map(|it| it.clip(rest.clone())) };
             let status = inflate.decompress(window.as_deref().unwrap_or_default(), chunk, InflateFlush::NoFlush);
+            rest.start += inflate.total_in() - read;
             let unpacked = &chunk[..(inflate.total_out() - before) as usize];
             register = crc::update(Crc::Ieee, register, unpacked);
             let cost = ROWS_TO_START + inflate.total_in() / READ_IN_A_ROW + inflate.total_out() / UNPACKED_IN_A_ROW;

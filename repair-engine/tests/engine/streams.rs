@@ -86,6 +86,34 @@ fn streams_agree_with_the_oracle_at_every_length() {
 }
 
 #[test]
+fn a_stream_in_pieces_unpacks_as_its_bytes_would_in_one() {
+    let cases = (unpacked(), 1..40_usize, prop::option::of(any::<Index>())).prop_map(|((bytes, level), width, flip)| {
+        let mut packed = compress_to_vec_zlib(&bytes, level);
+        let end = packed.len();
+        flip.inspect(|at| packed[at.index(end)] ^= 4);
+        // The pieces lie backwards after the whole, each behind its length.
+        let pieces = packed.chunks(width).rev().flat_map(|it| [&[it.len() as u8], it, &[0; 40][it.len()..]].concat());
+        let (count, image) = (end.div_ceil(width), Vec::from_iter(packed.iter().copied().chain(pieces)));
+        let text = format!(
+            "relation facts(int, int, int, int);
+            struct Piece size 41 {{ len: u8, data: bytes[len] }}
+            stream s(n) over at from image_size() - 41 step at - 41 count n => (Piece @ at).data;
+            rule for n in [0, 1, {count} - 1, {count}, {count} + 900], defined(inflate_zlib(s(n)).len)
+                => (n, inflate_zlib(s(n)).used, inflate_zlib(s(n)).len, inflate_zlib(s(n)).crc32) in facts;
+            root whole: bytes[{end}] @ 0;
+            constraint same: (inflate_zlib(s({count})).crc32 ?? -1) == (inflate_zlib(whole).crc32 ?? -1);
+            constraint sliced: (inflate(s({count})[2..{end}]).used ?? -1) == (inflate(whole[2..{end}]).used ?? -1);
+            constraint cut: defined(inflate_zlib(whole).len) == false or inflate_zlib(s({count} - 1)).is_cut;"
+        );
+        assert!(check(&text, &image).is_clean(), "{text}");
+        Case { text, image }
+    });
+    let rows = for_cases(60, cases, judge);
+    assert_share(&rows, 30, "were whole", |&rows| rows > 0);
+    assert_share(&rows, 20, "were broken", |&rows| rows == 0);
+}
+
+#[test]
 fn a_stream_that_is_cut_is_told_from_one_that_is_wrong() {
     let text = "set cut: int; rule for n in 0..image_size() + 1, inflate(bytes[n] @ 0).is_cut => n in cut;";
     let stream = compress_to_vec(&b"to be or not to be, ".repeat(9), 6);
@@ -129,4 +157,7 @@ fn a_repair_unpacks_the_bytes_as_it_has_left_them() {
     let text = "root len: u8 @ 0; root s: bytes[8] @ 1;
         constraint whole: inflate(s).len == len mend \"end it\" { s[0] = 1; len = inflate(s).len; };";
     assert_eq!(repair(text, b"\0\x07\x03\0\xFC\xFFabc").image, b"\x03\x01\x03\0\xFC\xFFabc");
+    let text = text.replace("root s: bytes[8] @ 1;", "stream s() over k count 2 => bytes[4] @ 5 - 4 * k;");
+    let text = text.replace("(s)", "(s())").replace("s[0]", "s()[0]");
+    assert_eq!(repair(&text, b"\0\xFFabc\x07\x03\0\xFC").image, b"\x03\xFFabc\x01\x03\0\xFC");
 }

@@ -39,9 +39,23 @@ impl Lowerer<'_> {
             let failure = Failure::new(fact.span, format!("a stream has {FACT_NAMES}, but no `{word}`"));
             return Err(failure.suggest(word, FACTS.map(|(word, _)| word)));
         };
-        let value =
-            self.value(bytes).and_then(|value| self.call_on_bytes(Callee::Unpack(codec, fact), value, bytes))?;
+        let value = match self.value(bytes)? {
+            Value::Stream(index) => {
+                let list = Argument::Number(self.list_pieces(index)?);
+                self.exprs().add(Expr::Call(Callee::Unpack(codec, fact), vec![list]))
+            }
+            value => self.call_on_bytes(Callee::Unpack(codec, fact), value, bytes)?,
+        };
         Ok(Some(if fact == StreamFact::IsCut { Value::bool(value) } else { Value::int(value) }))
+    }
+
+    fn list_pieces(&mut self, stream: usize) -> Fallible<ExprId> {
+        let append = &mut |this: &mut Self, list: &[ExprId], piece| {
+            let arguments = vec![Argument::Number(list[0]), Argument::Bytes(piece)];
+            Ok(vec![this.exprs().add(Expr::Call(Callee::Append, arguments))])
+        };
+        let empty = self.exprs().int(0);
+        Ok(self.fold_pieces(&self.streams[stream].clone(), vec![empty], append)?[0])
     }
 
     /// A match may run over several pieces, so this keeps a bit for each prefix of the needle that ends here.

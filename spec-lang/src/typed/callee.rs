@@ -4,19 +4,21 @@ use serde::{Deserialize, Serialize};
 
 use super::ExternId;
 
-/// What an [`Expr::Call`](super::Expr::Call) calls. All but the host's take one byte string.
+/// What an [`Expr::Call`](super::Expr::Call) calls.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Callee {
     /// A function of the host.
     Host(ExternId),
-    /// The index at which a literal stands; undefined if it does not.
+    /// The index at which a literal stands in a byte string; undefined if it does not.
     Find {
         /// Never empty.
         needle: Box<[u8]>,
         /// Whether the last match counts, and not the first.
         last: bool,
     },
-    /// A fact about the compressed stream that the bytes start with.
+    /// A list of byte strings, with one more. A list is a number that only this and `Unpack` read; the empty one is 0.
+    Append,
+    /// A fact about the compressed stream that a byte string, or a list of them, starts with.
     Unpack(Codec, StreamFact),
 }
 

@@ -158,10 +158,15 @@ impl<'a> Evaluator<'a> {
                     Argument::Number(number) => Some(self.value(number, variables)?.to_le_bytes().to_vec()),
                     Argument::Bytes(stored) => self.stored(stored, variables).map(<[u8]>::to_vec),
                 };
+                let is_list = matches!(arguments.first(), Some(Argument::Number(_)));
                 let arguments = arguments.iter().map(argument).collect::<Option<Vec<_>>>()?;
                 match callee {
                     Callee::Host(id) => Some(super::host::digest(&self.spec.externs[*id].name, &arguments) as i64),
                     Callee::Find { needle, last } => super::streams::find(&arguments[0], needle, *last),
+                    Callee::Append => Some(super::streams::append(&arguments[0], &arguments[1])),
+                    Callee::Unpack(codec, fact) if is_list => {
+                        super::streams::unpack(&super::streams::joined(&arguments[0]), *codec, *fact)
+                    }
                     Callee::Unpack(codec, fact) => super::streams::unpack(&arguments[0], *codec, *fact),
                 }
             }
