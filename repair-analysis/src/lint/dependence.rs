@@ -276,7 +276,7 @@ fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> 
                 pending.extend(spec.pools[*pool].grow.iter().flat_map(|(_, body)| body));
             }
             Statement::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise)),
-            Statement::For(_, body) => pending.extend(body),
+            Statement::For(_, body) | Statement::Ranked(_, _, body) => pending.extend(body),
             Statement::Take(..) | Statement::Let(..) | Statement::Give(_) | Statement::Resize(_) => {}
             Statement::Advise(_) => {}
         }

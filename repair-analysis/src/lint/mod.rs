@@ -234,7 +234,7 @@ impl Linter<'_> {
 fn resizes(statements: &[Statement]) -> bool {
     statements.iter().any(|statement| match statement {
         Statement::If(_, then, otherwise) => resizes(then) || resizes(otherwise),
-        Statement::For(_, body) => resizes(body),
+        Statement::For(_, body) | Statement::Ranked(_, _, body) => resizes(body),
         other => matches!(other, Statement::Resize(_)),
     })
 }

@@ -1,7 +1,7 @@
 //! Values for the variables of a query.
 
 use smallvec::SmallVec;
-use spec_lang::typed::VarId;
+use spec_lang::typed::{VarId, Walk};
 
 pub type Tuple = SmallVec<[i64; 4]>;
 
@@ -12,6 +12,11 @@ pub struct Env(pub SmallVec<[(VarId, Option<i64>); 4]>);
 impl Env {
     pub fn of(vars: impl IntoIterator<Item = VarId>, values: &[i64]) -> Self {
         Self(vars.into_iter().zip(values).map(|(var, &value)| (var, Some(value))).collect())
+    }
+
+    /// What a walk's `step` and `until` read.
+    pub fn at_node(walk: &Walk, node: i64, key: Option<i64>) -> Self {
+        Self([(walk.node, Some(node))].into_iter().chain(walk.own_key.map(|(var, _)| (var, key))).collect())
     }
 
     pub fn has(&self, var: VarId) -> bool {

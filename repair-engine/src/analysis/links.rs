@@ -89,7 +89,8 @@ pub fn links(spec: &Spec, analysis: &Analysis, is_writable: &Table<FieldId, bool
     });
     let of_walks = spec.walks.iter().filter_map(|(_, walk)| {
         let nodes = Clause::For(vec![Pattern::Bind(walk.node)], Source::Relation(walk.visited));
-        link(vec![nodes], vec![walk.step], walk.visited)
+        let key = walk.own_key.map(|(var, owner)| Clause::Let(var, owner));
+        link([nodes].into_iter().chain(key).collect(), vec![walk.step], walk.visited)
     });
     of_rules.chain(of_walks).collect()
 }

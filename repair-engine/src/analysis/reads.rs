@@ -150,6 +150,11 @@ impl<'a> Search<'a> {
                     self.statements(then);
                     self.statements(otherwise);
                 }
+                Statement::Ranked(query, ranking, body) => {
+                    self.query(query);
+                    ranking.key.iter().for_each(|part| self.query(&part.elements));
+                    self.statements(body);
+                }
                 Statement::For(query, body) => {
                     self.query(query);
                     self.statements(body);

@@ -156,7 +156,8 @@ impl<'a> Eval<'_, 'a> {
     /// The cells that say where a walk goes from a node.
     pub fn link_cells(self, walk: WalkId, node: i64) -> Result<Vec<Cell>, Error> {
         let (walk, mut reads) = (&self.spec().walks[walk], Reads::default());
-        self.reads(vec![walk.step, walk.until], &Env::of([walk.node], &[node]), &mut reads)?;
+        let key = walk.own_key.map_or(Ok(None), |(_, owner)| self.value(owner, &Env::of([walk.node], &[node])))?;
+        self.reads(vec![walk.step, walk.until], &Env::at_node(walk, node, key), &mut reads)?;
         Ok(reads.cells)
     }
 

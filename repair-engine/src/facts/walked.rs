@@ -16,6 +16,8 @@ pub const BAD: u32 = u32::MAX - 1;
 
 /// Where each node leads. Nodes are offsets from the start of the walk's range.
 pub trait Links {
+    /// Says whose walk the next questions are about.
+    fn begin(&mut self, key: i64);
     fn next(&mut self, node: u32) -> Result<u32, Error>;
     /// How many links from `node` on are known to lead to the next node.
     fn consecutive(&mut self, node: u32) -> Result<u32, Error>;
@@ -112,6 +114,7 @@ impl Walked {
         for (trail, head) in self.trails[known..].iter_mut().zip(heads) {
             let first = self.runs.len();
             if let Some(head) = head {
+                links.begin(trail.key);
                 trail.end = follow(links, visited, head, &mut self.runs)?;
             }
             trail.runs = first as u32..self.runs.len() as u32;

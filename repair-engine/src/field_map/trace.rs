@@ -169,6 +169,10 @@ impl Tracer<'_, '_> {
             Reader::Walk(walk) => {
                 let node = this.lowerer.tuples(walk.visited, &[None])?[0];
                 this.lowerer.env.bind(walk.node, node);
+                if let Some((var, owner)) = walk.own_key {
+                    let key = this.lowerer.expr(owner)?;
+                    this.lowerer.env.bind(var, key);
+                }
                 this.expr(walk.until)?;
                 this.unless(walk.until, true, walk.step)
             }

@@ -203,10 +203,11 @@ impl Compiler<'_> {
         for &walk in &stratum.walks {
             self.task(&Task::new(&[], Vec::new(), Goal::Step(walk), Role::End(walk)))?;
         }
-        let mut recursions = Vec::from_iter(stratum.relations.iter().filter_map(|&it| self.store.tables[it].recursion));
+        let of_rules = stratum.relations.iter().filter(|&&it| spec.relations[it].walk.is_none());
+        let mut recursions = Vec::from_iter(of_rules.filter_map(|&it| self.store.tables[it].recursion));
         recursions.dedup_by_key(|(recursion, _)| *recursion);
         self.steps.extend(recursions.into_iter().map(|(recursion, _)| Step::Recur(recursion)));
-        self.steps.extend(stratum.walks.iter().copied().map(Step::AssignOwners));
+        self.steps.extend(stratum.walks.iter().copied().map(Step::Walk));
         // A set's repeats are known after the set.
         let mut relations = stratum.relations.clone();
         relations.sort_by_key(|&relation| self.store.tables[relation].repeats.is_none());

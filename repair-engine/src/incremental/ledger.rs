@@ -48,7 +48,8 @@ pub enum Step {
     Commit(RelationId),
     Publish(usize),
     Recur(usize),
-    AssignOwners(WalkId),
+    /// The recursion of a walk's nodes, and their owners.
+    Walk(WalkId),
     /// Goes back to the first step of these relations while they change.
     Untangle {
         tangle: usize,
@@ -105,7 +106,7 @@ impl Ledger {
                 Step::Commit(relation) => self.store.commit(relation),
                 Step::Publish(tally) => self.store.publish(tally),
                 Step::Recur(recursion) => goes_on = self.recur(recursion, around, fuel)?,
-                Step::AssignOwners(walk) => self.store.assign_owners(walk, fuel),
+                Step::Walk(walk) => goes_on = self.walk(walk, around, fuel)?,
                 Step::Untangle { tangle, first } if self.store.untangle(tangle) => next = first,
                 Step::Untangle { .. } => {}
             }
@@ -213,6 +214,18 @@ impl Ledger {
         }
         buffers.rows = rows.0;
         Ok(work as i64)
+    }
+
+    /// A step that reads its key runs again for each node that gets another owner.
+    fn walk(&mut self, id: WalkId, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
+        let recursion = self.store.trails[id].recursion;
+        while self.recur(recursion, around, fuel)? {
+            self.store.assign_owners(id, fuel);
+            if self.store.recursions[recursion].jobs.iter().all(|&job| self.store.pending[job].units.is_empty()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn recur(&mut self, index: usize, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {

@@ -276,6 +276,10 @@ impl<'a> Compiler<'a> {
 
     fn step(&self, emitter: &mut Emitter, id: WalkId) -> Result<(), Error> {
         let (walk, lowerer) = (&self.model.spec.walks[id], &mut emitter.lowerer);
+        if let Some((var, _)) = walk.own_key {
+            let key = lowerer.kept_key(id, emitter.columns[0])?;
+            lowerer.env.bind(var, key);
+        }
         let (until, domain) = (lowerer.expr(walk.until)?, self.table(walk.visited).columns[0]);
         let (stops, goes_on) = (lowerer.is_true(until), lowerer.is_false(until));
         lowerer.restrict(goes_on);

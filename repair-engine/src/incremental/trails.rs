@@ -15,7 +15,7 @@ use crate::machine::kept::EachRow;
 
 pub struct Trails {
     visited: RelationId,
-    recursion: usize,
+    pub recursion: usize,
     /// Every node of the domain has a slot here, and nothing else has an id.
     node_keys: KeysId,
     pub keys: KeysId,

@@ -315,6 +315,14 @@ impl Lowerer<'_> {
         [Value::between(columns[0], 0, u32::MAX.into()), Value::any(columns[1])]
     }
 
+    /// The owner of a node, which is undefined until the walk has given it one.
+    pub fn kept_key(&mut self, walk: WalkId, node: Value) -> Result<Value, Error> {
+        let owner = self.kept_fact(walk, WalkFact::Owner, node)?;
+        // This changes only with the owner, so it is not noted.
+        let len = self.ask(Question::Walk(walk, WalkFact::Len), owner);
+        Ok(owner.when(self.graph.within(len, 1, i64::MAX)))
+    }
+
     pub fn kept_fact(&mut self, walk: WalkId, fact: WalkFact, operand: Value) -> Result<Value, Error> {
         let space = match fact {
             WalkFact::Owner => Space::Owner(walk),

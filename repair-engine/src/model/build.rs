@@ -78,11 +78,16 @@ impl<'a> Model<'a> {
 
     pub fn links(&self, id: WalkId) -> Result<Successors, Error> {
         let walk = &self.spec.walks[id];
-        Successors::new(self, Key::Walk(id), walk.visited, |lowerer, node| {
+        let links = Successors::new(self, Key::Walk(id), walk.visited, |lowerer, node| {
+            if let Some((var, _)) = walk.own_key {
+                let key = lowerer.input(2).node;
+                lowerer.env.bind(var, lowerer.column_value(key, walk.key, None));
+            }
             lowerer.env.bind(walk.node, node);
             let (until, next) = (lowerer.expr(walk.until)?, lowerer.expr(walk.step)?);
             Ok((lowerer.is_true(until), next.when(lowerer.graph.and(until.defined, next.defined))))
-        })
+        })?;
+        Ok(if walk.own_key.is_some() { links.for_each_key() } else { links })
     }
 
     fn rules(

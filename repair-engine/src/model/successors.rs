@@ -3,6 +3,7 @@
 //! Following a chain is serial, but its links can be worked out in batches beforehand. Then a link
 //! costs one load, whatever the spec had to compute, and a page of consecutive nodes costs nothing.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use spec_lang::typed::RelationId;
@@ -33,6 +34,8 @@ pub struct Successors {
     pages: Vec<Page>,
     /// Zeroed, so that pages that are never written take no memory.
     links: Vec<u32>,
+    /// Where links depend on the key, no page is ever known. This has the key, and the nodes whose links hold for it.
+    window: Option<(i64, Range<u32>)>,
 }
 
 impl Successors {
@@ -60,7 +63,17 @@ impl Successors {
         })?;
         let Bits { start, size, .. } = model.tuples(set).bits;
         let pages = vec![Page::Unknown; size.div_ceil(PAGE) as usize];
-        Ok(Self { program, start, size, pages, links: vec![0; size as usize] })
+        Ok(Self { program, start, size, pages, links: vec![0; size as usize], window: None })
+    }
+
+    /// For a step that reads a key, as its third input.
+    pub fn for_each_key(self) -> Self {
+        Self { window: Some((0, 0..0)), ..self }
+    }
+
+    /// Says whose walk the next questions are about.
+    pub fn begin(&mut self, key: i64) {
+        self.window.iter_mut().for_each(|window| *window = (key, 0..0));
     }
 
     #[inline]
@@ -74,9 +87,28 @@ impl Successors {
     #[inline]
     fn page(&mut self, model: &Model, node: u32) -> Result<Page, Error> {
         match self.pages[(node / PAGE) as usize] {
+            Page::Unknown if let Some((key, known)) = self.window.clone() => {
+                self.slide(model, key, known, node).map(|()| Page::Listed)
+            }
             Page::Unknown => self.tabulate(model, node / PAGE * PAGE),
             known => Ok(known),
         }
+    }
+
+    /// The window doubles while the walk goes on from near its end.
+    fn slide(&mut self, model: &Model, key: i64, known: Range<u32>, node: u32) -> Result<(), Error> {
+        if known.contains(&node) {
+            return Ok(());
+        }
+        let len = 2 * known.len() as u32;
+        let end = self.size.min(node + if node.wrapping_sub(known.end) < len { len.min(PAGE) } else { 8 });
+        let mut links = self.links[node as usize..].iter_mut();
+        let inputs = [self.start + i64::from(node), self.start + i64::from(end), key];
+        model.context().run(&self.program, &inputs, &mut |batch: &Batch| {
+            batch.column(0).iter().zip(&mut links).for_each(|(&next, link)| *link = next as u32);
+        })?;
+        self.window = Some((key, node..end));
+        Ok(())
     }
 
     #[cold]
@@ -101,6 +133,11 @@ impl Successors {
 }
 
 impl Links for (&mut Successors, &Model<'_>) {
+    #[inline]
+    fn begin(&mut self, key: i64) {
+        self.0.begin(key);
+    }
+
     #[inline]
     fn next(&mut self, node: u32) -> Result<u32, Error> {
         self.0.next(self.1, node)

@@ -1,6 +1,7 @@
 //! Constructs that the compiler writes out in simpler ones: what they mean in checks, updates and repairs.
 
-use repair_engine::End;
+use repair_engine::{End, Incremental, Options, Touch};
+use repair_store::Slice;
 
 use crate::harness::{check, compile, passed, plan, repair};
 use crate::incremental::judge_edits;
@@ -108,6 +109,56 @@ fn the_first_row_of_a_walk_is_the_first_on_its_way() {
         rule chain(0) from 2; constraint one: first(b in chain(0), b != 2 => b) == 3 and last(b in chain(0) => b) == 1;";
     assert_eq!(violated(text, &[9, 9, 3, 1]), 0);
     assert_eq!(violated(text, &[9, 3, 1, 9]), 1);
+}
+
+/// A file is flat, or follows the table.
+const FILES: &str = "
+    struct File { first: u8, flat: u8 }
+    root files: File[2] @ 0;
+    root next: u8[16] @ 4 null 255;
+    walk chain(f: File) over b in 0..16 step if f.flat > 0 { b + 1 } else { next[b] }
+        until if f.flat > 0 { b == f.first + f.flat - 1 } else { next[b] == 255 };
+    rule for f in files => chain(f) from f.first;
+    constraint ends: for f in files => chain(f).end == stop;";
+const TWO_FILES: [u8; 20] = [1, 10, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 15, 0, 255, 14];
+
+#[test]
+fn a_step_sees_its_key() {
+    assert_eq!(violated(FILES, &TWO_FILES), 0);
+    assert_eq!(check(FILES, &TWO_FILES).model["chain"].concat(), [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15]);
+    let mut looped = TWO_FILES;
+    looped[18] = 12;
+    assert_eq!(violated(FILES, &looped), 1);
+    assert_eq!(repair(FILES, &looped).image, TWO_FILES);
+}
+
+#[test]
+fn a_step_that_sees_its_key_needs_no_full_check() {
+    let (mut image, spec) = (TWO_FILES, compile(&format!("{FILES} constraint total: size(chain) == 13;")));
+    let mut kept = Incremental::new(spec, &Slice::new(&image), &Options::default()).unwrap();
+    for (at, value, is_clean) in [(1, 11, false), (3, 2, true), (3, 0, false), (0, 0, false), (1, 10, true)] {
+        image[at] = value;
+        kept.update(&Slice::new(&image), [Touch::Bytes(at as u64..at as u64 + 1)]).unwrap();
+        assert_eq!((kept.is_clean(), kept.effort().full_checks), (is_clean, 0), "{image:?}");
+    }
+}
+
+#[test]
+fn rows_are_taken_in_the_order_of_a_key() {
+    let layout = "root a: u8[6] @ 0; root names: bytes[2][3] @ 0; root wide: u64be[2] @ 0;";
+    let ranked = |image: &[u8], statements| mended(layout, &[image, &[0; 10]].concat(), statements);
+    for (image, statements, expected) in [
+        (b"sorted", "for v in a rank i by v { a[i] = v; }", b"deorst"),
+        (b"sorted", "for v in a rank i by (v % 2, -v) { a[i] = v; }", b"trdsoe"),
+        (b"sorted", "for v in a rank i by v > 'p' { a[i] = v; }", b"oedsrt"),
+        (b"bAaBa.", "for n in names rank i by n { n[1] = '0' + i; }", b"b2a1a0"),
+        (b"B.b a~", "for n in names rank i by [c in n => c | 32] { n[1] = '0' + i; }", b"B2b1a0"),
+        (b"aaaaaa", "for k in 0..3 rank i by names[k][0..2 - k] { a[k] = '0' + i; }", b"210aaa"),
+        (b"\xFF.....", "for k in 0..2 rank i by wide[k] { a[k] = '0' + i; }", b"10...."),
+    ] {
+        assert_eq!(ranked(image, statements).unwrap()[..6], *expected, "{statements}");
+    }
+    assert_eq!(ranked(b"sorted", "for k in 0..7 rank i by a[k] { a[0] = i; }"), None);
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn takes(statements: &[Statement]) -> bool {
     statements.iter().any(|statement| match statement {
         Statement::Take(..) => true,
         Statement::If(_, then, otherwise) => takes(then) || takes(otherwise),
-        Statement::For(_, body) => takes(body),
+        Statement::For(_, body) | Statement::Ranked(_, _, body) => takes(body),
         _ => false,
     })
 }

@@ -26,6 +26,7 @@ mod overlay;
 mod past;
 mod pointer;
 mod query;
+mod ranking;
 mod record;
 mod repair;
 mod scan;

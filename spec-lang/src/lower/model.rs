@@ -9,7 +9,7 @@ use crate::diagnostics::{Failure, Fallible};
 use crate::draft::{Domain, Extent, Partition};
 use crate::limits::MAX_COLUMNS;
 use crate::syntax::ast::{self, Infix, Name, NodeId, Syntax};
-use crate::typed::{Column, ExprId, Id, Relation, RelationId, Rule, Span, Target, Walk, WalkId};
+use crate::typed::{Column, Expr, ExprId, Id, Relation, RelationId, Rule, Span, Target, Walk, WalkFact, WalkId};
 
 #[derive(Clone)]
 pub struct ColumnType {
@@ -37,7 +37,8 @@ impl Lowerer<'_> {
         let id = WalkId::new(self.draft.spec.walks.len());
         self.draft.spec.relations[visited].walk = Some(id);
         let domain = (unset, unset);
-        self.draft.spec.walks.push(Walk { name, key: Column::Int, domain, node, step: unset, until: unset, visited })
+        let (key, own_key) = (Column::Int, None);
+        self.draft.spec.walks.push(Walk { name, key, domain, node, own_key, step: unset, until: unset, visited })
     }
 
     /// A range whose bounds read only constants.
@@ -188,8 +189,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn walk_steps(&mut self, walk: &ast::Walk) -> Fallible<()> {
-        let (id, _) = self.walk_named(walk.name)?;
+        let (id, kind) = self.walk_named(walk.name)?;
         let node = self.draft.exprs.var(self.draft.spec.walks[id].node);
+        if let Some(name) = walk.key_name {
+            let owner = self.exprs().add(Expr::Walk(id, WalkFact::Owner, node));
+            self.draft.spec.walks[id].own_key = Some((self.bind_var(name, kind)?, owner));
+        }
         self.bind(walk.node, Value::int(node))?;
         let (step, until) = (self.int(walk.step)?, self.bool(walk.until)?);
         self.draft.spec.walks[id].step = self.without_model(step, walk.step, "a walk's `step`")?;

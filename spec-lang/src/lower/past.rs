@@ -141,11 +141,12 @@ impl Renaming for Ager<'_> {
 
     fn walk(&mut self, id: WalkId) -> WalkId {
         if !self.twins.walks.contains_key(&id) {
-            let Walk { name, key, domain, node, step, until, visited } = self.draft.spec.walks[id].clone();
+            let Walk { name, key, domain, node, own_key, step, until, visited } = self.draft.spec.walks[id].clone();
             let (key, domain, node) = (self.column(key), (self.expr(domain.0), self.expr(domain.1)), self.var(node));
             let (step, until, visited) = (self.expr(step), self.expr(until), self.relation(visited));
-            let twin = self.draft.spec.walks.push(Walk { name, key, domain, node, step, until, visited });
+            let twin = self.draft.spec.walks.push(Walk { name, key, domain, node, own_key, step, until, visited });
             self.twins.walks.insert(id, twin);
+            self.draft.spec.walks[twin].own_key = own_key.map(|(var, owner)| (self.var(var), self.expr(owner)));
         }
         self.twins.walks[&id]
     }

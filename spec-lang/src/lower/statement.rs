@@ -90,6 +90,15 @@ impl<'a> Lowerer<'a> {
                 let each = |this: &mut Self, query| Ok(Statement::For(query, this.block(body)?));
                 return self.captured_expansions(clauses, each).map(|loops| out.extend(loops));
             }
+            Effect::Ranked(ref clauses, rank, key, ref body) => {
+                let each =
+                    |this: &mut Self, query| Ok(Statement::Ranked(query, this.ranking(rank, key)?, this.block(body)?));
+                let Ok([only]) = <[_; 1]>::try_from(self.captured_expansions(clauses, each)?) else {
+                    let failure = self.failure(key, "the rows of a view with several alternatives cannot be ranked");
+                    return Err(failure.help("put its rows into a relation with a rule, and use that"));
+                };
+                only
+            }
         };
         out.push(statement);
         Ok(())

@@ -145,6 +145,8 @@ pub enum Effect {
     Advise(NodeId),
     If(NodeId, Block, Block),
     For(Vec<NodeId>, Block),
+    /// Clauses, the name of the rank, and a key.
+    Ranked(Vec<NodeId>, Name, NodeId, Block),
 }
 
 pub struct Declaration {
@@ -309,6 +311,7 @@ pub struct Set {
 
 pub struct Walk {
     pub name: Name,
+    pub key_name: Option<Name>,
     pub key: NodeId,
     pub node: Name,
     pub domain: NodeId,

@@ -54,8 +54,10 @@ pub struct Walk {
     pub key: Column,
     /// The nodes are `start..end`. The bounds read only constants.
     pub domain: (ExprId, ExprId),
-    /// The current node, the only free variable of `step` and `until`, which do not read the model.
+    /// The current node. `step` and `until` read no other variable but the key's, and do not read the model.
     pub node: VarId,
+    /// If they may read the key: its variable, and the owner of `node`, which is its value once the walk is done.
+    pub own_key: Option<(VarId, ExprId)>,
     /// The next node.
     pub step: ExprId,
     /// Whether the current node is the last. It is asked before `step`; undefined ends the walk as bad.

@@ -62,4 +62,26 @@ pub enum Statement {
     If(ExprId, Vec<Statement>, Vec<Statement>),
     /// Finds the rows first, then runs the block for each, in ascending order.
     For(Query, Vec<Statement>),
+    /// The same in the order of a key. Rows with equal keys keep their order.
+    Ranked(Query, Ranking, Vec<Statement>),
+}
+
+/// The order in which a loop takes its rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ranking {
+    /// A later part only breaks ties. All must be defined.
+    pub key: Vec<SortPart>,
+    /// How many rows come before this one.
+    pub rank: VarId,
+}
+
+/// Signed numbers, ordered as words are in a dictionary.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SortPart {
+    /// How many there are.
+    pub len: ExprId,
+    /// Has a row for each.
+    pub elements: Query,
+    /// The number, in such a row.
+    pub element: VarId,
 }

@@ -72,6 +72,7 @@ impl World<'_> {
                         rows.map(|row| self.run(body, &(when & &row.present), row.env)).collect::<Built<Vec<_>>>()?,
                     )
                 }
+                Statement::Ranked(..) => return Err(Obstacle("it sorts rows")),
                 Statement::Write(..) => return Err(Obstacle("it writes text that is built")),
                 Statement::Resize(_) => return Err(Obstacle("it changes the size of the image")),
                 Statement::Advise(_) => return Err(Obstacle("it leaves work to a person")),

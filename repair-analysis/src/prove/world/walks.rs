@@ -46,7 +46,8 @@ impl World<'_> {
         for trail in &mut trails {
             for position in 0..longest {
                 let (is_there, node) = trail.nodes[position as usize].clone();
-                let env = vec![(walk.node, node.into())];
+                let mut env = vec![(walk.node, node.into())];
+                env.extend(walk.own_key.map(|(var, _)| (var, Some(trail.key).into())));
                 let until = self.value(walk.until, &env)?;
                 let next = self.value(walk.step, &env)?.when(&until.defined);
                 self.visit(id, trail, &mut visited, &(&is_there & &!&until.is_true()), next, &domain)?;

@@ -42,7 +42,7 @@ impl State<'_, '_, '_> {
         let (walk, trail) = (&self.spec.walks[id], self.trail(id, key)?);
         let mut ways = match len.checked_sub(1).and_then(|last| trail.node_at(&self.model.walks[id], last)) {
             Some(node) => {
-                let mut ways = self.achieve((walk.until, true), at.with(&Env::of([walk.node], &[node])))?;
+                let mut ways = self.achieve((walk.until, true), at.with(&Env::at_node(walk, node, Some(key))))?;
                 let offset = self.model.walks[id].offset(node);
                 ways.iter_mut().for_each(|way| way.extend(offset.map(|offset| Op::Relink(id, offset))));
                 ways

@@ -152,6 +152,8 @@ impl<'c, 'a: 'c> Comparison<'c, 'a> {
             if (walked.start, walked.size) != (state.model.walks[walk].start, state.model.walks[walk].size) {
                 continue;
             }
+            ours.begin(key);
+            theirs.begin(key);
             for node in walked.runs_of(key, &mut 0).iter().flat_map(|run| run.first..run.first + run.len) {
                 if ours.next(state.model, node)? != theirs.next(there, node)? {
                     cells.extend(eval.link_cells(walk, walked.start + i64::from(node))?);

@@ -1,6 +1,6 @@
 //! Runs the statements that a spec spells out.
 
-use spec_lang::typed::{Bytes, Demand, Statement, Stored, Text};
+use spec_lang::typed::{Bytes, Demand, SortPart, Statement, Stored, Text};
 
 use super::{Content, Fit, Op, State};
 use crate::Error;
@@ -71,6 +71,18 @@ impl<'a> State<'a, '_, '_> {
                 let taken = if or_fail!(self.eval().value(*condition, env)) == 1 { then } else { otherwise };
                 return self.execute(taken, &mut env.clone());
             }
+            Statement::Ranked(query, ranking, body) => {
+                let mut rows = Vec::new();
+                for row in self.eval().rows(&query.clauses, env, usize::MAX)? {
+                    rows.push((or_fail!(self.sort_key(&ranking.key, &row)), row));
+                }
+                rows.sort_by(|a, b| a.0.cmp(&b.0));
+                for (rank, (_, row)) in (0..).zip(rows) {
+                    if !self.execute(body, &mut row.with(ranking.rank, rank))? {
+                        return Ok(false);
+                    }
+                }
+            }
             Statement::For(query, body) => {
                 let mut rows = self.eval().rows(&query.clauses, env, LONG_LOOP)?;
                 if rows.len() == LONG_LOOP {
@@ -89,6 +101,15 @@ impl<'a> State<'a, '_, '_> {
             }
         }
         Ok(true)
+    }
+
+    fn sort_key(&self, key: &'a [SortPart], row: &Env) -> Result<Option<Vec<Vec<i64>>>, Error> {
+        let part = |part: &'a SortPart| {
+            let len = self.eval().value(part.len, row)?;
+            let elements = self.eval().rows(&part.elements.clauses, row, usize::MAX)?;
+            Ok(len.and_then(|_| elements.iter().map(|it| it.get(part.element)).collect()))
+        };
+        key.iter().map(part).collect()
     }
 
     /// The bound keeps a damaged field from filling the disk.

@@ -209,13 +209,18 @@ impl<'a> State<'a, '_, '_> {
             let limit =
                 entered.range((loose, at)..=(loose, u32::MAX)).next().map_or(u32::MAX, |(&(_, start), _)| start);
             let end = match spot {
+                // The model's links hold for their own keys only, and for those as they were.
+                _ if self.spec.walks[walk].own_key.is_some() => {
+                    node = self.step(walk, key, node)?;
+                    at + 1
+                }
                 Some(spot) => {
                     let changed = changes.positions.range(at..).next().map_or(u32::MAX, |position| position + 1);
                     let end = spot.trail.1.min(changed).min(limit);
-                    node = self.step(walk, walked.runs_at(end - 1..end).next().map_or(node, |run| run.first))?;
+                    node = self.step(walk, key, walked.runs_at(end - 1..end).next().map_or(node, |run| run.first))?;
                     end
                 }
-                None => self.loose_run(walk, &mut node, limit)?,
+                None => self.loose_run(walk, key, &mut node, limit)?,
             };
             entered.insert((loose, at), end);
             trail.stretches.push(Stretch { span: at..end, loose });
@@ -225,7 +230,7 @@ impl<'a> State<'a, '_, '_> {
     }
 
     /// Moves `node` along consecutive loose nodes below `limit`, to where the last leads. Returns their end.
-    fn loose_run(&self, walk: WalkId, node: &mut u32, limit: u32) -> Result<u32, Error> {
+    fn loose_run(&self, walk: WalkId, key: i64, node: &mut u32, limit: u32) -> Result<u32, Error> {
         let (changes, visited) = (&self.trails.0[walk], &self.model.tuples(self.spec.walks[walk].visited).bits);
         let limit = changes.adopted.range(*node + 1..).next().map_or(limit, |(&start, _)| start.min(limit));
         let mut links = changes.links.take().map_or_else(|| self.model.links(walk), Ok)?;
@@ -236,13 +241,13 @@ impl<'a> State<'a, '_, '_> {
         }
         changes.links.replace(Some(links));
         // The end of a chain is read afresh, since a script may extend it without naming the node.
-        *node = if next >= BAD || changed(last) { self.step(walk, last)? } else { next };
+        *node = if next >= BAD || changed(last) { self.step(walk, key, last)? } else { next };
         Ok(last + 1)
     }
 
-    fn step(&self, id: WalkId, node: u32) -> Result<u32, Error> {
+    fn step(&self, id: WalkId, key: i64, node: u32) -> Result<u32, Error> {
         let (walk, walked) = (&self.spec.walks[id], &self.model.walks[id]);
-        let env = Env::of([walk.node], &[walked.start + i64::from(node)]);
+        let env = Env::at_node(walk, walked.start + i64::from(node), Some(key));
         Ok(match self.eval().value(walk.until, &env)? {
             Some(1) => STOP,
             Some(_) => self.eval().value(walk.step, &env)?.and_then(|next| walked.offset(next)).unwrap_or(BAD),

@@ -207,7 +207,15 @@ impl Generator<'_> {
             let until =
                 self.random.pick(&["links[b] < 1", "links[b] % 8 == 0", "false", &self.truth(&node, 1)]).to_owned();
             let domain = self.random.pick(&["nodes", "nodes", "1..N"]);
-            self.lines.push(format!("walk {name}({key_type}) over b in {domain} step {step} until {until};"));
+            self.lines.push(if self.random.one_in(3) {
+                let own = if kind == Kind::Cell { "own.link" } else { "own" };
+                format!(
+                    "walk {name}(own: {key_type}) over b in {domain} step if {own} % 2 == 0 {{ b + 1 }} else {{ {step} }}
+                    until ({until}) or b % 16 == {own} % 16;"
+                )
+            } else {
+                format!("walk {name}({key_type}) over b in {domain} step {step} until {until};")
+            });
             for _ in 0..self.random.pick(&[1, 1, 2]) {
                 let first = self.guard(Kind::Int, self.index(&self.per_cell("k", kind), 1));
                 self.lines.push(format!("rule for k in {set} => {name}(k) from {first};"));

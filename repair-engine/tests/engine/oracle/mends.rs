@@ -91,6 +91,25 @@ impl Script<'_> {
                     rows.sort();
                     rows.into_iter().try_for_each(|(_, mut variables)| self.run(body, &mut variables))?;
                 }
+                Statement::Ranked(query, ranking, body) => {
+                    let mut rows = Vec::new();
+                    now.rows(query, variables, &mut |Row { binding, readable }, variables| {
+                        rows.extend(readable.then(|| (Vec::new(), binding.to_vec(), variables.to_vec())));
+                    });
+                    for (key, _, variables) in &mut rows {
+                        for part in &ranking.key {
+                            let mut elements = Vec::new();
+                            now.value(part.len, variables)?;
+                            now.rows(&part.elements, variables, &mut |_, it| elements.push(it[part.element.index()]));
+                            key.push(elements.into_iter().collect::<Option<Vec<_>>>()?);
+                        }
+                    }
+                    rows.sort();
+                    for (rank, (_, _, mut variables)) in (0..).zip(rows) {
+                        variables[ranking.rank.index()] = Some(rank);
+                        self.run(body, &mut variables)?;
+                    }
+                }
                 Statement::Advise(_) => {}
                 Statement::Solve(_) | Statement::Take(..) | Statement::Give(_) => now.give_up(),
             }

@@ -174,6 +174,7 @@ fn advance(evaluator: &mut Evaluator, id: WalkId, starts: &BTreeSet<Tuple>, vari
     for &key in &new_keys {
         while !walks.ends.contains_key(&key) {
             variables[walk.node.index()] = walks.fact(WalkFact::Last, key);
+            walk.own_key.inspect(|(var, _)| variables[var.index()] = Some(key));
             match evaluator.value(walk.until, variables) {
                 None => walks.visit(key, None),
                 Some(0) => walks.visit(key, inside(evaluator.value(walk.step, variables))),

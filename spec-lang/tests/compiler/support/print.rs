@@ -287,7 +287,7 @@ impl Printer<'_> {
             Statement::Advise(text) => format!("advise {}", self.text(text)),
             Statement::Give(value) => format!("give {}", self.expr(*value)),
             Statement::If(test, a, b) => format!("if {} {} else {}", self.expr(*test), self.block(a), self.block(b)),
-            Statement::For(query, body) => self.query(query) + &self.block(body),
+            Statement::For(query, body) | Statement::Ranked(query, _, body) => self.query(query) + &self.block(body),
         });
         format!("{{{}\n}}", statements.map(|line| format!("\n{line}").replace('\n', "\n    ")).collect::<String>())
     }
