@@ -93,6 +93,13 @@ dispatched! {
                 *out = [from[usize::from(rows[0])]; 32];
                 continue;
             }
+            let straight = from_fn::<u8, 32, _>(|index| rows[0].wrapping_add(index as u8));
+            if let (Some(out), Some(from)) = (out.first_chunk_mut::<32>(), from[rows[0].into()..].first_chunk())
+                && rows == straight
+            {
+                *out = *from;
+                continue;
+            }
             for (out, &row) in out.iter_mut().zip(rows) {
                 *out = from[usize::from(row)];
             }

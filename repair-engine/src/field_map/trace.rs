@@ -272,7 +272,9 @@ impl Tracer<'_, '_> {
                 let mut operands = Vec::new();
                 expr.for_each_operand(|operand| operands.push(operand));
                 operands.into_iter().try_for_each(|operand| self.expr(operand))?;
-                if self.with_searches || !matches!(expr, Expr::Call(Callee::Find { .. } | Callee::Append | Callee::Unpack(..), _)) {
+                if self.with_searches
+                    || !matches!(expr, Expr::Call(Callee::Find { .. } | Callee::Append | Callee::Unpack(..), _))
+                {
                     strings(expr).into_iter().try_for_each(|stored| self.stored(stored))?;
                 }
                 if let Expr::Load(place) = expr {

@@ -78,7 +78,7 @@ impl Scheduler<'_> {
         let Frame { mut block, sources, below, .. } = self.frames.remove(level);
         block.columns.resize(block.columns.len().max(1), None);
         join_loads(&mut block.steps);
-        reuse_registers(&mut block);
+        reuse_registers(&mut block, matches!(scope.rows, Rows::Repeat(..)));
         let columns = block.registers + below;
         (block, sources, columns)
     }
@@ -261,13 +261,15 @@ fn join_loads(steps: &mut Vec<Step>) {
 }
 
 /// Gives values whose lives do not overlap the same column, so that a block's columns stay in the cache.
-fn reuse_registers(block: &mut Block) {
+/// A block that runs again on the same rows keeps its imports.
+fn reuse_registers(block: &mut Block, keeps_imports: bool) {
     let mut last_use = vec![0; block.registers];
     for (index, step) in block.steps.iter().enumerate() {
         for &reg in step.inputs.iter().chain([&step.output]) {
             last_use[reg as usize] = index;
         }
     }
+    block.imports.iter().filter(|_| keeps_imports).for_each(|&reg| last_use[reg as usize] = usize::MAX);
     let (mut renamed, mut free, mut count) = (vec![0; block.registers], Vec::new(), 0);
     let mut take = |free: &mut Vec<Reg>| {
         free.pop().unwrap_or_else(|| {

@@ -128,6 +128,7 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
             if left == 0 {
                 return Ok(());
             }
+            self.import(left);
             while turn < fewest {
                 let (index, running) = self.child.block.columns.split_first().expect("a turn has its number");
                 index.iter().for_each(|&reg| self.columns[reg as usize].values[..left].fill(turn));
@@ -135,8 +136,9 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
                     reg.iter()
                         .for_each(|&reg| gather(&mut self.columns[reg as usize].values, &cell.values, &places[..left]));
                 }
-                (self.len, turn) = (left, turn + 1);
-                self.flush()?;
+                turn += 1;
+                self.machine.charge(left)?;
+                self.machine.block(&self.child.block, self.columns, left, false)?;
             }
         }
     }
@@ -295,10 +297,14 @@ impl<'b, 'a, C: Collector> Batcher<'b, 'a, C> {
         if rows == 0 {
             return Ok(());
         }
+        self.import(rows);
+        self.machine.block(&self.child.block, self.columns, rows, false)
+    }
+
+    fn import(&mut self, rows: usize) {
         for (&from, &to) in self.imports.iter().zip(&self.child.block.imports) {
             gather(&mut self.columns[to as usize].values, &self.parent[from as usize].values, &self.origins[..rows]);
         }
-        self.machine.block(&self.child.block, self.columns, rows, false)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::hint::{black_box, select_unpredictable};
 
-use crate::lanes::{LANES, Picks, count_from, dispatched, ones};
+use crate::lanes::{LANES, Picks, count_from, dispatched, is_run, ones};
 use crate::program::{Action, Combine, Kernel, Op, Reg, Step};
 
 /// One value for each row of a batch, or a mask: one bit for each, in its first words. Whatever lies past
@@ -188,6 +188,12 @@ dispatched! {
             return;
         }
         for (word, &picked) in picks.iter().enumerate() {
+            // A turn of a fold mostly has every row in its own place.
+            let rows = 64 * word..64 * word + 64;
+            if (combine, picked) == (Combine::Replace, u64::MAX) && lanes.is_some_and(|it| is_run(&it[rows.clone()], 0)) {
+                totals[lane(rows.start)..][..64].copy_from_slice(&values[rows]);
+                continue;
+            }
             for row in ones(picked).map(|bit| 64 * word + bit) {
                 let total = &mut totals[lane(row)];
                 *total = match combine {

@@ -148,7 +148,8 @@ fn unpack(memory: &dyn Memory, meter: &Meter, codec: Codec, pieces: Vec<Range<u6
                 rest = pieces.next().unwrap_or_default();
             }
             let (read, before) = (inflate.total_in(), inflate.total_out());
-            let window = if rest.is_empty() { None } else { memory.window(rest.start)?.map(|it| it.clip(rest.clone())) };
+            let window =
+                if rest.is_empty() { None } else { memory.window(rest.start)?.map(|it| it.clip(rest.clone())) };
             let status = inflate.decompress(window.as_deref().unwrap_or_default(), chunk, InflateFlush::NoFlush);
             rest.start += inflate.total_in() - read;
             let unpacked = &chunk[..(inflate.total_out() - before) as usize];

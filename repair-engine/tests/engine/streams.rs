@@ -87,15 +87,17 @@ fn streams_agree_with_the_oracle_at_every_length() {
 
 #[test]
 fn a_stream_in_pieces_unpacks_as_its_bytes_would_in_one() {
-    let cases = (unpacked(), 1..40_usize, prop::option::of(any::<Index>())).prop_map(|((bytes, level), width, flip)| {
-        let mut packed = compress_to_vec_zlib(&bytes, level);
-        let end = packed.len();
-        flip.inspect(|at| packed[at.index(end)] ^= 4);
-        // The pieces lie backwards after the whole, each behind its length.
-        let pieces = packed.chunks(width).rev().flat_map(|it| [&[it.len() as u8], it, &[0; 40][it.len()..]].concat());
-        let (count, image) = (end.div_ceil(width), Vec::from_iter(packed.iter().copied().chain(pieces)));
-        let text = format!(
-            "relation facts(int, int, int, int);
+    let cases =
+        (unpacked(), 1..40_usize, prop::option::of(any::<Index>())).prop_map(|((bytes, level), width, flip)| {
+            let mut packed = compress_to_vec_zlib(&bytes, level);
+            let end = packed.len();
+            flip.inspect(|at| packed[at.index(end)] ^= 4);
+            // The pieces lie backwards after the whole, each behind its length.
+            let pieces =
+                packed.chunks(width).rev().flat_map(|it| [&[it.len() as u8], it, &[0; 40][it.len()..]].concat());
+            let (count, image) = (end.div_ceil(width), Vec::from_iter(packed.iter().copied().chain(pieces)));
+            let text = format!(
+                "relation facts(int, int, int, int);
             struct Piece size 41 {{ len: u8, data: bytes[len] }}
             stream s(n) over at from image_size() - 41 step at - 41 count n => (Piece @ at).data;
             rule for n in [0, 1, {count} - 1, {count}, {count} + 900], defined(inflate_zlib(s(n)).len)
@@ -104,10 +106,10 @@ fn a_stream_in_pieces_unpacks_as_its_bytes_would_in_one() {
             constraint same: (inflate_zlib(s({count})).crc32 ?? -1) == (inflate_zlib(whole).crc32 ?? -1);
             constraint sliced: (inflate(s({count})[2..{end}]).used ?? -1) == (inflate(whole[2..{end}]).used ?? -1);
             constraint cut: defined(inflate_zlib(whole).len) == false or inflate_zlib(s({count} - 1)).is_cut;"
-        );
-        assert!(check(&text, &image).is_clean(), "{text}");
-        Case { text, image }
-    });
+            );
+            assert!(check(&text, &image).is_clean(), "{text}");
+            Case { text, image }
+        });
     let rows = for_cases(60, cases, judge);
     assert_share(&rows, 30, "were whole", |&rows| rows > 0);
     assert_share(&rows, 20, "were broken", |&rows| rows == 0);
