@@ -49,8 +49,9 @@ impl<'a> Lowerer<'a> {
     fn open_stream(&mut self, declared: &Function<Pieces>, arguments: Vec<Value>) -> Fallible<Value> {
         let stream = Stream { name: declared.name.global, arguments, window: None, element: None };
         if !self.streams.contains(&stream) {
-            let first = self.number_part(&stream, Part::First)?;
-            for part in [Part::Count, Part::Next(first), Part::Piece(first)] {
+            let any = self.draft.new_var("");
+            let any = self.exprs().var(any);
+            for part in [Part::First, Part::Count, Part::Next(any), Part::Piece(any)] {
                 self.stream_part(&stream, part)?;
             }
         }
