@@ -103,14 +103,21 @@ fn only_strong_odds_change_pixels() {
 
 #[test]
 fn the_pixels_vouch_for_their_crc_and_are_not_taken_on_its_word() {
-    let (studio, picture) = (Studio::new(), &PICTURES[2]);
-    let data = chunks(picture)[1].clone();
-    assert!(studio.fixed(&with(picture, data.end - 4, b"junk")) == *picture);
+    let studio = Studio::new();
+    for picture in PICTURES.iter() {
+        let data = chunks(picture).into_iter().find(|it| it.start + 4 == find(picture, "IDAT")).unwrap();
+        assert!(studio.fixed(&with(picture, data.end - 4, b"junk")) == *picture);
+        studio.refuses(&sealed_with_junk(&studio, picture, data), 4, "the pixels do not unpack");
+    }
+    let frames = animation(&studio);
+    studio.refuses(&sealed_with_junk(&studio, &frames, chunks(&frames)[6].clone()), 4, "does not unpack");
+}
 
+fn sealed_with_junk(studio: &Studio, picture: &[u8], chunk: Range<usize>) -> Vec<u8> {
     let reseal = "import zlib; b = open('in', 'rb').read(); open('out', 'wb').write(zlib.crc32(b).to_bytes(4, 'big'))";
-    let damaged = with(picture, data.start + 99, b"junk");
-    let crc = studio.make(&format!("python3 -c \"{reseal}\""), &damaged[data.start + 4..data.end - 4]);
-    studio.refuses(&with(&damaged, data.end - 4, &crc), 4, "the pixels do not unpack");
+    let damaged = with(picture, chunk.start + chunk.len() / 2, b"junk");
+    let crc = studio.make(&format!("python3 -c \"{reseal}\""), &damaged[chunk.start + 4..chunk.end - 4]);
+    with(&damaged, chunk.end - 4, &crc)
 }
 
 #[test]
