@@ -103,8 +103,9 @@ impl Disk {
 
     /// Runs a script on `$DISK`. The peers take a file's sectors for 512 bytes, so others need a loop device.
     pub fn peer(&self, script: &str) -> Outcome {
+        // Without -P, the partitions that parted adds would outlive the attachment.
         let attach =
-            format!("DISK=$(losetup --find --show -b {} image) || exit 99; trap 'losetup -d $DISK' EXIT", self.sector);
+            format!("DISK=$(losetup -P -f --show -b {} image) || exit 99; trap 'losetup -d $DISK' EXIT", self.sector);
         let line = format!("{}\n{script}", if self.sector == 512 { "DISK=image" } else { &attach });
         let outcome = run(self.folder(), "sh", &["-c", &line]);
         // The kernel lets go of a file a moment after it is told to.

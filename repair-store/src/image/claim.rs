@@ -94,7 +94,7 @@ fn check_users(path: &Path, metadata: &Metadata, access: Access) -> Result<(), E
     }
     // A mount that has been let pass explains a hold.
     let is_mounted = |device: Device| {
-        let family = Vec::from_iter(device.partitions().chain([device]));
+        let family = device.family();
         mounts::here(&family).or_else(|| mounts::anywhere(&family)).is_some()
     };
     if held.into_iter().any(|device| !device.is_read_only() && !is_mounted(device)) {

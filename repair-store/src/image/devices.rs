@@ -75,19 +75,27 @@ impl Layer {
             false => Self::File { device: metadata.dev(), inode: metadata.ino() },
         }
     }
+
+    /// A file may grow, so it has no end.
+    fn bytes(self) -> Range<u64> {
+        let len = if let Self::Device(device) = self { device.size() } else { None };
+        0..len.unwrap_or(u64::MAX)
+    }
 }
 
 impl Stack {
     /// `path` and `image` are what is looked for.
     fn under(top: Layer, path: &Path, image: &Metadata) -> Self {
-        let len = if let Layer::Device(device) = top { device.size() } else { None };
-        let mut stack = Self { layers: vec![top], bytes: 0..len.unwrap_or(u64::MAX) };
+        let mut stack = Self { layers: vec![top], bytes: top.bytes() };
         while let Layer::Device(device) = stack.bottom()
             && stack.layers.len() < MOST_LAYERS
-            && let Some((below, offset)) = device.disk().or_else(|| device.backing(path, image))
+            && let Some((below, offset)) =
+                device.disk().map(|(disk, start)| (Layer::Device(disk), start)).or_else(|| device.backing(path, image))
         {
             stack.layers.push(below);
-            stack.bytes = stack.bytes.start.saturating_add(offset)..stack.bytes.end.saturating_add(offset);
+            let shifted = stack.bytes.start.saturating_add(offset)..stack.bytes.end.saturating_add(offset);
+            // The kernel keeps a partition that reaches past the end of its disk.
+            stack.bytes = intersect(&shifted, &below.bytes());
         }
         stack
     }
@@ -119,6 +127,11 @@ impl Device {
         entries(self.folder()).filter(|entry| entry.join("partition").exists()).flat_map(Self::at)
     }
 
+    /// Itself, and the devices that cannot be held while it is: its partitions, or its disk.
+    pub fn family(self) -> Vec<Self> {
+        self.partitions().chain([self]).chain(self.disk().map(|(disk, _)| disk)).collect()
+    }
+
     /// Whether it is a loop device that is attached to something.
     pub fn is_loop(self) -> bool {
         self.folder().join("loop").exists()
@@ -145,9 +158,9 @@ impl Device {
     }
 
     /// Of a partition: its disk, and where it starts.
-    fn disk(self) -> Option<(Layer, u64)> {
+    fn disk(self) -> Option<(Self, u64)> {
         let start = self.number("start")?.checked_mul(SECTOR)?;
-        Some((Layer::Device(Self::at(self.folder().join(".."))?), start))
+        Some((Self::at(self.folder().join(".."))?, start))
     }
 
     /// Of a loop device: what it is attached to, and where it starts.

@@ -181,6 +181,24 @@ fn a_mount_is_seen_under_every_name_of_its_bytes_and_under_no_other() {
 }
 
 #[test]
+fn the_partitions_of_a_mounted_disk_bar_no_more_than_the_mount() {
+    let scratch = Scratch::new(&vec![0; 4 << 20]);
+    let Some(disk) = Loop::on(&scratch.image, &["--partscan"]) else { return };
+    run("addpart", &[], &[&disk.0, "1".as_ref(), "1024".as_ref(), "6144".as_ref()]).unwrap();
+    // The kernel keeps the partitions of a disk that shrinks, so this one comes to reach past the end.
+    let file = File::options().write(true).open(&scratch.image).unwrap();
+    file.set_len(1 << 20).unwrap();
+    run("losetup", &["--set-capacity"], &[&disk.0]).unwrap();
+    file.set_len(4 << 20).unwrap();
+    let after = Loop::on(&scratch.image, &["--offset=1M"]).unwrap();
+    run("mke2fs", &["-q"], &[&disk.0]).unwrap();
+
+    let Some(_mount) = Mount::new(&disk.0, scratch.path("top"), "ro") else { return };
+    assert_eq!(refusal(&scratch, &disk.0, Access::Read), None);
+    assert_eq!(refusal(&scratch, &after.0, Access::Write), None);
+}
+
+#[test]
 fn a_mount_that_no_table_shows_is_seen_though_its_name_is_gone() {
     let scratch = Scratch::new(&vec![0; 1 << 20]);
     let (link, top) = (scratch.path("link"), scratch.path("top"));
