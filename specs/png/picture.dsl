@@ -1,6 +1,6 @@
 // What a decoder needs: the header, the palette, every row of pixels, every frame, and the end mark.
 
-struct Header { width: u32be, height: u32be, depth: u8, colour: u8 enum Colour }
+struct Header { width: u32be, height: u32be, depth: u8, colour: u8 enum Colour, methods: u16be, interlace: u8 }
 struct Animation: Chunk when kind == "acTL" { frames: u32be }
 struct Numbered: Chunk when kind == "fcTL" or kind == "fdAT" { number: u32be }
 struct Frame: Numbered when kind == "fcTL" { width: u32be, height: u32be }
@@ -26,21 +26,27 @@ stream packed(start: Chunk) over at from address(start) step (Chunk @ at).next
         c.body.data[(if c.kind == "IDAT" { 0 } else if c.kind == "fdAT" { 4 } else { c.length })..c.length] };
 fn next_in_frame(c: Chunk) = if (Chunk @ c.next) in Frame { undefined } else { c.next };
 
-// Interlacing only adds to the bytes that the rows take.
+// Each row starts with a byte that names its filter. An interlaced picture is seven smaller ones.
+fn rows_len(width, height) = if width > 0 { height * (1 + ceil_div(width * pixel_bits(header()), 8)) } else { 0 };
+fn in_pass(len, k) =
+    ceil_div(max(len - "\0\0\x04\0\x02\0\x01\0"[k], 0), "\x08\x08\x08\x04\x04\x02\x02\x01"[k]);
+fn passes_len(width, height) = sum(k in 0..7 => rows_len(in_pass(width, k + 1), in_pass(height, k)));
 fn has_rows(data: bytes, width, height) = holds((if is_apple() { inflate(data).len } else { inflate_zlib(data).len })
-    >= height * (1 + ceil_div(width * pixel_bits(header()), 8)));
+    >= if header().interlace == 1 { passes_len(width, height) } else { rows_len(width, height) });
 fn unpacks() = has_rows(packed(min(c in pixels => c)), header().width, header().height);
 
 // An animation is announced before the pixels.
 fn animation() = Animation(first(c in chunks, c in Animation, c < min(p in pixels => p) => c));
+fn frame_unpacks(c: Chunk) = has_rows(packed(c), Frame(c).width, Frame(c).height);
 fn frame_count() = count(c in chunks, c in Frame);
 
 view last() { for let c = max(c in chunks => c), is_measured(c) => (c, c.next); }
 
 stage "picture";
 
-constraint header "the header is missing, or gives a depth or a kind of colour that there is not": for (_, _) in last()
-    => opening().kind == "IHDR" and has_legal_depth(header()) else refuse;
+constraint header "the header is missing, or gives a depth, a kind of colour or a method that there is not":
+    for (_, _) in last(), let h = header()
+    => opening().kind == "IHDR" and has_legal_depth(h) and h.methods == 0 and h.interlace <= 1 else refuse;
 constraint palette "the palette is missing": for (_, _) in last(), holds(header().colour == Indexed)
     => exists(c in chunks, c.kind == "PLTE") else refuse;
 constraint picture "the pixels are missing, or the pixels do not unpack": for (_, _) in last()
@@ -53,9 +59,12 @@ constraint frames "the animation has {frame_count()} of its {animation().frames}
 constraint sequence "a chunk is missing from the middle of the animation":
     for (_, _) in last(), defined(animation()), let c = max(c in chunks, c in Numbered => c), defined(c)
     => Numbered(c).number < count(other in chunks, other in Numbered) else refuse;
+constraint order "the chunks of the animation are out of order":
+    for (_, _) in last(), defined(animation()), c in chunks, c in Numbered, holds((Chunk @ c.next) in Numbered)
+    => Numbered(Chunk @ c.next).number == Numbered(c).number + 1 else refuse;
 constraint frame "a frame of the animation does not unpack":
     for (_, _) in last(), defined(animation()), c in chunks, c in Frame
-    => has_rows(packed(c), Frame(c).width, Frame(c).height) else refuse;
+    => frame_unpacks(c) else refuse;
 
 stage "end";
 

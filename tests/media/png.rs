@@ -110,6 +110,8 @@ fn the_pixels_vouch_for_their_crc_and_are_not_taken_on_its_word() {
         studio.refuses(&sealed_with_junk(&studio, picture, data), 4, "the pixels do not unpack");
     }
     let frames = animation(&studio);
+    assert!(studio.fixed(&with(&frames, chunks(&frames)[6].end - 4, b"junk")) == frames);
+    studio.refuses(&with(&frames, chunks(&frames)[6].start + 8, b"not a number"), 4, "fails its CRC");
     studio.refuses(&sealed_with_junk(&studio, &frames, chunks(&frames)[6].clone()), 4, "does not unpack");
 }
 
@@ -177,6 +179,32 @@ fn an_animation_that_lacks_a_chunk_is_not_clean() {
     };
     studio.refuses(&without(7, 9), 4, "2 of its 3 frames");
     studio.refuses(&without(6, 6), 4, "missing from the middle");
+    let [early, late] = [4, 7].map(|at| chunks(&whole)[at].clone());
+    let swapped = with(&with(&whole, early.start, &whole[late.clone()]), late.start, &whole[early]);
+    studio.refuses(&swapped, 4, "out of order");
+}
+
+#[test]
+fn an_interlaced_picture_needs_every_byte_of_its_passes() {
+    let studio = Studio::new();
+    for (width, height) in [(1, 1), (1, 9), (9, 1), (3, 5), (13, 22)] {
+        let picture = studio.make(&format!("pgmnoise {width} {height} | pnmtopng -force -interlace >out"), &[]);
+        let [header, data, _] = &chunks(&picture)[..] else { unreachable!() };
+        let [header, data] = [header, data].map(|it| &picture[it.start + 8..it.end - 4]);
+        let rows = format!("zlib.decompress(bytes({data:?}))[:-1]");
+        let script = format!("chunks = [(b'IHDR', bytes({header:?})), (b'IDAT', zlib.compress({rows}))]");
+        assert!(is_clean(&picture));
+        studio.refuses(&composed(&studio, &script), 4, "the pixels do not unpack");
+    }
+}
+
+#[test]
+fn a_length_that_leads_to_a_later_chunk_is_found_again() {
+    let (studio, picture) = (Studio::new(), &PICTURES[0]);
+    for three in chunks(picture).windows(3) {
+        let length = (three[2].start - three[0].start - 12) as u32;
+        assert!(studio.fixed(&with(picture, three[0].start, &length.to_be_bytes())) == *picture, "{three:?}");
+    }
 }
 
 #[test]
@@ -195,6 +223,8 @@ fn apple_s_variant_is_healthy() {
     let picture = composed(&studio, script);
     studio.leaves_alone(&picture);
     assert!(studio.fixed(&picture[..picture.len() - 12]) == picture);
+    // Its pixels have no checksum of their own, so that they unpack proves nothing.
+    studio.refuses(&with(&picture, find(&picture, "IDAT") + 30, b"some junk"), 4, "fails its CRC");
 }
 
 #[test]
