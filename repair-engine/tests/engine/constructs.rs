@@ -1,6 +1,6 @@
 //! Constructs that the compiler writes out in simpler ones: what they mean in checks, updates and repairs.
 
-use repair_engine::{End, Incremental, Options, Touch};
+use repair_engine::{End, Grade, Incremental, Options, Touch};
 use repair_store::Slice;
 
 use crate::harness::{check, compile, passed, plan, repair};
@@ -133,6 +133,36 @@ fn a_step_sees_its_key() {
 }
 
 #[test]
+fn a_key_in_an_array_is_weighed_like_any_other() {
+    let text = r#"struct File { flat: u8, first: u8 ref blocks null 0, length: u8 }
+        root files: File[2] @ 0; root next: u8[16] @ 6 ref blocks null 255; set blocks = 1..16;
+        walk chain(f: File) over b in blocks step if f.flat == 1 { b + 1 } else { next[b] }
+            until if f.flat == 1 { b + 1 >= f.first + f.length } else { next[b] == 255 };
+        rule for f in files, f.first != 0 => chain(f) from f.first;
+        constraint ends: for f in files, f.first != 0 => chain(f).end == stop;
+        constraint length: for f in files, f.first != 0 => chain(f).len == f.length;
+        asset "file": for f in files, f.first != 0 => size 8 * f.length;"#;
+    // One file is flat in the blocks 8 to 10. The other lies in 6, 2 and 1.
+    let healthy = [1, 8, 3, 0, 6, 3, 0, 255, 1, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+    for at in [0, 3] {
+        let mut damaged = healthy;
+        damaged[at] ^= 1;
+        let fixed = plan(text, &damaged);
+        assert_eq!(fixed.image, healthy, "byte {at}");
+        // A chain that is cut can be made to end well in the same way, through blocks that were never its own.
+        assert!(fixed.plan.changes.iter().all(|it| it.grade == Grade::Discard), "byte {at}");
+    }
+}
+
+#[test]
+fn a_slice_of_a_stream_without_pieces_is_out_of_range() {
+    let text = "root n: u8[4] @ 0; stream s() over k count n[0] => bytes[n[1 + k]] @ 0;
+        constraint a: defined(s()[0..n[3]]); constraint b: crc32(0, s()[0..n[3]]) == 0;
+        constraint c: defined(inflate(s()[0..n[3]]).is_cut);";
+    assert_eq!([[0, 0, 0, 0], [0, 0, 0, 1]].map(|image| violated(text, &image)), [0, 3]);
+}
+
+#[test]
 fn a_step_that_sees_its_key_needs_no_full_check() {
     let (mut image, spec) = (TWO_FILES, compile(&format!("{FILES} constraint total: size(chain) == 13;")));
     let mut kept = Incremental::new(spec, &Slice::new(&image), &Options::default()).unwrap();
@@ -145,12 +175,19 @@ fn a_step_that_sees_its_key_needs_no_full_check() {
 
 #[test]
 fn rows_are_taken_in_the_order_of_a_key() {
-    let layout = "root a: u8[6] @ 0; root names: bytes[2][3] @ 0; root wide: u64be[2] @ 0;";
+    let layout = "root a: u8[6] @ 0; root names: bytes[2][3] @ 0; root wide: u64be[2] @ 0;
+        fn span(at, len) = bytes[len] @ at; action put(i, name: bytes) { names[i] = name; }";
     let ranked = |image: &[u8], statements| mended(layout, &[image, &[0; 10]].concat(), statements);
     for (image, statements, expected) in [
         (b"sorted", "for v in a rank i by v { a[i] = v; }", b"deorst"),
         (b"sorted", "for v in a rank i by (v % 2, -v) { a[i] = v; }", b"trdsoe"),
         (b"sorted", "for v in a rank i by v > 'p' { a[i] = v; }", b"oedsrt"),
+        (b"sorted", "for v in a, let key = (v % 2, -v) rank i by key { a[i] = v; }", b"trdsoe"),
+        (b"ccbbaa", "for n in names rank i by n { names[i] = n; }", b"aabbcc"),
+        (b"b1b2a3", "for k in 0..3 rank i by names[k][0] { put(i, names[k]); }", b"a3b1b2"),
+        (b"b1b2a3", "for n in names rank i by n[0] { put(i, n); }", b"a3b1b2"),
+        (b"b1c2a3", "for n in names rank i by n { if i < 3 { span(2 * i, 2) = span(address(n), 2); } }", b"a3b1c2"),
+        (b"ba....", "for k in 0..2, let v = a[k] rank i by v { insert(a, 2 + k, 1); a[2 + k] = v; }", b"bab.a."),
         (b"bAaBa.", "for n in names rank i by n { n[1] = '0' + i; }", b"b2a1a0"),
         (b"B.b a~", "for n in names rank i by [c in n => c | 32] { n[1] = '0' + i; }", b"B2b1a0"),
         (b"aaaaaa", "for k in 0..3 rank i by names[k][0..2 - k] { a[k] = '0' + i; }", b"210aaa"),

@@ -9,14 +9,21 @@ use crate::typed::{BinaryOp, Clause, ExprId, Pattern, Query, Ranking, SortPart, 
 impl Lowerer<'_> {
     /// Leaves the name of the rank in scope.
     pub(super) fn ranking(&mut self, rank: Name, key: NodeId) -> Fallible<Ranking> {
-        let key = self.ast.parts(key).into_iter().map(|part| self.sort_part(part)).collect::<Fallible<_>>()?;
+        let mut parts = Vec::new();
+        for node in self.ast.parts(key) {
+            match self.value(node)? {
+                Value::Tuple(index) => parts.extend(self.tuples[index].iter().map(|&part| (part, node))),
+                part => parts.push((part, node)),
+            }
+        }
+        let key = parts.into_iter().map(|(part, node)| self.sort_part(part, node)).collect::<Fallible<_>>()?;
         Ok(Ranking { key, rank: self.bind_var(rank, Kind::Int)? })
     }
 
-    fn sort_part(&mut self, node: NodeId) -> Fallible<SortPart> {
+    fn sort_part(&mut self, part: Value, node: NodeId) -> Fallible<SortPart> {
         let (index, element) = (self.draft.new_var(""), self.draft.new_var(""));
         let (zero, position) = (self.exprs().int(0), self.exprs().var(index));
-        let (len, value) = match self.value(node)? {
+        let (len, value) = match part {
             value @ Value::Scalar(..) => (self.exprs().int(1), value),
             items @ (Value::Stored(_) | Value::Stream(_) | Value::Sequence(_) | Value::Array { .. }) => {
                 (self.checked_len(items, node)?, self.element(items, position, node)?)

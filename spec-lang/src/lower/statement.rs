@@ -216,7 +216,15 @@ impl<'a> Lowerer<'a> {
         for ((argument, parameter), &node) in arguments.iter_mut().zip(&action.parameters).zip(&call.arguments) {
             // The action's own writes must not change what it was given.
             let is_fixed = |expr| matches!(self.draft.exprs[expr], Expr::Int(_) | Expr::Var(_));
-            if !matches!(*argument, Value::Scalar(_, expr) if is_fixed(expr)) {
+            let is_settled = match *argument {
+                Value::Scalar(_, expr) => is_fixed(expr),
+                // A ranked loop knows a row's own bytes by their address.
+                Value::Stored(Stored { address, len, .. }) => {
+                    [address, len].map(|it| self.draft.exprs.reads(it)).iter().all(|it| !it.image && !it.model)
+                }
+                _ => false,
+            };
+            if !is_settled {
                 *argument = self.evaluate_now(parameter.name, *argument, node, out)?;
             }
         }

@@ -190,7 +190,10 @@ impl<'a> Lowerer<'a> {
     /// The position of the first piece to visit, and how many there are.
     fn extent(&mut self, stream: &Stream) -> Fallible<(ExprId, ExprId)> {
         let (Some((start, len)), Some(stride)) = (stream.window, self.stride(stream)?) else {
-            return Ok((self.exprs().int(0), self.number_part(stream, Part::Count)?));
+            let (count, exprs) = (self.number_part(stream, Part::Count)?, self.exprs());
+            // A slice that is out of range stays undefined where there is no piece to show it.
+            let is_inside = stream.window.map(|(start, _)| exprs.defined(start));
+            return Ok((exprs.int(0), is_inside.map_or(count, |it| exprs.only_if(it, count))));
         };
         let exprs = self.exprs();
         let (first, end) = (exprs.binary(BinaryOp::Div, start, stride), exprs.binary(BinaryOp::Add, start, len));

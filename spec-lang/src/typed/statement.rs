@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ExprId, Place, PoolId, Query, Stored, Text, VarId};
+use super::{Bytes, ExprId, Place, PoolId, Query, Stored, Text, VarId};
 
 /// A way to repair that the spec spells out. It is dropped if anything that it needs is undefined.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,8 +62,21 @@ pub enum Statement {
     If(ExprId, Vec<Statement>, Vec<Statement>),
     /// Finds the rows first, then runs the block for each, in ascending order.
     For(Query, Vec<Statement>),
-    /// The same in the order of a key. Rows with equal keys keep their order.
+    /// The same in the order of a key. Rows with equal keys keep their order. Bytes that are copied from a place that
+    /// the row alone gives are read before the first row runs.
     Ranked(Query, Ranking, Vec<Statement>),
+}
+
+impl Statement {
+    /// The stored bytes that it copies, at any depth.
+    pub fn copied(&self) -> Vec<Stored> {
+        match self {
+            Self::Write(_, Text::Bytes(Bytes::Stored(from))) => vec![*from],
+            Self::If(_, then, otherwise) => then.iter().chain(otherwise).flat_map(Self::copied).collect(),
+            Self::For(_, body) | Self::Ranked(_, _, body) => body.iter().flat_map(Self::copied).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The order in which a loop takes its rows.

@@ -5,7 +5,8 @@ use spec_lang::typed::{Target, WalkEnd, WalkFact, WalkId};
 use super::goals::{At, Ways};
 use super::invert::Interval;
 use crate::analysis::Env;
-use crate::planner::state::{Op, State};
+use crate::machine::Hypothesis;
+use crate::planner::state::{Op, Ops, State};
 
 impl State<'_, '_, '_> {
     pub fn invert_walk(&mut self, walk: WalkId, fact: WalkFact, key: i64, goal: Interval, at: At) -> Ways {
@@ -45,7 +46,7 @@ impl State<'_, '_, '_> {
                 let mut ways = self.achieve((walk.until, true), at.with(&Env::at_node(walk, node, Some(key))))?;
                 let offset = self.model.walks[id].offset(node);
                 ways.iter_mut().for_each(|way| way.extend(offset.map(|offset| Op::Relink(id, offset))));
-                ways
+                if walk.own_key.is_some() { self.ending_at(ways, (id, key), node)? } else { ways }
             }
             None => {
                 let starts = self.eval().derivations(Target::Walk(id), &[key], 4)?;
@@ -56,5 +57,18 @@ impl State<'_, '_, '_> {
         };
         ways.iter_mut().for_each(|way| way.push(Op::Cut(id, key)));
         Ok(ways)
+    }
+
+    /// A write to the key may send the walk elsewhere, and the node that was cut may then be another's.
+    fn ending_at(&mut self, ways: Vec<Ops>, (walk, key): (WalkId, i64), node: i64) -> Ways {
+        let mut kept = Vec::new();
+        for way in ways {
+            let (last, way) = self.tentatively(|state| {
+                state.replay(&way)?;
+                state.walk_fact(walk, WalkFact::Last, key)
+            })?;
+            kept.extend((last == Some(node)).then_some(way));
+        }
+        Ok(kept)
     }
 }

@@ -138,7 +138,7 @@ impl<'c, 'a: 'c> Comparison<'c, 'a> {
         let eval = state.evaluator.plain();
         for (walk, key) in reads.walks.clone() {
             let Some((rival, _)) = state.trail(walk, key)?.rival else { continue };
-            for subject in state.key_subjects(walk, rival) {
+            for subject in state.key_subjects(walk, rival)? {
                 reads.walks.extend(self.gain(&subject)?.filter(|&gain| gain >= 0).map(|_| (walk, rival)));
             }
         }

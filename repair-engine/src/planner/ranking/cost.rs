@@ -65,7 +65,7 @@ impl<'a> State<'a, '_, '_> {
     pub fn touched(&self, ops: &[Op], subjects: &mut Vec<Subject<'a>>) -> Result<(), Error> {
         for op in ops.iter().take(MOST_OPS) {
             if let Op::Cut(walk, key) = *op {
-                self.key_subjects(walk, key).for_each(|subject| note(subjects, subject));
+                self.key_subjects(walk, key)?.into_iter().for_each(|subject| note(subjects, subject));
             }
             if let Op::Unfire(rule, tuple) = op {
                 note(

@@ -5,7 +5,7 @@ mod keys;
 mod standing;
 
 use foldhash::{HashMap, HashSet};
-use spec_lang::typed::{Clause, Constraint, Demand, ExprId, Script, Source};
+use spec_lang::typed::{Clause, Constraint, Demand, ExprId, FieldId, Script, Source};
 
 pub use self::cost::Basis;
 use self::cost::Cost;
@@ -181,6 +181,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         let mut reads = Reads::default();
         self.state.eval().reads(self.origin.culprits(self.state.spec, self.row), &env, &mut reads)?;
+        let steering = self.add_steering(&mut reads)?;
         self.state.prune(&reads.tuples)?;
         if !reads.tuples.is_empty() && self.is_resolved()? {
             return Ok(None);
@@ -203,6 +204,10 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
         }
         if let Some(best) = &mut self.best {
             (best.repair.grounds, best.repair.has_runner_up) = (best.grounds(self.rival), self.rival.is_some());
+            let steers = |op: &Op| matches!(op, Op::Store { cell, .. } if steering.contains(&cell.field));
+            if matches!(best.repair.grounds, Grounds::Only | Grounds::OneBit) && best.repair.ops.iter().any(steers) {
+                best.repair.grounds = Grounds::Spliced;
+            }
         }
         self.clear_junk(&env)?;
         if let (Some(keys), Some(best)) = (&mut self.memo.keys, &self.best) {
@@ -212,6 +217,18 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
             })?;
         }
         Ok(self.best)
+    }
+
+    /// Adds what the steps of walks read of their keys, and returns those fields. A write to one can send a walk through
+    /// any nodes at all, so that it ends well proves little.
+    fn add_steering(&self, reads: &mut Reads) -> Result<Vec<FieldId>, Error> {
+        let known = reads.cells.len();
+        for (walk, key) in reads.walks.clone() {
+            let walk = &self.state.spec.walks[walk];
+            let Some((var, _)) = walk.own_key else { continue };
+            self.state.eval().reads(vec![walk.step, walk.until], &Env::of([var], &[key]), reads)?;
+        }
+        Ok(reads.cells[known..].iter().map(|cell| cell.field).collect())
     }
 
     /// Where no one field will do, coupled fields move together. Returns false if that needs a solver and there is none.
@@ -257,7 +274,7 @@ impl<'c, 'a, 'o, 'm> Choice<'c, 'a, 'o, 'm> {
     fn widen(&mut self, reads: &Reads) -> Result<Vec<Subject<'a>>, Error> {
         for &(walk, key) in &reads.walks {
             if let Some((rival, _)) = self.state.trail(walk, key)?.rival {
-                self.subjects.extend(self.state.key_subjects(walk, rival));
+                self.subjects.extend(self.state.key_subjects(walk, rival)?);
             }
         }
         let concerned = self.subjects.clone();

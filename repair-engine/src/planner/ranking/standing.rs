@@ -84,8 +84,8 @@ impl<'a> State<'a, '_, '_> {
             self.model.program(Key::Standing(subject.source.cloned()), |lowerer| self.lower_standing(lowerer, subject))
         })?;
         self.eval().context.run(&program, &subject.tuple, &mut standing)?;
-        for walk in self.walks_of(subject) {
-            standing.nodes += i64::from(self.trail(walk, subject.tuple[0])?.len);
+        for (walk, key) in self.walks_of(subject)? {
+            standing.nodes += i64::from(self.trail(walk, key)?.len);
         }
         Ok(standing)
     }

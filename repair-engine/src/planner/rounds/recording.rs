@@ -94,7 +94,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
         // A write to a string, or to a field that overlaps, can leave these without a store to the same field.
         self.history.left.extend(self.state.fingerprints(ops)?);
         for subject in subjects {
-            self.state.walks_of(subject).into_iter().try_for_each(|walk| self.state.adopt(walk, subject.tuple[0]))?;
+            self.state.walks_of(subject)?.into_iter().try_for_each(|(walk, key)| self.state.adopt(walk, key))?;
         }
         self.is_stale |= !self.is_local(ops, subjects)?;
         self.state.commit();

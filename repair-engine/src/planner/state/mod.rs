@@ -7,6 +7,7 @@ mod decision;
 mod grounds;
 mod loops;
 mod pools;
+mod ranked;
 mod script;
 mod trails;
 pub mod witness;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use repair_store::{Checkpoint, Overlay};
 use spec_lang::Spec;
-use spec_lang::typed::{FieldId, PoolId, RelationId, RuleId, Source, WalkFact, WalkId};
+use spec_lang::typed::{FieldId, PoolId, RelationId, RuleId, Source, Stored, WalkFact, WalkId};
 
 pub use self::considered::{Considered, Criteria, STAYS_FALSE, WORSE_PLAN};
 pub use self::decision::{ChoicePoint, Decision};
@@ -124,6 +125,8 @@ pub struct State<'a, 'o, 'm> {
     /// For each source of subjects, the program that says how one stands.
     pub standing_programs: RefCell<HashMap<Option<&'a Source>, Arc<Program>>>,
     log: Vec<Op>,
+    /// What the current rows of ranked loops copy, as it was before the loop.
+    kept: Vec<(Stored, Vec<u8>)>,
     /// The candidates for the current violation, if it is to be explained.
     pub considered: Option<Vec<Considered<'a>>>,
     /// How many more goals the current violation may open.
@@ -153,6 +156,7 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
             inquiry: Inquiry::default(),
             standing_programs: RefCell::default(),
             log: Vec::new(),
+            kept: Vec::new(),
             considered: None,
             effort: 0,
             budget: None.into(),

@@ -1,6 +1,6 @@
 //! Runs the statements that a spec spells out.
 
-use spec_lang::typed::{Bytes, Demand, SortPart, Statement, Stored, Text};
+use spec_lang::typed::{Bytes, Demand, Statement, Stored, Text};
 
 use super::{Content, Fit, Op, State};
 use crate::Error;
@@ -71,18 +71,7 @@ impl<'a> State<'a, '_, '_> {
                 let taken = if or_fail!(self.eval().value(*condition, env)) == 1 { then } else { otherwise };
                 return self.execute(taken, &mut env.clone());
             }
-            Statement::Ranked(query, ranking, body) => {
-                let mut rows = Vec::new();
-                for row in self.eval().rows(&query.clauses, env, usize::MAX)? {
-                    rows.push((or_fail!(self.sort_key(&ranking.key, &row)), row));
-                }
-                rows.sort_by(|a, b| a.0.cmp(&b.0));
-                for (rank, (_, row)) in (0..).zip(rows) {
-                    if !self.execute(body, &mut row.with(ranking.rank, rank))? {
-                        return Ok(false);
-                    }
-                }
-            }
+            Statement::Ranked(query, ranking, body) => return self.ranked(query, ranking, body, env),
             Statement::For(query, body) => {
                 let mut rows = self.eval().rows(&query.clauses, env, LONG_LOOP)?;
                 if rows.len() == LONG_LOOP {
@@ -103,15 +92,6 @@ impl<'a> State<'a, '_, '_> {
         Ok(true)
     }
 
-    fn sort_key(&self, key: &'a [SortPart], row: &Env) -> Result<Option<Vec<Vec<i64>>>, Error> {
-        let part = |part: &'a SortPart| {
-            let len = self.eval().value(part.len, row)?;
-            let elements = self.eval().rows(&part.elements.clauses, row, usize::MAX)?;
-            Ok(len.and_then(|_| elements.iter().map(|it| it.get(part.element)).collect()))
-        };
-        key.iter().map(part).collect()
-    }
-
     /// The bound keeps a damaged field from filling the disk.
     fn resize(&mut self, size: i64) -> Result<bool, Error> {
         let most =
@@ -128,6 +108,9 @@ impl<'a> State<'a, '_, '_> {
         let at = or_fail!(self.eval().extent(place, env));
         let (len, content) = match value {
             Bytes::Literal(bytes) => (bytes.len() as u64, Content::Literal(bytes.to_vec())),
+            Bytes::Stored(stored) if let Some((_, bytes)) = self.kept.iter().find(|it| it.0 == *stored) => {
+                (bytes.len() as u64, Content::Literal(bytes.clone()))
+            }
             Bytes::Stored(stored) => {
                 let from = or_fail!(self.eval().extent(*stored, env));
                 (from.end - from.start, Content::CopyOf(from.start))

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
-use spec_lang::typed::{Expr, FieldId, Table, Target, WalkEnd, WalkId};
+use spec_lang::typed::{Clause, Expr, FieldId, Rule, Table, Target, WalkEnd, WalkId};
 
 use super::{Op, State};
 use crate::Error;
@@ -134,17 +134,44 @@ impl Trails {
 
 impl<'a> State<'a, '_, '_> {
     /// The subjects that the rules of a walk make a key from.
-    pub fn key_subjects(&self, walk: WalkId, key: i64) -> impl Iterator<Item = Subject<'a>> + use<'a> {
-        let spec = self.spec;
-        let rules = spec.rules.iter().filter(move |(_, rule)| rule.target == Target::Walk(walk));
-        rules.filter_map(move |(_, rule)| Subject::of(&rule.query, &Env::of([as_var(spec, rule.head[0])?], &[key])))
+    pub fn key_subjects(&self, walk: WalkId, key: i64) -> Result<Vec<Subject<'a>>, Error> {
+        let mut subjects = Vec::new();
+        for (_, rule) in self.spec.rules.iter().filter(|(_, rule)| rule.target == Target::Walk(walk)) {
+            let of = |env: &Env| Subject::of(&rule.query, env);
+            if let Some(subject) = as_var(self.spec, rule.head[0]).and_then(|var| of(&Env::of([var], &[key]))) {
+                subjects.push(subject);
+            } else if let Some(clauses) = self.naming(rule) {
+                let rows = self.eval().rows_where(clauses, &Env::default(), &[(rule.head[0], key)], 1)?;
+                subjects.extend(rows.iter().filter_map(of));
+            }
+        }
+        Ok(subjects)
     }
 
-    /// The walks that a subject is a key of.
-    pub fn walks_of(&self, subject: &Subject<'a>) -> Vec<WalkId> {
-        let is_key =
-            |&walk: &WalkId| matches!(*subject.tuple, [key] if self.key_subjects(walk, key).any(|it| it == *subject));
-        self.spec.walks.iter().map(|(walk, _)| walk).filter(is_key).collect()
+    /// The walks that start from a subject, and its key in each.
+    pub fn walks_of(&self, subject: &Subject<'a>) -> Result<Vec<(WalkId, i64)>, Error> {
+        let mut walks = Vec::new();
+        for (_, rule) in self.spec.rules.iter() {
+            let Target::Walk(walk) = rule.target else { continue };
+            let Some(mut env) = subject.bind(&rule.query) else { continue };
+            if !self.eval().can_evaluate(rule.head[0], &env) {
+                let rows = self.naming(rule).map(|clauses| self.eval().rows(clauses, &env, 1)).transpose()?;
+                let Some(row) = rows.and_then(|mut rows| rows.pop()) else { continue };
+                env = row;
+            }
+            let key = self.eval().value(rule.head[0], &env)?.map(|key| (walk, key));
+            walks.extend(key.filter(|key| !walks.contains(key)));
+        }
+        Ok(walks)
+    }
+
+    /// A rule's first loop and the names after it, if they give its key. A repair may have falsified later clauses.
+    fn naming(&self, rule: &'a Rule) -> Option<&'a [Clause]> {
+        let [Clause::For(..), rest @ ..] = &rule.query.clauses[..] else { return None };
+        let clauses = &rule.query.clauses[..=rest.iter().take_while(|it| matches!(it, Clause::Let(..))).count()];
+        let names = |var: &_| clauses.iter().any(|it| matches!(it, Clause::Let(named, _) if named == var));
+        let is_known = |var| names(var) || clauses[0].bound().any(|it| it == *var);
+        self.spec.exprs.traits(rule.head[0]).free.iter().all(is_known).then_some(clauses)
     }
 
     pub fn trail(&self, walk: WalkId, key: i64) -> Result<Rc<Trail>, Error> {

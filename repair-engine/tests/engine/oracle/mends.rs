@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spec_lang::typed::{ByteOrder, Constraint, Id, Place, Statement, Text};
+use spec_lang::typed::{ByteOrder, Bytes, Constraint, Id, Place, Statement, Text, VarId};
 
 use super::Tuple;
 use super::evaluate::{Evaluator, Row, Variables};
@@ -22,7 +22,7 @@ pub fn mend(model: &Evaluator, constraint: &Constraint, rows: &BTreeSet<Tuple>, 
         );
         let Some(variables) = found else { continue };
         let mut tries = constraint.mends.iter().filter_map(|mend| {
-            let mut script = Script { model, image: image.clone(), has_written: false };
+            let mut script = Script { model, image: image.clone(), has_written: false, kept: Vec::new() };
             script.run(&mend.script.body, &mut variables.clone())?;
             script.has_written.then_some(script.image)
         });
@@ -55,6 +55,8 @@ struct Script<'a> {
     model: &'a Evaluator<'a>,
     image: Vec<u8>,
     has_written: bool,
+    /// For each ranked loop that is running: the variables of its clauses, its rank, and the image before it.
+    kept: Vec<(Vec<VarId>, VarId, Vec<u8>)>,
 }
 
 impl Script<'_> {
@@ -67,7 +69,9 @@ impl Script<'_> {
                     self.assign(&now, place, now.value(*value, variables)?, variables)?
                 }
                 Statement::Write(place, text) => {
-                    let (at, text) = (now.value(place.address, variables)? as usize, text_of(&now, text, variables)?);
+                    let source = self.model.over(self.before_loop(text).unwrap_or(&bytes));
+                    let (at, text) =
+                        (now.value(place.address, variables)? as usize, text_of(&source, text, variables)?);
                     (now.stored(*place, variables)?.len() == text.len()).then(|| self.write(at, &text))?;
                 }
                 Statement::Fill(place, value) => {
@@ -105,16 +109,28 @@ impl Script<'_> {
                         }
                     }
                     rows.sort();
+                    self.kept.push((query.variables().collect(), ranking.rank, bytes.clone()));
                     for (rank, (_, _, mut variables)) in (0..).zip(rows) {
                         variables[ranking.rank.index()] = Some(rank);
                         self.run(body, &mut variables)?;
                     }
+                    self.kept.pop();
                 }
                 Statement::Advise(_) => {}
                 Statement::Solve(_) | Statement::Take(..) | Statement::Give(_) => now.give_up(),
             }
         }
         Some(())
+    }
+
+    /// The image that a copy reads, if its source is a row's own. The body's variables come after the rank.
+    fn before_loop(&self, text: &Text) -> Option<&Vec<u8>> {
+        let Text::Bytes(Bytes::Stored(from)) = text else { return None };
+        let [address, len] = [from.address, from.len].map(|it| &self.model.spec.exprs.traits(it).free);
+        let is_own = |(named, rank, _): &&(Vec<VarId>, VarId, _)| {
+            address.iter().any(|var| named.contains(var)) && address.iter().chain(len).all(|var| var < rank)
+        };
+        self.kept.iter().find(is_own).map(|it| &it.2)
     }
 
     fn write(&mut self, at: usize, bytes: &[u8]) {
