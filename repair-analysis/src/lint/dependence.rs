@@ -262,7 +262,7 @@ fn closure(mut events: Events, links: &Causes, blocked: &Events) -> Events {
 
 /// The fields that scripts write, with the pools that they make grow.
 fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> Events {
-    let mut pending = Vec::from_iter(scripts.into_iter().flat_map(|script| &script.body));
+    let mut pending = Vec::from_iter(scripts.into_iter().flat_map(|script| Statement::within(&script.body)));
     let (mut fields, mut pools) = (Vec::new(), HashSet::<PoolId>::new());
     while let Some(statement) = pending.pop() {
         match statement {
@@ -273,12 +273,10 @@ fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> 
                 fields.extend(read.into_iter().filter(|event| event.opposite().is_none()));
             }
             Statement::Take(_, pool, _) if pools.insert(*pool) => {
-                pending.extend(spec.pools[*pool].grow.iter().flat_map(|(_, body)| body));
+                pending.extend(spec.pools[*pool].grow.iter().flat_map(|(_, body)| Statement::within(body)));
             }
-            Statement::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise)),
-            Statement::For(_, body) | Statement::Ranked(_, _, body) => pending.extend(body),
             Statement::Take(..) | Statement::Let(..) | Statement::Give(_) | Statement::Resize(_) => {}
-            Statement::Advise(_) => {}
+            Statement::Advise(_) | Statement::If(..) | Statement::For(..) | Statement::Ranked(..) => {}
         }
     }
     fields.into_iter().collect()

@@ -232,9 +232,5 @@ impl Linter<'_> {
 
 /// A change of size repairs without writing any field.
 fn resizes(statements: &[Statement]) -> bool {
-    statements.iter().any(|statement| match statement {
-        Statement::If(_, then, otherwise) => resizes(then) || resizes(otherwise),
-        Statement::For(_, body) | Statement::Ranked(_, _, body) => resizes(body),
-        other => matches!(other, Statement::Resize(_)),
-    })
+    Statement::within(statements).any(|it| matches!(it, Statement::Resize(_)))
 }

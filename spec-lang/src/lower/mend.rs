@@ -62,12 +62,7 @@ fn equation_of(written: &ast::Constraint) -> Option<NodeId> {
 }
 
 fn takes(statements: &[Statement]) -> bool {
-    statements.iter().any(|statement| match statement {
-        Statement::Take(..) => true,
-        Statement::If(_, then, otherwise) => takes(then) || takes(otherwise),
-        Statement::For(_, body) | Statement::Ranked(_, _, body) => takes(body),
-        _ => false,
-    })
+    Statement::within(statements).any(|it| matches!(it, Statement::Take(..)))
 }
 
 /// Whether it is mended before the first round, and what to call it then.

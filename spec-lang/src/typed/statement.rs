@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, ExprId, Place, PoolId, Query, Stored, Text, VarId};
+use super::{ExprId, Place, PoolId, Query, Stored, Text, VarId};
 
 /// A way to repair that the spec spells out. It is dropped if anything that it needs is undefined.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,14 +68,18 @@ pub enum Statement {
 }
 
 impl Statement {
-    /// The stored bytes that it copies, at any depth.
-    pub fn copied(&self) -> Vec<Stored> {
-        match self {
-            Self::Write(_, Text::Bytes(Bytes::Stored(from))) => vec![*from],
-            Self::If(_, then, otherwise) => then.iter().chain(otherwise).flat_map(Self::copied).collect(),
-            Self::For(_, body) | Self::Ranked(_, _, body) => body.iter().flat_map(Self::copied).collect(),
-            _ => Vec::new(),
-        }
+    /// The statements of a block at any depth, in the order of the source.
+    pub fn within(block: &[Self]) -> impl Iterator<Item = &Self> {
+        let mut pending = Vec::from_iter(block.iter().rev());
+        std::iter::from_fn(move || {
+            let statement = pending.pop()?;
+            match statement {
+                Self::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise).rev()),
+                Self::For(_, body) | Self::Ranked(_, _, body) => pending.extend(body.iter().rev()),
+                _ => {}
+            }
+            Some(statement)
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Runs a loop that takes its rows in the order of a key.
 
 use repair_store::Memory;
-use spec_lang::typed::{Query, Ranking, SortPart, Statement, Stored};
+use spec_lang::typed::{Bytes, Query, Ranking, SortPart, Statement, Stored, Text};
 
 use super::State;
 use crate::Error;
@@ -15,7 +15,10 @@ impl<'a> State<'a, '_, '_> {
         body: &'a [Statement],
         env: &Env,
     ) -> Result<bool, Error> {
-        let mut sources = Vec::from_iter(body.iter().flat_map(Statement::copied));
+        let mut sources = Vec::from_iter(Statement::within(body).filter_map(|statement| match statement {
+            Statement::Write(_, Text::Bytes(Bytes::Stored(from))) => Some(*from),
+            _ => None,
+        }));
         sources.retain(|it| query.variables().any(|var| self.spec.exprs.traits(it.address).free.contains(&var)));
         let mut rows = Vec::new();
         for row in self.eval().rows(&query.clauses, env, usize::MAX)? {

@@ -18,7 +18,7 @@ use crate::analysis::{Env, Subject, as_var, for_each_within};
 use crate::facts::{BAD, Run, STOP, Walked};
 use crate::model::Model;
 use crate::model::Successors;
-use crate::query::Cell;
+use crate::query::{Cell, variables};
 
 pub struct Trails(Table<WalkId, Changes>);
 
@@ -169,8 +169,7 @@ impl<'a> State<'a, '_, '_> {
     fn naming(&self, rule: &'a Rule) -> Option<&'a [Clause]> {
         let [Clause::For(..), rest @ ..] = &rule.query.clauses[..] else { return None };
         let clauses = &rule.query.clauses[..=rest.iter().take_while(|it| matches!(it, Clause::Let(..))).count()];
-        let names = |var: &_| clauses.iter().any(|it| matches!(it, Clause::Let(named, _) if named == var));
-        let is_known = |var| names(var) || clauses[0].bound().any(|it| it == *var);
+        let is_known = |var: &_| clauses.iter().flat_map(variables).any(|it| it == *var);
         self.spec.exprs.traits(rule.head[0]).free.iter().all(is_known).then_some(clauses)
     }
 
