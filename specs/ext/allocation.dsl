@@ -2,6 +2,7 @@
 
 fn first_cluster(g) = cluster_of(group_start(g));
 fn clusters_in(g) = ceil_div(group_end(g) - group_start(g), CLUSTER_BLOCKS);
+fn group_at(b) = (b - FIRST_BLOCK) / GROUP_BLOCKS;
 fn first_inode_of(g) = g * GROUP_INODES + 1;
 
 fn has_block_bitmap(g) = may_hold(g, descriptor(g).block_bitmap, 1) and not (LAZY and descriptor(g).blocks_uninit);
@@ -10,7 +11,7 @@ fn bitmap_word(b, k) = i64le @ int(b) * BLOCK + 8 * k;
 fn bitmap_bit(b, k) = byte(int(b) * BLOCK + k / 8) >> k % 8 & 1 == 1;
 
 fn is_marked(b) = holds({
-    let g = (b - FIRST_BLOCK) / GROUP_BLOCKS;
+    let g = group_at(b);
     is_block(b) and has_block_bitmap(g) and bitmap_bit(descriptor(g).block_bitmap, cluster_of(b) - first_cluster(g))
 });
 // A bitmap that was lost or is out of date no longer agrees with its group's count.
@@ -51,10 +52,15 @@ set mentioned: int;
 rule for size(unnamed) > 0, b in strays, tiles(b * BLOCK, (b + 1) * BLOCK), e in tiled(b * BLOCK, (b + 1) * BLOCK)
     => e.inode in mentioned;
 
+// A group without a bitmap is taken to hold only its own tables, and those of groups that have none either.
+set hosts: groups;
+rule for LAZY, h in groups, not descriptor(h).blocks_uninit, (first, len) in fixtures(h),
+    g in group_at(first)..group_at(first + len - 1) + 1 => g in hosts;
+
 stage "bitmaps";
 
 constraint uninit_group "group {g} is marked as never used, but is in use":
-    for LAZY, g in groups, descriptor(g).blocks_uninit => claimed_in(g) == 0;
+    for LAZY, g in groups, descriptor(g).blocks_uninit => claimed_in(g) == 0 and g not in hosts;
 
 pending constraint last_group "a resize has left the last group without a bitmap":
     for LAZY, let g = GROUPS - 1, claimed_in(g) == 0, let d = descriptor(g) => not d.blocks_uninit;

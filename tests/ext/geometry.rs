@@ -97,6 +97,15 @@ fn lost_descriptors_come_back_from_a_backup() {
 }
 
 #[test]
+fn a_group_that_holds_the_tables_of_a_used_one_gets_a_bitmap() {
+    // Group 6 holds no file, but the tables of group 7, which as the last always has a bitmap.
+    let volume = Volume::filled_to(32 << 20, "ext4 -b 1024 -g 4096 -G 2 -O ^has_journal");
+    volume.edit("set_bg 6 flags 3; set_bg 6 checksum calc");
+    volume.expect_no_write(4, &["check"]);
+    volume.assert_fix_keeps_all();
+}
+
+#[test]
 fn files_that_a_descriptor_calls_unused_are_kept() {
     let cases = ["set_bg 0 itable_unused 50", "set_bg 0 flags 1", "set_bg 0 flags 2", "set_bg 1 itable_unused 999"];
     each_case(EXTENTS, &cases, |volume, command| {
