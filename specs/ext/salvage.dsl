@@ -16,6 +16,11 @@ fn was_never_used(stored, nameless) = not stored in inodes or stored in files
     or is_inode_marked(nameless) and has_whole_inode_bitmap(group_of(stored))
     and has_whole_inode_bitmap(group_of(nameless));
 
+// Among several nameless inodes, one is often a bit away from any given number by chance. So a number that could be
+// right counts as damaged only if no file was ever deleted there, and if such damage explains half of the lost names.
+fn may_be_chance(stored) = stored in inodes and (holds(inode(stored).deleted_at != 0)
+    or size(unnamed) > 2 * count(i in unnamed, exists((other, _) in dead_names => resembles(i, other))));
+
 constraint wrong_target "{entry_path(d, e)} points away from its inode":
     for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length),
         e.name_length > 0,
@@ -28,7 +33,7 @@ constraint wrong_target "{entry_path(d, e)} points away from its inode":
         } else {
             (may_name(d, i) or resembles(i, e.inode)) and not CRASHED and was_never_used(e.inode, i)
             and if size(unnamed) > 1 { e.inode != 0 and not e.inode in files and resembles(i, e.inode)
-                and count(j in unnamed, resembles(j, e.inode)) == 1 }
+                and count(j in unnamed, resembles(j, e.inode)) == 1 and not may_be_chance(e.inode) }
             else { (not e.inode in inodes or is_one_bit_from(i, e.inode) or e.inode in files)
                 and (e.inode != 0 or address(e) != at)
                 and (not e.inode in files or holds(word(record_end(e)) == i + 1) or names_of(e.inode) == 0) }

@@ -127,6 +127,24 @@ fn a_name_whose_inode_is_gone_does_not_get_a_nameless_file() {
 }
 
 #[test]
+fn a_name_does_not_get_a_nameless_file_that_is_one_bit_away_by_chance() {
+    // The entry is newer than its inode, where a file was deleted before. Or too many names are lost for flipped bits.
+    each_case(&[EXT2], &[true, false], |volume, &was_deleted| {
+        let (nameless, entry) = (volume.inode("beta"), volume.entry_at("docs", "note"));
+        let is_free = |inode: &u64| *inode > 11 && volume.ask(&format!("testi <{inode}>")).contains("not in use");
+        let stored = (0..8).rev().map(|bit| nameless ^ 1 << bit).find(is_free).unwrap();
+        volume.set_word(entry, stored);
+        volume.remove_name("beta");
+        match was_deleted {
+            true => drop(volume.edit(&format!("sif <{stored}> dtime 1700000000"))),
+            false => volume.remove_name("alpha"),
+        }
+        let found = volume.fix_with_consent();
+        assert!(found.get("docs/note").is_none_or(|data| *data != volume.files["beta"]));
+    });
+}
+
+#[test]
 fn a_hole_is_not_filled_from_the_file_that_has_taken_its_block() {
     each(&[EXT2], |volume| {
         volume.prepare("sif docs/note uid 1000; sif docs/note mode 0100600");

@@ -1,6 +1,9 @@
 // Repairs for ../salvage.dsl.
 
-repair wrong_target mend "point to the inode that has no name" likely "no other one fits" { e.inode = i; };
+repair wrong_target
+    mend "point to the inode that has no name" likely "no other one fits"
+        { need(CHECKSUMS or size(unnamed) == 1 or not e.inode in inodes); e.inode = i; }
+    mend "point to the inode that has no name" guess "their numbers are one bit apart" { e.inode = i; };
 
 repair foreign_name discard "remove the entry" { unlink(e); };
 
