@@ -40,6 +40,9 @@ pub struct Fsck {
     /// List every violation and change, in place of folding those that are alike
     #[arg(short, long)]
     verbose: bool,
+    /// Turn on an option of the spec. On FAT and exFAT, free_lost frees lost chains in place of keeping them
+    #[arg(short = 'E', long, value_name = "OPTION")]
+    enable: Vec<String>,
     /// Keep the journal in this new file
     #[arg(long, value_name = "FILE")]
     undo_file: Option<PathBuf>,
@@ -65,6 +68,7 @@ fn translate(program: &str, kind: &str) -> Result<Arguments, clap::Error> {
 
     let mut words = Vec::from(["repair", if fsck.no { "check" } else { "fix" }].map(OsString::from));
     words.extend(fsck.verbose.then(|| "--verbose".into()));
+    words.extend(fsck.enable.iter().map(|name| format!("--enable={name}").into()));
     if !fsck.no {
         words.extend((fsck.allow_loss && !fsck.preen).then(|| "--allow-loss".into()));
         words.extend(fsck.undo_file.map(|file| [OsStr::new("--undo-file"), file.as_os_str()].join("=".as_ref())));

@@ -16,10 +16,14 @@ pub struct Choice {
     /// Only what starts at this byte; SPEC is then for that
     #[arg(long, value_name = "BYTES")]
     pub offset: Option<u64>,
+    /// Turn on an option of the spec, such as free_lost or search
+    #[arg(short = 'E', long, value_name = "OPTION", value_delimiter = ',')]
+    pub enable: Vec<String>,
 }
 
 impl Choice {
-    pub fn narrow(&self, image: &mut Image, options: &Options) -> Result<(), Error> {
+    pub fn narrow(&self, image: &mut Image, options: &mut Options) -> Result<(), Error> {
+        options.enabled.clone_from(&self.enable);
         self.partition.map(|number| image.choose_part(number.into(), options)).transpose()?;
         self.offset.map(|offset| image.choose_offset(offset, options)).transpose().map(drop)
     }

@@ -80,7 +80,7 @@ impl Run<'_> {
     fn check(&mut self, request: &Check) -> Result<Status, Error> {
         let given = request.input.spec.as_ref().map(Spec::find).transpose()?;
         let mut image = self.open(Access::Read, None)?;
-        request.choice.narrow(&mut image, &self.options)?;
+        request.choice.narrow(&mut image, &mut self.options)?;
         let spec = self.choose(given, &image)?;
         let report = self.covering(&request.coverage, |this| {
             this.terminal.reading("checking", || image.check(&spec, &this.options))
@@ -101,7 +101,7 @@ impl Run<'_> {
         if in_place {
             self.outcome.resumed = self.terminal.writing("finishing an interrupted fix", || image.finish())?;
         }
-        request.choice.narrow(&mut image, &self.options)?;
+        request.choice.narrow(&mut image, &mut self.options)?;
         let spec = self.choose(given, &image)?;
         let planning = |options: &Options| Options {
             explain: request.explain,

@@ -42,7 +42,7 @@ pub enum Error {
     /// All these built-in specs recognise the image.
     #[error("it has the signatures of several formats: {}", .0.join(", "))]
     AmbiguousFormat(Vec<&'static str>),
-    /// The part or the offset that was chosen cannot be used, for this reason.
+    /// The part, offset or option that was chosen cannot be used, for this reason.
     #[error("{0}")]
     Choice(String),
     /// Checking or planning gave no verdict.

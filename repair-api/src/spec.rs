@@ -117,6 +117,17 @@ impl Spec {
         Ok(Plans::new(self, memory, None, options)?.join())
     }
 
+    /// Fails if an option is enabled that neither this spec has, nor one that its parts could have.
+    pub(crate) fn require_options(&self, options: &Options) -> Result<(), Error> {
+        let of_parts = repair_specs::ALL.iter().filter(|_| !self.typed.parts.is_empty()).map(BuiltIn::spec);
+        let known = [&self.typed].into_iter().chain(of_parts).flat_map(|spec| &spec.options);
+        let unknown = options.enabled.iter().find(|name| known.clone().all(|it| it.name != **name));
+        let Some(unknown) = unknown else { return Ok(()) };
+        let known = std::collections::BTreeSet::from_iter(known.map(|it| format!("{} ({})", it.name, it.purpose)));
+        let known = if known.is_empty() { "none".into() } else { Vec::from_iter(known).join(", ") };
+        Err(Error::Choice(format!("its spec has no option {unknown:?}; it has {known}")))
+    }
+
     /// Names the parts, but does not look inside them.
     pub(crate) fn check_alone(&self, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
         run(memory, || repair_engine::check(&self.typed, memory, options))

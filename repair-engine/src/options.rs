@@ -7,7 +7,7 @@ use std::time::Instant;
 use crate::Functions;
 use crate::monitor::Monitors;
 
-/// Settings for a check or a plan. Only the functions bear on the verdict or the patch.
+/// Settings for a check or a plan. Only `enabled`, `may_resize` and the functions bear on the verdict or the patch.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Whether long scans are split across the threads of the current `rayon` pool.
@@ -18,6 +18,10 @@ pub struct Options {
     pub explain: bool,
     /// When to end the run with [`Error::Deadline`](crate::Error::Deadline), if it has not ended by itself.
     pub deadline: Option<Instant>,
+    /// The names of the spec's options that are on.
+    pub enabled: Vec<String>,
+    /// Whether a plan may change the size of the image. If not, a repair that would is passed over.
+    pub may_resize: bool,
     /// Shared with whoever shows progress or cancels.
     pub control: Arc<Control>,
     /// What the spec's `extern fn` declarations stand for.
@@ -28,8 +32,18 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (control, functions, monitors) = Default::default();
-        Self { parallel: false, detail: 1000, explain: false, deadline: None, control, functions, monitors }
+        let (control, functions, monitors, enabled) = Default::default();
+        Self {
+            parallel: false,
+            detail: 1000,
+            explain: false,
+            deadline: None,
+            enabled,
+            may_resize: true,
+            control,
+            functions,
+            monitors,
+        }
     }
 }
 

@@ -106,6 +106,7 @@ fn member(ast: &Ast, prefix: &str, member: &ast::Member, structs: &HashSet<&str>
 fn declared(item: &Item) -> Option<(Name, &'static str)> {
     Some(match item {
         Item::Const(name, _) => (*name, "constant"),
+        Item::Option(name, _) => (*name, "option"),
         Item::Enum(name, _) => (*name, "enum"),
         Item::Struct(record) => (record.name, "struct"),
         Item::Root(root) => (root.name, "root"),

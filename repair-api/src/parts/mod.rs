@@ -12,6 +12,7 @@ use crate::{End, EngineError, Error, Grade, Memory, Message, Options, Part, Part
 
 /// Checks the container, or the one in `bytes`, and then its parts.
 pub(crate) fn check(spec: &Spec, memory: &dyn Memory, bytes: Bounds, options: &Options) -> Result<Report, Error> {
+    spec.require_options(options)?;
     let mut report = inside(memory, bytes, |memory| spec.check_alone(memory, options))?.placed(bytes, None);
     let parts = std::mem::take(&mut report.parts);
     for mut part in parts.iter().cloned() {
@@ -98,7 +99,11 @@ pub(crate) struct Plans {
 impl Plans {
     /// Plans the container, and then each part where the repaired container puts it.
     pub fn new(spec: &Spec, memory: &dyn Memory, bytes: Bounds, options: &Options) -> Result<Self, Error> {
-        let mut container = inside(memory, bytes, |memory| spec.plan_alone(memory, options))?.placed(bytes, None);
+        spec.require_options(options)?;
+        // What follows a part is not its to grow into, or to cut off.
+        let enclosed = &Options { may_resize: false, ..options.clone() };
+        let outer = if bytes.is_some() { enclosed } else { options };
+        let mut container = inside(memory, bytes, |memory| spec.plan_alone(memory, outer))?.placed(bytes, None);
         if spec.typed().parts.is_empty() {
             return Ok(Self { container, parts: Vec::new(), moves_parts: false });
         }
@@ -109,7 +114,7 @@ impl Plans {
             if container.patch.is_empty() { container.before.clone() } else { verdict(&repaired)?.placed(bytes, None) };
         let mut parts = Vec::new();
         for mut part in expected.parts.iter().cloned() {
-            let found = look_into(memory, bytes, &expected.parts, &mut part, |spec, it| spec.plan_alone(it, options))?;
+            let found = look_into(memory, bytes, &expected.parts, &mut part, |spec, it| spec.plan_alone(it, enclosed))?;
             let mut plan = found.map(|plan| plan.placed(Some(&part.bytes), Some(&part.name)));
             if let Some(plan) = plan.as_mut().filter(|plan| !plan.patch.is_empty()) {
                 // The container may have bytes of its own in there, or a checksum over them.

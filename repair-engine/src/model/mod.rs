@@ -98,8 +98,10 @@ impl<'a> Model<'a> {
     /// Works out the first `count` constants.
     pub fn define(&mut self, count: usize) -> Result<(), Error> {
         self.setting.options.functions.cover(self.spec)?;
-        for (_, constant) in self.spec.consts.iter().take(count).skip(self.consts.len()) {
-            let value = self.constant(constant.value)?;
+        let enabled = &self.setting.options.enabled;
+        for (id, constant) in self.spec.consts.iter().take(count).skip(self.consts.len()) {
+            let is_on = self.spec.options.iter().any(|it| it.constant == id && enabled.contains(&it.name));
+            let value = if is_on { Some(1) } else { self.constant(constant.value)? };
             self.facts.consts.push(value);
         }
         Ok(())

@@ -83,7 +83,7 @@ impl Lowerer<'_> {
     pub(super) fn named_collection(&mut self, name: Name) -> Fallible<Option<Collection>> {
         match self.visible_definition(name)? {
             Some(definition) if definition.is_collection() => {}
-            Some(Definition::Const(_) | Definition::Root(..)) => return Ok(None),
+            Some(Definition::Const(_) | Definition::Option(_) | Definition::Root(..)) => return Ok(None),
             _ if self.local(name).is_some() => return Ok(None),
             _ => {
                 let fits = |it: Definition| it.is_collection() || matches!(it, Definition::Root(..));

@@ -1,17 +1,26 @@
-//! Functions that the host supplies, and the layouts that it compares with its own types.
+//! Functions and options that the host supplies, and the layouts that it compares with its own types.
 
 use super::Lowerer;
 use super::function::ParameterType;
 use super::layout::{Layout, LayoutId};
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible};
-use crate::syntax::ast::{Call, Function, Item, NodeId};
+use crate::syntax::ast::{Call, Function, Item, Name, NodeId};
+use crate::syntax::plain_string;
 use crate::typed::{
-    Argument, BinaryOp, ByteOrder, Callee, Expr, ExprId, Extern, ExternId, FieldId, Id, Measure, Member, Parameter,
-    Record, Shape, Span,
+    Argument, BinaryOp, ByteOrder, Callee, Const, Expr, ExprId, Extern, ExternId, FieldId, Id, Measure, Member,
+    Parameter, Record, Shape, Span, Switch,
 };
 
 impl Lowerer<'_> {
+    pub(super) fn define_option(&mut self, name: Name, purpose: NodeId) -> Fallible<Value> {
+        let (name, purpose) = (String::from(self.ast.word(name)), plain_string(self.ast, purpose)?);
+        let value = self.exprs().int(0);
+        let constant = self.draft.spec.consts.push(Const { name: name.clone(), value });
+        self.draft.spec.options.push(Switch { name, purpose, constant });
+        Ok(Value::Scalar(Kind::Bool, self.exprs().add(Expr::Const(constant))))
+    }
+
     pub(super) fn reserve_extern(&mut self, function: &Function<NodeId>) -> ExternId {
         self.draft.spec.externs.push(Extern { name: self.ast.full_name(function.name).into(), parameters: Vec::new() })
     }

@@ -186,6 +186,7 @@ impl<'a> Lowerer<'a> {
         let span = declaration.span;
         match &declaration.item {
             Item::Const(name, _) | Item::Enum(name, _) | Item::Relation(name, _) => self.meaning(*name).map(drop),
+            Item::Option(name, _) => self.meaning(*name).map(drop),
             Item::Pool(pool) => self.meaning(pool.name).map(drop),
             Item::Root(root) => self.meaning(root.name).and_then(|_| self.root_attributes(root)),
             Item::Struct(record) => self.struct_attributes(record),

@@ -25,6 +25,7 @@ pub struct Global<'a> {
 #[derive(Clone, Copy)]
 pub enum Definition<'a> {
     Const(NodeId),
+    Option(NodeId),
     Enum(&'a [(Name, Option<NodeId>)]),
     Root(&'a Member, FieldId),
     /// Its fields have consecutive ids, from this index on.
@@ -74,6 +75,7 @@ impl Definition<'_> {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Const(_) => "a constant",
+            Self::Option(_) => "an option",
             Self::Enum(_) => "an enum",
             Self::Root(..) => "a root",
             Self::Struct(..) => "a struct",
@@ -101,7 +103,7 @@ impl Definition<'_> {
     }
 
     fn is_value(self) -> bool {
-        matches!(self, Self::Const(_) | Self::Root(..) | Self::Enum(_))
+        matches!(self, Self::Const(_) | Self::Option(_) | Self::Root(..) | Self::Enum(_))
     }
 }
 
@@ -110,6 +112,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration) -> Fallible<()> {
         let (name, definition) = match &declaration.item {
             Item::Const(name, value) => (*name, Definition::Const(*value)),
+            Item::Option(name, purpose) => (*name, Definition::Option(*purpose)),
             Item::Enum(name, variants) => (*name, Definition::Enum(variants)),
             Item::Root(root) => {
                 (root.name, Definition::Root(root, self.new_field(self.ast.full_name(root.name).into(), root)))
@@ -211,6 +214,7 @@ impl<'a> Lowerer<'a> {
         }
         let meaning = self.inside(name, |this| match definition {
             Definition::Const(value) => this.define_constant(name, value).map(Meaning::Value),
+            Definition::Option(purpose) => this.define_option(name, purpose).map(Meaning::Value),
             Definition::Enum(variants) => this.define_enum(variants),
             Definition::Root(root, field) => this.define_root(root, field).map(Meaning::Value),
             Definition::Label(label, _) => this.label_signature(label),
@@ -337,7 +341,7 @@ impl<'a> Lowerer<'a> {
             None => {}
         }
         let (word, definition) = (self.ast.word(name), self.definition(name)?);
-        if let Some(Definition::Const(_) | Definition::Root(..)) = definition
+        if let Some(Definition::Const(_) | Definition::Option(_) | Definition::Root(..)) = definition
             && let Meaning::Value(value) = self.meaning(name)?
         {
             Ok(value)

@@ -158,6 +158,8 @@ pub enum Item {
     Import(Import),
     Module(Vec<Name>),
     Const(Name, NodeId),
+    /// With what it does.
+    Option(Name, NodeId),
     Enum(Name, Vec<(Name, Option<NodeId>)>),
     Struct(Struct),
     Root(Member),
@@ -396,6 +398,7 @@ impl Item {
     pub fn names(&self) -> Vec<Name> {
         vec![match self {
             Self::Const(name, _) | Self::Enum(name, _) | Self::Heap(name, _) | Self::Relation(name, _) => *name,
+            Self::Option(name, _) => *name,
             Self::Function(it) | Self::Extern(it) | Self::Label(it) => it.name,
             Self::Struct(Struct { name, .. }) | Self::Root(Member { name, .. }) => *name,
             Self::Action(Function { name, .. }) | Self::View(Function { name, .. }) => *name,

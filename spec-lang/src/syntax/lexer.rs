@@ -11,6 +11,7 @@ pub const DECLARATION_WORDS: &[&str] = &[
     "history",
     "import",
     "const",
+    "option",
     "enum",
     "struct",
     "root",

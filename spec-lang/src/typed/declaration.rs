@@ -13,6 +13,17 @@ pub struct Const {
     pub value: ExprId,
 }
 
+/// An `option`: a constant that is false unless the caller turns it on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Switch {
+    /// What the caller calls it.
+    pub name: String,
+    /// What it does.
+    pub purpose: String,
+    /// The constant.
+    pub constant: super::ConstId,
+}
+
 /// A set or relation that rules fill.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relation {

@@ -44,6 +44,8 @@ pub struct Spec {
     pub fields: Table<FieldId, Field>,
     /// Constants and roots, each after those that it reads.
     pub consts: Table<ConstId, Const>,
+    /// The constants that the caller may turn on.
+    pub options: Vec<Switch>,
     /// Sets and relations. A set is a relation with one column.
     pub relations: Table<RelationId, Relation>,
     /// Walks.

@@ -97,10 +97,11 @@ impl<'a> State<'a, '_, '_> {
         let most =
             self.original.evaluator.plain().model().meter.bytes.saturating_mul(MOST_GROWTH).saturating_add(1 << 20);
         let (Some(old), Ok(new @ 1..)) = (self.overlay.size(), u64::try_from(size)) else { return Ok(false) };
-        if new <= most && new != old {
+        let is_allowed = new <= most && (new == old || self.model.setting.options.may_resize);
+        if is_allowed && new != old {
             self.apply(Op::Resize { old, new })?;
         }
-        Ok(new <= most)
+        Ok(is_allowed)
     }
 
     /// Writes a byte string over another of the same length.
