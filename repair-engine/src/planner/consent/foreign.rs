@@ -108,8 +108,8 @@ fn read_among(
         if wanted.overlap(&bytes) > 0 && read.last() != Some(&bytes) {
             read.push(bytes);
         }
-        // Once for each reader, and each time that there is twice as much.
-        let is_due = reader != latest && read.len() > asked || read.len() > 2 * asked;
+        // Each time that there is twice as much; or an eighth more, if it is another reader's turn.
+        let is_due = reader != latest && read.len() > asked + asked / 8 || read.len() > 2 * asked;
         (latest, asked) = (reader, if is_due { read.len() } else { asked });
         !(is_due && is_enough(&read))
     });
