@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let aliases = fs::read_to_string(format!("{name}/aliases")).unwrap_or_default();
         let aliases = Vec::from_iter(aliases.split_whitespace());
         let packed = format!("include_bytes!({whole:?}), include_bytes!({signatures:?})");
-        table.push(format!("BuiltIn::new({name:?}, &{aliases:?}, {packed})"));
+        table.push(format!("BuiltIn::new({name:?}, &{aliases:?}, {}, {packed})", !spec.parts.is_empty()));
     }
     let list =
         format!("/// Every built-in spec.\npub static ALL: [BuiltIn; {}] = [{}];", table.len(), table.join(", "));

@@ -2,6 +2,9 @@
 // volumes give way to both.
 
 import "foreign.dsl";
+import "volumes.dsl";
+
+option search "look for lost volumes and tables in the whole image";
 
 struct MbrSlot size 16 {
     status: u8,
@@ -22,7 +25,6 @@ fn is_signed(m: Mbr) = m.signature == MBR_SIGNATURE;
 fn has_legal_status(s: MbrSlot) = s.status in [0, 0x80];
 fn is_filled(s: MbrSlot) = s.kind != 0 and s.start != 0 and s.sectors != 0;
 
-fn has_ext_magic(at) = has(at + 1080, "\x53\xEF");
 fn has_fat_geometry() = holds((u16le @ 11) in [512, 1024, 2048, 4096, 8192, 16384, 32768]
     and (u8 @ 13) in [1, 2, 4, 8, 16, 32, 64, 128] and (u16le @ 14) > 0 and (u8 @ 16) in 1..5);
 fn starts_as_volume() = has_fat_geometry() or has_ext_magic(0);
@@ -62,5 +64,21 @@ fn is_gpt_disk() =
     if is_protected() { has_gpt_magic() or not starts_as_volume() }
     else { has_gpt_magic() and not starts_as_volume() and not is_mbr_disk() and not is_cd() };
 
-foreign "a whole disk with a GPT partition table": is_gpt_disk();
-foreign "a whole disk with an MBR partition table": is_mbr_disk();
+// A table may have been written over a volume. Then none of its partitions holds anything that is known.
+
+view listed_starts() {
+    for s in mbr().slots, is_filled(s), s.kind != PROTECTIVE, unit in [512, 4096] => s.start * unit;
+    for unit in [512, 4096], has(unit, "EFI PART"), k in 0..128, let at = (u64le @ unit + 72) * unit + 128 * k + 32,
+        holds((u64le @ at) != 0) => (u64le @ at) * unit;
+}
+fn holds_something(at) = has(at + 510, "\x55\xAA")
+    or defined(volume_kind(at)) and not holds(volume_kind(at) == Volume.Ext and (ExtHead @ at).group != 0);
+fn is_hollow() = not holds(exists(at in listed_starts(), holds_something(at)));
+
+// Where a volume that fills the disk has its header and the first backup of that.
+view whole_heads() { for at in [0, 3072, 6144, 8 << 20, (32 << 20) - 1024, (128 << 20) - 1024] => at; }
+fn may_cover_volume() = is_hollow()
+    and (exists(at in whole_heads(), defined(volume_kind(at))) or shows_links(300) or defined(exfat_table()));
+
+foreign "a whole disk with a GPT partition table": is_gpt_disk() and not may_cover_volume();
+foreign "a whole disk with an MBR partition table": is_mbr_disk() and not may_cover_volume();

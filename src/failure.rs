@@ -112,7 +112,13 @@ impl Failure {
 fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
     match error {
         Error::Source { .. } | Error::Compile(_) | Error::UnknownSpec(_) => ("spec", None),
-        Error::UnknownFormat => ("format", Some("If you have a spec for it, name that after the image.")),
+        Error::UnknownFormat => (
+            "format",
+            Some(
+                "If you have a spec for it, name that after the image. If it is a disk that has lost its partition table, \
+                 name mbr and add -E search.",
+            ),
+        ),
         Error::AmbiguousFormat(_) => ("format", Some("Name the right spec after the image.")),
         Error::Empty | Error::ForeignFormat(_) | Error::Engine(EngineError::WrongFormat { .. }) => ("format", None),
         Error::Choice(_) => ("selection", None),

@@ -10,6 +10,7 @@ mod ext_shapes;
 mod ext_writer;
 mod fat;
 mod handwritten;
+mod lost;
 mod measure;
 mod sqlite;
 mod zip;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
         );
         classic::run(&settings, &mut table);
         disk::run(&settings, &mut table);
+        lost::run(&settings, &mut table);
         fat::run(&settings, &mut table);
         sqlite::run(&settings, &mut table);
         zip::run(&settings, &mut table);

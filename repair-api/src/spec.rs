@@ -138,7 +138,15 @@ impl Spec {
     }
 
     pub(crate) fn detect_memory(memory: &dyn Memory) -> Result<Self, Error> {
-        match run(memory, || repair_specs::detect(memory))? {
+        Self::detected(run(memory, || repair_specs::detect(memory))?)
+    }
+
+    pub(crate) fn detect_part(memory: &dyn Memory) -> Result<Self, Error> {
+        Self::detected(run(memory, || repair_specs::detect_part(memory))?)
+    }
+
+    fn detected(detection: Detection<'static>) -> Result<Self, Error> {
+        match detection {
             Detection::Found(built_in) => Ok(Self::from_built_in(built_in)),
             Detection::Ambiguous(names) => Err(Error::AmbiguousFormat(names)),
             Detection::Foreign(name) => Err(Error::ForeignFormat(name)),

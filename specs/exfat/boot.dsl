@@ -32,9 +32,6 @@ const MAIN = Boot @ 0;
 const CLUSTER = B.sector << B.cluster_shift;
 const HEAP = B.heap_start * B.sector;
 
-require "both boot sectors are destroyed": defined(B);
-require "only revision 1.00 with one FAT is covered": B.revision == 0x100 and B.fats == 1;
-require "the image is cut short: the volume has {B.sectors * B.sector} bytes": B.sectors * B.sector <= image_size();
 external boot_magic "the boot sector does not say that it is exFAT": B.magic = MAGIC;
 external boot_zeros "the boot sector has a byte set that must be 0": for byte in B.zeros => byte = 0;
 external boot_signature "the boot sector does not end in 55 AA": B.signature = 0xAA55;

@@ -2,7 +2,9 @@
 
 import "../disks.dsl";
 import "../tools.dsl";
+import "../covered.dsl";
 import "boot.dsl";
+import "geometry.dsl";
 import "directories.dsl";
 import "clusters.dsl";
 import "strays.dsl";
@@ -10,4 +12,5 @@ import "names.dsl";
 import "constraints.dsl";
 import "repairs.dsl";
 
-format "exFAT" signature has(3, "EXFAT   ") and not is_gpt_disk() and not is_mbr_disk() fallback defined(B);
+format "exFAT" signature has(3, "EXFAT   ") and not is_gpt_disk() and not is_mbr_disk()
+    fallback defined(B) or defined(LONE_SHIFT);

@@ -1,5 +1,7 @@
 // Lost clusters make up linked chains and loose runs. Zeros mostly fill the rest of a file's last cluster.
 
+option free_lost "free lost chains in place of keeping them";
+
 const USUAL_ROOT = USUAL_TABLE + spanned(5836);      // after the two tables
 set lost: clusters; set followers: clusters; set loose: clusters; set heads: clusters; set lost_folders: clusters;
 rule for c in marked, c not in used, FAT[c] != BAD, size(tables) >= 2 or c >= min(USUAL_ROOT, B.root_cluster)
@@ -19,7 +21,7 @@ rule for h in heads, h in loose, let end = end_in(h, 64) ?? end_in(h, 2048) ?? m
     => (h, end + 1 - h, end) in strays;
 view stray(h) { for h in loose, (h, _, end) in strays, c in h..end + 1 => c; for c in links(h) => c; }
 fn stray_len(h) = max((h, len, _) in strays => len);
-fn has_data(h) = exists(c in stray(h), not is_zero(cluster(c)));
+fn has_data(h) = not free_lost and exists(c in stray(h), not is_zero(cluster(c)));
 rule for h in heads, has_files(h), is_tidy(h) or exists(e in slots(h), e.kind == Stream, e.first in lost)
     => h in lost_folders;
 rule for h in heads, is_tidy(h), slots(h)[0].kind in [Stream, Name] => h in lost_folders;

@@ -109,8 +109,9 @@ const B = Boot @ copy_at(7 - max(k in 0..8, is_copy(k) => 8 * agreement(Boot @ c
 const WIDTH = width(B);
 const SECTOR = B.sector_size;
 const CLUSTER = cluster_size(B);
-const CLUSTERS = cluster_count(B);
 const DATA = data_at(B);
+const STATED_CLUSTERS = cluster_count(B);
+const CLUSTERS = min(STATED_CLUSTERS, (image_size() - DATA) / CLUSTER);
 const VOLUME = sectors(B) * SECTOR;
 const RESERVED = B.reserved_sectors;
 
@@ -122,11 +123,17 @@ const IS_EXTENDED = EXTENSION.kind[0..3] == "FAT" or EXTENSION.signature == 0x29
 // Without a backup, its name for the format is all that a ruined boot sector still shows.
 fn names_fat() = has(54, "FAT1") or has(82, "FAT32");
 
-require "the boot sector is damaged, and there is no usable backup of it": defined(B);
-require "the boot sector gives {CLUSTERS} clusters, which its tables cannot describe": counts_fit(B);
-require "the boot sector gives the root directory an impossible size of {B.root_slots} entries": root_fits(B);
-require "the image is cut short: it has {image_size()} bytes, and the volume needs {VOLUME}": VOLUME <= image_size();
-require "the boot sector gives too few clusters for FAT16, and its tables are those of FAT16": not is_shrunk_fat16(B);
+label carve() = "`fix -E search` looks further for its tables; failing that, a carver such as photorec finds files";
+label forget_boot() = "on a copy, zero the boot sector and any backup of it, and `fix` works them out again";
+
+require "the boot sector is damaged, and there is no usable backup of it; {carve()}": defined(B);
+require "the boot sector gives {STATED_CLUSTERS} clusters, which its tables cannot describe; {carve()}": counts_fit(B);
+require "the boot sector gives the root directory an impossible size of {B.root_slots} entries; {carve()}":
+    root_fits(B);
+require "the image is cut short before the root directory ends; copy the rest of the volume's {VOLUME} bytes":
+    CLUSTERS > 0 and not (WIDTH == 32 and B.root_cluster in CLUSTERS + 2..STATED_CLUSTERS + 2);
+require "the boot sector gives too few clusters for FAT16, and its tables are those of FAT16; {forget_boot()}":
+    not is_shrunk_fat16(B);
 
 constraint primary_boot "the boot sector is damaged, and its backup is usable": PRIMARY.parameters == B.parameters;
 

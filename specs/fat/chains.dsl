@@ -63,7 +63,7 @@ pending constraint unfinished_rename "{path(e)} is a second entry of {path(chain
 
 // After a power cut, an entry and its data may be on the disk while no table has its links. Most files lie in
 // consecutive clusters. Where the rest of the chain did reach a table, it is an unowned one.
-fn is_unlinked(c) = c in clusters and FAT[c] == FREE and SPARE[c] == FREE;
+fn is_unlinked(c) = c in clusters and FAT[c] <= FORGOTTEN and SPARE[c] == FAT[c];
 fn run_end(c, most) = min(n in c + 1..c + most + 1, n == c + most or not is_unlinked(n) or n in chain => n);
 fn lacking(e: Slot) = needed(e) - chain(e).len;
 

@@ -63,7 +63,7 @@ fn is_date(d) = d == 0 or d & 31 != 0 and (d >> 5) & 15 in 1..13;
 // Damage to a few bytes spoils at most three of these; random bytes spoil most.
 fn oddities(s: Slot) =
     int(not has_legal_name(s)) + int(s.attributes >= 0x40) + int(s.case & ~0x18 != 0)
-    + int(s.first != 0 and not s.first in clusters) + int(s.size > VOLUME) + int(s.is_directory and s.size != 0)
+    + int(s.first == 1 or s.first >= STATED_CLUSTERS + 2) + int(s.size > VOLUME) + int(s.is_directory and s.size != 0)
     + int(not is_date(s.created_date)) + int(not is_date(s.read_date)) + int(not is_date(s.written_date))
     + int(s.written_time >> 11 >= 24);
 
@@ -160,7 +160,8 @@ fn position(d: Slot, s: Slot) =
 
 // With the wrong geometry every repair would land on file data. One folder that names its own cluster proves it
 // right, though cluster 2 says nothing of the size of a cluster.
-fn has_folder_from(least) = exists(d in folders, d != ROOT, d.first >= least, starts_with_dot(d.first));
+fn has_folder_from(least) = exists(d in folders, d != ROOT, d.first >= least, starts_with_dot(d.first))
+    or exists(h in stray_folders, h >= least);
 fn is_displaced(d: Slot) = exists(k in -256..256, let s = Slot @ cluster_at(d.first) + 512 * k,
     holds(s.name == DOT and s.first == d.first));
 fn has_header(k) = (u16le @ table_start(k)) >= 0xFFF0;
@@ -169,7 +170,7 @@ fn has_header(k) = (u16le @ table_start(k)) >= 0xFFF0;
 fn tables_are_elsewhere() = size(entries) == 0 and not has_header(0) and not has_header(TABLES - 1)
     and exists(k in 1..129, is_table_start(512 * k));
 
-view dotless_folders() { for d in folders, d != ROOT, not starts_with_dot(d.first) => d; }
+view dotless_folders() { for d in folders, d != ROOT, not is_cut_off(d.first), not starts_with_dot(d.first) => d; }
 fn folders_disagree() = count(d in dotless_folders(), not holds(is_blank(d.first))) >= 2
     or exists(d in dotless_folders(), is_displaced(d));
 fn tables_disagree() = WIDTH < 32 and (bytes[3] @ FIXED_ROOT) == table(0)[0..3] and has_header(TABLES)
@@ -183,7 +184,8 @@ fn sizes_disagree() = misfits(CLUSTER) >= (if table_size(B) > 2 * TABLE_USED + C
     and exists(k in 0..8, let unit = SECTOR << k, (VOLUME - DATA) / unit <= table_size(B) * 8 / 12,
         2 * misfits(unit) < misfits(CLUSTER));
 
-constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong":
+constraint geometry "the folders and tables are not where the boot sector says, so its geometry must be wrong; \
+    {forget_boot()}":
     has_folder_from(3) or not (folders_disagree() or sizes_disagree()
         or not has_folder_from(2) and (tables_disagree() or tables_are_elsewhere() or root_disagrees()))
     else refuse;

@@ -1,10 +1,13 @@
 // FAT12, FAT16 and FAT32, with long names.
 
 import "../disks.dsl";
+import "../covered.dsl";
 import "geometry.dsl";
+import "rebuild.dsl";
 import "boot.dsl";
 import "table.dsl";
 import "directories.dsl";
+import "size.dsl";
 import "chains.dsl";
 import "names.dsl";
 import "label.dsl";
@@ -15,4 +18,4 @@ foreign "an ext2, ext3 or ext4 volume": has(1080, "\x53\xEF") and (u32le @ 1048)
 
 // A backup alone may be left over from before the volume was formatted as something else.
 format "FAT" signature holds(is_boot(PRIMARY)) and not is_gpt_disk() and not is_mbr_disk()
-    fallback defined(B) or names_fat() or shows_geometry();
+    fallback defined(B) or names_fat() or shows_geometry() or shows_frame();

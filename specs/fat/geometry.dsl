@@ -105,20 +105,22 @@ fn best_weight() = max((_, weight) in layouts() => weight);
 fn found_layout() = max((layout, weight) in layouts(), weight == best_weight() => layout);
 fn shows_geometry() = holds(found_tables() > 0 and count((_, weight) in layouts(), weight == best_weight()) == 1);
 
-action blank_boot(is_fat12: bool) {
+action blank_boot(width, media, root_at) {
     fill(PRIMARY.whole, 0);
     PRIMARY.whole[0..11] = "\xEB\x3C\x90MSWIN4.1";
-    PRIMARY.media = u8 @ found_start();
+    PRIMARY.media = media;
     PRIMARY.track_sectors = 32;
     PRIMARY.heads = 2;
-    let extension = Extension @ 36;
+    let extension = Extension @ (if width == 32 { 64 } else { 36 });
     extension.signature = 0x29;
     extension.label = "NO NAME    ";
-    for s in Slot[224] @ found_root(), s.attributes & 0xDF == 8, not is_free(s), s.first_low == 0, s.size == 0 {
+    for s in Slot[if width == 32 { 16 } else { 224 }] @ root_at, s.attributes & 0xDF == 8, not is_free(s),
+        s.first_low == 0, s.size == 0 {
         extension.label = s.name;
     }
-    extension.kind = if is_fat12 { "FAT12   " } else { "FAT16   " };
-    PRIMARY.whole[62..66] = "\xCD\x18\xEB\xFE";     // tells the firmware that there is nothing to boot
+    extension.kind = "FAT{width}   ";
+    PRIMARY.whole[1] = address(extension) + 24;
+    (bytes[4] @ address(extension) + 26) = "\xCD\x18\xEB\xFE";     // tells the firmware that there is nothing to boot
     PRIMARY.signature = 0xAA55;
 }
 
@@ -129,7 +131,9 @@ action set_sectors(b: Boot, total) {
 }
 
 action write_geometry(sector, slots, unit, total) {
-    if is_ruined() { blank_boot(count_for(total, found_root() + 32 * slots, unit) < 4085); }
+    if is_ruined() {
+        blank_boot(width_for(count_for(total, found_root() + 32 * slots, unit)), u8 @ found_start(), found_root());
+    }
     PRIMARY.sector_size = sector;
     PRIMARY.cluster_sectors = unit / sector;
     PRIMARY.reserved_sectors = found_start() / sector;

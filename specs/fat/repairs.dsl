@@ -3,6 +3,7 @@
 import "repairs/boot.dsl";
 import "repairs/table.dsl";
 import "repairs/directories.dsl";
+import "repairs/size.dsl";
 import "repairs/chains.dsl";
 import "repairs/names.dsl";
 import "repairs/label.dsl";

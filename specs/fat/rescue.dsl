@@ -1,10 +1,14 @@
 // Chains that are allocated but that nothing owns. They become files and folders in FOUND.000.
 
+option free_lost "free lost chains in place of keeping them";
+
 set lost: clusters;
+set forgotten: clusters;
 set followers: clusters;
 set stray_heads: clusters;
 
-rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain => c in lost;
+rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain, not is_forgotten(c) => c in lost;
+rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain, is_forgotten(c) => c in forgotten;
 rule for c in lost, FAT[c] in lost => FAT[c] in followers;
 rule for c in lost, not c in followers => c in stray_heads;
 
@@ -15,11 +19,11 @@ set stray_tails: clusters;
 
 fn is_plain(s: Slot) = s.mark == DELETED or s.attributes == LONG
     or if s.mark == UNUSED { s.attributes == 0 and s.size == 0 } else { oddities(s) == 0 };
+fn has_plain_slots(c) = all(s in Slot[16] @ cluster_at(c) => is_plain(s))
+    and exists(s in Slot[16] @ cluster_at(c), not is_free(s), not is_long(s));
 
 rule for h in stray_heads, starts_with_dot(h) => h in stray_folders;
-rule for h in stray_heads, not starts_with_dot(h), all(s in Slot[16] @ cluster_at(h) => is_plain(s)),
-    exists(s in Slot[16] @ cluster_at(h), not is_free(s), not is_long(s))
-    => h in stray_tails;
+rule for h in stray_heads, not starts_with_dot(h), has_plain_slots(h) => h in stray_tails;
 
 fn holds_slots(h) = h in stray_folders or h in stray_tails;
 
@@ -79,8 +83,15 @@ constraint lost_folder "nothing owns the folder at cluster {h}":
     for h in stray_heads, h in stray_folders, not is_below_stray(h) => h in chain;
 constraint lost_subfolder "nothing owns the folder at cluster {h}, nor its parent":
     for h in stray_heads, h in stray_folders => h in chain;
+
+// Last, since the entries in those folders know better where their files end.
+constraint forgotten_link "no table has the link of unowned cluster {c}":
+    for c in forgotten => size(stray_folders) + size(stray_tails) > 0;
+
 pending constraint lost_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
-    for h in stray_heads, not holds_slots(h) => h in chain;
+    for h in stray_heads, not free_lost, size(forgotten) == 0, not holds_slots(h) => h in chain;
+pending constraint unwanted_chain "nothing owns the chain of {several(stray(h).len)} at cluster {h}":
+    for h in stray_heads, free_lost, size(forgotten) == 0, not holds_slots(h) => h in chain;
 
 asset "the unowned data at cluster {h}": for h in stray_heads, is_allocated(h), not holds_slots(h)
     => size stray(h).len * CLUSTER holds for c in stray(h), c in lost, is_allocated(c) => cluster(c);

@@ -5,6 +5,7 @@ const END = (1 << LINK_BITS) - 1;
 const LAST = END - 7;               // this and above end a chain
 const BAD = END - 8;
 const FREE = 0;
+const FORGOTTEN = 1;                // no legal link; a repair marks with it those that no table has kept
 const TABLES = if is_mirrored(B) { B.tables } else { 1 };    // those in use
 const TABLE_USED = table_used(B);
 
@@ -25,7 +26,9 @@ mirror tables_agree "allocation table {k + 1} differs from the first": for k in 
 
 // Where the tables disagree, a link to the next cluster or an end mark is believed more than anything else.
 fn is_likely(link, c) = link == c + 1 or link >= LAST;
-fn is_allocated(c) = FAT[c] != FREE and (SPARE[c] != FREE or is_likely(FAT[c], c));
+// Whether a cluster's data counts as a loss when it is given up.
+fn is_allocated(c) = FAT[c] != FREE and (SPARE[c] != FREE or is_likely(FAT[c], c)) and not (free_lost and c in lost);
+fn is_forgotten(c) = FAT[c] == FORGOTTEN and SPARE[c] == FORGOTTEN;
 fn is_blank(c) = cluster(c)[0..16] == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 constraint half_allocated "cluster {c} is allocated in the second table only":
@@ -70,7 +73,7 @@ const WAS_IN_USE = IS_EXTENDED and EXTENSION.dirty
     or FAT[1] & UNMOUNTED != UNMOUNTED and FAT[1] | UNMOUNTED | NO_ERRORS >= LAST;
 
 external padding "the tables differ in the half byte after their last link":
-    for TABLES_DIFFER, WIDTH == 12, CLUSTERS % 2 == 1, let k = TABLE_USED - 1, table(0)[k] >> 4 != table(1)[k] >> 4
+    for TABLES_DIFFER, WIDTH == 12, STATED_CLUSTERS % 2 == 1, let k = TABLE_USED - 1, table(0)[k] >> 4 != table(1)[k] >> 4
     => table(0)[k] = table(0)[k] & 15;
 
 fn top_byte(k, c) = (u8 @ table_start(k) + 4 * c + 3);

@@ -71,5 +71,10 @@ stage "size of the disk";
 fn accounts_for_backup() = not is_backup(BACKUP_SECTOR)
     or accounts_for(whole_sector(BACKUP_SECTOR)) and accounts_for(table_at(H, BACKUP_TABLE));
 
+// The volume in a partition that was cut answers for these bytes itself.
+fn accounts_for_cut() = all(BACKUP_SECTOR > END, k in used, entry(k).last >= last_table(),
+    can_fit(entry(k).first * SECTOR, last_table() * SECTOR)
+    => accounts_for(span(last_table() * SECTOR, (TABLE_SECTORS + 1) * SECTOR)));
+
 constraint backup_place "the table is for a disk of {BACKUP_SECTOR + 1} sectors, but this one has {END + 1}":
-    accounts_for_backup() and BACKUP_SECTOR == END;
+    accounts_for_backup() and accounts_for_cut() and BACKUP_SECTOR == END;

@@ -14,7 +14,7 @@ fn has_last_table(unit) = is_sound_at(disk_size() / unit - 1, unit) and holds({
 view last_partitions() {
     for unit in [512, 4096], has_last_table(unit), k in 0..last_header(unit).entries, let e = last_entry(unit, k),
         e.is_partition, holds(e.first <= e.last and e.last < disk_size() / unit)
-        => (e.first * unit, (e.last + 1) * unit);
+        => (e.first * unit, (e.last + 1) * unit, e);
 }
 
 // Every kind of volume has something in its first 128 KiB.
@@ -22,6 +22,6 @@ fn survives(start, end) = not is_allotted(start, end)
     and exists(word in u64le[min(end - start, 128 << 10) / 8] @ start, word != 0);
 
 // Half an update leaves a backup of the same table behind.
-constraint earlier "an earlier table, at the end of the disk, has a partition at byte {start} that this one lacks":
-    for (start, end) in last_partitions(), not is_own_backup() => not survives(start, end)
-    else advise "copy the {end - start} bytes at byte {start}, or list them with sfdisk, if they are needed";
+view hidden_partitions() {
+    for (start, end, e) in last_partitions(), not is_own_backup(), survives(start, end) => (start, end, e);
+}

@@ -5,12 +5,15 @@ import "layout.dsl";
 import "headers.dsl";
 import "partitions.dsl";
 import "earlier.dsl";
+import "../lost.dsl";
+import "rebuild.dsl";
 import "copies.dsl";
 import "protective.dsl";
 import "repairs.dsl";
 
 // A backup alone may be left over from before the disk was formatted as one volume.
 format "GPT" signature is_gpt_disk() fallback not starts_as_volume() and not has(54, "FAT1") and not has(82, "FAT32")
-    and defined(H) and not shows_fat_table(first_taken() * SECTOR);
+    and if defined(H) { not shows_fat_table(first_taken() * SECTOR) }
+        else { not is_signed_table() and is_bare_disk() and (IS_ASKED or shows_gpt() or needs_gpt()) };
 
 fn first_taken() = min(k in 0..H.entries, entry(k).is_partition => entry(k).first) ?? END;

@@ -58,11 +58,14 @@ action undo_damage(sector) {
 
 patch headers "neither header is sound": defined(H)
     mend "undo the damage that the primary's checksum shows" { undo_damage(1); }
-    mend "undo the damage that the backup's checksum shows" { undo_damage(END); };
+    mend "undo the damage that the backup's checksum shows" { undo_damage(END); }
+    mend "start an empty table" guess "a search finds volumes to list in it" { need(finds_volume()); new_table(); };
 
-require "both headers of the partition table are destroyed": defined(H);
-require "the partition table has revision 0x{H.revision:X}, which this spec does not cover": H.revision >> 16 == 1;
-require "the header gives {H.entries} entries of {H.entry_size} bytes, which this spec does not cover":
+require "both headers of the partition table are destroyed, and {search_further()}": defined(H);
+require "the partition table has revision 0x{H.revision:X}, which this spec does not cover; --offset \
+    chooses a volume": H.revision >> 16 == 1;
+require "the header gives {H.entries} entries of {H.entry_size} bytes, which this spec does not cover; --offset \
+    chooses a volume":
     H.entries > 0 and H.entry_size >= 128 and H.entry_size % 8 == 0 and holds(H.table_size <= MOST_TABLE);
 
 // Where the two copies are damaged in different places, the start of one and the end of the other make a whole.
@@ -83,6 +86,7 @@ patch tables "neither copy of the table matches its checksum": defined(TABLE)
     mend "join the sound parts of the two" proven "the checksum matches again" { splice(H.table, second_table()); }
     mend "join the sound parts of the two" proven "the checksum matches again" { splice(second_table(), H.table); }
     mend "undo the damage that the checksum shows" { undo_table_damage(H.table); }
-    mend "undo the damage that the checksum shows" { undo_table_damage(second_table()); };
+    mend "undo the damage that the checksum shows" { undo_table_damage(second_table()); }
+    mend "start an empty table" guess "a search finds volumes to list in it" { need(finds_volume()); new_table(); };
 
-require "both copies of the partition table are destroyed": defined(TABLE);
+require "both copies of the partition table are destroyed, and {search_further()}": defined(TABLE);

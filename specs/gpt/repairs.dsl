@@ -14,7 +14,7 @@ fn has_loader() = {
 };
 
 fn has_other_backup() = not is_own_backup()
-    and exists((start, _) in last_partitions(), not exists(k in used, entry(k).first * SECTOR == start));
+    and exists((start, _, _) in last_partitions(), not exists(k in used, entry(k).first * SECTOR == start));
 
 fn may_write_primary() = is_own(1, PRIMARY_TABLE, H.first_usable - 2) and not IS_TAKEN_OVER and not has_loader();
 fn may_write_backup() = is_own(END, BACKUP_TABLE, END - H.last_usable - 1) and not has_other_backup();
@@ -65,23 +65,50 @@ repair backup_header mend "write it again, from the header in sector {H.this}" l
     write_header(END, 1, BACKUP_TABLE);
 };
 
-fn new_table() = END - TABLE_SECTORS;
+fn last_table() = END - TABLE_SECTORS;
 // On a disk that has grown only a little, the new place overlaps the old one.
-fn is_vacant() = is_blank(new_table(), TABLE_SECTORS + 1)
-    or has_last_table(SECTOR) and header(END).table <= new_table() and not has_other_backup()
-    or holds(is_backup(BACKUP_SECTOR) and BACKUP_SECTOR in new_table()..END and BACKUP.table <= new_table()
+fn is_vacant() = is_blank(last_table(), TABLE_SECTORS + 1)
+    or has_last_table(SECTOR) and header(END).table <= last_table() and not has_other_backup()
+    or holds(is_backup(BACKUP_SECTOR) and BACKUP_SECTOR in last_table()..END and BACKUP.table <= last_table()
         and is_blank(BACKUP_SECTOR + 1, END - BACKUP_SECTOR));
 
 action move_backup() {
-    need(H.first_usable <= new_table() and all(k in used => entry(k).last < new_table()));
+    need(H.first_usable <= last_table() and all(k in 0..H.entries, entry(k).is_partition
+        => entry(k).last < last_table()));
     // Left in place, it would be found again after later changes.
     if is_backup(BACKUP_SECTOR) { fill(bytes[SECTOR] @ address(BACKUP), 0); }
-    H.last_usable = new_table() - 1;
+    H.last_usable = last_table() - 1;
     H.other = END;
     seal(H);
-    table_at(H, new_table()) = good_table();
-    write_header(END, 1, new_table());
+    table_at(H, last_table()) = good_table();
+    write_header(END, 1, last_table());
 }
+
+// The backup takes the last sectors of a partition that was cut. Its volume is then made to fit what is left.
+action end_early(e: Entry) {
+    need(e.first < last_table());
+    e.last = last_table() - 1;
+    seal_table();
+    move_backup();
+}
+
+repair inside
+    discard "erase it, since none of it is left" {
+        need(entry(k).first >= last_table());
+        fill(bytes[H.entry_size] @ address(entry(k)), 0);
+        seal_table();
+    }
+    mend "end it with the disk" likely "what it holds ends before that, or is made to fit"
+    { need(can_fit(entry(k).first * SECTOR, last_table() * SECTOR)); end_early(entry(k)); }
+    discard "make the image long enough, with zeros in place of what is missing" {
+        let start = entry(k).first * SECTOR;
+        need(starts_volume(start) and not can_fit(start, last_table() * SECTOR) and not has_vhd_footer());
+        resize((BACKUP_SECTOR + 1) * SECTOR);
+    }
+    discard "end it with the disk" { end_early(entry(k)); };
+
+repair outgrown mend "let it reach that far" likely "no other partition lies there"
+    { entry(n - 1).last = ceil_div(end, SECTOR) - 1; seal_table(); };
 
 repair backup_place
     mend "move the backup to the end" likely "nothing else lies there" { need(is_vacant()); move_backup(); }

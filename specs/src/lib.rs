@@ -18,6 +18,7 @@ pub struct BuiltIn {
     pub name: &'static str,
     /// What else it is called, as by fsck(8).
     pub aliases: &'static [&'static str],
+    has_parts: bool,
     whole: Packed,
     /// Only what detection needs.
     signatures: Packed,
@@ -36,10 +37,17 @@ impl BuiltIn {
     const fn new(
         name: &'static str,
         aliases: &'static [&'static str],
+        has_parts: bool,
         whole: &'static [u8],
         signatures: &'static [u8],
     ) -> Self {
-        Self { name, aliases, whole: Packed(whole, OnceLock::new()), signatures: Packed(signatures, OnceLock::new()) }
+        Self {
+            name,
+            aliases,
+            has_parts,
+            whole: Packed(whole, OnceLock::new()),
+            signatures: Packed(signatures, OnceLock::new()),
+        }
     }
 
     /// The built-in spec of this name or alias.
@@ -67,7 +75,12 @@ pub enum Detection<'a> {
 
 /// Tries the signature of every built-in spec.
 pub fn detect(memory: &dyn Memory) -> Result<Detection<'static>, Error> {
-    detect_among(&ALL, memory)
+    detect_among(&ALL, memory, |_| true)
+}
+
+/// Like [`detect`], for a part of an image. It is not searched for lost parts of its own.
+pub fn detect_part(memory: &dyn Memory) -> Result<Detection<'static>, Error> {
+    detect_among(&ALL, memory, |it| !it.has_parts)
 }
 
 /// What the built-in specs advise about the foreign format of this name.
@@ -75,16 +88,20 @@ pub fn advice(name: &str) -> Option<&'static str> {
     ALL.iter().flat_map(|built_in| &built_in.signatures.get().foreign).find(|it| it.name == name)?.advice.as_deref()
 }
 
-fn detect_among<'a>(specs: &'a [BuiltIn], memory: &dyn Memory) -> Result<Detection<'a>, Error> {
-    let matching = |test: &dyn Fn(&Prepared, &Format) -> Result<bool, Error>| {
+fn detect_among<'a>(
+    specs: &'a [BuiltIn],
+    memory: &dyn Memory,
+    may_resemble: fn(&BuiltIn) -> bool,
+) -> Result<Detection<'a>, Error> {
+    let matching = |is_asked: fn(&BuiltIn) -> bool, test: &dyn Fn(&Prepared, &Format) -> Result<bool, Error>| {
         let passes = |spec: &Prepared| spec.format.as_ref().map_or(Ok(false), |format| test(spec, format));
-        let passed = specs.iter().map(|it| Ok(passes(it.signatures.get())?.then_some(it)));
+        let passed = specs.iter().filter(|it| is_asked(it)).map(|it| Ok(passes(it.signatures.get())?.then_some(it)));
         passed.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()
     };
-    let mut matches = matching(&|spec, format| holds(spec, memory, format.signature))?;
+    let mut matches = matching(|_| true, &|spec, format| holds(spec, memory, format.signature))?;
     // A signature outweighs all fallbacks.
     if matches.is_empty() {
-        matches = matching(&|spec, format| {
+        matches = matching(may_resemble, &|spec, format| {
             let resembles = format.fallback.map_or(Ok(false), |fallback| holds(spec, memory, fallback))?;
             Ok(resembles && identify(spec, memory)? == Identity::Matches)
         })?;
@@ -128,10 +145,16 @@ mod tests {
             );
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
             let signatures = Packed(&[], Prepared::from(signatures::only_signatures(&spec)).into());
-            BuiltIn { name, aliases: &[], whole: Packed(&[], Prepared::from(spec).into()), signatures }
+            BuiltIn {
+                name,
+                aliases: &[],
+                has_parts: false,
+                whole: Packed(&[], Prepared::from(spec).into()),
+                signatures,
+            }
         };
         let specs = [with_one_at("left", 0), with_one_at("right", 1)];
-        let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes)).unwrap();
+        let detect = |bytes: [u8; 2]| detect_among(&specs, &Slice::new(&bytes), |_| true).unwrap();
         assert!(matches!(detect([0, 1]), Detection::Found(BuiltIn { name: "right", .. })));
         assert!(matches!(detect([1, 1]), Detection::Ambiguous(names) if names == ["left", "right"]));
         assert!(matches!(detect([3, 1]), Detection::Found(BuiltIn { name: "right", .. })));

@@ -47,7 +47,8 @@ fn a_random_image() {
     let noise = (1..1u64 << 18).map(|at| (at.wrapping_pow(3).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8);
     sandbox.write("a.img", noise.collect::<Vec<_>>());
     let unknown = "a.img: its format is not one that a built-in spec knows\n\
-                   If you have a spec for it, name that after the image.";
+                   If you have a spec for it, name that after the image. \
+                   If it is a disk that has lost its partition table, name mbr and add -E search.";
     refused(&sandbox, "a.img", unknown);
     refused(&sandbox, "a.img fat", "a.img: not a FAT image");
 }

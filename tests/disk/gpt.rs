@@ -258,7 +258,13 @@ fn partitions_that_overlap_or_stray_are_reported_and_left() {
         set_in_tables(&disk, at, value);
         disk.assert_refuses(4, words);
     }
+}
+
+#[test]
+fn a_cut_partition_whose_contents_are_unknown_is_shortened_only_with_consent() {
     let disk = Disk::made_by(SGDISK, 512);
     disk.resize(10 * MIB);
-    disk.assert_refuses(4, "partition 9 ends at sector 22527, but the disk has 20480 sectors");
+    disk.assert_asks("partition 9 ends at sector 22527, but the disk has 20480 sectors");
+    disk.expect(1, "fix -y");
+    assert_eq!(disk.gpt_complaint(), None);
 }

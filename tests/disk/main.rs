@@ -12,3 +12,5 @@ mod disk;
 mod gpt;
 mod mbr;
 mod parts;
+mod search;
+mod sizes;

@@ -52,6 +52,7 @@ fn marks_and_links_are_restored() {
         assert_eq!(tables.len(), 3);
         disk.assert_restores(|disk| disk.fill(510..512, 0));
         disk.assert_restores(|disk| disk.flip(SLOT[0], 2));
+        disk.assert_restores(|disk| set(disk, SLOT[2] + SECTORS, 1 << 20));
         disk.assert_restores(|disk| tables.iter().for_each(|table| disk.fill(table + 510..table + 512, 0)));
         for link in [0, 1 << 30, 1] {
             disk.assert_restores(|disk| set(disk, tables[1] + SLOT[1] + START, link));
@@ -85,7 +86,6 @@ fn partitions_that_overlap_or_stray_are_reported_and_left() {
     let faults = [
         (SLOT[0] + SECTORS, 6145, "partition 2 overlaps another"),
         (SLOT[1] + SECTORS, 4097, "partition 3 overlaps another"),
-        (SLOT[2] + SECTORS, 1 << 20, "but the disk has 24576 sectors"),
         (tables[0] + SLOT[0] + SECTORS, 4200, "partition 6 overlaps another"),
         (tables[2] + SLOT[0] + SECTORS, 2049, "partition 7 does not lie inside the extended partition"),
     ];

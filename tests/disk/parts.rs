@@ -139,9 +139,9 @@ fn a_partition_that_cannot_be_repaired_or_checked_does_not_either() {
     assert!(disk.bytes() == before);
     assert_eq!(disk.json(4, "fix -y")["status"], "not_repairable");
 
-    // This volume claims more than its partition has.
+    // The tables of this volume do not fit in its partition.
     let disk = with_volumes(SGDISK, 512);
-    disk.shell("mkfs.fat -C large 4000 && head -c 3M large | dd of=image bs=1M seek=1 conv=notrunc iflag=fullblock");
+    disk.shell("mkfs.fat -C -F 32 -s 1 large 400000 && dd if=large of=image bs=1M seek=1 count=3 conv=notrunc");
     let before = disk.bytes();
     assert!(disk.expect(8, "check").contains("partition 1 (fat): could not be checked: the image is cut short"));
     damage_ext(&disk);

@@ -140,3 +140,37 @@ fn names_that_differ_only_in_case_are_told_apart() {
         healthy.written.values().for_each(|contents| assert!(fixed.written.values().any(|it| it == contents)));
     });
 }
+
+#[test]
+fn without_both_boot_regions_the_geometry_is_worked_out() {
+    for cluster in ["512", "2K", "4K", "32K"] {
+        let Some(healthy) = Volume::new(512, cluster) else { return };
+        let mut volume = healthy.clone();
+        volume.put(0, &[0; 24 * 512]);
+        all_files(healthy, volume.fixed(false));
+    }
+}
+
+#[test]
+fn a_volume_ends_with_its_image_and_the_files_that_this_cuts_are_named() {
+    after(false, |it| it.bytes.truncate(9 << 20), all_files);
+    let Some(healthy) = Volume::usual() else { return };
+    let mut volume = healthy.clone();
+    let last = "n".repeat(255);
+    volume.bytes.truncate(healthy.cluster(healthy.first_cluster(&last) + 1));
+    assert!(volume.run(&["fix"]).0.contains(&format!("/{last} is cut from 9000 to 4096 bytes")));
+    let mut expected = healthy.written;
+    expected.get_mut(&last).unwrap().truncate(4096);
+    assert_same(&volume.fixed(true).written, &expected);
+}
+
+#[test]
+fn an_option_frees_lost_clusters_unasked() {
+    let Some(mut volume) = Volume::usual() else { return };
+    let (entry, cluster) = (volume.entry("first.log"), volume.first_cluster("first.log") - 2);
+    [0, 32, 64].into_iter().for_each(|at| volume.bytes[entry + at] &= 0x7F);
+    let (text, bytes) = volume.run(&["fix", "-E", "free_lost"]);
+    assert!(text.contains("repaired with") && !text.contains("FOUND"), "{text}");
+    assert_eq!(bytes[volume.cluster(2) + cluster / 8] >> (cluster % 8) & 1, 0);
+    Volume { bytes, ..volume }.assert_left_alone();
+}

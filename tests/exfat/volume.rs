@@ -138,6 +138,13 @@ impl Volume {
         folder
     }
 
+    /// What the binary says of a copy, and the copy's bytes afterwards.
+    pub fn run(&self, arguments: &[&str]) -> (String, Vec<u8>) {
+        let folder = self.saved();
+        let text = run(folder.path(), REPAIR, &[arguments, &["image"]].concat()).text;
+        (text, fs::read(folder.path().join("image")).unwrap())
+    }
+
     #[track_caller]
     pub fn assert_left_alone(&self) {
         let folder = self.saved();

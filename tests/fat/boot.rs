@@ -41,9 +41,9 @@ fn a_lost_backup_is_written_again() {
 }
 
 #[test]
-fn a_volume_that_is_cut_short_is_refused() {
+fn a_volume_that_is_cut_short_before_its_data_is_refused() {
     let volume = Volume::of_width(16);
-    let start = &volume.bytes()[..100_000];
+    let start = &volume.bytes()[..30_000];
     std::fs::write(volume.image(), start).unwrap();
     assert!(volume.expect(8, &["fix", "--allow-loss"]).contains("cut short"));
     assert!(volume.bytes() == start);

@@ -75,7 +75,9 @@ fn a_folder_below_the_only_top_folder_shows_the_size_of_a_cluster() {
 fn a_partition_behind_a_lost_partition_table_is_left_alone() {
     let volume = Volume::of_width(16);
     std::fs::write(volume.image(), [vec![0; 63 * 512], volume.bytes()].concat()).unwrap();
-    assert_refused(&volume, 8, "its format is not one");
+    let before = volume.bytes();
+    assert!(volume.expect(1, &["fix", "--allow-loss"]).contains("partition 1 (fat): clean"));
+    assert!(volume.bytes()[512..] == before[512..]);
 }
 
 #[test]
@@ -108,4 +110,40 @@ fn with_one_table_a_geometry_that_the_folders_contradict_is_refused() {
         volume.raw.set_number(field, 2, volume.raw.number(field, 2) + more);
         assert_refused(&volume, 4, "geometry must be wrong");
     }
+}
+
+#[test]
+fn fat32_without_either_boot_sector_gets_them_back() {
+    for format in [Format::small(32), Format { sector: 4096, ..Format::small(32) }] {
+        let volume = Volume::filled(format);
+        let geometry = volume.raw.read(11, 6);
+        [0, 6 * format.sector].into_iter().for_each(|at| volume.raw.zero(at, 512));
+        volume.assert_fix_keeps_all();
+        assert_eq!(volume.raw.read(11, 6), geometry);
+    }
+}
+
+#[test]
+fn without_folders_the_geometry_of_fat32_is_a_guess() {
+    let mut volume = Volume::empty(Format { cluster_sectors: 2, ..Format::small(32) });
+    volume.add_files("", [("A.BIN", 9000), ("B.BIN", 100)]);
+    volume.raw.zero(0, 8 * 512);
+    assert_same(&volume.fix_at_a_loss("boot sector"), &volume.files);
+}
+
+#[test]
+fn the_folders_give_the_geometry_when_the_start_of_a_table_is_gone_too() {
+    for (width, table) in [(12, 0), (12, 1), (16, 0), (16, 1), (32, 0), (32, 1)] {
+        let volume = Volume::of_width(width);
+        volume.raw.zero(0, volume.raw.table(0));
+        volume.raw.zero(volume.raw.table(table), 512);
+        assert_same(&volume.fix_with_consent(), &volume.files);
+    }
+}
+
+#[test]
+fn folders_that_a_wiped_root_has_lost_still_prove_the_geometry() {
+    let volume = Volume::of_width(16);
+    volume.raw.scramble(volume.raw.slots("")[0], 1024);
+    assert!(volume.fix_with_consent().keys().any(|path| path.ends_with("/DEEP/LEAF.BIN")));
 }

@@ -21,6 +21,7 @@ mod power_cuts;
 mod quirks;
 mod raw;
 mod rescue;
+mod sizes;
 mod stress;
 mod tables;
 mod volume;

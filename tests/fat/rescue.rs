@@ -211,3 +211,29 @@ fn a_loss_inside_a_rescued_folder_needs_consent_too() {
         volume.others_intact(volume.fix_at_a_loss("an unreadable entry in /DIR00000"), &["DOCS/"]);
     }
 }
+
+#[test]
+fn an_option_frees_lost_chains_unasked_but_keeps_lost_folders() {
+    for mut volume in Volume::each() {
+        let chain = volume.raw.chain("BETA.BIN");
+        volume.raw.orphan("BETA.BIN");
+        volume.files.remove("BETA.BIN");
+        assert!(volume.expect(8, &["fix", "-E", "free"]).contains("it has free_lost (free lost chains"));
+        let fsck = volume.image().with_file_name("fsck.vfat");
+        std::os::unix::fs::symlink(crate::programs::REPAIR, &fsck).unwrap();
+        let outcome =
+            crate::programs::run(fsck.parent().unwrap(), fsck.to_str().unwrap(), &["-a", "-E", "free_lost", "image"]);
+        assert!(outcome.code == 1 && outcome.text.contains("free it"), "{}", outcome.text);
+        volume.assert_peer_accepts();
+        crate::files::assert_same(&volume.read_back(), &volume.files);
+        assert!(chain.iter().all(|&cluster| volume.raw.link(cluster) == 0));
+
+        volume.raw.orphan("DOCS");
+        let options = repair_api::Options { enabled: vec!["free_lost".into()], ..Default::default() };
+        let mut image = repair_api::Image::open(volume.image(), repair_api::Access::Write).unwrap();
+        let spec = image.detect().unwrap();
+        image.plan(&spec, &options).unwrap().apply(repair_api::Loss::Refuse).unwrap();
+        drop(image);
+        assert!(volume.read_back().keys().any(|path| path.ends_with("/DEEP/LEAF.BIN")));
+    }
+}

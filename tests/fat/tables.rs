@@ -127,3 +127,23 @@ fn a_link_that_is_cut_from_a_folder_does_not_come_back_from_the_second_table() {
         holder(&found, contents);
     }
 }
+
+#[test]
+fn files_outlive_a_sector_that_both_tables_have_lost() {
+    for (width, is_junk) in [(16, true), (32, true), (32, false)] {
+        let mut volume = Volume::of_width(width);
+        volume.add_folder("LATE/");
+        volume.add_files("LATE/", (0..150).map(|n| (format!("L{n}.BIN"), 2100 + n)));
+        // The entries of some are gone too.
+        let slot = volume.raw.entry("LATE/L46.BIN");
+        let sector = volume.raw.first(slot) * u64::from(width) / 8 / 512 * 512;
+        volume.raw.zero(slot / 512 * 512, 512);
+        for at in [0, 1].map(|table| volume.raw.table(table) + sector) {
+            if is_junk { volume.raw.scramble(at, 512) } else { volume.raw.zero(at, 512) }
+        }
+        let found = volume.fix_with_consent();
+        for (path, contents) in &volume.files {
+            assert!(found.values().any(|it| it.starts_with(contents)), "{path} is lost");
+        }
+    }
+}

@@ -15,8 +15,13 @@ pub(crate) fn check(spec: &Spec, memory: &dyn Memory, bytes: Bounds, options: &O
     spec.require_options(options)?;
     let mut report = inside(memory, bytes, |memory| spec.check_alone(memory, options))?.placed(bytes, None);
     let parts = std::mem::take(&mut report.parts);
+    let end = bytes.or(memory.regions().last()).map_or(0, |it| it.end);
     for mut part in parts.iter().cloned() {
+        // Of a part that was cut, what is left shows which files that cost.
+        let stated = part.bytes.clone();
+        part.bytes.end = if stated.contains(&end) && stated.start < end { end } else { stated.end };
         let found = look_into(memory, bytes, &parts, &mut part, |spec, section| spec.check_alone(section, options))?;
+        part.bytes = stated;
         let found = found.map(|found| found.placed(Some(&part.bytes), Some(&part.name)));
         join::add_part(&mut report, part, found);
     }
@@ -70,7 +75,7 @@ fn look_into<T>(
         Error::Engine(EngineError::Precondition(message)) => Ok(message),
         other => Ok(other.to_string().into()),
     };
-    part.state = match section(memory, bytes, parts, part).map(|it| (Spec::detect_memory(&it), it)) {
+    part.state = match section(memory, bytes, parts, part).map(|it| (Spec::detect_part(&it), it)) {
         Err(why) => PartState::Skipped(why),
         Ok((Err(error), _)) => PartState::Skipped(reason(error)?),
         Ok((Ok(spec), _)) if !spec.typed().parts.is_empty() => {
@@ -94,6 +99,8 @@ pub(crate) struct Plans {
     parts: Vec<(Part, Option<Plan>)>,
     /// Whether the parts lie elsewhere once the container is repaired.
     moves_parts: bool,
+    /// The numbers of the parts that the container's repair cuts short. It stands or falls with their own repairs.
+    shortened: Vec<i64>,
 }
 
 impl Plans {
@@ -105,7 +112,7 @@ impl Plans {
         let outer = if bytes.is_some() { enclosed } else { options };
         let mut container = inside(memory, bytes, |memory| spec.plan_alone(memory, outer))?.placed(bytes, None);
         if spec.typed().parts.is_empty() {
-            return Ok(Self { container, parts: Vec::new(), moves_parts: false });
+            return Ok(Self { container, parts: Vec::new(), moves_parts: false, shortened: Vec::new() });
         }
         let mut repaired = Overlay::new(memory);
         repaired.apply(&container.patch).map_err(EngineError::Read)?;
@@ -131,8 +138,19 @@ impl Plans {
             }
             parts.push((part, plan));
         }
-        let moves_parts = std::mem::take(&mut container.before.parts) != expected.parts;
-        Ok(Self { container, parts, moves_parts })
+        let given = std::mem::take(&mut container.before.parts);
+        let is_shortened =
+            |part: &Part| given.iter().any(|it| it.bytes.start == part.bytes.start && it.bytes.end > part.bytes.end);
+        let shortened = expected.parts.iter().filter(|it| is_shortened(it)).map(|it| it.number).collect();
+        let mut plans = Self { container, parts, moves_parts: given != expected.parts, shortened };
+        let does_not_fit = |(part, plan): &(Part, Option<Plan>)| {
+            let fails = plan.as_ref().is_none_or(|it| it.end != End::Consistent && it.patch.is_empty());
+            part.spec.is_some() && fails && plans.shortened.contains(&part.number)
+        };
+        if plans.container.grade() != Grade::Discard && plans.parts.iter().any(does_not_fit) {
+            join::give_up(&mut plans.container, End::Stuck);
+        }
+        Ok(plans)
     }
 
     pub fn has_parts(&self) -> bool {
@@ -142,6 +160,13 @@ impl Plans {
     /// Gives up the repairs that discard data, unless others depend on them.
     pub fn spare(&mut self) {
         let loses = |plan: &Plan| !plan.patch.is_empty() && plan.grade() == Grade::Discard;
+        if self
+            .parts
+            .iter()
+            .any(|(part, plan)| self.shortened.contains(&part.number) && plan.as_ref().is_some_and(loses))
+        {
+            return;
+        }
         if loses(&self.container) && !self.moves_parts {
             join::give_up(&mut self.container, End::Refused);
         }

@@ -4,14 +4,20 @@ repair lost_junk mend "take the second table's" likely "no file depends on it"
     { FAT[c] = if SPARE[c] == FREE and WAS_IN_USE and not is_blank(c) { END } else { SPARE[c] }; };
 
 // Without an entry there is no size to go by, but zeros fill the rest of a file's last cluster.
-fn ends_data(c) = not is_unlinked(c + 1) or is_blank(c + 1) or (u32le @ cluster_at(c + 1) - 4) == 0;
+fn is_filled_up(c) = (u32le @ cluster_at(c + 1) - 4) != 0;
+fn ends_data(c) = not is_unlinked(c + 1) or is_blank(c + 1) or not is_filled_up(c);
+fn guessed_link(c) = if is_filled_up(c) and (c + 1 in forgotten or c + 1 in stray_heads and not holds_slots(c + 1))
+    { c + 1 } else { END };
+
+repair forgotten_link mend "link it to the next, unless its data ends" guess "most files lie in consecutive clusters"
+    { FAT[c] = guessed_link(c); };
 
 repair unlinked_rest
     mend "link the clusters that follow it" guess "most files lie in consecutive clusters, and these hold data" {
     let last = min(n in steps(k in c + 1..CLUSTERS + 2 => if ends_data(k) { undefined } else { k + 1 }),
         ends_data(n) or n + 1 in chain => n);
     for n in c + 1..last { FAT[n] = n + 1; }
-    FAT[last] = END;
+    FAT[last] = guessed_link(last);
 };
 
 repair lost_link mend "end the chain there" likely "all its clusters are kept" {
@@ -39,7 +45,10 @@ repair detached_folder mend "give it one" likely "its .. entry names that folder
     new_folder(s, h, n);
 };
 
-repair lost_chain else "free the chain" guess "there is no room to keep it" { for c in stray(h) { FAT[c] = FREE; } };
+action free_chain(h) { for c in stray(h) { FAT[c] = FREE; } }
+
+repair lost_chain else "free the chain" guess "there is no room to keep it" { free_chain(h); };
+repair unwanted_chain mend "free it" likely "the option free_lost asks for that" { free_chain(h); };
 
 action new_entry(s: Slot, first) {
     fill(s.whole, 0);

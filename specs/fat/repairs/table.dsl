@@ -1,8 +1,35 @@
 // Repairs for ../table.dsl.
 
 // Some links in a stretch of junk look right by chance, so the stretch is judged as a whole.
-fn is_wild(link) = link == 1 or link in CLUSTERS + 2..BAD;
+fn is_wild(link) = link == 1 or link in STATED_CLUSTERS + 2..BAD;
 view stretch(k) { for c in max(32 * k, 2)..min(32 * k + 32, CLUSTERS + 2) => c; }
+
+// A sector may be gone from both tables. The links are then unknown, but the clusters still hold their data.
+fn first_in(k) = max(2, 4096 * k / WIDTH);
+view in_sector(k) { for c in first_in(k)..min(ceil_div(4096 * (k + 1), WIDTH), CLUSTERS + 2) => c; }
+fn link_of(t, c) = if t == 0 { FAT[c] } else { SPARE[c] };
+fn is_wiped(t, k) =
+    holds(all(word in u64le[64] @ table_start(min(t, TABLES - 1)) + 512 * k => word == 0));
+fn is_ruined_sector(t, k) = count(c in in_sector(k), is_wild(link_of(t, c)), not is_forgotten(c)) >= 8
+    and count(c in in_sector(k), link_of(t, c) == c + 1) < 3;
+
+// After a power cut, the tables just end early.
+fn is_amid_use(k) = not WAS_IN_USE and exists(t in 0..2, n in k + 1..min(k + 4, TABLE_USED / 512), not is_wiped(t, n))
+    and (holds(exists(t in 0..2, link_of(t, first_in(k) - 1) == first_in(k))) or k in started_sectors);
+set started_sectors: int;
+rule for e in entries, chain(e).end == bad, chain(e).len > 0 => chain(e).last * WIDTH / 4096 in started_sectors;
+
+evidence table_gone "both tables have lost the links from cluster {first_in(k)} on":
+    for k in 0..ceil_div((CLUSTERS + 2) * WIDTH, 4096), let ruined = count(t in 0..2, is_ruined_sector(t, k)),
+        ruined == 2 or ruined + count(t in 0..2, is_wiped(t, k)) == 2 and is_amid_use(k)
+    => false
+    mend "keep those clusters that hold data" guess "they may hold what was deleted" {
+        for c in in_sector(k) {
+            let link = if is_blank(c) { FREE } else if starts_with_dot(c) or has_plain_slots(c) { END } else { FORGOTTEN };
+            FAT[c] = link;
+            SPARE[c] = link;
+        }
+    };
 
 evidence table_junk "the first table holds junk from cluster {32 * k} on":
     for TABLES_DIFFER, k in 0..ceil_div(CLUSTERS + 2, 32), count(c in stretch(k), is_wild(FAT[c])) >= 3
