@@ -103,7 +103,9 @@ impl Run<'_> {
         }
         request.choice.narrow(&mut image, &mut self.options)?;
         let spec = self.choose(given, &image)?;
+        let is_device = fs::metadata(self.arguments.command.subject()).is_ok_and(|it| !it.is_file());
         let planning = |options: &Options| Options {
+            may_resize: !is_device || request.output.is_some(),
             explain: request.explain,
             deadline: request.deadline.and_then(|time| Instant::now().checked_add(time)),
             ..options.clone()
