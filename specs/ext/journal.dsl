@@ -36,7 +36,7 @@ struct Tag size 8 {
     long_sum: u32be,
 }
 
-require "the volume has an external journal, which the ext spec does not cover":
+require "the volume has an external journal, which the ext spec does not cover; use `e2fsck -j JOURNAL`":
     not S.has_journal or S.journal_inode != 0 or is_zero(S.journal_uuid);
 
 // The first word of a file that the superblock names. A wrong number must not make a user's file the volume's.
@@ -48,7 +48,9 @@ const LOG = if JOURNAL != 0 { inode(JOURNAL) } else { undefined };
 fn log_at(k) = block_of(LOG, k) * BLOCK;
 const J = Journal @ log_at(0);
 
-const LOG_FEATURES = if J.header.kind == Logged.Super { J.incompatible } else { 0 };
+// If its superblock is gone, a journal has the features that the kernel would give it.
+const LOG_FEATURES = if not is_log_head(address(J)) { 0x10 * int(CHECKSUMS) + 0x02 * int(WIDE) }
+    else if J.header.kind == Logged.Super { J.incompatible } else { 0 };
 const LONG_TAGS = LOG_FEATURES & 0x10 != 0;
 const LOG_SUMS = LOG_FEATURES & 0x18 != 0;
 const WIDE_TAGS = LOG_FEATURES & 0x02 != 0;
@@ -71,15 +73,21 @@ action seal_journal() { if LOG_SUMS { J.checksum = journal_checksum(); } }
 
 fn is_log_head(at) = holds((Header @ at).magic == LOG_MAGIC);
 
+const LOG_IS_FILE = holds(LOG.kind == Regular and LOG.links > 0 and LOG.size >= SHORTEST_LOG * BLOCK);
+const SPARE_LOG = Inode @ address(S.journal_map) - 0x28;
+const SPARE_HAS_TREE = root_node(SPARE_LOG).magic == NODE_MAGIC;
+fn spare_log_at(k) =
+    BLOCK * if SPARE_HAS_TREE { mapped_by_extents(SPARE_LOG, k) } else { word(slot_for(SPARE_LOG, k)) };
+
+// If the journal's first block is gone too, the others show where it lies.
 patch journal_map "the journal's inode does not lead to the journal":
-    for JOURNAL != 0,
-        not holds(is_log_head(address(J)) and LOG.kind == Regular and LOG.links > 0 and LOG.size >= 1024 * BLOCK),
-        let is_tree = (u16le @ address(S.journal_map)) == NODE_MAGIC, let copy = Inode @ address(S.journal_map) - 0x28
-    => not is_log_head((if is_tree { mapped_by_extents(copy, 0) } else { word(address(S.journal_map)) }) * BLOCK)
+    for JOURNAL != 0 and not (LOG_IS_FILE and is_log_head(address(J)))
+    => not exists(k in 0..(if LOG_IS_FILE and not is_junk(LOG) { 1 } else { min(S.journal_size_low / BLOCK, BLOCKS) })
+        => is_log_head(spare_log_at(k)))
     mend "restore it from the copy in the superblock" likely "that leads to a journal" {
         new_inode(JOURNAL, 0x8180);
         LOG.map = S.journal_map;
-        LOG.has_extents = is_tree;
+        LOG.has_extents = SPARE_HAS_TREE;
         LOG.size = S.journal_size_high << 32 | S.journal_size_low;
     };
 
@@ -89,7 +97,7 @@ patch journal_checksum "the journal's superblock has the wrong checksum": not JO
     mend "rewrite it" guess "it may be wrong about where the log starts" { seal_journal(); };
 
 require "the journal has features that the ext spec does not cover: incompat {feature(LOG_FEATURES, 0x3F)}, \
-    ro_compat 0x{J.read_only:X}":
+    ro_compat 0x{J.read_only:X}; use a recent e2fsck":
     not JOURNAL_IS_SOUND or J.header.kind == Logged.OldSuper or LOG_FEATURES & ~0x3F == 0 and J.read_only == 0;
 
 // The log. A place in it is a count of blocks from its start, with a count of transactions in the low half.
@@ -138,12 +146,6 @@ const COMMITTED = if not HAS_LOG { 0 } else {
         ?? count((_, _, h) in log(), h.kind == Logged.Commit)
 };
 
-require "the journal holds fast commits, which the ext spec does not cover: mount the volume once to replay them":
-    not HAS_LOG or FAST_BLOCKS == 0 or not holds({
-        let head = log_at(J.blocks - FAST_BLOCKS + 1);
-        (u16le @ head) == 9 and word(head + 8) == (J.transaction + COMMITTED) & U32
-    });
-
 relation revoked(block: int, transaction: int);     // a block, and the transaction up to which its copies are void
 rule for HAS_LOG, (_, t, h) in log(), t < COMMITTED, h.kind == Logged.Revoke, let width = 4 << int(WIDE_TAGS),
     k in 0..(min(u32be @ address(h) + 12, BLOCK) - 16) / width, let at = address(h) + 16 + k * width
@@ -158,7 +160,9 @@ const GROWN = if not HAS_LOG { undefined } else {
         holds(has_geometry(copy)) => blocks_in(copy))
 };
 // A resize logs the blocks of new groups first. If it got no further, they are not the volume's, and stay as they are.
-fn is_outside(b) = b in max(BLOCKS, GROWN ?? 0)..image_size() / BLOCK;
+// Those that the image lacks are cut off later.
+const LOGGED_END = max(BLOCKS, GROWN ?? 0);
+fn is_outside(b) = b in LOGGED_END..image_size() / BLOCK or b in image_size() / BLOCK..LOGGED_END;
 
 view copies() {
     for (position, t, h) in log(), t < COMMITTED, h.kind == Logged.Descriptor, (tag, k) in tags(address(h)),
@@ -170,20 +174,34 @@ view copies() {
     }));
 }
 
+action close_log() {
+    J.transaction = (FAST_TRANSACTION + 1) & U32;
+    J.start = 0;
+    S.needs_recovery = false;
+}
+
+// Fast commits belong to the transaction that follows, so the log stays open for them.
 action replay() {
     for (target, source, is_escaped, is_intact) in copies(), is_intact {
         block(target) = span(source, BLOCK);
         if is_escaped { (u32be @ target * BLOCK) = LOG_MAGIC; }
     }
-    J.transaction = (J.transaction + COMMITTED + 1) & U32;
-    J.start = 0;
+    if HAS_MEMO { note_cut(CUT, CUT_END); }
+    if HAS_FAST_COMMITS {
+        let replayed = max((at, t, _) in log(), t < COMMITTED => at + 1) ?? 0;
+        J.start = J.first + (J.start - J.first + replayed) % RING;
+        J.transaction = FAST_TRANSACTION;
+        S.needs_recovery = true;
+    } else {
+        close_log();
+    }
     seal_journal();
-    S.needs_recovery = false;
     seal_superblock();
 }
 
 // A crash can tear only the last transaction. A commit behind the one that ends the log shows damage.
 fn is_cut_short() = exists((_, t, h) in log(), t > COMMITTED, h.kind == Logged.Commit)
+    or exists(end in log_steps(), not is_logged(end) => holds(logged_at(end >> 32) / BLOCK >= GIVEN_BLOCKS))
     or LOG_SUMS and exists(end in log_steps(), not is_logged(end),
         holds(header_at(end).transaction == (J.transaction + end) & U32),
         position in end >> 32..RING, let place = position << 32 | COMMITTED + 1, is_logged(place)
@@ -198,7 +216,7 @@ patch journal_copies "the journal holds damaged transactions":
     { replay(); J.error = WRITES_LOST; seal_journal(); };
 
 pending patch journal_replay "the journal holds {COMMITTED} transactions that are not yet written":
-    not (HAS_LOG and S.needs_recovery)
+    not (HAS_LOG and S.needs_recovery) or AWAITS_FAST_COMMITS
     mend "replay them" likely "they were committed" { replay(); };
 
 // What follows is about the volume after the replay, whose superblock may be another.
@@ -206,14 +224,15 @@ pending patch journal_replay "the journal holds {COMMITTED} transactions that ar
 patch replayed_superblock "the superblock is damaged after the journal's replay": is_sound(S) and not is_outvoted()
     mend "restore it from a backup, and keep its state" likely "the backup is sound" { restore_layout(); };
 
-require "the journal holds a damaged superblock, and there is no sound backup": S.magic == MAGIC and has_geometry(S);
-require "the image has {image_size()} bytes, but the journal grows the volume to {BLOCKS * BLOCK}": fits_image(S);
+require "the journal holds a damaged superblock, and there is no sound backup; mount the volume with `-o ro,noload` \
+    and copy the files off": S.magic == MAGIC and has_geometry(S);
 
 patch descriptor_places "the descriptor of group {g} disagrees with its backup about where the bitmaps and inodes are":
     for g in groups => not is_misplaced(g)
     mend "follow the backup" likely "these places never change" { take_places(descriptor(g), best_spare(g)); };
 
-pending external recovery_flag "the volume is marked as needing recovery": S.needs_recovery = false;
+pending external recovery_flag "the volume is marked as needing recovery":
+    for not AWAITS_FAST_COMMITS => S.needs_recovery = false;
 pending external journal_error "the kernel has noted an error in the journal":
     for JOURNAL_IS_SOUND, J.error != WRITES_LOST => J.error = 0;
 external journal_seal "the journal's superblock has the wrong checksum": for JOURNAL_READS, LOG_SUMS
@@ -221,17 +240,6 @@ external journal_seal "the journal's superblock has the wrong checksum": for JOU
 external journal_number "the superblock names the wrong inode for the journal": S.journal_inode = JOURNAL;
 external journal_uuid "the superblock names an external journal that it does not have":
     S.journal_uuid = "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
-
-// Copies stay in the log until it comes round again, and the latest of a block is a witness to it.
-// A block, a transaction counted from the next, and the copy's address.
-relation old_copies(block: int, transaction: int, source: int);
-rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0, JOURNAL_IS_SOUND, position in 0..RING, let h =
-    Header @ log_at(J.first + position),
-    holds(h.magic == LOG_MAGIC and h.kind == Logged.Descriptor), (tag, k) in tags(address(h)), not tag.is_escaped,
-    let source = log_at(J.first + (position + 1 + k) % RING), holds(target_of(tag) in blocks), defined(source)
-    => (target_of(tag), (h.transaction - J.transaction) & U32, source) in old_copies;
-fn latest_copy(b) =
-    { let latest = max((b, t, _) in old_copies => t); max((b, latest, source) in old_copies => source) };
 
 constraint fast_room
     "the journal keeps {J.fast_blocks} of its {J.blocks} blocks for fast commits, which leaves too few":

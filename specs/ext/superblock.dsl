@@ -89,7 +89,8 @@ struct Super size 1024 {
     checksum_type: u8,
     user_quota: u32le @ 0x240,
     group_quota: u32le,
-    backup_groups: u32le[2] @ 0x24C,
+    overhead: u32le,
+    backup_groups: u32le[2],
     project_quota: u32le @ 0x26C,
     seed: u32le,
     encoding: u16le @ 0x27C,
@@ -235,7 +236,7 @@ action restore_layout() {
     seal_superblock();
 }
 
-require "this is an external journal, not a file system":
+require "this is an external journal, not a file system; run `e2fsck -j` with it on the volume that it belongs to":
     not (holds(S.magic == MAGIC and S.journal_dev) and not defined(BACKUP));
 // Partitioning a volume leaves its backups in place, and the first partition starts here.
 const PARTITION = 1 << 20;
@@ -272,21 +273,23 @@ patch superblock "the superblock is damaged": is_sound(S) and not is_outvoted()
         seal_superblock();
     };
 
-require "the superblock is damaged, and there is no sound backup": S.magic == MAGIC and has_geometry(S);
-require "the image has {image_size()} bytes, but the volume has {BLOCKS * BLOCK}": fits_image(S);
+import "lost_superblock.dsl";
+
+require "the superblock is damaged, and there is no sound backup; if you know how the volume was made, run \
+    `mke2fs -S` with the same options on a copy, and repair that": S.magic == MAGIC and has_geometry(S);
 
 label feature(bits, known) = "0x{bits & ~known:X}";
-require "the volume has features that the ext spec does not cover: compat {feature(S.compatible, 0x1E3F)}":
-    S.compatible & ~0x1E3F == 0;
-require "the volume has features that the ext spec does not cover: incompat {feature(S.incompatible, 0x3E7D6)}":
-    S.incompatible & ~0x3E7D6 == 0;
-require "the volume has features that the ext spec does not cover: ro_compat {feature(S.read_only, 0x1F77B)}":
-    S.read_only & ~0x1F77B == 0;
-require "the volume's checksums are of type {S.checksum_type}, which the ext spec does not cover":
+require "the volume has features that the ext spec does not cover: compat {feature(S.compatible, 0x1E3F)}; \
+    use a recent e2fsck": S.compatible & ~0x1E3F == 0;
+require "the volume has features that the ext spec does not cover: incompat {feature(S.incompatible, 0x3E7D6)}; \
+    use a recent e2fsck": S.incompatible & ~0x3E7D6 == 0;
+require "the volume has features that the ext spec does not cover: ro_compat {feature(S.read_only, 0x1F77B)}; \
+    use a recent e2fsck": S.read_only & ~0x1F77B == 0;
+require "the volume's checksums are of type {S.checksum_type}, which the ext spec does not cover; use a recent e2fsck":
     not CHECKSUMS or S.checksum_type == 1;
-require "the volume's names are in encoding {S.encoding}, which the ext spec does not cover":
+require "the volume's names are in encoding {S.encoding}, which the ext spec does not cover; use a recent e2fsck":
     not S.casefold or S.encoding <= 1 and S.encoding_flags <= 1;
-require "the volume was made by the Hurd, whose inodes the ext spec does not cover":
+require "the volume was made by the Hurd, whose inodes the ext spec does not cover; use e2fsck":
     S.creator != 1 or holds(BACKUP.creator != 1);
 
 stage "superblock";
@@ -334,7 +337,8 @@ const GUARD_WAIT = min(2 * GUARD_INTERVAL + 1, GUARD_INTERVAL + 60);
 
 // A spec cannot wait. The command line watches `sequence`, at byte `at`, for `seconds`, and releases a dead host's
 // hold.
-pending constraint in_use_elsewhere "multi-mount protection says that a host has the volume mounted":
+pending constraint in_use_elsewhere
+    "multi-mount protection says that a host has the volume mounted; unmount it there":
     for GUARD_SEQUENCE <= LAST_SEQUENCE, at in address(GUARD) + 4..address(GUARD) + 5,
         sequence in GUARD_SEQUENCE..GUARD_SEQUENCE + 1, seconds in GUARD_WAIT..GUARD_WAIT + 1
     => false else refuse;

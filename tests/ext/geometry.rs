@@ -1,6 +1,6 @@
 //! The superblock, the group descriptors, the reserved inodes, bitmaps and counters.
 
-use std::fs::{self, File};
+use std::fs;
 
 use crate::e2fsprogs::{format, settle};
 use crate::files::assert_same;
@@ -68,13 +68,6 @@ fn unknown_features_are_named_and_left_alone() {
         volume.edit(&format!("sif alpha links_count 9; feature {feature}"));
         volume.assert_refused(name);
     });
-}
-
-#[test]
-fn a_truncated_image_is_refused() {
-    let volume = Volume::filled(EXT4);
-    File::options().write(true).open(volume.path("image")).unwrap().set_len(3 << 20).unwrap();
-    volume.assert_refused("3145728 bytes");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Volumes that the kernel has written to. Each test sets up one situation; `workloads` has the random ones.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
 
@@ -198,19 +197,5 @@ fn encrypted_files_raise_no_alarm() {
 fn a_mounted_image_is_not_repaired() {
     each_mounted(&JOURNALLED[1..2], |volume, _mount| {
         assert!(volume.expect(8, &["fix"]).contains("mounted"));
-    });
-}
-
-#[test]
-fn fast_commits_are_refused() {
-    each_mounted(&[("ext4 -b 4096 -O fast_commit", "commit=600")], |volume, mount| {
-        // The first commit after mounting is a full one.
-        for path in ["first", "second", "third"] {
-            let mut file = File::create(mount.top.join(path)).unwrap();
-            file.write_all(b"data").unwrap();
-            file.sync_all().unwrap();
-        }
-        volume.copy().assert_refused("fast commits");
-        assert_recovers(&snapshot(volume, &mount));
     });
 }

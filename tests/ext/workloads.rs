@@ -122,9 +122,6 @@ fn recover(folder: &Path, is_journalled: bool) -> &'static str {
     let ours = |option| run(folder, folder.join("fsck.ext4").to_str().unwrap(), &[option, "image"]);
 
     let found = ours("-n");
-    if found.code == 8 && found.text.contains("fast commits") {
-        return "left to the kernel, for its fast commits";
-    }
     let [looked, preened] = ["-n", "-p"].map(|option| run(peer, "e2fsck", &[option, "image"]));
     let fixed = ours("-p");
     if preened.code > 1 && fixed.code > 1 {

@@ -5,7 +5,7 @@
 fn fast_share(length) = if S.fast_commit { max(min(length / 65, length - SHORTEST_LOG), 0) } else { 0 };
 action share_journal(j: Journal) {
     j.fast_blocks = fast_share(j.blocks);
-    S.fast_commit = j.fast_blocks > 0;
+    if S.fast_commit and j.fast_blocks == 0 { S.fast_commit = false; outdate_backups(); }
 }
 
 repair fast_room mend "keep fewer" likely "the log is empty" { share_journal(J); seal_journal(); };
@@ -28,6 +28,10 @@ action format_journal() {
     share_journal(j);
 }
 
+repair journal_head
+    mend "start it afresh" likely "it was empty" { need(not S.needs_recovery); format_journal(); }
+    discard "start it afresh" { format_journal(); };
+
 action make_journal() {
     let n = inode(JOURNAL);
     let length = if BLOCKS < 32768 { SHORTEST_LOG } else { 4 * SHORTEST_LOG };
@@ -37,4 +41,5 @@ action make_journal() {
     S.journal_map = n.map;
     S.journal_size_high = 0;
     S.journal_size_low = n.size;
+    outdate_backups();
 }
