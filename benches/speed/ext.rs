@@ -12,11 +12,13 @@ use crate::ext_shapes::SHAPES;
 use crate::measure::{REPAIR, Random, Row, TIME_LIMIT, Table, execute, medians, time, watch};
 
 /// The most that our time should be, in multiples of e2fsck's.
-const TARGETS: [(&str, &str, f64); 4] = [
+const TARGETS: [(&str, &str, f64); 6] = [
     ("ext/files/1k", "check", 3.0),
     ("ext/files/200k", "check", 0.25),
     ("ext/files/200k", "fix", 0.25),
     ("ext/files/1m", "check", 0.25),
+    ("ext/holes/50k", "fix", 1.0),
+    ("ext/specks/50k", "fix", 1.0),
 ];
 
 pub fn run(settings: &Settings, table: &mut Table) {

@@ -3,11 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
+use std::process::Command;
 
 use crate::ext_writer::{self, Entry, Kind, Writer};
 use crate::measure::{Random, execute};
 
 const FAULTS: usize = 100;
+const HOLES: usize = 240;
 const FILES_PER_FOLDER: usize = 100;
 
 pub struct Shape {
@@ -17,7 +19,7 @@ pub struct Shape {
     pub make: fn(&Path, usize, &mut Random) -> Vec<String>,
 }
 
-pub const SHAPES: [Shape; 7] = [
+pub const SHAPES: [Shape; 9] = [
     Shape { name: "files", sizes: &[("1k", 1_000), ("200k", 200_000), ("1m", 1_000_000)], make: ordinary },
     Shape { name: "empty", sizes: &[("256g", 256), ("2t", 2048)], make: nearly_empty },
     Shape { name: "wide", sizes: &[("50k", 50_000), ("500k", 500_000)], make: wide },
@@ -25,6 +27,8 @@ pub const SHAPES: [Shape; 7] = [
     Shape { name: "orphans", sizes: &[("5k", 5_000), ("50k", 50_000)], make: orphans },
     Shape { name: "shared", sizes: SHARED, make: |folder, blocks, _| shared(folder, "ext4", blocks) },
     Shape { name: "shared-ext2", sizes: SHARED, make: |folder, blocks, _| shared(folder, "ext2", blocks) },
+    Shape { name: "holes", sizes: &[("50k", 50_000)], make: |folder, count, random| holes(folder, count, 8, random) },
+    Shape { name: "specks", sizes: &[("50k", 50_000)], make: |folder, count, random| holes(folder, count, 3, random) },
 ];
 
 const SHARED: &[(&str, usize)] = &[("100k", 100_000), ("1m", 1_000_000)];
@@ -114,6 +118,24 @@ fn shared(folder: &Path, kind: &str, blocks: usize) -> Vec<String> {
     io::copy(&mut io::repeat(b'x').take(1024 * blocks as u64), &mut first).unwrap();
     format(folder, &format!("-t {kind} -b 1024 -N 4096 image {}", blocks * 5 / 2));
     vec!["copy_inode first second".into()]
+}
+
+/// What ddrescue leaves of a failing disk: zeroed stretches of 1 to `2^most` blocks. A tenth start among the inodes.
+fn holes(folder: &Path, count: usize, most: usize, random: &mut Random) -> Vec<String> {
+    for number in 0..count {
+        let parent = folder.join(format!("source/folder-{}", number / FILES_PER_FOLDER));
+        fs::create_dir_all(&parent).unwrap();
+        fs::write(parent.join(format!("file-{number}.data")), vec![b'x'; 1 + random.below(12_000)]).unwrap();
+    }
+    format(folder, &format!("-t ext4 -b 4096 -I 256 -N {} image {}", count + count / 4, 5 * count));
+    let layout = Command::new("dumpe2fs").arg(folder.join("image")).output().unwrap().stdout;
+    let layout = String::from_utf8(layout).unwrap();
+    let table: usize = layout.split_once("Inode table at ").unwrap().1.split_once('-').unwrap().0.parse().unwrap();
+    let stretches = (0..HOLES).map(|number| {
+        let start = table + 1 + random.below(if number % 10 == 0 { count / 16 } else { 2 * count });
+        start..start + (1 << random.below(most + 1))
+    });
+    stretches.flatten().map(|block| format!("zap_block {block}")).collect()
 }
 
 fn format(folder: &Path, options: &str) {

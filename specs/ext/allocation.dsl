@@ -16,10 +16,17 @@ fn is_marked(b) = holds({
 });
 // A bitmap that was lost or is out of date no longer agrees with its group's count.
 fn has_whole_inode_bitmap(g) =
-    holds(descriptor(g).free_inodes == count(i in first_inode_of(g)..first_inode_of(g + 1), not is_inode_marked(i)));
-fn has_whole_block_bitmap(g) =
-    holds(descriptor(g).free_clusters == count(c in first_cluster(g)..first_cluster(g) + clusters_in(g),
-        not is_marked(c << CLUSTER_SHIFT)));
+    holds(descriptor(g).free_inodes == GROUP_INODES - sum(has_inode_bitmap(g), k in 0..ceil_div(GROUP_INODES, 64)
+        => ones(bitmap_word(descriptor(g).inode_bitmap, k) & low_bits(GROUP_INODES - 64 * k))));
+fn has_whole_block_bitmap(g) = holds(descriptor(g).free_clusters == clusters_in(g) - sum(has_block_bitmap(g),
+    (k, _, bits) in words_of(g) => ones(bitmap_word(descriptor(g).block_bitmap, k) & low_bits(bits))));
+
+// Where part of a bitmap is lost, a clear bit is no evidence.
+set torn: groups;
+rule for size(strays) > 0, g in groups, has_block_bitmap(g), not has_whole_block_bitmap(g),
+    count((k, first, bits) in words_of(g), bitmap_word(descriptor(g).block_bitmap, k) == 0,
+        bits_of_claimed(first, bits) != 0) > 1 => g in torn;
+fn is_free(b) = not is_marked(b) and not (is_block(b) and group_at(b) in torn);
 
 fn is_inode_marked(i) = holds(i in inodes and has_inode_bitmap(group_of(i))
     and bitmap_bit(descriptor(group_of(i)).inode_bitmap, (i - 1) % GROUP_INODES));

@@ -25,6 +25,12 @@ fn stored_node_sum(node: Node) = word(address(node) + node_length(node));
 fn leaf_checksum(d, at) = crc32c(inode_seed(d, inode(d)), span(at, BLOCK - 12));
 fn stored_leaf_sum(at) = word(at + BLOCK - 4);
 
+// What the seed adds to a leaf's checksum. It is the same for all blocks of one directory, and outlives its inode.
+fn seal_of(sum, at) = sum ^ crc32c(0, span(at, BLOCK - 12));
+relation stray_leaves(seal: int, block: int);
+rule for CHECKSUMS, size(unnamed) > 0, b in strays, let at = b * BLOCK, span(at + BLOCK - 12, 8) == TAIL_MARK,
+    not is_dot(Entry @ at) => (seal_of(stored_leaf_sum(at), at), b) in stray_leaves;
+
 fn index_length(at, list: IndexList) = address(list) - at + 8 * list.count;
 fn index_checksum(d, at, list: IndexList) =
     crc32c(inode_seed(d, inode(d)), span(at, index_length(at, list)), span(at + BLOCK - 8, 4), le32(0));
@@ -38,9 +44,10 @@ fn is_confirmed(i, slot) = CHECKSUMS and {
     else { inode(i).has_extents and holds(node_checksum(i, node) == stored_node_sum(node)) }
 };
 
+// A blank tail holds no checksum, and is no witness.
 set stale_leaves: int;
 rule for CHECKSUMS, (d, at, length, logical) in areas, logical >= 0, length < BLOCK,
-    stored_leaf_sum(at) != leaf_checksum(d, at)
+    stored_leaf_sum(at) != leaf_checksum(d, at), word(at + length + 4) | stored_leaf_sum(at) != 0
     => at in stale_leaves;
 
 external inode_checksum "{path(i)} has the wrong checksum":

@@ -228,4 +228,4 @@ constraint file_size "{path(i)} has a size of {n.size}, but its data ends in blo
     for i in misshapen, let n = inode(i), n.kind != Directory, i != BAD_BLOCKS, not i in orphans
     => n.size < largest_size(n) and (n.has_verity or n.size >= (written_blocks(i, n) - 1) * BLOCK);
 
-constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal() and JOURNAL_READS;
+constraint journal "the journal is damaged": for JOURNAL != 0 => has_whole_journal();

@@ -135,11 +135,16 @@ fn is_settled(g, b, n) = may_hold(g, b, n) and not exists(x in b..b + n, x in cr
 
 fn looks_like_table(b) = count(k in 0..min(GROUP_INODES, 16), is_junk(Inode @ b * BLOCK + k * INODE_SIZE)) == 0;
 
+stage "new superblock";
+
+constraint made_up_superblock "the label, the options and perhaps the UUID of the volume are lost with its superblock":
+    origin_mark() != MADE_UP;
+
 stage "journal";
 
 // The volume may have been written to since without its journal, and then a replay would undo that.
 constraint unexpected_log "the journal holds {COMMITTED} transactions, but the volume is not marked as needing them":
-    not HAS_LOG;
+    not HAS_LOG or AWAITS_FAST_COMMITS;
 
 constraint lost_writes "some writes that the journal had committed cannot be read":
     not holds(JOURNAL_IS_SOUND and J.error == WRITES_LOST);
@@ -147,9 +152,11 @@ constraint lost_writes "some writes that the journal had committed cannot be rea
 stage "inode tables";
 
 constraint table_place "the inode table of group {g} is outside the group, or on another":
-    for g in groups, let d = descriptor(g)
-    => has_table(g) and (is_settled(g, d.table, TABLE_BLOCKS) or looks_like_table(d.table)
-        and not exists(h in 0..g, has_table(h), descriptor(h).table - d.table in 1 - TABLE_BLOCKS..TABLE_BLOCKS));
+    for g in tableless, let d = descriptor(g) => has_own_table(g);
+
+constraint moved_table "the descriptor of group {g} does not lead to its inode table, which lies at block {b}":
+    for g in tableless, has_own_table(g), let d = descriptor(g), not (g, int(d.table)) in sites, let b = found_table(g)
+    => not defined(b);
 
 stage "block bitmaps";
 
@@ -196,8 +203,8 @@ constraint needless_mark "group {g} is marked as partly unused, but the volume k
 // there.
 const RESERVED_BITS = 0x3FF;
 constraint wiped_start "the first inodes of the volume are overwritten, and so are the bitmaps that listed its files":
-    for has_table(0), has_inode_bitmap(0), not ROOT in live, let at = int(descriptor(0).inode_bitmap) * BLOCK,
-        let last = (min(i in files => i) ?? INODES + 1) - 1
+    for has_table(0), has_inode_bitmap(0), not ROOT in live, not holds(is_alive(ROOT, logged_inode(ROOT))),
+        let at = int(descriptor(0).inode_bitmap) * BLOCK, let last = (min(i in files => i) ?? INODES + 1) - 1
     => word(at) & RESERVED_BITS == RESERVED_BITS or is_kind(inode(ROOT).kind) and not is_junk(inode(ROOT));
 
 constraint hidden_inode "inode {i} is allocated, but lies among those that group {g} says were never used":

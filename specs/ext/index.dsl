@@ -1,8 +1,12 @@
-// Hash indexes. A directory reads the same without its index, so a broken one is dropped.
+// Hash indexes. A directory reads the same without its index, so a broken one is set aside while the names
+// are repaired, and then built again.
 
 struct IndexRoot size 8 { zero: u32le, hash: u8, length: u8, levels: u8, flags: u8 }
 struct IndexList size 8 { limit: u16le, count: u16le }
 struct IndexEntry size 8 { hash: u32le, block: u32le }       // the first one has the list's header for a hash
+
+// Marks a directory whose index is set aside, in a field that must otherwise be zero. No finished repair leaves it.
+const AWAITS_INDEX = 0x58444E49;
 
 enum Hash { Legacy, HalfMd4, Tea, Stored = 6 }
 

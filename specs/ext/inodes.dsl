@@ -127,12 +127,16 @@ action empty_map(n: Inode) {
     if S.extents { start_node(root_node(n), 4, 0); }
 }
 
-action new_inode(i, mode) {
-    let n = inode(i);
+action reach_inode(i) {
     if is_past_mark(i) {
         for j in first_inode_of(group_of(i)) + below_mark(group_of(i))..i { wipe(inode(j)); }
         move_mark(group_of(i), (i - 1) % GROUP_INODES + 1);
     }
+}
+
+action new_inode(i, mode) {
+    let n = inode(i);
+    reach_inode(i);
     wipe(n);
     n.mode = mode;
     n.links = 1;
@@ -170,8 +174,7 @@ rule for size(strays) > 0, i in inodes, not i in taken, is_inode_marked(i), is_e
 stage "logged inodes";
 
 constraint logged_inode "{path(i)} has lost its inode, but the journal has a copy":
-    for size(old_copies) > 0, i in inodes, i in missed or i in junk, let at = address(inode(i)), let old =
-        Inode @ latest_copy(at / BLOCK) + at % BLOCK
+    for size(old_copies) > 0, i in inodes, i in missed or i in junk or i in effaced, let old = logged_inode(i)
     => not holds(is_alive(i, old) and (not has_map(old) or has_no_blocks(old) or may_be_current(block_of(old, 0))));
 
 // If the journal has lost the later copies, this one may be of a file that was deleted since. Its blocks are then free.
@@ -303,7 +306,7 @@ external large_file "{path(i)} needs the large_file feature":
 fn data_size(n: Inode) =
     if is_device(n) or n.size >= 1 << 48 { 0 } else if n.kind == Link { link_length(n) ?? 0 } else { int(n.size) };
 
-asset "{path(i)}": for i in files, not i in spent_values, let n = inode(i), n.kind != Directory,
+asset "{path(i)}": for i in files, not i in spent_values, not i in fast_inodes, let n = inode(i), n.kind != Directory,
     not (n.links > 1 and n.size % BLOCK == 0 and has_own_dot(i, n))
     => size data_size(n)
     holds for n.has_extents or not has_root(n), (logical, start, length, _, _) in runs(i, n), logical * BLOCK < n.size,

@@ -148,7 +148,7 @@ action start_node(node: Node, room, depth) {
 fn size_in_blocks(n: Inode) = if n.size < 1 << 48 { ceil_div(int(n.size), BLOCK) } else { 0 };
 fn is_blank(b) = is_zero(block(b));
 fn is_doubtful(b) = not is_usable(b) or b in strays or cluster_of(b) in contested
-    or not CRASHED and not is_marked(b) and is_blank(b);
+    or not CRASHED and is_free(b) and is_blank(b);
 fn is_one_bit_from(a, b) = is_power_of_two(a ^ b);
 
 // Files that were written one after another lie one after another.
@@ -169,7 +169,7 @@ fn stray_for_pointer(i, n: Inode, slot, logical) = {
     else if not few_strays() { undefined }
     else { min(b in strays, logical == 0
         and (n.kind == Directory and is_own_dot(i, b * BLOCK) or follows_neighbour(i, 0, b, 1) and word(slot + 4) == 0)
-        or not is_marked(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot))
+        or is_free(word(slot)) and (size(strays) == 1 or is_one_bit_from(b, word(slot))
             and (word(slot) != 0 or missing_blocks(i, n) == 1)) => b) }
 };
 
@@ -224,7 +224,7 @@ constraint stray_pointer "{path(i)} has a pointer beyond its end, which its bloc
     => not is_doubtful(word(slot)) and is_marked(word(slot));
 
 // A free block with old data in it, one bit away from the unowned one that follows on.
-fn is_misled(n: Inode, logical, b) = not CRASHED and not is_marked(b) and few_strays()
+fn is_misled(n: Inode, logical, b) = not CRASHED and is_free(b) and few_strays()
     and holds(block_of(n, logical - 1) + 1 in strays and is_one_bit_from(b, block_of(n, logical - 1) + 1));
 
 // A pointer that runs on with its neighbours has no flipped bit. A table lies right behind the data before it.
@@ -244,6 +244,9 @@ fn may_be_swapped(i, n: Inode, logical, b, blocks_long) = holds({
         j in regular and not have_same_readers(n, other))
 });
 
+// A table that a deleted file left behind lists blocks that others have now.
+fn leads_to_owned(b) = is_block(word(b * BLOCK)) and cluster_of(word(b * BLOCK)) in claimed;
+
 constraint wrong_pointer "{path(i)} points away from its block {logical}":
     for size(strays) > 0, i in pointing, let n = inode(i), i != BAD_BLOCKS, (slot, logical, is_data) in slots(i, n),
         logical < size_in_blocks(n),
@@ -251,7 +254,7 @@ constraint wrong_pointer "{path(i)} points away from its block {logical}":
         else { is_doubtful(word(slot)) or is_misled(n, logical, word(slot)) },
         not (is_system(i) and is_usable(word(slot)) and not cluster_of(word(slot)) in contested),
         slot - address(n) in 0..128 or not is_doubtful(slot / BLOCK), let b = stray_for_pointer(i, n, slot, logical),
-        holds(b != word(slot) and (not is_data or suits(i, logical, b))),
+        holds(b != word(slot) and if is_data { suits(i, logical, b) } else { not leads_to_owned(b) }),
         not (is_data and word(slot) != 0 and is_best_claim(i, n, logical, word(slot), 1, slot)),
         let blocks_long = if is_data { lost_run(i, n, slot, logical, b) } else { 1 },
         let is_own = is_own_target(i, n, slot, logical, is_data, b, blocks_long)
@@ -267,7 +270,7 @@ relation astray(inode: int, extent: Extent);
 rule for few_strays(), i in live, (node, _) in nodes(i, inode(i)), node.depth == 0, k in 0..node.entries, let x =
     extent(node, k),
     x.coded_length != 0, not is_inside(x) or is_doubtful(x.start)
-        or not CRASHED and not is_marked(x.start + length(x) - 1) and x.start - 1 in strays,
+        or not CRASHED and is_free(x.start + length(x) - 1) and x.start - 1 in strays,
     if is_inside(x) and cluster_of(x.start) in contested
     { not is_best_claim(i, inode(i), x.logical, x.start, length(x), address(x)) }
     else { not is_confirmed(i, address(x)) } => (i, x) in astray;

@@ -56,10 +56,11 @@ fn has_blocks(i) =
     holds(i >= FIRST_INODE and not is_past_mark(i) and inode(i).links > 0 and has_map(inode(i)) and inode(i).size > 0);
 fn neighbour_before(i) = max(j in i - NEAR..i, has_blocks(j) => j) ?? i - 1;
 fn neighbour_behind(i) =
-    min(j in i + 1..i + NEAR, has_blocks(j) => j) ?? 1 + max(j in i..i + NEAR, j == i or j in missed => j);
+    min(j in i + 1..i + NEAR + 1, has_blocks(j) => j) ?? 1 + max(j in i..i + NEAR, j == i or j in missed => j);
 
 set erased: inodes;
-rule for i in missed, j in neighbour_before(i) + 1..neighbour_behind(i), is_erased(j),
+rule for i in missed, not i - 1 in missed, not all(j in i..i + NEAR + 1 => j in missed),
+    j in neighbour_before(i) + 1..neighbour_behind(i), is_erased(j),
     not exists((j, kind) in dead_names, kind > 1) => j in erased;
 
 // After a power cut, the bitmap may be as stale as the inode.
@@ -87,16 +88,37 @@ fn lost_start(after, next, is_alone: bool) =
 fn lost_end(start, next) = 1 + max(b in start..loose_end(start, if holds(next - start in 1..LONGEST) { next }
     else { start + LONGEST }), is_lost_data(b) => b);
 
+// A row of erased inodes, and the unowned blocks that lie where its neighbours leave room.
+relation gaps(before: int, behind: int, start: int, end: int, heirs: int);
+rule for not BIGALLOC, not CRASHED, i in erased, not i - 1 in erased, lie_in_order(i),
+    let before = neighbour_before(i), let behind = neighbour_behind(i),
+    let after = block_after(inode(before)), let next = block_of(inode(behind), 0),
+    let start = lost_start(after, next, max(size(erased), size(missed)) < behind - before), defined(start),
+    let end = lost_end(start, next), defined(end), let heirs = count(j in before + 1..behind, j in erased),
+    holds(heirs == 1 + count(b in start..end - 1, is_padded(b), is_lost_data(b))
+        or heirs == 1 and all(b in start..end => is_marked(b)))
+    => (before, behind, start, end, heirs) in gaps;
+
+// The blocks of such a gap at which a file starts.
+relation cuts(before: int, block: int);
+rule for (.before, .start) in gaps => (before, start) in cuts;
+rule for (.before, .start, .end, .heirs) in gaps, heirs > 1, b in start..end - 1, is_padded(b), is_lost_data(b)
+    => (before, min(x in b + 1..min(b + 4, end), is_lost_data(x) => x) ?? min(x in b + 1..end, is_lost_data(x) => x))
+        in cuts;
+
+// The first piece goes to the first inode, and so on.
+relation pieces(inode: int, start: int, end: int);
+rule for (.before, .behind, .end) in gaps, (before, start) in cuts,
+    let place = count((before, other) in cuts, other < start),
+    i in before + 1 + place..behind, i in erased, count(j in before + 1..i, j in erased) == place,
+    let next = min((before, other) in cuts, other > start => other) ?? end
+    => (i, start, 1 + (if is_lost_data(next - 1) { next - 1 } else { max(b in start..next, is_lost_data(b) => b) }))
+        in pieces;
+
 stage "dangling entries";
 
 constraint erased_file "the inode of {path(i)} is gone, but its data is not":
-    for not BIGALLOC, not CRASHED, i in erased, is_erased(i), lie_in_order(i), let before =
-        neighbour_before(i), let behind = neighbour_behind(i),
-        let after = block_after(inode(before)), let next = block_of(inode(behind), 0),
-        let start = lost_start(after, next, size(erased) < behind - before), defined(start),
-        let end = lost_end(start, next), defined(end), let heirs = count(j in before + 1..behind, j in erased)
-    => heirs != 1 + count(b in start..end - 1, is_padded(b), is_lost_data(b))
-        and not (heirs == 1 and all(b in start..end => is_marked(b)));
+    for (i, start, end) in pieces => not is_erased(i);
 
 fn lacks_data(i) = i in regular and has_map(inode(i)) and holds(missing_blocks(i, inode(i)) > 0)
     and sum((_, _, blocks_long, _, _) in runs(i, inode(i)) => blocks_long) < size_in_blocks(inode(i));
@@ -107,19 +129,23 @@ rule for i in miscounted, lacks_data(i) => i in holed;
 // The generation of a file that is made of unowned data. No old name is its own.
 const RESCUED = 0x44435352;
 
+fn first_data(b, end) = min(x in b..end, not is_blank(x), is_lost_data(x) => x);
+
 // Where no file has lost anything, it is the bitmap that is wrong.
-constraint unowned_data "blocks {b} to {b + stray_run(b) - 1} hold data that some file has lost":
-    for size(strays) > 0, size(missed) > 0 or size(holed) > 0, b in stray_heads,
-        not exists(i in erased, holds(block_of(inode(i), 0) - b in 0..stray_run(b))), let start =
-            min(x in b..b + stray_run(b), is_lost_data(x), not is_blank(x) => x)
+constraint unowned_data "blocks {b} to {end - 1} hold data that some file has lost":
+    for size(strays) > 0, size(missed) > 0 or size(holed) > 0, b in stray_heads, let end = b + stray_run(b),
+        let start = first_data(b, min(b + 4, end)) ?? first_data(b, end)
     => not defined(start);
 
 // The sets do not yet show what this round has done.
 fn is_rebuilt(i) = holds(i in FIRST_INODE..INODES + 1 and not i in live and not i in junk and not is_past_mark(i)
     and inode(i).links > 0);
 
+relation dangling(directory: int, entry: Entry);
+rule for (d, e) in entries(), not is_plain_entry(e), not e.inode in files => (d, e) in dangling;
+
 constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
-    for (d, e) in entries(), not is_plain_entry(e) => e.inode in files or is_rebuilt(e.inode);
+    for (d, e) in dangling => e.inode == 0 or is_rebuilt(e.inode);
 
 constraint logged_name "{entry_path(d, e)} is gone, but the journal has a copy of its entry":
     for size(old_copies) > 0, (d, at, length, logical) in areas, logical >= 0, not stores_hashes(d), let old =

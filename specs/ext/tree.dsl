@@ -106,6 +106,11 @@ stage "unnamed files";
 label kind_name(i) = if i in directories { "directory" } else { "file" };
 constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false;
 
+// Only now, since the old blocks may hold lost names in their slack. Two directories may still be getting names.
+pending constraint missing_index "{path(d)} is without its index":
+    for d in unusual, d in directories, let n = inode(d), size(unnamed) == 0 or d != ROOT and not holds(d == found())
+    => n.fragment != AWAITS_INDEX;
+
 // A directory, the place of its parent's number, and that number.
 relation dot_dots(directory: int, slot: int, parent: int);
 rule for (d, at, _, 0) in areas, has_dots(d, at), let slot = record_end(Entry @ at)

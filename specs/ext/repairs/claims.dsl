@@ -121,9 +121,6 @@ repair file_size
     discard "give up its last block" { truncate(i, n, largest_size(n) / BLOCK - 1); };
 
 repair journal
-    mend "start it afresh" likely "it was empty"
-    { need(has_whole_journal() and not S.needs_recovery); format_journal(); }
-    discard "start it afresh" { need(has_whole_journal()); format_journal(); }
     mend "make a new one" likely "it was empty" { need(not S.needs_recovery); make_journal(); }
     discard "make a new one" { make_journal(); }
-    discard "go on without one" { delete(JOURNAL); S.has_journal = false; };
+    discard "go on without one" { delete(JOURNAL); S.has_journal = false; outdate_backups(); };

@@ -73,7 +73,7 @@ repair directory_hole
     }
     mend "close the gaps" likely "the order of its blocks does not matter" {
         need(n.has_extents);
-        n.is_indexed = false;
+        drop_index(n);
         for (logical, _, _, slot, _) in runs(d, n), let place =
             sum((other, _, blocks_long, _, _) in runs(d, n), other < logical => blocks_long) {
             (Extent @ slot).logical = place + (logical - place) % CLUSTER_BLOCKS;
@@ -83,7 +83,7 @@ repair directory_hole
     { need(BIGALLOC); add_directory_block(d, first_hole(n, mapped_end(d, n))); }
     mend "move its last blocks into the gaps" likely "the order of its blocks does not matter" {
         need(not n.has_extents);
-        n.is_indexed = false;
+        drop_index(n);
         let total = mapped_blocks(d, n);
         for (logical, b, _, slot, _) in runs(d, n), logical >= total {
             word(slot) = 0;
@@ -92,12 +92,13 @@ repair directory_hole
     }
     discard "clear the inode" { need(d != ROOT); delete(d); };
 
+repair logged_block mend "restore it" likely "it is the latest copy, and its files lack names"
+    { span(at, BLOCK) = span(old, BLOCK); };
+
 repair directory_size mend "set the size" likely "it follows from the map" { n.size = directory_size(d, n); };
 
 repair unwritten_directory mend "mark them as written" likely "a directory has no others"
     { (Extent @ slot).coded_length = blocks_long; };
-
-repair broken_index mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
 
 // Old records also tile, but they lead to inodes that have been given to other files since.
 fn is_stale(d, e: Entry) = e.inode in files and not is_dot(e) and not is_dot_dot(e)
@@ -130,6 +131,10 @@ repair record
         need(e.inode in files and e.name_length > 0 and used_end(d, e) <= at + length);
         need(inode(d).is_encrypted or is_text(name(e)));
         end_record(e, resumption(d, used_end(d, e), at + length));
+    }
+    mend "write its dot entries, up to where sound records go on" likely "no record can be read there" {
+        need(logical == 0 and address(e) == at);
+        write_dots(d, at, ROOT, resumption(d, at + 24, at + length));
     }
     mend "empty it up to where sound records go on" likely "no record can be read there"
         { empty_record(address(e), resumption(d, address(e) + 12, at + length)); };

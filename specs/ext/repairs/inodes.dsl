@@ -8,15 +8,34 @@ repair logged_inode
         { need(not has_map(old) or has_no_blocks(old) or is_marked(block_of(old, 0))); restore(i, old); }
     mend "restore it" guess "the copy may be of an earlier file with that number" { restore(i, old); };
 
-action restore(i, old: Inode) { new_inode(i, 0); span(address(inode(i)), INODE_SIZE) = span(address(old), INODE_SIZE); }
+action restore(i, old: Inode) { reach_inode(i); span(address(inode(i)), INODE_SIZE) = span(address(old), INODE_SIZE); }
 
 repair junk_inode discard "clear the inode" { wipe(inode(i)); };
 
 repair unlinked_file mend "count its name" likely "it has no time of deletion" { n.links = 1; };
 
+// The checksum of an index's root is short enough to be solved for the generation, which seeds the others.
+action gather_leaves(d, n: Inode, at) {
+    let list = index_list(at, 0);
+    let has_index = n.fragment == AWAITS_INDEX;
+    if has_index {
+        n.generation = crc32c_before(stored_leaf_sum(at) ^ index_checksum(d, at, list), index_length(at, list) + 12);
+    }
+    let seal = seal_of(if has_index { leaf_checksum(d, at) } else { stored_leaf_sum(at) }, at);
+    for (seal, b) in stray_leaves {
+        map_block(n, size_in_blocks(n), b);
+        n.sectors = n.size / 512;
+    }
+}
+
 repair lost_directory rescue "make a new one for it, which only root may read"
-    likely "the block names the inode, but not its owner or mode"
-        { new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 }); map_block(inode(d), 0, b); inode(d).links = 2; };
+    likely "the block names the inode, but not its owner or mode" {
+        new_inode(d, if d == ROOT { 0x41ED } else { 0x41C0 });
+        map_block(inode(d), 0, b);
+        inode(d).links = 2;
+        if is_index_root(d, b * BLOCK) { inode(d).fragment = AWAITS_INDEX; }
+        if CHECKSUMS { gather_leaves(d, inode(d), b * BLOCK); }
+    };
 
 repair named_kind mend "give it the kind in its entry" likely "its contents agree" { n.kind = kind; };
 
@@ -34,7 +53,8 @@ repair extra_size mend "use the usual size" likely "nearly all inodes have it" {
 
 repair inline_flag
     mend "turn the feature on" likely "it has the attribute for inline data"
-        { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true; }
+        { need(defined(inline_rest(n)) and not S.inline_data and not is_device(n)); S.inline_data = true;
+            outdate_backups(); }
     mend "clear its extents flag" likely "it has the attribute for inline data"
         { need(defined(inline_rest(n)) and not has_root(n) and not is_device(n)); n.has_extents = false; }
     mend "give it the attribute that inline data needs" likely "its data fits in the inode" {

@@ -19,6 +19,7 @@ repair orphan_file mend "keep orphans in a list from now on" likely "it holds no
     if (ORPHAN_FILE in live or is_erased(S.orphan_inode)) and not S.orphan_inode in named { delete(S.orphan_inode); }
     S.orphan_file = false;
     S.orphan_inode = 0;
+    outdate_backups();
 };
 
 repair orphan_block mend "empty it" likely "it is not in use"

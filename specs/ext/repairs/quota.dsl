@@ -5,6 +5,7 @@ action drop_quota(owner) {
     if owner == Owner.User { S.user_quota = 0; } else if owner == Owner.Group { S.group_quota = 0; }
     else { S.project_quota = 0; }
     S.quota = S.user_quota | S.group_quota | S.project_quota != 0;
+    outdate_backups();
 }
 
 const WEEK = 7 * 24 * 3600;
@@ -47,7 +48,7 @@ repair quota_file
     discard "turn these quotas off, with their limits" { drop_quota(owner); };
 
 repair project_file discard "turn these quotas off, with their limits"
-    { S.project_quota = 0; S.quota = S.user_quota | S.group_quota != 0; };
+    { S.project_quota = 0; S.quota = S.user_quota | S.group_quota != 0; outdate_backups(); };
 
 repair quota_record mend "add one" likely "usage is recomputed" {
     for level in 0..3

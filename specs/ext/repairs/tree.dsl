@@ -37,8 +37,6 @@ repair duplicate_letters
     rescue "add its inode's number to the name" guess "either may be the wrong one" { rename(d, e); }
     rescue "move it to lost+found" likely "it cannot be renamed" { need(not can_rename(d, e)); unlink(e); };
 
-repair misfiled_name mend "drop the index" likely "the names read the same without it" { inode(d).is_indexed = false; };
-
 repair directory_loop rescue "move it to lost+found" likely "no path leads to it"
     { for (_, d, e) in subdirectories { unlink(e); } };
 
@@ -55,18 +53,23 @@ action keep_private(n: Inode) { n.mode = n.mode & ~0x3F; }
 
 // A record's spare bytes are cut into records that each hold "#" and any inode's number.
 const FOUND_ROOM = 20;
-pool found_records "room in lost+found": Entry grow {
-    let d = found();
-    keep_private(inode(d));
-    make_room(d, FOUND_ROOM);
-    let host = room_in(d, FOUND_ROOM);
-    let first = spare_start(d, host);
-    let end = record_end(host);
+action give_room(host: Entry, first, end) {
     split_record(host, first);
     for k in 0..(end - first) / FOUND_ROOM, let at = first + k * FOUND_ROOM {
         empty_record(at, if at + 2 * FOUND_ROOM > end { end } else { at + FOUND_ROOM });
         give Entry @ at;
     }
+}
+
+// It takes the rest of a block at once, since finding room means reading the whole directory.
+pool found_records "room in lost+found": Entry grow {
+    let d = found();
+    keep_private(inode(d));
+    make_room(d, FOUND_ROOM);
+    let from = address(room_in(d, FOUND_ROOM));
+    let limit = from - from % BLOCK + BLOCK - TAIL;
+    for host in tiled(from, limit), is_record(host, limit), let first = spare_start(d, host),
+        let end = record_end(host), end - first >= FOUND_ROOM { give_room(host, first, end); }
 };
 
 action adopt(e: Entry, i) {
@@ -87,7 +90,7 @@ repair lost_names rescue "add it to {path(heir(b))}" guess "the block does not n
     let n = inode(heir(b));
     if n == inode(found()) { keep_private(n); }
     map_block(n, size_in_blocks(n), b);
-    n.is_indexed = false;
+    drop_index(n);
 };
 
 repair unnamed_file
