@@ -20,13 +20,17 @@ action shrink(kept_groups, end) {
     note_cut(end, BLOCKS);
 }
 
+// Keys, attributes and fast commits may depend on an inode's number.
+fn may_renumber(i) = not (S.stable_inodes or inode(i).is_value or is_system(i) or HAS_FAST_COMMITS);
+
 // A device or a partition cannot grow. The groups that have lost their tables go whole.
 patch large_volume "the volume has {BLOCKS} blocks, and only {ROOM} fit": fits_image(S)
     mend "end it there" likely "the image cannot grow" {
         let kept_groups = min(g in groups, not has_tables_left(g) => g) ?? GROUPS;
         let end = min(ROOM, group_start(kept_groups));
-        need(kept_groups > 0 and not exists(i in live, i > kept_groups * GROUP_INODES)
-            and not exists(c in cluster_of(end)..cluster_of(ROOM), c in claimed));
+        let kept_inodes = kept_groups * GROUP_INODES;
+        need(kept_groups > 0 and not exists(c in cluster_of(end)..cluster_of(ROOM), c in claimed));
+        need(size(taken) <= kept_inodes and all(i in live, i > kept_inodes => may_renumber(i)));
         shrink(kept_groups, end);
     };
 
@@ -55,15 +59,35 @@ rule for CUT > 0, i in live, let n = inode(i), (logical, start, blocks_long, is_
 set cut_files: inodes;
 rule for (.inode = i) in cut_runs => i in cut_files;
 
-stage "cuts";
+// With flex_bg, a group's inodes outlive it. One that has moved leaves its new number behind.
+const MOVED = 0x45564F4D;
+fn new_number(i) = if inode(i).generation == MOVED and inode(i).mode == 0 { inode(i).version } else { undefined };
+
+stage "cut groups";
+
+constraint homeless_inode "inode {old} belongs to group {g}, which is gone":
+    for HAS_SHRUNK, g in GROUPS..CUT_GROUPS, old in first_inode_of(g)..first_inode_of(g) + (below_mark(g) ?? 0)
+    => not seems_live(old);
+
+stage "cut names";
+
+constraint cut_inode "{entry_path(d, e)} has its inode in a group that is gone":
+    for HAS_SHRUNK, (d, e) in entries(), e.inode > INODES => e.inode > CUT_GROUPS * GROUP_INODES;
+
+stage "cut files";
 
 constraint cut_file "{path(i)} had {sum((i, _, n, _) in cut_runs => n)} blocks past the end of the image":
     for i in cut_files => false;
 
-constraint cut_inode "{entry_path(d, e)} had its inode past the end of the image":
-    for HAS_SHRUNK, (d, e) in entries(), e.inode > INODES => e.inode > CUT_GROUPS * GROUP_INODES;
+// A journal that lacks blocks is replaced later, and that loses nothing.
+constraint cut_journal "the journal had part of its map past the end of the image":
+    for CUT > 0, JOURNAL in live, (node, _) in nodes(JOURNAL, LOG), node.depth > 0
+    => not exists(k in 0..node.entries, branch(node, k).block in CUT..CUT_END);
+constraint cut_journal_table "the journal had a table of pointers past the end of the image":
+    for CUT > 0, JOURNAL in live, (slot, _, is_data) in slots(JOURNAL, LOG), not is_data
+    => word(slot) not in CUT..CUT_END;
 
-// With flex_bg they lie in another group, and must not pass for a file's lost data.
+// Tables that lie in another group must not pass for a file's lost data.
 view places_of(d: Group) { (int(d.block_bitmap), 1); (int(d.inode_bitmap), 1); (int(d.table), TABLE_BLOCKS); }
 constraint cut_group "the tables of group {g}, which is gone, are still allocated":
     for HAS_SHRUNK, g in GROUPS..CUT_GROUPS, let d = descriptor(g), holds(d.table < BLOCKS) => not d.table in strays;

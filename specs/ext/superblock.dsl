@@ -32,6 +32,7 @@ struct Super size 1024 {
     dir_index: flag(compatible, 5),
     sparse_super2: flag(compatible, 9),
     fast_commit: flag(compatible, 10),
+    stable_inodes: flag(compatible, 11),
     orphan_file: flag(compatible, 12),
 
     incompatible: u32le,

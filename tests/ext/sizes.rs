@@ -109,6 +109,23 @@ fn a_file_that_was_cut_is_named_and_keeps_its_start() {
 }
 
 #[test]
+fn an_empty_journal_that_was_cut_is_replaced_unasked() {
+    for (options, holder) in
+        ["ext2", "ext4 -O ^flex_bg,^has_journal"].into_iter().flat_map(|it| [(it, "file"), (it, "partition")])
+    {
+        println!("\n== {options}, {holder}");
+        let volume = Volume::filled_to(12 << 20, &format!("{options} -g 512 -E resize=16384"));
+        // So that it lies behind the files.
+        volume.must("tune2fs -J size=4,location=6000 image");
+        cut(&volume, volume.block_at("<8>", 3000));
+        let _ = if holder == "file" { volume.expect(1, &["fix"]) } else { fix_in_partition(&volume, 1, &[]) };
+        assert_fits(&volume);
+        assert_same(&volume.read_back(), &volume.files);
+        assert!(volume.ask("stats -h").contains("has_journal"));
+    }
+}
+
+#[test]
 fn a_file_whose_inode_was_cut_is_named() {
     each_case(&[EXT2], &["file", "partition"], |volume, &holder| {
         volume.prepare("copy_inode empty <250>; seti <250>; ln <250> far");
@@ -127,8 +144,26 @@ fn a_file_whose_inode_was_cut_is_named() {
 }
 
 #[test]
-fn a_volume_does_not_shrink_past_inodes_that_are_still_there() {
-    each(&[EXT4], |volume| {
+fn inodes_that_outlive_their_group_get_other_numbers() {
+    // These have so few inodes to a group that the files reach into the last one.
+    each(&["ext4 -g 512 -N 128", "ext4 -g 512 -N 128 -O ^metadata_csum,uninit_bg"], |volume| {
+        fs::write(volume.path("text"), "text").unwrap();
+        let fillers = Vec::from_iter((0..50).map(|number| format!("write /dev/null filler-{number}")));
+        let removals = Vec::from_iter((0..50).map(|number| format!("rm filler-{number}")));
+        let far = "mkdir far; mkdir far/inner; write text far/file; ln far/file second; sif second links_count 2";
+        volume.prepare(&format!("{}; {far}; {}", fillers.join("; "), removals.join("; ")));
+        assert!(volume.inode("far") > 112);
+        cut(volume, 3500 * BLOCK);
+        fix_in_partition(volume, 1, &[]);
+        assert_fits(volume);
+        assert_same(&volume.read_back(), &volume.files);
+        assert_eq!(volume.inode("second"), volume.inode("far/file"));
+    });
+}
+
+#[test]
+fn a_volume_does_not_shrink_past_inodes_that_must_keep_their_numbers() {
+    each(&[&format!("{EXT4} -O stable_inodes")], |volume| {
         volume.prepare("copy_inode empty <250>; seti <250>; ln <250> far");
         cut(volume, 3000 * BLOCK);
         assert!(fix_in_partition(volume, 8, &["-y"]).contains("copy it to a file"));

@@ -32,14 +32,28 @@ repair journal_head
     mend "start it afresh" likely "it was empty" { need(not S.needs_recovery); format_journal(); }
     discard "start it afresh" { format_journal(); };
 
+action copy_journal_map(n: Inode) {
+    S.journal_map = n.map;
+    S.journal_size_high = n.size_high;
+    S.journal_size_low = n.size_low;
+    outdate_backups();
+}
+
 action make_journal() {
     let n = inode(JOURNAL);
     let length = if BLOCKS < 32768 { SHORTEST_LOG } else { 4 * SHORTEST_LOG };
     new_inode(JOURNAL, 0x8180);
     for k in 0..length + (if S.fast_commit { length / 64 } else { 0 }) { add_block(n, k); }
     format_journal();
-    S.journal_map = n.map;
-    S.journal_size_high = 0;
-    S.journal_size_low = n.size;
-    outdate_backups();
+    copy_journal_map(n);
+}
+
+// Where there is no room for a new one. Its superblock is written afresh later.
+action shorten_journal() {
+    let length = first_hole(LOG, min(size_in_blocks(LOG), BLOCKS));
+    need(JOURNAL in live and LOG.kind == Regular and length >= SHORTEST_LOG);
+    truncate(JOURNAL, LOG, length);
+    LOG.size = length * BLOCK;
+    LOG.sectors = 0;
+    copy_journal_map(LOG);
 }
