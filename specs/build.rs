@@ -19,12 +19,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let Ok(text) = fs::read_to_string(&entry) else { continue };
         let spec = spec_lang::compile(&entry, &text, &mut |path| fs::read_to_string(path))
             .unwrap_or_else(|errors| panic!("a built-in spec does not compile:\n{errors}"));
-        let (whole, signatures) = (out.join(&name), out.join(format!("{name}.signatures")));
+        let [whole, signature, signatures] =
+            ["", ".signature", ".signatures"].map(|it| out.join(format!("{name}{it}")));
         fs::write(&whole, postcard::to_stdvec(&spec)?)?;
-        fs::write(&signatures, postcard::to_stdvec(&signatures::only_signatures(&spec))?)?;
+        fs::write(&signature, postcard::to_stdvec(&signatures::only_signatures(&spec, false))?)?;
+        fs::write(&signatures, postcard::to_stdvec(&signatures::only_signatures(&spec, true))?)?;
         let aliases = fs::read_to_string(format!("{name}/aliases")).unwrap_or_default();
         let aliases = Vec::from_iter(aliases.split_whitespace());
-        let packed = format!("include_bytes!({whole:?}), include_bytes!({signatures:?})");
+        let packed =
+            format!("[include_bytes!({whole:?}), include_bytes!({signature:?}), include_bytes!({signatures:?})]");
         table.push(format!("BuiltIn::new({name:?}, &{aliases:?}, {}, {packed})", !spec.parts.is_empty()));
     }
     let list =

@@ -7,7 +7,9 @@ fn has_stray_mbr() = is_signed(mbr()) and all(s in mbr().slots => has_legal_stat
         and (s.kind == 0 and s.sectors == 0 or is_filled(s) and (s.start + s.sectors) * 512 <= image_size()))
     and (exists(s in mbr().slots, is_filled(s)) or has_ext_magic(0) and (u32le @ 440) != 0 and (u8 @ 0) != 0xEB);
 
-const IS_COVERED = holds(has_stray_mbr() or is_gpt_disk() or is_mbr_disk());
+const SHOWS_TABLE = has_gpt_magic() or has_ext_magic(0) and has(510, "\x55\xAA")
+    or holds(exists(s in mbr().slots, is_filled(s)));
+const IS_COVERED = SHOWS_TABLE and holds(has_stray_mbr() or is_gpt_disk() or is_mbr_disk());
 
 action erase_gpt_header(at) { if has(at, "EFI PART") { fill(bytes[92] @ at, 0); } }
 

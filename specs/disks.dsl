@@ -71,8 +71,8 @@ view listed_starts() {
     for unit in [512, 4096], has(unit, "EFI PART"), k in 0..128, let at = (u64le @ unit + 72) * unit + 128 * k + 32,
         holds((u64le @ at) != 0) => (u64le @ at) * unit;
 }
-fn holds_something(at) = has(at + 510, "\x55\xAA")
-    or defined(volume_kind(at)) and not holds(volume_kind(at) == Volume.Ext and (ExtHead @ at).group != 0);
+fn holds_usual(at) = has(at + 510, "\x55\xAA") or has_ext_magic(at) and holds((ExtHead @ at).group == 0);
+fn holds_something(at) = holds_usual(at) or (volume_kind(at) ?? Volume.Ext) != Volume.Ext;
 fn is_hollow() = not holds(exists(at in listed_starts(), holds_something(at)));
 
 // Where a volume that fills the disk has its header and the first backup of that.

@@ -1,4 +1,5 @@
-// The search for volumes that no table lists. It tries the places where partitioners start one, and skips what it finds.
+// The search for volumes that no table lists. It tries the places where partitioners start one.
+// The importing spec defines the constant `LACKS_TABLE`.
 
 import "tables.dsl";
 
@@ -22,49 +23,47 @@ fn spot(from, to, k) = {
 };
 
 // Backups lie near such places too: FAT32's and exFAT's behind the start, NTFS's before the end, and ext's on a MiB.
-fn has_sign(at) = defined(volume_kind(at)) or has(at + 3072 + 82, "FAT32") or has(at + 6144 + 3, "EXFAT")
-    or has(at - 512 + 3, "NTFS") or has_ext_magic(at - 1024);
+fn head_near(at) =
+    if defined(volume_kind(at)) { at } else if has(at + 3072 + 82, "FAT32") { at + 3072 }
+    else if has(at + 6144 + 3, "EXFAT") { at + 6144 } else if has(at - 512 + 3, "NTFS") { at - 512 }
+    else if has_ext_magic(at - 1024) and holds((ExtHead @ at - 1024).log_block <= 6) { at - 1024 } else { undefined };
 
-// An earlier volume leaves its backups behind, and its header too if that lay before the first MiB.
-fn is_replaced(head, start) = {
-    let end = if head == start { ceil_div(start, MIB) * MIB + 1 } else { start + volume_len(head) };
-    exists(n in start / MIB + 1..ceil_div(min(end, disk_size()), MIB), defined(volume_kind(n * MIB)),
-        starts_volume(n * MIB))
-};
-
-// A volume lies in `from..to`, or runs past the end of a cut disk.
-fn head_near(at, from, to) = first(offset in [0, 3072, 6144, -512, -1024], let head = at + offset,
-    defined(volume_kind(head)), let start = volume_start(head), let len = volume_len(head),
-    holds(start in from..to and len > 0 and (start + len <= to or to == disk_size() and head < start + MIB)),
-    not is_replaced(head, start) => head);
-
-fn next_head(from, to, reach) = first(let end = from + min(to - from, reach), k in 0..places(from, end),
-    let at = spot(from, end, k), at >= from, has_sign(at), let head = head_near(at, from, to), defined(head) => head);
-
-view heads(from, to, reach) {
-    for head in steps(at in next_head(from, to, reach) ?? to..to => next_head(volume_end(at), to, reach)) => head;
-}
-fn volume_end(head) = ceil_div(volume_start(head) + volume_len(head), 512) * 512;
+// The number of the first place, from `least` on, that has a header near it.
+fn next_place(from, to, least) =
+    min(k in least..places(from, to), let at = spot(from, to, k), at >= from, defined(head_near(at)) => k);
 
 // A disk without a table
 
-// A file of another kind may hold a volume, so the first must lie where a partitioner would have put it.
-fn is_usual(start) = start % MIB == 0 or start % CYLINDER in [0, TRACK] or is_zero(span(0, 440));
 fn is_archive() = has(257, "ustar") or has(0, "0707") or has(0, "!<arch>");
-fn first_head() = next_head(512, disk_size(), if IS_ASKED { disk_size() } else { 1024 * MIB });
+const FIRST_END = if not LACKS_TABLE or image_size() % 512 != 0 or is_archive() { undefined }
+    else if IS_ASKED { disk_size() } else { min(disk_size(), 1024 * MIB) };
+const FIRST_PLACE = if defined(FIRST_END) { next_place(512, FIRST_END, 0) } else { undefined };
+const FIRST_HEAD = if defined(FIRST_PLACE) { head_near(spot(512, FIRST_END, FIRST_PLACE)) } else { undefined };
+const FIRST_KIND = if defined(FIRST_HEAD) { volume_kind(FIRST_HEAD) } else { undefined };
+const FIRST_START = if defined(FIRST_KIND) { start_as(FIRST_KIND, FIRST_HEAD) } else { undefined };
 
-fn whole_head() = first(head in whole_heads(), defined(volume_kind(head)), holds(volume_start(head) == 0) => head);
+// A file of another kind may hold a volume, so the first must lie where a partitioner would have put it. So may a
+// volume whose own start is gone.
+const WHOLE_HEAD = if defined(FIRST_START) { whole_head() } else { undefined };
+const IS_BARE = defined(FIRST_HEAD) and (IS_ASKED or holds(FIRST_START > 0)
+    and (FIRST_START % MIB == 0 or FIRST_START % CYLINDER in [0, TRACK] or is_zero(span(0, 440)))
+    and not (defined(WHOLE_HEAD) and holds(volume_start(WHOLE_HEAD) == 0))
+    and (FIRST_START == TRACK or not shows_links(min(FIRST_START / 512, 300))));
+fn whole_head() = min(head in whole_heads(), defined(volume_kind(head)),
+    head < MIB or has_ext_magic(head) and (ExtHead @ head).group == 1 => head);
 
-// A volume whose start is gone may hold the image of another in a file.
-fn is_bare_disk() = image_size() % 512 == 0 and not starts_as_volume() and not is_archive()
-    and (IS_ASKED or not defined(whole_head())) and exists(let start = volume_start(first_head()), defined(start),
-        IS_ASKED or is_usual(start) and (defined(volume_kind(TRACK)) or not shows_links(min(start / 512, 300))));
-
-// An MBR has 32 bits for a sector. Past four partitions it needs a free sector before each of all but three.
-fn needs_gpt() = disk_size() > U32 * 512 or {
-    let tally = sum(head in heads(512, disk_size(), 256 * MIB) => 0x10000 + int(starts_volume(volume_end(head))));
-    tally >> 16 > 4 and tally & 0xFFFF >= 3
-};
+// An MBR has 32 bits for a sector, and for more than four partitions it needs a table before each logical one.
+fn next_aligned(from) = MIB * min(n in ceil_div(from, MIB)..min(from / MIB + 2048, disk_size() / MIB),
+    defined(volume_kind(n * MIB)) => n);
+fn has_table_before(at) = holds(is_signed(Mbr @ at - MIB) and is_filled((Mbr @ at - MIB).slots[0]));
+const NEEDS_GPT = IS_BARE and (disk_size() > U32 * 512 or holds(FIRST_START % MIB == 0 and {
+    let tally = fold(t = (0, FIRST_START), _ in 0..128 => {
+        let at = if t[0] in 0..128 { next_aligned(t[1]) } else { undefined };
+        if not defined(at) { (t[0] | 128, t[1]) } else if at > MIB and has_table_before(at) { (128, at) }
+        else { (t[0] + 1, at + max(volume_len(at) ?? 0, MIB)) }
+    });
+    tally[0] & 127 > 4 and tally[1] + 33 * 512 <= disk_size()
+}));
 
 label search_further() = if IS_ASKED { "a search finds no volume; -E every_sector tries the unusual places too" }
     else { "no volume starts in the first GiB; -E search looks further" };

@@ -35,7 +35,7 @@ fn volume_kind(head) =
     if has(head + 3, "EXFAT   ") { Volume.ExFat }
     else if has(head + 3, "NTFS    ") { Volume.Ntfs }
     else if holds((FatHead @ head).is_sane) { Volume.Fat }
-    else if has_ext_magic(head) { Volume.Ext }
+    else if has_ext_magic(head) and holds((ExtHead @ head).log_block <= 6) { Volume.Ext }
     else if has(head, "XFSB") { Volume.Xfs }
     else if has(head, "hsqs") { Volume.Squash }
     else if has(head, "LUKS\xBA\xBE") { Volume.Luks }
@@ -55,8 +55,7 @@ label volume_name(kind) =
     else if kind == Volume.Lvm { "an LVM physical volume" } else { "a LUKS volume" };
 
 // LUKS states no length, so this is its least.
-fn volume_len(head) = {
-    let kind = volume_kind(head);
+fn len_as(kind, head) =
     if kind == Volume.Fat { (FatHead @ head).len }
     else if kind == Volume.ExFat { (ExFatHead @ head).len }
     else if kind == Volume.Ntfs { (NtfsHead @ head).len }
@@ -68,8 +67,8 @@ fn volume_len(head) = {
     else if kind == Volume.Squash { ceil_div(i64le @ head + 40, 4096) * 4096 }
     else if kind == Volume.Swap { ((u32le @ head + 1028) + 1) * 4096 }
     else if kind == Volume.Lvm { (i64le @ head + 544 + (u32le @ head + 532)) }
-    else { 2 << 20 }
-};
+    else { 2 << 20 };
+fn volume_len(head) = len_as(volume_kind(head), head);
 
 // A header alone may be a stray copy. It counts only where it leads to something else of its volume.
 
@@ -77,17 +76,17 @@ fn leads_to_table(b: FatHead, start) = exists(k in 0..b.tables,
     let at = start + b.reserved * b.sector + k * b.table_len, holds((u32le @ at) & 0xFFFFF0 == 0xFFFFF0));
 fn fat_start(head) = {
     let b = FatHead @ head;
-    first(start in [head, head - b.backup * b.sector], start == head or b.table16 == 0, leads_to_table(b, start) => start)
+    max(k in 0..1 + int(b.table16 == 0), let start = head - k * b.backup * b.sector, leads_to_table(b, start) => start)
 };
 
 fn exfat_start(head) = {
     let b = ExFatHead @ head;
-    first(start in [head, head - 12 * b.sector], has(start + b.table * b.sector, "\xF8\xFF\xFF\xFF") => start)
+    max(k in 0..2, let start = head - 12 * k * b.sector, has(start + b.table * b.sector, "\xF8\xFF\xFF\xFF") => start)
 };
 
 fn ntfs_start(head) = {
     let b = NtfsHead @ head;
-    first(start in [head, head + b.sector - b.len], has(start + b.mft * b.cluster, "FILE")
+    max(k in 0..2, let start = head - k * (b.len - b.sector), has(start + b.mft * b.cluster, "FILE")
         or has(start + b.mirror * b.cluster, "FILE") => start)
 };
 
@@ -104,11 +103,10 @@ fn ext_start(head) = {
     let start = head - ext_copy(s, s.group);
     let has_twin = exists(group in [1, 3, 5, 7, 9, 25, 27], group != s.group,
         let other = ExtHead @ start + ext_copy(s, group), holds(other.uuid == s.uuid and other.group == group));
-    if s.log_block <= 6 and s.group_blocks > 0 and (leads_to_root(s, start) or has_twin) { start } else { undefined }
+    if s.group_blocks > 0 and (leads_to_root(s, start) or has_twin) { start } else { undefined }
 };
 
-fn volume_start(head) = {
-    let kind = volume_kind(head);
+fn start_as(kind, head) =
     if kind == Volume.Fat { fat_start(head) }
     else if kind == Volume.ExFat { exfat_start(head) }
     else if kind == Volume.Ntfs { ntfs_start(head) }
@@ -121,9 +119,9 @@ fn volume_start(head) = {
         else if kind == Volume.Swap { (u32le @ head + 1024) == 1 }
         else if kind == Volume.Lvm { (u64le @ head + 520) == 1 }
         else { (u16be @ head + 6) in 1..3 } { head }
-    else { undefined }
-};
-fn starts_volume(at) = holds(volume_start(at) == at and volume_len(at) > 0);
+    else { undefined };
+fn volume_start(head) = start_as(volume_kind(head), head);
+fn starts_volume(at) = holds(volume_start(at) == at);
 
 // What is left without a header
 
@@ -134,9 +132,9 @@ fn has_links(at) = holds((u32le @ at) % 128 == 1 and (u32le @ at) > 1 and (u32le
 fn shows_links(sectors) = exists(k in 1..sectors, starts_fat(512 * k) or has_links(512 * k));
 fn starts_folder(at) = has(at, ".          ") and has(at + 32, "..         ");
 
-fn exfat_table() = first(k in [24, 32, 64, 128, 256, 2048, 4096, 8192, 16384, 32768],
+fn exfat_table() = min(k in [24, 32, 64, 128, 256, 2048, 4096, 8192, 16384, 32768],
     has(512 * k, "\xF8\xFF\xFF\xFF\xFF\xFF\xFF\xFF") => 512 * k);
 // Formatters put the entries of the bitmap and of the up-case table first in the root, or after the label and the GUID.
 fn exfat_entries(table) = first(k in table / 512 + 1..(table + min(image_size() / 64, 1 << 30) + (40 << 20)) / 512,
-    let at = first(at in [512 * k, 512 * k + 32, 512 * k + 64], has(at, "\x81\0\0\0"), has(at + 32, "\x82\0") => at),
-    defined(at) => at);
+    let at = 512 * k + 32 * (if has(512 * k, "\x81") { 0 } else if has(512 * k + 32, "\x81") { 1 } else { 2 }),
+    has(at, "\x81\0\0\0"), has(at + 32, "\x82\0") => at);

@@ -54,8 +54,8 @@ patch boot_lost "both boot regions are destroyed": not defined(LONE_SHIFT)
     { need(fills_image(512 << LONE_SHIFT)); write_boot(); }
     mend "write the likeliest ones" guess "the volume does not end with the image" { write_boot(); };
 
-require "both boot sectors are destroyed, and so is the start of the FAT or of the root, which would give the geometry; \
-    copy out what a carver such as photorec finds": defined(B);
+require "both boot sectors are destroyed, and so is the start of the FAT or of the root, which would give the \
+    geometry; copy out what a carver such as photorec finds": defined(B);
 require "only revision 1.00 with one FAT is covered; use the checker of the system that wrote it":
     B.revision == 0x100 and B.fats == 1;
 

@@ -1,12 +1,13 @@
-// With no boot sector left, the folders show the geometry: each starts with the number of its own cluster, so two of them
-// give the size of a cluster and the start of the data. The two tables lie before that.
+// With no boot sector left, the folders show the geometry: each starts with the number of its own cluster, so two
+// of them give the size of a cluster and the start of the data. The two tables lie before that.
 
 const LACKS_BOOT = not is_usable(B) and (shows_links(300) or has(512, "RRaA") or has(3584, "RRaA") or search);
 
 fn own_cluster(at) = (u16le @ at + 26) | (u16le @ at + 20) << 16;
 fn next_folder(from) = first(k in from / 512..min(from + (16 << 20) + image_size() / 64, image_size()) / 512,
     starts_folder(512 * k), own_cluster(512 * k) >= 2 => 512 * k);
-fn unit_between(at, other) = first(k in 0..8, other - at == (own_cluster(other) - own_cluster(at)) << 9 + k => 512 << k);
+fn unit_between(at, other) =
+    first(k in 0..8, other - at == (own_cluster(other) - own_cluster(at)) << 9 + k => 512 << k);
 
 fn next_fat32(from, reach) = first(k in from / 512..min(from + reach, image_size()) / 512,
     starts_fat(512 * k), (u32le @ 512 * k) >> 24 & 15 == 15, (u32le @ 512 * k + 4) & 0x3FFFFF8 == 0x3FFFFF8 => 512 * k);

@@ -73,7 +73,8 @@ const WAS_IN_USE = IS_EXTENDED and EXTENSION.dirty
     or FAT[1] & UNMOUNTED != UNMOUNTED and FAT[1] | UNMOUNTED | NO_ERRORS >= LAST;
 
 external padding "the tables differ in the half byte after their last link":
-    for TABLES_DIFFER, WIDTH == 12, STATED_CLUSTERS % 2 == 1, let k = TABLE_USED - 1, table(0)[k] >> 4 != table(1)[k] >> 4
+    for TABLES_DIFFER, WIDTH == 12, STATED_CLUSTERS % 2 == 1, let k = TABLE_USED - 1,
+        table(0)[k] >> 4 != table(1)[k] >> 4
     => table(0)[k] = table(0)[k] & 15;
 
 fn top_byte(k, c) = (u8 @ table_start(k) + 4 * c + 3);

@@ -1,18 +1,25 @@
 // Entries for the volumes that a search finds.
 
 const IS_EMPTY = not exists(k in 0..H.entries, entry(k).is_partition);
-const IS_HOLLOW =
-    not holds(exists(k in 0..H.entries, entry(k).is_partition, holds(holds_something(entry(k).first * SECTOR))));
+view stated_extents() {
+    for k in 0..H.entries, let e = entry(k), e.is_partition, holds(e.first <= e.last and e.last <= END)
+    => (e.first * SECTOR, (e.last + 1) * SECTOR);
+}
+const HOLDS_USUAL = holds(exists((start, _) in stated_extents(), holds_usual(start)));
+const IS_HOLLOW = IS_EMPTY
+    or not HOLDS_USUAL and not holds(exists(k in 0..H.entries, entry(k).is_partition, let at = entry(k).first * SECTOR,
+        defined(at), holds_something(at)));
+const LACKS_TABLE = not defined(TABLE) and not starts_as_volume();
 // An empty table without a backup is a new one. One for a smaller disk came with an image.
 const IS_DOUBTED = not IS_TAKEN_OVER and holds(BACKUP_SECTOR < END
-    or has_last_table(SECTOR) and not is_own_backup()
+    or not is_own_backup() and has_last_table(SECTOR)
     or IS_EMPTY and not (is_sound(1) and is_backup(BACKUP_SECTOR) and BACKUP.table_checksum == H.table_checksum));
 const FIRST_FREE = H.first_usable * SECTOR;
 const LAST_FREE = (if BACKUP_SECTOR < END { last_table() } else { min(H.last_usable + 1, last_table()) }) * SECTOR;
 
 fn may_reach(n, end) = end <= (H.last_usable + 1) * SECTOR;
 fn is_signed_table() = is_signed(mbr()) and (mbr().slots[0].start == 0 or is_filled(mbr().slots[0])) and not IS_ASKED;
-fn finds_volume() = defined(first_head());
+fn finds_volume() = holds(FIRST_START > 0);
 
 action seal_table() {
     H.table = TABLE;
@@ -29,7 +36,7 @@ action new_guid(at, start, salt) {
 
 action new_table() {
     let sectors = 128 * 128 / SECTOR;
-    let start = volume_start(first_head());
+    let start = FIRST_START;
     need(start >= (2 + sectors) * SECTOR);
     if not is_protected() { fill(bytes[64] @ 446, 0); }
     fill(span(SECTOR, (1 + sectors) * SECTOR), 0);

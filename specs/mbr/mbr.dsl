@@ -21,7 +21,8 @@ fn resembles_table() = not starts_as_volume() and not shows_gpt() and not shows_
     and if exists(s in mbr().slots, is_used(s)) { has(510, "\x55") or has(511, "\xAA") }
         else { is_signed(mbr()) and disk_id() != 0 };
 
-format "MBR" signature is_mbr_disk() or hides_behind_cd() fallback resembles_table() or has_lost_table();
+format "MBR" signature is_mbr_disk() or HIDES_BEHIND_CD
+    fallback resembles_table() or IS_BARE and (IS_ASKED or not NEEDS_GPT);
 
 root M: Mbr @ 0;
 
@@ -108,7 +109,8 @@ unchecked "the extended partitions after the first" when count(s in M.slots, is_
 
 label give_up() = if IS_ASKED or size(found) > 0 { "" } else { "; with -E search, a fix may give up what it listed" };
 
-constraint first_table "the table at the start of the extended partition, in sector {EXTENDED.start}, is gone{give_up()}":
+constraint first_table "the table at the start of the extended partition, in sector {EXTENDED.start}, is \
+    gone{give_up()}":
     for defined(EXTENDED), is_inside(EXTENDED.start) => is_table(EXTENDED.start);
 constraint chain_length "the extended partition has more than {MOST_TABLES} tables; --offset chooses a volume":
     for (i, at) in tables, i == MOST_TABLES - 1 => not defined(link(at)) else refuse;

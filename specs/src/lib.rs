@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use repair_engine::{Error, Identity, Prepared, holds, identify};
 use repair_store::Memory;
-use spec_lang::typed::{Format, Spec};
+use spec_lang::typed::Spec;
 
 include!(concat!(env!("OUT_DIR"), "/all.rs"));
 
@@ -20,7 +20,9 @@ pub struct BuiltIn {
     pub aliases: &'static [&'static str],
     has_parts: bool,
     whole: Packed,
-    /// Only what detection needs.
+    /// Only what detection needs for a healthy image.
+    signature: Packed,
+    /// With the fallback and the foreign formats too.
     signatures: Packed,
 }
 
@@ -38,14 +40,14 @@ impl BuiltIn {
         name: &'static str,
         aliases: &'static [&'static str],
         has_parts: bool,
-        whole: &'static [u8],
-        signatures: &'static [u8],
+        [whole, signature, signatures]: [&'static [u8]; 3],
     ) -> Self {
         Self {
             name,
             aliases,
             has_parts,
             whole: Packed(whole, OnceLock::new()),
+            signature: Packed(signature, OnceLock::new()),
             signatures: Packed(signatures, OnceLock::new()),
         }
     }
@@ -93,16 +95,20 @@ fn detect_among<'a>(
     memory: &dyn Memory,
     may_resemble: fn(&BuiltIn) -> bool,
 ) -> Result<Detection<'a>, Error> {
-    let matching = |is_asked: fn(&BuiltIn) -> bool, test: &dyn Fn(&Prepared, &Format) -> Result<bool, Error>| {
-        let passes = |spec: &Prepared| spec.format.as_ref().map_or(Ok(false), |format| test(spec, format));
-        let passed = specs.iter().filter(|it| is_asked(it)).map(|it| Ok(passes(it.signatures.get())?.then_some(it)));
+    let matching = |test: &dyn Fn(&BuiltIn) -> Result<bool, Error>| {
+        let passed = specs.iter().map(|it| Ok(test(it)?.then_some(it)));
         passed.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()
     };
-    let mut matches = matching(|_| true, &|spec, format| holds(spec, memory, format.signature))?;
+    let mut matches = matching(&|it| {
+        let spec = it.signature.get();
+        spec.format.as_ref().map_or(Ok(false), |format| holds(spec, memory, format.signature))
+    })?;
     // A signature outweighs all fallbacks.
     if matches.is_empty() {
-        matches = matching(may_resemble, &|spec, format| {
-            let resembles = format.fallback.map_or(Ok(false), |fallback| holds(spec, memory, fallback))?;
+        matches = matching(&|it| {
+            let Some(spec) = may_resemble(it).then(|| it.signatures.get()) else { return Ok(false) };
+            let fallback = spec.format.as_ref().and_then(|format| format.fallback);
+            let resembles = fallback.map_or(Ok(false), |fallback| holds(spec, memory, fallback))?;
             Ok(resembles && identify(spec, memory)? == Identity::Matches)
         })?;
     }
@@ -144,7 +150,8 @@ mod tests {
                 "format \"{name}\" signature (u8 @ {at}) == 1 fallback (u8 @ {at}) == 3; foreign \"a two\": (u8 @ 0) == 2;"
             );
             let spec = spec_lang::compile(name, &text, &mut |_| unreachable!()).unwrap();
-            let signatures = Packed(&[], Prepared::from(signatures::only_signatures(&spec)).into());
+            let [signature, signatures] =
+                [false, true].map(|all| Packed(&[], Prepared::from(signatures::only_signatures(&spec, all)).into()));
             BuiltIn {
                 name,
                 aliases: &[],

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use spec_lang::typed::{Const, ConstId, ExprId, Foreign, Format, Renaming, Spec, VarId};
 
-/// A spec with the same `format` and `foreign` declarations, and nothing else.
-pub fn only_signatures(whole: &Spec) -> Spec {
+/// A spec with the same signature, and nothing else but, if `with_rest`, the fallback and the `foreign` declarations.
+pub fn only_signatures(whole: &Spec, with_rest: bool) -> Spec {
     let (exprs, vars, consts) = Default::default();
     let mut excerpt = Excerpt { whole, part: Spec::default(), exprs, vars, consts };
     let format = whole.format.as_ref().map(|format| Format {
@@ -14,9 +14,10 @@ pub fn only_signatures(whole: &Spec) -> Spec {
         fallback: None,
     });
     let foreign = |it: &Foreign| Foreign { signature: excerpt.expr(it.signature), ..it.clone() };
-    let foreign = whole.foreign.iter().map(foreign).collect();
+    let foreign = whole.foreign.iter().filter(|_| with_rest).map(foreign).collect();
     // Last, since constants are worked out in order, and only as far as they are needed.
-    let fallback = whole.format.as_ref().and_then(|format| format.fallback).map(|fallback| excerpt.expr(fallback));
+    let fallback = whole.format.as_ref().and_then(|format| format.fallback).filter(|_| with_rest);
+    let fallback = fallback.map(|fallback| excerpt.expr(fallback));
     Spec { format: format.map(|format| Format { fallback, ..format }), foreign, ..excerpt.part }
 }
 

@@ -87,7 +87,7 @@ fn partitions_that_overlap_or_stray_are_reported_and_left() {
         (SLOT[0] + SECTORS, 6145, "partition 2 overlaps another"),
         (SLOT[1] + SECTORS, 4097, "partition 3 overlaps another"),
         (tables[0] + SLOT[0] + SECTORS, 4200, "partition 6 overlaps another"),
-        (tables[2] + SLOT[0] + SECTORS, 2049, "partition 7 does not lie inside the extended partition"),
+        (SLOT[2] + SECTORS, 12_287, "partition 7 does not lie inside the extended partition"),
     ];
     for (at, value, words) in faults {
         let disk = Disk::made_by(SFDISK_MBR, 512);

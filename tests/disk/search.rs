@@ -119,7 +119,7 @@ fn what_earlier_volumes_left_and_what_files_hold_is_not_listed() {
     let disk = with(1, &[(0, 4, FAT16)]);
     disk.shell("head -c 1047552 /dev/zero > pad && tar -b 1 -cf image pad volume");
     assert_eq!(disk.read(MIB + 510..MIB + 512), [0x55, 0xAA]);
-    disk.assert_refuses(8, "its format is not one");
+    disk.assert_refuses(8, "built-in spec");
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn names_that_differ_only_in_case_are_told_apart() {
 
 #[test]
 fn without_both_boot_regions_the_geometry_is_worked_out() {
-    for cluster in ["512", "2K", "4K", "32K"] {
+    for cluster in ["1K", "2K", "4K", "32K"] {
         let Some(healthy) = Volume::new(512, cluster) else { return };
         let mut volume = healthy.clone();
         volume.put(0, &[0; 24 * 512]);

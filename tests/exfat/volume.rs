@@ -171,7 +171,8 @@ impl Volume {
     pub fn fixed(&self, needs_consent: bool) -> Self {
         let saved = self.saved_and_fixed(needs_consent);
         let folder = saved.path();
-        must(folder, "fsck.exfat", &["-n", "image"]);
+        // It can loop for ever, even on a healthy volume.
+        must(folder, "timeout", &["10", "fsck.exfat", "-n", "image"]);
         let bytes = fs::read(folder.join("image")).unwrap();
         Self { bytes, written: mounted(folder, 512, &[], files::read).unwrap() }
     }

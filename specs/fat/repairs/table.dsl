@@ -25,7 +25,8 @@ evidence table_gone "both tables have lost the links from cluster {first_in(k)} 
     => false
     mend "keep those clusters that hold data" guess "they may hold what was deleted" {
         for c in in_sector(k) {
-            let link = if is_blank(c) { FREE } else if starts_with_dot(c) or has_plain_slots(c) { END } else { FORGOTTEN };
+            let link = if is_blank(c) { FREE }
+                else if starts_with_dot(c) or has_plain_slots(c) { END } else { FORGOTTEN };
             FAT[c] = link;
             SPARE[c] = link;
         }
