@@ -67,7 +67,9 @@ fn found_votes(width) = votes_for_width(found_start(), found_root(), width);
 fn describes(count) = count in 1..65525 and ceil_div((count + 2) * width_for(count), 8) <= found_size()
     and if count < 4085 { found_votes(12) >= found_votes(16) } else { found_votes(16) >= found_votes(12) };
 
-fn is_ruined() = not names_fat() and PRIMARY.signature != 0xAA55 and votes_for_sector(found_sector()) < 2;
+// A partition table ends as a boot sector does, but mostly starts with no jump.
+fn has_boot_marks() = names_fat() or PRIMARY.signature == 0xAA55 and PRIMARY.whole[0] in [0xEB, 0xE9];
+fn is_ruined() = not has_boot_marks() and votes_for_sector(found_sector()) < 2;
 
 // The stated number of sectors if that can be right, and else the image's. Formatting may leave a track unused.
 fn count_for(total, data, unit) = (total * found_sector() - data) / unit;

@@ -2,8 +2,7 @@
 
 // Boot loaders often change only the first copy, so its code stays if it has any.
 action restore_primary() {
-    if PRIMARY.signature == 0xAA55 and PRIMARY.whole[0] in [0xEB, 0xE9] or names_fat()
-    { PRIMARY.parameters = B.parameters; }
+    if has_boot_marks() { PRIMARY.parameters = B.parameters; }
     else { PRIMARY.whole = B.whole; }
 }
 
