@@ -123,4 +123,5 @@ repair file_size
 repair journal
     mend "make a new one" likely "it was empty" { need(not S.needs_recovery); make_journal(); }
     discard "make a new one" { make_journal(); }
+    mend "shorten it" likely "it was empty" { need(not S.needs_recovery); shorten_journal(); }
     discard "go on without one" { delete(JOURNAL); S.has_journal = false; outdate_backups(); };
