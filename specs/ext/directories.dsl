@@ -83,20 +83,20 @@ constraint directory_hole "{path(d)} lacks one of its blocks":
 stage "directory sizes";
 
 // A copy that names a file which is gone, or has a name, may be stale. Its entries are then judged one by one.
-fn is_current_copy(d, logical, old) = {
+fn is_current_copy(d, logical, b, old) = {
     let is_index = is_index_block(inode(d), logical, old);
     let end = old + BLOCK - (if is_index { 0 } else { TAIL });
     tiles(old, end) and (logical != 0 or is_own_dot(d, old)) and (not is_index or is_index_list(old, logical))
         and (not CHECKSUMS or stored_leaf_sum(old)
             == if is_index { index_checksum(d, old, index_list(old, logical)) } else { leaf_checksum(d, old) })
         and all(e in tiled(old, end), is_name(e, end)
-            => lacks_name(e.inode) and may_name(d, e.inode) and agrees(d, e, e.inode))
+            => lacks_name(e.inode) and may_name(d, e.inode) and agrees(d, e, e.inode) and not is_later_name(e, b))
 };
 
 constraint logged_block "block {logical} of {path(d)} is blank, but the journal has a copy":
     for size(old_copies) > 0, (d, at, _, logical) in areas, logical >= 0, is_blank(at / BLOCK),
         let old = latest_copy(at / BLOCK)
-    => not holds(is_current_copy(d, logical, old));
+    => not holds(is_current_copy(d, logical, at / BLOCK, old));
 
 fn directory_size(d, n: Inode) = if n.is_inline { 60 + inline_rest(n).value_size } else { mapped_end(d, n) * BLOCK };
 

@@ -50,3 +50,26 @@ fn limb_support(i, n: Inode, b, slot) = UNSUPPORTED + 2 * int(not i in miscounte
 // A name that is found again may be a stale one, whose inode is now somebody else's. The administrator's folders
 // often hold other people's files.
 fn may_name(d, i) = holds(inode(d).user == inode(i).user or inode(d).user == 0 and inode(i).mode & 0x2D == 0);
+
+// Where the journal has lost transactions, the latest copy of an inode may be of an earlier file with that number.
+// The copies of directories show whether a name was made after it.
+
+relation old_leaves(block: int, transaction: int, source: int);
+rule for size(old_copies) > 0, (.at, .logical) in areas, logical >= 0, let b = at / BLOCK, (b, t, source) in old_copies,
+    tiles(source, source + BLOCK) => (b, t, source) in old_leaves;
+
+relation old_names(inode: int, transaction: int, source: int, entry: Entry);
+rule for (_, t, source) in old_leaves, e in tiled(source, source + BLOCK), is_name(e, source + BLOCK),
+    not e.inode in files or e.inode in unnamed => (e.inode, t, source, e) in old_names;
+
+// The entry is, or was, in block `b`.
+fn is_younger_than_copy(e: Entry, b) = holds({
+    let i = e.inode;
+    let copied = max((address(inode(i)) / BLOCK, t, _) in old_copies => t);
+    not exists((i, t, _, other) in old_names, t <= copied => name(other) == name(e))
+        and exists((b, _, source) in old_leaves
+            => not exists((i, _, source, other) in old_names => name(other) == name(e)))
+});
+fn is_later_name(e: Entry, b) = e.inode in unnamed
+    and holds(span(address(inode(e.inode)), 128) == span(address(logged_inode(e.inode)), 128))
+    and is_younger_than_copy(e, b);

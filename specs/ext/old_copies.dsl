@@ -3,7 +3,12 @@
 // Without the journal's superblock, the log is all of the journal but its first block.
 const OLD_FIRST = if JOURNAL_READS { J.first } else { 1 };
 const OLD_RING = if JOURNAL_READS { RING } else { min(size_in_blocks(LOG), BLOCKS) - 1 ?? 0 };
-fn old_at(position) = log_at(OLD_FIRST + position % OLD_RING);
+
+// Where its pointers are lost, the later copies must not be overlooked. A formatter puts each table before its blocks.
+fn usual_log_at(k) = if has_pointers(LOG) and pointer(LOG, 12) == pointer(LOG, 0) + 12 and k >= 12 {
+    BLOCK * (pointer(LOG, 0) + k + 1 + (if k < first_below(1) { 0 } else { 2 + (k - first_below(1)) / POINTERS }))
+} else { undefined };
+fn old_at(position) = { let k = OLD_FIRST + position % OLD_RING; log_at(k) ?? usual_log_at(k) };
 
 set old_descriptors: int;
 rule for size(dead_names) + size(unnamed) + size(short_of_names) > 0 or not ROOT in live, position in 0..OLD_RING,

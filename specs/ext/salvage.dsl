@@ -141,15 +141,15 @@ constraint unowned_data "blocks {b} to {end - 1} hold data that some file has lo
 fn is_rebuilt(i) = holds(i in FIRST_INODE..INODES + 1 and not i in live and not i in junk and not is_past_mark(i)
     and inode(i).links > 0);
 
-relation dangling(directory: int, entry: Entry);
-rule for (d, e) in entries(), not is_plain_entry(e), not e.inode in files => (d, e) in dangling;
+relation dangling(inode: int, directory: int, entry: Entry);
+rule for (d, e) in entries(), not is_plain_entry(e), not e.inode in files => (e.inode, d, e) in dangling;
 
 constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
-    for (d, e) in dangling => e.inode == 0 or is_rebuilt(e.inode);
+    for (_, d, e) in dangling => e.inode == 0 or is_rebuilt(e.inode);
 
 constraint logged_name "{entry_path(d, e)} is gone, but the journal has a copy of its entry":
     for size(old_copies) > 0, (d, at, length, logical) in areas, logical >= 0, not stores_hashes(d), let old =
         latest_copy(at / BLOCK),
         defined(old), e in tiled(old, old + length), is_name(e, old + length), lacks_name(e.inode),
-        may_name(d, e.inode)
+        may_name(d, e.inode), not is_later_name(e, at / BLOCK)
     => not agrees(d, e, e.inode) or exists(other in entries_of(d), other.inode == e.inode => name(other) == name(e));

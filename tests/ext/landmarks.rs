@@ -93,3 +93,14 @@ fn groups_of_an_unusual_size_are_not_guessed_at() {
     [SUPERBLOCK, 7169 * BLOCK].into_iter().for_each(|at| volume.zero(at, 1024));
     volume.assert_refused("no sound backup");
 }
+
+#[test]
+fn a_journal_is_kept_though_its_inode_is_gone_with_the_superblock() {
+    each(&["ext3", "ext4 -O ^flex_bg"], |volume| {
+        let (journal, last) = (volume.inode_at("<8>"), volume.block("<8>", 1023));
+        volume.zero(journal, 256);
+        volume.zero(SUPERBLOCK, 512);
+        assert_same(&volume.fix_at_a_loss("UUID"), &volume.files);
+        assert_eq!(volume.block("<8>", 1023), last);
+    });
+}

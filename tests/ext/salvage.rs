@@ -176,3 +176,47 @@ fn the_journal_s_copy_of_a_deleted_file_does_not_replace_a_later_one() {
         assert!(plan.contains("/later") && !plan.contains("logged_inode"), "{plan}");
     });
 }
+
+#[test]
+fn a_copy_that_is_older_than_the_name_does_not_get_it() {
+    each(&[EXT3], |volume| {
+        let (at, first, root) = (volume.inode_at("beta"), volume.block("beta", 0), volume.block_at("/", 0));
+        let blocks = [at / BLOCK, root / BLOCK];
+        fs::write(volume.path("logged"), blocks.map(|block| volume.read(block * BLOCK, BLOCK)).concat()).unwrap();
+        volume.prepare(&format!("jo; jw -b {},{} logged; jc", blocks[0], blocks[1]));
+        fs::write(volume.path("later"), "a later file").unwrap();
+        volume.prepare(&format!("rm beta; setb {first} 5; write later later; freeb {first} 5"));
+        assert_eq!(volume.inode_at("later"), at);
+        // As if another file had got those blocks, and lost them.
+        volume.edit(&format!("setb {first} 5"));
+        volume.zero(at, INODE);
+        assert!(!volume.fix_at_a_loss("/later").contains_key("later"));
+    });
+}
+
+#[test]
+fn a_blank_block_of_an_index_comes_back_from_the_journal() {
+    each_case(&[EXT3, EXT4], &[0, 2], |volume, &logical| {
+        let at = volume.block_at("many", logical);
+        volume.log_block(at);
+        volume.zero(at, BLOCK);
+        // Only a file that lacks its name sends a fix to the journal.
+        volume.remove_name("tiny");
+        assert!(volume.expect(4, &["check"]).contains("logged_block"));
+        volume.others_intact(volume.fix(), &["tiny"]);
+    });
+}
+
+#[test]
+fn checksums_give_a_lost_directory_all_its_blocks() {
+    each(&[EXT4], |volume| {
+        // With two lost, nothing else shows whose the blocks are.
+        volume.edit("sif many generation 77");
+        crate::e2fsprogs::index(volume.folder());
+        volume.remember();
+        let places = ["many", "docs"].map(|path| volume.inode_at(path));
+        places.into_iter().for_each(|at| volume.zero(at, INODE));
+        assert_same(&volume.fix_with_consent(), &volume.files);
+        assert_eq!(volume.stat("many", "Flags:") & 0x1000, 0x1000);
+    });
+}

@@ -47,6 +47,7 @@ repair made_up_superblock discard "go on with a new one for {BLOCKS} blocks; see
     S.read_only = S.read_only | int(exists(i in regular => inode(i).has_verity)) << 15;
     if not S.has_journal and defined(stray_journal()) { adopt_journal(stray_journal()); }
     for d in indexed { drop_index(inode(d)); }
+    outdate_backups();
 };
 
 action place_table(d: Group, b) { d.table = b; outdate_backups(); }

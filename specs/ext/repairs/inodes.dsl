@@ -4,6 +4,11 @@
 action delete(i) { wipe(inode(i)); if i >= FIRST_INODE { inode(i).deleted_at = NOW; } }
 
 repair logged_inode
+    discard "restore it without its name" likely "the copy is older than the name, and may be of an earlier file" {
+        need(exists((i, _, e) in dangling => is_younger_than_copy(e, address(e) / BLOCK)));
+        for (i, _, e) in dangling, is_younger_than_copy(e, address(e) / BLOCK) { unlink(e); }
+        restore(i, old);
+    }
     mend "restore it" likely "it is the latest copy, and its blocks are unowned"
         { need(not has_map(old) or has_no_blocks(old) or is_marked(block_of(old, 0))); restore(i, old); }
     mend "restore it" guess "the copy may be of an earlier file with that number" { restore(i, old); };
