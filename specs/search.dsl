@@ -4,8 +4,9 @@
 import "tables.dsl";
 
 option every_sector "search, and try every sector";
+option prefer_inner "search, and pass over a volume if another starts inside it";
 
-const IS_ASKED = search or every_sector;
+const IS_ASKED = search or every_sector or prefer_inner;
 const MIB = 1 << 20;
 const TRACK = 63 * 512;
 const CYLINDER = 255 * TRACK;

@@ -115,6 +115,7 @@ fn what_earlier_volumes_left_and_what_files_hold_is_not_listed() {
     }
     let nested = [(MIB, 10, EXT), (6 * MIB, 2, FAT16)];
     assert_lists(&with(12, &nested), "", "dos", &places(&nested[..1]));
+    assert_lists(&with(12, &nested), " -E prefer_inner", "dos", &places(&nested[1..]));
 
     let disk = with(1, &[(0, 4, FAT16)]);
     disk.shell("head -c 1047552 /dev/zero > pad && tar -b 1 -cf image pad volume");
