@@ -48,8 +48,14 @@ impl Failure {
                 None => "That looks like a spec: the image comes first, then the spec.",
             });
         }
+        let is_unknown =
+            matches!(error, Error::UnknownFormat | Error::Engine(EngineError::WrongFormat { found: None, .. }));
         let message = match kind {
             "spec" => error.to_string(),
+            _ if let Some(blank) = is_unknown.then(|| crate::blank::describe(image)).flatten() => {
+                hint = Some(crate::blank::HINT);
+                format!("{}: {blank}", escape(image))
+            }
             _ => format!("{}: {error}", escape(image)),
         };
         let diagnostics = if let Error::Compile(diagnostics) = error { Some(diagnostics) } else { None };

@@ -1,6 +1,7 @@
 //! The `repair` command: arguments in, words or JSON out.
 
 mod arguments;
+mod blank;
 mod checker;
 mod coverage;
 mod exhaustion;

@@ -25,7 +25,7 @@ rule for c in chunks, c.kind == "IDAT" => c in pixels;
 
 stage "chunks";
 constraint length "the chunk `{c.kind}` claims {c.length} bytes, which is not where it ends":
-    for c in chunks => is_measured(c);
+    for c in chunks, not c in stump => is_measured(c);
 // A new CRC would only hide damage that no small repair explains.
 constraint crc "the chunk `{c.kind}`, which the picture needs, fails its CRC":
     for c in chunks, is_measured(c), not is_optional(c) => c.is_sealed else refuse;

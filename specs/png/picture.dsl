@@ -26,21 +26,37 @@ stream packed(start: Chunk) over at from address(start) step (Chunk @ at).next
         c.body.data[(if c.kind == "IDAT" { 0 } else if c.kind == "fdAT" { 4 } else { c.length })..c.length] };
 fn next_in_frame(c: Chunk) = if (Chunk @ c.next) in Frame { undefined } else { c.next };
 
+fn unpacked(data: bytes) = if is_apple() { inflate(data) } else { inflate_zlib(data) };
+
 // Each row starts with a byte that names its filter. An interlaced picture is seven smaller ones.
-fn rows_len(width, height) = if width > 0 { height * (1 + ceil_div(width * pixel_bits(header()), 8)) } else { 0 };
+fn row_len(width) = if width > 0 { 1 + ceil_div(width * pixel_bits(header()), 8) } else { 0 };
 fn in_pass(len, k) =
     ceil_div(max(len - "\0\0\x04\0\x02\0\x01\0"[k], 0), "\x08\x08\x08\x04\x04\x02\x02\x01"[k]);
-fn passes_len(width, height) = sum(k in 0..7 => rows_len(in_pass(width, k + 1), in_pass(height, k)));
-fn has_rows(data: bytes, width, height) = holds((if is_apple() { inflate(data).len } else { inflate_zlib(data).len })
-    >= if header().interlace == 1 { passes_len(width, height) } else { rows_len(width, height) });
-fn unpacks() = has_rows(packed(min(c in pixels => c)), header().width, header().height);
+// The length of its rows, and their number.
+fn pass(k, width, height) = if header().interlace == 1 { (row_len(in_pass(width, k + 1)), in_pass(height, k)) }
+    else { (row_len(width), if k == 0 { height } else { 0 }) };
+fn highest_filter(start: Chunk, w, h) = unpacked(packed(start))
+    .max_tag(pass(0, w, h), pass(1, w, h), pass(2, w, h), pass(3, w, h), pass(4, w, h), pass(5, w, h), pass(6, w, h));
+fn first_pixels() = min(c in pixels => c);
+fn unpacks() = defined(highest_filter(first_pixels(), header().width, header().height));
+
+// zlib's header says how far the stream may look back.
+fn is_narrow(start: Chunk) = {
+    let data = packed(start);
+    if holds(is_apple() or data[0] >= 0x78 or defined(inflate_zlib(data).len)) { false }
+    else { holds(inflate(data[2..len(data)]).len > 256 << (data[0] >> 4)) }
+};
 
 // An animation is announced before the pixels.
-fn animation() = Animation(first(c in chunks, c in Animation, c < min(p in pixels => p) => c));
-fn frame_unpacks(c: Chunk) = has_rows(packed(c), Frame(c).width, Frame(c).height);
+fn animation() = Animation(first(c in chunks, c in Animation, c < first_pixels() => c));
+fn frame_unpacks(c: Chunk) = defined(highest_filter(c, Frame(c).width, Frame(c).height));
 fn frame_count() = count(c in chunks, c in Frame);
 
-view last() { for let c = max(c in chunks => c), is_measured(c) => (c, c.next); }
+view last() { for size(stump) == 0, let c = max(c in chunks => c), is_measured(c) => (c, c.next); }
+view pictures() {
+    for size(pixels) > 0 => (first_pixels(), header().width, header().height);
+    for defined(animation()), c in chunks, c in Frame => (c, Frame(c).width, Frame(c).height);
+}
 
 stage "picture";
 
@@ -51,6 +67,9 @@ constraint palette "the palette is missing": for (_, _) in last(), holds(header(
     => exists(c in chunks, c.kind == "PLTE") else refuse;
 constraint picture "the pixels are missing, or the pixels do not unpack": for (_, _) in last()
     => unpacks() else refuse;
+constraint filter "a row of pixels names filter {filter}, and there are only 0 to 4":
+    for (_, _) in last(), (start, width, height) in pictures(), let filter = highest_filter(start, width, height) ?? 0
+    => filter <= 4 else refuse;
 
 // A program that writes to a pipe cannot count the frames, and gives the greatest number.
 constraint frames "the animation has {frame_count()} of its {animation().frames} frames":

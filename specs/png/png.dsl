@@ -1,14 +1,19 @@
 // PNG pictures. Each chunk has a CRC, and from one that fails the planner works out which bit has flipped.
 
 import "../tools.dsl";
+import "../zeros.dsl";
+import "lines.dsl";
+import "cut.dsl";
 import "chunks.dsl";
 import "picture.dsl";
 import "repairs.dsl";
+import "salvage.dsl";
 
 const MAGIC = "\x89PNG\r\n\x1A\n";
 root magic: bytes[8] @ 0;
 
-format "PNG" signature magic == MAGIC or first.length == 13 and first.kind == "IHDR";
+format "PNG" signature magic == MAGIC or first.length == 13 and first.kind == "IHDR"
+    or is_reversible() or is_irreversible();
 external signature "the signature is damaged": magic = MAGIC;
 
 asset "the chunk `{c.kind}`": for c in chunks, holds(c.is_sealed) => size c.length holds c.body.data;

@@ -2,17 +2,20 @@
 
 struct Riff { id: bytes[4], size: u32le, form: bytes[4] }
 struct Chunk {
-    id: bytes[4], size: u32le,
+    id: bytes[4], stated: u32le,
+    size = if IS_64 and id == "data" { capped(W.data) } else { stated },
     start = address(self) + 8, end = start + size, contents = span(start, size),
-    is_structure = id == "fmt " or id == "fact" or id == "data",
+    is_structure = id == "fmt " or id == "fact" or id == "data"
+        or address(self) == 12 and (R.id != "RIFF" or id == "JUNK" or id == "ds64"),
 }
 struct Fact: Chunk when id == "fact" and size >= 4 { frames: u32le }
 root R: Riff @ 0;
 const SIZE = image_size();
 
 // What a program writes that cannot go back to fill in a size, as to a pipe.
-fn is_open(size) = size in [0x7FFF0000..0x80010000, 0xFFFF0000..1 << 32];
-fn riff_end() = if is_open(R.size) { SIZE } else { 8 + R.size };
+fn is_open(size) = not IS_64 and size in [0x7FFF0000..0x80010000, 0xFFFF0000..1 << 32];
+fn riff_size() = if IS_64 { capped(W.riff) } else { R.size };
+fn riff_end() = if is_open(R.size) { SIZE } else { 8 + riff_size() };
 
 fn has(at, text: bytes) = holds(span(at, len(text)) == text);
 
@@ -47,7 +50,9 @@ fn is_padding(at) = if SIZE - at > 1 << 16 { false } else { is_zero(span(at, SIZ
 fn is_nameless(c: Chunk) = holds(c.size > 0 and c.end <= SIZE and (next(c) == riff_end() or fits(next(c), SIZE)));
 
 // Players stop where the samples do, so anything may follow. But a recording that was never closed claims none.
-fn is_nearly_all(c: Chunk) = is_framed() and c.size == whole(c.size) and SIZE - c.end < FEWEST_FRAMES * F.frame;
+fn is_nearly_all(c: Chunk) = is_framed() and c.size == whole(c.size) and SIZE - c.end < FEWEST_FRAMES * F.frame
+    and not exists(at in c.end + F.frame..min(SIZE, c.end + (1 << 16)), is_known(at), fits(at, riff_end()),
+        not is_zero(span(c.end, at - c.end)));
 fn ends_riff(c: Chunk) = riff_end() in c.end - 8..next(c) + 9;
 fn is_last(c: Chunk) = c.end <= SIZE and (SIZE - next(c) < 8 or is_tag(c.end) or is_tag(next(c)) or
     if c.id != "data" { if ends_riff(c) { true } else { not defined(next_known(c.start)) } }
@@ -55,4 +60,4 @@ fn is_last(c: Chunk) = c.end <= SIZE and (SIZE - next(c) < 8 or is_tag(c.end) or
         ends_riff(c) or is_nearly_all(c) or is_padding(c.end) or is_nameless(Chunk @ next(c))
     }
     else { ends_riff(c) and is_padding(c.end) });
-fn is_measured(c: Chunk) = if leads_on(c) { true } else { is_last(c) };
+fn is_measured(c: Chunk) = if leads_on(c) { true } else { is_last(c) and not is_overlong(c) };

@@ -1,15 +1,15 @@
 // WAV sound files. A recorder writes the sizes last, so a power cut leaves them wrong.
 
 import "../tools.dsl";
+import "../zeros.dsl";
 import "chunks.dsl";
 import "format.dsl";
+import "rf64.dsl";
 import "sizes.dsl";
 import "repairs.dsl";
 
-format "WAV" signature R.id == "RIFF" and R.form == "WAVE";
-foreign "an RF64 sound file": (R.id == "RF64" or R.id == "BW64") and R.form == "WAVE";
-foreign "a big-endian WAV file": R.id == "RIFX" and R.form == "WAVE";
-require "it is longer than the 4 GiB that a WAV file can describe": SIZE < 1 << 32;
+format "WAV" signature (R.id == "RIFF" or R.id == "RF64" or R.id == "BW64") and R.form == "WAVE";
+foreign "a big-endian WAV file" advice "convert it first: sox FILE -L NEW.wav": R.id == "RIFX" and R.form == "WAVE";
 
 asset "the sound": for c in chunks, c.id == "data", is_measured(c), is_playable()
     => size c.size named (F.encoding, F.channels, F.rate, F.bits) holds c.contents;

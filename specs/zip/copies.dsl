@@ -27,7 +27,10 @@ fn spoiled_data(c: Record) = span(header_of(c).data, c.packed);
 
 constraint flipped "a bit has flipped in the data of {c.name}": for (c, bit) in flips => false;
 constraint crc "the data of {c.name} is damaged": for c in spoiled, not (c, _) in flips => false
-    else advise "{c.name} is left as it is. unzip extracts what there is of it; then `zip -d` can remove it";
+    else advise "{c.name} is left as it is. {use_of(c)}";
+label use_of(c: Record) =
+    if is_zero(spoiled_data(c)) { "It holds no data, only zeros: get the archive again from its source" }
+    else { "unzip extracts what there is of it; then `zip -d` can remove it" };
 
 stage "lengths";
 
@@ -80,7 +83,7 @@ view details() { for not IS_SIGNED, (h, c) in listed() => (h, c); }
 
 // Writers differ in what they put into these. Readers give up only at a later version, or at the flags for patches,
 // strong encryption and masked headers.
-fn is_odd(i: Info) = i.version & 0xFF > 45 or i.flags & 0x2060 != 0;
+fn is_odd(i: Info) = i.version & 0xFF > 45 + int(i.method == BZIP2) or i.flags & 0x2060 != 0;
 
 constraint features "{entry(h)} asks for features that it does not use":
     for (h, c) in details(), is_readable(c.info), is_alike(h.info, c.info) => is_odd(h.info) == is_odd(c.info);

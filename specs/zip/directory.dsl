@@ -14,7 +14,7 @@ rule for c in unplaced, (c, _) in partner or is_legible(c)
     and not exists(h in unlisted, (h, _, _, c.info.crc) in sound) => c in lost_records;
 
 set lost_headers: Header;
-rule for h in found, not (.header = h) in recovered, h in strays => h in lost_headers;
+rule for h in found, not (.header = h) in recovered, h in strays, not h in cut_off => h in lost_headers;
 
 label lost_name(c: Record) = if is_whole(c) { "{c.name}" } else { "{c.partner.name}" };
 asset "{lost_name(c)}": for c in lost_records => size c.info.size;

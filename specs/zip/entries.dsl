@@ -135,7 +135,8 @@ fn has_data_at(c: Record, start) = holds({
     has_known_method(c.info) and is_in_gap(start, end_of(data))
         and (proves_place(c) or is_whole(c) and fills_room(c, data))
         and (not is_readable(c.info) or unpacks_to(c.info, data, c.size, c.info.crc))
-        and (not is_readable(c.info) or c.info.method == STORED or len(data) == 0 or inflate(data).used == len(data))
+        and (not is_readable(c.info) or c.info.method == STORED or len(data) == 0
+            or unpacked(c.info, data).used == len(data))
 });
 
 // Empty or opaque data must reach the next entry, unless a header in good order puts it there too.
@@ -238,11 +239,20 @@ label entry_count(n) = if n == 1 { "1 entry" } else { "{n} entries" };
 set kept: Header;
 rule for (h, _) in agreed => h in kept;
 rule for (.header = h) in recovered => h in kept;
+rule for h in cut_off => h in kept;
 
 fn size_of(h: Header) = if (h, _) in agreed { min((h, c) in agreed => c.size) }
+    else if h in cut_off { max(h.size ?? 0, readable_len(h)) }
     else { min((.header = h, .size) in recovered => size) };
 fn data_of(h: Header) = if (h, _) in agreed { bytes[min((h, c) in agreed => c.packed)] @ h.data }
+    else if h in cut_off { span(h.data, 0) }
     else { bytes[min((.header = h, .packed) in recovered => packed)] @ min((.header = h, .data) in recovered => data) };
+
+// What an entry unpacks to.
+fn contents(h: Header) = {
+    let source = min((h, c) in agreed => c.info) ?? min((.header = h, .source) in recovered => source) ?? h.info;
+    if is_readable(source) { plain(source, if h in cut_off { remains(h) } else { data_of(h) }) } else { undefined }
+};
 
 asset "{entry(h)}": for h in kept => size size_of(h) named (name_of(h))
     holds for not exists((h, c) in agreed, (c, _) in flips) => data_of(h);

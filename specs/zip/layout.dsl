@@ -14,6 +14,7 @@ const SPLIT = "PK\x07\x08PK\x03\x04";
 
 const STORED = 0;
 const DEFLATED = 8;
+const BZIP2 = 12;
 // In place of a value that ZIP64 holds elsewhere.
 const WIDE = 0xFFFFFFFF;
 
@@ -144,7 +145,11 @@ fn entry_end(h: Header, at, packed, size, crc) = {
 
 // Data
 
-fn is_readable(i: Info) = not i.is_encrypted and i.method in [STORED, DEFLATED];
+// bzip2 can pack a gigabyte into a kilobyte, which would take too long for the size of the file.
+fn is_readable(i: Info) = not i.is_encrypted
+    and (i.method in [STORED, DEFLATED] or i.method == BZIP2 and i.size <= 3000 * (i.packed + 100));
+fn unpacked(i: Info, data: bytes) = if i.method == BZIP2 { bunzip2(data) } else { inflate(data) };
+fn plain(i: Info, data: bytes) = if i.method == STORED or len(data) == 0 { data } else { unpacked(i, data) };
 fn has_known_method(i: Info) = i.method in [0..21, 93..100];
 fn is_alike(a: Info, b: Info) = a.method == b.method and a.is_encrypted == b.is_encrypted;
 
@@ -154,4 +159,4 @@ fn accounts_for(s: bytes) = defined(crc32(0, s));
 fn crc_of(data: bytes) = crc32(~0, data) ^ 0xFFFFFFFF;
 fn unpacks_to(i: Info, data: bytes, size, crc) = holds(
     if i.method == STORED or len(data) == 0 { len(data) == size and crc_of(data) == crc }
-    else { inflate(data).len == size and inflate(data).crc32 == crc });
+    else { unpacked(i, data).len == size and unpacked(i, data).crc32 == crc });

@@ -3,7 +3,7 @@
 
 // The first match from `start` on, or else `limit`.
 fn next(magic: bytes, start, limit) = {
-    let index = find(file[start..limit], magic);
+    let index = find(span(start, limit - start), magic);
     if defined(index) { start + index } else if defined(start) { limit } else { undefined }
 };
 
@@ -15,8 +15,8 @@ fn is_header(p) = holds({
 // Whether an entry may end here.
 fn is_boundary(p) = p in SIZE - 3..SIZE + 1 or has(p, HEADER) or has(p, RECORD) or has(p, END_32) or has(p, END_64);
 
-fn stream(h: Header) = file[h.data..SIZE];
-fn is_deflated(h: Header) = h.info.method == DEFLATED and not h.info.is_encrypted;
+fn stream(h: Header) = unpacked(h.info, file[h.data..SIZE]);
+fn is_packed(h: Header) = h.info.method != STORED and is_readable(h.info);
 
 // Where data that began at `start` ends, if this "PK" starts its descriptor or follows one that has no signature.
 fn described_end(start, p) =
@@ -31,8 +31,8 @@ fn described_len(start) = described_end(start, max(p in steps(p in start..SIZE +
 
 // Damaged data may run on through other entries, and still come to an end.
 fn ends_well(h: Header) = {
-    let end = h.data + inflate(stream(h)).used;
-    defined(room_for_descriptor(end)) or inflate(stream(h)).crc32 in [h.info.crc, u32le @ end, u32le @ end + 4]
+    let end = h.data + stream(h).used;
+    defined(room_for_descriptor(end)) or stream(h).crc32 in [h.info.crc, u32le @ end, u32le @ end + 4]
 };
 
 // How long the data is, as far as the header and what follows it show.
@@ -42,9 +42,9 @@ fn extent(h: Header) = {
     let size = h.size;
     let is_plain = is_readable(h.info) and h.info.method == STORED;
     if not h.info.is_streamed and holds(is_boundary(start + packed) and (packed == size or not is_plain)) { packed }
-    else if holds(is_deflated(h) and ends_well(h)) { inflate(stream(h)).used }
+    else if holds(is_packed(h) and ends_well(h)) { stream(h).used }
     else if h.info.is_streamed { described_len(start) }
-    else if is_deflated(h) { undefined }
+    else if is_packed(h) { undefined }
     else if not is_plain { len(bytes[packed] @ start) }
     else if unpacks_to(h.info, bytes[packed] @ start, packed, h.info.crc) { packed }
     else if unpacks_to(h.info, bytes[size] @ start, size, h.info.crc) { size }
@@ -52,7 +52,7 @@ fn extent(h: Header) = {
 };
 
 fn is_cut(h: Header) = holds(
-    if is_deflated(h) { (h.info.is_streamed or h.data + h.packed > SIZE) and inflate(stream(h)).is_cut }
+    if is_packed(h) { (h.info.is_streamed or h.data + h.packed > SIZE) and stream(h).is_cut }
     else { not h.info.is_streamed and h.data + h.packed > SIZE
         and (h.packed == h.size or not is_readable(h.info)) });
 
@@ -81,7 +81,7 @@ fn resync(start, limit) = {
 fn after_usual(p) = {
     let h = Header @ p;
     let end = if not is_header(p) { undefined }
-        else if h.info.is_streamed { if is_deflated(h) { h.data + inflate(stream(h)).used + 16 } else { undefined } }
+        else if h.info.is_streamed { if is_packed(h) { h.data + stream(h).used + 16 } else { undefined } }
         else if h.info.method != STORED or h.info.packed == h.info.size { h.data + h.info.packed }
         else { undefined };
     if has(end, HEADER) and (not h.info.is_streamed or has(end - 16, DESCRIPTOR)) { end } else { undefined }
@@ -102,8 +102,8 @@ fn vouched(h: Header, packed) = {
     let data = bytes[packed] @ h.data;
     let at = end_of(data) + (if has(end_of(data), DESCRIPTOR) { 4 } else { 0 });
     let is_wide = holds(room_for_descriptor(end_of(data)) >= 20);
-    let size = if is_deflated(h) { inflate(data).len } else { packed };
-    let crc = if is_deflated(h) { inflate(data).crc32 } else { crc_of(data) };
+    let size = if is_packed(h) { unpacked(h.info, data).len } else { packed };
+    let crc = if is_packed(h) { unpacked(h.info, data).crc32 } else { crc_of(data) };
     if is_readable(h.info) {
         if crc == h.info.crc or crc == (Descriptor32 @ at).crc and (crc != 0 or at > end_of(data)) { (size, crc) }
         else { undefined }

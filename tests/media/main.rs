@@ -6,5 +6,6 @@ mod browser;
 mod programs;
 
 mod png;
+mod rf64;
 mod studio;
 mod wav;

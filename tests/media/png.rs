@@ -81,7 +81,6 @@ fn a_crc_is_never_computed_over_damaged_pixels() {
             let damaged = with(picture, find(picture, "IDAT") + rng.usize(4..100), &junk);
             studio.refuses(&damaged, 4, "fails its CRC");
         }
-        studio.refuses(&picture[..picture.len() - 60], 4, "nothing was written");
     }
 }
 
@@ -130,7 +129,7 @@ fn the_ending_comes_back_only_after_all_the_pixels() {
         let longer = [picture, &b"more"[..]].concat();
         assert!(studio.leaves_alone(&longer).contains("the 4 bytes after the picture"));
     }
-    for chunk in &chunks(&PICTURES[0])[..5] {
+    for chunk in chunks(&PICTURES[0]).iter().take_while(|it| it.end < find(&PICTURES[0], "IDAT")) {
         studio.refuses(&PICTURES[0][..chunk.end], 4, "nothing was written");
     }
 }
@@ -156,7 +155,7 @@ for _ in 1, 2: chunks += [frame(), data(packed[:60]), data(packed[60:])]";
 }
 
 #[test]
-fn rows_and_frames_that_were_cut_off_get_no_ending() {
+fn rows_and_frames_that_were_cut_off_get_no_ending_without_consent() {
     let studio = Studio::new();
     let script = "stream, all = zlib.compressobj(), rows(30)
 parts = [stream.compress(all[a:b]) + stream.flush(zlib.Z_SYNC_FLUSH) for a, b in ((0, 400), (400, 700), (700, 800))]
@@ -165,7 +164,10 @@ chunks = [header(30)] + [(b'IDAT', it) for it in parts + [stream.compress(all[80
         assert!(!pixels(&studio, &picture).is_empty() && is_clean(&picture));
         let chunks = chunks(&picture);
         let [early @ .., last, _] = &chunks[..] else { unreachable!() };
-        early.iter().for_each(|chunk| studio.refuses(&picture[..chunk.end], 4, "nothing was written"));
+        for chunk in early {
+            let (outcome, after) = studio.repair(&["fix"], &picture[..chunk.end]);
+            assert!(outcome.code == 4 && after == picture[..chunk.end], "{}", outcome.text);
+        }
         assert!(studio.fixed(&picture[..last.end]) == picture);
     }
 }
@@ -254,4 +256,65 @@ fn the_pixels_are_the_same_after_every_repair_under_stress() {
         assert!(verdicts.len() > 50 && verdicts.iter().all(|(_, it)| it != "undetected"), "{verdicts:?}");
         assert!(verdicts.iter().all(|(name, it)| it == "exact" || !name.starts_with("Chunk.length")), "{verdicts:?}");
     }
+}
+
+#[test]
+fn a_cut_picture_keeps_its_first_rows_with_consent() {
+    let studio = Studio::new();
+    let body = |picture: &[u8]| pixels(&studio, picture).splitn(4, |&it| it == b'\n').last().unwrap().to_vec();
+    for (index, picture) in PICTURES.iter().enumerate() {
+        let (start, whole) = (find(picture, "IDAT"), body(picture));
+        for mut rng in seeds(4) {
+            let mut cut = picture[..rng.usize(start + (picture.len() - start) / 2..picture.len() - 12)].to_vec();
+            // A program may give the file its full size before it downloads.
+            cut.resize(if rng.bool() { picture.len() } else { cut.len() }, 0);
+            let kept = body(&studio.fixed_with_consent(&cut));
+            let same = kept.iter().zip(&whole).filter(|(a, b)| a == b).count();
+            assert!(if index == 1 { same > whole.len() / 3 } else { same == kept.len() && same > whole.len() / 20 });
+        }
+        studio.refuses(&picture[..start + 8], 4, "too little is left");
+    }
+}
+
+#[test]
+fn a_cut_animation_keeps_its_whole_frames() {
+    let studio = Studio::new();
+    let whole = animation(&studio);
+    let at = chunks(&whole);
+    for (cut, frames) in [(at[3].end, 1), (at[5].end, 1), (at[6].end + 3, 2), (at[7].end, 2), (at[9].end - 20, 2)] {
+        let kept = studio.fixed_with_consent(&whole[..cut]);
+        assert_eq!((kept[at[1].start + 11], chunks(&kept).len()), (frames, 2 + 3 * usize::from(frames)));
+        assert!(pixels(&studio, &kept) == pixels(&studio, &whole));
+    }
+    let still = studio.fixed_with_consent(&whole[..at[3].end - 40]);
+    assert!(!pixels(&studio, &still).is_empty() && !still.windows(4).any(|it| it == b"acTL"));
+}
+
+#[test]
+fn line_endings_are_changed_back_either_way() {
+    let studio = Studio::new();
+    let large = studio.make("pgmnoise -randomseed 5 700 700 | pnmtopng -comp_buffer_size 32768 >out", &[]);
+    assert!(large.windows(2).filter(|it| it == b"\r\n").count() > 4);
+    for picture in PICTURES.iter().chain([&large]) {
+        for program in [r"s/\n/\r\n/g", r"s/\r?\n/\r\n/g", r"s/\r\n/\n/g"] {
+            assert!(studio.fixed(&studio.make(&format!("perl -0777pe '{program}' in >out"), picture)) == *picture);
+        }
+        studio.refuses(&studio.make(r"tr '\r' '\n' <in >out", picture), 4, "cannot be undone");
+    }
+}
+
+#[test]
+fn a_window_that_is_too_narrow_is_widened_and_an_unknown_filter_is_named() {
+    let studio = Studio::new();
+    let with_data = |data| composed(&studio, &format!("chunks = [header(300), (b'IDAT', {data})]"));
+    let packed = "zlib.compress(rows(300)[:301] * 300)";
+    assert!(studio.fixed(&with_data(format!(r"b'\x08\x1d' + {packed}[2:]"))) == with_data(packed.into()));
+    studio.refuses(&with_data(r"zlib.compress(rows(300)[:-301] + b'\5' * 301)".into()), 4, "names filter 5");
+}
+
+#[test]
+fn zeros_are_said_to_hold_no_data() {
+    let studio = Studio::new();
+    studio.refuses(&[&PICTURES[0][..33], &[0; 50_000]].concat(), 4, "holds no data");
+    studio.refuses(&[0; 50_000], 8, "holds no data: all of its 50000 bytes are zeros");
 }

@@ -58,6 +58,16 @@ impl Studio {
         fixed
     }
 
+    /// The same for a fix that writes nothing without consent.
+    #[track_caller]
+    pub fn fixed_with_consent(&self, damaged: &[u8]) -> Vec<u8> {
+        let (Outcome { code, text }, after) = self.repair(&["fix"], damaged);
+        assert!(code == 4 && text.contains("--allow-loss") && after == damaged, "exit {code}: {text}");
+        let (Outcome { code, text }, fixed) = self.repair(&["fix", "-y"], damaged);
+        assert!(code == 1 && is_clean(&fixed), "exit {code}: {text}");
+        fixed
+    }
+
     /// A check must pass it, and not even a fix with consent may write. Gives what the check says.
     #[track_caller]
     pub fn leaves_alone(&self, healthy: &[u8]) -> String {
@@ -71,6 +81,7 @@ impl Studio {
     pub fn refuses(&self, damaged: &[u8], expected: i32, words: &str) {
         let (Outcome { code, text }, after) = self.repair(&["fix", "-y"], damaged);
         assert!(code == expected && text.contains(words) && after == damaged, "exit {code}: {text}");
+        assert!(code != 4 || text.contains("left for you to do"), "there is no next step: {text}");
     }
 
     /// Runs `repair stress`, and has `judge` look at each repair that differs from the healthy file. Gives each verdict.

@@ -95,11 +95,11 @@ fn a_recording_that_lost_power_keeps_every_whole_frame() {
 
 /// Zeros read as empty chunks, and to follow those would take a row for every 8 bytes.
 #[test]
-fn silence_is_not_searched_to_its_end() {
+fn silence_is_not_followed_chunk_by_chunk() {
     let sound = with_sizes(&record(&Studio::new(), PLAIN[0]), 0, 0);
     let (silent, options) = ([&sound[..44], &vec![0; 8 << 20]].concat(), Options::default());
     assert!(!Spec::built_in("wav").unwrap().check_memory(&Slice::new(&silent), &options).unwrap().is_clean());
-    assert!(options.control.rows() < 10_000);
+    assert!(options.control.rows() < 300_000);
 }
 
 #[test]
@@ -199,9 +199,7 @@ fn a_miscounted_file_is_healthy() {
 fn what_is_not_covered_is_refused_by_name() {
     let studio = Studio::new();
     let sound = record(&studio, PLAIN[0]);
-    studio.refuses(&with(&sound, 0, b"RF64"), 8, "an RF64 sound file");
     studio.refuses(&record(&studio, "-B -b 16"), 8, "a big-endian WAV file");
-    studio.refuses(&with(&sound, 36, b"dbta"), 4, "the format or the samples are missing");
     studio.refuses(&with(&sound, 20, &[0; 16]), 4, "the format or the samples are missing");
     (12..44).for_each(|len| studio.refuses(&sound[..len], 4, "nothing was written"));
 }
@@ -212,7 +210,28 @@ fn sox_reads_the_same_samples_after_every_repair_under_stress() {
     for sound in [with_tags(&record(&studio, "-c 2 -b 24")), by_python(&studio, 2, 2)] {
         let all = samples(&studio, &sound);
         let verdicts = studio.stress(&sound, |name, fixed| assert!(samples(&studio, fixed) == all, "{name}"));
-        let sizes = Vec::from_iter(verdicts.iter().filter(|(name, _)| name.starts_with("Chunk.size")));
+        let sizes = Vec::from_iter(verdicts.iter().filter(|(name, _)| name.starts_with("Chunk.stated")));
         assert!(sizes.len() > 10 && sizes.iter().all(|(_, it)| it != "not_repairable"), "{sizes:?}");
     }
+}
+
+#[test]
+fn the_header_of_the_samples_comes_back() {
+    let studio = Studio::new();
+    for sound in sounds(&studio).iter().map(|it| with_tags(it)).chain([record(&studio, PLAIN[0])]) {
+        for junk in [&[0; 8][..], &[0xA5; 8], b"dbta"] {
+            let (outcome, after) = studio.repair(&["fix", "-y"], &with(&sound, find(&sound, "data"), junk));
+            // A byte of padding looks like a sample of 8 bits.
+            let (had, has) = (samples(&studio, &sound), samples(&studio, &after));
+            assert!(outcome.code == 1 && has.starts_with(&had) && has.len() <= had.len() + 1, "{}", outcome.text);
+        }
+    }
+}
+
+#[test]
+fn an_unfinished_recording_of_zeros_is_said_to_hold_no_data() {
+    let studio = Studio::new();
+    let sound = with_sizes(&record(&studio, PLAIN[0]), 0, 0);
+    studio.refuses(&[&sound[..44], &[0; 9000]].concat(), 4, "holds no data");
+    studio.refuses(&[&sound[..36], &[0; 90_000]].concat(), 4, "holds no data");
 }

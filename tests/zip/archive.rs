@@ -193,7 +193,14 @@ impl Archive {
         self
     }
 
-    /// A fix needs consent and names the `victim`. All files but the `lost` ones are kept, and there is no other.
+    /// Whether a report says that these are the first bytes of that file, and they are.
+    pub fn is_named_start(&self, path: &str, contents: &[u8], report: &str) -> bool {
+        report.contains(&format!("{path} is cut off: keep its first {} bytes", contents.len()))
+            && self.files.get(path).is_some_and(|whole| whole.starts_with(contents))
+    }
+
+    /// A fix needs consent and names the `victim`. All files but the `lost` ones are kept, and there is no other
+    /// but the start of one that is cut off.
     #[track_caller]
     pub fn assert_fix_loses(&self, victim: &str, lost: &[&str]) {
         let (before, refusal) = (self.bytes(), self.expect(4, &["fix"]));
@@ -202,6 +209,8 @@ impl Archive {
         assert!(self.bytes() == before, "the archive changed without consent");
         let mut expected = self.files.clone();
         expected.retain(|path, _| !lost.contains(&path.as_str()));
-        assert_same(&self.finish(&["--allow-loss"]), &expected);
+        let mut found = self.finish(&["--allow-loss"]);
+        found.retain(|path, contents| !self.is_named_start(path, contents, losses));
+        assert_same(&found, &expected);
     }
 }

@@ -147,7 +147,7 @@ fn encrypted_entries_are_carried_over() {
 
 #[test]
 fn two_crcs_of_data_that_cannot_be_read_are_left_as_they_are() {
-    let archive = Archive::by("zip -q -Z bzip2 ../a.zip first.txt last.txt");
+    let archive = Archive::by(&python(14, false, false));
     let text = archive.damage(|bytes| bytes[14] ^= 1).expect(4, &["fix", "--allow-loss"]);
     assert!(text.contains("to tell which is right"), "{text}");
 }
@@ -155,8 +155,8 @@ fn two_crcs_of_data_that_cannot_be_read_are_left_as_they_are() {
 #[test]
 fn an_archive_is_not_emptied() {
     let archive = Archive::by("zip -q ../a.zip first.txt");
-    let text = archive.damage(|bytes| bytes.truncate(200)).expect(4, &["fix", "--allow-loss"]);
-    assert!(text.contains("no entry can be read") && archive.bytes().len() == 200, "{text}");
+    let text = archive.damage(|bytes| bytes.truncate(80)).expect(4, &["fix", "--allow-loss"]);
+    assert!(text.contains("no entry can be read") && archive.bytes().len() == 80, "{text}");
 }
 
 #[test]

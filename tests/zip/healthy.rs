@@ -117,7 +117,7 @@ fn a_descriptor_needs_no_signature() {
 fn data_that_cannot_be_read_is_listed_as_not_checked() {
     let writers = [
         (r#"zip -qD -P secret ../a.zip "$@""#, "7 entries"),
-        (r#"zip -q -Z bzip2 ../a.zip first.txt && zip -q ../a.zip last.txt"#, "1 entry"),
+        (r#"head -c 9M /dev/zero > big && zip -qm -Z bzip2 ../a.zip big && zip -q ../a.zip last.txt"#, "1 entry"),
         (r#"bsdtar --format zip --options zip:encryption=aes256 --passphrase secret -cf ../a.zip *.txt"#, "2 entries"),
         (&python(14, true, false), "8 entries"),
     ];

@@ -16,3 +16,4 @@ mod entries;
 mod healthy;
 mod seeded;
 mod stress;
+mod transfer;

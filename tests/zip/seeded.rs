@@ -59,10 +59,12 @@ fn judge(archive: &Archive, by_peer: &Files, is_cut: bool) -> Result<usize, Stri
     }
     let found = archive.extract("a.zip");
     let kept = intact(archive, found.clone());
-    let is_own = |contents| archive.files.values().any(|it| it == contents);
+    let is_own = |(path, contents): (&String, &Vec<u8>)| {
+        archive.files.values().any(|it| it == contents) || archive.is_named_start(path, contents, &fix.text)
+    };
     let fault = match (fix.code, archive.objection()) {
         (0 | 1, Some(objection)) => objection,
-        (0 | 1, _) if !found.values().all(is_own) => format!("false entries among {:?}", found.keys()),
+        (0 | 1, _) if !found.iter().all(is_own) => format!("false entries among {:?}", found.keys()),
         (1, _) if archive.repair(&["check"]).code != 0 => "it is not clean afterwards".into(),
         // Nothing shows what lay beyond a cut, and a name that has one copy left cannot be checked.
         (0 | 1, _) if !asked && !is_cut && entry_count(archive) < archive.files.len() => "a silent loss".into(),

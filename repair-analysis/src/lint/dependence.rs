@@ -276,6 +276,7 @@ fn writes<'s>(spec: &'s Spec, scripts: impl IntoIterator<Item = &'s Script>) -> 
                 pending.extend(spec.pools[*pool].grow.iter().flat_map(|(_, body)| Statement::within(body)));
             }
             Statement::Take(..) | Statement::Let(..) | Statement::Give(_) | Statement::Resize(_) => {}
+            Statement::AppendPacked { .. } | Statement::AppendReplaced(_) => {}
             Statement::Advise(_) | Statement::If(..) | Statement::For(..) | Statement::Ranked(..) => {}
         }
     }

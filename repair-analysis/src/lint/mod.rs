@@ -232,5 +232,6 @@ impl Linter<'_> {
 
 /// A change of size repairs without writing any field.
 fn resizes(statements: &[Statement]) -> bool {
-    Statement::within(statements).any(|it| matches!(it, Statement::Resize(_)))
+    Statement::within(statements)
+        .any(|it| matches!(it, Statement::Resize(_) | Statement::AppendPacked { .. } | Statement::AppendReplaced(_)))
 }

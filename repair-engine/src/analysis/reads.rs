@@ -140,6 +140,11 @@ impl<'a> Search<'a> {
                 | Statement::Give(value)
                 | Statement::Solve(value)
                 | Statement::Resize(value) => self.roots.push(*value),
+                Statement::AppendPacked { list, len, .. } => self.roots.extend([list, len]),
+                Statement::AppendReplaced(how) => {
+                    self.stored(how.bytes);
+                    self.roots.extend(how.choice.into_iter().flat_map(<[_; 2]>::from));
+                }
                 Statement::Advise(text) => self.text(text),
                 Statement::Take(_, pool, count) => {
                     self.roots.extend(count);

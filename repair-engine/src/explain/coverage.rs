@@ -19,6 +19,17 @@ pub fn unchecked(eval: Eval, writer: &mut Writer) -> Result<Vec<Message>, Error>
     Ok(messages)
 }
 
+/// The first `advice` whose condition is plainly true.
+pub fn next_step(eval: Eval) -> Result<Option<Message>, Error> {
+    let env = Env::default();
+    for advice in &eval.spec().advice {
+        if advice.when.map_or(Ok(true), |when| eval.is((when, true), &env))? {
+            return Writer::default().message(eval, &advice.message, &env).map(Some);
+        }
+    }
+    Ok(None)
+}
+
 /// Each text once.
 pub fn advice(eval: Eval, writer: &mut Writer, violated: &[Violated]) -> Result<Vec<Message>, Error> {
     let (spec, mut advice) = (eval.spec(), BTreeSet::new());

@@ -6,6 +6,7 @@ mod reads;
 
 use foldhash::HashMap;
 
+pub use self::coverage::next_step;
 pub use self::reads::Reads;
 use crate::analysis::{Env, Origin, Row, Subject, Violated, bound_before};
 use crate::check::Checked;

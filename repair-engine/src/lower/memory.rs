@@ -193,7 +193,8 @@ impl Lowerer<'_> {
             Callee::Host(_) | Callee::Append => return Ok(Value::any(node).when(defined)),
             Callee::Unpack(_, StreamFact::IsCut) => return Ok(Value::truth(node, defined)),
             Callee::Unpack(_, StreamFact::Crc32) => u32::MAX.into(),
-            Callee::Unpack(_, StreamFact::Len) => i64::MAX,
+            Callee::Unpack(_, StreamFact::Len | StreamFact::Readable) => i64::MAX,
+            Callee::Unpack(_, StreamFact::MaxTag) => u8::MAX.into(),
             Callee::Unpack(_, StreamFact::Used) | Callee::Find { .. } => self.hull().1,
         };
         let has_value = self.graph.within(node, 0, i64::MAX);

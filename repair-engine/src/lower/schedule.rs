@@ -235,8 +235,10 @@ impl Scheduler<'_> {
             return;
         }
         self.frames[level].reductions.push(body);
-        for &cell in &self.graph.scope(body).cells {
-            let init = self.need(level, self.graph.cells[cell].init, false);
+        // The cells must lie side by side, and a first value may need cells of its own.
+        let cells = &self.graph.scope(body).cells;
+        let inits = self.all(level, &Vec::from_iter(cells.iter().map(|&cell| self.graph.cells[cell].init)), 0);
+        for (&cell, init) in cells.iter().zip(inits) {
             self.frames[level].push(Action::Begin(self.cells), smallvec![init]);
             self.slots.insert(cell, self.cells);
             self.cells += 1;

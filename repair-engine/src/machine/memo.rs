@@ -9,7 +9,7 @@ use spec_lang::typed::{Codec, Crc};
 
 use super::Context;
 use super::pieces::Lists;
-use super::unpack::{Outcome, Packed};
+use super::unpack::{Outcome, Question};
 use crate::Error;
 
 type Table<K, V> = Mutex<HashMap<K, V>>;
@@ -17,7 +17,7 @@ type Table<K, V> = Mutex<HashMap<K, V>>;
 #[derive(Default)]
 pub struct Memo {
     pub(super) lists: Mutex<Lists>,
-    pub(super) streams: Table<(Codec, Packed), Outcome>,
+    pub(super) streams: Table<(Codec, Question), Outcome>,
     /// By the first register and the bytes.
     pub(super) crcs: Table<(Crc, i64, Range<u64>), i64>,
 }

@@ -1,6 +1,7 @@
 //! The batch interpreter: the one evaluator behind checks, reports and repairs.
 
 mod buffer;
+mod codecs;
 mod crc;
 mod deferred;
 mod expand;
@@ -12,6 +13,7 @@ mod lookup;
 mod memo;
 mod pieces;
 mod reader;
+mod repack;
 mod sink;
 mod steps;
 mod strings;

@@ -1,82 +1,67 @@
-//! Compressed streams. The unpacked bytes are counted and summed as they come, and never held.
-
-use std::cell::RefCell;
-use std::ops::Range;
+//! Facts about compressed streams. The unpacked bytes are counted and summed as they come, and never held.
 
 use rayon::prelude::*;
-use repair_store::Memory;
 use smallvec::SmallVec;
 use spec_lang::typed::{Codec, Crc, StreamFact};
-use zlib_rs::{Inflate, InflateFlush, Status};
 
+use super::codecs::{End, Extent, Input, READ_IN_A_ROW, ROWS_TO_START};
 use super::{Collector, Context, Machine, crc};
 use crate::Error;
 use crate::lanes::{LANES, Picks, picked};
 use crate::meter::Meter;
 
-/// Long enough that the library's copy of the last 32 KiB is a small share, and short enough for the second cache.
-const CHUNK: usize = 256 << 10;
-/// What a stream costs of the budget: so many rows to start, and a row for so many bytes read and so many unpacked.
-/// Deflate unpacks a byte to 1,032 at most, so streams that do not overlap stay well within it.
-const ROWS_TO_START: u64 = 32;
-const READ_IN_A_ROW: u64 = 2;
-const UNPACKED_IN_A_ROW: u64 = 16;
 /// The least work, in rows, that is worth waking another thread for.
 const ROWS_TO_SPLIT: u64 = 8192;
 
-thread_local! {
-    static UNPACKER: RefCell<(Inflate, Vec<u8>)> = RefCell::new((Inflate::new(false, 15), vec![0; CHUNK]));
-}
-
 /// Where a compressed stream lies.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Packed {
+enum Packed {
     From(u64),
     InList(i64),
 }
 
+/// A stream, and the size and the count of each run of records whose first bytes are asked for.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Question(Packed, Vec<(u64, u64)>);
+
 /// What came of unpacking.
 #[derive(Clone, Copy)]
 pub struct Outcome {
-    /// How many bytes it took to tell.
-    used: u64,
-    len: u64,
+    extent: Extent,
     crc: u32,
-    end: End,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    Whole,
-    Cut,
-    Faulty,
+    /// Only if all records are there.
+    max_tag: Option<u8>,
 }
 
 impl Outcome {
     /// Whether the same holds for a string of `len` bytes in that place, or it is only cut shorter.
-    fn answers(self, len: u64) -> bool {
-        match self.end {
-            End::Whole => true,
-            End::Cut => len <= self.used,
+    fn answers(self, (codec, fact): (Codec, StreamFact), len: u64) -> bool {
+        let Extent { used, end, .. } = self.extent;
+        match end {
+            _ if codec == Codec::Plain => len == used,
+            End::Whole => len >= used || fact != StreamFact::Readable,
+            End::Cut => len == used || len < used && fact != StreamFact::Readable,
             // The library reads ahead, so the fault may lie before the last of those bytes.
-            End::Faulty => len >= self.used,
+            End::Faulty => len >= used,
         }
     }
 
     fn fact(self, fact: StreamFact, len: u64) -> i64 {
-        let end = if len < self.used { End::Cut } else { self.end };
+        let end = if len < self.extent.used { End::Cut } else { self.extent.end };
         match fact {
             StreamFact::IsCut => (end == End::Cut).into(),
+            StreamFact::Readable if end == End::Cut => self.extent.len as i64,
             _ if end != End::Whole => -1,
-            StreamFact::Used => self.used as i64,
-            StreamFact::Len => self.len as i64,
+            StreamFact::Used => self.extent.used as i64,
+            StreamFact::Len | StreamFact::Readable => self.extent.len as i64,
             StreamFact::Crc32 => self.crc.into(),
+            StreamFact::MaxTag => self.max_tag.map_or(-1, i64::from),
         }
     }
 }
 
 impl<C: Collector> Machine<'_, C> {
-    /// The inputs are addresses and lengths, or else lists of pieces.
+    /// The inputs are addresses and lengths, or else lists of pieces; and then pairs of a size and a count.
     pub(super) fn unpack(
         &mut self,
         codec: Codec,
@@ -88,18 +73,21 @@ impl<C: Collector> Machine<'_, C> {
         let (context @ Context { memory, meter, parallel, .. }, mut wanted) = (self.context, Vec::new());
         let [memo, _] = context.host.memos();
         let read_by = |packed, outcome: &Outcome| match packed {
-            Packed::From(start) => start..start + outcome.used,
+            Packed::From(start) => start..start + outcome.extent.used,
             Packed::InList(list) => memo.lists().get(list).hull,
         };
+        let (inputs, runs) = inputs.split_at(2 - inputs.len() % 2);
         for row in picked(picks) {
             let (start, len) = match inputs {
                 [starts, lens] => (Packed::From(starts[row] as u64), lens[row].max(0) as u64),
                 _ => (Packed::InList(inputs[0][row]), memo.lists().get(inputs[0][row]).len),
             };
-            let source = |outcome: &Outcome| outcome.answers(len).then(|| read_by(start, outcome));
-            match context.recall(|memo| &memo.streams, &(codec, start), source) {
+            let source = |outcome: &Outcome| outcome.answers((codec, fact), len).then(|| read_by(start, outcome));
+            let runs = runs.chunks(2).filter(|run| run.iter().all(|it| it[row] > 0));
+            let key = (codec, Question(start, runs.map(|run| (run[0][row] as u64, run[1][row] as u64)).collect()));
+            match context.recall(|memo| &memo.streams, &key, source) {
                 Some(outcome) => out[row] = outcome.fact(fact, len),
-                None => wanted.push((start, len, row)),
+                None => wanted.push((key.1, len, row)),
             }
         }
         wanted.sort_unstable();
@@ -108,13 +96,13 @@ impl<C: Collector> Machine<'_, C> {
             Packed::From(start) => Vec::from_iter(std::iter::once(start..start + len)),
             Packed::InList(list) => memo.lists().pieces(list),
         };
-        let answer = |group: &&[(Packed, u64, usize)]| {
+        let answer = |group: &&[(Question, u64, usize)]| {
             // The longest comes first, since its outcome most often answers for the others.
             let (mut outcomes, mut latest) = (SmallVec::<[Outcome; 1]>::new(), None::<Outcome>);
-            for &(start, len, _) in group.iter().rev() {
-                let outcome = match latest.filter(|outcome| outcome.answers(len)) {
+            for &(Question(start, ref runs), len, _) in group.iter().rev() {
+                let outcome = match latest.filter(|outcome| outcome.answers((codec, fact), len)) {
                     Some(outcome) => outcome,
-                    None => *latest.insert(unpack(memory, meter, codec, pieces(start, len))?),
+                    None => *latest.insert(unpack(Input::new(memory, &pieces(start, len)), meter, codec, runs)?),
                 };
                 outcomes.push(outcome);
             }
@@ -127,8 +115,8 @@ impl<C: Collector> Machine<'_, C> {
             false => groups.iter().map(answer).collect(),
         };
         for (group, outcomes) in groups.iter().zip(outcomes?) {
-            let start = group[0].0;
-            context.remember(|memo| &memo.streams, (codec, start), outcomes[0], read_by(start, &outcomes[0]))?;
+            let (key, source) = ((codec, group[0].0.clone()), read_by(group[0].0.0, &outcomes[0]));
+            context.remember(|memo| &memo.streams, key, outcomes[0], source)?;
             for (&(_, len, row), outcome) in group.iter().rev().zip(outcomes) {
                 out[row] = outcome.fact(fact, len);
             }
@@ -137,32 +125,17 @@ impl<C: Collector> Machine<'_, C> {
     }
 }
 
-fn unpack(memory: &dyn Memory, meter: &Meter, codec: Codec, pieces: Vec<Range<u64>>) -> Result<Outcome, Error> {
-    meter.spend(pieces.len() as u64)?;
-    let (mut pieces, mut rest) = (pieces.into_iter(), 0..0);
-    UNPACKER.with_borrow_mut(|(inflate, chunk)| {
-        inflate.reset(codec == Codec::Zlib);
-        let (mut register, mut paid) = (!0, 0);
-        let end = loop {
-            if rest.is_empty() {
-                rest = pieces.next().unwrap_or_default();
-            }
-            let (read, before) = (inflate.total_in(), inflate.total_out());
-            let window =
-                if rest.is_empty() { None } else { memory.window(rest.start)?.map(|it| it.clip(rest.clone())) };
-            let status = inflate.decompress(window.as_deref().unwrap_or_default(), chunk, InflateFlush::NoFlush);
-            rest.start += inflate.total_in() - read;
-            let unpacked = &chunk[..(inflate.total_out() - before) as usize];
-            register = crc::update(Crc::Ieee, register, unpacked);
-            let cost = ROWS_TO_START + inflate.total_in() / READ_IN_A_ROW + inflate.total_out() / UNPACKED_IN_A_ROW;
-            meter.spend(cost - std::mem::replace(&mut paid, cost))?;
-            match status {
-                Ok(Status::StreamEnd) => break End::Whole,
-                Ok(Status::Ok) if window.is_some() || !unpacked.is_empty() => {}
-                Ok(_) => break End::Cut,
-                Err(_) => break End::Faulty,
-            }
-        };
-        Ok(Outcome { used: inflate.total_in(), len: inflate.total_out(), crc: !register, end })
-    })
+fn unpack(input: Input, meter: &Meter, codec: Codec, runs: &[(u64, u64)]) -> Result<Outcome, Error> {
+    let mut sizes = runs.iter().flat_map(|&(size, count)| (0..count).map(move |_| size)).peekable();
+    let (mut register, mut max_tag, mut next_tag, mut done) = (!0, 0, 0_u64, 0);
+    let extent = input.unpack(meter, codec, &mut |bytes| {
+        register = crc::update(Crc::Ieee, register, bytes);
+        while let Some(size) = sizes.next_if(|_| next_tag - done < bytes.len() as u64) {
+            (max_tag, next_tag) = (bytes[(next_tag - done) as usize].max(max_tag), next_tag.saturating_add(size));
+        }
+        done += bytes.len() as u64;
+        Ok(())
+    })?;
+    let max_tag = (sizes.peek().is_none() && next_tag <= extent.len).then_some(max_tag);
+    Ok(Outcome { extent, crc: !register, max_tag })
 }

@@ -25,7 +25,7 @@ pub struct Plan {
     pub shortages: Vec<Shortage>,
     /// If planning failed: the constraints whose repair couples several fields, and so needs the feature `smt`.
     pub needs_solver: Vec<String>,
-    /// What the writes leave for a person to do.
+    /// What the writes leave for a person to do; or, if there are none, what can be done in their place.
     pub advice: Vec<Message>,
     /// With [`Options::explain`](crate::Options::explain): how the repairs were chosen, or why none was, for the first
     /// [`Options::detail`](crate::Options::detail) violations of each constraint.

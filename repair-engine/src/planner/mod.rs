@@ -30,9 +30,10 @@ use self::history::History;
 pub use self::rounds::patch;
 use self::rounds::{Task, attempt};
 use crate::check::{Purpose, check};
-use crate::explain::{probes, report};
+use crate::explain::{next_step, probes, report};
 use crate::model::Setting;
-use crate::{Error, Plan};
+use crate::query::Evaluator;
+use crate::{End, Error, Plan};
 
 pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
     let (mut overlay, mut history) = (Overlay::new(memory), History::default());
@@ -42,10 +43,14 @@ pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memor
     let first = check(setting, &overlay, Purpose::Repair)?;
     let (rows, before) = (first.model.meter.spent(), report(&first, patched, options.detail)?);
     probes::after_check(&options.monitors, &first, &before)?;
-    let plan = lookahead::improve(rows, |reversed, doubted| {
+    let mut plan = lookahead::improve(rows, |reversed, doubted| {
         let history = History { reversed: reversed.to_vec(), doubted, ..history.clone() };
         attempt(Task { setting, given: memory, model: &first.model, before: &before }, &first, overlay.fork(), history)
     })?;
+    if plan.end != End::Consistent && plan.advice.is_empty() && !spec.advice.is_empty() {
+        first.model.meter.renew()?;
+        plan.advice.extend(next_step(Evaluator::new(&first.model).plain())?);
+    }
     memory.verify()?;
     probes::after_plan(&options.monitors, spec, &plan);
     Ok(plan)

@@ -2,6 +2,7 @@
 //!
 //! `REPAIR_TEST_SCALE=100` runs a hundred times as many generated cases, and `REPAIR_TEST_SEED=7` other ones.
 
+mod appending;
 mod built_in;
 mod checker;
 mod consent;

@@ -1,5 +1,6 @@
 //! Searches and compressed streams.
 
+use std::io::Read;
 use std::ops::Range;
 
 use miniz_oxide::deflate::{compress_to_vec, compress_to_vec_zlib};
@@ -162,4 +163,53 @@ fn a_repair_unpacks_the_bytes_as_it_has_left_them() {
     let text = text.replace("root s: bytes[8] @ 1;", "stream s() over k count 2 => bytes[4] @ 5 - 4 * k;");
     let text = text.replace("(s)", "(s())").replace("s[0]", "s()[0]");
     assert_eq!(repair(&text, b"\0\xFFabc\x07\x03\0\xFC").image, b"\x03\xFFabc\x01\x03\0\xFC");
+}
+
+#[test]
+fn bzip2_and_plain_bytes_agree_with_the_oracle() {
+    let cases = (unpacked(), prop::option::of(any::<Index>())).prop_map(|((bytes, _), flip)| {
+        let mut image = Vec::new();
+        bzip2::read::BzEncoder::new(&bytes[..], bzip2::Compression::fast()).read_to_end(&mut image).unwrap();
+        let end = image.len();
+        flip.inspect(|at| image[at.index(end)] ^= 4);
+        let text = format!(
+            "relation facts(int, int, int, int, int);
+            fn either(k, s: bytes) = if k == 0 {{ s }} else if k == 1 {{ bunzip2(s) }} else {{ undefined }};
+            rule for k in 0..3, n in [{end} - 1, {end}, {end} + 2], let it = either(k, bytes[n] @ 0), defined(it.len)
+                => (k, n, it.used, it.len, it.crc32) in facts;"
+        );
+        Case { text, image: [image, vec![7, 7]].concat() }
+    });
+    assert_share(&for_cases(30, cases, judge), 25, "were whole", |&rows| rows == 5);
+}
+
+#[test]
+fn tags_and_readable_starts_agree_with_the_oracle() {
+    let cases = (unpacked(), 0..50, 0..20).prop_map(|((bytes, level), size, count)| Case {
+        text: format!(
+            "relation facts(int, int, int); fn s(n) = inflate(bytes[n] @ 0);
+            rule for k in -1..4, let tag = s(image_size()).max_tag(({size}, k), (k, {count})) ?? -1 => (0, k, tag) in facts;
+            rule for k in 0..9 => (1, k, s(image_size() * k / 8).readable) in facts;"
+        ),
+        image: compress_to_vec(&bytes, level),
+    });
+    for_cases(60, cases, judge);
+}
+
+#[test]
+fn a_zlib_stream_may_look_back_only_as_far_as_it_declares() {
+    for (distance, is_whole) in [(256, true), (257, false)] {
+        let mut random = fastrand::Rng::with_seed(1);
+        let row = Vec::from_iter((0..distance).map(|_| random.u8(..)));
+        let narrow = [b"\x08\x1D", &compress_to_vec_zlib(&row.repeat(4), 6)[2..]].concat();
+        let text = "constraint whole: defined(inflate_zlib(bytes[image_size()] @ 0).len);";
+        assert_eq!(check(text, &narrow).is_clean(), is_whole);
+    }
+}
+
+#[test]
+fn a_byte_is_found_in_pieces_that_differ_in_length() {
+    let text = "stream s() over k count (u8 @ 2) => bytes[3 + (u8 @ k)] @ 20 * k;
+        constraint c: s()[1] == 2 and s()[5] == 22 and s()[14] == 46;";
+    assert!(check(text, &Vec::from_iter(1..100)).is_clean());
 }

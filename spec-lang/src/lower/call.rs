@@ -3,13 +3,13 @@
 use super::Lowerer;
 use super::collection::Collection;
 use super::names::{Definition, Meaning};
-use super::scan::FACT_NAMES;
+use super::unpacked::CODECS;
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 33] = [
+const BUILT_IN: [&str; 34] = [
     "int",
     "u64",
     "defined",
@@ -43,12 +43,14 @@ const BUILT_IN: [&str; 33] = [
     "find_last",
     "inflate",
     "inflate_zlib",
+    "bunzip2",
 ];
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: NodeId, call: &'a Call) -> Fallible<Value> {
         let name = match self.ast[call.callee].syntax {
             Syntax::Name(name) => name,
+            Syntax::Field(bytes, fact) if self.ast.word(fact) == "max_tag" => return self.max_tag(bytes, call),
             Syntax::Field(walk, fact) => return self.node_fact(node, call, walk, fact),
             _ => return self.fail(call.callee, "only a function can be called"),
         };
@@ -91,9 +93,7 @@ impl<'a> Lowerer<'a> {
             ("crc32_msb", _) => self.crc(node, Crc::IeeeMsb, call),
             ("crc16", _) => self.crc(node, Crc::Arc, call),
             ("find" | "find_last", _) => self.find_bytes(node, call, word == "find_last"),
-            ("inflate" | "inflate_zlib", _) => {
-                Err(self.failure(node, "a stream is not a value").help(format!("ask for one of {FACT_NAMES}")))
-            }
+            _ if let Some(&(_, codec)) = CODECS.iter().find(|it| it.0 == word) => self.unpacked(node, codec, call),
             ("le16" | "le32" | "le64", _) => self.fail(node, format!("`{word}` may stand only as a part of a CRC")),
             _ => self.built_in(node, name, call),
         }

@@ -4,7 +4,7 @@ use super::Lowerer;
 use crate::diagnostics::Fallible;
 use crate::syntax::ast::{self, NodeId};
 use crate::syntax::plain_string;
-use crate::typed::{Beside, Foreign, Part, Unchecked};
+use crate::typed::{Advice, Beside, Foreign, Part, Unchecked};
 
 impl Lowerer<'_> {
     pub(super) fn foreign(&mut self, name: NodeId, advice: Option<NodeId>, signature: NodeId) -> Fallible<()> {
@@ -27,6 +27,12 @@ impl Lowerer<'_> {
     pub(super) fn unchecked(&mut self, message: NodeId, when: Option<NodeId>) -> Fallible<()> {
         let (message, when) = (self.text(message)?, when.map(|when| self.bool(when)).transpose()?);
         self.draft.spec.unchecked.push(Unchecked { message, when });
+        Ok(())
+    }
+
+    pub(super) fn advice(&mut self, message: NodeId, when: Option<NodeId>) -> Fallible<()> {
+        let (message, when) = (self.text(message)?, when.map(|when| self.bool(when)).transpose()?);
+        self.draft.spec.advice.push(Advice { message, when });
         Ok(())
     }
 

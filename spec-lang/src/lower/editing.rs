@@ -6,7 +6,9 @@ use super::layout::Layout;
 use super::value::Value;
 use crate::diagnostics::Fallible;
 use crate::syntax::ast::{Call, NodeId};
-use crate::typed::{BinaryOp, Bytes, Clause, ExprId, Pattern, Query, Source, Statement, Stored, Text};
+use crate::typed::{
+    BinaryOp, Bytes, Clause, Expr, ExprId, Pattern, Query, Replacement, Source, Statement, Stored, Text,
+};
 
 impl Lowerer<'_> {
     /// Drops the script unless the condition is true.
@@ -33,6 +35,27 @@ impl Lowerer<'_> {
         let clauses = vec![Clause::For(vec![Pattern::Bind(index)], Source::Range(zero, len)), Clause::Let(kept, from)];
         let store = Statement::For(Query { clauses }, vec![Statement::Assign(to, self.exprs().var(kept))]);
         Ok(Statement::If(fits, vec![store], vec![self.need(fits)]))
+    }
+
+    /// `append_replaced(bytes, old, new)`, and the same with a count and an equation.
+    pub(super) fn append_replaced(&mut self, node: NodeId, call: &Call) -> Fallible<Statement> {
+        self.check_arguments(node, call, if call.arguments.len() > 3 { 5 } else { 3 })?;
+        let &[bytes, old, new, ref choice @ ..] = call.arguments.as_slice() else { unreachable!("they were counted") };
+        let bytes = self.value(bytes).and_then(|it| self.as_stored(it, bytes))?;
+        let mut literal = |node, least| match self.value(node).and_then(|it| self.as_bytes(it, node))? {
+            Bytes::Literal(literal) if literal.len() >= least => Ok(literal),
+            _ => self.fail(node, "a literal of at least one byte is replaced, by another literal"),
+        };
+        let mut how = Replacement { bytes, old: literal(old, 1)?, new: literal(new, 0)?, choice: None };
+        if let &[count, node] = choice {
+            let (count, equation) = (self.int(count)?, self.bool(node)?);
+            let Expr::Binary(BinaryOp::Eq, left, right) = self.draft.exprs[equation] else {
+                return self.fail(node, "expected an equation between a checksum and its stored value");
+            };
+            how.choice = Some((count, self.exprs().binary(BinaryOp::BitXor, left, right)));
+        }
+        self.draft.spec.resizes = true;
+        Ok(Statement::AppendReplaced(how.into()))
     }
 
     /// `insert(items, at, n)` and `remove(items, at, n)`.

@@ -63,9 +63,6 @@ impl Lowerer<'_> {
             };
             return Ok(Value::int(self.exprs().add(Expr::Walk(walk, fact, key))));
         }
-        if let Some(fact) = self.stream_fact(base, name)? {
-            return Ok(fact);
-        }
         if let Some(owner) = self.ast.as_name(base) {
             match self.visible_definition(owner)? {
                 Some(Definition::Enum(_)) => return self.variant(owner, name),
@@ -77,6 +74,9 @@ impl Lowerer<'_> {
             }
         }
         let record = self.value(base).and_then(|value| self.follow(value, base))?;
+        if let Value::Unpacked(index) = record {
+            return self.unpacked_fact(index, name);
+        }
         if !self.has_member(record, name) && matches!(self.definition(name), Ok(Some(Definition::Relation([_, _], _))))
         {
             return self.only_member(name, 0, record, base);
@@ -138,11 +138,12 @@ impl Lowerer<'_> {
         let [(then, then_node), (otherwise, otherwise_node)] = branches;
         let common = match (then, otherwise) {
             (Value::Undefined, _) | (Value::Scalar(Kind::Int, _), Value::Scalar(Kind::Wide, _)) => otherwise,
-            (Value::Stored(_), Value::Literal(_) | Value::Text(_)) => otherwise,
+            (Value::Stored(_), Value::Literal(_) | Value::Text(_)) | (_, Value::Unpacked(_)) => otherwise,
             _ => then,
         };
         Ok(match common {
             Value::Undefined => Value::Undefined,
+            Value::Unpacked(_) => self.select_unpacked(test, branches)?,
             Value::Tuple(tuple) => self.select_parts(node, test, branches, self.tuples[tuple].len())?,
             Value::Scalar(kind, _) => {
                 let then = self.coerce(then, kind, then_node)?;

@@ -36,6 +36,7 @@ mod stream;
 mod text;
 mod time;
 mod tuple;
+mod unpacked;
 mod value;
 mod view;
 
@@ -58,6 +59,7 @@ use sequence::Sequence;
 use statement::ScriptContext;
 use stream::Stream;
 use time::Time;
+use unpacked::Packing;
 use value::Value;
 
 /// Only `over_time` takes in the properties over time.
@@ -77,6 +79,7 @@ pub fn lower(ast: &Ast, over_time: bool, problems: &mut Problems) -> Draft {
         tuples: IndexSet::default(),
         streams: IndexSet::default(),
         sequences: Vec::new(),
+        packings: IndexSet::default(),
         enums: HashMap::default(),
         expected: None,
         layouts: IndexSet::default(),
@@ -142,6 +145,7 @@ struct Lowerer<'a> {
     texts: Vec<Text>,
     tuples: IndexSet<Vec<Value>, RandomState>,
     streams: IndexSet<Stream, RandomState>,
+    packings: IndexSet<Vec<Packing>, RandomState>,
     sequences: Vec<Sequence>,
     /// The enum of each field that holds one.
     enums: HashMap<FieldId, Name>,
@@ -213,6 +217,7 @@ impl<'a> Lowerer<'a> {
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
             Item::Format { .. } | Item::Foreign { .. } | Item::Beside { .. } => Ok(()),
             Item::Unchecked { message, when } => self.unchecked(*message, *when),
+            Item::Advice { message, when } => self.advice(*message, *when),
             Item::Part(part) => self.part(part),
         }
     }

@@ -395,7 +395,7 @@ impl<'a> Lowerer<'a> {
         let value = self.value(node)?;
         if let Value::Text(_) = value {
             return Err(self.failure(node, "a constant may not be text").help("a `label` gives text"));
-        } else if let Value::Stream(_) | Value::Sequence(_) = value {
+        } else if let Value::Stream(_) | Value::Sequence(_) | Value::Unpacked(_) = value {
             return Err(self
                 .failure(node, format!("a constant may not be {}", self.describe(value)))
                 .help("a `fn` can give one"));

@@ -1,16 +1,11 @@
-//! The built-in functions that read a long byte string: searches, and facts about a compressed stream.
+//! Searches for a literal.
 
 use super::Lowerer;
 use super::collection::Collection;
 use super::value::Value;
-use crate::diagnostics::{Failure, Fallible};
-use crate::syntax::ast::{Call, Name, NodeId, Syntax};
-use crate::typed::{Argument, BinaryOp, Bytes, Callee, Codec, Expr, ExprId, StreamFact};
-
-const CODECS: [(&str, Codec); 2] = [("inflate", Codec::Deflate), ("inflate_zlib", Codec::Zlib)];
-const FACTS: [(&str, StreamFact); 4] =
-    [("used", StreamFact::Used), ("len", StreamFact::Len), ("crc32", StreamFact::Crc32), ("is_cut", StreamFact::IsCut)];
-pub(super) const FACT_NAMES: &str = "`used`, `len`, `crc32` and `is_cut`";
+use crate::diagnostics::Fallible;
+use crate::syntax::ast::{Call, NodeId};
+use crate::typed::{Argument, BinaryOp, Bytes, Callee, Expr, ExprId};
 
 impl Lowerer<'_> {
     pub(super) fn find_bytes(&mut self, node: NodeId, call: &Call, last: bool) -> Fallible<Value> {
@@ -24,38 +19,6 @@ impl Lowerer<'_> {
             .map(Value::int),
             _ => self.fail(needle, "a search looks for a literal of at least one byte"),
         }
-    }
-
-    /// `stream.fact`, if `stream` is a call such as `inflate(bytes)`.
-    pub(super) fn stream_fact(&mut self, stream: NodeId, fact: Name) -> Fallible<Option<Value>> {
-        let Syntax::Call(call) = &self.ast[stream].syntax else { return Ok(None) };
-        let Some(name) = self.ast.as_name(call.callee) else { return Ok(None) };
-        let Some(&(_, codec)) = CODECS.iter().find(|(word, _)| *word == self.ast.word(name)) else { return Ok(None) };
-        if self.definition(name)?.is_some_and(|it| it.is_callable()) {
-            return Ok(None);
-        }
-        let ([bytes], word) = (self.arguments(stream, call)?, self.ast.word(fact));
-        let Some(&(_, fact)) = FACTS.iter().find(|(known, _)| *known == word) else {
-            let failure = Failure::new(fact.span, format!("a stream has {FACT_NAMES}, but no `{word}`"));
-            return Err(failure.suggest(word, FACTS.map(|(word, _)| word)));
-        };
-        let value = match self.value(bytes)? {
-            Value::Stream(index) => {
-                let list = Argument::Number(self.list_pieces(index)?);
-                self.exprs().add(Expr::Call(Callee::Unpack(codec, fact), vec![list]))
-            }
-            value => self.call_on_bytes(Callee::Unpack(codec, fact), value, bytes)?,
-        };
-        Ok(Some(if fact == StreamFact::IsCut { Value::bool(value) } else { Value::int(value) }))
-    }
-
-    fn list_pieces(&mut self, stream: usize) -> Fallible<ExprId> {
-        let append = &mut |this: &mut Self, list: &[ExprId], piece| {
-            let arguments = vec![Argument::Number(list[0]), Argument::Bytes(piece)];
-            Ok(vec![this.exprs().add(Expr::Call(Callee::Append, arguments))])
-        };
-        let empty = self.exprs().int(0);
-        Ok(self.fold_pieces(&self.streams[stream].clone(), vec![empty], append)?[0])
     }
 
     /// A match may run over several pieces, so this keeps a bit for each prefix of the needle that ends here.

@@ -175,6 +175,10 @@ impl<'a> Lowerer<'a> {
                 _ if let word @ ("insert" | "remove") = self.ast.word(name) => {
                     self.shift(node, call, word == "insert").map(|statements| out.extend(statements))
                 }
+                _ if self.ast.word(name) == "append_packed" => self.append_packed(node, call).map(|it| out.push(it)),
+                _ if self.ast.word(name) == "append_replaced" => {
+                    self.append_replaced(node, call).map(|it| out.push(it))
+                }
                 _ if self.ast.word(name) == "need" => {
                     let [condition] = self.arguments(node, call)?;
                     self.bool(condition).map(|condition| out.push(self.need(condition)))
@@ -196,7 +200,7 @@ impl<'a> Lowerer<'a> {
                         name,
                         "an action",
                         is_action,
-                        ["fill", "insert", "need", "remove", "resize", "solve"],
+                        ["append_packed", "append_replaced", "fill", "insert", "need", "remove", "resize", "solve"],
                     ))
                 }
             };

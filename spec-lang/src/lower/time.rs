@@ -253,6 +253,13 @@ impl<'a> Lowerer<'a> {
                 stream.arguments.iter_mut().for_each(|argument| *argument = self.kept_value(*argument));
                 self.stream_value(stream)
             }
+            Value::Unpacked(index) => {
+                let mut packings = self.packings[index].clone();
+                for it in &mut packings {
+                    (it.applies, it.source) = (self.kept(it.applies), self.kept_value(it.source));
+                }
+                self.unpacked_value(packings)
+            }
             Value::Sequence(index) => {
                 let mut sequence = self.sequences[index].clone();
                 for (_, local) in &mut sequence.scope {

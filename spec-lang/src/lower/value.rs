@@ -36,6 +36,8 @@ pub enum Value {
     Stream(usize),
     /// An index into the lowerer's sequences.
     Sequence(usize),
+    /// An index into the lowerer's packings.
+    Unpacked(usize),
     /// The word `undefined`, which has any type.
     Undefined,
 }
@@ -75,6 +77,7 @@ impl Lowerer<'_> {
             Value::Array { .. } => "an array".into(),
             Value::Stream(_) => "a stream".into(),
             Value::Sequence(_) => "a sequence".into(),
+            Value::Unpacked(_) => "unpacked bytes".into(),
             Value::Text(_) => "text".into(),
             Value::Tuple(index) => format!("a tuple of {}", self.tuples[index].len()),
             Value::Undefined => "`undefined`".into(),
@@ -98,6 +101,7 @@ impl Lowerer<'_> {
         match (wanted, found) {
             ("a number", Value::Scalar(Kind::Bool, _)) => failure.help("`int(...)` turns a bool into 0 or 1"),
             ("a number", Value::Scalar(Kind::Record(_), _)) => failure.help("`address(...)` gives a record's address"),
+            (_, Value::Unpacked(_)) => failure.help("ask for a fact about them, such as `.len`"),
             ("a bool", Value::Scalar(Kind::Int | Kind::Wide, _)) => failure.help("compare it, as in `... != 0`"),
             _ => failure,
         }
@@ -286,6 +290,16 @@ impl Lowerer<'_> {
                     *argument = self.map_value(*argument, name, replace)?;
                 }
                 self.stream_value(stream)
+            }
+            Value::Unpacked(index) => {
+                let mut packings = self.packings[index].clone();
+                for packing in &mut packings {
+                    packing.applies = length(self, packing.applies)?;
+                }
+                for packing in &mut packings {
+                    packing.source = self.map_value(packing.source, name, replace)?;
+                }
+                self.unpacked_value(packings)
             }
             Value::Literal(_) | Value::Text(_) | Value::Sequence(_) | Value::Undefined => value,
         })

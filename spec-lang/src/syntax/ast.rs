@@ -205,6 +205,10 @@ pub enum Item {
         message: NodeId,
         when: Option<NodeId>,
     },
+    Advice {
+        message: NodeId,
+        when: Option<NodeId>,
+    },
     Part(Part),
     Expect {
         clauses: Vec<NodeId>,

@@ -33,6 +33,7 @@ pub const DECLARATION_WORDS: &[&str] = &[
     "foreign",
     "beside",
     "unchecked",
+    "advice",
     "part",
     "expect",
     "suggest",

@@ -16,7 +16,7 @@ pub enum Callee {
         /// Whether the last match counts, and not the first.
         last: bool,
     },
-    /// A list of byte strings, with one more. A list is a number that only this and `Unpack` read; the empty one is 0.
+    /// A list of byte strings, with one more. A list is a number that only this and unpacking read; the empty one is 0.
     Append,
     /// A fact about the compressed stream that a byte string, or a list of them, starts with.
     Unpack(Codec, StreamFact),
@@ -29,9 +29,13 @@ pub enum Codec {
     Deflate,
     /// `inflate_zlib`: RFC 1950, which adds a header and a checksum.
     Zlib,
+    /// `bunzip2`.
+    Bzip2,
+    /// Bytes that stand for themselves, as in the other branch of an `if`.
+    Plain,
 }
 
-/// What can be asked of a compressed stream. All but `IsCut` are undefined unless it is whole.
+/// What can be asked of a compressed stream. All but `IsCut` and `Readable` are undefined unless it is whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum StreamFact {
     /// How many of the bytes it takes.
@@ -42,4 +46,9 @@ pub enum StreamFact {
     Crc32,
     /// Whether the bytes run out before it ends or shows a fault.
     IsCut,
+    /// How many bytes it unpacks to before it ends or is cut off.
+    Readable,
+    /// The greatest first byte of any record, where further arguments give the size and the count of each run of
+    /// records. It is undefined unless they are all there.
+    MaxTag,
 }

@@ -287,6 +287,15 @@ pub struct Unchecked {
     pub when: Option<ExprId>,
 }
 
+/// What a person can do about an image that no plan repairs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Advice {
+    /// The next step.
+    pub message: Text,
+    /// Whether it applies to the image. It has no free variable.
+    pub when: Option<ExprId>,
+}
+
 /// Stretches of the image that have formats of their own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {

@@ -64,6 +64,8 @@ pub struct Spec {
     pub beside: Vec<Beside>,
     /// What the spec says that it does not cover.
     pub unchecked: Vec<Unchecked>,
+    /// What to tell a person if no plan is found. The first that applies counts.
+    pub advice: Vec<Advice>,
     /// Stretches of the image that have formats of their own.
     pub parts: Vec<Part>,
     /// Preconditions: that each root lies inside the image, and the written ones. A written one

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ExprId, Place, PoolId, Query, Stored, Text, VarId};
+use super::{Codec, ExprId, FieldId, Place, PoolId, Query, Stored, Text, VarId};
 
 /// A way to repair that the spec spells out. It is dropped if anything that it needs is undefined.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +48,19 @@ pub enum Statement {
     Fill(Stored, ExprId),
     /// Makes the image this long. Added bytes are zeros.
     Resize(ExprId),
+    /// Adds a whole compressed stream to the image, which unpacks to the start of another and then to zeros.
+    AppendPacked {
+        /// What the new bytes count as.
+        field: FieldId,
+        /// The kind of both streams.
+        codec: Codec,
+        /// The pieces of the other stream, as [`Callee::Append`](super::Callee::Append) lists them.
+        list: ExprId,
+        /// How many bytes it is to unpack to.
+        len: ExprId,
+    },
+    /// Adds a copy of stored bytes to the image, with one literal in place of another.
+    AppendReplaced(Box<Replacement>),
     /// Undoes the damage that makes an equation between a CRC and its stored value false.
     Solve(ExprId),
     /// Evaluates an expression now.
@@ -81,6 +94,19 @@ impl Statement {
             Some(statement)
         })
     }
+}
+
+/// What to replace in a copy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replacement {
+    /// What is copied.
+    pub bytes: Stored,
+    /// Never empty.
+    pub old: Box<[u8]>,
+    /// What takes its place.
+    pub new: Box<[u8]>,
+    /// If not all are replaced: how many, and a number that the right ones make zero. Otherwise none is.
+    pub choice: Option<(ExprId, ExprId)>,
 }
 
 /// The order in which a loop takes its rows.

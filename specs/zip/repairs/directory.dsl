@@ -1,5 +1,7 @@
 // Repairs for ../directory.dsl.
 
+import "../../appending.dsl";
+
 repair directory
     mend "write a new one, of {entry_count(size(kept))}" likely "each entry's own record is left" {
         need(losses() == 0 and size(unlisted) == 0);
@@ -15,14 +17,6 @@ repair directory
 // Only its record says that an entry is a program, a link, or private.
 label lost_modes() = if size(unlisted) == 0 { "" }
     else { "; the modes of {size(unlisted)} are lost, so files and links become files that all may read" };
-
-// The new directory is put together after the end of the file, since it copies from the old one.
-
-action append(part: bytes) {
-    let at = image_size();
-    resize(at + len(part));
-    (bytes[len(part)] @ at) = part;
-}
 
 action append_record(h: Header, old: Record, packed, size, crc) {
     let at = image_size();
@@ -93,9 +87,7 @@ action rebuild() {
         }
     }
     append_end(size(kept), start, image_size() - SIZE);
-    let len = image_size() - SIZE;
-    (bytes[len] @ start) = bytes[len] @ SIZE;
-    resize(start + len);
+    move_tail(SIZE, start);
 }
 
 repair end_record mend "rewrite it" likely "the directory lists every entry"

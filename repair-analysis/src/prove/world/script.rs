@@ -74,7 +74,9 @@ impl World<'_> {
                 }
                 Statement::Ranked(..) => return Err(Obstacle("it sorts rows")),
                 Statement::Write(..) => return Err(Obstacle("it writes text that is built")),
-                Statement::Resize(_) => return Err(Obstacle("it changes the size of the image")),
+                Statement::Resize(_) | Statement::AppendPacked { .. } | Statement::AppendReplaced(_) => {
+                    return Err(Obstacle("it changes the size of the image"));
+                }
                 Statement::Advise(_) => return Err(Obstacle("it leaves work to a person")),
                 Statement::Solve(_) => return Err(Obstacle("it solves a checksum")),
                 Statement::Take(..) | Statement::Give(_) => return Err(Obstacle("it uses a pool")),

@@ -2,6 +2,7 @@
 //!
 //! Every change is an [`Op`] in a log, so that a candidate can be tried, measured, taken back and replayed.
 
+mod append;
 mod considered;
 mod decision;
 mod grounds;

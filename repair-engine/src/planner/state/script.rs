@@ -53,6 +53,13 @@ impl<'a> State<'a, '_, '_> {
                 return self.write(place.field, at, Content::Fill(byte));
             }
             Statement::Resize(size) => return self.resize(or_fail!(self.eval().value(*size, env))),
+            &Statement::AppendPacked { field, codec, list, len } => {
+                let (list, len) = (or_fail!(self.eval().value(list, env)), or_fail!(self.eval().value(len, env)));
+                return self.append_packed(field, codec, list, len);
+            }
+            Statement::AppendReplaced(how) => {
+                return self.append_replaced(how, or_fail!(self.eval().extent(how.bytes, env)), env);
+            }
             Statement::Solve(equation) => return self.solve(*equation, env),
             Statement::Let(var, value) => env.set(*var, self.eval().value(*value, env)?),
             Statement::Take(var, pool, None) => env.set(*var, Some(or_fail!(self.take(*pool)))),
@@ -93,7 +100,7 @@ impl<'a> State<'a, '_, '_> {
     }
 
     /// The bound keeps a damaged field from filling the disk.
-    fn resize(&mut self, size: i64) -> Result<bool, Error> {
+    pub(super) fn resize(&mut self, size: i64) -> Result<bool, Error> {
         let most =
             self.original.evaluator.plain().model().meter.bytes.saturating_mul(MOST_GROWTH).saturating_add(1 << 20);
         let (Some(old), Ok(new @ 1..)) = (self.overlay.size(), u64::try_from(size)) else { return Ok(false) };

@@ -165,9 +165,11 @@ impl<'a> Evaluator<'a> {
                     Callee::Find { needle, last } => super::streams::find(&arguments[0], needle, *last),
                     Callee::Append => Some(super::streams::append(&arguments[0], &arguments[1])),
                     Callee::Unpack(codec, fact) if is_list => {
-                        super::streams::unpack(&super::streams::joined(&arguments[0]), *codec, *fact)
+                        super::streams::unpack(&super::streams::joined(&arguments[0]), *codec, *fact, &arguments[1..])
                     }
-                    Callee::Unpack(codec, fact) => super::streams::unpack(&arguments[0], *codec, *fact),
+                    Callee::Unpack(codec, fact) => {
+                        super::streams::unpack(&arguments[0], *codec, *fact, &arguments[1..])
+                    }
                 }
             }
             Expr::Crc(kind, register, Message::Number(number, len)) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spec_lang::typed::{ByteOrder, Bytes, Constraint, Id, Place, Statement, Text, VarId};
+use spec_lang::typed::{ByteOrder, Bytes, Constraint, Id, Place, Replacement, Statement, Text, VarId};
 
 use super::Tuple;
 use super::evaluate::{Evaluator, Row, Variables};
@@ -60,6 +60,30 @@ struct Script<'a> {
 }
 
 impl Script<'_> {
+    /// Tries every subset of the places.
+    fn append_replaced(&mut self, now: &Evaluator, how: &Replacement, variables: &mut Variables) -> Option<()> {
+        let bytes = now.stored(how.bytes, variables)?;
+        let with = |is_chosen: &dyn Fn(usize) -> bool| {
+            let (mut image, mut rest, mut places) = (self.image.clone(), bytes, 0);
+            while !rest.is_empty() {
+                let (len, is_place) = if rest.starts_with(&how.old) { (how.old.len(), true) } else { (1, false) };
+                image.extend(if is_place && is_chosen(places) { &how.new } else { &rest[..len] });
+                (rest, places) = (&rest[len..], places + usize::from(is_place));
+            }
+            (image, places)
+        };
+        let (mut image, places) = with(&|_| how.choice.is_none());
+        if let Some((count, difference)) = how.choice {
+            let count = now.value(count, variables).filter(|&count| count >= 0)?;
+            let subsets = (0..1_i64 << places).filter(|subset| i64::from(subset.count_ones()) == count);
+            let mut images = subsets.map(|subset| with(&|place| subset >> place & 1 == 1).0);
+            image = images.find(|it| self.model.over(it).value(difference, variables) == Some(0)).unwrap_or(image);
+        }
+        self.has_written |= image.len() != self.image.len();
+        self.image = image;
+        Some(())
+    }
+
     fn run(&mut self, statements: &[Statement], variables: &mut Variables) -> Option<()> {
         for statement in statements {
             let bytes = self.image.clone();
@@ -117,6 +141,9 @@ impl Script<'_> {
                     self.kept.pop();
                 }
                 Statement::Advise(_) => {}
+                Statement::AppendReplaced(how) => self.append_replaced(&now, how, variables)?,
+                // Libraries pack the same bytes in different ways.
+                Statement::AppendPacked { .. } => now.give_up(),
                 Statement::Solve(_) | Statement::Take(..) | Statement::Give(_) => now.give_up(),
             }
         }

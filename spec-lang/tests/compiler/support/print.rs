@@ -278,6 +278,10 @@ impl Printer<'_> {
             Statement::Write(place, text) => format!("{} = {}", self.stored(*place), self.text(text)),
             Statement::Fill(place, value) => format!("fill {} with {}", self.stored(*place), self.expr(*value)),
             Statement::Resize(size) => format!("resize to {}", self.expr(*size)),
+            Statement::AppendPacked { codec, list, len, .. } => {
+                format!("append {} bytes of {codec:?}({})", self.expr(*len), self.expr(*list))
+            }
+            Statement::AppendReplaced(how) => format!("append {} with replacements", self.stored(how.bytes)),
             Statement::Solve(equation) => format!("solve {}", self.expr(*equation)),
             Statement::Let(var, value) => format!("let {} = {}", self.var(*var), self.expr(*value)),
             Statement::Take(var, pool, count) => {
