@@ -9,7 +9,9 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
-use crate::{coverage, explore, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, test, watch};
+use crate::{
+    coverage, explore, extract, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, test, watch,
+};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -54,6 +56,9 @@ pub enum Command {
     /// Repair an image in place, keeping a journal for undo
     #[command(after_help = EXIT_CODES)]
     Fix(Fix),
+    /// Copy the files out of an image, as a repair would leave them; never writes to it
+    #[command(after_help = extract::EXIT_CODES)]
+    Extract(extract::Request),
     /// Put back what the last fix changed
     #[command(after_help = EXIT_CODES)]
     Undo(Undo),
@@ -222,6 +227,7 @@ impl Command {
         match self {
             Self::Check(_) => "check",
             Self::Fix(_) => "fix",
+            Self::Extract(_) => "extract",
             Self::Undo(_) => "undo",
             Self::Run(_) => "run",
             Self::Stress(_) => "stress",
@@ -244,6 +250,7 @@ impl Command {
             Self::Stress(stress::Request { input, .. }) | Self::Model(model::Request { input, .. }) => &input.image,
             Self::Explore(explore) => &explore.input.image,
             Self::Watch(watch) => &watch.source,
+            Self::Extract(extract) => &extract.image,
             Self::Undo(undo) => &undo.image,
             Self::Run(run) => &run.state,
             Self::Lint(lint::Request { spec }) | Self::Prove(prove::Request { spec, .. }) => spec,
@@ -270,6 +277,7 @@ impl Command {
                 input.spec.as_deref()
             }
             Self::Explore(explore) => explore.input.spec.as_deref(),
+            Self::Extract(extract) => extract.spec.as_deref(),
             Self::Watch(watch::Request { spec, .. }) | Self::Run(Supervise { spec, .. }) => spec.as_deref(),
             Self::Undo(_) | Self::Lint(_) | Self::Prove(_) | Self::Infer(_) => None,
             Self::Test(_) | Self::Specs(_) | Self::Generate(_) => None,

@@ -127,6 +127,10 @@ fn classify(error: &Error) -> (&'static str, Option<&'static str>) {
         ),
         Error::AmbiguousFormat(_) => ("format", Some("Name the right spec after the image.")),
         Error::Empty | Error::ForeignFormat(_) | Error::Engine(EngineError::WrongFormat { .. }) => ("format", None),
+        Error::NoFiles => {
+            ("precondition", Some("Give the spec an `asset`, or get a repaired copy with `fix --output`."))
+        }
+        Error::NoSuchFile(_) => ("selection", Some("`repair extract --list` names its files.")),
         Error::Choice(_) => ("selection", None),
         Error::Beside { .. } => ("in_use", None),
         Error::Engine(EngineError::Precondition(_)) => ("precondition", None),
@@ -149,6 +153,15 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
         StoreError::InUse(Use::Mounted { .. } | Use::MountedElsewhere { .. }) => ("in_use", Some("Unmount it first.")),
         StoreError::InUse(Use::Attached(_)) => ("in_use", Some("Detach it first, or name the loop device.")),
         StoreError::InUse(_) | StoreError::Changed => ("in_use", None),
+        StoreError::Failing => {
+            ("read", Some("`repair fix --output COPY` repairs a copy. For a disk that is dying, run ddrescue first."))
+        }
+        StoreError::StaleMap(_) => (
+            "map",
+            Some("If it was written since, leave out --map. If not, `repair fix --output COPY` repairs a copy."),
+        ),
+        StoreError::Map { .. } => ("map", Some("Name the file that ddrescue was given as its third argument.")),
+        StoreError::Folder { .. } => ("write", Some("Choose another, or put that right and extract again.")),
         StoreError::Read(_) => ("read", None),
         StoreError::Unfinished { .. } => {
             ("unfinished", Some("`repair fix` finishes the fix; `repair undo` restores the original."))

@@ -35,6 +35,8 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         resumed: outcome.resumed.as_ref().map(Written::new),
         written: outcome.written.as_ref().map(Written::new),
         copy: Text::path("copy", outcome.copy.as_deref()),
+        unreadable: &outcome.unreadable,
+        extract: outcome.extracted.as_ref().map(crate::extract::Json::new),
         error: outcome.failure.as_ref(),
         failures: outcome.incidents.as_ref().map(|incidents| incidents.iter().map(Incident::new).collect()),
         stress: outcome.stressed.as_ref().map(stress::Json::new),
@@ -72,6 +74,10 @@ struct Document<'a> {
     written: Option<Written<'a>>,
     #[serde(flatten)]
     copy: Text<'a>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    unreadable: &'a [std::ops::Range<u64>],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extract: Option<crate::extract::Json<'a>>,
     error: Option<&'a Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failures: Option<Vec<Incident<'a>>>,

@@ -7,6 +7,7 @@ mod coverage;
 mod exhaustion;
 mod explanations;
 mod explore;
+mod extract;
 mod failure;
 mod fsck;
 mod generate;

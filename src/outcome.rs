@@ -1,5 +1,6 @@
 //! What a run came to, before it is put into words or JSON.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub struct Outcome {
     pub status: Status,
     /// The name of the spec, given or detected.
     pub spec: Option<String>,
+    /// Whether it says that an image holds several files, or parts that may.
+    pub has_files: bool,
     pub checked: Option<Report>,
     pub plan: Option<Arc<Plan>>,
     /// Whether a repair that discards data was not agreed to.
@@ -25,6 +28,11 @@ pub struct Outcome {
     pub resumed: Option<Written>,
     pub written: Option<Written>,
     pub copy: Option<PathBuf>,
+    /// The bytes of the image that could not be read.
+    pub unreadable: Vec<Range<u64>>,
+    /// Whether the copy has found holes in files, which nobody has agreed to.
+    pub has_late_holes: bool,
+    pub extracted: Option<crate::extract::Extracted>,
     pub failure: Option<Failure>,
     /// The latest failures of a supervised command.
     pub incidents: Option<Vec<Incident>>,
@@ -123,6 +131,9 @@ pub enum Status {
     CasesPass,
     CasesFail,
     Answered,
+    /// Whether the files that were extracted or listed are all there, as they were.
+    Whole,
+    NotWhole,
     /// Whether lint finds a fault.
     Faults,
     NoFaults,
@@ -147,7 +158,7 @@ impl Status {
     /// The exit code, as in fsck(8).
     pub fn code(self) -> u8 {
         match self {
-            Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles => 0,
+            Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles | Self::Whole => 0,
             Self::Answered | Self::NoFaults | Self::Inferred | Self::CasesPass => 0,
             Self::Repaired => 1,
             #[cfg(feature = "smt")]
@@ -157,7 +168,7 @@ impl Status {
             #[cfg(feature = "smt")]
             Self::Undecided => 8,
             Self::Violations | Self::NeedsConsent | Self::NotRepairable | Self::Holes | Self::Faults => 4,
-            Self::PartlyRepaired | Self::CasesFail => 4,
+            Self::PartlyRepaired | Self::CasesFail | Self::NotWhole => 4,
             Self::Failed | Self::Incomplete | Self::Inconclusive => 8,
             Self::Usage => 16,
             Self::Cancelled => 32,

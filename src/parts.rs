@@ -1,5 +1,7 @@
 //! The parts of an image, such as the partitions of a disk: choosing one, and what is said of each.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use repair_api::{Error, Image, Options, Part, PartState, Report};
 use serde::Serialize;
@@ -16,6 +18,9 @@ pub struct Choice {
     /// Only what starts at this byte; SPEC is then for that
     #[arg(long, value_name = "BYTES")]
     pub offset: Option<u64>,
+    /// A map file of GNU ddrescue: what it does not list as rescued is unknown
+    #[arg(long, value_name = "FILE")]
+    pub map: Option<PathBuf>,
     /// Turn on an option of the spec, such as free_lost or search
     #[arg(short = 'E', long, value_name = "OPTION", value_delimiter = ',')]
     pub enable: Vec<String>,
@@ -24,6 +29,7 @@ pub struct Choice {
 impl Choice {
     pub fn narrow(&self, image: &mut Image, options: &mut Options) -> Result<(), Error> {
         options.enabled.clone_from(&self.enable);
+        image.read_around_faults(self.map.as_deref())?;
         self.partition.map(|number| image.choose_part(number.into(), options)).transpose()?;
         self.offset.map(|offset| image.choose_offset(offset, options)).transpose().map(drop)
     }

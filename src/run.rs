@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     let result = match &arguments.command {
         Command::Check(request) => run.check(request),
         Command::Fix(fix) => run.fix(fix),
+        Command::Extract(request) => run.extract(request),
         Command::Undo(undo) => run.undo(undo),
         Command::Stress(request) => run.stress(request),
         Command::Test(request) => run.test(request),
@@ -86,6 +87,7 @@ impl Run<'_> {
             this.terminal.reading("checking", || image.check(&spec, &this.options))
         })?;
         let status = Status::of(&report);
+        self.outcome.unreadable = image.unreadable();
         self.outcome.checked = Some(report);
         self.show_findings();
         self.gather_evidence(&image, &spec);
@@ -122,8 +124,11 @@ impl Run<'_> {
         }
         fix.leave_out(Loss::Allow);
         let plan = self.outcome.plan.insert(fix.plan().clone()).clone();
+        self.outcome.unreadable = fix.image().unreadable();
         self.show_findings();
-        if request.dry_run {
+        // Holes in files are all that is wrong, and no write mends them.
+        let is_idle = in_place && plan.end == End::Consistent && plan.patch.is_empty() && plan.before.has_violations();
+        if request.dry_run || is_idle {
             self.gather_evidence(fix.image(), &spec);
             return Ok(Status::of(&plan.before));
         }
@@ -140,12 +145,25 @@ impl Run<'_> {
         if let Some(path) = &request.output {
             self.terminal.writing("copying", || fix.write_copy(path, loss))?;
             self.outcome.copy = Some(path.clone());
+            // Only the copy reads the files' contents. It is kept, since a failing disk may not give them again.
+            if image.unreadable() != self.outcome.unreadable {
+                self.outcome.unreadable = image.unreadable();
+                let later = self.terminal.reading("looking for holes", || image.plan(&spec, &self.options))?;
+                self.outcome.plan = Some(later.plan().clone());
+                self.show_findings();
+                self.outcome.has_late_holes = later.plan().effects != plan.effects && loss == Loss::Refuse;
+            }
         } else {
             self.outcome.written = self.terminal.writing("writing", || fix.apply(loss))?;
         }
         let resumed = self.outcome.resumed.as_ref().is_some_and(|resumed| resumed.bytes > 0);
         Ok(match plan.end {
-            End::Consistent if resumed || !plan.patch.is_empty() => parts::at_best(Status::Repaired, &plan.before),
+            _ if self.outcome.has_late_holes => Status::PartlyRepaired,
+            End::Consistent
+                if resumed || !plan.patch.is_empty() || !self.outcome.unreadable.is_empty() && !in_place =>
+            {
+                parts::at_best(Status::Repaired, &plan.before)
+            }
             End::Consistent => parts::at_best(Status::Clean, &plan.before),
             _ => Status::PartlyRepaired,
         })
@@ -166,6 +184,7 @@ impl Run<'_> {
     pub fn choose(&mut self, given: Option<Spec>, image: &Image) -> Result<Spec, Error> {
         let spec = given.map_or_else(|| image.detect(), Ok)?;
         self.outcome.spec = Some(spec.name().into());
+        self.outcome.has_files = spec.has_files();
         Ok(spec)
     }
 

@@ -8,6 +8,7 @@ mod disk;
 mod ext;
 mod ext_shapes;
 mod ext_writer;
+mod extract;
 mod fat;
 mod handwritten;
 mod lost;
@@ -64,13 +65,16 @@ fn main() -> ExitCode {
         classic::run(&settings, &mut table);
         disk::run(&settings, &mut table);
         lost::run(&settings, &mut table);
+        extract::run(&settings, &mut table);
         fat::run(&settings, &mut table);
         sqlite::run(&settings, &mut table);
         zip::run(&settings, &mut table);
     }
     ext::run(&settings, &mut table);
     if table.is_empty() {
-        eprintln!("no case matches; their names start with classic/, disk/, fat/, sqlite/, zip/ or ext/\n{USAGE}");
+        eprintln!(
+            "no case matches; their names start with classic/, disk/, extract/, fat/, sqlite/, zip/ or ext/\n{USAGE}"
+        );
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

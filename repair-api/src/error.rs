@@ -45,6 +45,12 @@ pub enum Error {
     /// The part, offset or option that was chosen cannot be used, for this reason.
     #[error("{0}")]
     Choice(String),
+    /// The spec has no `extract` and no `asset`.
+    #[error("its spec names no files")]
+    NoFiles,
+    /// The image has no file with this path.
+    #[error("it holds no {0:?}")]
+    NoSuchFile(PathBuf),
     /// Checking or planning gave no verdict.
     #[error(transparent)]
     Engine(EngineError),

@@ -7,7 +7,10 @@ use std::sync::{Arc, OnceLock};
 use crate::beside::{names, require_alone};
 use crate::consent::consent;
 use crate::parts::{self, Plans};
-use crate::{Access, Error, Grade, Loss, Memory, Options, Part, Patch, Plan, Report, Settings, Spec, Written, approve};
+use crate::{
+    Access, EngineError, Error, Files, Grade, Loss, Memory, Options, Part, Patch, Plan, Report, Settings, Spec,
+    Written, approve,
+};
 
 /// A file or a block device, locked until it is dropped.
 ///
@@ -46,6 +49,29 @@ impl Image {
         Ok(Self { store, names, chosen: None, finished: OnceLock::new() })
     }
 
+    /// From now on a sector that cannot be read is no error. Its bytes count as unknown, and reports and plans name what
+    /// rests on them. So do the bytes that `map`, a map file of GNU ddrescue, does not list as rescued.
+    pub fn read_around_faults(&mut self, map: Option<&Path>) -> Result<(), Error> {
+        let known = map.map(repair_store::read_rescue_map).transpose()?;
+        // A journal is known by the bytes that the image really has. An unfinished one is reported by the next call.
+        let _ = self.whole();
+        self.store.read_around_faults(&known.unwrap_or_default());
+        Ok(())
+    }
+
+    /// The stretches that could not be read so far, in ascending order.
+    pub fn unreadable(&self) -> Vec<Range<u64>> {
+        self.store.unreadable()
+    }
+
+    /// Does some work on the bytes, and again if only its end has shown that some were bad.
+    fn reading<'a, T>(&'a self, work: impl Fn(&'a repair_store::Image) -> Result<T, Error>) -> Result<T, Error> {
+        match work(self.whole()?) {
+            Err(Error::Engine(EngineError::Read(_))) if self.store.stop_mapping() => work(&self.store),
+            result => result,
+        }
+    }
+
     /// From now on detects, checks and repairs only the part with this number. Addresses stay those of the image.
     pub fn choose_part(&mut self, number: i64, options: &Options) -> Result<(), Error> {
         let parts = self.parts(options)?;
@@ -81,25 +107,33 @@ impl Image {
     }
 
     fn parts(&self, options: &Options) -> Result<Vec<Part>, Error> {
-        let spec = Spec::detect_memory(self.whole()?)?;
-        Ok(if spec.typed().parts.is_empty() { Vec::new() } else { spec.check_alone(&self.store, options)?.parts })
+        self.reading(|store| {
+            let spec = Spec::detect_memory(store)?;
+            Ok(if spec.typed().parts.is_empty() { Vec::new() } else { spec.check_alone(store, options)?.parts })
+        })
     }
 
     /// The one built-in spec whose signature the image has.
     pub fn detect(&self) -> Result<Spec, Error> {
-        parts::inside(self.whole()?, self.chosen.as_ref(), Spec::detect_memory)
+        self.reading(|store| parts::inside(store, self.chosen.as_ref(), Spec::detect_memory))
     }
 
     /// Finds what is wrong with the image.
     pub fn check(&self, spec: &Spec, options: &Options) -> Result<Report, Error> {
         require_alone(spec, &self.names)?;
-        parts::check(spec, self.whole()?, self.chosen.as_ref(), options)
+        self.reading(|store| parts::check(spec, store, self.chosen.as_ref(), options))
+    }
+
+    /// Lists the files as a repair would leave them, or as near to that as planning gets. Writes nothing.
+    pub fn files(&self, spec: &Spec, options: &Options) -> Result<Files<'_>, Error> {
+        require_alone(spec, &self.names)?;
+        self.reading(|store| Files::of(store, spec, self.chosen.as_ref(), options))
     }
 
     /// Works out how to repair the image. Writes nothing.
     pub fn plan(&mut self, spec: &Spec, options: &Options) -> Result<Fix<'_>, Error> {
         require_alone(spec, &self.names)?;
-        let plans = Plans::new(spec, self.whole()?, self.chosen.as_ref(), options)?;
+        let plans = self.reading(|store| Plans::new(spec, store, self.chosen.as_ref(), options))?;
         let pieces = plans.has_parts().then(|| plans.clone());
         Ok(Fix { plan: plans.join().into(), pieces, may_be_partial: false, image: self })
     }
@@ -182,7 +216,9 @@ impl Fix<'_> {
 
     /// Repairs the image in place, under a new journal. `None` if there is nothing to write.
     pub fn apply(self, loss: Loss) -> Result<Option<Written>, Error> {
-        self.approve(loss)?;
+        if !self.approve(loss)?.is_empty() {
+            self.image.store.require_readable()?;
+        }
         Ok(self.image.for_writing().apply(&self.plan.patch)?)
     }
 

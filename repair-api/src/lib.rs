@@ -24,6 +24,7 @@
 mod beside;
 mod consent;
 mod error;
+mod files;
 mod image;
 mod parts;
 mod source;
@@ -31,12 +32,13 @@ mod spec;
 
 pub use consent::{Loss, apply, approve};
 pub use error::Error;
+pub use files::{Entry, Files, Progress, Remark};
 pub use image::{Fix, Image};
 pub use repair_engine::monitor;
 pub use repair_engine::{
     Argument, Candidate, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Explanation,
-    Finding, Functions, Grade, Location, Message, Options, Parameter, Part, PartState, Plan, Report, Severity,
-    Shortage, Suspect, Violation,
+    FileKind, FileState, Finding, Functions, Grade, Location, Message, Options, Parameter, Part, PartState, Plan,
+    Report, Severity, Shortage, Suspect, Violation,
 };
 pub use repair_store::{
     Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,

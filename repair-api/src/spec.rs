@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use repair_engine::Prepared;
+use repair_engine::{Prepared, Recovery};
 use repair_specs::{BuiltIn, Detection};
 
 use crate::parts::{self, Plans};
@@ -92,6 +92,12 @@ impl Spec {
         &self.name
     }
 
+    /// Whether it declares that an image holds several files, or parts that may.
+    pub fn has_files(&self) -> bool {
+        !self.typed.parts.is_empty()
+            || self.typed.extracts.iter().any(|it| !it.is_asset && !it.query.clauses.is_empty())
+    }
+
     /// What the compiler made of it, for tools that drive the engine themselves.
     pub fn typed(&self) -> &Prepared {
         &self.typed
@@ -135,6 +141,13 @@ impl Spec {
 
     pub(crate) fn plan_alone(&self, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
         run(memory, || repair_engine::plan(&self.typed, memory, options))
+    }
+
+    pub(crate) fn recover(&self, memory: &dyn Memory, options: &Options) -> Result<Recovery, Error> {
+        if self.typed.extracts.is_empty() {
+            return Err(Error::NoFiles);
+        }
+        run(memory, || repair_engine::recover(&self.typed, memory, options))
     }
 
     pub(crate) fn detect_memory(memory: &dyn Memory) -> Result<Self, Error> {

@@ -7,6 +7,7 @@ mod check;
 mod explain;
 mod facts;
 mod field_map;
+mod files;
 mod functions;
 mod incremental;
 mod inspect;
@@ -22,17 +23,22 @@ mod pipeline;
 mod planner;
 mod program;
 mod query;
+mod ranges;
 #[cfg(feature = "smt")]
 pub mod smt;
 mod timeline;
+mod unreadable;
 
 pub use self::check::Identity;
 pub use self::field_map::{Bits, FieldMap, Instance, Instances, MOST_INSTANCES};
+pub use self::files::read_file;
 pub use self::functions::{Argument, Functions, Parameter};
 pub use self::incremental::{Effort, Incremental, Touch};
 pub use self::inspect::{Derivation, Fact, Ground, Inspector};
 pub use self::model::Prepared;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
-pub use self::pipeline::{Relation, check, compare, coupled, holds, identify, inspect, model, plan, values};
+pub use self::pipeline::{
+    Recovery, Relation, check, compare, coupled, holds, identify, inspect, model, plan, recover, values,
+};
 pub use self::timeline::{Passage, Timeline};

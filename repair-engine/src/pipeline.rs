@@ -1,5 +1,7 @@
 //! The way through the engine: patches, the model, violations, and then words or repairs.
 
+use std::ops::Range;
+
 use repair_store::{Memory, Overlay, Patch};
 use spec_lang::typed::ExprId;
 
@@ -8,19 +10,96 @@ use crate::explain::{probes, report};
 use crate::inspect::Inspector;
 use crate::machine::Memo;
 use crate::model::{Model, Prepared, Setting};
-use crate::{Effect, Error, Finding, Options, Plan, Report, planner};
+use crate::planner::Attempt;
+use crate::ranges::Ranges;
+use crate::unreadable::{self, Holes, Watched};
+use crate::{Effect, Error, FileState, Finding, Options, Plan, Report, Tree, files, planner};
 
 /// Lays the patches over the bytes, builds the model, and evaluates every constraint.
 pub fn check(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
     with_checked(spec, memory, options, |checked, patches| {
-        let report = report(checked, patches, options.detail)?;
+        let mut report = report(checked, patches, options.detail)?;
+        report.findings.extend(holes(spec, memory, memory.unreadable(), options)?.findings(options.detail));
         probes::after_check(&options.monitors, checked, &report).map(|()| report)
     })
 }
 
 /// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
 pub fn plan(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
-    planner::plan(Setting { spec, options, memo: &Memo::default() }, memory)
+    let Attempt { plan, .. } = attempt(spec, memory, options)?;
+    probes::after_plan(&options.monitors, spec, &plan);
+    Ok(plan)
+}
+
+/// A plan that takes unreadable bytes for unknown.
+fn attempt(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Attempt, Error> {
+    let plan = |memory: &dyn Memory| planner::plan(Setting { spec, options, memo: &Memo::default() }, memory);
+    if memory.unreadable().is_empty() {
+        let attempt = plan(memory)?;
+        if memory.unreadable().is_empty() {
+            return Ok(attempt);
+        }
+    }
+    let mut overlay = Overlay::new(memory);
+    let restored = with_checked(spec, memory, options, |checked, _| {
+        unreadable::restore(&checked.model, &Ranges::from_iter(memory.unreadable()), &mut overlay)
+    })?;
+    let mut attempt = plan(&overlay)?;
+    let (plan, before) = (&mut attempt.plan, holes(spec, memory, memory.unreadable(), options)?);
+    plan.before.findings.extend(before.findings(options.detail));
+    overlay.apply(attempt.abandoned.as_ref().unwrap_or(&plan.patch))?;
+    *attempt.abandoned.as_mut().unwrap_or(&mut plan.patch) = overlay.patch()?;
+    if attempt.abandoned.is_none() {
+        let after = holes(spec, &overlay, memory.unreadable(), options)?;
+        plan.effects.splice(..0, after.effects(&before, &restored));
+        plan.changes.splice(..0, restored.iter().map(unreadable::restoration));
+    }
+    Ok(attempt)
+}
+
+fn holes(spec: &Prepared, memory: &dyn Memory, unknown: Vec<Range<u64>>, options: &Options) -> Result<Holes, Error> {
+    if unknown.is_empty() {
+        return Ok(Holes::default());
+    }
+    let watched = Watched::new(memory, Ranges::from_iter(unknown));
+    with_checked(spec, &watched, options, |checked, _| watched.holes(&checked.model))
+}
+
+/// The files of an image, as a repair leaves them.
+pub struct Recovery {
+    /// What a fix would do, unless planning could not end.
+    pub plan: Option<Plan>,
+    /// The writes after which the files' addresses hold. If there is no repair, these go as far as planning got.
+    pub patch: Patch,
+    /// The files.
+    pub tree: Tree,
+}
+
+/// Lists the files as the repaired image would have them, or as near to that as planning gets.
+pub fn recover(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Recovery, Error> {
+    let list = |patch: &Patch, marked: &[(i64, FileState)]| {
+        let (setting, mut overlay) = (Setting { spec, options, memo: &Memo::default() }, Overlay::new(memory));
+        overlay.apply(patch)?;
+        planner::patch(setting, &mut overlay, &mut Default::default())?;
+        let checked = check_model(Model::new(setting, &overlay), Purpose::Verdict)?;
+        let violators = planner::violators(&checked)?.into_iter().map(|id| (id, FileState::Suspect));
+        let mut states = Vec::from_iter(violators.chain(marked.iter().copied()));
+        // Of several for one file, the worst comes last and stays.
+        states.sort();
+        Ok((overlay.patch()?, files::tree(&checked.model, &states.into_iter().collect())?))
+    };
+    let repaired = attempt(spec, memory, options).and_then(|Attempt { plan, abandoned, states, .. }| {
+        let (patch, tree) = list(abandoned.as_ref().unwrap_or(&plan.patch), &states)?;
+        Ok(Recovery { plan: Some(plan), patch, tree })
+    });
+    let recovery = match repaired {
+        Err(error) if error.is_about_the_bytes() => {
+            list(&Patch::default(), &[]).map(|(patch, tree)| Recovery { plan: None, patch, tree })
+        }
+        other => other,
+    };
+    memory.verify()?;
+    recovery
 }
 
 fn with_checked<T>(

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{DoesNotFit, ReadError};
+use crate::{DoesNotFit, MapFault, ReadError};
 
 /// Why an operation on an image failed. Only [`Error::Interrupted`] leaves it half-written.
 ///
@@ -46,6 +46,28 @@ pub enum Error {
     Unfinished {
         /// Its journal.
         journal: PathBuf,
+    },
+    /// The image has bytes that cannot be read, so no journal could take a repair back.
+    #[error("it has sectors that cannot be read, so it is not repaired in place")]
+    Failing,
+    /// Bytes that a map calls unread are not zeros.
+    #[error("byte {0} was not rescued, says the map, but it holds data; so nothing was written")]
+    StaleMap(u64),
+    /// A map of unreadable bytes cannot be used.
+    #[error("cannot use {path:?} as a ddrescue map: {fault}")]
+    Map {
+        /// The map.
+        path: PathBuf,
+        /// Why.
+        fault: MapFault,
+    },
+    /// The folder for extracted files cannot be used.
+    #[error("cannot write to the folder {path:?}: {cause}")]
+    Folder {
+        /// The folder.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
     },
     /// The journal could not be written.
     #[error("cannot write the undo journal {path:?}, so nothing was changed: {cause}")]

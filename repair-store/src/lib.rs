@@ -2,6 +2,7 @@
 
 mod disk;
 mod error;
+mod folder;
 mod image;
 mod journal;
 mod memory;
@@ -9,17 +10,20 @@ mod overlay;
 mod pages;
 mod patch;
 mod ranges;
+mod rescue_map;
 mod section;
 mod slice;
 pub mod trace;
 
 pub use disk::{Disk, RealDisk};
 pub use error::{Error, JournalFault, Use};
+pub use folder::{Attributes, Folder};
 pub use image::{Access, Image, Settings, is_open_for_writing};
 pub use journal::Written;
 pub use memory::{Memory, ReadError, Window};
 pub use overlay::{Checkpoint, Overlay};
 pub use pages::reserve_in_huge_pages;
 pub use patch::{Content, DoesNotFit, Edit, Patch};
+pub use rescue_map::{MapFault, read_rescue_map};
 pub use section::Section;
 pub use slice::{BadRegion, Regions, Slice};

@@ -24,6 +24,11 @@ pub trait Memory: Sync {
         Ok(())
     }
 
+    /// The stretches that could not be read so far, in ascending order. Zeros stand in for them.
+    fn unreadable(&self) -> Vec<Range<u64>> {
+        Vec::new()
+    }
+
     /// Says that these bytes will be read soon, so that a cold disk can fetch them meanwhile.
     fn will_read(&self, _range: Range<u64>) {}
 

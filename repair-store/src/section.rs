@@ -47,6 +47,11 @@ impl Memory for Section<'_> {
         self.base.verify()
     }
 
+    fn unreadable(&self) -> Vec<Range<u64>> {
+        let all = self.base.unreadable();
+        within(&all, self.outer(&self.region)).map(|it| it.start - self.start..it.end - self.start).collect()
+    }
+
     fn will_read(&self, range: Range<u64>) {
         self.base.will_read(self.outer(&range));
     }

@@ -27,6 +27,7 @@ import "old_copies.dsl";
 import "allocation.dsl";
 import "quota.dsl";
 import "backups.dsl";
+import "files.dsl";
 import "repairs.dsl";
 
 foreign "a FAT volume": has(510, "\x55\xAA") and (has(54, "FAT") or has(82, "FAT32"));

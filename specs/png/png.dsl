@@ -21,3 +21,5 @@ asset "the chunk `{c.kind}`": for c in chunks, holds(c.is_sealed) => size c.leng
 // Decoders stop at the end mark, and programs keep data of their own behind it.
 unchecked "the {trailer()} bytes after the picture" when holds(trailer() > 0);
 fn trailer() = max((_, at) in last() => image_size() - at - 12);
+
+extract "picture.png": (.size = image_size()) holds bytes[image_size()] @ 0;

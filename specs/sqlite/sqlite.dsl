@@ -50,3 +50,5 @@ unchecked "the SQL of the schema, and whether rows obey it";
 unchecked "the values in rows, which have no checksum" when not HAS_SUMS;
 unchecked "the {H.reserved} bytes that each page reserves for an extension" when H.reserved > 0 and not HAS_SUMS;
 unchecked "what write version {H.write_version} adds to the format; SQLite only reads such a file" when IS_READ_ONLY;
+
+extract "database.sqlite": (.size = image_size()) holds bytes[image_size()] @ 0;

@@ -17,3 +17,5 @@ asset "the chunk `{c.id}`": for c in chunks, not c.is_structure, is_measured(c) 
 
 unchecked "the {SIZE - next(last())} bytes after the last chunk"
     when exists(let c = last(), is_measured(c), next(c) < SIZE, not goes_on(c));
+
+extract "sound.wav": (.size = image_size()) holds bytes[image_size()] @ 0;

@@ -15,6 +15,7 @@ import "transfer.dsl";
 import "copies.dsl";
 import "cut.dsl";
 import "directory.dsl";
+import "files.dsl";
 import "repairs.dsl";
 
 // A volume may hold an archive anywhere, so a file that starts as something else must end as a ZIP does.

@@ -72,7 +72,7 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
         let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
         let unchecked = unchecked.map(|what| format!("not checked: {what}."));
         let advice = outcome.advice().iter().map(|advice| format!("left for you to do: {advice}"));
-        let lines = resumption(outcome).into_iter().chain(parts::lines(outcome));
+        let lines = resumption(outcome).into_iter().chain(parts::lines(outcome)).chain(unreadable(outcome));
         for line in lines.chain(unchecked).chain(verdict).chain(advice) {
             terminal.print(|out| writeln!(out, "{image}: {line}"));
         }
@@ -80,6 +80,11 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
     if let Some(failure) = &outcome.failure {
         complain(terminal, failure);
     }
+}
+
+fn unreadable(outcome: &Outcome) -> Option<String> {
+    let bytes: u64 = outcome.unreadable.iter().map(|bytes| bytes.end - bytes.start).sum();
+    (bytes > 0).then(|| format!("{bytes} bytes cannot be read, in {}.", counted(outcome.unreadable.len(), "place")))
 }
 
 /// What to say of an interrupted fix that was finished first.
@@ -110,6 +115,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
     let changes = counted(plan.map_or(0, |plan| plan.changes.len()), "change");
     let rest = match outcome.advice() {
         _ if outcome.lacks_consent => "repairs that discard data need --allow-loss",
+        _ if outcome.has_late_holes => "the files named above have holes",
         [] => "violations remain",
         _ => "it is not sound until you do what follows",
     };
@@ -117,6 +123,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
         _ if let Some(stressed) = &outcome.stressed => stressed.verdict(outcome.copy.as_deref()),
         _ if let Some(tested) = &outcome.tested => tested.verdict(outcome.copy.as_deref()),
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
+        _ if let Some(extracted) = &outcome.extracted => extracted.verdict(),
         _ if let Some(watched) = &outcome.watched => watched.verdict(),
         _ if let Some(explored) = &outcome.explored => explored.verdict(outcome.copy.as_deref()),
         (Status::Answered, ..) => return None,
@@ -149,6 +156,8 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
 /// What a fix would do, or why it did nothing.
 fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
     let is_dry_run = matches!(command, Command::Fix(fix) if fix.dry_run);
+    let way_out = if outcome.has_files { " `repair extract` gets out what can be read." } else { "" };
+    let unwritten = |why| format!(" {why}, so nothing was written.{way_out}");
     match outcome.plan.as_ref().map(|plan| (&plan.end, plan.patch.is_empty())) {
         None if outcome.status == Status::Violations => " `repair fix --dry-run` shows what a fix would do.".into(),
         Some((End::Consistent, false)) if is_dry_run => format!(" A fix would make {changes}; this was a dry run."),
@@ -156,10 +165,13 @@ fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
             format!(" A fix would make {changes} and leave the rest; this was a dry run.")
         }
         Some((_, false)) => String::new(),
-        Some(_) if !outcome.advice().is_empty() => " A fix cannot repair this, so nothing was written.".into(),
-        Some((End::Refused(_), _)) => " The spec forbids a repair, so nothing was written.".into(),
-        Some((End::Stuck(_), _)) => " No repair was found, so nothing was written.".into(),
-        Some((End::TooManyRounds(_), _)) => " The repairs did not settle, so nothing was written.".into(),
+        Some(_) if !outcome.advice().is_empty() => unwritten("A fix cannot repair this"),
+        Some((End::Refused(_), _)) => unwritten("The spec forbids a repair"),
+        Some((End::Stuck(_), _)) => unwritten("No repair was found"),
+        Some((End::TooManyRounds(_), _)) => unwritten("The repairs did not settle"),
+        Some((End::Consistent, _)) if outcome.status == Status::Violations => {
+            unwritten("No write brings those bytes back")
+        }
         None | Some((End::Consistent, _)) => String::new(),
     }
 }

@@ -1,7 +1,7 @@
 //! Headers, descriptors and data.
 
 use crate::archive::*;
-use crate::programs::must;
+use crate::programs::{REPAIR, must, run};
 
 #[test]
 fn a_wiped_header_is_made_from_its_record() {
@@ -167,4 +167,15 @@ with zipfile.ZipFile('../a.zip', 'w', 8) as archive:
     archive.filelist *= 3000";
     let text = Archive::by(&format!(r#"python3 -c "{script}""#)).expect(4, &["fix", "--allow-loss"]);
     assert!(text.contains("zeros overlaps another entry"), "{text}");
+}
+
+#[test]
+fn extract_calls_a_damaged_entry_partial_and_keeps_the_others() {
+    let archive = Archive::by(ZIP);
+    let data = archive.data("first.txt");
+    archive.damage(|bytes| bytes[data + 100..data + 140].fill(0));
+    let extracted = run(archive.folder(), REPAIR, &["extract", "a.zip", "saved"]);
+    let is_named = extracted.text.lines().any(|line| line.contains("partial ") && line.ends_with("/first.txt"));
+    assert!(extracted.code == 4 && is_named, "{}", extracted.text);
+    crate::files::others_intact(crate::files::read(&archive.folder().join("saved")), &archive.files, &["first.txt"]);
 }

@@ -1,6 +1,7 @@
 //! No false alarm, whoever wrote the archive.
 
 use crate::archive::{Archive, DESCRIPTOR, END, RECORD, STORED, ZIP, python, writers};
+use crate::programs::{REPAIR, run};
 
 #[track_caller]
 fn assert_clean(archive: &Archive) -> String {
@@ -126,4 +127,14 @@ fn data_that_cannot_be_read_is_listed_as_not_checked() {
         assert!(text.contains(&format!("not checked: the data of {count}: encrypted")), "{text}");
     }
     assert!(!assert_clean(&Archive::by(STORED)).contains("the data of"));
+}
+
+#[test]
+fn extract_unpacks_the_entries_of_any_writer() {
+    for writer in writers().into_iter().chain([python(12, false, false)]) {
+        let archive = Archive::by(&writer);
+        let extracted = run(archive.folder(), REPAIR, &["extract", "a.zip", "saved"]);
+        assert_eq!(extracted.code, 0, "{}", extracted.text);
+        crate::files::assert_same(&crate::files::read(&archive.folder().join("saved")), &archive.files);
+    }
 }

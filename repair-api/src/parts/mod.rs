@@ -28,6 +28,22 @@ pub(crate) fn check(spec: &Spec, memory: &dyn Memory, bytes: Bounds, options: &O
     Ok(report)
 }
 
+/// Does `work` on each part, where the repaired container puts it.
+pub(crate) fn each<T>(
+    spec: &Spec,
+    memory: &dyn Memory,
+    bytes: Bounds,
+    options: &Options,
+    work: impl Fn(&Spec, &dyn Memory) -> Result<T, Error>,
+) -> Result<Vec<(Part, Option<T>)>, Error> {
+    let mut repaired = Overlay::new(memory);
+    let container = inside(memory, bytes, |memory| spec.plan_alone(memory, options))?.placed(bytes, None);
+    repaired.apply(&container.patch).map_err(EngineError::Read)?;
+    let parts = inside(&repaired, bytes, |memory| spec.check_alone(memory, options))?.placed(bytes, None).parts;
+    let look = |mut part: Part| look_into(memory, bytes, &parts, &mut part, &work).map(|found| (part, found));
+    parts.iter().cloned().map(look).collect()
+}
+
 /// The bytes that were chosen, or `None` for all.
 pub(crate) type Bounds<'a> = Option<&'a Range<u64>>;
 

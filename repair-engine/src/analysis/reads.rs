@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
                 self.query(query);
                 self.text(each);
             }
-            Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) => self.text(inner),
+            Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) | Text::Lowercase(inner) => self.text(inner),
             Text::Label(label, arguments) => {
                 self.roots.extend(arguments);
                 if self.labels.insert(*label) {

@@ -27,6 +27,7 @@ use repair_store::Memory;
 use smallvec::{SmallVec, smallvec};
 use spec_lang::typed::{Extern, ExternId, WalkFact, WalkId};
 
+pub use self::codecs::Input;
 use self::expand::Batcher;
 use self::kept::Kept;
 use self::kernels::{Column, Sources, accumulate, compute};

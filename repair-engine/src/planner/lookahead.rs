@@ -4,7 +4,7 @@
 use super::rounds::Attempt;
 use super::state::{ChoicePoint, Decision};
 use crate::analysis::Origin;
-use crate::{Confidence, Error, Grade, Plan};
+use crate::{Confidence, Error, Grade};
 
 const MOST_PLANS: usize = 8;
 /// A plan that works is improved only while that is cheap: about a second's worth of rows.
@@ -54,7 +54,7 @@ impl Attempt {
 pub fn improve(
     first_rows: u64,
     replan: impl Fn(&[Decision], Option<Vec<Origin>>) -> Result<Attempt, Error>,
-) -> Result<Plan, Error> {
+) -> Result<Attempt, Error> {
     let rows_of = |it: &Attempt| {
         (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64 + it.fold_rows
     };
@@ -85,5 +85,6 @@ pub fn improve(
             }
         }
     }
-    Ok(Plan { checks, ..best.plan })
+    best.plan.checks = checks;
+    Ok(best)
 }

@@ -27,15 +27,16 @@ use repair_store::{Memory, Overlay};
 pub use self::assets::compare;
 pub use self::candidates::is_coupled;
 use self::history::History;
-pub use self::rounds::patch;
+pub use self::history::violators;
+pub use self::rounds::{Attempt, patch};
 use self::rounds::{Task, attempt};
 use crate::check::{Purpose, check};
 use crate::explain::{next_step, probes, report};
 use crate::model::Setting;
 use crate::query::Evaluator;
-use crate::{End, Error, Plan};
+use crate::{End, Error};
 
-pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memory) -> Result<Plan, Error> {
+pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memory) -> Result<Attempt, Error> {
     let (mut overlay, mut history) = (Overlay::new(memory), History::default());
     let patched = patch(setting, &mut overlay, &mut history)?.findings;
     // A check takes no hint, and must lay the same patches over the image.
@@ -43,15 +44,15 @@ pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memor
     let first = check(setting, &overlay, Purpose::Repair)?;
     let (rows, before) = (first.model.meter.spent(), report(&first, patched, options.detail)?);
     probes::after_check(&options.monitors, &first, &before)?;
-    let mut plan = lookahead::improve(rows, |reversed, doubted| {
+    let mut best = lookahead::improve(rows, |reversed, doubted| {
         let history = History { reversed: reversed.to_vec(), doubted, ..history.clone() };
         attempt(Task { setting, given: memory, model: &first.model, before: &before }, &first, overlay.fork(), history)
     })?;
+    let plan = &mut best.plan;
     if plan.end != End::Consistent && plan.advice.is_empty() && !spec.advice.is_empty() {
         first.model.meter.renew()?;
         plan.advice.extend(next_step(Evaluator::new(&first.model).plain())?);
     }
     memory.verify()?;
-    probes::after_plan(&options.monitors, spec, &plan);
-    Ok(plan)
+    Ok(best)
 }

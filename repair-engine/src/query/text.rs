@@ -96,6 +96,10 @@ impl Writer {
                 let bytes = out.split_off(start);
                 out.extend(String::from_utf8_lossy(&bytes).encode_utf16().flat_map(u16::to_le_bytes));
             }
+            Text::Lowercase(inner) => {
+                self.write(eval, inner, env, depth, out)?;
+                out[start..].make_ascii_lowercase();
+            }
             Text::Trim(inner) => {
                 self.write(eval, inner, env, depth, out)?;
                 let kept = out[start..].iter().rposition(|byte| !b" \0".contains(byte)).map_or(0, |last| last + 1);

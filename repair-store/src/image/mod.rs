@@ -8,6 +8,7 @@ mod lease;
 mod mapping;
 mod mounts;
 mod read_ahead;
+mod unreadable;
 mod visits;
 
 use std::fs::{File, Metadata};
@@ -15,8 +16,8 @@ use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{StatFs, fstatfs};
@@ -26,9 +27,10 @@ use self::cache::Cache;
 pub use self::lease::is_open_for_writing;
 use self::mapping::Mapping;
 use self::read_ahead::ReadAhead;
+use self::unreadable::Unreadable;
 use self::visits::Visits;
 use crate::memory::read_windows;
-use crate::ranges::{intersect, offsets};
+use crate::ranges::{align, chunks, intersect, offsets};
 use crate::{Disk, Error, Memory, ReadError, RealDisk, Window};
 
 /// Fewer bytes are not worth a system call.
@@ -82,14 +84,12 @@ pub struct Image {
     /// As it was when the image was opened, or last written by us.
     pub(crate) metadata: Metadata,
     region: Range<u64>,
-    bytes: Bytes,
+    mapping: Option<Mapping>,
+    /// Once this is set, the mapping is no longer read.
+    cache: OnceLock<Cache>,
+    unreadable: Unreadable,
     read_ahead: ReadAhead,
     visits: Visits,
-}
-
-enum Bytes {
-    Mapped(Mapping),
-    Cached(Cache),
 }
 
 /// Which file an image is, and when it was last written, in nanoseconds. All zeros for a device.
@@ -117,12 +117,9 @@ impl Stamp {
     }
 }
 
-impl Bytes {
-    fn new(file: &File, metadata: &Metadata, len: u64) -> Self {
-        let is_mappable = metadata.is_file() && !map_may_fill_its_disk(file, metadata);
-        let mapping = is_mappable.then(|| Mapping::new(file, len).ok()).flatten();
-        mapping.map_or_else(|| Self::Cached(Cache::new(len)), Self::Mapped)
-    }
+fn map(file: &File, metadata: &Metadata, len: u64) -> Option<Mapping> {
+    let is_mappable = metadata.is_file() && !map_may_fill_its_disk(file, metadata);
+    is_mappable.then(|| Mapping::new(file, len).ok()).flatten()
 }
 
 /// On tmpfs, to look at a hole through a map is to fill it.
@@ -157,7 +154,9 @@ impl Image {
         Ok(Self {
             // An open file whose name is gone can still be reached through /proc.
             path: path.canonicalize().unwrap_or_else(|_| path.into()),
-            bytes: Bytes::new(&file, &metadata, len),
+            mapping: map(&file, &metadata, len),
+            cache: OnceLock::new(),
+            unreadable: Unreadable::default(),
             region: 0..len,
             read_ahead: ReadAhead::default(),
             visits: Visits::new(len),
@@ -187,7 +186,7 @@ impl Image {
 
     /// Makes later reads come from the image as it is now.
     pub(crate) fn drop_cache(&mut self) {
-        if let Bytes::Cached(cache) = &mut self.bytes {
+        if let Some(cache) = self.cache.get_mut() {
             *cache = Cache::new(self.region.end);
         }
     }
@@ -196,7 +195,7 @@ impl Image {
     pub(crate) fn refresh(&mut self) -> io::Result<()> {
         let (metadata, len) = measure(&self.file)?;
         if len != self.size() {
-            self.bytes = Bytes::new(&self.file, &metadata, len);
+            (self.mapping, self.cache) = (map(&self.file, &metadata, len), OnceLock::new());
         }
         (self.metadata, self.region) = (metadata, 0..len);
         self.drop_cache();
@@ -206,7 +205,7 @@ impl Image {
     /// After a failed sync the kernel keeps pages that never reached the disk, and a second try
     /// would take them for done. Mapped pages cannot be dropped, so the mapping goes first.
     pub(crate) fn distrust_cache(&mut self) {
-        self.bytes = Bytes::Cached(Cache::new(self.size()));
+        self.mapping = None;
         let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
         // If this fails, `verify` says so later.
         let _ = self.refresh();
@@ -214,10 +213,49 @@ impl Image {
 
     /// Fails if zeros have stood in for a page that could not be read.
     fn verify_reads(&self) -> Result<(), ReadError> {
-        match &self.bytes {
-            Bytes::Mapped(mapping) => mapping.fault().map_or(Ok(()), |at| Err(ReadError::new(at, Errno::IO.into()))),
-            Bytes::Cached(_) => Ok(()),
+        self.mapped().and_then(Mapping::fault).map_or(Ok(()), |at| Err(ReadError::new(at, Errno::IO.into())))
+    }
+
+    #[inline]
+    fn mapped(&self) -> Option<&Mapping> {
+        self.mapping.as_ref().filter(|_| self.cache.get().is_none())
+    }
+
+    fn cache(&self) -> &Cache {
+        self.cache.get_or_init(|| Cache::new(self.size()))
+    }
+
+    /// From now on a sector that cannot be read is no error: it reads as zeros, and [`Memory::unreadable`] lists it.
+    /// The stretches in `known` are taken for such, and never read.
+    pub fn read_around_faults(&mut self, known: &[Range<u64>]) {
+        self.unreadable = Unreadable::tolerating(align(known.iter().cloned(), 1, self.size()));
+        self.drop_cache();
+    }
+
+    /// Ends [`Image::read_around_faults`]. Fails unless the image really has the zeros that stood in for its bytes.
+    pub fn require_readable(&mut self) -> Result<(), Error> {
+        if self.unreadable.has_failed() {
+            return Err(Error::Failing);
         }
+        let mut bytes = Vec::new();
+        for chunk in self.unreadable().into_iter().flat_map(|it| self.data(it)).flat_map(|it| chunks(it, 1 << 20)) {
+            self.check_cancelled()?;
+            bytes.resize((chunk.end - chunk.start) as usize, 0);
+            self.file.read_exact_at(&mut bytes, chunk.start).map_err(|_| Error::Failing)?;
+            if let Some(offset) = bytes.iter().position(|&byte| byte != 0) {
+                return Err(Error::StaleMap(chunk.start + offset as u64));
+            }
+        }
+        self.unreadable = Unreadable::default();
+        Ok(())
+    }
+
+    /// A mapping tells of a bad sector only when the work is done, so this goes on without. Returns whether it had
+    /// met one, and the work is worth doing again.
+    pub fn stop_mapping(&self) -> bool {
+        let has_fault = self.verify_reads().is_err();
+        self.cache();
+        has_fault && self.unreadable.is_tolerated()
     }
 
     /// Puts the bytes of `range` in `buffer`, with zeros for those past the end.
@@ -225,15 +263,15 @@ impl Image {
         buffer.clear();
         buffer.resize((range.end - range.start) as usize, 0);
         let present = &mut buffer[offsets(&intersect(range, &self.region), range.start)];
-        match self.bytes {
+        match self.mapped() {
             // What is to be written must not rest on zeros that stand in for a missing page.
-            Bytes::Mapped(_) => self.read_file(range.start, present),
-            Bytes::Cached(_) => self.read(range.start, present),
+            Some(_) => self.read_file(range.start, present),
+            None => self.read(range.start, present),
         }
     }
 
     fn read_file(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
-        self.file.read_exact_at(buffer, address).map_err(|cause| match cause.kind() {
+        self.unreadable.read(&self.file, address, buffer).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => ReadError::new(address, io::Error::other(CUT_SHORT)),
             _ => ReadError::new(address, cause),
         })
@@ -268,9 +306,9 @@ impl Memory for Image {
         if address >= self.region.end {
             return Ok(None);
         }
-        match &self.bytes {
-            Bytes::Mapped(mapping) => Ok(Some(Window::borrowed(0, mapping.bytes()))),
-            Bytes::Cached(cache) => cache.window(address, |at, buffer| self.file.read_exact_at(buffer, at)).map(Some),
+        match self.mapped() {
+            Some(mapping) => Ok(Some(self.unreadable.narrow(Window::borrowed(0, mapping.bytes()), address))),
+            None => self.cache().window(address, |at, buffer| self.unreadable.read(&self.file, at, buffer)).map(Some),
         }
     }
 
@@ -279,7 +317,7 @@ impl Memory for Image {
     }
 
     fn is_far(&self, range: Range<u64>) -> bool {
-        range.end <= self.region.end && (matches!(self.bytes, Bytes::Cached(_)) || self.visits.is_lonely(&range))
+        range.end <= self.region.end && (self.mapped().is_none() || self.visits.is_lonely(&range))
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
@@ -301,9 +339,13 @@ impl Memory for Image {
         self.verify_reads()
     }
 
+    fn unreadable(&self) -> Vec<Range<u64>> {
+        self.unreadable.list()
+    }
+
     fn will_read(&self, range: Range<u64>) {
         let range = intersect(&range, &self.region);
-        if !range.is_empty() {
+        if !range.is_empty() && !self.unreadable.is_any() {
             self.read_ahead.request(&self.file, range);
         }
     }

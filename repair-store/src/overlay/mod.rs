@@ -404,6 +404,10 @@ impl Memory for Overlay<'_> {
         self.base.verify()
     }
 
+    fn unreadable(&self) -> Vec<Range<u64>> {
+        self.base.unreadable()
+    }
+
     fn will_read(&self, range: Range<u64>) {
         self.base.will_read(range);
     }

@@ -9,7 +9,7 @@ use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 34] = [
+const BUILT_IN: [&str; 35] = [
     "int",
     "u64",
     "defined",
@@ -29,6 +29,7 @@ const BUILT_IN: [&str; 34] = [
     "cat",
     "join",
     "trim",
+    "lowercase",
     "utf16",
     "steps",
     "records",
@@ -86,7 +87,7 @@ impl<'a> Lowerer<'a> {
                 self.fail(node, format!("`{word}` is written `{word}(clauses => ...)`"))
             }
             ("min" | "max", None) => self.extreme(node, word, call),
-            ("cat" | "trim" | "utf16" | "to_utf16", _) => self.text_function(node, word, call),
+            ("cat" | "trim" | "lowercase" | "utf16" | "to_utf16", _) => self.text_function(node, word, call),
             ("steps", _) => self.fail(node, "`steps` may stand only as the source of a clause"),
             ("crc32c", _) => self.crc(node, Crc::Castagnoli, call),
             ("crc32", _) => self.crc(node, Crc::Ieee, call),

@@ -13,6 +13,7 @@ mod coverage;
 mod editing;
 mod enums;
 mod expression;
+mod extract;
 mod function;
 mod heap;
 mod host;
@@ -208,6 +209,7 @@ impl<'a> Lowerer<'a> {
             Item::Suggest { clauses, script } => self.suggestion(clauses, script),
             Item::Recipe { edit, when, script } => self.recipe(*edit, *when, script),
             Item::Asset(asset) => self.asset(asset),
+            Item::Extract(extract) => self.extract(extract),
             Item::Stage(name) => plain_string(self.ast, *name).map(|_| self.stages += 1),
             Item::Require { .. } => {
                 self.requirements += 1;

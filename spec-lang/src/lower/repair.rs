@@ -98,7 +98,9 @@ impl Lowerer<'_> {
             })
         });
         let content = content.transpose()?.unwrap_or_default();
-        self.draft.spec.assets.push(Asset { query, label, size, name, content });
+        let asset = Asset { query, label, size, name, content };
+        self.extract_asset(asset.clone());
+        self.draft.spec.assets.push(asset);
         Ok(())
     }
 }

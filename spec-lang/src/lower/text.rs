@@ -103,6 +103,7 @@ impl Lowerer<'_> {
             let inner = self.as_text(value, argument)?.into();
             match function {
                 "trim" => Text::Trim(inner),
+                "lowercase" => Text::Lowercase(inner),
                 "utf16" => Text::Utf16(inner),
                 _ => Text::ToUtf16(inner),
             }
@@ -160,7 +161,9 @@ impl Lowerer<'_> {
                     over_model |= query.loops_over_model();
                     open.push(each);
                 }
-                Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) => open.push(inner),
+                Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) | Text::Lowercase(inner) => {
+                    open.push(inner)
+                }
                 Text::Label(label, arguments) => {
                     found.extend(arguments);
                     open.extend(labels.insert(*label).then(|| &self.draft.spec.labels[*label].text));
@@ -197,7 +200,7 @@ fn measure(text: &Text) -> (usize, usize) {
         Text::Concat(parts) => parts.iter().map(measure).fold((0, 0), beside),
         Text::If(_, then, otherwise) => beside(measure(then), measure(otherwise)),
         Text::Join(query, each) => beside(measure(each), (0, 8 * query.clauses.len())),
-        Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) => measure(inner),
+        Text::Utf16(inner) | Text::ToUtf16(inner) | Text::Trim(inner) | Text::Lowercase(inner) => measure(inner),
     };
     (depth + 1, weight + 4)
 }

@@ -225,6 +225,7 @@ pub enum Item {
     },
     Pool(Pool),
     Asset(Asset),
+    Extract(Extract),
     Always(Constraint),
     History(History),
 }
@@ -395,6 +396,14 @@ pub struct Asset {
     pub size: NodeId,
     pub name: Option<NodeId>,
     pub content: Option<(Vec<NodeId>, NodeId)>,
+}
+
+pub struct Extract {
+    pub name: NodeId,
+    pub clauses: Vec<NodeId>,
+    pub attributes: NodeId,
+    /// Clauses, the bytes, and their place in the file.
+    pub content: Vec<(Vec<NodeId>, NodeId, Option<NodeId>)>,
 }
 
 impl Item {

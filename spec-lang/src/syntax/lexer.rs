@@ -40,6 +40,7 @@ pub const DECLARATION_WORDS: &[&str] = &[
     "recipe",
     "pool",
     "asset",
+    "extract",
     "view",
     "stage",
     "patch",

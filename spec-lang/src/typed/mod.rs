@@ -7,6 +7,7 @@ mod callee;
 mod declaration;
 mod expr;
 mod expressions;
+mod extract;
 mod host;
 mod ids;
 mod query;
@@ -21,6 +22,7 @@ pub use callee::*;
 pub use declaration::*;
 pub use expr::*;
 pub use expressions::*;
+pub use extract::*;
 pub use host::*;
 pub use ids::*;
 pub use query::*;
@@ -81,6 +83,8 @@ pub struct Spec {
     pub pools: Table<PoolId, Pool>,
     /// What the user owns.
     pub assets: Vec<Asset>,
+    /// The files that an image holds.
+    pub extracts: Vec<Extract>,
     /// Functions that give text.
     pub labels: Table<LabelId, Label>,
     /// Functions that the host supplies.

@@ -30,6 +30,8 @@ pub enum Text {
     ToUtf16(Box<Text>),
     /// Without trailing spaces and zero bytes.
     Trim(Box<Text>),
+    /// With the letters A to Z in lower case.
+    Lowercase(Box<Text>),
     /// A call to a label.
     Label(LabelId, Vec<ExprId>),
 }

@@ -6,10 +6,11 @@ use foldhash::{HashMap, HashSet};
 use repair_store::{Edit, Memory, Patch};
 use spec_lang::typed::Asset;
 
-use super::{Holdings, Inventory, Item, Original, Ranges};
+use super::{Holdings, Inventory, Item, Original};
 use crate::analysis::{Env, Row, Subject, Tuple};
 use crate::model::Model;
 use crate::query::{Evaluator, Writer};
+use crate::ranges::Ranges;
 use crate::{Effect, Error, Grade, Message};
 
 #[derive(Default)]

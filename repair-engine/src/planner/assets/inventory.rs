@@ -6,13 +6,13 @@ use repair_store::Memory;
 use smallvec::SmallVec;
 use spec_lang::typed::Asset;
 
-use super::Ranges;
 use crate::Error;
 use crate::analysis::Tuple;
 use crate::facts::hash;
 use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Collector, Context};
 use crate::model::{Key, KeyLayout, Model};
+use crate::ranges::Ranges;
 
 /// All assets.
 pub struct Holdings {

@@ -4,10 +4,8 @@ mod compare;
 mod effects;
 mod inventory;
 mod original;
-mod ranges;
 
 pub use self::compare::compare;
 pub use self::effects::{Effects, effects, label, loss};
 pub use self::inventory::{Holdings, Inventory, Item};
 pub use self::original::Original;
-pub use self::ranges::Ranges;

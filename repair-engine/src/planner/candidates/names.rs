@@ -8,9 +8,9 @@ use super::Repair;
 use crate::Error;
 use crate::analysis::{Origin, Row};
 use crate::explain::Reads;
-use crate::planner::assets::Ranges;
 use crate::planner::state::{Op, State};
 use crate::query::Cell;
+use crate::ranges::Ranges;
 
 impl<'a> State<'a, '_, '_> {
     /// Whether the violation reads, and the repair writes, nothing but the name of the asset that it is about.

@@ -10,8 +10,8 @@ use super::Entry;
 use crate::analysis::Env;
 use crate::check::is_true;
 use crate::model::Model;
-use crate::planner::assets::Ranges;
 use crate::query::Evaluator;
+use crate::ranges::Ranges;
 use crate::{Effect, Error, Grade, field_map};
 
 const SECTOR: u64 = 512;

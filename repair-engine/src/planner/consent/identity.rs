@@ -8,8 +8,9 @@ use repair_store::{Memory, ReadError, Window};
 use super::{Entry, Warrant};
 use crate::analysis::{Env, Subject};
 use crate::model::Model;
-use crate::planner::assets::{Effects, Holdings, Inventory, Item, Original, Ranges, label};
+use crate::planner::assets::{Effects, Holdings, Inventory, Item, Original, label};
 use crate::query::{Evaluator, Writer};
+use crate::ranges::Ranges;
 use crate::{Effect, Error, Grade, Message};
 
 /// Adds to `effects`, which are those from `original` to `after`.

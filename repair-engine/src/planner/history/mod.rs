@@ -13,14 +13,15 @@ use spec_lang::Spec;
 use spec_lang::typed::PoolId;
 
 use self::suspects::suspects;
-pub use self::suspects::{Suspicion, concerns};
+pub use self::suspects::{Concern, Suspicion, concerns, violators};
 use crate::analysis::{Origin, Subject, Tuple};
-use crate::planner::assets::{Effects, Ranges};
+use crate::planner::assets::Effects;
 use crate::planner::consent::{Entry, Touched, Warrant};
 use crate::planner::state::witness::{Leads, Seal};
 use crate::planner::state::{ChoicePoint, Decision, Grounds};
 use crate::query::Eval;
-use crate::{Change, Effect, Error, Explanation, Grade, Message, Plan, Shortage};
+use crate::ranges::Ranges;
+use crate::{Change, Effect, Error, Explanation, FileState, Grade, Message, Plan, Shortage};
 
 #[derive(Clone, Default)]
 pub struct History {
@@ -29,6 +30,8 @@ pub struct History {
     pub effects: Vec<(Effect, Option<Touched>)>,
     pub more_rescues: usize,
     pub suspicions: Vec<Suspicion>,
+    /// The id of a file, the index of a change that guesses or gives up some of it, and what that makes of it.
+    pub marks: Vec<(i64, usize, FileState)>,
     /// For each pool, how many repairs it could not supply.
     pub shortages: BTreeMap<PoolId, usize>,
     /// The constraints that only a solver could have repaired.

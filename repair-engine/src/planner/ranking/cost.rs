@@ -8,9 +8,9 @@ use spec_lang::typed::{Source, Target};
 use super::standing::{LOSS, Standing};
 use crate::Error;
 use crate::analysis::Subject;
-use crate::planner::assets::Ranges;
 use crate::planner::candidates::Harm;
 use crate::planner::state::{Content, Op, State};
+use crate::ranges::Ranges;
 
 /// How many of a long script's operations are looked at for the records that they touch.
 const MOST_OPS: usize = 64;

@@ -9,8 +9,8 @@ use spec_lang::typed::{Expr, FieldId, Member, Shape};
 
 use crate::analysis::is_heap_table;
 use crate::model::Model;
-use crate::planner::assets::Ranges;
 use crate::planner::consent::Entry;
+use crate::ranges::Ranges;
 use crate::{Error, Finding, Location, Report, Severity, Violation, field_map};
 
 /// A fixed field, and some of its bits in the numbering of [`field_map::Bits`].

@@ -25,7 +25,7 @@ use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
 use crate::model::{Model, Setting};
 use crate::query::Evaluator;
-use crate::{End, Error, Finding, Grade, Plan, Report, Severity, Violation};
+use crate::{End, Error, FileState, Finding, Grade, Plan, Report, Severity, Violation};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
@@ -48,6 +48,10 @@ pub struct PlanCost {
 
 pub struct Attempt {
     pub plan: Plan,
+    /// If the plan may not be written: the writes as far as they got.
+    pub abandoned: Option<Patch>,
+    /// What the repairs have done to files, by their ids.
+    pub states: Vec<(i64, FileState)>,
     /// `None` if it may not be written.
     pub cost: Option<PlanCost>,
     pub choice_points: Vec<ChoicePoint>,
@@ -185,12 +189,15 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     let repairs = history.entries.iter().filter(|entry| entry.is_repair).count() - history.resealed;
     let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
+    let states = history.file_states(outcome.as_ref());
+    let abandoned = outcome.is_none().then(|| overlay.patch()).transpose()?;
     history.tell(spec, outcome, &mut plan);
     let is_poor = !matches!(plan.end, End::Refused(_))
         && (cost.is_none() || plan.effects.iter().any(|effect| effect.grade == Grade::Discard));
     let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
     let doubted = (!is_declined && (may_search || !unmended.is_empty())).then_some(unmended);
-    Ok(Attempt { plan, cost, choice_points: history.choice_points, fold_rows: history.fold_rows, doubted })
+    let History { choice_points, fold_rows, .. } = history;
+    Ok(Attempt { plan, abandoned, states, cost, choice_points, fold_rows, doubted })
 }
 
 /// What is `left` after repairs that will not be written is in no image that the user has. This gives the violations

@@ -9,9 +9,9 @@ use crate::planner::assets::loss;
 use crate::planner::candidates::Harm;
 use crate::planner::candidates::Repair;
 use crate::planner::consent::Entry;
-use crate::planner::history::{Suspicion, concerns};
+use crate::planner::history::{Concern, Suspicion, concerns};
 use crate::planner::state::{ChoicePoint, Content, Decision, Grounds, Op};
-use crate::{Change, ChangeDetail, Confidence, Effect, Error, Grade, Location, Message, Suspect};
+use crate::{Change, ChangeDetail, Confidence, Effect, Error, FileState, Grade, Location, Message, Suspect};
 
 /// How many writes of one change are put into words.
 const SHOWN_WRITES: usize = 3;
@@ -52,6 +52,11 @@ impl<'a> Round<'_, 'a, '_, '_> {
             (Some(_), None) => self.history.more_rescues += 1,
             (None, _) if is_suspect => self.suspect(origin, row, &env, &repair, detail.as_ref())?,
             (None, _) => {}
+        }
+        if repair.declared == Some(Grade::Discard) || is_suspect || review.objection.is_some() {
+            let state = if grade == Grade::Discard { FileState::Partial } else { FileState::Suspect };
+            let concerns = self.concerns(origin, row, &env, &repair)?;
+            self.history.marks.extend(concerns.iter().filter_map(|it| Some((it.id?, index, state))));
         }
         if repair.has_runner_up && confidence < Confidence::Proven {
             let (decision, is_derived) = (Decision::of(origin, row, &repair.ops), repair.script.is_none());
@@ -125,6 +130,11 @@ impl<'a> Round<'_, 'a, '_, '_> {
         Ok(())
     }
 
+    fn concerns(&self, origin: Origin, row: &Row, env: &Env, repair: &Repair<'a>) -> Result<Vec<Concern<'a>>, Error> {
+        let constraint = origin.constraint(self.state.spec).filter(|it| it.query.clauses.len() == row.reached);
+        concerns(self.state.evaluator.plain(), constraint.map(|it| &it.message), repair.subjects.first(), env)
+    }
+
     fn suspect(
         &mut self,
         origin: Origin,
@@ -133,9 +143,8 @@ impl<'a> Round<'_, 'a, '_, '_> {
         repair: &Repair<'a>,
         detail: Option<&ChangeDetail>,
     ) -> Result<(), Error> {
-        let (eval, spec, change) = (self.state.evaluator.plain(), self.state.spec, self.history.entries.len());
-        let message = origin.constraint(spec).filter(|it| it.query.clauses.len() == row.reached).map(|it| &it.message);
-        for concern in concerns(eval, message, repair.subjects.first(), env)? {
+        let (eval, change) = (self.state.evaluator.plain(), self.history.entries.len());
+        for concern in self.concerns(origin, row, env, repair)? {
             let words = detail.map(|detail| {
                 let asset = self.writer.message(eval, concern.name, &concern.env);
                 asset.map(|asset| Suspect { asset, guess: detail.action.clone() })

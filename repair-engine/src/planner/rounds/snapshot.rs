@@ -25,7 +25,9 @@ pub struct Snapshot<'a> {
 impl<'a> Snapshot<'a> {
     pub fn of(overlay: &Overlay<'a>) -> Self {
         let price = match overlay.regions() {
-            [Range { start: 0, end: end @ ..=LARGEST_COPY }] => Some(end / BYTES_FOR_A_WINDOW),
+            [Range { start: 0, end: end @ ..=LARGEST_COPY }] if overlay.unreadable().is_empty() => {
+                Some(end / BYTES_FOR_A_WINDOW)
+            }
             _ => None,
         };
         Self { overlay: overlay.fork(), windows: AtomicU64::new(0), price, copy: OnceLock::new() }

@@ -10,8 +10,8 @@ use crate::analysis::{Env, for_each_within};
 use crate::lower::Lowerer;
 use crate::machine::RowLists;
 use crate::model::Key;
-use crate::planner::assets::Ranges;
 use crate::query::{Cell, input};
+use crate::ranges::Ranges;
 
 /// Where a loop's body touches bytes.
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ fn text_of(now: &Evaluator, text: &Text, variables: &mut Variables) -> Option<Ve
         Text::If(condition, then, otherwise) => {
             text_of(now, if now.value(*condition, variables)? == 1 { then } else { otherwise }, variables)
         }
-        Text::Join(..) | Text::Utf16(_) | Text::ToUtf16(_) | Text::Trim(_) | Text::Label(..) => {
+        Text::Join(..) | Text::Utf16(_) | Text::ToUtf16(_) | Text::Trim(_) | Text::Lowercase(_) | Text::Label(..) => {
             now.give_up();
             None
         }

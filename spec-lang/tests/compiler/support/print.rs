@@ -262,6 +262,7 @@ impl Printer<'_> {
             Text::Join(query, each) => format!("Join({}{})", self.query(query), self.text(each)),
             Text::ToUtf16(inner) => format!("ToUtf16({})", self.text(inner)),
             Text::Utf16(inner) => format!("Utf16({})", self.text(inner)),
+            Text::Lowercase(inner) => format!("Lowercase({})", self.text(inner)),
             Text::Trim(inner) => format!("Trim({})", self.text(inner)),
             Text::Label(label, arguments) => format!("Label{}({})", label.index(), self.exprs(arguments)),
         }
