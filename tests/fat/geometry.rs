@@ -135,7 +135,10 @@ fn without_folders_the_geometry_of_fat32_is_a_guess() {
 fn the_folders_give_the_geometry_when_the_start_of_a_table_is_gone_too() {
     for (width, table) in [(12, 0), (12, 1), (16, 0), (16, 1), (32, 0), (32, 1)] {
         let volume = Volume::of_width(width);
-        volume.raw.zero(0, volume.raw.table(0));
+        volume.raw.zero(0, 512);
+        if width == 32 {
+            volume.raw.zero(6 * 512, 512);
+        }
         volume.raw.zero(volume.raw.table(table), 512);
         assert_same(&volume.fix_with_consent(), &volume.files);
     }
