@@ -2,13 +2,15 @@
 
 option free_lost "free lost chains in place of keeping them";
 
+set unowned: clusters;
 set lost: clusters;
 set forgotten: clusters;
 set followers: clusters;
 set stray_heads: clusters;
 
-rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain, not is_forgotten(c) => c in lost;
-rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain, is_forgotten(c) => c in forgotten;
+rule for c in clusters, FAT[c] != FREE, FAT[c] != BAD, not c in chain => c in unowned;
+rule for c in unowned, not is_forgotten(c) => c in lost;
+rule for c in unowned, is_forgotten(c) => c in forgotten;
 rule for c in lost, FAT[c] in lost => FAT[c] in followers;
 rule for c in lost, not c in followers => c in stray_heads;
 
