@@ -121,7 +121,9 @@ fn name_hash(e: Entry, hash, folds: bool) = min(0xFFFFFFFC, ~1 &
     else if hash == Hash.Legacy { legacy_hash(e, folds) } else { word(address(e) + room_for(e.name_length)) });
 
 // Folding any letter beyond ASCII takes Unicode's tables, so such names are not checked where case is ignored.
-set misfiled: inodes;
+relation misfiled_entries(directory: int, entry: Entry, hash: int);
 rule for (d, logical, 0, least, most, hash, _) in index, let folds = d in casefolded, (d, at, length, logical) in areas,
     e in tiled(at, at + length), is_name(e, at + length), not holds(name_hash(e, hash, folds) in least..most + 1),
-    not (folds and exists(b in name(e) => b >= 0x80)) => d in misfiled;
+    not (folds and exists(b in name(e) => b >= 0x80)) => (d, e, hash) in misfiled_entries;
+set misfiled: inodes;
+rule for (d, _, _) in misfiled_entries => d in misfiled;

@@ -91,3 +91,15 @@ fn a_directory_that_never_had_an_index_gets_none() {
     volume.fix_with_consent();
     assert_eq!(volume.stat("mail", "Flags:"), 0);
 }
+
+#[test]
+fn one_misfiled_name_moves_and_the_index_stays() {
+    let volume = mailbox("ext2", "half_md4", 900);
+    let root = volume.read(volume.block_at("mail", 0), BLOCK);
+    let is_short = |at: &u64| volume.read(at + 6, 1)[0] < 40;
+    let entry = (1..100).map(|logical| volume.block_at("mail", logical)).find(is_short).unwrap();
+    volume.write(entry + 8, b"x");
+    assert_eq!(volume.fix().len(), volume.files.len());
+    assert_eq!(volume.read(volume.block_at("mail", 0), BLOCK), root);
+    assert_index_leads_to_all(&volume, 1);
+}

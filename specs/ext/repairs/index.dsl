@@ -3,7 +3,26 @@
 action drop_index(n: Inode) { if n.is_indexed { n.is_indexed = false; n.fragment = AWAITS_INDEX; } }
 
 repair broken_index mend "set the index aside" likely "the names read the same without it" { drop_index(inode(d)); };
-repair misfiled_name mend "set the index aside" likely "the names read the same without it" { drop_index(inode(d)); };
+
+// A record with room to spare, in the leaf to which the index leads for this hash.
+fn host_for(d, hash, room) = min((d, logical, 0, least, most, _, _) in index, hash in least..most,
+    (d, at, length, logical) in areas, e in tiled(at, at + length), is_record(e, at + length),
+    record_end(e) - spare_start(d, e) >= room => e);
+
+repair misfiled_name
+    mend "move them to the leaves that it leads to" likely "they are few, and those have room" {
+        need(count((.directory = d) in misfiled_entries) <= 16);
+        for (d, e, kind) in misfiled_entries, let room = used_end(d, e) - address(e) {
+            let host = host_for(d, name_hash(e, kind, d in casefolded), room);
+            let at = spare_start(d, host);
+            let end = record_end(host);
+            split_record(host, at);
+            span(at, room) = span(address(e), room);
+            end_record(Entry @ at, end);
+            unlink(e);
+        }
+    }
+    mend "set the index aside" likely "the names read the same without it" { drop_index(inode(d)); };
 
 const ROOT_LIMIT = (BLOCK - 32) / 8 - int(CHECKSUMS);
 const NODE_LIMIT = (BLOCK - 8) / 8 - int(CHECKSUMS);
