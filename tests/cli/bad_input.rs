@@ -32,8 +32,9 @@ fn a_spec_that_needs_a_host() {
 #[test]
 fn a_truncated_image() {
     let sandbox = Sandbox::new();
-    sandbox.must("mkfs.fat -C a.img 1440 && truncate -s 100000 a.img && truncate -s 50 broken.img");
-    refused(&sandbox, "a.img", "a.img: the image is cut short: it has 100000 bytes, and the volume needs 1474560");
+    sandbox.must("mkfs.fat -C a.img 1440 && truncate -s 10000 a.img && truncate -s 50 broken.img");
+    let cut = "the image is cut short before the root directory ends; copy the rest of the volume's 1474560 bytes";
+    refused(&sandbox, "a.img", &format!("a.img: {cut}"));
     refused(
         &sandbox,
         "broken.img filesystem.dsl",
