@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clap::Args;
 use indicatif::{HumanBytes, HumanCount};
-use repair_api::{Access, Entry, Error, FileKind, FileState, Message, Progress, Remark, Spec};
+use repair_api::{Access, Entry, Error, FileKind, FileState, Grade, Message, Progress, Remark, Spec};
 use serde::Serialize;
 
 use crate::json::{Text, messages};
@@ -19,9 +19,9 @@ use crate::text::page::{Page, counted};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
-   0  every file is whole                  16  usage
-   4  some are suspect, partial or lost    32  cancelled
-   8  could not run, or could not write some";
+   0  the image is clean                      8  could not run, or left some out
+   1  it is damaged, but no loss is known    16  usage
+   4  some are suspect, partial or lost      32  cancelled";
 
 /// How many lines of each kind are shown without --verbose.
 const SHOWN: usize = 20;
@@ -53,6 +53,8 @@ pub struct Extracted {
     entries: Vec<Entry>,
     totals: Totals,
     losses: Vec<Message>,
+    moves: Vec<Message>,
+    is_clean: bool,
     skipped: Vec<Message>,
     remarks: Vec<Remark>,
     is_repairable: bool,
@@ -82,6 +84,10 @@ impl Run<'_> {
         if !is_chosen && !request.paths.is_empty() {
             files.choose(&request.paths)?;
         }
+        if let Some(unused) = request.folder.as_ref().filter(|_| request.list && !is_chosen && !self.arguments.json) {
+            self.terminal
+                .warn(&format!("repair: the image holds no {}, so that is taken for FOLDER.\n", escape(unused)));
+        }
         let (progress, mut remarks) = (Progress::default(), Vec::new());
         if let Some(folder) = &folder {
             let total = HumanCount(files.count() as u64);
@@ -95,8 +101,19 @@ impl Run<'_> {
         let keeps_all = request.list || self.arguments.json || self.arguments.verbose;
         let entries = files.entries().inspect(|entry| totals.add(entry));
         let entries = Vec::from_iter(entries.filter(|entry| keeps_all || entry.state != FileState::Whole));
-        let (losses, is_repairable) = (files.losses().collect(), files.is_repairable());
-        let extracted = Extracted { folder, entries, totals, losses, skipped: files.skipped, remarks, is_repairable };
+        let [losses, moves] = [Grade::Discard, Grade::Rescue].map(|grade| files.effects(grade).collect());
+        let (is_clean, is_repairable) = (files.is_clean(), files.is_repairable());
+        let extracted = Extracted {
+            folder,
+            entries,
+            totals,
+            losses,
+            moves,
+            is_clean,
+            skipped: files.skipped,
+            remarks,
+            is_repairable,
+        };
         if !self.arguments.json {
             self.terminal.print(|out| extracted.show(out, self.arguments.verbose));
         }
@@ -136,7 +153,8 @@ impl Extracted {
         let is_whole = self.entries.iter().all(|entry| entry.state == FileState::Whole);
         match is_whole && self.is_repairable && self.losses.is_empty() {
             _ if self.remarks.iter().any(|remark| remark.is_failure) || !self.skipped.is_empty() => Status::Incomplete,
-            true => Status::Whole,
+            true if self.is_clean => Status::Whole,
+            true => Status::Recovered,
             false => Status::NotWhole,
         }
     }
@@ -152,6 +170,7 @@ impl Extracted {
         let mut page = Page::new(out, has_colour(&io::stdout()), verbose);
         for (heading, lines) in [
             ("Not whole", doubtful.iter().map(line).collect()),
+            ("Kept, in a new place or under a new name", self.moves.iter().map(Message::to_string).collect()),
             ("Lost, or put at risk", self.losses.iter().map(Message::to_string).collect()),
             ("Not as the image has them", remarks(false)),
             ("Left out", self.skipped.iter().map(Message::to_string).chain(remarks(true)).collect()),
@@ -176,6 +195,8 @@ impl Extracted {
         }
         if !self.is_repairable {
             verdict += " No full repair was found, so files may be missing.";
+        } else if !self.is_clean {
+            verdict += " The image is damaged, so some may be missing without a trace; `repair check` says how.";
         }
         verdict
     }
@@ -189,6 +210,7 @@ pub struct Json<'a> {
     repairable: bool,
     files: Vec<File<'a>>,
     losses: Vec<Text<'a>>,
+    moves: Vec<Text<'a>>,
     skipped: Vec<Text<'a>>,
     remarks: Vec<Said<'a>>,
 }
@@ -235,6 +257,7 @@ impl<'a> Json<'a> {
             repairable: extracted.is_repairable,
             files: extracted.entries.iter().map(file).collect(),
             losses: messages(&extracted.losses),
+            moves: messages(&extracted.moves),
             skipped: messages(&extracted.skipped),
             remarks: extracted.remarks.iter().map(said).collect(),
         }

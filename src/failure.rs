@@ -161,7 +161,10 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
             Some("If it was written since, leave out --map. If not, `repair fix --output COPY` repairs a copy."),
         ),
         StoreError::Map { .. } => ("map", Some("Name the file that ddrescue was given as its third argument.")),
-        StoreError::Folder { .. } => ("write", Some("Choose another, or put that right and extract again.")),
+        StoreError::Folder { .. } => (
+            "write",
+            Some("The files that it has got so far are complete. Put that right and extract again, or choose another."),
+        ),
         StoreError::Read(_) => ("read", None),
         StoreError::Unfinished { .. } => {
             ("unfinished", Some("`repair fix` finishes the fix; `repair undo` restores the original."))

@@ -134,6 +134,8 @@ pub enum Status {
     /// Whether the files that were extracted or listed are all there, as they were.
     Whole,
     NotWhole,
+    /// They come from the repair of a damaged image, and no loss is known.
+    Recovered,
     /// Whether lint finds a fault.
     Faults,
     NoFaults,
@@ -160,7 +162,7 @@ impl Status {
         match self {
             Self::Clean | Self::Undone | Self::Succeeded | Self::NoHoles | Self::Whole => 0,
             Self::Answered | Self::NoFaults | Self::Inferred | Self::CasesPass => 0,
-            Self::Repaired => 1,
+            Self::Repaired | Self::Recovered => 1,
             #[cfg(feature = "smt")]
             Self::Proved => 0,
             #[cfg(feature = "smt")]

@@ -53,7 +53,9 @@ impl<'a> Watched<'a> {
             }
         }
         let held = Ranges::from_iter(held);
-        Ok(Holes { structures: read.without(&held), files, rest: self.unknown.without(&read).without(&held), held })
+        let rest =
+            if model.spec.parts.is_empty() { self.unknown.without(&read).without(&held) } else { Ranges::default() };
+        Ok(Holes { structures: read.without(&held), files, rest, held })
     }
 }
 

@@ -35,8 +35,9 @@ patch large_volume "the volume has {BLOCKS} blocks, and only {ROOM} fit": fits_i
     };
 
 require "the image has {image_size()} bytes, but the volume has {BLOCKS * BLOCK}, and would lose files that are still \
-    there if it were made to fit; enlarge the partition, or copy it to a file and repair that. A file of less than a \
-    quarter of that size must first be extended with `truncate -s`": fits_image(S);
+    there if it were made to fit; enlarge the partition, or copy it to a file and repair that. For a file of less than \
+    a quarter of that size, run `ddrescue --extend-outfile={BLOCKS * BLOCK} IMAGE COPY MAP`, and go on with \
+    COPY and `--map MAP`": fits_image(S);
 
 const HAS_SHRUNK = CUT > 0 and CUT_END > BLOCKS;
 const CUT_GROUPS = if HAS_SHRUNK { min(ceil_div(CUT_END - FIRST_BLOCK, GROUP_BLOCKS), U32 / GROUP_INODES) } else { 0 };

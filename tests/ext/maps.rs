@@ -62,6 +62,15 @@ fn an_overwritten_table_finds_its_blocks_again() {
     });
 }
 
+#[test]
+fn a_file_with_a_hole_finds_more_blocks_again_than_a_plan_has_rounds() {
+    let mut volume = Volume::filled_to(16 << 20, "ext2 -N 256");
+    std::fs::write(volume.path("long"), crate::files::contents("long", 800 << 10)).unwrap();
+    volume.prepare("write long long; punch long 700 720");
+    volume.zero(volume.stat("long", "(IND):") * BLOCK + 64, BLOCK - 64);
+    assert!(volume.fix_with_consent() == volume.files);
+}
+
 // As words of the map, the header of an extent root is 0 to 2, and its first entry 3 to 5.
 
 #[test]

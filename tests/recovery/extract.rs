@@ -65,9 +65,17 @@ fn the_files_are_those_of_the_repaired_volume() {
         let volume = Volume::new(format);
         volume.write(0, &[0; 512][..if format == FAT32 { 512 } else { 0 }]);
         volume.write(volume.find(b"\xF8\xFF\xFF") + 512, &[0; 512]);
-        volume.expect(0, "extract image out");
+        assert!(volume.expect(1, "extract image out").contains("The image is damaged"));
         assert_same(&volume.read("out"), &volume.files);
     }
+}
+
+#[test]
+fn a_chain_that_has_lost_its_entry_is_suspect() {
+    let volume = Volume::new(FAT16);
+    volume.write(volume.find(b"README  TXT"), b"\xE5");
+    let text = volume.expect(4, "extract image out");
+    assert!(text.contains("suspect         12288 /FOUND.000/") && text.contains("Kept, in a new place"), "{text}");
 }
 
 #[test]
@@ -97,6 +105,8 @@ fn each_partition_gets_a_folder() {
     ["out/partition 1", "out/partition 2"].iter().for_each(|folder| assert_same(&ext.read(folder), &ext.files));
     ext.expect(0, "extract --partition 2 disk second");
     assert_same(&ext.read("second"), &fat.files);
+    ext.shell("truncate -s 18M disk");
+    assert!(ext.expect(4, "extract --list disk").contains("partition 2 is given up"));
 }
 
 const SHELF: &str = r#"

@@ -10,11 +10,13 @@ use repair_engine::{Recovery, Tree};
 
 pub use self::write::{Progress, Remark};
 use crate::parts::{self, Bounds};
-use crate::{End, Error, FileKind, FileState, Grade, Memory, Message, Options, Spec};
+use crate::{End, Error, FileKind, FileState, Grade, Memory, Message, Options, Plan, Spec};
 
 /// The files of an [`Image`](crate::Image), as a repair would leave them.
 pub struct Files<'a> {
     store: &'a repair_store::Image,
+    /// The plan for a whole disk.
+    container: Option<Plan>,
     volumes: Vec<Volume>,
     /// The parts of the image whose files cannot be listed, each with the reason.
     pub skipped: Vec<Message>,
@@ -56,14 +58,16 @@ impl<'a> Files<'a> {
             is_chosen: vec![true; recovery.tree.files.len()],
             recovery,
         };
-        let mut files = Self { store, volumes: Vec::new(), skipped: Vec::new() };
+        let mut files = Self { store, container: None, volumes: Vec::new(), skipped: Vec::new() };
         if spec.typed().parts.is_empty() {
             let recovery = parts::inside(store, bytes, |memory| spec.recover(memory, options))?;
             files.volumes.push(volume(None, bytes, recovery));
             return Ok(files);
         }
-        for (part, recovery) in parts::each(spec, store, bytes, options, |spec, memory| spec.recover(memory, options))?
-        {
+        let (container, parts) =
+            parts::each(spec, store, bytes, options, |spec, memory| spec.recover(memory, options))?;
+        files.container = Some(container);
+        for (part, recovery) in parts {
             // Built-in specs name their parts in plain words, but one's own may take a name from the image.
             let is_plain =
                 !part.name.0.is_empty() && part.name.0.iter().all(|it| it.is_ascii_alphanumeric() || *it == b' ');
@@ -84,6 +88,9 @@ impl<'a> Files<'a> {
             if found.len() == before {
                 return Err(Error::NoSuchFile(path.into()));
             }
+        }
+        if paths.iter().all(|path| path.as_ref().file_name().is_some()) {
+            self.skipped.clear();
         }
         for (index, Volume { recovery: Recovery { tree, .. }, is_chosen, .. }) in self.volumes.iter_mut().enumerate() {
             let own = || found.iter().filter(|it| it.0 == index).map(|it| it.1);
@@ -119,20 +126,30 @@ impl<'a> Files<'a> {
         kinds.filter(|&kind| kind != FileKind::Folder).count()
     }
 
-    /// What the repair gives up or alters, in words. It may be about files that have no entry.
-    pub fn losses(&self) -> impl Iterator<Item = Message> {
-        self.volumes.iter().flat_map(|volume| {
-            let effects = volume.recovery.plan.iter().flat_map(|plan| &plan.effects);
-            let lead = volume.name.as_ref().map(|name| [name, &b": "[..]].concat()).unwrap_or_default();
-            effects
-                .filter(|effect| effect.grade == Grade::Discard)
-                .map(move |effect| Message([&*lead, &effect.asset.0, b" ", &effect.fate.0].concat()))
+    /// The plans, each with the name of its part. One is missing where planning could not end.
+    fn plans(&self) -> impl Iterator<Item = (Option<&[u8]>, Option<&Plan>)> {
+        let volumes = self.volumes.iter().map(|it| (it.name.as_deref(), it.recovery.plan.as_ref()));
+        self.container.iter().map(|plan| (None, Some(plan))).chain(volumes)
+    }
+
+    /// What the repair does of this grade, in words: a discard gives up or alters something, and a rescue keeps it in
+    /// a new place or under a new name. It may be about files that have no entry.
+    pub fn effects(&self, grade: Grade) -> impl Iterator<Item = Message> {
+        self.plans().flat_map(move |(name, plan)| {
+            let lead = name.map(|name| [name, b": "].concat()).unwrap_or_default();
+            let effects = plan.into_iter().flat_map(|plan| &plan.effects).filter(move |effect| effect.grade == grade);
+            effects.map(move |effect| Message([&*lead, &effect.asset.0, b" ", &effect.fate.0].concat()))
         })
     }
 
-    /// Whether a full repair was found. If not, files may be missing that [`Files::losses`] does not name.
+    /// Whether the image needs no repair.
+    pub fn is_clean(&self) -> bool {
+        self.plans().all(|(_, plan)| plan.is_some_and(|plan| !plan.before.has_violations()))
+    }
+
+    /// Whether a full repair was found. If not, files may be missing that [`Files::effects`] does not name.
     pub fn is_repairable(&self) -> bool {
-        self.volumes.iter().all(|it| it.recovery.plan.as_ref().is_some_and(|plan| plan.end == End::Consistent))
+        self.plans().all(|(_, plan)| plan.is_some_and(|plan| plan.end == End::Consistent))
     }
 }
 

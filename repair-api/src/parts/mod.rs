@@ -28,21 +28,23 @@ pub(crate) fn check(spec: &Spec, memory: &dyn Memory, bytes: Bounds, options: &O
     Ok(report)
 }
 
-/// Does `work` on each part, where the repaired container puts it.
+/// The plan for a container, and what `work` gives for each part, where that plan puts it.
 pub(crate) fn each<T>(
     spec: &Spec,
     memory: &dyn Memory,
     bytes: Bounds,
     options: &Options,
     work: impl Fn(&Spec, &dyn Memory) -> Result<T, Error>,
-) -> Result<Vec<(Part, Option<T>)>, Error> {
+) -> Result<(Plan, Vec<Found<T>>), Error> {
     let mut repaired = Overlay::new(memory);
     let container = inside(memory, bytes, |memory| spec.plan_alone(memory, options))?.placed(bytes, None);
     repaired.apply(&container.patch).map_err(EngineError::Read)?;
     let parts = inside(&repaired, bytes, |memory| spec.check_alone(memory, options))?.placed(bytes, None).parts;
     let look = |mut part: Part| look_into(memory, bytes, &parts, &mut part, &work).map(|found| (part, found));
-    parts.iter().cloned().map(look).collect()
+    Ok((container, parts.iter().cloned().map(look).collect::<Result<_, _>>()?))
 }
+
+pub(crate) type Found<T> = (Part, Option<T>);
 
 /// The bytes that were chosen, or `None` for all.
 pub(crate) type Bounds<'a> = Option<&'a Range<u64>>;
@@ -93,6 +95,9 @@ fn look_into<T>(
     };
     part.state = match section(memory, bytes, parts, part).map(|it| (Spec::detect_part(&it), it)) {
         Err(why) => PartState::Skipped(why),
+        Ok((Err(Error::UnknownFormat), section)) if !section.unreadable().is_empty() => {
+            PartState::Skipped("some of it cannot be read, and the rest shows no known format".to_owned().into())
+        }
         Ok((Err(error), _)) => PartState::Skipped(reason(error)?),
         Ok((Ok(spec), _)) if !spec.typed().parts.is_empty() => {
             PartState::Skipped("it has parts of its own, and must be chosen by itself".to_owned().into())

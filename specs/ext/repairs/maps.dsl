@@ -113,7 +113,15 @@ repair stray_pointer mend "clear it" likely "it leads to no block of its own" { 
 repair wrong_pointer
     mend "point to the unowned block that fits" likely "it is allocated, and lies where the others lead"
         { need(is_own or is_plainly_heir(i)); point_from(slot, b, blocks_long); }
-    mend "point to an unowned block that fits" guess "others may fit as well" { point_from(slot, b, blocks_long); };
+    mend "point to an unowned block that fits" guess "others may fit as well"
+        { point_from(slot, b, max(blocks_long, if is_data { running_on(i, n, slot, logical, b) ?? 1 } else { 1 })); };
+
+// How many empty pointers of a table, from this one on, the unowned blocks behind the file's last would fill.
+fn running_on(i, n: Inode, slot, logical, b) = {
+    let most = min(min((BLOCK - slot % BLOCK) / 4, size_in_blocks(n) - logical), missing_blocks(i, n));
+    if slot - address(n) in 0..128 or not continues(n, logical, b) or not is_only_loser(i) { undefined }
+    else { min(k in 0..most, word(slot + 4 * k) != 0 or b + k not in strays => k) ?? most }
+};
 
 repair wrong_extent
     mend "point to the unowned blocks that fit" likely "no other stretch fits as well"
