@@ -4,11 +4,11 @@
 // and a transfer the other way has dropped just those. So a piece that is now too short gets CRs back, before the LFs
 // with which its checksum matches.
 //
+// The spec that imports this declares:
 // piece_end(p, end)  where the piece at p ends, in a file of `end` bytes
-// body(p)            where its part under the checksum starts
+// piece_body(p)      where its part under the checksum starts
 // lacking(p, q)      how many bytes it is short of, if it ends at q
 // mismatch(p, copy)  0 if its copy at that address has the right checksum
-module(piece_end, body, lacking, mismatch);
 
 import "appending.dsl";
 
@@ -19,10 +19,7 @@ fn has_only_crlf() = if follows_cr(find(whole(), "\n")) {
     not exists(at in 0..image_size(), (u8 @ at) == '\n', not follows_cr(at))
 } else { false };
 
-// Only CR CR LF would have left one.
-fn has_only_lf() = not defined(find(whole()[0..min(image_size(), 1 << 20)], "\r\n"));
-
-action restore() {
+action restore_lines() {
     let size = image_size();
     if has_only_crlf() {
         append_replaced(whole(), "\r\n", "\n");
@@ -32,8 +29,9 @@ action restore() {
     for p in steps(p in 0..end => piece_end(p, end)), let q = piece_end(p, end), let count = lacking(p, q) ?? 0 {
         let copy = image_size();
         if count > 0 {
-            append(bytes[body(p) - p] @ p);
-            append_replaced(bytes[q - body(p)] @ body(p), "\n", "\r\n", count, mismatch(p, copy) == 0);
+            append(bytes[piece_body(p) - p] @ p);
+            let body = bytes[q - piece_body(p)] @ piece_body(p);
+            append_replaced(body, "\n", "\r\n", count, mismatch(p, copy) == 0);
         } else { append(bytes[q - p] @ p); }
     }
     move_tail(end, 0);

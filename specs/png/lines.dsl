@@ -1,6 +1,6 @@
 // Line endings that a transfer has changed. The signature is made to show that.
 
-import "../lines.dsl"(piece_end, piece_body, lacking, mismatch) as lines;
+import "../lines.dsl";
 
 fn starts_with(text: bytes) = holds(span(0, len(text)) == text);
 fn is_reversible() = starts_with("\x89PNG\r\r\n\x1A\r\n") or starts_with("\x89PNG\r\n\x1A\r\n")
@@ -8,7 +8,7 @@ fn is_reversible() = starts_with("\x89PNG\r\r\n\x1A\r\n") or starts_with("\x89PN
 fn is_irreversible() = starts_with("\x89PNG\r\r\x1A\r") or starts_with("\x89PNG\n\n\x1A\n");
 
 patch line_endings "its line endings were changed, as by a transfer in text mode": for is_reversible() => false
-    mend "change them back" proven "the signature and the CRCs match again" { lines::restore(); };
+    mend "change them back" proven "the signature and the CRCs match again" { restore_lines(); };
 
 // The pieces are the signature, which lacks one CR, and the chunks.
 fn may_start(at, end) = is_named(at) and holds((Chunk @ at).length < 2 * end);

@@ -249,7 +249,7 @@ fn data_of(h: Header) = if (h, _) in agreed { bytes[min((h, c) in agreed => c.pa
     else { bytes[min((.header = h, .packed) in recovered => packed)] @ min((.header = h, .data) in recovered => data) };
 
 // What an entry unpacks to.
-fn contents(h: Header) = {
+fn _contents(h: Header) = {
     let source = min((h, c) in agreed => c.info) ?? min((.header = h, .source) in recovered => source) ?? h.info;
     if is_readable(source) { plain(source, if h in cut_off { remains(h) } else { data_of(h) }) } else { undefined }
 };

@@ -1,6 +1,6 @@
 // What a transfer does to a whole archive: it changes the line endings, or sends text before it.
 
-import "../lines.dsl"(piece_end, piece_body, lacking, mismatch) as lines;
+import "../lines.dsl";
 
 // Line endings
 
@@ -10,7 +10,7 @@ fn is_damaged() = size(faults) + size(unproven) > 0;
 fn displacement() = LAST_END - (End @ LAST_END).size - (End @ LAST_END).offset;
 constraint line_endings "its line endings seem to have been changed, as by a transfer in text mode":
     for is_damaged(), has(0, HEADER), holds(displacement() != 0)
-    => not lines::has_only_crlf()
+    => not has_only_crlf()
     else advise "if `repair fix` cannot undo the change of line endings, copy the archive again in binary mode";
 
 // A piece is an entry. One with a descriptor ends before that, since it has the length.

@@ -10,19 +10,21 @@ fn count_exact() = count((h, q) in pieces(), is_exact(h, q));
 fn count_proven() = count((h, q) in pieces(), is_exact(h, q), is_readable(h.info),
     holds(plain(h.info, span(h.data, q - h.data)).crc32 == stated_crc(h, q)));
 
+// Only CR CR LF would have left one.
+fn has_only_lf() = not defined(find(file[0..min(SIZE, 1 << 20)], "\r\n"));
 fn may_be_converted() = if not is_damaged() or SIZE > 256 << 20 { false }
-    else { lines::has_only_crlf()
-        or lines::has_only_lf() and exists((h, q) in pieces(), holds(lacking(address(h), q) > 0)) };
+    else { has_only_crlf()
+        or has_only_lf() and exists((h, q) in pieces(), holds(lacking(address(h), q) > 0)) };
 
 evidence text_mode "its line endings were changed, as by a transfer in text mode": for may_be_converted() => false
     mend "change them back" proven "the CRCs of its entries match again" {
         let before = count_proven();
-        lines::restore();
+        restore_lines();
         need(count_proven() > before);
     }
     mend "change them back" likely "its entries have their lengths again" {
-        need(lines::has_only_crlf());
+        need(has_only_crlf());
         let before = (count_exact(), count_proven());
-        lines::restore();
+        restore_lines();
         need(count_exact() > before[0] and count_proven() == before[1]);
     };
