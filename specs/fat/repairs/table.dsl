@@ -14,12 +14,12 @@ fn is_ruined_sector(t, k) = count(c in in_sector(k), is_wild(link_of(t, c)), not
     and count(c in in_sector(k), link_of(t, c) == c + 1) < 3;
 
 // After a power cut, the tables just end early, within the few files that were being written.
-fn broken_in(k) = count(e in entries, chain(e).end == bad, holds(chain(e).last * WIDTH / 4096 == k));
+fn broken_in(k) = count(e in entries, e.first in clusters, e.first * WIDTH / 4096 == k);
 fn is_followed(k) = exists(t in 0..2, n in k + 1..min(k + 4, TABLE_USED / 512), not is_wiped(t, n));
 fn is_amid_use(k) = not WAS_IN_USE and if k in broken_sectors { is_followed(k) or broken_in(k) >= 4 }
     else { holds(exists(t in 0..2, link_of(t, first_in(k) - 1) == first_in(k))) and is_followed(k) };
 set broken_sectors: int;
-rule for e in entries, chain(e).end == bad, chain(e).len > 0 => chain(e).last * WIDTH / 4096 in broken_sectors;
+rule for e in entries, e.first in clusters, chain(e).end == bad => e.first * WIDTH / 4096 in broken_sectors;
 
 evidence table_gone "both tables have lost the links from cluster {first_in(k)} on":
     for k in 0..ceil_div((CLUSTERS + 2) * WIDTH, 4096), let ruined = count(t in 0..2, is_ruined_sector(t, k)),
