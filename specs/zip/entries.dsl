@@ -248,11 +248,5 @@ fn data_of(h: Header) = if (h, _) in agreed { bytes[min((h, c) in agreed => c.pa
     else if h in cut_off { span(h.data, 0) }
     else { bytes[min((.header = h, .packed) in recovered => packed)] @ min((.header = h, .data) in recovered => data) };
 
-// What an entry unpacks to.
-fn _contents(h: Header) = {
-    let source = min((h, c) in agreed => c.info) ?? min((.header = h, .source) in recovered => source) ?? h.info;
-    if is_readable(source) { plain(source, if h in cut_off { remains(h) } else { data_of(h) }) } else { undefined }
-};
-
 asset "{entry(h)}": for h in kept => size size_of(h) named (name_of(h))
     holds for not exists((h, c) in agreed, (c, _) in flips) => data_of(h);
