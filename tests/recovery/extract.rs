@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::files::{assert_same, others_intact};
+use crate::files::{assert_same, holder, others_intact};
 use crate::volume::{ALL, EXT2, EXT4, FAT16, FAT32, Volume};
 
 const STAMPED: &str = "chmod 444 README.TXT && touch -d '2020-02-29 13:14:16' README.TXT docs/deep";
@@ -76,6 +76,7 @@ fn a_chain_that_has_lost_its_entry_is_suspect() {
     volume.write(volume.find(b"README  TXT"), b"\xE5");
     let text = volume.expect(4, "extract image out");
     assert!(text.contains("suspect         12288 /FOUND.000/") && text.contains("Kept, in a new place"), "{text}");
+    assert!(holder(&volume.read("out"), &volume.files["README.TXT"]).ends_with(".CHK"));
 }
 
 #[test]
