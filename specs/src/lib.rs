@@ -157,6 +157,7 @@ mod tests {
                 aliases: &[],
                 has_parts: false,
                 whole: Packed(&[], Prepared::from(spec).into()),
+                signature,
                 signatures,
             }
         };

@@ -187,7 +187,7 @@ fn a_table_over_a_whole_volume_is_not_clean_and_the_volumes_spec_removes_it() {
             println!("{maker}: {script}");
             let (disk, table) = (with(40, &[(0, 40, maker)]), with(40, &[]));
             table.shell(&format!("printf '{script}' | sfdisk image"));
-            let sectors = if script.contains("gpt") { vec![0..34, 81_887..81_920] } else { Vec::from([0..1]) };
+            let sectors = if script.contains("gpt") { [0..34, 81_887..81_920] } else { [0..1, 0..0] };
             sectors.iter().for_each(|it| disk.write(512 * it.start, &table.read(512 * it.start..512 * it.end)));
             let text = disk.expect(4, "check");
             let is_named = text.contains(&format!("repair fix IMAGE {spec}`"));
