@@ -10,6 +10,7 @@ import "clusters.dsl";
 import "strays.dsl";
 import "names.dsl";
 import "constraints.dsl";
+import "files.dsl";
 import "repairs.dsl";
 
 format "exFAT" signature has(3, "EXFAT   ") and not is_gpt_disk() and not is_mbr_disk()

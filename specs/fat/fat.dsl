@@ -12,6 +12,7 @@ import "chains.dsl";
 import "names.dsl";
 import "label.dsl";
 import "rescue.dsl";
+import "files.dsl";
 import "repairs.dsl";
 
 foreign "an ext2, ext3 or ext4 volume": has(1080, "\x53\xEF") and (u32le @ 1048) <= 6 and (u32le @ 1100) <= 1;

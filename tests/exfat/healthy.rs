@@ -1,9 +1,10 @@
 //! What is left alone.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 
-use crate::programs::{REPAIR, run};
+use crate::files;
+use crate::programs::{REPAIR, must, run};
 use crate::volume::Volume;
 
 #[test]
@@ -52,4 +53,23 @@ fn it_answers_to_the_name_of_its_peer() {
     let program = folder.path().join("fsck.exfat");
     let codes = ["-n", "-p", "-n"].map(|option| run(folder.path(), program.to_str().unwrap(), &[option, "image"]).code);
     assert_eq!(codes, [4, 1, 0]);
+}
+
+#[test]
+fn extract_gives_the_files_that_the_driver_wrote() {
+    let Some(volume) = Volume::usual() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let mut bytes = volume.bytes.clone();
+    // 2020-02-29 13:14:17.5, in a zone that is 5 hours 30 minutes behind UTC.
+    let entry = volume.entry("first.log");
+    let stamp = (40_u32 << 25) | (2 << 21) | (29 << 16) | (13 << 11) | (14 << 5) | 8;
+    bytes[entry + 12..entry + 16].copy_from_slice(&stamp.to_le_bytes());
+    (bytes[entry + 21], bytes[entry + 23]) = (150, 0x80 | (128 - 22));
+    let mut volume = Volume { bytes, ..volume };
+    volume.seal(entry);
+    fs::write(folder.path().join("image"), &volume.bytes).unwrap();
+    must(folder.path(), REPAIR, &["extract", "image", "out"]);
+    files::assert_same(&files::read(&folder.path().join("out")), &volume.written);
+    let first = fs::metadata(folder.path().join("out/first.log")).unwrap();
+    assert_eq!((first.mtime(), first.mtime_nsec()), (1_582_982_057 + 19_800, 500_000_000));
 }
