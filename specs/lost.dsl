@@ -34,7 +34,8 @@ rule for (_, from) in taken, from < disk_size(), not exists((start, end) in take
 
 // An earlier volume leaves its backups behind, and its header too if that lay before the first MiB.
 fn is_replaced(head, start, len) = {
-    let end = if head == start and not prefer_inner { ceil_div(start, MIB) * MIB + 1 } else { min(start + len, disk_size()) };
+    let end = if head == start and not prefer_inner { ceil_div(start, MIB) * MIB + 1 }
+        else { min(start + len, disk_size()) };
     exists(n in start / MIB + 1..ceil_div(end, MIB), starts_ext(n * MIB)
         or has(n * MIB + 510, "\x55\xAA") and (has(n * MIB + 3, "NTFS") or has(n * MIB + 3, "EXFAT")
             or holds((FatHead @ n * MIB).is_sane)))
