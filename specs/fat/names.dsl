@@ -95,6 +95,18 @@ constraint long_name_order "{path(parent(s))} has a part of a long name that is 
 
 fn entry_of(s: Slot) = fold(t = s, i in 0..min(s.part, 20) => after(t));
 
+// A digest of the units alone, in 64 bits.
+fn mixed(h, word) = { let x = (h ^ word) *% 0x2545F4914F6CDD1D; x ^ x >> 32 };
+fn with_units(h, s: Slot) = { let words = i64le[4] @ address(s);
+    mixed(mixed(mixed(mixed(h, words[0] >> 8), words[1] & ~0xFFFFFF000000), words[2]), words[3]) };
+fn walk_name(s: Slot) = fold(t = (s, 0), _ in 0..min(s.part, 20) => (after(t[0]), with_units(t[1], t[0])));
+
+// Readers find only one of the two.
+unique distinct_long_names "{path(e)} has the long name of another entry":
+    for s in long_slots, s.begins, let e = walk_name(s)[0], let digest = walk_name(s)[1],
+        holds(e in entries and s.name_sum == before(e).name_sum and before(e).part == 1 and not is_second_name(e))
+    => (parent(s), digest);
+
 external long_name_sum "the long name of {path(next)} has the wrong checksum":
     for s in long_slots, let next = after(s), s.part == 1, holds(next in entries), belongs(s, next)
     => s.name_sum = name_sum(next);

@@ -65,6 +65,10 @@ fn fill(top: &Path) {
         }
     }
     fs::remove_file(top.join("passing")).unwrap();
+    // FUSE hears of a close late, and keeps the file under a hidden name until then.
+    while fs::read_dir(top).unwrap().any(|it| it.unwrap().file_name().to_string_lossy().starts_with(".fuse_hidden")) {
+        sleep(Duration::from_millis(5));
+    }
     for path in ["photos/trip/Ёлка ñ 日本 😀.txt", "photos/trip/notes.txt", "draft", &"n".repeat(255)] {
         fs::write(top.join(path), files::contents(path, 9000)).unwrap();
     }

@@ -32,6 +32,9 @@ repair distinct_names fresh k "give it a new short name" guess "either name may 
     if is_alias == 1 { sum_again(s); }
 };
 
+repair distinct_long_names mend "leave it its short name" guess "either name may be the damaged one"
+    { for t in parts_up_to(before(e)) { erase(t); } };
+
 repair long_name_left mend "drop it" likely "it names nothing" { for t in parts_up_to(s) { erase(t); } };
 
 repair long_name_torn rescue "drop it" likely "no reader shows it" {
