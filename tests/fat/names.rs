@@ -179,9 +179,9 @@ fn a_long_name_is_not_given_to_another_file_across_a_wrong_link() {
 #[test]
 fn of_two_equal_long_names_one_gives_way() {
     for mut volume in Volume::each() {
-        volume.add_folder("TWINS");
+        volume.add_folder("TWINS/");
         let names = ["the report of year 1.text", "the report of year 9.text"];
-        volume.add_files("TWINS", names.map(|name| (name, 700)));
+        volume.add_files("TWINS/", names.map(|name| (name, 700)));
         let unit = volume.bytes().windows(4).position(|it| it == b" \x009\x00").unwrap() + 2;
         volume.raw.write(unit as u64, b"1");
         assert!(volume.expect(4, &["check"]).contains("has the long name of another entry"));

@@ -73,7 +73,7 @@ fn the_files_are_those_of_the_repaired_volume() {
 #[test]
 fn a_chain_that_has_lost_its_entry_is_suspect() {
     let volume = Volume::new(FAT16);
-    volume.write(volume.find(b"README  TXT"), b"\xE5");
+    volume.write(volume.find(b"README  TXT"), &[&[0xE5][..], &[0; 31]].concat());
     let text = volume.expect(4, "extract image out");
     assert!(text.contains("suspect         12288 /FOUND.000/") && text.contains("Kept, in a new place"), "{text}");
     assert!(holder(&volume.read("out"), &volume.files["README.TXT"]).ends_with(".CHK"));
