@@ -42,6 +42,11 @@ constraint folder_start "{path(e)} points away from its own first cluster":
     for e in entries, e.is_directory, not starts_with_dot(e.first), not holds(is_blank(e.first))
     => not few_strays() or count(h in stray_heads, fits(e, h)) != 1;
 
+// The . entry shows whose the cluster is, whichever of the two the walk meets first.
+constraint file_on_folder "{path(e)} starts at the first cluster of {path(d)}":
+    for d in folders, d != ROOT, chain(d).len == 0, starts_with_dot(d.first), let e = chain.owner(d.first), defined(e)
+    => e == ROOT or e.is_directory;
+
 constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
 

@@ -174,3 +174,13 @@ fn a_free_cluster_that_only_makes_up_the_length_needs_consent() {
     volume.raw.set_link(chain[5], FREE);
     volume.fix_at_a_loss("/ALPHA.BIN");
 }
+
+#[test]
+fn a_file_that_points_at_a_folder_does_not_take_its_cluster() {
+    for volume in Volume::each() {
+        // The file's entry comes first, so its chain is walked first.
+        let folder = volume.raw.first(volume.raw.entry("DOCS/DEEP"));
+        volume.raw.set_first(volume.raw.entry(crate::volume::LONG_ALIAS), folder);
+        crate::files::assert_same(&volume.fix_with_consent(), &volume.files);
+    }
+}

@@ -22,6 +22,15 @@ action cut_at_size(e: Slot) {
     if e.size == 0 { e.first = 0; } else { for (i, c) in chain(e), i == needed(e) - 1 { FAT[c] = END; } }
 }
 
+fn is_own_data(e: Slot, h) = not holds_slots(h) and holds(stray(h).len == needed(e) and ends_in(e, stray(h).last));
+
+repair file_on_folder
+    mend "point it to the unowned chain that fits" guess "its data ends just where its size says" {
+        need(count(h in stray_heads, is_own_data(e, h)) == 1);
+        e.first = min(h in stray_heads, is_own_data(e, h) => h);
+    }
+    discard "empty it" { e.first = 0; e.size = 0; };
+
 repair unfinished_file rescue "keep the rest apart" likely "the volume was not unmounted" { cut_at_size(e); };
 
 repair unfinished_rename rescue "remove it" likely "both have the same clusters, size and time of creation" {
