@@ -70,8 +70,12 @@ fn compare(settings: &Settings, table: &mut Table, case: &str, folder: &Path) ->
         table.note(case, &format!("{work}: {memory:.1} MiB of private memory, e2fsck {peer_memory:.1}"));
         (time, peer_time)
     };
+    // e2fsck adds 8 if a destroyed journal keeps it from going on.
     let checkers = |image, code| {
-        [Contender::new("e2fsck", &["-fn", image], &[code]), Contender::new(REPAIR, &["check", image], &[code])]
+        [
+            Contender::new("e2fsck", &["-fn", image], &[code, 3 * code]),
+            Contender::new(REPAIR, &["check", image], &[code]),
+        ]
     };
 
     let (check, peer) = race(table, "check", checkers("image", 0));
