@@ -62,6 +62,8 @@ impl<'a> AnyRow<'a> {
         let Ok(computed) = arithmetic(&spec.exprs[id], |operand| Ok::<_, Infallible>(self.value(operand)));
         let value = computed.unwrap_or_else(|| match spec.exprs[id] {
             Expr::Var(var) => self.named.get(&var).copied().map_or_else(|| variable(var).into(), |it| self.value(it)),
+            // The caller may turn an option on.
+            Expr::Const(id) if spec.options.iter().any(|it| it.constant == id) => Number::unknown(1, false).into(),
             // The sums behind constants and addresses are the bulk of a real spec, and seldom the point.
             Expr::Const(constant) => {
                 let Value { number, defined } = self.value(spec.consts[constant].value);
