@@ -1,4 +1,4 @@
-//! Answers about a model, as JSON. `docs/authoring.md` describes it.
+//! Answers about a model, as JSON. `docs/inspect.md` describes it.
 
 use std::collections::BTreeMap;
 

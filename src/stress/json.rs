@@ -1,4 +1,4 @@
-//! A stress test's part of the JSON document. `docs/stress.md` describes it.
+//! A stress test's part of the JSON document. `docs/test.md` describes it.
 
 use std::collections::BTreeMap;
 

@@ -1,7 +1,7 @@
 //! `repair lint`, and what a build without Z3 says.
 
 use crate::json::document;
-use crate::pages::follow;
+use crate::pages::{follow, section};
 use crate::sandbox::Sandbox;
 
 const LAYOUT: &str = "struct R { a: u8, b: u8 } root rs: R[4] @ 0; root x: u8 @ 8; root y: u8 @ 9;
@@ -23,7 +23,7 @@ fn findings(rest: &str) -> Vec<String> {
 
 #[test]
 fn the_example_of_the_lint_page_is_true() {
-    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/lint.md")), 1);
+    assert_eq!(follow(&Sandbox::new(), section(include_str!("../../docs/inspect.md"), "Lint")), 1);
 }
 
 #[test]

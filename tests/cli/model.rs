@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::json::document;
-use crate::pages::follow;
+use crate::pages::{follow, section};
 use crate::sandbox::Sandbox;
 
 const CLASSIC: &str = "model broken.img filesystem.dsl";
@@ -11,7 +11,7 @@ const CLASSIC: &str = "model broken.img filesystem.dsl";
 #[test]
 fn the_examples_of_the_model_page_are_true() {
     let sandbox = Sandbox::new();
-    sandbox.unchanged_by(|| assert_eq!(follow(&sandbox, include_str!("../../docs/model.md")), 3));
+    sandbox.unchanged_by(|| assert_eq!(follow(&sandbox, section(include_str!("../../docs/inspect.md"), "Model")), 2));
 }
 
 #[test]

@@ -2,6 +2,11 @@
 
 use crate::sandbox::Sandbox;
 
+/// The part of a page under this second-level heading.
+pub fn section<'a>(page: &'a str, heading: &str) -> &'a str {
+    page.split("\n## ").find(|part| part.lines().next() == Some(heading)).expect(heading)
+}
+
 /// Saves each spec or file of cases whose first line is a comment with its name, and runs the console examples.
 /// Says how many ran.
 pub fn follow(sandbox: &Sandbox, page: &str) -> usize {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::pages::follow;
+use crate::pages::{follow, section};
 use crate::sandbox::Sandbox;
 
 pub fn with_healthy_image() -> Sandbox {
@@ -13,7 +13,7 @@ pub fn with_healthy_image() -> Sandbox {
 
 #[test]
 fn the_examples_of_its_page_are_true() {
-    assert!(follow(&with_healthy_image(), include_str!("../../docs/stress.md")) > 2);
+    assert_eq!(follow(&with_healthy_image(), section(include_str!("../../docs/test.md"), "Stress")), 2);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::json::document;
-use crate::pages::follow;
+use crate::pages::{follow, section};
 use crate::sandbox::Sandbox;
 use crate::stress::with_healthy_image;
 
@@ -42,12 +42,12 @@ fn results(sandbox: &Sandbox) -> Vec<Value> {
 
 #[test]
 fn the_example_of_its_page_is_true() {
-    assert_eq!(follow(&with_healthy_image(), include_str!("../../docs/test.md")), 1);
+    assert_eq!(follow(&with_healthy_image(), section(include_str!("../../docs/test.md"), "Test")), 1);
 }
 
 #[test]
 fn the_tutorial_s_file_system_is_repaired_without_a_script() {
-    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/tutorial-file-system.md")), 7);
+    assert_eq!(follow(&Sandbox::new(), section(include_str!("../../docs/tutorial.md"), "A file system")), 7);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pages::follow;
+use crate::pages::{follow, section};
 use crate::sandbox::Sandbox;
 
 const LAYOUT: &str = "struct R { a: u8, b: u8 } root rs: R[3] @ 0; root x: u8 @ 6; root y: u8 @ 7;";
@@ -18,8 +18,8 @@ fn prove(sandbox: &Sandbox, rest: &str) -> (i32, String) {
 
 #[test]
 fn the_examples_of_the_manual_are_true() {
-    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/prove.md")), 3);
-    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/tutorial.md")), 9);
+    assert_eq!(follow(&Sandbox::new(), section(include_str!("../../docs/inspect.md"), "Prove")), 2);
+    assert_eq!(follow(&Sandbox::new(), section(include_str!("../../docs/tutorial.md"), "A sound file")), 9);
 }
 
 #[test]
