@@ -47,6 +47,28 @@ fn links_holes_and_modes_are_kept() {
 }
 
 #[test]
+fn nobody_gains_a_right_that_an_access_list_withheld() {
+    const USER: u32 = 2;
+    let volume = Volume::new(EXT4);
+    // The rights of a named user, the group, the mask and the others.
+    let cases = [("big", [6, 0, 6, 0], 0o600), ("short", [0, 4, 4, 4], 0o600), ("tiny.c", [6, 4, 6, 4], 0o644)];
+    for (path, [named, group, mask, others], _) in cases {
+        let entries = [(1, 6), (USER, named), (4, group), (16, mask), (32, others)];
+        let words = entries.into_iter().flat_map(|(tag, rights)| [tag | rights << 16, 1234]);
+        fs::write(volume.path("list"), Vec::from_iter([2].into_iter().chain(words).flat_map(u32::to_le_bytes)))
+            .unwrap();
+        volume.shell(&format!(
+            "debugfs -w -R 'ea_set -f list {path} system.posix_acl_access' image \
+             && debugfs -w -R 'sif {path} mode 01006{mask}{others}' image"
+        ));
+    }
+    volume.expect(0, "extract image out");
+    for (path, _, mode) in cases {
+        assert_eq!(fs::metadata(volume.path("out").join(path)).unwrap().mode() & 0o777, mode, "{path}");
+    }
+}
+
+#[test]
 fn paths_choose_files_and_a_list_writes_nothing() {
     let volume = Volume::new(EXT4);
     let list = volume.expect(0, "extract --list image /docs/deep tiny.c");
