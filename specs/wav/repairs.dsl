@@ -26,8 +26,22 @@ fn is_tail(at) = fits(at, SIZE)
 fn stated_end(c: Chunk) = if riff_end() in c.start..SIZE and (is_tag(riff_end())
     or riff_end() > c.start + 8 and not ends_riff(c) and not is_open(c.size) and not is_sound(riff_end()))
     { riff_end() } else { SIZE };
-fn samples_end(c: Chunk) =
-    min(at in max(c.start, stated_end(c) - REACH)..stated_end(c), is_tail(at) => at) ?? stated_end(c);
+// Every byte near the end is tried. A longer tail, such as a tag with a picture, is searched for by its name, as far
+// back as an ID3 tag can reach.
+const LONGEST_TAG = 256 << 20;
+view long_tails(from, to) {
+    for let at = find_last(span(from, to - from), "id3 "), defined(at) => from + at;
+    for let at = find_last(span(from, to - from), "ID3 "), defined(at) => from + at;
+    for let at = find_last(span(from, to - from), "LIST"), defined(at) => from + at;
+}
+fn first_tail(from, to) = min(at in max(from, to - REACH)..to, is_tail(at) => at);
+fn tail_start(from, to) = {
+    let near = first_tail(from, to) ?? to;
+    let far = min(at in long_tails(max(from, near - LONGEST_TAG), near),
+        exists(c in row(at), near in c.end..next(c) + 1) => at);
+    if defined(far) { first_tail(from, far) ?? far } else { near }
+};
+fn samples_end(c: Chunk) = tail_start(c.start, stated_end(c));
 action set_size(c: Chunk, size) {
     if IS_64 and c.id == "data" {
         W.data = size;
@@ -92,7 +106,7 @@ action widen(c: Chunk, shift, room) {
     W.data = size;
     W.frames = frames;
 }
-fn last_samples(c: Chunk) = min(at in SIZE - REACH..SIZE, is_tail(at) => at) ?? SIZE;
+fn last_samples(c: Chunk) = tail_start(c.start, SIZE);
 fn is_all_sound(c: Chunk) = c.size == 0 or (last_samples(c) - c.start - c.size) & U32 <= 1 or goes_on(c);
 fn header_room() = { let unit = max(F.frame, 1) << F.frame % 2; unit * ceil_div(36, unit) };
 

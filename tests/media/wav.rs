@@ -118,6 +118,16 @@ fn chunks_after_the_samples_do_not_become_sound() {
 }
 
 #[test]
+fn a_large_picture_after_the_samples_does_not_become_sound() {
+    let studio = Studio::new();
+    let (sound, picture) = (record(&studio, PLAIN[0]), vec![0xA5; 5 << 20]);
+    let tagged =
+        [&sound[..], &vec![0; sound.len() % 2], b"id3 ", &(picture.len() as u32).to_le_bytes(), &picture].concat();
+    let sound = with_tags(&tagged);
+    assert!(studio.fixed(&with_sizes(&sound, 0, 0)) == sound);
+}
+
+#[test]
 fn what_sox_writes_to_a_pipe_gets_its_sizes() {
     let studio = Studio::new();
     for options in ["-c 2 -b 16", "-c 2 -b 24", "-e ima-adpcm"] {
