@@ -7,6 +7,7 @@ use std::process::Command;
 
 use crate::ext_writer::{self, Entry, Kind, Writer};
 use crate::measure::{Random, execute};
+use crate::race::copy;
 
 const FAULTS: usize = 100;
 const HOLES: usize = 240;
@@ -33,18 +34,25 @@ pub const SHAPES: [Shape; 9] = [
 
 const SHARED: &[(&str, usize)] = &[("100k", 100_000), ("1m", 1_000_000)];
 
+/// Copies `image` to `damaged`, and runs these debugfs commands on that.
+pub fn damaged_copy(folder: &Path, commands: &[String]) {
+    copy(folder, "image", "damaged");
+    fs::write(folder.join("commands"), commands.join("\n") + "\n").unwrap();
+    execute(folder, "debugfs", &["-w", "-f", "commands", "damaged"], 0);
+}
+
 fn files(writer: &mut Writer, count: usize, random: &mut Random) -> Vec<Entry> {
     (0..count).map(|number| writer.file(format!("file-{number}.data"), 1 + random.below(10_000))).collect()
 }
 
 /// Lost inodes, wrong counts, and extents that lie outside the volume.
-fn damage_files(inodes: &[usize], random: &mut Random) -> Vec<String> {
+fn damage_files(inodes: &[usize], most: usize, random: &mut Random) -> Vec<String> {
     let kinds = ["clri INODE", "sif INODE links_count 7", "sif INODE blocks 2", "sif INODE block[5] 0x7FFFFFFF"];
-    let faults = kinds.iter().cycle().take(FAULTS.min(inodes.len() / FAULTS));
+    let faults = kinds.iter().cycle().take(most.min(inodes.len() / FAULTS));
     faults.map(|kind| kind.replace("INODE", &format!("<{}>", inodes[random.below(inodes.len())]))).collect()
 }
 
-fn ordinary(folder: &Path, count: usize, random: &mut Random) -> Vec<String> {
+pub fn ordinary(folder: &Path, count: usize, random: &mut Random) -> Vec<String> {
     let mut inodes = Vec::new();
     ext_writer::write(folder, count, |writer, [top, root]| {
         let folders = Vec::from_iter((0..count / FILES_PER_FOLDER).map(|number| {
@@ -55,7 +63,7 @@ fn ordinary(folder: &Path, count: usize, random: &mut Random) -> Vec<String> {
         }));
         writer.folder([top, root], &folders);
     });
-    damage_files(&inodes, random)
+    damage_files(&inodes, 10 * FAULTS, random)
 }
 
 fn nearly_empty(folder: &Path, gibibytes: usize, _: &mut Random) -> Vec<String> {
@@ -77,7 +85,7 @@ fn one_folder(folder: &Path, count: usize, random: &mut Random) -> Vec<usize> {
 }
 
 fn wide(folder: &Path, count: usize, random: &mut Random) -> Vec<String> {
-    let mut damage = damage_files(&one_folder(folder, count, random), random);
+    let mut damage = damage_files(&one_folder(folder, count, random), FAULTS, random);
     damage.extend((0..FAULTS).map(|_| format!("unlink top/file-{}.data", random.below(count))));
     damage
 }
@@ -95,7 +103,7 @@ fn deep(folder: &Path, depth: usize, random: &mut Random) -> Vec<String> {
             (inode, parent) = (child, inode);
         }
     });
-    [damage_files(&inodes, random), vec![format!("cd <{}>", levels[depth / 2]), "unlink down".into()]].concat()
+    [damage_files(&inodes, FAULTS, random), vec![format!("cd <{}>", levels[depth / 2]), "unlink down".into()]].concat()
 }
 
 /// All files are deleted while they are open, and so is their folder.
@@ -138,7 +146,7 @@ fn holes(folder: &Path, count: usize, most: usize, random: &mut Random) -> Vec<S
     stretches.flatten().map(|block| format!("zap_block {block}")).collect()
 }
 
-fn format(folder: &Path, options: &str) {
+pub fn format(folder: &Path, options: &str) {
     execute(folder, "mke2fs", &Vec::from_iter(["-q", "-d", "source"].into_iter().chain(options.split(' '))), 0);
     fs::remove_dir_all(folder.join("source")).unwrap();
 }

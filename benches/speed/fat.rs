@@ -5,7 +5,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::Settings;
-use crate::measure::{REPAIR, Random, Row, Table, execute, medians};
+use crate::family::Family;
+use crate::measure::{Random, Table, execute};
+use crate::race::{Race, copy};
 
 struct Shape {
     case: &'static str,
@@ -56,42 +58,24 @@ pub fn run(settings: &Settings, table: &mut Table) {
     for shape in SHAPES.iter().filter(|shape| settings.selects(shape.case)) {
         let folder = tempfile::tempdir().unwrap();
         let (folder, mut random) = (folder.path(), Random(settings.seed));
-        make(folder, shape, &mut random);
-
-        let peer_check = || execute(folder, "fsck.fat", &["-n", "image"], 0);
-        let [time, peer] = medians(settings.runs, [&|| execute(folder, REPAIR, &["check", "image"], 0), &peer_check]);
-        table.add(shape.case, Row { work: "check", time, baseline: ("fsck.fat -n", peer), target: shape.check_target });
-
-        damage(&folder.join("image"), shape.faults, &mut random);
-        let fix = |program, options: &[&str]| {
-            fs::copy(folder.join("image"), folder.join("copy")).unwrap();
-            // Or a fix would wait for the writes that made its input.
-            File::open(folder.join("copy")).unwrap().sync_all().unwrap();
-            execute(folder, program, &[options, &["copy"]].concat(), 1)
-        };
-        let fix_and_verify = || {
-            let time = fix(REPAIR, &["fix", "--allow-loss"]);
-            execute(folder, REPAIR, &["check", "copy"], 0);
-            time
-        };
-        let [peer, time] = medians(settings.runs, [&|| fix("fsck.fat", &["-a"]), &fix_and_verify]);
-        // The copy is as the last of our fixes left it.
-        execute(folder, "fsck.fat", &["-n", "copy"], 0);
-        let work = &format!("fix {} links", shape.faults);
-        table.add(shape.case, Row { work, time, baseline: ("fsck.fat -a", peer), target: shape.fix_target });
+        make(folder, shape.mkfs, [shape.folders, shape.files_per_folder, shape.largest_file], &mut random);
+        damaged_copy(folder, shape.faults, &mut random);
+        let race = Race { settings, case: shape.case, folder };
+        race.checks(table, Family::Fat, shape.check_target, None);
+        race.fixes(table, Family::Fat, shape.fix_target);
     }
 }
 
 /// Every folder on the volume is a copy of one on the host.
-fn make(folder: &Path, shape: &Shape, random: &mut Random) {
-    execute(folder, "mkfs.fat", &Vec::from_iter(shape.mkfs.split(' ')), 0);
+pub fn make(folder: &Path, mkfs: &str, [folders, files, largest]: [usize; 3], random: &mut Random) {
+    execute(folder, "mkfs.fat", &Vec::from_iter(mkfs.split(' ')), 0);
     fs::create_dir(folder.join("source")).unwrap();
-    for file in 0..shape.files_per_folder {
+    for file in 0..files {
         let name = if file % 2 == 0 { format!("F{file}.DAT") } else { format!("{file} has a long name.data") };
-        let len = shape.largest_file - random.below(shape.largest_file / 2);
+        let len = largest - random.below(largest / 2);
         fs::write(folder.join("source").join(name), vec![b'x'; len]).unwrap();
     }
-    let copies = Vec::from_iter((0..shape.folders).map(|index| format!("DIR{index}")));
+    let copies = Vec::from_iter((0..folders).map(|index| format!("DIR{index}")));
     copies.iter().for_each(|copy| std::os::unix::fs::symlink("source", folder.join(copy)).unwrap());
     // mtools skips a link to a folder, unless a slash follows it.
     let sources = Vec::from_iter(copies.iter().map(|copy| format!("{copy}/")));
@@ -99,9 +83,10 @@ fn make(folder: &Path, shape: &Shape, random: &mut Random) {
     execute(folder, "mcopy", &Vec::from_iter(["-s", "-i", "image"].into_iter().chain(sources).chain(["::"])), 0);
 }
 
-/// Points allocated links at other allocated clusters, in both tables.
-fn damage(image: &Path, faults: usize, random: &mut Random) {
-    let file = File::options().read(true).write(true).open(image).unwrap();
+/// Copies `image` to `damaged`, and there points allocated links at other allocated clusters, in both tables.
+pub fn damaged_copy(folder: &Path, faults: usize, random: &mut Random) {
+    copy(folder, "image", "damaged");
+    let file = File::options().read(true).write(true).open(folder.join("damaged")).unwrap();
     let read = |at: usize, len: usize| {
         let mut bytes = [0; 8];
         file.read_exact_at(&mut bytes[..len], at as u64).unwrap();

@@ -3,6 +3,15 @@
 //! Cases whose names contain `FILTER` run. A missed target is shown, and is not an error: that depends on the machine.
 //! With `--save`, the ext images are put in `FOLDER` for profiling, and nothing is timed.
 
+#[allow(dead_code)]
+#[path = "../common/family.rs"]
+mod family;
+#[path = "../../tests/exfat/fuse.rs"]
+mod fuse;
+#[allow(dead_code)]
+#[path = "../../tests/common/programs.rs"]
+mod programs;
+
 mod classic;
 mod disk;
 mod ext;
@@ -13,7 +22,9 @@ mod fat;
 mod handwritten;
 mod lost;
 mod measure;
+mod race;
 mod sqlite;
+mod volumes;
 mod zip;
 
 use std::path::PathBuf;
@@ -59,7 +70,7 @@ fn main() -> ExitCode {
     if settings.save.is_none() {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         println!(
-            "Medians of {} interleaved runs, warm cache, {threads} threads, seed {}\n",
+            "Medians of {} interleaved runs, warm cache unless stated, {threads} threads, seed {}\n",
             settings.runs, settings.seed
         );
         classic::run(&settings, &mut table);
@@ -68,12 +79,13 @@ fn main() -> ExitCode {
         extract::run(&settings, &mut table);
         fat::run(&settings, &mut table);
         sqlite::run(&settings, &mut table);
+        volumes::run(&settings, &mut table);
         zip::run(&settings, &mut table);
     }
     ext::run(&settings, &mut table);
     if table.is_empty() {
         eprintln!(
-            "no case matches; their names start with classic/, disk/, extract/, fat/, sqlite/, zip/ or ext/\n{USAGE}"
+            "no case matches; their names start with classic/, disk/, extract/, fat/, sqlite/, volume/, zip/ or ext/\n{USAGE}"
         );
         return ExitCode::FAILURE;
     }

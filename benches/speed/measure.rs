@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
-pub const REPAIR: &str = env!("CARGO_BIN_EXE_repair");
+pub use crate::programs::REPAIR;
+
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 const SAMPLE_PERIOD: Duration = Duration::from_micros(200);
 

@@ -9,5 +9,6 @@ mod programs;
 mod skip;
 
 mod damage;
+mod fuse;
 mod healthy;
 mod volume;

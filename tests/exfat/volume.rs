@@ -3,7 +3,6 @@
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::thread::sleep;
 use std::time::Duration;
@@ -11,6 +10,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::files::{self, Files};
+use crate::fuse::mounted;
 use crate::programs::{REPAIR, must, run};
 use crate::skip::skip;
 
@@ -22,33 +22,6 @@ pub struct Volume {
 
 fn number(bytes: &[u8], at: usize) -> usize {
     u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize
-}
-
-/// Runs `work` on the file `image` in a folder, mounted; after `format`, if that is not empty.
-fn mounted<T>(folder: &Path, sector: usize, format: &[&str], work: impl FnOnce(&Path) -> T) -> Result<T, String> {
-    let attached = run(folder, "losetup", &["--find", "--show", "--sector-size", &sector.to_string(), "image"]);
-    if attached.code != 0 {
-        return Err(attached.text);
-    }
-    let (device, top) = (attached.text.trim(), folder.join("mount"));
-    if !format.is_empty() {
-        must(folder, "mkfs.exfat", &[format, &[device]].concat());
-    }
-    fs::create_dir_all(&top).unwrap();
-    // It stays in the foreground, so that its last writes can be waited for.
-    let mut driver = Command::new("/usr/sbin/mount.exfat-fuse");
-    driver.arg("-d").arg(device).arg(&top).stdout(Stdio::null()).stderr(Stdio::null());
-    let (mut driver, mut result) = (driver.spawn().expect("scripts/test installs it"), None);
-    while driver.try_wait().unwrap().is_none() && run(folder, "mountpoint", &["mount"]).code != 0 {
-        sleep(Duration::from_millis(5));
-    }
-    if driver.try_wait().unwrap().is_none() {
-        result = Some(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&top))));
-        must(folder, "umount", &["mount"]);
-    }
-    driver.wait().unwrap();
-    must(folder, "losetup", &["--detach", device]);
-    result.map(Result::unwrap).ok_or_else(|| "exfat-fuse cannot mount it".into())
 }
 
 /// Appends to several files in turn, so that their chains interleave, and deletes and renames others.

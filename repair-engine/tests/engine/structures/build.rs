@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use super::red_black::{self, RED};
+
 pub struct Structure {
     pub name: &'static str,
     pub spec: &'static str,
@@ -176,42 +178,8 @@ pub fn queue_of(random: &mut Rng, size: u32) -> Structure {
 
 /// A left-leaning tree, with the keys inserted in any order. Only its colours count as links.
 pub fn red_black_of(random: &mut Rng, size: u32) -> Structure {
-    const RED: usize = 3;
-    fn is_red(nodes: &[[u32; 4]], at: u32) -> bool {
-        nodes[at as usize][RED] == 1
-    }
-    /// Lifts the child on one side, 1 or 2.
-    fn lift(nodes: &mut [[u32; 4]], at: usize, side: usize) -> usize {
-        let child = nodes[at][side] as usize;
-        nodes[at][side] = std::mem::replace(&mut nodes[child][3 - side], at as u32);
-        nodes[child][RED] = std::mem::replace(&mut nodes[at][RED], 1);
-        child
-    }
-    fn insert(nodes: &mut [[u32; 4]], mut at: usize, new: usize) -> u32 {
-        if at == 0 {
-            return new as u32;
-        }
-        let side = 1 + usize::from(new > at);
-        nodes[at][side] = insert(nodes, nodes[at][side] as usize, new);
-        if is_red(nodes, nodes[at][2]) && !is_red(nodes, nodes[at][1]) {
-            at = lift(nodes, at, 2);
-        }
-        if is_red(nodes, nodes[at][1]) && is_red(nodes, nodes[nodes[at][1] as usize][1]) {
-            at = lift(nodes, at, 1);
-        }
-        if is_red(nodes, nodes[at][1]) && is_red(nodes, nodes[at][2]) {
-            for turned in [at as u32, nodes[at][1], nodes[at][2]] {
-                nodes[turned as usize][RED] ^= 1;
-            }
-        }
-        at as u32
-    }
-    let (mut nodes, mut top) = (Vec::from_iter((0..=size as usize).map(|at| [key(at), 0, 0, (at > 0).into()])), 0);
-    for new in shuffled(random, size) {
-        top = insert(&mut nodes, top, new as usize) as usize;
-        nodes[top][RED] = 0;
-    }
-    nodes[0][0] = top as u32;
+    let mut nodes = Vec::from_iter((0..=size as usize).map(|at| [key(at), 0, 0, 0]));
+    red_black::link(&mut nodes, shuffled(random, size));
     let (words, links) = records(nodes, 1, &[RED]);
     Structure { name: "red_black", spec: include_str!("red_black.dsl"), words, links }
 }

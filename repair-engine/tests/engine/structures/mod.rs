@@ -1,6 +1,7 @@
 //! Linked structures are repaired from specs that have no script.
 
 mod build;
+mod red_black;
 
 use fastrand::Rng;
 use repair_engine::{End, Grade, Options, Plan, Prepared};
