@@ -14,7 +14,7 @@ fn the_examples_of_the_command_line_page_are_true() {
 #[test]
 fn the_readme_runs_the_example() {
     let readme = include_str!("../../README.md");
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --profile quick -- ")).unwrap();
     let sandbox = Sandbox::new();
     let (code, text) = sandbox.run(&format!("repair {}", command.replace("examples/filesystem/", "")));
     assert!(code == 4 && text.contains("block 1 is in more than one chain"), "{text}");
@@ -23,6 +23,14 @@ fn the_readme_runs_the_example() {
 #[test]
 fn the_examples_of_the_page_on_disks_are_true() {
     assert!(follow(&Sandbox::new(), include_str!("../../docs/disks.md")) > 4);
+}
+
+#[test]
+fn the_examples_of_the_pages_on_formats_are_true() {
+    let [ext, fat] = [include_str!("../../docs/ext.md"), include_str!("../../docs/fat.md")];
+    for page in [ext, fat, include_str!("../../docs/zip.md"), include_str!("../../docs/media.md")] {
+        assert!(follow(&Sandbox::new(), page) > 1);
+    }
 }
 
 #[test]
