@@ -8,10 +8,9 @@
 #include <time.h>
 
 #include "cache.h"
+#include "measure.h"
 
 enum { SMALL = 1000, CHECKS = 9, REPAIRS = 5 };
-/* Commits that are far too slow are sampled only for this many seconds. */
-enum { PATIENCE = 10 };
 
 enum operation {
     FETCH,  /* Unlinks an entry from the middle of the list, and links it in at the front. */
@@ -19,54 +18,6 @@ enum operation {
     REMOVE, /* Unlinks an entry from the middle of the list and from the index. */
 };
 static const char *const OPERATIONS[] = {"Fetch", "Put", "Remove"};
-
-static void require(bool holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "not so: %s\n", what);
-        exit(EXIT_FAILURE);
-    }
-}
-
-/* SplitMix64. */
-static uint64_t random_word(void)
-{
-    static uint64_t seed = 4;
-    uint64_t word = seed += 0x9E3779B97F4A7C15;
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
-    word = (word ^ word >> 27) * 0x94D049BB133111EB;
-    return word ^ word >> 31;
-}
-
-static uint32_t below(uint32_t bound)
-{
-    return (uint32_t)(random_word() % bound);
-}
-
-static double seconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-/* This thread's time on a processor, which other programs disturb less than the clock. */
-static double busy_milliseconds(void)
-{
-    return seconds(CLOCK_THREAD_CPUTIME_ID) * 1e3;
-}
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double quantile(double *times, size_t count, size_t thousandths)
-{
-    qsort(times, count, sizeof *times, ascending);
-    return times[(count - 1) * thousandths / 1000];
-}
 
 static const char *verdict(bool is_met)
 {
@@ -224,5 +175,6 @@ int main(int argc, char **argv)
     time_repair(&large, time_full_check(&large), sizes[2]);
     cache_free(&small);
     cache_free(&large);
+    time_queue(sizes[0], sizes[1]);
     return EXIT_SUCCESS;
 }

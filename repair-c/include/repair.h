@@ -29,6 +29,9 @@
 // A flag that consents to a repair that discards data.
 #define REPAIR_ALLOW_LOSS 1
 
+// A flag for repair_find_writes: compare every byte, and do not ask the kernel which pages were written.
+#define REPAIR_COMPARE_ALL 8
+
 // A flag for repair_state_open: other processes open the file this way too, and transactions take turns.
 #define REPAIR_SHARED 2
 
@@ -63,6 +66,10 @@ typedef enum repair_status {
     REPAIR_NO_MEMORY = 11,
     // A bug in this library. A state that meets one can only be freed.
     REPAIR_INTERNAL = 12,
+    // A request kept dying or being rejected. It has been rolled back, and other requests can go on.
+    REPAIR_SET_ASIDE = 13,
+    // A request asked to be rolled back.
+    REPAIR_DECLINED = 14,
 } repair_status;
 
 // How much a violation matters.
@@ -211,6 +218,9 @@ typedef struct repair_statistics {
     // How many bytes are kept for incremental checks.
     size_t kept_bytes;
 } repair_statistics;
+
+// The work of one transaction, which it neither begins nor ends. It gives 0 to have that committed.
+typedef int (*repair_request)(struct repair_state *state, void *context);
 
 // What to do about a violation: one of the five constants from REPAIR_DEFAULT to REPAIR_FIX.
 typedef uint32_t repair_policy;
@@ -385,6 +395,14 @@ enum repair_status repair_before_writing(struct repair_state *state);
 // Fills in what the state's checks have cost so far.
 enum repair_status repair_get_statistics(struct repair_state *state, struct repair_statistics *statistics);
 
+// From now on, no write to the arena or to an allocation needs tracking. A commit checks, and a rollback restores,
+// whatever was written since repair_begin. The state keeps a second copy of its bytes for that. Call it outside a
+// transaction. `flags` is 0 or REPAIR_COMPARE_ALL.
+enum repair_status repair_find_writes(struct repair_state *state, uint32_t flags);
+
+// Gives how many bytes have been compared since repair_find_writes.
+enum repair_status repair_bytes_compared(struct repair_state *state, uint64_t *bytes);
+
 // Makes an allocation of the caller part of the state. `type` is the spec's name for its struct, or "" for plain
 // bytes. Its contents need no tracking until the transaction ends. A rollback unregisters it, and leaves it to the
 // caller to free.
@@ -398,6 +416,15 @@ enum repair_status repair_allocate(struct repair_state *state, const char *type,
 
 // Unregisters an allocation. If it came from repair_allocate or from a repair, the commit frees it.
 enum repair_status repair_release(struct repair_state *state, void *pointer);
+
+// Runs a request in a transaction, and commits it. If it dies of a fault or of abort(), or its commit is rejected,
+// this does what repair_recover does and tries it again, up to three times in all. After the last try it gives
+// REPAIR_SET_ASIDE, and the state is consistent. If the request gives anything but 0, it is rolled back, and this gives
+// REPAIR_DECLINED at once.
+//
+// The first call installs handlers for SIGSEGV, SIGBUS, SIGFPE, SIGILL and SIGABRT. A request that dies is left by
+// siglongjmp, so it may hold no lock and rely on no destructor. docs/c.md says exactly when that is safe.
+enum repair_status repair_serve(struct repair_state *state, repair_request request, void *context);
 
 // Puts memory of the caller under a spec: an arena, a struct of list heads, or a shared mapping. The spec's roots
 // lie in it, and it must outlast the state. Nothing is read yet: see repair_read_in. `setup` may be NULL.

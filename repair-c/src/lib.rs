@@ -5,6 +5,8 @@
 
 mod argument;
 mod buffer;
+/// cbindgen:ignore
+mod crash;
 mod events;
 mod file;
 mod live;

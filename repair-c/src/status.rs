@@ -40,6 +40,10 @@ pub enum repair_status {
     REPAIR_NO_MEMORY = 11,
     /// A bug in this library. A state that meets one can only be freed.
     REPAIR_INTERNAL = 12,
+    /// A request kept dying or being rejected. It has been rolled back, and other requests can go on.
+    REPAIR_SET_ASIDE = 13,
+    /// A request asked to be rolled back.
+    REPAIR_DECLINED = 14,
 }
 
 #[derive(Clone)]
@@ -48,6 +52,12 @@ pub struct Failure(pub repair_status, pub String);
 impl Failure {
     pub fn argument(message: impl Display) -> Self {
         Self(REPAIR_BAD_ARGUMENT, message.to_string())
+    }
+
+    /// The outcome of this thread's latest call.
+    pub fn of(status: repair_status) -> Result<(), Self> {
+        let words = || LAST_ERROR.try_with(|last| last.borrow().to_string_lossy().into()).unwrap_or_default();
+        if status == REPAIR_OK { Ok(()) } else { Err(Self(status, words())) }
     }
 }
 
@@ -95,6 +105,10 @@ thread_local! {
 
 /// The body of every function that can fail.
 pub fn guard(work: impl FnOnce() -> Result<(), Failure>) -> repair_status {
+    crate::crash::unprotected(|| status_of(work))
+}
+
+fn status_of(work: impl FnOnce() -> Result<(), Failure>) -> repair_status {
     let Failure(status, message) = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(())) => return REPAIR_OK,
         Ok(Err(failure)) => failure,

@@ -26,7 +26,7 @@ pub use repair_api::{
 };
 pub use repair_derive::{Layout, transaction};
 pub use setup::Setup;
-pub use space::{Allocator, Arena, Kind};
+pub use space::{Allocator, Arena, Comparing, Kind};
 pub use state::{Answer, Standing, State, Statistics};
 pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction, panic_message};
 pub use verdict::{Moment, Scope, Verdict};

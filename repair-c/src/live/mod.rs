@@ -1,9 +1,11 @@
 //! A running program's own memory: `repair_runtime::State`, by pointer.
 
 mod checks;
+mod finding;
 mod heap;
 mod layout;
 mod policies;
+mod serve;
 mod setup;
 mod state;
 mod transaction;

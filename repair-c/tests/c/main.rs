@@ -30,13 +30,17 @@ fn the_static_library_passes_the_suite() {
 }
 
 #[test]
-fn the_example_of_the_manual_prints_what_it_says() {
+fn the_examples_of_the_manual_print_what_it_says() {
     let page = include_str!("../../../docs/c.md");
-    let block = |fence: &str| page.split(fence).nth(1).unwrap().split("```").next().unwrap();
-    let source = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-    fs::write(&source, block("```c\n")).unwrap();
-    let program = Program::build(&[source.path().into()], Linkage::Shared);
-    assert_eq!(program.run_under_valgrind::<&str>(&[]), block("```text\n"));
+    let blocks = |fence| page.split(fence).skip(1).map(|rest: &str| rest.split("```").next().unwrap());
+    for (text, output) in blocks("```c\n").zip(blocks("```text\n")) {
+        let source = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        fs::write(&source, text).unwrap();
+        let program = Program::build(&[source.path().into()], Linkage::Shared);
+        // Valgrind reports the fault that a request survives.
+        let run = if text.contains("repair_serve") { Program::run::<&str> } else { Program::run_under_valgrind };
+        assert_eq!(run(&program, &[]), output);
+    }
 }
 
 /// The benchmark ends with an error if the cache is ever wrong. Its times are of no interest here.
@@ -44,7 +48,9 @@ fn the_example_of_the_manual_prints_what_it_says() {
 fn the_cache_of_the_benchmark_keeps_its_spec_and_loses_no_entry() {
     let spec = crate_path("../examples/cache/cache.dsl");
     let text = Program::build(&sources("benches"), Linkage::Shared).run(&[spec.to_str().unwrap(), "3000", "50", "30"]);
-    for figure in ["99.9%", "Memory per entry", "A full check of 3000 entries", "Repair of 30 scattered faults"] {
+    for figure in
+        ["99.9%", "Memory per entry", "A full check of 3000 entries", "Repair of 30 scattered faults", "second try"]
+    {
         assert!(text.contains(figure), "{text}");
     }
 }

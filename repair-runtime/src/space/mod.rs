@@ -4,6 +4,8 @@
 
 mod allocator;
 mod arena;
+mod dirty;
+mod shadow;
 mod table;
 
 use std::ops::Range;
@@ -16,6 +18,8 @@ use spec_lang::typed::Heap;
 pub use self::allocator::Allocator;
 use self::allocator::Global;
 pub use self::arena::Arena;
+pub use self::shadow::Comparing;
+use self::shadow::Shadow;
 use self::table::Table;
 pub use self::table::{Allocation, Kind};
 use crate::Error;
@@ -29,6 +33,8 @@ pub struct Space {
     allocator: Option<Mutex<Box<dyn Allocator>>>,
     /// Bytes that read differently because of the table, since this was last emptied.
     pub changed: Vec<Range<u64>>,
+    /// Only if writes are to be found.
+    pub shadow: Option<Box<Shadow>>,
 }
 
 fn pointer(address: u64) -> *mut u8 {
@@ -38,7 +44,14 @@ fn pointer(address: u64) -> *mut u8 {
 impl Space {
     pub fn new(arena: Arena, heaps: usize, allocator: Option<Box<dyn Allocator>>) -> Self {
         let region = 0..if heaps == 0 { arena.bytes().len() as u64 } else { Heap::END };
-        Self { arena, table: Table::new(heaps), region, allocator: allocator.map(Mutex::new), changed: Vec::new() }
+        Self {
+            arena,
+            table: Table::new(heaps),
+            region,
+            allocator: allocator.map(Mutex::new),
+            changed: Vec::new(),
+            shadow: None,
+        }
     }
 
     #[inline]
@@ -60,6 +73,7 @@ impl Space {
         }
         self.arena.resize(len)?;
         self.region.end = len as u64;
+        self.shadow_arena();
         Ok(())
     }
 
@@ -116,11 +130,11 @@ impl Space {
         } else if new.start < self.arena().len() as u64 {
             return Err(Error::BadAllocation { address: new.start, len: new.size() });
         }
-        self.table.insert(new, &mut |range| self.changed.push(range))
+        self.table.insert(new, &mut |range| self.changed.push(range)).map(|()| self.shadow_added(new))
     }
 
     pub fn remove(&mut self, address: u64) -> Option<Allocation> {
-        self.table.remove(address, &mut |range| self.changed.push(range))
+        self.table.remove(address, &mut |range| self.changed.push(range)).inspect(|&old| self.shadow_removed(old))
     }
 
     /// Adds an allocation of zeros.
@@ -172,6 +186,7 @@ impl Space {
             let live = Allocation::new(address, old.size(), old.kind().live(), true);
             let inserted = live.and_then(|live| self.table.insert(live, &mut |range| self.changed.push(range)));
             inserted.expect("it has just made room for itself");
+            self.shadow_added(old);
         }
         kept
     }

@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 
 use crate::Error;
 
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 
 /// What an allocation holds. [`State::kind`](crate::State::kind) finds that of a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,11 @@ impl Table {
 
     pub fn at(&self, address: u64) -> Option<&Allocation> {
         self.next_in_page(address).filter(|it| it.start == address)
+    }
+
+    /// Those that reach into the page with this number.
+    pub fn in_page(&self, number: u64) -> &[Allocation] {
+        self.pages.get(&number).map_or(&[], Vec::as_slice)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Allocation> {

@@ -76,6 +76,7 @@ impl State {
     }
 
     fn remove(&mut self, address: u64, frees: bool) -> Result<(), Error> {
+        self.log_leaving(address)?;
         self.log.remove(&mut self.space, address, frees)?;
         self.watch.note_table(&mut self.space);
         Ok(())

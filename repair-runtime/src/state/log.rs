@@ -61,6 +61,12 @@ impl Log {
         Ok(bytes)
     }
 
+    /// Keeps the old contents of some bytes that have been written already.
+    pub fn found(&mut self, address: u64, old: &[u8]) {
+        self.steps.push(Step::Wrote(address, self.old.len()..self.old.len() + old.len()));
+        self.old.extend_from_slice(old);
+    }
+
     pub fn resize(&mut self, space: &mut Space, len: usize) -> Result<(), Error> {
         let old = space.arena().len();
         // Going back to a length never fails, so this finds out first whether the arena can be resized at all.

@@ -2,6 +2,7 @@
 
 mod checking;
 mod digest;
+mod finding;
 mod heap;
 mod log;
 mod observing;

@@ -43,6 +43,7 @@ impl State {
 
     #[inline]
     pub(super) fn open_transaction(&mut self, number: u64, thread: Option<&str>, source: &Source) {
+        self.adopt_found();
         self.catch_up();
         (self.log.is_open, self.number) = (true, number);
         if !self.monitors().is_empty() {
@@ -58,12 +59,16 @@ impl State {
         if !self.monitors().is_empty() {
             self.log.at(Source::caller());
         }
+        self.log_found_in(address, len);
         self.log.write(&mut self.space, address, len)
     }
 
     /// Says that what has been written so far must be on the disk before anything later. The commit sees to it.
     pub fn barrier(&mut self) -> Result<(), Error> {
-        self.inside_transaction().map(|()| self.log.barrier())
+        self.inside_transaction()?;
+        self.log_found();
+        self.log.barrier();
+        Ok(())
     }
 
     /// The bytes that the open transaction has written, in order.
@@ -75,12 +80,14 @@ impl State {
     pub fn resize(&mut self, len: usize) -> Result<(), Error> {
         self.inside_transaction()?;
         self.setup.admit(len)?;
+        self.log_found();
         self.log.resize(&mut self.space, len)
     }
 
     /// Checks what the transaction touched, and ends it. If this fails, the transaction has been rolled back.
     pub fn commit(&mut self) -> Result<Verdict, Error> {
         self.inside_transaction()?;
+        self.log_found();
         self.conclude(true)
     }
 
@@ -127,6 +134,7 @@ impl State {
     /// Takes back every tracked write, allocation and free of the transaction, and ends it.
     pub fn rollback(&mut self) -> Result<(), Error> {
         self.inside_transaction()?;
+        self.log_found();
         self.take_back(Ending::Abandoned, false);
         Ok(())
     }
@@ -136,6 +144,7 @@ impl State {
         let (len, written) = (self.arena().len(), from_file.then(|| self.log.written().collect::<Vec<_>>()));
         self.watch.note(self.log.touches());
         self.log.undo(&mut self.space);
+        self.forget_found();
         self.watch.note_table(&mut self.space);
         if let Some(written) = written {
             self.restore_file(len, &written);

@@ -9,6 +9,11 @@ void expect(bool holds, const char *text, const char *file, int line)
     }
 }
 
+bool is_under_valgrind(void)
+{
+    return getenv("LD_PRELOAD") != NULL && strstr(getenv("LD_PRELOAD"), "valgrind") != NULL;
+}
+
 repair_spec *compile(const char *text)
 {
     repair_spec *spec;
@@ -36,10 +41,14 @@ int main(int argc, char **argv)
 {
     EXPECT(argc == 2 && strchr(repair_version(), '.') != NULL);
     EQUAL(repair_last_error(), "");
+    /* First, while no handler is installed. */
+    if (!is_under_valgrind())
+        test_requests();
     test_bad_arguments();
     test_images(argv[1]);
     test_arenas();
     test_heaps();
+    test_found_writes();
     puts("passed");
     return EXIT_SUCCESS;
 }
