@@ -20,6 +20,7 @@ mod ext_writer;
 mod extract;
 mod fat;
 mod handwritten;
+mod lmdb;
 mod lost;
 mod measure;
 mod race;
@@ -78,6 +79,7 @@ fn main() -> ExitCode {
         lost::run(&settings, &mut table);
         extract::run(&settings, &mut table);
         fat::run(&settings, &mut table);
+        lmdb::run(&settings, &mut table);
         sqlite::run(&settings, &mut table);
         volumes::run(&settings, &mut table);
         zip::run(&settings, &mut table);
@@ -85,7 +87,7 @@ fn main() -> ExitCode {
     ext::run(&settings, &mut table);
     if table.is_empty() {
         eprintln!(
-            "no case matches; their names start with classic/, disk/, extract/, fat/, sqlite/, volume/, zip/ or ext/\n{USAGE}"
+            "no case matches; their names start with classic/, disk/, extract/, fat/, lmdb/, sqlite/, volume/, zip/ or ext/\n{USAGE}"
         );
         return ExitCode::FAILURE;
     }

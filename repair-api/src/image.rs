@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::beside::{names, require_alone};
+use crate::beside::{keep_users_out, names, require_alone};
 use crate::consent::consent;
 use crate::parts::{self, Plans};
 use crate::{
@@ -28,6 +28,7 @@ pub struct Image {
 /// A plan for an [`Image`], which stays locked and unchanged for as long as the plan is held.
 pub struct Fix<'a> {
     image: &'a mut Image,
+    spec: Spec,
     plan: Arc<Plan>,
     /// What `plan` was joined from, if the image has parts.
     pieces: Option<Plans>,
@@ -135,7 +136,7 @@ impl Image {
         require_alone(spec, &self.names)?;
         let plans = self.reading(|store| Plans::new(spec, store, self.chosen.as_ref(), options))?;
         let pieces = plans.has_parts().then(|| plans.clone());
-        Ok(Fix { plan: plans.join().into(), pieces, may_be_partial: false, image: self })
+        Ok(Fix { plan: plans.join().into(), pieces, may_be_partial: false, spec: spec.clone(), image: self })
     }
 
     /// The bytes, for tools that drive the engine themselves.
@@ -219,6 +220,7 @@ impl Fix<'_> {
         if !self.approve(loss)?.is_empty() {
             self.image.store.require_readable()?;
         }
+        let _locks = keep_users_out(&self.spec, &self.image.names)?;
         Ok(self.image.for_writing().apply(&self.plan.patch)?)
     }
 

@@ -18,7 +18,7 @@ pub mod trace;
 pub use disk::{Disk, RealDisk};
 pub use error::{Error, JournalFault, Use};
 pub use folder::{Attributes, Folder};
-pub use image::{Access, Image, Settings, is_open_for_writing};
+pub use image::{Access, Image, Settings, claim_lock_file, is_open_for_writing};
 pub use journal::Written;
 pub use memory::{Memory, ReadError, Window};
 pub use overlay::{Checkpoint, Overlay};

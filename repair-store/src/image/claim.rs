@@ -123,7 +123,7 @@ fn lock(file: &File, access: Access) -> Result<(), Use> {
 
 /// Keeps such programs out until the file is closed. Unlike a process's own record lock, this one outlives the closing
 /// of other descriptors.
-fn lock_records(file: &File) -> Result<(), Use> {
+pub(super) fn lock_records(file: &File) -> Result<(), Use> {
     #[allow(unsafe_code)]
     // SAFETY: zeros are a valid `flock`, which stands for the whole file, and it outlives the call.
     let result = unsafe {

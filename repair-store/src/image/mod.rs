@@ -5,6 +5,7 @@ mod claim;
 mod copy;
 mod devices;
 mod lease;
+mod lock_file;
 mod mapping;
 mod mounts;
 mod read_ahead;
@@ -25,6 +26,7 @@ use rustix::io::Errno;
 
 use self::cache::Cache;
 pub use self::lease::is_open_for_writing;
+pub use self::lock_file::claim_lock_file;
 use self::mapping::Mapping;
 use self::read_ahead::ReadAhead;
 use self::unreadable::Unreadable;

@@ -1,7 +1,7 @@
 //! Where a spec's word ends: other formats, files beside the image, what it leaves unchecked, and its parts.
 
 use super::Lowerer;
-use crate::diagnostics::Fallible;
+use crate::diagnostics::{Failure, Fallible};
 use crate::syntax::ast::{self, NodeId};
 use crate::syntax::plain_string;
 use crate::typed::{Advice, Beside, Foreign, Part, Unchecked};
@@ -14,13 +14,20 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn beside(&mut self, suffix_node: NodeId, message: NodeId, condition: Option<NodeId>) -> Fallible<()> {
-        let (suffix, message) = (plain_string(self.ast, suffix_node)?, plain_string(self.ast, message)?);
-        if suffix.is_empty() || suffix.contains('/') {
-            return self.fail(suffix_node, "expected the end of a file's name, such as \"-wal\"");
+    pub(super) fn beside(&mut self, beside: &ast::Beside) -> Fallible<()> {
+        let ending = |node| match plain_string(self.ast, node)? {
+            text if text.is_empty() || text.contains('/') => {
+                self.fail(node, "expected the end of a file's name, such as \"-wal\"")
+            }
+            text => Ok(text),
+        };
+        let (suffix, replaced) = (ending(beside.suffix)?, beside.replaced.map(ending).transpose()?.unwrap_or_default());
+        if let Some(state) = beside.state.filter(|state| self.ast.word(*state) != "locked") {
+            return Err(Failure::new(state.span, "expected `locked`; a condition on the file's bytes follows a `:`"));
         }
-        let condition = condition.map(|node| self.early_condition(node, "`beside`")).transpose()?;
-        self.draft.spec.beside.push(Beside { suffix, message, condition });
+        let (message, is_lock) = (plain_string(self.ast, beside.message)?, beside.state.is_some());
+        let condition = beside.condition.map(|node| self.early_condition(node, "`beside`")).transpose()?;
+        self.draft.spec.beside.push(Beside { suffix, replaced, message, condition, is_lock });
         Ok(())
     }
 

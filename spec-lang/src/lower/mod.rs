@@ -217,7 +217,7 @@ impl<'a> Lowerer<'a> {
             }
             Item::Always(_) | Item::History(_) | Item::Module(_) | Item::Stream(_) | Item::Repair(_) => Ok(()),
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
-            Item::Format { .. } | Item::Foreign { .. } | Item::Beside { .. } => Ok(()),
+            Item::Format { .. } | Item::Foreign { .. } | Item::Beside(_) => Ok(()),
             Item::Unchecked { message, when } => self.unchecked(*message, *when),
             Item::Advice { message, when } => self.advice(*message, *when),
             Item::Part(part) => self.part(part),
@@ -230,7 +230,7 @@ impl<'a> Lowerer<'a> {
             Item::Require { message, condition } => self.requirement(message, condition),
             Item::Format { name, signature, fallback } => self.format(name, signature, fallback),
             Item::Foreign { name, advice, signature } => self.foreign(name, advice, signature),
-            Item::Beside { suffix, message, condition } => self.beside(suffix, message, condition),
+            Item::Beside(ref beside) => self.beside(beside),
             _ => Ok(()),
         }
     }

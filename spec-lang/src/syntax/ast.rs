@@ -196,11 +196,7 @@ pub enum Item {
         advice: Option<NodeId>,
         signature: NodeId,
     },
-    Beside {
-        suffix: NodeId,
-        message: NodeId,
-        condition: Option<NodeId>,
-    },
+    Beside(Beside),
     Unchecked {
         message: NodeId,
         when: Option<NodeId>,
@@ -250,6 +246,15 @@ pub struct Repair {
     pub fresh: Option<(Name, Script)>,
     pub mends: Vec<Mend>,
     pub fallbacks: Vec<Fallback>,
+}
+
+pub struct Beside {
+    pub suffix: NodeId,
+    pub replaced: Option<NodeId>,
+    pub message: NodeId,
+    pub condition: Option<NodeId>,
+    /// What follows `when`.
+    pub state: Option<Name>,
 }
 
 pub struct Part {

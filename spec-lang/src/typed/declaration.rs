@@ -272,6 +272,10 @@ pub struct Foreign {
 pub struct Beside {
     /// What its name adds to the image's.
     pub suffix: String,
+    /// The end of the image's name that this takes the place of. An image with another name has no such file.
+    pub replaced: String,
+    /// Whether it matters only while a process has a lock on it.
+    pub is_lock: bool,
     /// Why the image cannot be checked.
     pub message: String,
     /// True of that file's bytes if it matters. It has no free variable and does not read the model.
