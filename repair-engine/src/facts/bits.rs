@@ -19,6 +19,8 @@ pub struct Bits {
     places: Vec<u32>,
     /// The numbers of the written ones.
     pages: Vec<u32>,
+    /// The place that all pages share which one range has filled.
+    full: Option<u32>,
 }
 
 const UNWRITTEN: u32 = 1 << 31;
@@ -45,7 +47,8 @@ impl Bits {
 
     #[inline]
     fn word_mut(&mut self, index: usize) -> &mut u64 {
-        if self.places[index / PAGE] == UNWRITTEN {
+        let place = self.places[index / PAGE];
+        if place == UNWRITTEN || Some(place) == self.full {
             self.open(index / PAGE);
         }
         let place = self.place(index);
@@ -54,9 +57,19 @@ impl Bits {
 
     #[cold]
     fn open(&mut self, page: usize) {
-        self.places[page] = self.words().len() as u32;
-        self.pages.push(page as u32);
-        self.written.resize(self.written.len() + 64 * self.page_len(), false);
+        let is_full = self.places[page] != UNWRITTEN;
+        self.places[page] = self.new_page(is_full);
+        self.pages.extend((!is_full).then_some(page as u32));
+    }
+
+    fn new_page(&mut self, value: bool) -> u32 {
+        let (len, more) = (self.written.len(), 64 * self.page_len());
+        // Doubling would take twice the memory of the largest set.
+        if self.written.capacity() < len + more {
+            self.written.reserve_exact(more.max(len / 4));
+        }
+        self.written.resize(len + more, value);
+        (len / 64) as u32
     }
 
     fn page_len(&self) -> usize {
@@ -140,6 +153,22 @@ impl Bits {
         std::mem::replace(word, *word | bits) & bits
     }
 
+    /// Sets a range of bits, and visits each word with those of them that were set already.
+    pub fn add_range(&mut self, Range { mut start, end }: Range<u32>, mut again: impl FnMut(u32, u64)) {
+        while start < end {
+            let page = start as usize / (64 * PAGE);
+            let stop = (end as usize).min((page + 1) * 64 * PAGE) as u32;
+            if (stop - start) as usize == 64 * PAGE && self.places[page] == UNWRITTEN {
+                self.full = self.full.or_else(|| Some(self.new_page(true)));
+                self.places[page] = self.full.unwrap_or(UNWRITTEN);
+                self.pages.push(page as u32);
+            } else {
+                words_of(start..stop).for_each(|(index, bits)| again(index, self.add_word(index, bits)));
+            }
+            start = stop;
+        }
+    }
+
     /// Sets bits from `offset` on, at most `most` and within its page, up to one that is set already. Returns how many.
     pub fn claim(&mut self, offset: u32, most: u32) -> u32 {
         self.word_mut(offset as usize / 64);
@@ -173,4 +202,20 @@ pub fn offsets_in(start: i64, size: u32, values: &Range<i64>) -> Range<u32> {
 pub fn words_of(Range { start, end }: Range<u32>) -> impl Iterator<Item = (u32, u64)> {
     let below = |offset: u32, index: u32| low_bits(offset.saturating_sub(64 * index) as usize);
     (start / 64..end.div_ceil(64)).map(move |index| (index, below(end, index) & !below(start, index)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn full_pages_share_their_words_and_still_show_repeats() {
+        let (page, mut bits, mut repeats) = (64 * PAGE as u32, Bits::new(0, 1 << 30), 0);
+        bits.add_range(5..100 * page + 9, |_, again| repeats += again.count_ones());
+        assert_eq!((bits.len(), bits.words().len(), repeats), (100 * page as usize + 4, 3 * PAGE, 0));
+        bits.add_range(7 * page - 1..8 * page + 1, |_, again| repeats += again.count_ones());
+        assert_eq!((bits.len(), repeats), (100 * page as usize + 4, page + 2));
+        assert_eq!(bits.count(page / 2..200 * page), 99 * page as usize + page as usize / 2 + 9);
+        assert!(!bits.get(4) && bits.get(50 * page) && !bits.get(100 * page + 9));
+    }
 }

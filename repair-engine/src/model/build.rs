@@ -222,8 +222,7 @@ impl<'a> Model<'a> {
             tuples.insert_all(found.rows);
         } else {
             let mut repeats = self.analysis.repeated_in[relation].map(|repeats| &mut self.facts.relations[repeats]);
-            found.for_each_word(|index, members| {
-                let again = tuples.bits.add_word(index, members);
+            found.add_to(&mut tuples.bits, |index, again| {
                 if let Some(repeats) = repeats.as_mut().filter(|_| again != 0) {
                     repeats.bits.add_word(index, again);
                 }

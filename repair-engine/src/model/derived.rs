@@ -7,7 +7,7 @@ use spec_lang::typed::{RuleId, Target};
 use super::Model;
 use super::violations::Sinks;
 use crate::Error;
-use crate::facts::{offset_in, offsets_in, words_of};
+use crate::facts::{Bits, offset_in, offsets_in, words_of};
 use crate::lanes::is_run;
 use crate::machine::{Batch, Collector, Context};
 use crate::meter::Meter;
@@ -46,6 +46,12 @@ impl Found {
     pub fn for_each_word(&self, mut visit: impl FnMut(u32, u64)) {
         let in_ranges = self.ranges.iter().cloned().flat_map(words_of);
         self.words.iter().copied().chain(in_ranges).for_each(|(index, members)| visit(index, members));
+    }
+
+    /// Visits each word with those of its members that `bits` had already.
+    pub fn add_to(&self, bits: &mut Bits, mut again: impl FnMut(u32, u64)) {
+        self.words.iter().for_each(|&(index, members)| again(index, bits.add_word(index, members)));
+        self.ranges.iter().for_each(|range| bits.add_range(range.clone(), &mut again));
     }
 
     fn len(&self) -> usize {

@@ -55,6 +55,8 @@ pub enum Key {
     Aims(usize, bool),
     Hosts(usize, Option<RelationId>, bool),
     Inlets(usize),
+    Required(usize),
+    Admitted(usize),
 }
 
 struct Variant {

@@ -34,19 +34,23 @@ struct DeadEnd {
 
 impl Search<'_> {
     /// The steps to a consistent state, or else the first ones that were sure.
-    pub fn run(&mut self) -> Result<Vec<Step>, Error> {
+    pub fn run(&mut self, may_rebuild: bool) -> Result<Vec<Step>, Error> {
         let (mut sure, mut ends, mut repeats, mut dives) = (None, HashSet::default(), 0, Dives::default());
-        let mut closest = None;
+        let (mut closest, mut salvaged) = (None, None);
         while self.work < self.limit
             && repeats < MOST_REPEATS
             && let Some(mut now) = self.survey()?
         {
             (self.seen, self.forced) = (HashSet::from_iter([0]), Vec::new());
             if !self.is_retry {
-                let symptoms = (now.faults.len() + now.fragments.len()).min(MOST_SYMPTOMS) as u64;
-                self.limit = ROWS.max(self.work * (MODELS + MODELS_FOR_A_SYMPTOM * symptoms));
-                self.is_large = self.work > LARGE;
+                let symptoms = |now: &Survey| now.faults.len() + now.fragments.len();
+                let counted = symptoms(&now).min(MOST_SYMPTOMS) as u64;
+                self.limit = ROWS.max(self.work * (MODELS + MODELS_FOR_A_SYMPTOM * counted));
+                self.is_large = self.work > LARGE || symptoms(&now) > MOST_SYMPTOMS;
                 while self.is_large && self.sweep(&mut now)? {}
+                if may_rebuild && symptoms(&now) > MOST_SYMPTOMS && self.rebuild()? {
+                    return Ok(std::mem::take(&mut self.trail));
+                }
             }
             let (mut nearest, mut escapes) = (None, 0);
             loop {
@@ -65,12 +69,19 @@ impl Search<'_> {
                     break;
                 }
             }
+            salvaged.get_or_insert_with(|| self.trail.clone());
             repeats = if ends.insert(self.state()) || !self.banned.is_empty() { 0 } else { repeats + 1 };
             self.ban_another(&now, &mut closest);
             self.undo_to(0)?;
             (self.is_retry, dives) = (true, Dives::random(&mut self.random));
         }
-        Ok(sure.unwrap_or_default())
+        // The first try has put back what it could of the order that the members had.
+        for Step { made, grounds, .. } in salvaged.filter(|_| may_rebuild).unwrap_or_default() {
+            if !grounds.is_guess() || self.setting.spec.fields[made.cell.field].is_ref {
+                self.make(made, grounds)?;
+            }
+        }
+        Ok(if may_rebuild && self.rebuild()? { std::mem::take(&mut self.trail) } else { sure.unwrap_or_default() })
     }
 
     /// A write that helps can still bar the way. So the next try does without one from the try that came closest.

@@ -9,6 +9,7 @@
 //! | `sweep`, `outlook` | In a large structure, takes many at once |
 //! | `rivals` | Asks whether another plan explains the damage as well |
 //! | `escape` | Where no write helps by itself, follows each for some steps |
+//! | `rebuild` | Where links are too far gone, lays them out anew |
 //! | `explaining` | Keeps the moves that lost, for a user who asks |
 
 mod descent;
@@ -18,6 +19,7 @@ mod hosts;
 mod moves;
 mod outlook;
 mod programs;
+mod rebuild;
 mod rivals;
 mod scratch;
 mod survey;
@@ -81,7 +83,7 @@ fn has_chained_contents(spec: &Spec) -> bool {
 pub fn diagnose(model: &Model) -> Result<Vec<Diagnosis>, Error> {
     let Some(bytes) = Scratch::of(model.memory)? else { return Ok(Vec::new()) };
     let mut search = Search::new(model, bytes);
-    let steps = search.run()?;
+    let steps = search.run(!has_chained_contents(model.spec))?;
     let diagnosis = |Step { made: Move { cell, value, fault, considered, .. }, old, grounds }| {
         let considered = considered.iter().flat_map(|all| all.iter().cloned()).map(|mut it| {
             // The field may have had another value on the way.

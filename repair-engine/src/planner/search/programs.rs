@@ -199,10 +199,20 @@ impl<'m> Programs<'m> {
 
     /// How many plain tests a tuple fails, of those that need no loop.
     pub fn failures(self, lowerer: &mut Lowerer<'m>, source: &Source, tuple: &[Value]) -> Result<NodeId, Error> {
+        self.failures_among(lowerer, source, tuple, &|_| true)
+    }
+
+    pub fn failures_among(
+        self,
+        lowerer: &mut Lowerer<'m>,
+        source: &Source,
+        tuple: &[Value],
+        is_asked: &dyn Fn(usize) -> bool,
+    ) -> Result<NodeId, Error> {
         let (mut count, scope) = (FALSE, lowerer.scope());
         lowerer.in_place(|lowerer| {
-            self.about(lowerer, source, tuple, &mut |lowerer, _| {
-                if lowerer.scope() == scope {
+            self.about(lowerer, source, tuple, &mut |lowerer, test| {
+                if lowerer.scope() == scope && is_asked(test) {
                     count = lowerer.graph.op(Op::Add, count, lowerer.mask);
                 }
             })
@@ -246,7 +256,8 @@ impl<'m> Programs<'m> {
         })
     }
 
-    fn scan(
+    /// Those of some values that pass a filter, if a load in one row of some clauses gave them.
+    pub fn scan(
         self,
         key: Key,
         (clauses, binding): (&[Clause], &[i64]),
@@ -274,12 +285,18 @@ fn truth(lowerer: &mut Lowerer, (expr, want): Literal) -> Result<NodeId, Error> 
     Ok(if want { lowerer.is_true(value) } else { lowerer.is_false(value) })
 }
 
-fn into_failures(lowerer: &mut Lowerer, test: &Test) -> Result<(), Error> {
+/// Keeps the rows that a test applies to.
+pub fn into_scope(lowerer: &mut Lowerer, test: &Test) -> Result<(), Error> {
     for &(guard, want) in &test.guards {
         let is_exempt = truth(lowerer, (guard, !want))?;
         let applies = lowerer.graph.not(is_exempt);
         lowerer.restrict(applies);
     }
+    Ok(())
+}
+
+fn into_failures(lowerer: &mut Lowerer, test: &Test) -> Result<(), Error> {
+    into_scope(lowerer, test)?;
     let passes = truth(lowerer, test.body)?;
     let fails = lowerer.graph.not(passes);
     lowerer.restrict(fails);

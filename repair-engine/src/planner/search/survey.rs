@@ -197,6 +197,12 @@ impl Survey {
         missing.filter_map(|fragment| Some(fragment.head[structure.member_column(fragment.relation)?]))
     }
 
+    /// One that can stand for all that is wrong.
+    pub fn first_fault(&self, spec: &Spec, structure: &Structure) -> Option<Fault> {
+        let dissent = || self.votes.iter().find(|it| it.dissents).map(|it| Fault::of(spec, structure, it.test, &[]));
+        self.fragments.iter().map(|it| &it.fault).chain(&self.faults).next().cloned().or_else(dissent)
+    }
+
     /// External constraints aside, which need no search.
     pub fn is_consistent(&self) -> bool {
         self.faults.is_empty() && self.fragments.is_empty() && self.dissent == 0

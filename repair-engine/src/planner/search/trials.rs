@@ -39,7 +39,11 @@ pub fn net(trail: &[Step]) -> Vec<Step> {
             continue;
         };
         // Clearing a pointer decides nothing, but any other value that did not last was a mistake.
-        *grounds = if made.is_null && !grounds.is_guess() { step.grounds } else { Grounds::Searched };
+        *grounds = if made.is_null && !grounds.is_guess() || step.grounds == Grounds::Rebuilt {
+            step.grounds
+        } else {
+            Grounds::Searched
+        };
         *made = Move { fault: made.fault.clone(), ..step.made.clone() };
     }
     steps.retain(|step| step.old != step.made.value);

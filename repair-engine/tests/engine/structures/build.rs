@@ -183,3 +183,16 @@ pub fn red_black_of(random: &mut Rng, size: u32) -> Structure {
     let (words, links) = records(nodes, 1, &[RED]);
     Structure { name: "red_black", spec: include_str!("red_black.dsl"), words, links }
 }
+
+/// Jobs in a heap with the greatest key first. Each knows its place.
+pub fn heap_of(random: &mut Rng, size: u32) -> Structure {
+    let (order, slots) = (shuffled(random, size), size as usize + 1);
+    let mut words = vec![0; 3 * slots];
+    for (place, &job) in order.iter().enumerate() {
+        words[2 * job as usize..][..2].copy_from_slice(&[key(slots - place), place as u32]);
+        words[2 * slots + place] = job;
+    }
+    words[0] = size;
+    let links = (1..slots).map(|job| 2 * job + 1).chain(2 * slots..3 * slots).chain([0]).collect();
+    Structure { name: "heap", spec: include_str!("heap.dsl"), words, links }
+}

@@ -88,6 +88,52 @@ fn many_faults_cost_no_entry() {
 }
 
 #[test]
+fn links_that_are_all_gone_are_laid_out_anew_with_consent() {
+    let mut random = Rng::with_seed(11);
+    let mut red_black = build::red_black_of(&mut random, 300);
+    red_black.links = Vec::from_iter((4..red_black.words.len()).filter(|at| at % 4 != 0).chain([0]));
+    let others = [red_black, build::queue_of(&mut random, 300), build::heap_of(&mut random, 300)];
+    // Nothing says which records are the chain's, or which pairs the map's; the B+ tree's inner nodes are no members.
+    let is_settled = |it: &Structure| !["chain", "two_way_map", "b_plus_tree"].contains(&it.name);
+    for structure in build::all(&mut random, 300).into_iter().filter(is_settled).chain(others) {
+        let spec = compile(structure.spec);
+        for is_junk in [false, true] {
+            let mut words = structure.words.clone();
+            structure.links.iter().for_each(|&at| words[at] = if is_junk { random.u32(..) } else { 0 });
+            let fixed = passed(judge_plan(&spec, &bytes(&words)));
+            assert_eq!((&fixed.plan.end, fixed.plan.grade()), (&End::Consistent, Grade::Discard), "{}", structure.name);
+            assert!(structure.keeps_the_user_s_words(&fix(&spec, &words).1), "{}", structure.name);
+        }
+    }
+}
+
+#[test]
+fn a_queue_that_is_rebuilt_keeps_the_order_of_its_fragments() {
+    let (mut random, spec) = (Rng::with_seed(12), compile(include_str!("queue.dsl")));
+    let queue = build::queue_of(&mut random, 2000);
+    let mut words = queue.words.clone();
+    random.choose_multiple(queue.links.iter().copied(), 600).into_iter().for_each(|at| words[at] = 0);
+    let (plan, fixed) = fix(&spec, &words);
+    assert_eq!(plan.end, End::Consistent);
+    assert!((2..words.len()).all(|at| words[at] == 0 || fixed[at] == words[at]));
+}
+
+#[test]
+fn members_are_never_shared_out_among_roots_that_would_each_take_them() {
+    let spec = compile(
+        r#"struct Job { key: u32le, next: u32le ref jobs null 0 }
+        root queue: u32le[2] @ 0 ref jobs null 0; root job: Job[600] @ 0; set jobs = 1..600; set queued: jobs;
+        rule for first in queue, first in jobs => first in queued;
+        rule for j in queued, job[j].next in jobs => job[j].next in queued;
+        asset "job {job[j].key}": for j in jobs => size 4 named (job[j].key);
+        constraint found: for j in jobs => j in queued;"#,
+    );
+    let (plan, _) = fix(&spec, &Vec::from_iter((0..600).flat_map(|key| [key, 0])));
+    let grounds = plan.changes.iter().filter_map(|it| it.detail.as_ref()).map(|it| it.reason.to_string());
+    assert!(!String::from_iter(grounds).contains("laid out anew"));
+}
+
+#[test]
 fn the_oracle_agrees_with_what_the_search_writes() {
     let mut random = Rng::with_seed(3);
     for structure in build::all(&mut random, 12) {

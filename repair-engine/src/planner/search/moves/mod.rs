@@ -39,6 +39,13 @@ pub struct Move {
     pub considered: Option<Rc<[Considered<'static>]>>,
 }
 
+impl Move {
+    pub fn new(cell: Cell, value: i64, basis: Basis, fault: Fault) -> Self {
+        let (is_null, is_solution, is_second_way) = (false, false, false);
+        Self { cell, value, basis, is_null, is_solution, is_second_way, through: Vec::new(), fault, considered: None }
+    }
+}
+
 /// Why a value is tried.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
@@ -113,17 +120,7 @@ impl<'m> Moves<'m> {
         let is_new = !self.found.iter().any(|it| it.value == value && it.cell == *cell);
         if fits && is_new && self.read(cell)? != value {
             let is_null = self.null(cell)? == Some(value);
-            self.found.push(Move {
-                cell: cell.clone(),
-                value,
-                basis,
-                is_null,
-                is_solution: false,
-                is_second_way: false,
-                through: Vec::new(),
-                fault: self.fault.clone(),
-                considered: None,
-            });
+            self.found.push(Move { is_null, ..Move::new(cell.clone(), value, basis, self.fault.clone()) });
         }
         Ok(())
     }
