@@ -29,9 +29,15 @@ fn head_near(at) =
     else if has(at + 6144 + 3, "EXFAT") { at + 6144 } else if has(at - 512 + 3, "NTFS") { at - 512 }
     else if has_ext_magic(at - 1024) and holds((ExtHead @ at - 1024).log_block <= 6) { at - 1024 } else { undefined };
 
-// The number of the first place, from `least` on, that has a header near it.
-fn next_place(from, to, least) =
-    min(k in least..places(from, to), let at = spot(from, to, k), at >= from, defined(head_near(at)) => k);
+// The number of the first place, from `least` on, that has a header near it. Places are tried some at a time, so that
+// the disk is not read far past it.
+const AT_ONCE = 64;
+fn next_place(from, to, least) = {
+    let found = fold(found = -1, turn in least / AT_ONCE..ceil_div(places(from, to), AT_ONCE) => max(found,
+        min(found < 0, k in max(least, turn * AT_ONCE)..min((turn + 1) * AT_ONCE, places(from, to)),
+            let at = spot(from, to, k), at >= from, defined(head_near(at)) => k) ?? -1));
+    if found < 0 { undefined } else { found }
+};
 
 // A disk without a table
 
@@ -54,8 +60,13 @@ fn whole_head() = min(head in whole_heads(), defined(volume_kind(head)),
     head < MIB or has_ext_magic(head) and (ExtHead @ head).group == 1 => head);
 
 // An MBR has 32 bits for a sector, and for more than four partitions it needs a table before each logical one.
-fn next_aligned(from) = MIB * min(n in ceil_div(from, MIB)..min(from / MIB + 2048, disk_size() / MIB),
-    defined(volume_kind(n * MIB)) => n);
+fn next_aligned(from) = {
+    let found = fold(found = -1, turn in 0..2048 / AT_ONCE => max(found, {
+        let least = ceil_div(from, MIB) + turn * AT_ONCE;
+        min(found < 0, n in least..min(least + AT_ONCE, disk_size() / MIB), defined(volume_kind(n * MIB)) => n) ?? -1
+    }));
+    if found < 0 { undefined } else { found * MIB }
+};
 fn has_table_before(at) = holds(is_signed(Mbr @ at - MIB) and is_filled((Mbr @ at - MIB).slots[0]));
 const NEEDS_GPT = IS_BARE and (disk_size() > U32 * 512 or holds(FIRST_START % MIB == 0 and {
     let tally = fold(t = (0, FIRST_START), _ in 0..128 => {

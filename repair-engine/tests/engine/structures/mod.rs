@@ -93,18 +93,23 @@ fn links_that_are_all_gone_are_laid_out_anew_with_consent() {
     let mut red_black = build::red_black_of(&mut random, 300);
     red_black.links = Vec::from_iter((4..red_black.words.len()).filter(|at| at % 4 != 0).chain([0]));
     let others = [red_black, build::queue_of(&mut random, 300), build::heap_of(&mut random, 300)];
-    // Nothing says which records are the chain's, or which pairs the map's; the B+ tree's inner nodes are no members.
-    let is_settled = |it: &Structure| !["chain", "two_way_map", "b_plus_tree"].contains(&it.name);
+    let is_settled = |it: &Structure| ["ring", "skip_list", "avl_tree", "sorted_table"].contains(&it.name);
+    let mut failed = Vec::new();
     for structure in build::all(&mut random, 300).into_iter().filter(is_settled).chain(others) {
         let spec = compile(structure.spec);
         for is_junk in [false, true] {
             let mut words = structure.words.clone();
             structure.links.iter().for_each(|&at| words[at] = if is_junk { random.u32(..) } else { 0 });
-            let fixed = passed(judge_plan(&spec, &bytes(&words)));
-            assert_eq!((&fixed.plan.end, fixed.plan.grade()), (&End::Consistent, Grade::Discard), "{}", structure.name);
-            assert!(structure.keeps_the_user_s_words(&fix(&spec, &words).1), "{}", structure.name);
+            let (plan, fixed) = fix(&spec, &words);
+            if plan.end != End::Consistent
+                || plan.grade() != Grade::Discard
+                || !structure.keeps_the_user_s_words(&fixed)
+            {
+                failed.push((structure.name, is_junk, plan.end == End::Consistent));
+            }
         }
     }
+    assert_eq!(failed, []);
 }
 
 #[test]
