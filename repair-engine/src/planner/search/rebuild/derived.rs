@@ -104,8 +104,9 @@ impl Equations<'_> {
             Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
                 let before = writes.len();
                 self.solve((a, want), writes)?;
-                let needs_both = (op == BinaryOp::And) == want;
-                if needs_both || writes.len() == before { self.solve((b, want), writes) } else { Ok(()) }
+                // A first side that no write makes true may say that the second reads no member at all.
+                let is_in_hand = writes.len() > before || eval.is((a, want), env)?;
+                if is_in_hand == ((op == BinaryOp::And) == want) { self.solve((b, want), writes) } else { Ok(()) }
             }
             Expr::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), a, b) if (op == BinaryOp::Eq) == want => {
                 for (side, other) in [(a, b), (b, a)] {
