@@ -15,6 +15,8 @@ mod mount;
 mod programs;
 #[path = "../../tests/support/skip.rs"]
 mod skip;
+#[path = "../../tests/common/unmount.rs"]
+mod unmount;
 
 mod structures;
 mod volumes;

@@ -11,6 +11,8 @@ mod fuse;
 #[allow(dead_code)]
 #[path = "../../tests/common/programs.rs"]
 mod programs;
+#[path = "../../tests/common/unmount.rs"]
+mod unmount;
 
 mod classic;
 mod disk;

@@ -7,6 +7,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use crate::programs::{must, run};
+use crate::unmount::unmount;
 
 /// Runs `work` on the file `image` in a folder, mounted; after `format`, if that is not empty.
 pub fn mounted<T>(folder: &Path, sector: usize, format: &[&str], work: impl FnOnce(&Path) -> T) -> Result<T, String> {
@@ -28,7 +29,7 @@ pub fn mounted<T>(folder: &Path, sector: usize, format: &[&str], work: impl FnOn
     }
     if driver.try_wait().unwrap().is_none() {
         result = Some(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&top))));
-        must(folder, "umount", &["mount"]);
+        unmount(folder, "mount");
     }
     driver.wait().unwrap();
     must(folder, "losetup", &["--detach", device]);

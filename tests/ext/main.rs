@@ -7,6 +7,8 @@ mod files;
 mod programs;
 #[path = "../support/skip.rs"]
 mod skip;
+#[path = "../common/unmount.rs"]
+mod unmount;
 
 mod activity;
 mod attributes;

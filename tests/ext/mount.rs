@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::programs::{must, run};
+use crate::programs::run;
 use crate::skip::skip;
+use crate::unmount::unmount;
 
 /// Whether this machine mounts a plain volume. If it does, any other refusal is the fault of the volume.
 pub fn can_mount() -> bool {
@@ -38,14 +39,6 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        let folder = self.top.parent().unwrap();
-        // A child of another test holds this test's open files between its fork and its exec.
-        for _ in 0..200 {
-            if run(folder, "umount", &["mounted"]).code == 0 {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(50));
-        }
-        must(folder, "umount", &["mounted"]);
+        unmount(self.top.parent().unwrap(), "mounted");
     }
 }
