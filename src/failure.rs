@@ -169,6 +169,10 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
         StoreError::Unfinished { .. } => {
             ("unfinished", Some("`repair fix` finishes the fix; `repair undo` restores the original."))
         }
+        StoreError::Uncommitted { .. } => {
+            ("unfinished", Some("`repair fix` finishes the commit, and so does its program when it opens the file."))
+        }
+        StoreError::Redo { .. } => ("interrupted", Some("Once that is put right, `repair fix` finishes the commit.")),
         StoreError::Interrupted { .. } => (
             "interrupted",
             Some("Once that is put right, `repair fix` finishes the fix, or `repair undo` restores the original."),

@@ -149,7 +149,7 @@ impl Image {
         Ok(self.whole()?.copy_to(path.as_ref(), patch)?)
     }
 
-    /// Completes the fix that an interrupted fix or undo left half-written, if there is one.
+    /// Completes what an interrupted fix, undo or commit left half-written, if anything.
     pub fn finish(&mut self) -> Result<Option<Written>, Error> {
         Ok(self.for_writing().finish()?)
     }

@@ -26,7 +26,7 @@ pub enum Error {
     #[error("no repair was found: {}", crate::verdict::Summary(&.0.before))]
     NotRepairable(Box<Plan>),
     /// A commit failed and is rolled back in memory, but the file could not be put back. Whoever reads the file
-    /// next may find the transaction there, whole or in part.
+    /// next may find the transaction there, whole.
     #[error("the commit failed, and may still have reached the file: {0}")]
     InDoubt(Box<Self>),
     /// The call needs an open transaction.

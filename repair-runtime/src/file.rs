@@ -1,7 +1,7 @@
 //! The file behind a state.
 //!
 //! Another process can change or cut a mapped file at any time, so no reference of safe Rust may point into one.
-//! The state is a private copy instead, and commits write through to the file.
+//! The state is a private copy instead, and commits write through to the file, by way of a redo log.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
@@ -9,9 +9,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use repair_store::{Content, Edit, Image, Patch, Use};
+use repair_store::{Content, Edit, Image, NotCommitted, Patch, Recovered, Redo, Use};
 
-use crate::state::Deed;
 use crate::{Error, Settings, Setup};
 
 /// Bytes are compared in pieces of this size.
@@ -31,6 +30,7 @@ pub(crate) struct Backing {
     path: PathBuf,
     file: File,
     settings: Settings,
+    redo: Redo,
     sync: bool,
     journals: usize,
     /// Nothing if the arena is the caller's own mapping of the file, under the caller's own lock.
@@ -53,21 +53,26 @@ impl Backing {
             })?;
         }
         let (path, settings) = (path.canonicalize().map_err(named)?, setup.settings.clone());
-        let backing = Self { path, file, settings, sync: setup.sync, journals: setup.journals, sharing };
+        let redo = Redo::new(&path, file.try_clone()?, settings.clone(), sharing == Some(Sharing::Shared));
+        let backing = Self { path, file, settings, redo, sync: setup.sync, journals: setup.journals, sharing };
         backing.lock()?;
         Ok(backing)
     }
 
     /// Makes a file with these bytes, whole or not at all, unless there is one.
-    pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    pub fn create(path: &Path, bytes: &[u8], settings: &Settings) -> io::Result<()> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
+        // Nobody may use it before the log of an earlier file is gone.
+        file.as_file().lock()?;
         match file.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
-            _ => File::open(folder)?.sync_all(),
+            Ok(file) => Redo::new(&path.canonicalize()?, file, settings.clone(), false).discard()?,
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => return Err(failure.error),
+            Err(_) => {}
         }
+        File::open(folder)?.sync_all()
     }
 
     pub fn lock(&self) -> io::Result<()> {
@@ -85,12 +90,25 @@ impl Backing {
         Ok(Image::adopt(&self.path, self.file.try_clone()?, self.settings.clone())?)
     }
 
-    /// Completes a repair that a crash interrupted.
-    pub fn finish(&self) -> Result<(), Error> {
-        if let Some(written) = self.image()?.finish()? {
+    /// Completes a repair or a commit that a crash interrupted.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if let Some(written) = self.image()?.finish_fix()? {
             tracing::warn!(journal = ?written.journal, "finished an interrupted repair");
         }
-        Ok(())
+        match self.redo.recover()? {
+            Some(Recovered::Finished(written)) => {
+                tracing::warn!(from = ?written.journal, "finished an interrupted commit")
+            }
+            Some(Recovered::SetAside(log)) => tracing::warn!(?log, "set aside a log that is damaged or another file's"),
+            None => {}
+        }
+        // What is written to a mapping has no records, and older ones must never be laid over it.
+        Ok(if self.sharing.is_none() { self.redo.close() } else { Ok(()) }?)
+    }
+
+    /// Says that a private copy has been made equal to the file.
+    pub fn rebase(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.redo.rebase(bytes)
     }
 
     pub fn size(&self) -> io::Result<usize> {
@@ -119,39 +137,32 @@ impl Backing {
         Ok(found)
     }
 
-    /// Writes what a transaction did to a private copy, in order. The file grows first, or shrinks last.
-    pub fn write(&self, [old_len, len]: [usize; 2], deeds: &[Deed]) -> io::Result<()> {
-        let (disk, mut is_dirty) = (&self.settings.disk, len != old_len);
-        if len > old_len {
-            disk.resize(&self.file, len as u64)?;
-        }
-        for deed in deeds {
-            match deed {
-                Deed::Write { address, new, .. } => disk.write(&self.file, *address, new).map(|()| is_dirty = true)?,
-                Deed::Barrier if self.sync => disk.sync(&self.file)?,
-                _ => {}
-            }
-        }
-        if len < old_len {
-            disk.resize(&self.file, len as u64)?;
-        }
-        if self.sync && is_dirty { disk.sync(&self.file) } else { Ok(()) }
+    /// Writes what a transaction did to a private copy, wholly or not at all.
+    pub fn commit(
+        &mut self,
+        old_len: usize,
+        bytes: &[u8],
+        written: impl Iterator<Item = Range<usize>>,
+    ) -> Result<(), NotCommitted> {
+        self.redo.commit(old_len as u64, bytes, written.map(|it| it.start as u64..it.end as u64), self.sync)
     }
 
     /// Makes the file equal to a private copy, under a journal.
-    pub fn replace(&self, bytes: &[u8]) -> Result<(), Error> {
+    pub fn replace(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let edit = |range: Range<usize>| Edit {
             range: range.start as u64..range.end as u64,
             content: Content::Bytes(bytes[range].to_vec()),
         };
         let edits = self.differences(bytes)?.into_iter().map(edit).collect();
-        self.apply(&Patch { edits, resize: (self.size()? != bytes.len()).then_some(bytes.len() as u64) })
+        self.apply(&Patch { edits, resize: (self.size()? != bytes.len()).then_some(bytes.len() as u64) })?;
+        Ok(self.rebase(bytes)?)
     }
 
     /// Changes the file under a journal.
-    pub fn apply(&self, patch: &Patch) -> Result<(), Error> {
+    pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
+        self.redo.checkpoint()?;
         let mut image = self.image()?;
-        if let Some(written) = image.apply(patch)? {
+        if let Some(written) = image.apply_alone(patch)? {
             tracing::info!(journal = ?written.journal, bytes = written.bytes, "wrote a repair to the file");
             // The repair stands all the same.
             if let Err(error) = image.prune_journals(self.journals) {
@@ -159,5 +170,20 @@ impl Backing {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Backing {
+    fn drop(&mut self) {
+        // Whoever has the turn now sees to the log in the end.
+        let is_shared = self.sharing == Some(Sharing::Shared);
+        if !self.redo.has_log() || is_shared && self.file.try_lock().is_err() {
+            return;
+        }
+        let caught_up = if is_shared { self.finish() } else { Ok(()) };
+        if let Err(error) = caught_up.and_then(|()| Ok(self.redo.close()?)) {
+            tracing::warn!(%error, "the log remains, and the file needs it");
+        }
+        self.unlock();
     }
 }

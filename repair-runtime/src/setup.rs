@@ -18,7 +18,7 @@ pub struct Setup {
     pub options: Options,
     /// Where the journals of repairs to a file go, and how the file is written.
     pub settings: Settings,
-    /// Whether a commit to a file waits for the disk. By default it does.
+    /// Whether a commit to a file waits for the disk, and so is safe from a power cut too. By default it does.
     pub sync: bool,
     /// How many journals of repairs to a file are kept. By default, the latest 16.
     pub journals: usize,

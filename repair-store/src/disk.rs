@@ -18,6 +18,10 @@ pub trait Disk: Send + Sync {
     fn backdate(&self, file: &File, time: SystemTime) -> io::Result<()>;
     /// Makes a file, or the names in a folder, durable.
     fn sync(&self, file: &File) -> io::Result<()>;
+    /// Makes a file's bytes and length durable, but perhaps not its times.
+    fn sync_data(&self, file: &File) -> io::Result<()> {
+        self.sync(file)
+    }
     /// Makes a file that must not exist yet.
     fn create(&self, path: &Path, mode: u32) -> io::Result<File>;
     /// Makes a private folder.
@@ -49,6 +53,10 @@ impl Disk for RealDisk {
 
     fn sync(&self, file: &File) -> io::Result<()> {
         file.sync_all()
+    }
+
+    fn sync_data(&self, file: &File) -> io::Result<()> {
+        file.sync_data()
     }
 
     fn create(&self, path: &Path, mode: u32) -> io::Result<File> {

@@ -47,6 +47,20 @@ pub enum Error {
         /// Its journal.
         journal: PathBuf,
     },
+    /// A crash has kept some of a program's commits from the image.
+    #[error("a commit was interrupted, so it may be half-written (log {log:?})")]
+    Uncommitted {
+        /// The log that has them.
+        log: PathBuf,
+    },
+    /// The commits in a log could not be read or carried out. The log is kept.
+    #[error("cannot bring it up to date with its log {log:?}: {cause}")]
+    Redo {
+        /// The log.
+        log: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
     /// The image has bytes that cannot be read, so no journal could take a repair back.
     #[error("it has sectors that cannot be read, so it is not repaired in place")]
     Failing,

@@ -1,5 +1,6 @@
-//! Where bytes live: regions, overlays, locks and the undo journal. Knows no spec.
+//! Where bytes live: regions, overlays, locks, the undo journal and the redo log. Knows no spec.
 
+mod digest;
 mod disk;
 mod error;
 mod folder;
@@ -10,11 +11,13 @@ mod overlay;
 mod pages;
 mod patch;
 mod ranges;
+mod redo;
 mod rescue_map;
 mod section;
 mod slice;
 pub mod trace;
 
+pub use digest::digest;
 pub use disk::{Disk, RealDisk};
 pub use error::{Error, JournalFault, Use};
 pub use folder::{Attributes, Folder};
@@ -24,6 +27,7 @@ pub use memory::{Memory, ReadError, Window};
 pub use overlay::{Checkpoint, Overlay};
 pub use pages::reserve_in_huge_pages;
 pub use patch::{Content, DoesNotFit, Edit, Patch};
+pub use redo::{NotCommitted, Recovered, Redo};
 pub use rescue_map::{MapFault, read_rescue_map};
 pub use section::Section;
 pub use slice::{BadRegion, Regions, Slice};

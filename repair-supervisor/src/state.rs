@@ -57,7 +57,9 @@ impl State {
             // The format is easier to tell now than after damage.
             Ok(spec) => self.spec = Some(spec),
             Err(error) if self.is_absent(&error) => return Ok(()),
-            Err(ApiError::Store(StoreError::Unfinished { .. })) => return self.repair(patience, observer).map(drop),
+            Err(ApiError::Store(StoreError::Unfinished { .. } | StoreError::Uncommitted { .. })) => {
+                return self.repair(patience, observer).map(drop);
+            }
             Err(error) => return Err(error.into()),
         }
         if self.check_first {

@@ -19,7 +19,10 @@ pub fn announce(terminal: &Terminal, arguments: &Arguments, outcome: &Outcome, e
         Event::Failed(ending) => format!("the command {ending}."),
         Event::Leftovers(1) => "ended 1 process that the command left behind.".into(),
         Event::Leftovers(count) => format!("ended {count} processes that the command left behind."),
-        Event::Resumed(written) => format!("{state}: finished an interrupted fix, from {}.", nearby(&written.journal)),
+        Event::Resumed(written) => {
+            let what = if written.is_commit() { "commit" } else { "fix" };
+            format!("{state}: finished an interrupted {what}, from {}.", nearby(&written.journal))
+        }
         Event::Absent if is_segment_name(path) => format!("{state}: no such file. Did you mean /dev/shm{state}?"),
         Event::Absent => format!("{state}: it is missing or empty, so there is nothing to check."),
         Event::Clean => format!("{state}: nothing is wrong with it."),

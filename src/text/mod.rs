@@ -89,8 +89,12 @@ fn unreadable(outcome: &Outcome) -> Option<String> {
 
 /// What to say of an interrupted fix that was finished first.
 pub fn resumption(outcome: &Outcome) -> Option<String> {
-    let journal = nearby(&outcome.resumed.as_ref()?.journal);
-    Some(format!("finished an interrupted fix. `repair undo` takes it back, from {journal}."))
+    let written = outcome.resumed.as_ref()?;
+    let journal = nearby(&written.journal);
+    Some(match written.is_commit() {
+        true => format!("finished an interrupted commit, from {journal}."),
+        false => format!("finished an interrupted fix. `repair undo` takes it back, from {journal}."),
+    })
 }
 
 /// The verdict, with the parts that it does not speak for.

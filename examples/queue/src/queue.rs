@@ -85,8 +85,6 @@ pub fn push(queue: &mut Transaction<Queue>, message: &[u8]) -> Result<(), Error>
     let (head, body) = queue.edit(|it| &it.log[at - FIRST..][..HEAD + message.len()]).split_at_mut(HEAD);
     head.copy_from_slice(record.as_bytes());
     body.copy_from_slice(message);
-    // Or a power cut could leave a header that speaks of a record which is not there.
-    queue.barrier();
     queue.set(|it| &it.end, (end as u64).into());
     Ok(())
 }

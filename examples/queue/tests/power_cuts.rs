@@ -34,16 +34,15 @@ fn no_power_cut_harms_a_push_or_a_pop() {
     for arguments in [&["push", "b", &"c".repeat(1200), "d"][..], &["pop"]] {
         let (start, log) = record(arguments);
         let found = explore(&start, &log);
-        assert!(found.passes() && found.states > 2, "{found}");
+        assert!(found.passes() && found.states == 2, "{found}");
     }
 }
 
 #[test]
-fn without_its_barrier_a_push_loses_data_though_no_prefix_of_its_writes_does() {
+fn without_the_redo_log_a_push_loses_data_though_no_prefix_of_its_writes_does() {
     let (start, mut log) = record(&["push", &"b".repeat(1200)]);
-    let barrier = log.operations.iter().position(|(it, _)| *it == Operation::EVERYTHING).unwrap();
-    log.operations.remove(barrier);
-    assert_eq!(log.operations.last().unwrap().0, Operation::EVERYTHING);
+    assert_eq!(log.operations.remove(0).0, Operation::Begin);
+    log.operations.last_mut().unwrap().0 = Operation::EVERYTHING;
 
     let example = explore(&start, &log).counterexamples.remove(0);
     assert_eq!((example.fault.harm, example.schedule.to_string()), (Harm::LosesData, "sector:0:1".into()));

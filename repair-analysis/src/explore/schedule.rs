@@ -72,7 +72,7 @@ impl Schedule {
                                 digest.write(address, place, bytes);
                                 place.copy_from_slice(bytes);
                             }
-                            Action::Pass(..) | Action::Flush => {}
+                            Action::Pass(..) | Action::Flush | Action::Atomic => {}
                         }
                     }
                     // A thread without a name has none that a harness could share.

@@ -2,9 +2,6 @@
 //!
 //! The image, the journal and their folder lie side by side on one disk, and each is flushed by itself.
 
-#[path = "../../../repair-store/tests/store/watched_disk.rs"]
-mod watched_disk;
-
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
@@ -12,7 +9,7 @@ use std::path::Path;
 use repair_analysis::explore::{Exploration, Fault, Harm, Operation, PowerCuts, Search, WriteLog};
 use repair_store::{Access, Content, Edit, Error, Image, Memory, Patch, Settings, Slice};
 
-use self::watched_disk::{Action, Step, WatchedDisk};
+use crate::watched_disk::{Action, Step, WatchedDisk};
 
 const IMAGE: Range<u64> = 0..2048;
 /// Its length in one sector, and then its bytes.
@@ -57,7 +54,7 @@ fn operations(steps: Vec<Step>) -> Vec<Operation> {
     operations
 }
 
-fn read(memory: &dyn Memory, range: Range<u64>) -> Vec<u8> {
+pub fn read(memory: &dyn Memory, range: Range<u64>) -> Vec<u8> {
     let mut bytes = vec![0; (range.end - range.start) as usize];
     memory.read(range.start, &mut bytes).unwrap();
     bytes

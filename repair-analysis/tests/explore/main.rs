@@ -4,7 +4,10 @@ mod classic;
 mod cuts;
 mod interleavings;
 mod journal;
+mod redo;
 mod replay;
+#[path = "../../../repair-store/tests/store/watched_disk.rs"]
+mod watched_disk;
 
 use repair_analysis::explore::{Search, Strategy};
 use repair_runtime::{Setup, Spec};

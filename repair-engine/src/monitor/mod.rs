@@ -107,6 +107,8 @@ pub enum Event<'a> {
     },
     /// What has been written reaches the disk, if the transaction is kept.
     Flush,
+    /// The transaction goes through a redo log, so a power cut leaves all of it or none.
+    Atomic,
     /// The transaction ends.
     End(Ending),
 }
@@ -121,7 +123,7 @@ impl Event<'_> {
             Self::RepairChosen { .. } => Probe::RepairChosen,
             Self::State(_) => Probe::State,
             Self::Begin { .. } => Probe::Begin,
-            Self::Pass { .. } | Self::Resize(_) | Self::Write { .. } | Self::Flush => Probe::Write,
+            Self::Pass { .. } | Self::Resize(_) | Self::Write { .. } | Self::Flush | Self::Atomic => Probe::Write,
             Self::End(_) => Probe::End,
         }
     }

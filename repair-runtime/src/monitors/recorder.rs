@@ -82,6 +82,7 @@ impl Monitor for Recorder {
                 self.move_to(source);
                 self.add(trace::Event::Write { address, bytes: new });
             }
+            Event::Atomic => self.add(trace::Event::Atomic),
             Event::Flush => self.add(trace::Event::Flush),
             Event::End(Ending::Abandoned) if self.begun.take().is_some() => {}
             Event::End(ending) => {

@@ -4,39 +4,24 @@
 use std::collections::BTreeMap;
 
 use repair_engine::Touch;
+use repair_store::digest;
 
 use super::log::Log;
 
-/// Linear in the bytes, so that the sums of parts add up, and zeros count for nothing.
-fn weigh(address: u64, bytes: &[u8]) -> u64 {
-    let weight = |word: u64| {
-        let mixed = word.wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (mixed ^ mixed >> 29) | 1
-    };
-    let (head, rest) = bytes.split_at((address.wrapping_neg() as usize % 8).min(bytes.len()));
-    let (words, tail) = rest.as_chunks();
-    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    let first = (number(head) << (address % 8 * 8)).wrapping_mul(weight(address / 8));
-    let words = words.iter().map(|word| u64::from_le_bytes(*word)).chain([number(tail)]);
-    words
-        .zip(address.div_ceil(8)..)
-        .fold(first, |sum, (word, index)| sum.wrapping_add(word.wrapping_mul(weight(index))))
-}
-
 /// The sum as it was when the open transaction began.
-pub fn before(arena: &[u8], log: &Log) -> u64 {
-    weigh(0, arena).wrapping_sub(change(arena, log))
+pub fn before(arena: &[u8], log: &Log) -> u128 {
+    digest(0, arena).wrapping_sub(change(arena, log))
 }
 
 /// What the open transaction has added to the sum.
-pub fn change(arena: &[u8], log: &Log) -> u64 {
+pub fn change(arena: &[u8], log: &Log) -> u128 {
     let writes = || {
         log.touches()
             .filter_map(|it| if let Touch::Written { address, old } = it { Some((address, old)) } else { None })
     };
-    let difference = |sum: u64, (address, old): (u64, &[u8])| {
+    let difference = |sum: u128, (address, old): (u64, &[u8])| {
         let new = arena.get(address as usize..).unwrap_or_default();
-        sum.wrapping_add(weigh(address, &new[..old.len().min(new.len())])).wrapping_sub(weigh(address, old))
+        sum.wrapping_add(digest(address, &new[..old.len().min(new.len())])).wrapping_sub(digest(address, old))
     };
     // Only the earliest image of a byte is from before the transaction.
     let mut sorted: smallvec::SmallVec<[_; 32]> = writes().collect();

@@ -29,7 +29,7 @@ enum Step {
     Passed(Box<str>, u64),
 }
 
-/// A step as a file or a monitor sees it.
+/// A step as a monitor sees it.
 pub enum Deed<'a> {
     At(&'a Source),
     Pass(&'a str, u64),

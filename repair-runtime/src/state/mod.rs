@@ -16,7 +16,6 @@ mod watch;
 use std::mem::take;
 use std::time::Instant;
 
-pub(crate) use self::log::Deed;
 use self::log::Log;
 use self::properties::Properties;
 pub use self::properties::{Answer, Standing};

@@ -104,6 +104,7 @@ impl State {
             monitors.tell(Event::Resize(len as u64));
         }
         if flushes && is_dirty && !self.is_replica {
+            monitors.tell(Event::Atomic);
             monitors.tell(Event::Flush);
         }
     }

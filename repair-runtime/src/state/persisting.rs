@@ -1,12 +1,11 @@
 //! Reading in, writing out, and keeping a file in step.
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::Path;
 
 use repair_engine::Touch;
 
-use super::{Deed, State};
+use super::State;
 use crate::file::Backing;
 use crate::{Arena, Error, Moment, Scope, Setup, Sharing, Verdict};
 
@@ -15,13 +14,14 @@ const NO_HEAP: Error = Error::Unsupported("a state with a heap cannot be kept in
 impl State {
     /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
     pub fn open(setup: Setup, path: &Path, sharing: Sharing) -> Result<(Self, Verdict), Error> {
-        let backing = Backing::open(path, Some(sharing), &setup)?;
+        let mut backing = Backing::open(path, Some(sharing), &setup)?;
         backing.finish()?;
         let mut state = Self::new(setup, Arena::zeroed(backing.size()?)?)?;
         if state.space.has_heap() {
             return Err(NO_HEAP);
         }
         backing.read(0, state.space.bytes_mut(0, state.arena().len())?)?;
+        backing.rebase(state.arena())?;
         (state.backing, state.watch.writes_through) = (Some(backing), true);
         let verdict = state.admit();
         state.end_turn();
@@ -37,7 +37,7 @@ impl State {
         } else if !self.space.is_lent() {
             return Err(Error::Unsupported("only memory that the caller owns can be its mapping of a file"));
         }
-        let backing = Backing::open(path, None, &self.setup)?;
+        let mut backing = Backing::open(path, None, &self.setup)?;
         backing.finish()?;
         if backing.size()? < self.arena().len() || !backing.differences(self.arena())?.is_empty() {
             return Err(Error::Unsupported("the arena is not a shared mapping of that file"));
@@ -78,7 +78,7 @@ impl State {
     /// Makes a file of the arena, after [`State::before_writing`], unless there is one.
     pub(crate) fn create(&mut self, path: &Path) -> Result<(), Error> {
         self.write_to(std::io::sink())?;
-        Ok(Backing::create(path, self.arena())?)
+        Ok(Backing::create(path, self.arena(), &self.setup.settings)?)
     }
 
     fn admit(&mut self) -> Result<Verdict, Error> {
@@ -103,14 +103,14 @@ impl State {
 
     /// Locks a shared file, and reads in what others have written. They may have left it damaged.
     fn take_turn(&mut self) -> Result<(), Error> {
-        let Some(backing) = &self.backing else { return Ok(()) };
+        let Some(backing) = &mut self.backing else { return Ok(()) };
         backing.lock()?;
         if backing.sharing == Some(Sharing::Shared) {
             self.is_unread |= self.reload()?;
         } else if self.is_torn {
             backing.finish()?;
             if backing.sharing.is_some() {
-                backing.replace(self.arena())?;
+                backing.replace(self.space.arena())?;
             }
         }
         self.is_torn = false;
@@ -134,7 +134,7 @@ impl State {
 
     /// Makes a private copy equal to its file. Returns whether that changed it.
     pub(super) fn reload(&mut self) -> Result<bool, Error> {
-        let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return Ok(false) };
+        let Some(backing) = self.backing.as_mut().filter(|it| it.sharing.is_some()) else { return Ok(false) };
         backing.finish()?;
         let (old, len) = (self.space.arena().len(), backing.size()?);
         if len != old {
@@ -147,6 +147,7 @@ impl State {
             self.watch.note([Touch::Bytes(range.start as u64..range.end as u64)]);
             backing.read(range.start, self.space.bytes_mut(range.start as u64, range.len())?)?;
         }
+        backing.rebase(self.space.arena())?;
         let has_changed = len != old || !differences.is_empty();
         if has_changed {
             self.fall_behind();
@@ -155,24 +156,15 @@ impl State {
     }
 
     /// Writes the open transaction to the file of a private copy.
-    pub(super) fn write_through(&self) -> Result<(), Error> {
-        let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return Ok(()) };
-        let len = self.arena().len();
-        Ok(backing.write([self.log.first_len().unwrap_or(len), len], &self.log.deeds(&self.space))?)
-    }
-
-    /// Puts the old bytes back after a commit that reached the file only in part.
-    pub(super) fn restore_file(&mut self, len: usize, written: &[Range<usize>]) {
-        let Some(backing) = self.backing.as_ref().filter(|it| it.sharing.is_some()) else { return };
+    pub(super) fn write_through(&mut self) -> Result<(), Error> {
+        let Some(backing) = self.backing.as_mut().filter(|it| it.sharing.is_some()) else { return Ok(()) };
         let arena = self.space.arena();
-        let deeds = Vec::from_iter(written.iter().filter(|it| it.start < arena.len()).map(|it| Deed::Write {
-            address: it.start as u64,
-            old: &[],
-            new: arena[it.start..it.end.min(arena.len())].into(),
-        }));
-        if let Err(error) = backing.write([len, arena.len()], &deeds) {
-            tracing::error!(%error, "the file may hold part of a failed commit");
-            self.is_torn = true;
-        }
+        backing.commit(self.log.first_len().unwrap_or(arena.len()), arena, self.log.written()).map_err(|failure| {
+            if failure.is_in_doubt {
+                tracing::error!(error = %failure.cause, "a failed commit could not be taken back from the file");
+                self.is_torn = true;
+            }
+            failure.cause.into()
+        })
     }
 }

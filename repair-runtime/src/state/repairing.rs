@@ -88,7 +88,7 @@ impl State {
         let contents = edits.map(|edit| Ok((edit.range.start, self.contents(edit)?)));
         let contents = contents.collect::<Result<Vec<_>, Error>>()?;
         // The caller's mapping is the file, so it may not change before there is a journal.
-        if let Some(mapped) = self.backing.as_ref().filter(|backing| backing.sharing.is_none()) {
+        if let Some(mapped) = self.backing.as_mut().filter(|backing| backing.sharing.is_none()) {
             return mapped.apply(patch);
         }
         for (mut address, bytes) in contents {
@@ -101,7 +101,7 @@ impl State {
                 address += piece.len() as u64;
             }
         }
-        self.backing.as_ref().map_or(Ok(()), |backing| backing.replace(self.space.arena()))
+        self.backing.as_mut().map_or(Ok(()), |backing| backing.replace(self.space.arena()))
     }
 
     fn contents(&self, edit: &Edit) -> Result<Vec<u8>, Error> {

@@ -3,6 +3,7 @@
 use repair_store::trace::{Action, Ending, Entry, Transaction};
 
 use super::State;
+use crate::monitors::Event;
 use crate::{Error, Moment, Scope, Verdict};
 
 impl State {
@@ -45,6 +46,7 @@ impl State {
                 Action::Resize(len) => self.resize(*len as usize)?,
                 Action::Write(at, bytes) => self.log.write(&mut self.space, *at, bytes.len())?.copy_from_slice(bytes),
                 Action::Flush => self.barrier()?,
+                Action::Atomic => self.monitors().tell(Event::Atomic),
             }
             Ok(())
         });

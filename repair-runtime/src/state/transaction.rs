@@ -63,7 +63,7 @@ impl State {
         self.log.write(&mut self.space, address, len)
     }
 
-    /// Says that what has been written so far must be on the disk before anything later. The commit sees to it.
+    /// Puts a flush into a trace. A file needs none, since it gets all of a commit or nothing.
     pub fn barrier(&mut self) -> Result<(), Error> {
         self.inside_transaction()?;
         self.log_found();
@@ -109,7 +109,7 @@ impl State {
             Ok(verdict)
         });
         match &verdict {
-            Ok(_) if !keeps => self.take_back(Ending::Rejected, false),
+            Ok(_) if !keeps => self.take_back(Ending::Rejected),
             Ok(verdict) => {
                 if verdict.scope == Scope::Skipped {
                     self.watch.note(self.log.touches());
@@ -125,7 +125,7 @@ impl State {
                 tracing::warn!(%error, "rolled a transaction back");
                 self.failures = self.failures.saturating_add(1);
                 self.is_suspect |= self.failures >= FAILURES_BEFORE_SUSPICION;
-                self.take_back(Ending::Rejected, matches!(error, Error::Io(_)));
+                self.take_back(Ending::Rejected);
             }
         }
         verdict.map_err(|error| if self.is_torn { Error::InDoubt(error.into()) } else { error })
@@ -135,20 +135,16 @@ impl State {
     pub fn rollback(&mut self) -> Result<(), Error> {
         self.inside_transaction()?;
         self.log_found();
-        self.take_back(Ending::Abandoned, false);
+        self.take_back(Ending::Abandoned);
         Ok(())
     }
 
-    fn take_back(&mut self, ending: Ending, from_file: bool) {
+    fn take_back(&mut self, ending: Ending) {
         self.tell_end(ending);
-        let (len, written) = (self.arena().len(), from_file.then(|| self.log.written().collect::<Vec<_>>()));
         self.watch.note(self.log.touches());
         self.log.undo(&mut self.space);
         self.forget_found();
         self.watch.note_table(&mut self.space);
-        if let Some(written) = written {
-            self.restore_file(len, &written);
-        }
         self.end_turn();
     }
 

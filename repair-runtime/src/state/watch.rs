@@ -30,7 +30,7 @@ pub struct Watch {
     incremental: Option<Incremental>,
     waiting: Vec<Touch<'static>>,
     /// Of the arena as the check knows it, outside the open transaction. A state with a heap has none.
-    digest: Option<u64>,
+    digest: Option<u128>,
     /// Whether a commit stores all the bytes that it was given, so that those it did not change need a check too.
     pub writes_through: bool,
     statistics: Statistics,

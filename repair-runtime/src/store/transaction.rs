@@ -89,7 +89,7 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
         self.store.state.resize(len)
     }
 
-    /// Says that what has been written so far must be on the disk before anything later. The commit sees to it.
+    /// Puts a flush into a trace. A file needs none, since it gets all of a commit or nothing.
     pub fn barrier(&mut self) {
         // It is open for as long as this lives.
         let _ = self.store.state.barrier();

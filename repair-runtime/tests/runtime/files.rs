@@ -15,12 +15,12 @@ use zerocopy::IntoBytes;
 
 use crate::bank::{ACCOUNTS, Bank, deposit, fill, setup};
 
-fn open(setup: Setup, path: &Path) -> Result<Store<Bank>, Error> {
+pub fn open(setup: Setup, path: &Path) -> Result<Store<Bank>, Error> {
     Store::open_or_create(setup, path, Sharing::Exclusive, fill)
 }
 
 /// A healthy file, and its bytes.
-fn file() -> (TempDir, PathBuf, Vec<u8>) {
+pub fn file() -> (TempDir, PathBuf, Vec<u8>) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("bank");
     let bytes = open(setup(), &path).unwrap().as_bytes().to_vec();
@@ -35,13 +35,13 @@ fn damaged(healthy: &[u8]) -> Vec<u8> {
 }
 
 /// Fails at the step that takes its count to 0, and at all later ones if it is a crash.
-struct Failing {
+pub struct Failing {
     steps: AtomicIsize,
     is_crash: bool,
 }
 
 impl Failing {
-    fn setup(steps: isize, is_crash: bool) -> Setup {
+    pub fn setup(steps: isize, is_crash: bool) -> Setup {
         let mut setup = setup();
         setup.settings.disk = Arc::new(Self { steps: steps.into(), is_crash });
         setup
@@ -121,18 +121,6 @@ fn a_crash_at_any_step_of_a_repair_leaves_the_old_bytes_or_the_new() {
 }
 
 #[test]
-fn a_commit_that_cannot_be_written_is_taken_back_from_the_file() {
-    for steps in 0..3 {
-        let (_folder, path, healthy) = file();
-        let mut store = open(Failing::setup(steps, false), &path).unwrap();
-        let mut bank = store.begin().unwrap();
-        deposit(&mut bank, 150, 4);
-        assert!(matches!(bank.commit(), Err(Error::Io(_))));
-        assert!(store.as_bytes() == healthy && fs::read(&path).unwrap() == healthy);
-    }
-}
-
-#[test]
 fn a_repair_that_cannot_be_written_at_a_commit_leaves_the_last_commit() {
     for steps in 0.. {
         let (_folder, path, healthy) = file();
@@ -167,16 +155,6 @@ fn a_stray_write_does_not_reach_the_file_with_its_neighbour() {
     deposit(&mut bank, 3, 1);
     assert!(matches!(bank.commit(), Err(Error::Violated(_))));
     assert_eq!(fs::read(&path).unwrap(), healthy);
-}
-
-#[test]
-fn a_commit_that_cannot_be_taken_back_from_the_file_says_so() {
-    let (_folder, path, healthy) = file();
-    let mut store = open(Failing::setup(1, true), &path).unwrap();
-    let mut bank = store.begin().unwrap();
-    deposit(&mut bank, 150, 4);
-    assert!(matches!(bank.commit(), Err(Error::InDoubt(_))));
-    assert_eq!(store.as_bytes(), healthy);
 }
 
 #[test]

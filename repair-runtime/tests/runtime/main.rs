@@ -1,6 +1,7 @@
 //! The runtime, used as a program would use it.
 
 mod bank;
+mod commits;
 mod files;
 mod heaps;
 mod layouts;

@@ -124,7 +124,7 @@ fn a_line_of_text_switches_monitors_on_and_a_mistake_in_it_leaves_no_file() {
     let write = |value: u32| Action::Write(28, value.to_le_bytes().into());
     assert_eq!(
         Vec::from_iter(first.actions.iter().map(|it| it.0.clone())),
-        [write(0), Action::Flush, write(1), Action::Flush]
+        [write(0), Action::Flush, write(1), Action::Atomic, Action::Flush]
     );
     assert_eq!((&*first.source.file, second.number, second.ending, end), (file!(), 3, Ending::Rejected, Ok(())));
 }

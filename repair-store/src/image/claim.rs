@@ -112,7 +112,7 @@ fn lock(file: &File, access: Access) -> Result<(), Use> {
         return Err(Use::Locked);
     }
     if access == Access::Write {
-        lock_records(file)?;
+        lock_records(file, access)?;
     }
     match if access == Access::Write { file.try_lock() } else { file.try_lock_shared() } {
         Err(TryLockError::WouldBlock) => Err(Use::Locked),
@@ -123,11 +123,20 @@ fn lock(file: &File, access: Access) -> Result<(), Use> {
 
 /// Keeps such programs out until the file is closed. Unlike a process's own record lock, this one outlives the closing
 /// of other descriptors.
-pub(super) fn lock_records(file: &File) -> Result<(), Use> {
+pub(crate) fn lock_records(file: &File, access: Access) -> Result<(), Use> {
+    set_record_lock(file, if access == Access::Write { libc::F_WRLCK } else { libc::F_RDLCK })
+}
+
+pub(crate) fn unlock_records(file: &File) {
+    // Letting go never has to wait.
+    let _ = set_record_lock(file, libc::F_UNLCK);
+}
+
+fn set_record_lock(file: &File, kind: libc::c_int) -> Result<(), Use> {
     #[allow(unsafe_code)]
     // SAFETY: zeros are a valid `flock`, which stands for the whole file, and it outlives the call.
     let result = unsafe {
-        let lock = libc::flock { l_type: libc::F_WRLCK as _, ..std::mem::zeroed() };
+        let lock = libc::flock { l_type: kind as _, ..std::mem::zeroed() };
         libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &raw const lock)
     };
     if result == -1 && io::Error::last_os_error().kind() == ErrorKind::WouldBlock { Err(Use::Locked) } else { Ok(()) }

@@ -28,7 +28,7 @@ pub fn claim_lock_file(path: &Path, access: Access) -> Result<File, Error> {
         return Err(Use::Locked.into());
     }
     if is_writable {
-        lock_records(&file)?;
+        lock_records(&file, Access::Write)?;
     }
     Ok(file)
 }

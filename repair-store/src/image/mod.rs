@@ -25,6 +25,7 @@ use rustix::fs::{StatFs, fstatfs};
 use rustix::io::Errno;
 
 use self::cache::Cache;
+pub(crate) use self::claim::{lock_records, unlock_records};
 pub use self::lease::is_open_for_writing;
 pub use self::lock_file::claim_lock_file;
 use self::mapping::Mapping;

@@ -17,7 +17,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use self::find::at;
 use self::format::Journal;
 use self::places::Places;
-pub(crate) use self::places::path_hash;
+pub(crate) use self::places::{path_hash, state_name};
 use crate::disk::folder_of;
 use crate::ranges::runs;
 use crate::{Access, Error, Image, Memory, Patch};
@@ -33,6 +33,13 @@ pub struct Written {
     pub bytes: u64,
 }
 
+impl Written {
+    /// Whether it has completed a commit, so that `journal` names a redo log, and there is nothing to undo.
+    pub fn is_commit(&self) -> bool {
+        self.journal.extension().is_some_and(|it| it == "redo")
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
     Old,
@@ -40,8 +47,14 @@ enum Side {
 }
 
 impl Image {
-    /// Fails with [`Error::Unfinished`] if a fix or an undo of this image was interrupted.
+    /// Fails with [`Error::Unfinished`] if a fix or an undo of this image was interrupted, and with
+    /// [`Error::Uncommitted`] if a commit was.
     pub fn require_finished(&self) -> Result<(), Error> {
+        self.require_fixed()?;
+        self.require_committed()
+    }
+
+    fn require_fixed(&self) -> Result<(), Error> {
         self.find_unfinished()?.map_or(Ok(()), |journal| Err(Error::Unfinished { journal }))
     }
 
@@ -49,6 +62,16 @@ impl Image {
     pub fn apply(&mut self, patch: &Patch) -> Result<Option<Written>, Error> {
         self.require_writable()?;
         self.require_finished()?;
+        if !patch.is_empty() {
+            self.retire_log()?;
+        }
+        self.apply_alone(patch)
+    }
+
+    /// The same, whatever a redo log says.
+    pub fn apply_alone(&mut self, patch: &Patch) -> Result<Option<Written>, Error> {
+        self.require_writable()?;
+        self.require_fixed()?;
         patch.fits(self.size())?;
         if patch.is_empty() {
             return Ok(None);
@@ -64,8 +87,14 @@ impl Image {
         self.roll_forward(journal).map(Some)
     }
 
-    /// Completes the fix that an interrupted fix or undo left half-written, if there is one.
+    /// Completes what an interrupted fix, undo or commit left half-written, if anything. No redo log is needed afterwards.
     pub fn finish(&mut self) -> Result<Option<Written>, Error> {
+        let fixed = self.finish_fix()?;
+        Ok(fixed.or(self.retire_log()?))
+    }
+
+    /// The same for a fix or an undo alone.
+    pub fn finish_fix(&mut self) -> Result<Option<Written>, Error> {
         self.require_writable()?;
         let Some(path) = self.find_unfinished()? else { return Ok(None) };
         let journal = Journal::open(&path, Access::Write).map_err(at(&path))?;
@@ -79,6 +108,10 @@ impl Image {
     pub fn undo(&mut self) -> Result<Written, Error> {
         self.require_writable()?;
         let journal = self.find_latest()?;
+        if journal.seal.is_some() {
+            self.require_committed()?;
+            self.retire_log()?;
+        }
         self.require_size(journal.header.old_len)?;
         let written = self.roll_back(&journal);
         self.conclude(journal, written)

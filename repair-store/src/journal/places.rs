@@ -22,14 +22,19 @@ pub(crate) fn path_hash(path: &Path) -> u32 {
     crc_fast::crc32_iso_hdlc(path.as_os_str().as_bytes())
 }
 
+/// What a file is called in the state folder.
+pub(crate) fn state_name(path: &Path) -> String {
+    let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
+    format!("{name}-{:08x}", path_hash(path))
+}
+
 impl Places {
     pub fn of(image: &Image) -> Self {
         let (beside, name) = if image.is_device() {
             // /dev does not outlive a power cut, and nor may the device's name. Its size does.
             (None, format!("device-{}", image.size()))
         } else {
-            let name: String = image.path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
-            (Some(image.path.clone()), format!("{name}-{:08x}", path_hash(&image.path)))
+            (Some(image.path.clone()), state_name(&image.path))
         };
         let state = image.settings.state_folder.as_ref().map(|folder| folder.join(name));
         let mut numbered: Vec<_> = beside.iter().chain(&state).flat_map(|stem| list(stem)).collect();

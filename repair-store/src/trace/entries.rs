@@ -70,6 +70,8 @@ pub enum Action {
     Write(u64, Vec<u8>),
     /// What has been written is on the disk.
     Flush,
+    /// A power cut leaves all of the transaction or none.
+    Atomic,
 }
 
 /// What came of a transaction.
@@ -93,7 +95,7 @@ impl Transaction {
             match action {
                 Action::Resize(len) => state.resize(*len as usize, 0),
                 Action::Write(address, bytes) => state[*address as usize..][..bytes.len()].copy_from_slice(bytes),
-                Action::Pass(..) | Action::Flush => {}
+                Action::Pass(..) | Action::Flush | Action::Atomic => {}
             }
         }
     }
@@ -193,6 +195,7 @@ fn action(event: Event, len: &mut u64, longest: u64) -> Option<Action> {
     Some(match event {
         Event::Pass { operation, address } => Action::Pass(operation.into(), address),
         Event::Flush => Action::Flush,
+        Event::Atomic => Action::Atomic,
         Event::Resize(new) if new <= longest => {
             *len = new;
             Action::Resize(new)

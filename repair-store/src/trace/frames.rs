@@ -7,7 +7,7 @@ use super::TraceError;
 
 /// How a trace starts.
 pub const MAGIC: &[u8] = b"repair trace\n";
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 const HEAD: usize = 8;
 
 /// One thing that happened. New kinds go at the end of the list.
@@ -57,6 +57,8 @@ pub enum Event<'a> {
     Mend,
     /// Nothing more happened.
     End,
+    /// The open transaction goes through a redo log, so a power cut leaves all of it or none.
+    Atomic,
 }
 
 /// Turns events into the bytes of a trace.

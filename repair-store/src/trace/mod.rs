@@ -3,6 +3,7 @@
 //! A trace is [`MAGIC`], a version byte, and then frames. A frame is its length and its CRC-32, each in four bytes
 //! with the lowest first, and an [`Event`] in the postcard encoding. Each CRC goes on from the one before, so that no
 //! frame can go missing unseen. In version 1 each starts afresh, and the events end with [`Event::Commit`].
+//! Version 2 lacks [`Event::Atomic`].
 
 mod entries;
 mod frames;

@@ -61,8 +61,8 @@ fn version_1_is_read() {
 }
 
 #[test]
-fn version_2_is_read_and_written() {
-    assert_eq!(written(&EVENTS), VERSION_2.concat());
+fn version_2_is_read_and_version_3_has_the_same_frames() {
+    assert_eq!(written(&EVENTS), [b"repair trace\n\x03", &VERSION_2.concat()[14..]].concat());
     let at = |line| Source { file: "a.rs".into(), line };
     let actions = vec![(Action::Write(1, b"c".into()), at(6)), (Action::Flush, at(6))];
     let first = Transaction { number: 7, thread: "main".into(), source: at(5), actions, ending: Ending::Kept };

@@ -30,6 +30,10 @@ pub enum Operation {
     Flush(Range<u64>),
     /// That these are all the bytes now, and durable. How they came about is not known.
     Leap(Vec<u8>),
+    /// That the writes up to the next [`Operation::Commit`] go through a redo log, which leaves all of them or none.
+    Begin,
+    /// That they are durable.
+    Commit,
 }
 
 impl Operation {
@@ -136,12 +140,15 @@ impl WriteLog {
 
     fn add(&mut self, transaction: trace::Transaction) {
         let name = format!("transaction {}", transaction.number);
+        let is_atomic = transaction.actions.iter().any(|(action, _)| *action == Action::Atomic);
+        self.operations.extend(is_atomic.then(|| (Operation::Begin, name.clone())));
         self.operations.extend(transaction.actions.into_iter().filter_map(|(action, source)| match action {
             Action::Write(address, bytes) => Some((Operation::Write(address, bytes), format!("{name} at {source}"))),
             Action::Resize(len) => Some((Operation::Resize(len), name.clone())),
-            Action::Flush => Some((Operation::EVERYTHING, name.clone())),
-            Action::Pass(..) => None,
+            Action::Flush => (!is_atomic).then(|| (Operation::EVERYTHING, name.clone())),
+            Action::Pass(..) | Action::Atomic => None,
         }));
+        self.operations.extend(is_atomic.then_some((Operation::Commit, name)));
     }
 
     /// The header and each entry take a sector, and an entry's data follows it.

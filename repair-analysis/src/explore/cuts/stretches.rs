@@ -75,6 +75,8 @@ pub fn stretches(
             Operation::Write(..) | Operation::Zero(_) => return Err(LogError::Outside(name.clone()).into()),
             Operation::Resize(len) => disk.resize(*len)?,
             Operation::Flush(range) => disk.flush(range.clone())?,
+            Operation::Begin => disk.close(Some(origin))?,
+            Operation::Commit => disk.settle(0..u64::MAX)?,
             Operation::Leap(bytes) => {
                 disk.close(Some(origin))?;
                 disk.resize(bytes.len() as u64)?;
