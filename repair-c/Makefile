@@ -20,7 +20,7 @@ describe = printf '%s\n' 'libdir=$(call escaped,$(LIBDIR))' 'includedir=$(call e
 escaped = $(subst $() ,\ ,$1)
 SYSTEM = -lpthread -ldl -lm -lrt -lutil
 
-.PHONY: all install uninstall bench
+.PHONY: all install uninstall bench bench-orders
 
 all:
 	$(BUILD)
@@ -47,3 +47,10 @@ bench: all
 	$(CC) -std=c11 -O2 -Wall -Wextra -Werror benches/*.c -o "$(BUILT)/c/bench" \
 		$$(PKG_CONFIG_PATH="$(BUILT)/c/lib/pkgconfig" pkg-config --cflags --libs repair)
 	LD_LIBRARY_PATH="$(BUILT)/c/lib" "$(BUILT)/c/bench" ../examples/cache/cache.dsl
+
+# The same for the order book. It needs LMDB, to compare with.
+bench-orders: all
+	$(MAKE) --silent install PREFIX="$(abspath $(BUILT))/c"
+	$(CC) -std=c11 -O2 -Wall -Wextra -Werror benches/orders/*.c -o "$(BUILT)/c/orders" -llmdb \
+		$$(PKG_CONFIG_PATH="$(BUILT)/c/lib/pkgconfig" pkg-config --cflags --libs repair)
+	LD_LIBRARY_PATH="$(BUILT)/c/lib" "$(BUILT)/c/orders" ../examples/orders/orders.dsl "$(BUILT)/c"

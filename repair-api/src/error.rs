@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+#[cfg(not(feature = "built-in"))]
+use crate::no_built_ins as repair_specs;
 use crate::{Diagnostics, EngineError, SourceError, Spec, StoreError};
 
 /// Why the work could not be done. Messages are safe for a terminal, and do not name the image.

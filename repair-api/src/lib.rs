@@ -26,6 +26,8 @@ mod consent;
 mod error;
 mod files;
 mod image;
+#[cfg(not(feature = "built-in"))]
+mod no_built_ins;
 mod parts;
 mod source;
 mod spec;

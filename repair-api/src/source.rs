@@ -6,6 +6,9 @@ use std::path::Path;
 
 use repair_specs::BuiltIn;
 
+#[cfg(not(feature = "built-in"))]
+use crate::no_built_ins as repair_specs;
+
 const LIMIT: usize = 4 << 20;
 
 /// Why a file is not the text of a spec.

@@ -6,6 +6,8 @@ use std::path::Path;
 use repair_engine::{Prepared, Recovery};
 use repair_specs::{BuiltIn, Detection};
 
+#[cfg(not(feature = "built-in"))]
+use crate::no_built_ins as repair_specs;
 use crate::parts::{self, Plans};
 use crate::{Error, Memory, Options, Plan, Report, Slice, SourceError, source};
 
@@ -55,6 +57,9 @@ impl Spec {
 
     /// The built-in spec of this name, such as `fat`.
     pub fn built_in(name: &str) -> Result<Self, Error> {
+        if !cfg!(feature = "built-in") {
+            return Err(repair_engine::Error::MissingFeature("built-in").into());
+        }
         BuiltIn::named(name).map(Self::from_built_in).ok_or_else(|| Error::UnknownSpec(name.into()))
     }
 

@@ -32,10 +32,13 @@
 // A flag for repair_find_writes: compare every byte, and do not ask the kernel which pages were written.
 #define REPAIR_COMPARE_ALL 8
 
+// For repair_spec_set_deadline.
+#define REPAIR_NO_DEADLINE 18446744073709551615ull
+
 // A flag for repair_state_open: other processes open the file this way too, and transactions take turns.
 #define REPAIR_SHARED 2
 
-// A flag for repair_state_open: a commit does not wait for the disk.
+// A flag for repair_state_open: a commit does not wait for the disk, and so is safe from a kill but not from a power cut.
 #define REPAIR_NO_SYNC 4
 
 // How a call went. Damage is no error: it is described by a report.
@@ -52,11 +55,11 @@ typedef enum repair_status {
     REPAIR_IO = 4,
     // Something else uses the file.
     REPAIR_IN_USE = 5,
-    // A fix or an undo of the file was interrupted. Either of them puts that right.
+    // A fix, an undo or a commit of the file was interrupted. A fix puts that right.
     REPAIR_UNFINISHED = 6,
     // The repair would discard data and REPAIR_ALLOW_LOSS was not given, so nothing was written.
     REPAIR_WOULD_LOSE = 7,
-    // No repair was found, so nothing was written.
+    // No repair was found, or none before the deadline, so nothing was written.
     REPAIR_NOT_REPAIRABLE = 8,
     // The spec needs far more work or memory than bytes of this size allow.
     REPAIR_TOO_COSTLY = 9,
@@ -218,6 +221,11 @@ typedef struct repair_statistics {
     // How many bytes are kept for incremental checks.
     size_t kept_bytes;
 } repair_statistics;
+
+// The program's own way to make some constraints hold again, such as to build an index afresh. It may write to the
+// arena and to any allocation without tracking, and must expect any bytes there. It cannot call the state. If it gives
+// false or does not help, its writes are taken back, and the repair goes on without it.
+typedef bool (*repair_rebuild)(void *context, void *arena, size_t size);
 
 // The work of one transaction, which it neither begins nor ends. It gives 0 to have that committed.
 typedef int (*repair_request)(struct repair_state *state, void *context);
@@ -417,6 +425,18 @@ enum repair_status repair_allocate(struct repair_state *state, const char *type,
 // Unregisters an allocation. If it came from repair_allocate or from a repair, the commit frees it.
 enum repair_status repair_release(struct repair_state *state, void *pointer);
 
+// Supplies a rebuild for the states that are made from now on. Their repairs call it first if any of the `count`
+// named constraints is violated, and check the result. `context`, which may be NULL, is passed to every call.
+enum repair_status repair_spec_rebuild(struct repair_spec *spec,
+                                       const char *const *constraints,
+                                       size_t count,
+                                       repair_rebuild rebuild,
+                                       void *context);
+
+// Sets how long the states that are made from now on may search for a repair: by default 10,000 milliseconds. After
+// that the call fails with REPAIR_NOT_REPAIRABLE.
+enum repair_status repair_spec_set_deadline(struct repair_spec *spec, uint64_t milliseconds);
+
 // Runs a request in a transaction, and commits it. If it dies of a fault or of abort(), or its commit is rejected,
 // this does what repair_recover does and tries it again, up to three times in all. After the last try it gives
 // REPAIR_SET_ASIDE, and the state is consistent. If the request gives anything but 0, it is rolled back, and this gives
@@ -435,7 +455,7 @@ enum repair_status repair_state_new(const struct repair_spec *spec,
                                     struct repair_state **state);
 
 // Reads a file into an arena of the state's own, under the policy for reading in. Commits and repairs then
-// write to the file. `flags` may have REPAIR_SHARED and REPAIR_NO_SYNC. `setup` may be NULL.
+// write to the file, wholly or not at all. `flags` may have REPAIR_SHARED and REPAIR_NO_SYNC. `setup` may be NULL.
 enum repair_status repair_state_open(const struct repair_spec *spec,
                                      const char *path,
                                      uint32_t flags,

@@ -20,7 +20,7 @@ pub unsafe extern "C" fn repair_buffer_check(
     report: Option<&mut MaybeUninit<*mut repair_report>>,
 ) -> repair_status {
     guard(|| {
-        let (out, repair_spec { spec, options }) = (Out::required(report, "report")?, required(spec, "spec")?);
+        let (out, repair_spec { spec, options, .. }) = (Out::required(report, "report")?, required(spec, "spec")?);
         // SAFETY: the caller's buffer has this size.
         let bytes = Slice::new(unsafe { argument::bytes(bytes, size, "bytes") }?);
         out.give(repair_report::owned(&spec.check_memory(&bytes, options)?));
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn repair_buffer_plan(
     plan: Option<&mut MaybeUninit<*mut repair_plan>>,
 ) -> repair_status {
     guard(|| {
-        let (out, repair_spec { spec, options }) = (Out::required(plan, "plan")?, required(spec, "spec")?);
+        let (out, repair_spec { spec, options, .. }) = (Out::required(plan, "plan")?, required(spec, "spec")?);
         // SAFETY: the caller's buffer has this size.
         let bytes = Slice::new(unsafe { argument::bytes(bytes, size, "bytes") }?);
         out.give(repair_plan::owned(&spec.plan_memory(&bytes, options)?, None));
@@ -56,7 +56,7 @@ pub unsafe extern "C" fn repair_buffer_fix(
     plan: Option<&mut MaybeUninit<*mut repair_plan>>,
 ) -> repair_status {
     guard(|| {
-        let (out, repair_spec { spec, options }) = (Out::optional(plan), required(spec, "spec")?);
+        let (out, repair_spec { spec, options, .. }) = (Out::optional(plan), required(spec, "spec")?);
         // SAFETY: the caller's buffer has this size, and nothing else uses it meanwhile.
         let bytes = unsafe { argument::array(bytes.cast::<u8>(), size, "bytes")?.as_mut() };
         let loss = argument::loss(flags)?;

@@ -36,7 +36,7 @@ pub unsafe extern "C" fn repair_file_check(
         let out = Out::required(report, "report")?;
         // SAFETY: it is a C string.
         let image = unsafe { open(path, std::ptr::null(), Access::Read) }?;
-        let repair_spec { spec, options } = &*choose(spec, &image)?;
+        let repair_spec { spec, options, .. } = &*choose(spec, &image)?;
         out.give(repair_report::owned(&image.check(spec, options)?));
         Ok(())
     })
@@ -53,7 +53,7 @@ pub unsafe extern "C" fn repair_file_plan(
         let out = Out::required(plan, "plan")?;
         // SAFETY: it is a C string.
         let mut image = unsafe { open(path, std::ptr::null(), Access::Read) }?;
-        let repair_spec { spec, options } = &*choose(spec, &image)?;
+        let repair_spec { spec, options, .. } = &*choose(spec, &image)?;
         out.give(repair_plan::owned(image.plan(spec, options)?.plan(), None));
         Ok(())
     })
@@ -74,7 +74,7 @@ pub unsafe extern "C" fn repair_file_fix(
         // SAFETY: they are C strings.
         let mut image = unsafe { open(path, undo_file, Access::Write) }?;
         let resumed = image.finish()?;
-        let repair_spec { spec, options } = &*choose(spec, &image)?;
+        let repair_spec { spec, options, .. } = &*choose(spec, &image)?;
         let fix = image.plan(spec, options)?;
         let (plan, written) = (fix.plan().clone(), fix.apply(loss));
         if let Some(out) = out {
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn repair_file_copy(
         // SAFETY: they are C strings.
         let (copy, mut image) =
             unsafe { (required(argument::path(copy), "copy")?, open(path, std::ptr::null(), Access::Read)?) };
-        let repair_spec { spec, options } = &*choose(spec, &image)?;
+        let repair_spec { spec, options, .. } = &*choose(spec, &image)?;
         let fix = image.plan(spec, options)?;
         if let Some(out) = out {
             out.give(repair_plan::owned(fix.plan(), None));

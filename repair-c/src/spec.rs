@@ -3,10 +3,13 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::time::Duration;
 
 use repair_api::{Argument, Options, Spec};
+use repair_runtime::Policies;
 
 use crate::argument::{self, Context, Out, required};
+use crate::live::HostRebuild;
 use crate::status::{Failure, guard, repair_status};
 
 /// A compiled spec. Once its functions are defined, any number of threads may use it.
@@ -14,11 +17,14 @@ use crate::status::{Failure, guard, repair_status};
 pub struct repair_spec {
     pub spec: Spec,
     pub options: Options,
+    /// These two are for its states.
+    pub deadline: Option<Duration>,
+    pub rebuilds: Vec<HostRebuild>,
 }
 
 impl From<Spec> for repair_spec {
     fn from(spec: Spec) -> Self {
-        Self { spec, options: Options::default() }
+        Self { spec, options: Options::default(), deadline: Policies::default().deadline, rebuilds: Vec::new() }
     }
 }
 

@@ -26,11 +26,11 @@ pub enum repair_status {
     REPAIR_IO = 4,
     /// Something else uses the file.
     REPAIR_IN_USE = 5,
-    /// A fix or an undo of the file was interrupted. Either of them puts that right.
+    /// A fix, an undo or a commit of the file was interrupted. A fix puts that right.
     REPAIR_UNFINISHED = 6,
     /// The repair would discard data and REPAIR_ALLOW_LOSS was not given, so nothing was written.
     REPAIR_WOULD_LOSE = 7,
-    /// No repair was found, so nothing was written.
+    /// No repair was found, or none before the deadline, so nothing was written.
     REPAIR_NOT_REPAIRABLE = 8,
     /// The spec needs far more work or memory than bytes of this size allow.
     REPAIR_TOO_COSTLY = 9,
@@ -92,6 +92,7 @@ impl From<LiveError> for Failure {
             LiveError::Violated(_) => REPAIR_VIOLATED,
             LiveError::WouldLose(_) => REPAIR_WOULD_LOSE,
             LiveError::NotRepairable(_) => REPAIR_NOT_REPAIRABLE,
+            LiveError::Deadline(_) => REPAIR_NOT_REPAIRABLE,
             LiveError::OutOfMemory => REPAIR_NO_MEMORY,
             LiveError::Io(_) | LiveError::InDoubt(_) => REPAIR_IO,
             _ => REPAIR_BAD_ARGUMENT,

@@ -39,6 +39,6 @@ pub use self::model::Prepared;
 pub use self::options::{Control, Options};
 pub use self::outcome::*;
 pub use self::pipeline::{
-    Recovery, Relation, check, compare, coupled, holds, identify, inspect, model, plan, recover, values,
+    Recovery, Relation, check, compare, coupled, effects, holds, identify, inspect, model, plan, recover, values,
 };
 pub use self::timeline::{Passage, Timeline};

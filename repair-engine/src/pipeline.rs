@@ -174,10 +174,24 @@ pub fn model(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<
 
 /// What a patch does to the assets of an image, the worst first.
 pub fn compare(spec: &Prepared, memory: &dyn Memory, patch: &Patch, options: &Options) -> Result<Vec<Effect>, Error> {
+    with_both(spec, (memory, patch), options, planner::compare)
+}
+
+/// The same, less the assets that only their labels tell apart, which take far longer to find.
+pub fn effects(spec: &Prepared, memory: &dyn Memory, patch: &Patch, options: &Options) -> Result<Vec<Effect>, Error> {
+    with_both(spec, (memory, patch), options, planner::compare_holdings)
+}
+
+fn with_both<T>(
+    spec: &Prepared,
+    (memory, patch): (&dyn Memory, &Patch),
+    options: &Options,
+    work: impl FnOnce(&Model, &Model, &Patch) -> Result<T, Error>,
+) -> Result<T, Error> {
     let mut patched = Overlay::new(memory);
     patched.apply(patch)?;
     with_checked(spec, memory, options, |before, _| {
-        with_checked(spec, &patched, options, |after, _| planner::compare(&before.model, &after.model, patch))
+        with_checked(spec, &patched, options, |after, _| work(&before.model, &after.model, patch))
     })
 }
 

@@ -89,8 +89,11 @@ impl Timeline {
         // The step may be taken back.
         self.waiting.extend(touches());
         let turned = kept.members(&memory, self.turned)?.into_iter().map(|place| place as u32).collect();
-        let mut findings =
-            if kept.is_clean() { Vec::new() } else { crate::check(&self.spec, &memory, &self.options)?.findings };
+        let mut findings = match (kept.is_clean(), self.options.monitors.is_empty()) {
+            (true, _) => Vec::new(),
+            (false, true) => kept.report(&memory)?.findings,
+            (false, false) => crate::check(&self.spec, &memory, &self.options)?.findings,
+        };
         let is_readable = findings.extract_if(.., |it| it.constraint == "readable").count() == 0;
         for violation in findings.iter_mut().flat_map(|it| &mut it.violations) {
             violation.cause = None;

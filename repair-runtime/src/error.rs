@@ -1,6 +1,7 @@
 //! Why a call did not do what was asked.
 
 use std::io;
+use std::time::Duration;
 
 use repair_api::{EngineError, StoreError};
 
@@ -25,6 +26,9 @@ pub enum Error {
     /// No repair was found, and nothing was written.
     #[error("no repair was found: {}", crate::verdict::Summary(&.0.before))]
     NotRepairable(Box<Plan>),
+    /// No repair was found in the time that the policies allow, and nothing was written.
+    #[error("no repair was found within the deadline of {0:?}; allow more time, or supply a rebuild")]
+    Deadline(Duration),
     /// A commit failed and is rolled back in memory, but the file could not be put back. Whoever reads the file
     /// next may find the transaction there, whole.
     #[error("the commit failed, and may still have reached the file: {0}")]
@@ -72,6 +76,18 @@ pub enum Error {
     /// A file or a stream failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    /// A copy, if this is how a repair would fail again on the same bytes.
+    pub(crate) fn if_lasting(&self) -> Option<Self> {
+        match self {
+            Self::WouldLose(plan) => Some(Self::WouldLose(plan.clone())),
+            Self::NotRepairable(plan) => Some(Self::NotRepairable(plan.clone())),
+            Self::Deadline(time) => Some(Self::Deadline(*time)),
+            _ => None,
+        }
+    }
 }
 
 fn first_loss(plan: &Plan) -> String {

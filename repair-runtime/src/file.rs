@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use repair_store::{Content, Edit, Image, NotCommitted, Patch, Recovered, Redo, Use};
 
-use crate::{Error, Settings, Setup};
+use crate::setup::Config;
+use crate::{Error, Settings};
 
 /// Bytes are compared in pieces of this size.
 const SECTOR: usize = 512;
@@ -39,7 +40,7 @@ pub(crate) struct Backing {
 
 impl Backing {
     /// Opens a file, and leaves it locked unless it is the caller's mapping.
-    pub fn open(path: &Path, sharing: Option<Sharing>, setup: &Setup) -> Result<Self, Error> {
+    pub fn open(path: &Path, sharing: Option<Sharing>, setup: &Config) -> Result<Self, Error> {
         let named = |error: io::Error| io::Error::new(error.kind(), format!("cannot open {path:?}: {error}"));
         // Opening a pipe would wait.
         if !path.metadata().map_err(named)?.is_file() {

@@ -41,6 +41,9 @@ pub struct Policies {
     pub schedule: Schedule,
     /// Whether repairs that these policies start may discard data. By default they may not.
     pub loss: Loss,
+    /// How long the search for a repair may take, after which it fails with [`Error::Deadline`](crate::Error::Deadline).
+    /// By default, ten seconds.
+    pub deadline: Option<Duration>,
     /// How often a request that failed is tried again. By default, twice.
     pub retries: u32,
 }
@@ -55,6 +58,7 @@ impl Default for Policies {
             on_schedule: Policy::Repair,
             schedule: Schedule::default(),
             loss: Loss::Refuse,
+            deadline: Some(Duration::from_secs(10)),
             retries: 2,
         }
     }

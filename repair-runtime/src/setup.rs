@@ -1,13 +1,17 @@
 //! Everything that a state is opened with.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use repair_engine::Prepared;
 use repair_store::{Memory, ReadError, Window};
 use spec_lang::typed;
 
 use crate::mismatch::{Comparison, differ};
-use crate::{Allocator, Argument, Error, Layout, Options, Parameter, Policies, Settings, Shape, Spec, Struct};
+use crate::{
+    Allocator, Argument, Error, Layout, Options, Parameter, Policies, Settings, Shape, Spec, State, Stored, Struct,
+    Transaction,
+};
 
 /// A spec, what the program supplies for it, and the policies. Mistakes show when a state is opened.
 pub struct Setup {
@@ -30,7 +34,31 @@ pub struct Setup {
     pub structs: Vec<Struct>,
     /// Where a heap's new records come from, in place of Rust's global allocator.
     pub allocator: Option<Box<dyn Allocator>>,
+    pub(crate) rebuilds: Vec<Rebuild>,
 }
+
+/// What a state keeps of its setup. Unlike an allocator, all of it can be shared between threads.
+pub(crate) struct Config {
+    pub spec: Prepared,
+    pub policies: Policies,
+    pub options: Options,
+    pub settings: Settings,
+    pub sync: bool,
+    pub journals: usize,
+    pub properties: bool,
+    root: Option<Shape>,
+    structs: Vec<Struct>,
+    pub rebuilds: Vec<Rebuild>,
+}
+
+/// The host's way to make some constraints hold again.
+#[derive(Clone)]
+pub(crate) struct Rebuild {
+    pub constraints: Vec<String>,
+    pub body: Arc<RebuildBody>,
+}
+
+type RebuildBody = dyn Fn(&mut State) -> Result<(), Error> + Send + Sync;
 
 impl Setup {
     /// The default policies for a spec.
@@ -46,6 +74,7 @@ impl Setup {
             root: None,
             structs: Vec::new(),
             allocator: None,
+            rebuilds: Vec::new(),
         }
     }
 
@@ -91,6 +120,28 @@ impl Setup {
         })
     }
 
+    /// Supplies the program's own way to make some constraints hold again, such as to build an index afresh. A
+    /// repair calls it first if any of them is violated, and checks the result. It must expect any bytes, and cannot
+    /// allocate, free or resize. If it fails, panics or does not help, the repair goes on without it.
+    pub fn rebuild<T: Stored + ?Sized>(
+        self,
+        constraints: &[&str],
+        body: impl Fn(&mut Transaction<T>) -> Result<(), Error> + Send + Sync + 'static,
+    ) -> Self {
+        self.rebuild_by_address(constraints, move |state| body(&mut Transaction::within(state)))
+    }
+
+    /// The same for a [`State`], which is in a transaction that the rebuild cannot end.
+    pub fn rebuild_by_address(
+        mut self,
+        constraints: &[&str],
+        body: impl Fn(&mut State) -> Result<(), Error> + Send + Sync + 'static,
+    ) -> Self {
+        self.rebuilds
+            .push(Rebuild { constraints: constraints.iter().map(|&it| it.into()).collect(), body: Arc::new(body) });
+        self
+    }
+
     /// Names a type to compare with the spec's struct of its name. The type of each heap must be named.
     pub fn record<T: Layout + ?Sized>(mut self) -> Self {
         self.structs.push(match T::shape() {
@@ -111,15 +162,28 @@ impl Setup {
             root: self.root.clone(),
             structs: self.structs.clone(),
             allocator: None,
+            rebuilds: self.rebuilds.clone(),
             ..*self
         }
     }
 
+    pub(crate) fn split(self) -> (Config, Option<Box<dyn Allocator>>) {
+        let Self { spec, policies, options, settings, sync, journals, properties, root, structs, allocator, rebuilds } =
+            self;
+        (Config { spec, policies, options, settings, sync, journals, properties, root, structs, rebuilds }, allocator)
+    }
+}
+
+impl Config {
     /// Compares the spec with the functions and the types, for an arena of `len` bytes, none of which is read.
     /// Gives the size of a new record of each heap, if that is known.
     pub(crate) fn verify(&self, len: usize) -> Result<Vec<Option<usize>>, Error> {
         self.options.functions.cover(&self.spec)?;
         self.admit(len)?;
+        let is_known = |name: &&String| self.spec.constraints.iter().any(|(_, it)| it.name == **name);
+        if let Some(name) = self.rebuilds.iter().flat_map(|it| &it.constraints).find(|name| !is_known(name)) {
+            return differ(name, "the program has a rebuild for it, and the spec has no such constraint");
+        }
         let blank = Blank(0..len as u64);
         let compute = |expr| Ok(repair_engine::values(&self.spec, &blank, &self.options, &[expr])?[0]);
         let comparison = Comparison { spec: &self.spec, compute: &compute };

@@ -5,8 +5,11 @@ mod finding;
 mod heap;
 mod layout;
 mod policies;
+mod rebuild;
 mod serve;
 mod setup;
 mod state;
 mod transaction;
 mod verdict;
+
+pub use self::rebuild::HostRebuild;

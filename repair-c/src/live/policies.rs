@@ -44,7 +44,7 @@ pub struct repair_policies {
 }
 
 impl repair_policies {
-    pub fn read(&self) -> Result<Policies, Failure> {
+    pub fn read(&self, deadline: Option<Duration>) -> Result<Policies, Failure> {
         let usual = Policies::default();
         let on_schedule = policy("on_schedule", self.on_schedule, Some(usual.on_schedule))?;
         let unless_zero = |number| Some(number).filter(|&number| number != 0);
@@ -59,6 +59,7 @@ impl repair_policies {
                 interval: unless_zero(self.schedule_milliseconds).map(Duration::from_millis),
             },
             loss: loss(self.flags)?,
+            deadline,
             ..usual
         })
     }

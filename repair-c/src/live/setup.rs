@@ -35,8 +35,10 @@ pub unsafe fn read(spec: &repair_spec, given: Option<&repair_setup>) -> Result<S
     let mut setup = Setup::new(&spec.spec);
     setup.options = spec.options.clone();
     setup.allocator = Some(Box::new(Malloc));
+    setup.policies.deadline = spec.deadline;
+    let mut setup = spec.rebuilds.iter().fold(setup, |setup, rebuild| rebuild.add_to(setup));
     let Some(given) = given else { return Ok(setup) };
-    setup.policies = given.policies.read()?;
+    setup.policies = given.policies.read(spec.deadline)?;
     // SAFETY: as the caller promises.
     unsafe {
         setup.root = given.root.as_ref().map(|root| root.read()).transpose()?.map(Shape::Struct);

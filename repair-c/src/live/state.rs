@@ -15,7 +15,7 @@ use crate::status::{Failure, guard, repair_status};
 
 /// A flag for repair_state_open: other processes open the file this way too, and transactions take turns.
 pub const REPAIR_SHARED: u32 = 2;
-/// A flag for repair_state_open: a commit does not wait for the disk.
+/// A flag for repair_state_open: a commit does not wait for the disk, and so is safe from a kill but not from a power cut.
 pub const REPAIR_NO_SYNC: u32 = 4;
 
 /// A running program's memory, under a spec. Use it under the lock that guards that memory. A call that overlaps
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn repair_state_new(
 }
 
 /// Reads a file into an arena of the state's own, under the policy for reading in. Commits and repairs then
-/// write to the file. `flags` may have REPAIR_SHARED and REPAIR_NO_SYNC. `setup` may be NULL.
+/// write to the file, wholly or not at all. `flags` may have REPAIR_SHARED and REPAIR_NO_SYNC. `setup` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn repair_state_open(
     spec: Option<&repair_spec>,
@@ -136,7 +136,7 @@ pub unsafe extern "C" fn repair_set_policies(
     policies: Option<&repair_policies>,
 ) -> repair_status {
     let replace = |live: &mut Live| {
-        *live.state.policies() = required(policies, "policies")?.read()?;
+        *live.state.policies() = required(policies, "policies")?.read(live.state.policies().deadline)?;
         Ok(())
     };
     // SAFETY: it is a state.

@@ -43,6 +43,14 @@ fn the_examples_of_the_manual_print_what_it_says() {
     }
 }
 
+#[test]
+fn the_order_book_of_the_benchmark_keeps_its_spec_in_memory_and_in_a_file() {
+    let (spec, mut sources) = (crate_path("../examples/orders/orders.dsl"), sources("benches/orders"));
+    sources.push("-llmdb".into());
+    let text = Program::build(&sources, Linkage::Shared).run(&[spec.to_str().unwrap(), ".", "300", "200"]);
+    assert!(text.contains("Opening 300 orders") && text.contains("this book"), "{text}");
+}
+
 /// The benchmark ends with an error if the cache is ever wrong. Its times are of no interest here.
 #[test]
 fn the_cache_of_the_benchmark_keeps_its_spec_and_loses_no_entry() {

@@ -208,7 +208,7 @@ impl<'a> Eval<'_, 'a> {
         let (model, spec) = (self.model(), self.spec());
         let source = match (reads.walks.first(), reads.tuples.first()) {
             _ if !reads.cells.is_empty() => None,
-            (Some(&(walk, key)), _) => match model.walks[walk].fact(WalkFact::Last, key, &mut 0) {
+            (Some(&(walk, key)), _) => match model.last_node(walk, key) {
                 Some(last) => return Ok(self.link_cells(walk, last)?.into_iter().next()),
                 None => Some((Target::Walk(walk), Tuple::from_slice(&[key]))),
             },

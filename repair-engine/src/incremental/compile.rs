@@ -16,7 +16,7 @@ use super::trails::Trails;
 use crate::Error;
 use crate::analysis::{Origin, Tallied, recursive_atoms};
 use crate::check::{require, verify_identity};
-use crate::model::{Model, Setting};
+use crate::model::{Inquiry, Model, Setting};
 
 /// Slots that are cheap whatever the size of the memory.
 const FREE_SLOTS: u64 = 1 << 16;
@@ -73,13 +73,26 @@ pub fn compile(around: Surroundings, have_regions_moved: bool) -> Result<Ledger,
     compiler.constraints()?;
 
     layout.end = layout.end.filter(|_| compiler.reads_image_size);
-    let Compiler { store, jobs, steps, origins, .. } = compiler;
+    let Compiler { store, jobs, steps, origins, tallies, tallied, regions_move, .. } = compiler;
+    let totals = tallies.into_iter().zip(0..tallied.len()).filter(|it| tallied[it.1]).collect();
+    let (inquiry, consts) = (Inquiry { totals, regions_move, ..Inquiry::default() }, model.consts.clone());
     let most_work = bytes.saturating_mul(16).saturating_add(1 << 24).min(model.meter.work);
     let most_links = bytes.saturating_mul(2).saturating_add(1 << 22) as usize;
-    Ok(Ledger { layout, store, jobs, steps, origins, most_work, most_links, buffers: Default::default() })
+    Ok(Ledger {
+        layout,
+        store,
+        jobs,
+        steps,
+        origins,
+        inquiry,
+        consts,
+        most_work,
+        most_links,
+        buffers: Default::default(),
+    })
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     /// The most slots that a guess at a shape may take.
     fn most_slots(&self) -> u64 {
         (self.bytes / 4).clamp(FREE_SLOTS, MOST_SLOTS as u64)
@@ -195,7 +208,11 @@ impl Compiler<'_> {
         } else if stratum.recursive {
             self.recursion(&stratum.relations);
         }
-        stratum.rules.iter().try_for_each(|&rule| self.rule(stratum, rule))?;
+        // The rules that take a recursion further run for the same units at the same time.
+        let tasks = stratum.rules.iter().map(|&rule| self.rule(stratum, rule));
+        let (onward, others): (Vec<_>, Vec<_>) = tasks.partition(Task::is_recursive);
+        others.iter().try_for_each(|task| self.task(task))?;
+        self.tasks(&onward)?;
         if is_tangled {
             self.steps.push(Step::Untangle { tangle: self.store.tangles.len(), first });
             self.store.tangles.push(stratum.relations.clone());
@@ -215,7 +232,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn rule(&mut self, stratum: &Stratum, id: RuleId) -> Result<(), Error> {
+    fn rule(&mut self, stratum: &Stratum, id: RuleId) -> Task<'a> {
         let (spec, blame) = (self.model.spec, Role::Flaw(self.count(Origin::Rule(id))));
         let rule = &spec.rules[id];
         let (role, atom) = match (rule.target, recursive_atoms(spec, stratum, rule).as_slice()) {
@@ -227,7 +244,7 @@ impl Compiler<'_> {
             }
             (Target::Relation(to), _) => (Role::Derive(to), None),
         };
-        self.task(&Task::new(&rule.query.clauses, rule.head.clone(), Goal::Give(role), blame).with(atom, None))
+        Task::new(&rule.query.clauses, rule.head.clone(), Goal::Give(role), blame).with(atom, None)
     }
 
     fn constraints(&mut self) -> Result<(), Error> {

@@ -1,7 +1,9 @@
 //! Runs the units that are pending, a job at a time, in an order in which nothing runs before what it reads.
 
+use std::sync::{Arc, OnceLock};
+
 use repair_store::{Memory, Slice};
-use spec_lang::typed::{RelationId, WalkId};
+use spec_lang::typed::{ConstId, Extern, ExternId, RelationId, Table, WalkId};
 
 use super::links::{Derivations, Role, Scratch};
 use super::ranks::{Progress, table_and_id};
@@ -10,9 +12,13 @@ use super::store::{JobId, KeysId, Recursion, SiteId, Store, View};
 use super::touch::Layout;
 use super::warm::MOST_TO_WARM;
 use crate::analysis::Origin;
-use crate::machine::{Context, RowLists};
-use crate::model::{Model, Prepared, Setting};
-use crate::program::Program;
+use crate::facts::Facts;
+use crate::functions::Body;
+use crate::machine::kept::Kept;
+use crate::machine::{Context, Host, Memo, RowLists};
+use crate::meter::Meter;
+use crate::model::{Inquiry, Prepared};
+use crate::program::{Deferred, Program};
 use crate::{Error, Options};
 
 /// How many units run together.
@@ -30,6 +36,8 @@ pub struct Job {
     pub sites: Vec<SiteId>,
     /// A column of a unit above this may have wrapped on its way to a key.
     pub limit: u64,
+    /// Whether it only judges a fixed range, and so may run while the model is behind.
+    pub may_run_early: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +80,8 @@ pub struct Ledger {
     pub steps: Vec<Step>,
     /// What each place of [`Store::flaws`] after [`UNPINNED`] counts.
     pub origins: Vec<Origin>,
+    pub inquiry: Inquiry,
+    pub consts: Table<ConstId, Option<i64>>,
     /// The most work that any run may take, and the most links that there may be.
     pub most_work: u64,
     pub most_links: usize,
@@ -83,6 +93,32 @@ pub struct Buffers {
     units: Vec<i64>,
     rows: Vec<Vec<i64>>,
     scratch: Scratch,
+}
+
+/// What one run of a job needs. A whole model would cost as much as the run.
+struct JobHost<'a> {
+    around: Surroundings<'a>,
+    view: View<'a>,
+    memos: OnceLock<Box<[Memo; 2]>>,
+}
+
+impl Host for JobHost<'_> {
+    fn program_of(&self, _: &Deferred) -> Result<Arc<Program>, Error> {
+        unreachable!("a tracked program defers nothing")
+    }
+
+    fn function(&self, id: ExternId) -> Result<(&Extern, &Body), Error> {
+        let declared = &self.around.spec.externs[id];
+        Ok((declared, self.around.options.functions.find(declared)?))
+    }
+
+    fn memos(&self) -> [&Memo; 2] {
+        self.memos.get_or_init(Box::default).each_ref()
+    }
+
+    fn kept(&self) -> &dyn Kept {
+        &self.view
+    }
 }
 
 impl Ledger {
@@ -118,6 +154,19 @@ impl Ledger {
             self.trim();
         }
         Ok(true)
+    }
+
+    /// Runs the constraints that need not wait for the model. Returns whether there is any flaw then.
+    pub fn run_early(&mut self, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
+        if self.store.flaws[UNPINNED] > 0 {
+            return Ok(false);
+        }
+        for job in 0..self.jobs.len() {
+            if self.jobs[job].may_run_early {
+                self.run(job, around, fuel)?;
+            }
+        }
+        Ok(self.violated().next().is_some())
     }
 
     /// Whether the flaws are the verdict.
@@ -189,15 +238,14 @@ impl Ledger {
             rows.0.resize(job.sites.len() + 1, Vec::new());
         }
         if !buffers.units.is_empty() {
-            // The bytes come through the context. The model's own would have their regions counted.
-            let (view, nothing) = (View { store, units: &buffers.units, width: 1 + keys.arity }, Slice::new(&[]));
-            let (Surroundings { spec, options, .. }, memo) = (around, &Default::default());
-            let mut model = Model::new(Setting { spec, options, memo }, &nothing);
-            model.kept = Some(&view);
-            model.parallel = false;
-            (model.meter.work, model.meter.rows) = (self.most_work, self.most_links.min(MOST_SLOTS));
-            Context { memory: around.memory, ..model.context() }.run(&job.program, &[], &mut rows)?;
-            work = work.max(model.meter.spent());
+            let view = View { store, units: &buffers.units, width: 1 + keys.arity };
+            let (host, facts) = (&JobHost { around, view, memos: OnceLock::new() }, &Facts::default());
+            // The bytes come through the context. A meter would have their regions counted.
+            let (memory, mut meter) = (around.memory, Meter::new(&Slice::new(&[]), around.options));
+            (meter.work, meter.rows) = (self.most_work, self.most_links.min(MOST_SLOTS));
+            let context = Context { memory, facts, given: &[], hypothesis: None, meter: &meter, host, parallel: false };
+            context.run(&job.program, &[], &mut rows)?;
+            work = work.max(meter.spent());
         }
         rows.0[0].clear();
         if units.len() < MOST_TO_WARM {

@@ -8,6 +8,7 @@ use super::bag::{Bag, Spill};
 use super::ranks::{Children, GROUND, Member, member, table_and_id};
 use super::slots::{Id, Slots};
 use super::store::{JobId, KeysId, Recursion, SiteId, Store};
+use super::wording::Binder;
 use crate::Error;
 use crate::analysis::Tuple;
 use crate::facts::hash;
@@ -56,12 +57,17 @@ pub struct Site {
     pub links: Slots<Bag>,
     /// For reads, the same by tuple.
     pub readers: Slots<Bag>,
+    /// For a flaw, the units that have it, which need no links. For a key, those that repeat.
+    pub flawed: Bag,
+    /// For both, how to get from a unit to its rows.
+    pub binder: Binder,
     pub count: usize,
 }
 
 impl Site {
     pub fn new(role: Role, job: JobId, keys: KeysId, width: usize) -> Self {
-        Self { role, job, keys, width, layout: None, links: Slots::default(), readers: Slots::default(), count: 0 }
+        let (links, readers, flawed, binder) = Default::default();
+        Self { role, job, keys, width, layout: None, links, readers, flawed, binder, count: 0 }
     }
 
     pub fn heap_size(&self) -> usize {
@@ -124,6 +130,10 @@ impl Store {
             }
             let (own, site) = (&rest[..len], &self.sites[id]);
             rest = &rest[len..];
+            if let Role::Flaw(place) = site.role {
+                self.set_flaw(id, place, unit, len > 0);
+                continue;
+            }
             if let Role::Read { limit } = site.role
                 && own.chunks_exact(2).any(|row| row[1].unsigned_abs() > limit)
             {
@@ -150,6 +160,21 @@ impl Store {
         }
         scratch.sorted = sorted;
         Ok(())
+    }
+
+    fn set_flaw(&mut self, id: SiteId, place: usize, unit: Id, is_flawed: bool) {
+        let site = &mut self.sites[id];
+        match (site.flawed.has(&self.spill, unit), is_flawed) {
+            (false, true) => {
+                site.flawed.insert(&mut self.spill, unit);
+                (site.count, self.flaws[place]) = (site.count + 1, self.flaws[place] + 1);
+            }
+            (true, false) => {
+                site.flawed.remove(&mut self.spill, unit);
+                (site.count, self.flaws[place]) = (site.count - 1, self.flaws[place] - 1);
+            }
+            _ => {}
+        }
     }
 
     /// Adds the tuples that an emitted row stands for.
@@ -225,9 +250,15 @@ impl Store {
         match site.role {
             Role::Read { .. } | Role::Piece if change > 0 => site.readers.at(target).insert(&mut self.spill, unit),
             Role::Read { .. } | Role::Piece => site.readers.at(target).remove(&mut self.spill, unit),
+            Role::Flaw(_) => unreachable!("a flaw has no links"),
             Role::Unique(_) if keys.holders(target) == 1 => {}
-            Role::Flaw(place) | Role::Unique(place) => {
+            Role::Unique(place) => {
                 self.flaws[place] = self.flaws[place].wrapping_add_signed(change as isize);
+                match (keys.holders(target), change > 0) {
+                    (2, true) => site.flawed.insert(&mut self.spill, target),
+                    (2, false) => site.flawed.remove(&mut self.spill, target),
+                    _ => {}
+                }
             }
             Role::Derive(relation) => self.derive(GROUND, relation, target, change),
             Role::Recur(from, relation) => {

@@ -90,7 +90,8 @@ impl Store {
         let table = &self.tables[relation];
         let visit = |id| each(&self.keys[table.keys].tuple(id));
         let Some(index) = table.indexes.iter().find(|index| index.columns == columns) else {
-            return table.present.iter().try_for_each(visit);
+            let agrees = |&id: &Id| project(&self.keys[table.keys].tuple(id), columns).eq(key.iter().copied());
+            return table.present.iter().filter(agrees).try_for_each(visit);
         };
         let Some(group) = self.keys[index.keys].find(key) else { return Ok(()) };
         index.groups.get(group).members(&self.spill).iter().copied().try_for_each(visit)

@@ -16,6 +16,7 @@ mod trails;
 mod warm;
 mod watch;
 mod wiring;
+mod wording;
 
 use repair_store::Memory;
 use spec_lang::typed::RelationId;
@@ -29,6 +30,8 @@ const FUEL: usize = 4096;
 const LINKS_FOR_A_STEP: usize = 64;
 /// What has run out of fuel is usually rolled back, and undoing it must not run out too.
 const FUEL_TO_CATCH_UP: usize = 8;
+/// With more work than this, a link may have cut off much, which is worth finding out in a cheaper way.
+const FUEL_BEFORE_SCREENING: u64 = 256;
 /// Building costs about as much as this many full checks.
 const UPDATES_TO_PAY_OFF: u64 = 32;
 const LONGEST_WAIT: u64 = 1024;
@@ -66,6 +69,8 @@ enum Verdict {
     Kept,
     /// It has counts, but no violation in words.
     Full(Report),
+    /// It is from a full check, or has the first errors that were found.
+    Worded(Report),
 }
 
 impl Incremental {
@@ -85,7 +90,7 @@ impl Incremental {
             operations: 0,
         };
         this.build(memory)?;
-        this.conclude(memory)?;
+        this.conclude(memory, false)?;
         this.effort = Effort::default();
         Ok(this)
     }
@@ -98,6 +103,25 @@ impl Incremental {
         memory: &dyn Memory,
         touches: impl IntoIterator<Item = Touch<'a>>,
     ) -> Result<(), Error> {
+        self.advance(memory, touches, false)
+    }
+
+    /// The same, for changes that will be taken back if there is an error. It may stop at the first errors, so that
+    /// a link which cuts off half a list costs no more than any other mistake. The verdict then lacks the rest.
+    pub fn screen<'a>(
+        &mut self,
+        memory: &dyn Memory,
+        touches: impl IntoIterator<Item = Touch<'a>>,
+    ) -> Result<(), Error> {
+        self.advance(memory, touches, true)
+    }
+
+    fn advance<'a>(
+        &mut self,
+        memory: &dyn Memory,
+        touches: impl IntoIterator<Item = Touch<'a>>,
+        screens: bool,
+    ) -> Result<(), Error> {
         self.effort.updates += 1;
         self.verdict = Verdict::None;
         self.have_regions_moved |= self.ledger.take_if(|ledger| !ledger.layout.fits(memory)).is_some();
@@ -105,7 +129,18 @@ impl Incremental {
             touches.into_iter().for_each(|touch| touch.signal(&mut ledger.store, memory));
             let fuel = FUEL + ledger.store.links / LINKS_FOR_A_STEP;
             let was_behind = self.is_behind;
-            self.settle(memory, if was_behind { FUEL_TO_CATCH_UP * fuel } else { fuel } as u64)?;
+            if screens {
+                self.settle(memory, FUEL_BEFORE_SCREENING)?;
+                if self.is_behind
+                    && let Some(report) = self.first_errors(memory, fuel as i64)?
+                {
+                    (self.verdict, self.is_behind) = (Verdict::Worded(report), was_behind);
+                    return Ok(());
+                }
+            }
+            if !screens || self.is_behind {
+                self.settle(memory, if was_behind { FUEL_TO_CATCH_UP * fuel } else { fuel } as u64)?;
+            }
             if was_behind && self.is_behind {
                 self.ledger = None;
             }
@@ -115,7 +150,20 @@ impl Incremental {
             self.wait = if paid_off { 0 } else { (2 * self.wait + 1).min(LONGEST_WAIT) };
             self.build(memory)?;
         }
-        self.conclude(memory)
+        self.conclude(memory, screens)
+    }
+
+    fn first_errors(&mut self, memory: &dyn Memory, fuel: i64) -> Result<Option<Report>, Error> {
+        let Some(mut ledger) = self.ledger.take() else { return Ok(None) };
+        let (around, mut left) = (Surroundings { spec: &self.spec, memory, options: &self.options }, fuel);
+        let report = match ledger.run_early(around, &mut left) {
+            // If the words cannot be had this way, the rest of the update gives them.
+            Ok(is_flawed) => is_flawed.then(|| ledger.report(around, true).ok()).flatten().flatten(),
+            Err(Error::Budget(_)) => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        (self.ledger, self.operations) = (Some(ledger), self.operations + left.abs_diff(fuel));
+        Ok(report)
     }
 
     fn build(&mut self, memory: &dyn Memory) -> Result<(), Error> {
@@ -152,16 +200,17 @@ impl Incremental {
         Ok(())
     }
 
-    fn conclude(&mut self, memory: &dyn Memory) -> Result<(), Error> {
+    fn conclude(&mut self, memory: &dyn Memory, needs_words: bool) -> Result<(), Error> {
         if !self.is_behind && self.ledger.as_deref().is_some_and(Ledger::is_certain) {
             self.verdict = Verdict::Kept;
             return Ok(());
         }
         self.effort.full_checks += 1;
         let before = self.options.control.rows();
-        let report = crate::check(&self.spec, memory, &Options { detail: 0, ..self.options.clone() });
+        let detail = if needs_words { self.options.detail } else { 0 };
+        let report = crate::check(&self.spec, memory, &Options { detail, ..self.options.clone() });
         self.operations += self.options.control.rows() - before;
-        self.verdict = Verdict::Full(report?);
+        self.verdict = if needs_words { Verdict::Worded(report?) } else { Verdict::Full(report?) };
         Ok(())
     }
 
@@ -177,14 +226,26 @@ impl Incremental {
     /// The name and the severity of each finding that [`Self::report`] would have, in no particular order.
     pub fn violated(&self) -> impl Iterator<Item = (&str, Severity)> {
         let kept = self.kept().into_iter().flat_map(Ledger::violated);
-        let full = if let Verdict::Full(report) = &self.verdict { report.findings.as_slice() } else { &[] };
+        let full = if let Verdict::Full(report) | Verdict::Worded(report) = &self.verdict {
+            report.findings.as_slice()
+        } else {
+            &[]
+        };
         kept.map(|origin| (origin.name(&self.spec), origin.severity(&self.spec)))
             .chain(full.iter().map(|finding| (finding.constraint.as_str(), finding.severity)))
     }
 
-    /// The violations, in words. This takes a full check.
+    /// The violations, in words. `memory` must be that of the last update.
     pub fn report(&self, memory: &dyn Memory) -> Result<Report, Error> {
-        crate::check(&self.spec, memory, &self.options)
+        self.quick_report(memory).map_or_else(|| crate::check(&self.spec, memory, &self.options), Ok)
+    }
+
+    /// The same, unless that takes a full check.
+    pub fn quick_report(&self, memory: &dyn Memory) -> Option<Report> {
+        if let Verdict::Worded(report) = &self.verdict {
+            return Some(report.clone());
+        }
+        self.kept()?.report(Surroundings { spec: &self.spec, memory, options: &self.options }, false).ok()?
     }
 
     /// Every set and relation, as [`model`](crate::model()) gives them, unless the verdict came from a full check.

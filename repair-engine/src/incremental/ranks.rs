@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use foldhash::HashMap;
+
 use super::bag::{Bag, Spill};
 use super::slots::{Id, Slots, heap_size};
 
@@ -22,7 +24,8 @@ pub const MOST_TABLES: usize = 1 << TABLE_BITS;
 /// The room that a member leaves after its parent, where there is no limit.
 const GAP: i64 = 1 << 26;
 /// Ranks drift by a gap for each move. Long before they overflow, they are made afresh.
-const FARTHEST: u64 = 1 << 61;
+const FARTHEST: u64 = 1 << 58;
+const MANY_OFFERS: usize = 64;
 const UNBOUNDED: i64 = i64::MAX;
 
 pub fn member(table: usize, id: Id) -> Member {
@@ -33,9 +36,8 @@ pub fn table_and_id(member: Member) -> (usize, Id) {
     (member as usize % MOST_TABLES, member >> TABLE_BITS)
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum State {
-    #[default]
     Absent,
     Held,
     Orphan,
@@ -43,16 +45,40 @@ enum State {
     Suspended,
 }
 
+/// It has a derivation from the ground.
+const SEEDED: i64 = 4;
+/// It has a new child, which may need it to rank lower.
+const OFFERING: i64 = 8;
+const RANK_SHIFT: u32 = 4;
+
 #[derive(Clone, Copy, Default)]
 struct Node {
-    rank: i64,
+    /// Its state in two bits, the flags, and its rank.
+    packed: i64,
     witness: Member,
     parents: Bag,
-    /// How many derivations it has from the ground.
-    seeds: u32,
-    state: State,
-    /// Whether it has a new child, which may need it to rank lower.
-    has_offer: bool,
+}
+
+impl Node {
+    fn rank(self) -> i64 {
+        self.packed >> RANK_SHIFT
+    }
+
+    fn set_rank(&mut self, rank: i64) {
+        self.packed = rank << RANK_SHIFT | self.packed & ((1 << RANK_SHIFT) - 1);
+    }
+
+    fn state(self) -> State {
+        [State::Absent, State::Held, State::Orphan, State::Suspended][self.packed as usize & 3]
+    }
+
+    fn set_state(&mut self, state: State) {
+        self.packed = self.packed & !3 | state as i64;
+    }
+
+    fn is(self, flag: i64) -> bool {
+        self.packed & flag != 0
+    }
 }
 
 /// Why [`Ranks::advance`] has returned.
@@ -73,6 +99,8 @@ pub trait Children {
 #[derive(Default)]
 pub struct Ranks {
     nodes: [Slots<Node>; MOST_TABLES],
+    /// For the few that have several derivations from the ground, how many beyond the first.
+    more_seeds: HashMap<Member, u32>,
     orphans: BinaryHeap<Reverse<(i64, Member)>>,
     /// Derivations to try once the parent is safe: its rank, the parent and the child.
     offers: BinaryHeap<Reverse<(i64, Member, Member)>>,
@@ -104,7 +132,7 @@ impl Ranks {
     }
 
     pub fn rank(&self, member: Member) -> i64 {
-        if member == GROUND { i64::MIN } else { self.node(member).rank }
+        if member == GROUND { i64::MIN } else { self.node(member).rank() }
     }
 
     /// A word of what is kept for a member.
@@ -114,7 +142,7 @@ impl Ranks {
     }
 
     pub fn witness(&self, member: Member) -> Option<Member> {
-        Some(self.node(member)).filter(|node| node.state == State::Held).map(|node| node.witness)
+        Some(self.node(member)).filter(|node| node.state() == State::Held).map(|node| node.witness)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -123,26 +151,27 @@ impl Ranks {
 
     pub fn link(&mut self, spill: &mut Spill, parent: Member, child: Member) {
         self.derivations += 1;
-        if parent == GROUND {
-            self.node_mut(child).seeds += 1;
+        if parent == GROUND && self.node(child).is(SEEDED) {
+            *self.more_seeds.entry(child).or_default() += 1;
+        } else if parent == GROUND {
+            self.node_mut(child).packed |= SEEDED;
         } else {
             self.node_mut(child).parents.insert(spill, parent);
-            self.node_mut(parent).has_offer = true;
+            self.node_mut(parent).packed |= OFFERING;
         }
         self.offer(parent, child);
     }
 
     pub fn unlink(&mut self, spill: &mut Spill, parent: Member, child: Member) {
         self.derivations -= 1;
-        let node = self.node_mut(child);
-        if parent == GROUND {
-            node.seeds -= 1;
+        if parent != GROUND {
+            self.node_mut(child).parents.remove(spill, parent);
+        } else if let Some(more) = self.more_seeds.remove(&child) {
+            return self.more_seeds.extend((more > 1).then_some((child, more - 1)));
         } else {
-            node.parents.remove(spill, parent);
+            self.node_mut(child).packed &= !SEEDED;
         }
-        if parent != GROUND || node.seeds == 0 {
-            self.disown(parent, child);
-        }
+        self.disown(parent, child);
     }
 
     fn offer(&mut self, parent: Member, child: Member) {
@@ -151,7 +180,7 @@ impl Ranks {
 
     fn disown(&mut self, parent: Member, child: Member) {
         if self.witness(child) == Some(parent) {
-            self.node_mut(child).state = State::Orphan;
+            self.node_mut(child).set_state(State::Orphan);
             self.orphans.push(Reverse((self.rank(child), child)));
         }
     }
@@ -159,7 +188,7 @@ impl Ranks {
     /// The rank of the first orphan.
     fn horizon(&mut self) -> i64 {
         while let Some(&Reverse((rank, orphan))) = self.orphans.peek() {
-            if self.node(orphan).state == State::Orphan && self.rank(orphan) == rank {
+            if self.node(orphan).state() == State::Orphan && self.rank(orphan) == rank {
                 return rank;
             }
             self.orphans.pop();
@@ -170,7 +199,15 @@ impl Ranks {
     pub fn advance(&mut self, spill: &Spill, children: &impl Children, fuel: &mut i64) -> Progress {
         loop {
             let horizon = self.horizon();
-            if let Some(&Reverse((_, parent, child))) = self.offers.peek().filter(|offer| offer.0.0 < horizon) {
+            if horizon == UNBOUNDED && self.offers.len() > MANY_OFFERS {
+                // Without orphans every member is safe, and the order does not matter.
+                let offers = std::mem::take(&mut self.offers).into_vec();
+                *fuel -= offers.len() as i64;
+                offers
+                    .into_iter()
+                    .for_each(|Reverse((_, parent, child))| self.consider(spill, children, (parent, child), horizon));
+                continue;
+            } else if let Some(&Reverse((_, parent, child))) = self.offers.peek().filter(|offer| offer.0.0 < horizon) {
                 self.offers.pop();
                 self.consider(spill, children, (parent, child), horizon);
             } else if !self.admitted.is_empty() {
@@ -186,8 +223,8 @@ impl Ranks {
         }
         self.blocked.clear();
         while let Some(member) = self.suspended.pop() {
-            if self.node(member).state == State::Suspended {
-                self.node_mut(member).state = State::Absent;
+            if self.node(member).state() == State::Suspended {
+                self.node_mut(member).set_state(State::Absent);
                 self.dropped.push(member);
                 self.changed.iter_mut().for_each(|changed| changed.push(member));
             }
@@ -197,16 +234,16 @@ impl Ranks {
 
     fn is_open(&self, spill: &Spill, parent: Member, child: Member) -> bool {
         let node = self.node(child);
-        node.state != State::Held && if parent == GROUND { node.seeds > 0 } else { node.parents.has(spill, parent) }
+        node.state() != State::Held && if parent == GROUND { node.is(SEEDED) } else { node.parents.has(spill, parent) }
     }
 
     fn consider(&mut self, spill: &Spill, children: &impl Children, (parent, child): (Member, Member), horizon: i64) {
         if parent != GROUND {
             let node = self.node_mut(parent);
-            match node.state {
+            match node.state() {
                 State::Absent | State::Suspended => return,
-                _ if node.rank >= horizon => return self.offer(parent, child),
-                _ => node.has_offer = false,
+                _ if node.rank() >= horizon => return self.offer(parent, child),
+                _ => node.packed &= !OFFERING,
             }
         }
         if !self.is_open(spill, parent, child) {
@@ -215,19 +252,20 @@ impl Ranks {
         let old = *self.node(child);
         self.attach(parent, child);
         let horizon = self.horizon();
-        if old.state == State::Orphan && (old.rank < horizon || !old.has_offer) {
+        if old.state() == State::Orphan && (old.rank() < horizon || !old.is(OFFERING)) {
             return;
         }
         if parent != GROUND && horizon.abs_diff(self.rank(parent)) < 2 {
             self.lower(parent, horizon, 0);
         }
-        self.node_mut(child).rank = match (parent, horizon) {
+        let rank = match (parent, horizon) {
             (GROUND, UNBOUNDED) => 0,
             (GROUND, _) => horizon - GAP,
             _ => self.rank(parent) + GAP.min(horizon.saturating_sub(self.rank(parent)) / 2),
         };
-        self.has_drifted |= self.rank(child).unsigned_abs() > FARTHEST;
-        match old.state {
+        self.node_mut(child).set_rank(rank);
+        self.has_drifted |= rank.unsigned_abs() > FARTHEST;
+        match old.state() {
             State::Absent => self.admitted.push(child),
             _ => children.of(child, |next| self.offer(child, next)),
         }
@@ -235,23 +273,24 @@ impl Ranks {
 
     fn attach(&mut self, parent: Member, child: Member) {
         let node = self.node_mut(child);
-        (node.state, node.witness) = (State::Held, parent);
+        node.set_state(State::Held);
+        node.witness = parent;
         self.changed.iter_mut().for_each(|changed| changed.push(child));
     }
 
     fn adopt_or_suspend(&mut self, spill: &Spill, children: &impl Children, orphan: Member, fuel: &mut i64) {
         let node = *self.node(orphan);
         let parents = node.parents.members(spill);
-        let is_safe = |&&parent: &&Member| self.node(parent).state == State::Held && self.rank(parent) < node.rank;
-        let safe = (node.seeds > 0).then_some(&GROUND).or_else(|| parents.iter().inspect(|_| *fuel -= 1).find(is_safe));
+        let is_safe = |&&parent: &&Member| self.node(parent).state() == State::Held && self.rank(parent) < node.rank();
+        let safe = node.is(SEEDED).then_some(&GROUND).or_else(|| parents.iter().inspect(|_| *fuel -= 1).find(is_safe));
         if let Some(&parent) = safe {
             return self.attach(parent, orphan);
         }
-        self.node_mut(orphan).state = State::Suspended;
+        self.node_mut(orphan).set_state(State::Suspended);
         self.suspended.push(orphan);
         for &parent in parents {
             self.offer(parent, orphan);
-            if self.node(parent).state == State::Held {
+            if self.node(parent).state() == State::Held {
                 self.blocked.push((parent, orphan));
             }
         }
@@ -283,11 +322,11 @@ impl Ranks {
                 break GAP;
             }
             let (node, shares) = (*self.node(member), self.path.len() as i64 + 2);
-            if node.state != State::Held || node.rank >= horizon && self.path.len() >= steps {
+            if node.state() != State::Held || node.rank() >= horizon && self.path.len() >= steps {
                 return false;
             }
-            if node.rank < horizon && horizon - node.rank > 16 * shares * shares {
-                break GAP.min((horizon - node.rank) / shares);
+            if node.rank() < horizon && horizon - node.rank() > 16 * shares * shares {
+                break GAP.min((horizon - node.rank()) / shares);
             }
             self.path.push(member);
             self.climbed += 1;
@@ -295,7 +334,7 @@ impl Ranks {
         };
         for index in 0..self.path.len() {
             let node = self.node_mut(self.path[index]);
-            node.rank = node.rank.min(horizon - step * (index as i64 + 2));
+            node.set_rank(node.rank().min(horizon - step * (index as i64 + 2)));
         }
         true
     }
@@ -310,7 +349,9 @@ impl Ranks {
     }
 
     pub fn heap_size(&self) -> usize {
-        let queues = 16 * (self.orphans.capacity() + self.offers.capacity()) + heap_size(&self.suspended);
+        let queues = 16 * (self.orphans.capacity() + self.offers.capacity())
+            + heap_size(&self.suspended)
+            + 9 * self.more_seeds.capacity();
         self.nodes.iter().map(Slots::heap_size).sum::<usize>() + queues
     }
 }

@@ -1,6 +1,6 @@
 //! Small numbers that stand for tuples, and arrays that they index.
 
-use bitvec::vec::BitVec;
+use crate::lanes::ones;
 
 /// Stands for a tuple. The low bit says whether it is hashed, and the rest is a slot, from 1 on.
 pub type Id = u32;
@@ -45,6 +45,10 @@ impl<T: Clone> Slots<T> {
         &mut half[index]
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &T)> {
+        (0..).zip(&self.halves).flat_map(|(half, values)| (half..).step_by(2).zip(values))
+    }
+
     pub fn heap_size(&self) -> usize {
         self.halves.iter().map(heap_size).sum()
     }
@@ -59,33 +63,36 @@ pub fn extend<T: Clone>(values: &mut Vec<T>, len: usize, blank: &T) {
     values.resize(len, blank.clone());
 }
 
+/// The room that a large array has to spare is never touched, and so takes no memory.
 pub fn heap_size<T>(values: &Vec<T>) -> usize {
-    values.capacity() * size_of::<T>()
+    (values.capacity() * size_of::<T>()).min(size_of_val(values.as_slice()) + (1 << 16))
 }
 
 /// A set of ids.
 #[derive(Default)]
-pub struct IdSet([BitVec<u64>; 2]);
+pub struct IdSet([Vec<u64>; 2]);
 
 impl IdSet {
     #[inline]
     pub fn has(&self, id: Id) -> bool {
-        self.0[id as usize & 1].get(id as usize >> 1).is_some_and(|bit| *bit)
+        self.0[id as usize & 1].get(id as usize >> 7).is_some_and(|word| word >> (id >> 1 & 63) & 1 == 1)
     }
 
+    #[inline]
     pub fn flip(&mut self, id: Id) {
-        let (was_set, half, index) = (self.has(id), &mut self.0[id as usize & 1], id as usize >> 1);
+        let (half, index) = (&mut self.0[id as usize & 1], id as usize >> 7);
         if index >= half.len() {
-            half.resize((index + 1).next_multiple_of(64), false);
+            extend(half, index + 1, &0);
         }
-        half.set(index, !was_set);
+        half[index] ^= 1 << (id >> 1 & 63);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Id> {
-        (0..).zip(&self.0).flat_map(|(half, bits)| bits.iter_ones().map(move |index| (index as Id) << 1 | half))
+        let words = (0..).zip(&self.0).flat_map(|(half, words)| (half..).step_by(128).zip(words));
+        words.flat_map(|(first, &word): (Id, _)| ones(word).map(move |bit| first + 2 * bit as Id))
     }
 
     pub fn heap_size(&self) -> usize {
-        self.0.iter().map(|half| half.capacity() / 8).sum()
+        self.0.iter().map(heap_size).sum()
     }
 }

@@ -7,6 +7,7 @@ use super::keys::Shape;
 use super::ledger::{Step, Units};
 use super::links::Role;
 use super::wiring::Emitter;
+use super::wording::{Binder, Part};
 use crate::Error;
 use crate::analysis::{as_var, is_fixed};
 use crate::lower::Value;
@@ -52,6 +53,10 @@ impl<'a> Task<'a> {
     pub fn with(self, atom: Option<usize>, group: Option<ExprId>) -> Self {
         Self { atom, group, ..self }
     }
+
+    pub fn is_recursive(&self) -> bool {
+        self.atom.is_some() || matches!(self.goal, Goal::Step(_))
+    }
 }
 
 /// The loop whose rows are the units.
@@ -72,7 +77,7 @@ impl<'a> Compiler<'a> {
     pub fn task(&mut self, task: &Task) -> Result<(), Error> {
         let driver = self.driver(task)?;
         let emitter = self.lower(&[(task, &driver)])?;
-        self.add_job(emitter, task.atom.is_some() || matches!(task.goal, Goal::Step(_)))
+        self.add_job(emitter, task.is_recursive())
     }
 
     /// The same for tasks that do not need each other. Those that read a field of the same units tend to run
@@ -93,7 +98,7 @@ impl<'a> Compiler<'a> {
         }
         for (_, members) in groups {
             let emitter = self.lower(&members)?;
-            self.add_job(emitter, false)?;
+            self.add_job(emitter, members[0].0.is_recursive())?;
         }
         Ok(())
     }
@@ -104,11 +109,27 @@ impl<'a> Compiler<'a> {
         for (task, driver) in tasks {
             let start = emitter.lowerer.position();
             emitter.blame = task.blame;
+            emitter.binders.push((task.blame, self.binder(task, driver)));
             self.enter(&mut emitter, task, driver)?;
             self.conclude(&mut emitter, task, &task.clauses[driver.rest..])?;
             emitter.lowerer.go_back(start);
         }
         Ok(emitter)
+    }
+
+    fn binder(&self, task: &Task, driver: &Driver) -> Binder {
+        let columns = driver.patterns.iter().enumerate().map(|(column, &pattern)| (pattern, Part::Column(column)));
+        let mut binder = Binder::new();
+        for (pattern, part) in columns.chain(driver.owner.map(|(walk, key)| (Pattern::Match(key), Part::Owner(walk)))) {
+            let var = match pattern {
+                Pattern::Bind(var) => Some(var),
+                Pattern::Match(expr) => as_var(self.model.spec, expr),
+            };
+            let is_looped = |var: &VarId| task.clauses.iter().flat_map(Clause::bound).any(|it| it == *var);
+            let var = var.filter(is_looped).filter(|&var| binder.iter().all(|it| it.0 != var));
+            binder.extend(var.map(|var| (var, part)));
+        }
+        binder
     }
 
     /// The innermost loop whose row says where all loops around it stand, so that units are small.

@@ -4,10 +4,11 @@ use spec_lang::typed::Id as _;
 
 use super::compile::Compiler;
 use super::keys::Shape;
-use super::ledger::{Job, Step, Units};
+use super::ledger::{Job, Step, UNPINNED, Units};
 use super::links::{PIECE_BITS, Role, Site};
 use super::store::{JobId, KeysId, SiteId};
 use super::watch::{Pending, Via, Watch};
+use super::wording::Binder;
 use crate::Error;
 use crate::lower::graph::{FALSE, NodeId, ScopeId, TRUE};
 use crate::lower::tracked::{IGNORED, Read, Space, Tracker};
@@ -26,8 +27,11 @@ pub struct Emitter<'a> {
     /// The group of a tally, or 0.
     pub group: NodeId,
     pub blame: Role,
-    /// The role and the width of each sink after [`IGNORED`].
-    sinks: Vec<(Role, usize)>,
+    /// For each role that takes the blame in a task.
+    pub binders: Vec<(Role, Binder)>,
+    /// The role and the width of each sink after [`IGNORED`], and the blame of its task. Tasks share none, since
+    /// two links from one unit take more room in one site than in two.
+    sinks: Vec<(Role, usize, Role)>,
     pub layout: Option<KeyLayout>,
 }
 
@@ -54,7 +58,8 @@ impl<'a> Emitter<'a> {
             Units::Tuples(relation) => lowerer.columns_of(relation, &nodes[1..]),
         };
         let (scope, number) = (lowerer.scope(), nodes[0]);
-        Ok(Self { lowerer, units, scope, number, columns, group: FALSE, blame, sinks: Vec::new(), layout: None })
+        let (binders, sinks, layout) = Default::default();
+        Ok(Self { lowerer, units, scope, number, columns, group: FALSE, blame, binders, sinks, layout })
     }
 
     pub fn emit(&mut self, role: Role, mask: NodeId, values: impl IntoIterator<Item = NodeId>) {
@@ -64,10 +69,11 @@ impl<'a> Emitter<'a> {
     fn emit_in(&mut self, scope: ScopeId, role: Role, mask: NodeId, values: impl IntoIterator<Item = NodeId>) {
         let operands = Vec::from_iter([mask, self.number].into_iter().chain(values));
         if mask != FALSE {
-            let place = self.sinks.iter().position(|sink| sink.0 == role).unwrap_or_else(|| {
-                self.sinks.push((role, operands.len() - 2));
-                self.sinks.len() - 1
-            });
+            let place =
+                self.sinks.iter().position(|sink| (sink.0, sink.2) == (role, self.blame)).unwrap_or_else(|| {
+                    self.sinks.push((role, operands.len() - 2, self.blame));
+                    self.sinks.len() - 1
+                });
             self.lowerer.emit_in(scope, IGNORED + 1 + place, &operands);
         }
     }
@@ -109,7 +115,7 @@ impl Compiler<'_> {
         tracker.indexes.iter().for_each(|&(relation, columns)| _ = self.store.index(relation, columns));
 
         let (job, first_site) = (self.jobs.len(), self.store.sites.len());
-        for &(role, width) in &emitter.sinks {
+        for &(role, width, blame) in &emitter.sinks {
             let layout = emitter.layout.clone().filter(|_| matches!(role, Role::Unique(_)));
             let keys = self.keys_of(role, if layout.is_some() { 1 } else { width });
             if let Role::Recur(from, to) = role
@@ -117,11 +123,18 @@ impl Compiler<'_> {
             {
                 self.store.recursions[index].outgoing[from].push((self.store.sites.len(), to));
             }
-            self.store.sites.push(Site { layout, ..Site::new(role, job, keys, width) });
+            let binder = emitter.binders.iter().find(|it| it.0 == blame).map(|it| it.1.clone()).unwrap_or_default();
+            self.store.sites.push(Site { layout, binder, ..Site::new(role, job, keys, width) });
         }
         let limit = self.watch_reads(&mut emitter, &tracker, job, first_site);
         let (program, sites) = (emitter.lowerer.finish()?, (first_site..self.store.sites.len()).collect());
-        self.jobs.push(Job { program, units: emitter.units, sites, limit });
+        let reads_walk = |read: &Read| {
+            matches!(read.space, Space::Trail(_) | Space::Sequence(_) | Space::Owner(_) | Space::Before(_))
+        };
+        let may_run_early = matches!(emitter.units, Units::Numbers(_))
+            && emitter.sinks.iter().all(|sink| matches!(sink.0, Role::Flaw(place) if place != UNPINNED))
+            && !tracker.reads.iter().any(reads_walk);
+        self.jobs.push(Job { program, units: emitter.units, sites, limit, may_run_early });
         self.store.pending.push(Pending { units: Vec::new(), all: true });
         let mut recursion = None;
         if let Units::Tuples(relation) = emitter.units {

@@ -24,12 +24,12 @@ impl Lowerer<'_> {
     /// For a program of many queries: lets them share what they lower, and lets heavy expressions wait.
     /// The model must stay as it is until the program has run, but for recursions.
     pub fn allow_deferring(&mut self) {
-        self.may_defer = true;
+        self.may_defer = !self.is_tracked();
     }
 
     /// The same for a program that is run again and again, for one row each time.
     pub fn allow_deferring_singly(&mut self) {
-        (self.may_defer, self.is_repeated) = (true, true);
+        (self.may_defer, self.is_repeated) = (!self.is_tracked(), true);
     }
 
     fn is_worth_deferring(&self, id: ExprId) -> bool {

@@ -70,6 +70,8 @@ pub struct Tracker {
     pub has_many_rows: bool,
     /// The expressions that are kept as tallies. Programs share the list, and add to it.
     pub tallies: Vec<ExprId>,
+    /// For a program that only asks: the tallies that there are, with their places. Other aggregates are loops.
+    pub totals: Option<Vec<(ExprId, usize)>>,
     pub reads: Vec<Read>,
     pub reads_image_size: bool,
     /// The sets of columns by which tuples are listed.
@@ -199,7 +201,7 @@ impl Lowerer<'_> {
 
     /// A stepper emits nothing, so its reads are made again for each value of the sequence.
     pub(super) fn note_step(&mut self, steps: Steps, value: Value) -> Result<(), Error> {
-        if !self.is_tracked() {
+        if self.tracker.as_ref().is_none_or(|tracker| tracker.totals.is_some()) {
             return Ok(());
         }
         self.in_place(|this| {
@@ -234,7 +236,8 @@ impl Lowerer<'_> {
                     Value::between(self.ask(Question::Len(relation), zero), 0, 1 << 62)
                 }
                 Some(Tallied::Rows { group, .. }) => {
-                    let (tally, group) = (self.tally(id), group.map_or(Ok(zero), |group| self.expr(group))?);
+                    let Some(tally) = self.tally(id) else { return Ok(None) };
+                    let group = group.map_or(Ok(zero), |group| self.expr(group))?;
                     self.note(Space::Total(tally), group, TRUE);
                     self.total(tally, group)
                 }
@@ -242,13 +245,14 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn tally(&mut self, id: ExprId) -> usize {
-        let Some(Tracker { tallies, .. }) = self.tracker.as_deref_mut() else {
-            unreachable!("only tracked programs tally")
-        };
-        tallies.iter().position(|&it| it == id).unwrap_or_else(|| {
+    fn tally(&mut self, id: ExprId) -> Option<usize> {
+        let Tracker { tallies, totals, .. } = self.tracker.as_deref_mut()?;
+        if let Some(totals) = totals {
+            return totals.iter().find(|it| it.0 == id).map(|it| it.1);
+        }
+        tallies.iter().position(|&it| it == id).or_else(|| {
             tallies.push(id);
-            tallies.len() - 1
+            Some(tallies.len() - 1)
         })
     }
 
@@ -267,7 +271,8 @@ impl Lowerer<'_> {
         if closed == open || !has_many_rows || is_fixed(spec, sides[closed]) {
             return Ok(None);
         }
-        let (tally, mut values) = (self.tally(sides[closed]), [self.expr(sides[open])?; 2]);
+        let Some(tally) = self.tally(sides[closed]) else { return Ok(None) };
+        let mut values = [self.expr(sides[open])?; 2];
         let space = match (op, open) {
             (BinaryOp::Lt, 0) | (BinaryOp::Le, 1) => Space::Below(tally),
             (BinaryOp::Lt | BinaryOp::Le, _) => Space::Above(tally),

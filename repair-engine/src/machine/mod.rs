@@ -3,6 +3,8 @@
 mod buffer;
 mod codecs;
 mod crc;
+#[cfg(feature = "compression")]
+mod decompress;
 mod deferred;
 mod expand;
 mod find;
@@ -13,6 +15,7 @@ mod lookup;
 mod memo;
 mod pieces;
 mod reader;
+#[cfg(feature = "compression")]
 mod repack;
 mod sink;
 mod steps;

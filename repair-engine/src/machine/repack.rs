@@ -6,19 +6,13 @@ use spec_lang::typed::Codec;
 use zlib_rs::{Deflate, DeflateFlush};
 
 use super::Context;
-use super::codecs::{Boundary, Input, WIDEST_WINDOW};
+use super::codecs::{Input, Repacked};
+use super::decompress::{Boundary, WIDEST_WINDOW};
 use crate::Error;
 
 /// zlib's header for the widest window.
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x9C];
 const ZEROS: [u8; 4096] = [0; 4096];
-
-/// Whole blocks of deflate are kept, so that a long stream is neither held nor packed again.
-pub struct Repacked {
-    pub head: &'static [u8],
-    pub kept: Vec<Range<u64>>,
-    pub tail: Vec<u8>,
-}
 
 impl Context<'_> {
     /// A stream of the same kind that unpacks to `len` bytes: those of the pieces in `list`, and then zeros.

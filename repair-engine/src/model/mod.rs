@@ -16,10 +16,10 @@ use std::sync::{Arc, OnceLock};
 
 use repair_store::Memory;
 use spec_lang::Spec;
-use spec_lang::typed::{Column, Expr, ExprId, Relation, RelationId, RuleId, Source, Table, Walk};
+use spec_lang::typed::{Column, Expr, ExprId, Relation, RelationId, RuleId, Source, Table, Walk, WalkFact, WalkId};
 
 pub use self::prepared::Prepared;
-pub use self::programs::Key;
+pub use self::programs::{Inquiry, Key};
 pub use self::shared_scans::SharedScans;
 pub use self::successors::Successors;
 pub use self::unique::KeyLayout;
@@ -30,7 +30,7 @@ use crate::lower::graph::{FALSE, TRUE};
 use crate::machine::kept::Kept;
 use crate::machine::{Batch, Context, Memo, RowLists};
 use crate::meter::Meter;
-use crate::program::Program;
+use crate::program::{NO_NODE, Program, Question};
 use crate::{Error, Options};
 
 /// After so many programs for one constant, the next is made to serve all images.
@@ -58,6 +58,8 @@ pub struct Model<'a> {
     pub doubtful: Table<RuleId, bool>,
     /// What tracked programs ask instead.
     pub kept: Option<&'a dyn Kept>,
+    /// With this, all of its own programs are such.
+    pub inquiry: Option<&'a Inquiry>,
     memo: Memo,
     /// No other model has it, nor this one once it is filled again.
     number: u64,
@@ -90,6 +92,7 @@ impl<'a> Model<'a> {
             facts: Facts::default(),
             doubtful: Table::default(),
             kept: None,
+            inquiry: None,
             memo: Memo::default(),
             number: fresh_number(),
         }
@@ -185,7 +188,7 @@ impl<'a> Model<'a> {
             })
         };
         let varies = !self.spec.exprs.traits(expr).reads_model
-            && self.setting.spec.programs().variants(&Key::Constant(expr)) >= VARIANTS_TO_GENERALISE;
+            && self.programs().variants(&Key::Constant(expr)) >= VARIANTS_TO_GENERALISE;
         let generic = varies.then(|| {
             self.program_with(Key::Generic(expr), |lowerer| {
                 lowerer.generalise();
@@ -200,6 +203,14 @@ impl<'a> Model<'a> {
             self.context().run(&program, &[], &mut |batch: &Batch| result = Some(Some(batch.column(0)[0])))?;
         }
         Ok(result.flatten())
+    }
+
+    /// The last node of a key's walk.
+    pub fn last_node(&self, walk: WalkId, key: i64) -> Option<i64> {
+        match self.kept {
+            Some(kept) => Some(kept.answer(Question::Walk(walk, WalkFact::Last), &[key])).filter(|&it| it != NO_NODE),
+            None => self.walks[walk].fact(WalkFact::Last, key, &mut 0),
+        }
     }
 
     /// A column's range, if it is small enough to index directly. An undefined one is empty.

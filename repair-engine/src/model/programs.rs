@@ -14,6 +14,7 @@ use spec_lang::typed::{Clause, ConstraintId, ExprId, RelationId, RuleId, Source,
 use super::Model;
 use crate::Error;
 use crate::analysis::Origin;
+use crate::lower::tracked::Tracker;
 use crate::lower::{Answer, Lowerer, Property, Shape};
 use crate::program::{Postponed, Program};
 
@@ -40,6 +41,8 @@ pub enum Key {
     /// Rules, each with the clause that takes only the newest tuples; and the constraints that share their scans.
     Rules(Vec<(RuleId, Option<usize>)>, Vec<ConstraintId>),
     Violations(Vec<Origin>),
+    /// The same, for the rows in which these variables have some given values.
+    ViolationsAt(Origin, SmallVec<[VarId; 4]>),
     Walk(WalkId),
     Chain(RuleId),
     Deferred(Postponed),
@@ -72,6 +75,15 @@ type Variants = Arc<[Arc<Variant>]>;
 #[derive(Default)]
 pub struct Programs(Mutex<HashMap<Key, Variants>>, AtomicUsize);
 
+/// What it takes to put any question to a model that an incremental check keeps.
+#[derive(Default)]
+pub struct Inquiry {
+    pub programs: Programs,
+    /// The aggregates that it has totals of, and their places.
+    pub totals: Vec<(ExprId, usize)>,
+    pub regions_move: bool,
+}
+
 impl Programs {
     fn lock(&self) -> MutexGuard<'_, HashMap<Key, Variants>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -85,7 +97,16 @@ impl Programs {
 impl Model<'_> {
     /// For a program that is not kept.
     pub fn lowerer(&self) -> Lowerer<'_> {
-        Lowerer::new(self.spec, self.analysis, self)
+        let mut lowerer = Lowerer::new(self.spec, self.analysis, self);
+        if let Some(&Inquiry { ref totals, regions_move, .. }) = self.inquiry {
+            lowerer.is_hypothetical = true;
+            lowerer.tracker = Some(Tracker { regions_move, totals: Some(totals.clone()), ..Tracker::default() }.into());
+        }
+        lowerer
+    }
+
+    pub(super) fn programs(&self) -> &Programs {
+        self.inquiry.map_or(self.setting.spec.programs(), |inquiry| &inquiry.programs)
     }
 
     pub fn program<'m>(
@@ -114,7 +135,7 @@ impl Model<'_> {
 
     /// The lock is not held meanwhile, since an answer may take a program of its own.
     fn kept_program(&self, key: &Key) -> Result<Option<Arc<Variant>>, Error> {
-        let variants = self.setting.spec.programs().lock().get(key).cloned();
+        let variants = self.programs().lock().get(key).cloned();
         'variants: for variant in variants.as_deref().unwrap_or_default() {
             for &(property, answer) in &variant.assumptions {
                 if self.answer(property)? != answer {
@@ -134,8 +155,8 @@ impl Model<'_> {
     ) -> Result<Arc<Program>, Error> {
         let program = Arc::new(lowerer.finish()?);
         let variant = Arc::new(Variant { assumptions: lowerer.assumptions(), program: program.clone(), notes });
-        let mut all = self.setting.spec.programs().lock();
-        let operations = &self.setting.spec.programs().1;
+        let mut all = self.programs().lock();
+        let operations = &self.programs().1;
         if operations.fetch_add(OVERHEAD + lowerer.graph.size(), Relaxed) > MOST_OPERATIONS {
             operations.store(0, Relaxed);
             all.clear();

@@ -1,7 +1,8 @@
 //! Lowers constraints, and collects the rows that violate them.
 
+use smallvec::SmallVec;
 use spec_lang::Spec;
-use spec_lang::typed::Demand;
+use spec_lang::typed::{Demand, VarId};
 
 use super::KeyLayout;
 use super::unique::Duplicates;
@@ -36,6 +37,21 @@ impl Model<'_> {
             Sinks::lower_all(lowerer, self.spec, origins.iter().copied(), 0)
         })?;
         self.context().run(&program, &[], &mut sinks).map(|()| sinks.violated())
+    }
+
+    /// Only among the rows in which some variables have one of the `given` tuples of values.
+    pub fn violations_at(
+        &self,
+        origin: Origin,
+        vars: SmallVec<[VarId; 4]>,
+        given: &[i64],
+    ) -> Result<Vec<Violated>, Error> {
+        let (program, mut sinks) = self.program_with(Key::ViolationsAt(origin, vars.clone()), |lowerer| {
+            let values = if vars.is_empty() { Vec::new() } else { lowerer.given(vars.len()) };
+            vars.iter().zip(values).for_each(|(&var, value)| lowerer.env.bind(var, value));
+            Sinks::lower_all(lowerer, self.spec, [origin].into_iter(), 0)
+        })?;
+        Context { given, ..self.context() }.run(&program, &[], &mut sinks).map(|()| sinks.violated())
     }
 }
 

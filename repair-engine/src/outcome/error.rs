@@ -31,6 +31,9 @@ pub enum Error {
     /// The host's function of this name does not take what the spec's `extern fn` does.
     #[error("the function `{0}` takes other parameters than the spec declares")]
     WrongParameters(String),
+    /// The library was built without the Cargo feature of this name.
+    #[error("this needs the feature `{0}`: turn it on for repair-runtime or repair-api in Cargo.toml")]
+    MissingFeature(&'static str),
     /// The caller's deadline has passed.
     #[error("the deadline passed before the work was done")]
     Deadline,

@@ -24,7 +24,7 @@ mod state;
 
 use repair_store::{Memory, Overlay};
 
-pub use self::assets::compare;
+pub use self::assets::{compare, compare_holdings};
 pub use self::candidates::is_coupled;
 use self::history::History;
 pub use self::history::violators;

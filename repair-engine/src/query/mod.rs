@@ -161,7 +161,7 @@ impl<'a> Eval<'_, 'a> {
 
     /// Gives some variables the first inputs, as [`input`] lays them out.
     pub fn give(self, lowerer: &mut Lowerer, inputs: impl Iterator<Item = VarId>) {
-        lowerer.is_hypothetical = self.context.hypothesis.is_some();
+        lowerer.is_hypothetical = self.context.hypothesis.is_some() || lowerer.is_tracked();
         lowerer.allow_deferring_singly();
         for (index, var) in inputs.enumerate() {
             let value = lowerer.input(2 * index).when(lowerer.input(2 * index + 1).node);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use repair_engine::Prepared;
-use repair_engine::{Error, Incremental, Options, Touch};
+use repair_engine::{Error, Finding, Incremental, Options, Report, Touch};
 use repair_store::{Memory, Slice};
 
 use crate::generate::{Random, any_spec, classic, damaged_fat};
@@ -33,7 +33,21 @@ pub fn judge_update(
     let mut violated = Vec::from_iter(kept.violated());
     [&mut full, &mut violated].into_iter().for_each(|names| names.sort());
     same("what is violated", &violated, &full)?;
+    if let Some(quick) = kept.quick_report(memory) {
+        same("the words", &words(&quick), &words(&repair_engine::check(spec, memory, &Options::default()).unwrap()))?;
+    } else if kept.model().is_some() {
+        return Err("the kept model gives no words".into());
+    }
     same("the verdict", &[kept.is_clean()], &[report.is_clean()])
+}
+
+/// Among the rows of an inner loop, the two may blame different ones, so places are left out.
+fn words(report: &Report) -> Vec<String> {
+    let finding = |it: &Finding| {
+        let rows = it.violations.iter().map(|row| format!("{}: {} {:?}", it.constraint, row.message, row.binding));
+        Vec::from_iter(rows.chain([format!("{} of {}", it.count, it.constraint)]))
+    };
+    report.findings.iter().flat_map(finding).collect()
 }
 
 fn judge_by_oracle(spec: &Prepared, image: &[u8], kept: &Incremental) -> Judgement<()> {
@@ -117,6 +131,40 @@ fn a_spec_that_cannot_be_kept_is_checked_in_full() {
         assert!(kept.obstacle().is_some());
         same("the incremental share", &[judge_edits(spec, image, 3)?], &[0])
     });
+}
+
+#[test]
+fn screening_rejects_a_cut_list_early_and_misses_nothing() {
+    let spec = compile(
+        r#"root next: u16le[3000] @ 0; root prev: u16le[3000] @ 6000; set nodes = 0..3000; set ring: nodes;
+        rule 0 in ring;
+        rule for n in ring, next[n] in nodes => next[n] in ring;
+        constraint back "{n} leads astray": for n in nodes => prev[next[n]] == n;
+        constraint whole "{size(ring)} are left": for n in nodes, next[n] != n => n in ring;"#,
+    );
+    let links = (0..3000_u16).map(|n| (n + 1) % 3000).chain((0..3000).map(|n| (n + 2999) % 3000));
+    let (healthy, random) = (Vec::from_iter(links.flat_map(u16::to_le_bytes)), Random::new(2001));
+    let mut kept = Incremental::new(spec.clone(), &Slice::new(&healthy), &Options::default()).unwrap();
+    let mut touches = Vec::new();
+    for round in 0..40 {
+        let (mut image, from, before) = (healthy.clone(), random.below(1000), kept.operations());
+        let to = from + 1000 + random.below(900);
+        // Every fourth bug makes two sound rings, which only the model shows.
+        let splits = [(from, to), (3000 + to, from), (to - 1, from + 1), (3001 + from, to - 1)];
+        let writes = &splits[..if round % 4 == 3 { 4 } else { 1 }];
+        writes.iter().for_each(|&(at, value)| image[2 * at..][..2].copy_from_slice(&(value as u16).to_le_bytes()));
+        let written = Vec::from_iter(writes.iter().map(|it| Touch::Bytes(2 * it.0 as u64..2 * it.0 as u64 + 2)));
+        kept.screen(&Slice::new(&image), touches.into_iter().chain(written.clone())).unwrap();
+        let full = words(&repair_engine::check(&spec, &Slice::new(&image), &Options::default()).unwrap());
+        let found = words(&kept.quick_report(&Slice::new(&image)).unwrap());
+        assert!(!kept.is_clean() && found.iter().all(|it| full.contains(it)), "{found:?}");
+        assert!(round % 4 == 3 || kept.operations() - before < 1500, "{}", kept.operations() - before);
+        touches = written;
+        if round % 2 == 1 {
+            let result = kept.screen(&Slice::new(&healthy), std::mem::take(&mut touches));
+            assert_eq!(judge_update(&spec, &Slice::new(&healthy), &kept, result), Ok(()));
+        }
+    }
 }
 
 /// Bytes are links, so that every edit moves a part of a graph.

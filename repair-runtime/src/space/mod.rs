@@ -81,6 +81,11 @@ impl Space {
         self.table.at(address)
     }
 
+    /// The address and the size of each.
+    pub fn allocations(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.table.all().map(|it| (it.start, it.size()))
+    }
+
     /// How many bytes the arena or the allocation around an address has from there on.
     #[inline]
     pub fn room(&self, address: u64) -> usize {

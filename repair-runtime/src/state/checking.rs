@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::State;
 use crate::verdict::Summary;
-use crate::{Error, Finding, Loss, Moment, Policy, Scope, Verdict};
+use crate::{Error, Finding, Loss, Moment, Policies, Policy, Scope, Verdict};
 
 impl State {
     /// Checks everything, and changes nothing. Inside a transaction, that includes its writes so far.
@@ -39,15 +39,23 @@ impl State {
     }
 
     pub(super) fn is_due(&self) -> bool {
+        self.is_suspect || self.is_scheduled()
+    }
+
+    fn is_scheduled(&self) -> bool {
         let schedule = self.setup.policies.schedule;
-        self.is_suspect
-            || schedule.commits.is_some_and(|commits| self.commits_since >= commits)
+        schedule.commits.is_some_and(|commits| self.commits_since >= commits)
             || schedule.interval.is_some_and(|interval| self.checked_at.elapsed() >= interval)
     }
 
     /// Checks at least as much as `scope` says, if the moment has a policy, and follows that policy.
     pub(super) fn judge(&mut self, moment: Moment, scope: Scope) -> Result<Verdict, Error> {
         self.judge_with(moment, scope, Vec::new())
+    }
+
+    /// All that a repair of a state without a heap depends on.
+    fn case(&self) -> (u128, usize, Policies) {
+        (repair_store::digest(0, self.arena()), self.arena().len(), self.setup.policies)
     }
 
     /// `breaches` are of properties over time, which no repair can undo.
@@ -61,11 +69,25 @@ impl State {
             return Ok(Verdict::empty(moment, Scope::Skipped));
         };
         let policy = if policy == Policy::Repair && !breaches.is_empty() { Policy::RollBack } else { policy };
+        // After a failure the question is whether something has written unseen, which the digest tells far sooner.
+        let is_inquest = moment == Moment::Recovery || moment == Moment::Schedule && !self.is_scheduled();
+        if is_inquest && self.monitors().is_empty() && self.watch.vouches_for(&self.space) {
+            self.is_suspect = false;
+            return Ok(Verdict::empty(moment, Scope::Full));
+        }
+        // Otherwise each request would wait for the same search.
+        if let Some((error, case)) = &self.hopeless
+            && policy == Policy::Repair
+            && !self.log.is_open
+            && let Some(error) = error.if_lasting().filter(|_| *case == self.case())
+        {
+            return Err(error);
+        }
         // Writes that were not tracked show now, if ever.
         self.properties.is_behind |= scope == Scope::Full;
         let (checked, mut report) = match scope {
-            Scope::Full => (scope, self.watch.check_all(&self.setup, &self.space, &self.log)?),
-            _ => self.watch.update(&self.setup, &mut self.space, &self.log)?,
+            Scope::Full => (scope, self.watch.check_all(&self.setup, &mut self.space, &self.log)?),
+            _ => self.watch.update(&self.setup, &mut self.space, &self.log, policy == Policy::RollBack)?,
         };
         report.findings.extend(breaches);
         let mut verdict = Verdict { moment, scope: checked, report, repair: None };
@@ -76,7 +98,13 @@ impl State {
             match policy {
                 Policy::Report => {}
                 Policy::RollBack => return Err(Error::Violated(verdict.into())),
-                Policy::Repair => verdict = self.mend(verdict, self.setup.policies.loss)?,
+                Policy::Repair => {
+                    let mended = self.mend(verdict, self.setup.policies.loss);
+                    let is_lasting = !self.log.is_open && !self.space.has_heap();
+                    let failure = mended.as_ref().err().filter(|_| is_lasting).and_then(Error::if_lasting);
+                    self.hopeless = failure.map(|error| (error, self.case()));
+                    verdict = mended?;
+                }
             }
         }
         // A check that only reports leaves the scheduled policy its turn.

@@ -1,10 +1,11 @@
 //! A sum over the arena that commits keep up to date. If a full check finds another, something wrote unseen,
 //! and what the incremental check keeps is stale even though the state may be clean.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use repair_engine::Touch;
 use repair_store::digest;
+use smallvec::SmallVec;
 
 use super::log::Log;
 
@@ -15,24 +16,24 @@ pub fn before(arena: &[u8], log: &Log) -> u128 {
 
 /// What the open transaction has added to the sum.
 pub fn change(arena: &[u8], log: &Log) -> u128 {
-    let writes = || {
-        log.touches()
-            .filter_map(|it| if let Touch::Written { address, old } = it { Some((address, old)) } else { None })
-    };
-    let difference = |sum: u128, (address, old): (u64, &[u8])| {
-        let new = arena.get(address as usize..).unwrap_or_default();
-        sum.wrapping_add(digest(address, &new[..old.len().min(new.len())])).wrapping_sub(digest(address, old))
-    };
-    // Only the earliest image of a byte is from before the transaction.
-    let mut sorted: smallvec::SmallVec<[_; 32]> = writes().collect();
-    sorted.sort_by_key(|(address, _)| *address);
-    sorted.dedup_by_key(|(address, old)| (*address, old.len()));
-    if sorted.is_sorted_by(|(address, old), (next, _)| address + old.len() as u64 <= *next) {
-        return sorted.into_iter().fold(0, difference);
+    let written =
+        |touch| if let Touch::Written { address, old } = touch { Some((address as usize, old)) } else { None };
+    let mut writes: SmallVec<[_; 32]> = log.touches().filter_map(written).enumerate().collect();
+    writes.sort_unstable_by_key(|&(_, (address, _))| address);
+    let (mut rest, mut sum, mut old) = (writes.as_mut_slice(), 0_u128, SmallVec::<[u8; 256]>::new());
+    while let Some(&(_, (start, _))) = rest.first() {
+        let (mut end, mut count) = (start, 0);
+        while let Some((_, (address, bytes))) = rest.get(count).filter(|it| it.1.0 <= end) {
+            (end, count) = (end.max(address + bytes.len()), count + 1);
+        }
+        let joined;
+        (joined, rest) = rest.split_at_mut(count);
+        // Only the earliest image of a byte is from before the transaction.
+        joined.sort_unstable_by_key(|&(turn, _)| Reverse(turn));
+        old.resize(end - start, 0);
+        joined.iter().for_each(|&(_, (address, bytes))| old[address - start..][..bytes.len()].copy_from_slice(bytes));
+        let new = &arena[start.min(arena.len())..end.min(arena.len())];
+        sum = sum.wrapping_add(digest(start as u64, new)).wrapping_sub(digest(start as u64, &old));
     }
-    let mut earliest = BTreeMap::new();
-    for (address, byte) in writes().flat_map(|(address, old)| (address..).zip(old.chunks(1))) {
-        earliest.entry(address).or_insert(byte);
-    }
-    earliest.into_iter().fold(0, difference)
+    sum
 }

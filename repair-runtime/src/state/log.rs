@@ -50,6 +50,15 @@ pub struct Log {
 }
 
 impl Log {
+    pub fn open() -> Self {
+        Self { is_open: true, ..Self::default() }
+    }
+
+    /// Whether it has neither resized, allocated nor freed.
+    pub fn only_writes(&self) -> bool {
+        !self.steps.iter().any(|step| matches!(step, Step::Resized(..) | Step::Added(_) | Step::Removed { .. }))
+    }
+
     /// Keeps the old contents of some bytes, and gives them to write to.
     #[inline]
     pub fn write<'s>(&mut self, space: &'s mut Space, address: u64, len: usize) -> Result<&'s mut [u8], Error> {

@@ -8,6 +8,7 @@ mod log;
 mod observing;
 mod persisting;
 mod properties;
+mod rebuilding;
 mod repairing;
 mod replica;
 mod transaction;
@@ -23,16 +24,16 @@ pub use self::watch::Statistics;
 use self::watch::Watch;
 use crate::file::Backing;
 use crate::monitors::{Handle, Probe, Recorder};
+use crate::setup::Config;
 use crate::space::Space;
-use crate::{Arena, Error, Policies, Setup};
+use crate::{Allocator, Arena, Error, Policies, Setup};
 
 /// Memory under a spec. Addresses count from the start of the arena, except that an allocation has its real one.
 ///
 /// It takes no lock of its own among threads: checks run under the caller's. Dropping it rolls an open
 /// transaction back.
 pub struct State {
-    /// Its allocator has moved into the space.
-    setup: Setup,
+    setup: Config,
     space: Space,
     backing: Option<Backing>,
     /// The size of a new record of each heap, if the spec fixes it.
@@ -54,6 +55,10 @@ pub struct State {
     failures: u32,
     /// Whether there is reason to think that the state is damaged.
     is_suspect: bool,
+    /// How the last repair failed, and the digest, the length and the policies for which it would again.
+    hopeless: Option<(Error, (u128, usize, Policies))>,
+    /// Whether the open transaction is that of a host's rebuild.
+    is_rebuilding: bool,
     /// Whether a failed write has left the file unlike the last commit.
     is_torn: bool,
     /// Whether others have written to a shared file, and that has not passed the policy for reading in.
@@ -62,14 +67,18 @@ pub struct State {
 
 impl State {
     /// Compares the spec with the setup's functions and types. It reads nothing: see [`State::read_in`].
-    pub fn new(mut setup: Setup, arena: Arena) -> Result<Self, Error> {
+    pub fn new(setup: Setup, arena: Arena) -> Result<Self, Error> {
+        Self::of(setup.split(), arena)
+    }
+
+    fn of((setup, allocator): (Config, Option<Box<dyn Allocator>>), arena: Arena) -> Result<Self, Error> {
         let record_sizes = setup.verify(arena.bytes().len())?;
         if !setup.spec.heaps.is_empty() && setup.options.monitors.want(Probe::State) {
             return Err(observing::NO_HEAP);
         }
         Ok(Self {
             properties: Properties::new(&setup),
-            space: Space::new(arena, setup.spec.heaps.len(), setup.allocator.take()),
+            space: Space::new(arena, setup.spec.heaps.len(), allocator),
             setup,
             backing: None,
             record_sizes,
@@ -83,6 +92,8 @@ impl State {
             commits_since: 0,
             failures: 0,
             is_suspect: false,
+            hopeless: None,
+            is_rebuilding: false,
             is_torn: false,
             is_unread: false,
         })
@@ -139,6 +150,12 @@ impl State {
         self.space.bytes_mut(address, len)
     }
 }
+
+/// Readers share a state across threads.
+const _: fn() = || {
+    fn is_shared<T: Send + Sync>() {}
+    is_shared::<State>();
+};
 
 impl Drop for State {
     fn drop(&mut self) {

@@ -14,9 +14,10 @@ const NO_HEAP: Error = Error::Unsupported("a state with a heap cannot be kept in
 impl State {
     /// Reads a file or a shared segment in, under the policy for that. Commits and repairs then write to it.
     pub fn open(setup: Setup, path: &Path, sharing: Sharing) -> Result<(Self, Verdict), Error> {
-        let mut backing = Backing::open(path, Some(sharing), &setup)?;
+        let setup = setup.split();
+        let mut backing = Backing::open(path, Some(sharing), &setup.0)?;
         backing.finish()?;
-        let mut state = Self::new(setup, Arena::zeroed(backing.size()?)?)?;
+        let mut state = Self::of(setup, Arena::zeroed(backing.size()?)?)?;
         if state.space.has_heap() {
             return Err(NO_HEAP);
         }
@@ -83,10 +84,14 @@ impl State {
 
     fn admit(&mut self) -> Result<Verdict, Error> {
         self.watch.forget();
-        let verdict = self.judge(Moment::Read, Scope::Full)?;
-        // The first commit should not have to wait for this.
-        if self.setup.policies.on_commit.is_some() && verdict.scope != Scope::Skipped {
-            self.watch.update(&self.setup, &mut self.space, &self.log)?;
+        // The first commit should not have to wait for that.
+        let builds = self.setup.policies.on_commit.is_some() && self.setup.policies.on_read.is_some();
+        self.watch.builds = builds;
+        let verdict = self.judge(Moment::Read, Scope::Full);
+        self.watch.builds = false;
+        let verdict = verdict?;
+        if builds && verdict.repair.is_some() {
+            self.watch.prime(&self.setup, &mut self.space, &self.log)?;
         }
         Ok(verdict)
     }

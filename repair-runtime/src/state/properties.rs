@@ -9,7 +9,8 @@ use spec_lang::typed::Property;
 
 use super::State;
 use super::log::Log;
-use crate::{Finding, Setup};
+use crate::Finding;
+use crate::setup::Config;
 
 /// How a property has fared so far.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +79,7 @@ impl State {
 }
 
 impl Properties {
-    pub fn new(setup: &Setup) -> Self {
+    pub fn new(setup: &Config) -> Self {
         let standing = |it: &Property| Standing { name: it.name.clone(), answer: Answer::Yes };
         let standings = setup.spec.over_time.iter().filter(|_| setup.properties).flat_map(|it| &it.properties);
         Self { standings: standings.map(standing).collect(), is_behind: true, ..Self::default() }
@@ -90,14 +91,14 @@ impl Properties {
     }
 
     #[inline]
-    pub fn catch_up(&mut self, setup: &Setup, arena: &[u8]) {
+    pub fn catch_up(&mut self, setup: &Config, arena: &[u8]) {
         if self.is_on() && std::mem::take(&mut self.is_behind) {
             self.bridge(setup, arena);
         }
     }
 
     /// No commit leads to these bytes, so they give no history a mark.
-    fn bridge(&mut self, setup: &Setup, arena: &[u8]) {
+    fn bridge(&mut self, setup: &Config, arena: &[u8]) {
         let (Some(over_time), len) = (&setup.spec.over_time, arena.len() as u64) else { return };
         let Some(timeline) = &mut self.timeline else {
             match Timeline::new(over_time, arena, &setup.options) {
@@ -121,7 +122,7 @@ impl Properties {
     }
 
     /// Judges the open transaction, and gives the properties that it is sure to break.
-    pub fn judge(&mut self, setup: &Setup, arena: &[u8], log: &Log, number: u64) -> Vec<Finding> {
+    pub fn judge(&mut self, setup: &Config, arena: &[u8], log: &Log, number: u64) -> Vec<Finding> {
         self.written.clear();
         self.written.extend(log.written().map(|range| range.start as u64..range.end as u64));
         let Some(timeline) = &mut self.timeline else { return Vec::new() };
@@ -140,7 +141,7 @@ impl Properties {
 
     fn weigh(
         &mut self,
-        setup: &Setup,
+        setup: &Config,
         passage: Result<Passage, repair_engine::Error>,
         transaction: Option<u64>,
     ) -> Vec<Finding> {

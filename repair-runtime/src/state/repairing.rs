@@ -1,15 +1,17 @@
 //! Planning a repair, and writing it.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use repair_api::approve;
 use repair_store::{Content, Edit, Memory, Patch};
 use spec_lang::typed::Heap;
 
 use super::State;
+use super::rebuilding::Rebuilt;
 use crate::monitors::Probe;
 use crate::verdict::Summary;
-use crate::{Error, Kind, Loss, Options, Plan, Verdict};
+use crate::{Error, Kind, Loss, Options, Plan, Report, Verdict};
 
 /// How often a plan may be made again, each time with at least twice as many spare records.
 const MOST_SUPPLIES: u32 = 20;
@@ -19,10 +21,8 @@ impl State {
     pub(super) fn mend(&mut self, verdict: Verdict, loss: Loss) -> Result<Verdict, Error> {
         let is_alone = !self.log.is_open;
         // The file has the last commit, which is better than any repair of a stray write to the copy.
-        if is_alone {
-            self.reload()?;
-        }
-        let plan = self.plan(loss);
+        let has_changed = is_alone && self.reload()?;
+        let plan = self.choose(&verdict.report, has_changed, loss);
         self.log.is_open = true;
         let tags =
             plan.iter().flat_map(|plan| &plan.patch.edits).filter_map(|it| it.range.start.checked_sub(Heap::TAGS));
@@ -48,13 +48,49 @@ impl State {
         Ok(Verdict { repair: Some(plan.into()), ..verdict })
     }
 
-    /// A plan that may be written. The spare records that it needs are left in the table.
-    fn plan(&mut self, loss: Loss) -> Result<Plan, Error> {
+    /// A plan that may be written: with the host's rebuilds if they help, and else without.
+    fn choose(&mut self, report: &Report, is_outdated: bool, loss: Loss) -> Result<Plan, Error> {
+        let time = self.setup.policies.deadline;
+        let own = time.and_then(|time| Instant::now().checked_add(time));
+        let deadline = own.into_iter().chain(self.setup.options.deadline).min();
         // The check before it has told of all but the repairs.
-        let monitors = self.monitors().only(Probe::RepairChosen);
-        let (mut supplies, options) = (0, Options { monitors, ..self.setup.options.clone() });
+        let options =
+            Options { monitors: self.monitors().only(Probe::RepairChosen), deadline, ..self.setup.options.clone() };
+        let mut with_rebuilds = || {
+            let later = (is_outdated && !self.setup.rebuilds.is_empty())
+                .then(|| repair_engine::check(&self.setup.spec, &self.space, &options))
+                .transpose()?;
+            let report = later.as_ref().unwrap_or(report);
+            self.rebuild(report)?.map(|rebuilt| self.plan(Some((&rebuilt, report)), loss, &options)).transpose()
+        };
+        let plan = match with_rebuilds() {
+            Ok(Some(plan)) => Ok(plan),
+            Ok(None) => self.plan(None, loss, &options),
+            Err(error) => {
+                tracing::warn!(%error, "the program's rebuild has not repaired the state");
+                let plan = self.plan(None, loss, &options);
+                // A repair that only lacks consent is worth more to the caller than none.
+                plan.map_err(|other| if matches!(error, Error::WouldLose(_)) { error } else { other })
+            }
+        };
+        plan.map_err(|error| match (error, time) {
+            (Error::Check(repair_api::Error::Engine(repair_engine::Error::Deadline)), Some(time))
+                if own == deadline =>
+            {
+                Error::Deadline(time)
+            }
+            (error, _) => error,
+        })
+    }
+
+    /// The spare records that the plan needs are left in the table.
+    fn plan(&mut self, start: Option<(&Rebuilt, &Report)>, loss: Loss, options: &Options) -> Result<Plan, Error> {
+        let mut supplies = 0;
         let plan = loop {
-            let plan = repair_engine::plan(&self.setup.spec, &self.space, &options)?;
+            let plan = match start {
+                Some((rebuilt, before)) => rebuilt.plan(self, before, options)?,
+                None => repair_engine::plan(&self.setup.spec, &self.space, options)?,
+            };
             if supplies == MOST_SUPPLIES || !self.supply(&plan, 1 << supplies) {
                 break plan;
             }

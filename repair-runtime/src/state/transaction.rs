@@ -6,7 +6,8 @@ use super::State;
 use crate::monitors::{Ending, Source};
 use crate::{Error, Moment, Scope, Verdict};
 
-/// After so many failed commits in a row, the cause may be damage that was there before them.
+/// After so many failed commits in a row, the cause may be damage that was there before them. That is
+/// looked into again each time that their number has doubled.
 const FAILURES_BEFORE_SUSPICION: u32 = 2;
 
 impl State {
@@ -86,7 +87,7 @@ impl State {
 
     /// Checks what the transaction touched, and ends it. If this fails, the transaction has been rolled back.
     pub fn commit(&mut self) -> Result<Verdict, Error> {
-        self.inside_transaction()?;
+        self.may_end()?;
         self.log_found();
         self.conclude(true)
     }
@@ -116,7 +117,7 @@ impl State {
                 }
                 self.properties.keep(self.space.arena(), is_judged && verdict.repair.is_none());
                 self.tell_end(if verdict.repair.is_some() { Ending::Mended } else { Ending::Kept });
-                self.watch.commit(&self.space, &self.log);
+                self.watch.commit(&self.space, &self.log, verdict.is_clean());
                 self.log.keep(&mut self.space);
                 (self.commits_since, self.failures) = (self.commits_since + 1, 0);
                 self.end_turn();
@@ -124,7 +125,7 @@ impl State {
             Err(error) => {
                 tracing::warn!(%error, "rolled a transaction back");
                 self.failures = self.failures.saturating_add(1);
-                self.is_suspect |= self.failures >= FAILURES_BEFORE_SUSPICION;
+                self.is_suspect |= self.failures >= FAILURES_BEFORE_SUSPICION && self.failures.is_power_of_two();
                 self.take_back(Ending::Rejected);
             }
         }
@@ -133,7 +134,7 @@ impl State {
 
     /// Takes back every tracked write, allocation and free of the transaction, and ends it.
     pub fn rollback(&mut self) -> Result<(), Error> {
-        self.inside_transaction()?;
+        self.may_end()?;
         self.log_found();
         self.take_back(Ending::Abandoned);
         Ok(())
@@ -151,6 +152,15 @@ impl State {
     #[inline]
     fn inside_transaction(&self) -> Result<(), Error> {
         if self.log.is_open { Ok(()) } else { Err(Error::NoTransaction) }
+    }
+
+    #[inline]
+    fn may_end(&self) -> Result<(), Error> {
+        if self.is_rebuilding {
+            Err(Error::Unsupported("a rebuild cannot end its transaction"))
+        } else {
+            self.inside_transaction()
+        }
     }
 
     pub(super) fn outside_transaction(&self) -> Result<(), Error> {

@@ -5,8 +5,9 @@ use repair_engine::{Effort, Incremental, Touch};
 use super::digest;
 use super::log::Log;
 use crate::monitors::Probe;
+use crate::setup::Config;
 use crate::space::Space;
-use crate::{Error, Report, Scope, Setup};
+use crate::{Error, Report, Scope};
 
 /// So many changes may wait, or one for every so many bytes that are kept. With more, an update would give up
 /// and start over anyway.
@@ -31,8 +32,12 @@ pub struct Watch {
     waiting: Vec<Touch<'static>>,
     /// Of the arena as the check knows it, outside the open transaction. A state with a heap has none.
     digest: Option<u128>,
+    /// Whether the bytes of that digest have passed a check.
+    is_sound: bool,
     /// Whether a commit stores all the bytes that it was given, so that those it did not change need a check too.
     pub writes_through: bool,
+    /// Whether the next full check is to build what is kept, which gives the same report.
+    pub builds: bool,
     statistics: Statistics,
 }
 
@@ -56,8 +61,14 @@ impl Watch {
     }
 
     /// Takes in a transaction that is about to be kept.
-    pub fn commit(&mut self, space: &Space, log: &Log) {
+    pub fn commit(&mut self, space: &Space, log: &Log, is_clean: bool) {
+        self.is_sound = is_clean;
         self.digest = self.digest.map(|digest| digest.wrapping_add(digest::change(space.arena(), log)));
+    }
+
+    /// Whether the bytes are those that the last commit left, and that was clean. No transaction may be open.
+    pub fn vouches_for(&self, space: &Space) -> bool {
+        self.is_sound && self.digest.is_some_and(|digest| digest == repair_store::digest(0, space.arena()))
     }
 
     /// Notes changes for the next update. Old bytes are dropped, since they will not be those of the last one.
@@ -73,7 +84,10 @@ impl Watch {
         self.note(space.changed.drain(..).map(Touch::Bytes));
     }
 
-    pub fn check_all(&mut self, setup: &Setup, space: &Space, log: &Log) -> Result<Report, Error> {
+    pub fn check_all(&mut self, setup: &Config, space: &mut Space, log: &Log) -> Result<Report, Error> {
+        if self.builds {
+            return Ok(self.update(setup, space, log, false)?.1);
+        }
         self.statistics.full_checks += 1;
         let report = repair_engine::check(&setup.spec, space, &setup.options);
         let is_known = |digest| digest == digest::before(space.arena(), log);
@@ -84,36 +98,60 @@ impl Watch {
         Ok(report?)
     }
 
-    /// Checks what has changed since the last update; the first time, everything.
-    pub fn update(&mut self, setup: &Setup, space: &mut Space, log: &Log) -> Result<(Scope, Report), Error> {
+    /// Builds what is kept, and tells no monitor.
+    pub fn prime(&mut self, setup: &Config, space: &mut Space, log: &Log) -> Result<(), Error> {
         self.note_table(space);
+        self.incremental = Some(self.build(setup, space, log)?);
+        self.statistics.full_checks += 1;
+        Ok(())
+    }
+
+    fn build(&mut self, setup: &Config, space: &Space, log: &Log) -> Result<Incremental, Error> {
+        let new = Incremental::new(setup.spec.clone(), space, &setup.options)?;
+        if let Some(obstacle) = new.obstacle() {
+            tracing::info!(obstacle, "every commit will be checked in full");
+        }
+        self.digest = (!space.has_heap()).then(|| digest::before(space.arena(), log));
+        self.is_sound = !log.is_open && new.is_clean();
+        Ok(new)
+    }
+
+    /// Checks what has changed since the last update; the first time, everything. If it `screens`, the first errors
+    /// will do.
+    pub fn update(
+        &mut self,
+        setup: &Config,
+        space: &mut Space,
+        log: &Log,
+        screens: bool,
+    ) -> Result<(Scope, Report), Error> {
+        let wants = |probe| !setup.options.monitors.is_empty() && setup.options.monitors.want(probe);
+        // These monitors ask the model of a full check.
+        let is_measured = wants(Probe::RuleFired) || wants(Probe::ConstraintEvaluated);
+        let is_probed = is_measured || wants(Probe::Violation);
+        self.note_table(space);
+        // After reading in, notes count too.
+        let is_first = self.incremental.is_none() && !log.is_open;
         // It is away while it works, so that a panic in a host's function leaves nothing half done.
         let (incremental, scope) = match self.incremental.take() {
             Some(mut kept) => {
                 let (operations, effort) = (kept.operations(), kept.effort());
                 let touches = log.touches().map(|touch| if self.writes_through { without_old(touch) } else { touch });
-                kept.update(space, self.waiting.drain(..).chain(touches))?;
+                let touches = self.waiting.drain(..).chain(touches);
+                if screens && !is_probed { kept.screen(space, touches) } else { kept.update(space, touches) }?;
                 self.statistics.operations += kept.operations() - operations;
                 let was_local = kept.effort() == Effort { updates: effort.updates + 1, ..effort };
                 (kept, if was_local { Scope::Incremental } else { Scope::Full })
             }
-            None => {
-                let new = Incremental::new(setup.spec.clone(), space, &setup.options)?;
-                if let Some(obstacle) = new.obstacle() {
-                    tracing::info!(obstacle, "every commit will be checked in full");
-                }
-                self.digest = (!space.has_heap()).then(|| digest::before(space.arena(), log));
-                (new, Scope::Full)
-            }
+            None => (self.build(setup, space, log)?, Scope::Full),
         };
         match scope {
             Scope::Full => self.statistics.full_checks += 1,
             _ => self.statistics.incremental_checks += 1,
         }
-        let is_measured =
-            || [Probe::RuleFired, Probe::ConstraintEvaluated].iter().any(|&it| setup.options.monitors.want(it));
-        let report = match incremental.is_clean() && (setup.options.monitors.is_empty() || !is_measured()) {
+        let report = match incremental.is_clean() && !is_measured && !is_first {
             true => Report::default(),
+            false if !is_probed && let Some(report) = incremental.quick_report(space) => report,
             false => repair_engine::check(&setup.spec, space, &setup.options)?,
         };
         if report.is_clean() != incremental.is_clean() {

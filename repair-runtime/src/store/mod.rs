@@ -33,7 +33,8 @@ pub trait Plain: FromBytes + IntoBytes + KnownLayout + Immutable {}
 
 impl<T: FromBytes + IntoBytes + KnownLayout + Immutable + ?Sized> Plain for T {}
 
-/// A `T` under a spec. It can be read at any time, and written in a [`Transaction`].
+/// A `T` under a spec. It can be read at any time, and written in a [`Transaction`]. Threads share it
+/// under an `RwLock`.
 pub struct Store<T: ?Sized> {
     state: State,
     opening: Verdict,
@@ -152,8 +153,7 @@ impl<T: Stored + ?Sized> Store<T> {
 
     /// What a pointer leads to, if that is a live allocation of its type.
     pub fn get<N: Stored + ?Sized>(&self, pointer: Ptr<N>) -> Result<&N, Error> {
-        let bytes = self.state.resolve(pointer.address(), self.state.kind(N::NAME)?)?;
-        N::ref_from_bytes(bytes).map_err(|_| Error::BadPointer(pointer.address()))
+        self.state.get(pointer)
     }
 
     /// Checks everything, and changes nothing.
@@ -198,20 +198,35 @@ impl<T: Stored + ?Sized> Store<T> {
 
     /// A part of the root to write to without tracking, as a stray pointer would. See [`State::untracked`].
     pub fn untracked<F: Plain + ?Sized>(&mut self, part: impl FnOnce(&T) -> &F) -> &mut F {
-        let (address, len) = self.place(part(self));
+        let (address, len) = self.state.place(part(self));
         cast(self.state.untracked(address, len))
     }
 
     /// A record to write to without tracking, as a stray pointer would.
     pub fn untracked_at<N: Stored + Plain + ?Sized>(&mut self, pointer: Ptr<N>) -> Result<&mut N, Error> {
-        let (address, len) = self.place(self.get(pointer)?);
+        let (address, len) = self.state.place(self.get(pointer)?);
         Ok(cast(self.state.untracked(address, len)))
+    }
+}
+
+impl State {
+    #[inline]
+    fn root<T: Stored + ?Sized>(&self) -> &T {
+        let Ok((root, _)) = T::ref_from_prefix(self.arena()) else {
+            unreachable!("the arena is never too small for its type")
+        };
+        root
+    }
+
+    fn get<N: Stored + ?Sized>(&self, pointer: Ptr<N>) -> Result<&N, Error> {
+        let bytes = self.resolve(pointer.address(), self.kind(N::NAME)?)?;
+        N::ref_from_bytes(bytes).map_err(|_| Error::BadPointer(pointer.address()))
     }
 
     #[inline]
     fn place<F: Plain + ?Sized>(&self, part: &F) -> (u64, usize) {
         let bytes = part.as_bytes();
-        (if bytes.is_empty() { 0 } else { self.state.address_of(bytes.as_ptr()) }, bytes.len())
+        (if bytes.is_empty() { 0 } else { self.address_of(bytes.as_ptr()) }, bytes.len())
     }
 }
 
@@ -228,9 +243,6 @@ impl<T: Stored + ?Sized> Deref for Store<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        let Ok((root, _)) = T::ref_from_prefix(self.state.arena()) else {
-            unreachable!("the arena is never too small for its type")
-        };
-        root
+        self.state.root()
     }
 }

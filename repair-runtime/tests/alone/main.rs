@@ -18,7 +18,7 @@ fn main() {
     let child = Command::new(std::env::current_exe().unwrap()).arg("--child").output().unwrap();
     assert!(child.status.success() && child.stdout.is_empty() && child.stderr.is_empty(), "{child:?}");
     events::failures_damage_and_losses_are_told_in_single_lines();
-    depends_on_nothing_for_command_lines();
+    depends_on_nothing_for_command_lines_or_file_formats();
 }
 
 fn starts_no_thread() {
@@ -38,11 +38,12 @@ fn starts_no_thread() {
     assert_eq!(fs::read_dir("/proc/self/task").unwrap().count(), 1);
 }
 
-fn depends_on_nothing_for_command_lines() {
+fn depends_on_nothing_for_command_lines_or_file_formats() {
     let arguments = "tree --locked --offline --package repair-runtime --edges normal --prefix none".split(' ');
     let tree = Command::new(env!("CARGO")).args(arguments).output().unwrap();
     let names = String::from_utf8(tree.stdout).unwrap();
     let has = |name| names.lines().any(|line| line.split(' ').next() == Some(name));
     assert!(has("tracing"), "{}", String::from_utf8_lossy(&tree.stderr));
     assert!(!["clap", "indicatif", "console", "signal-hook", "serde_json"].into_iter().any(has), "{names}");
+    assert!(!["repair-specs", "bzip2", "zlib-rs", "miniz_oxide"].into_iter().any(has), "{names}");
 }

@@ -103,7 +103,9 @@ fn the_log_is_as_private_as_the_file_stays_small_and_goes_with_the_store() {
     assert!(!log_of(&path).exists());
     // Each of these takes 3 KiB of the log.
     for round in 0..200 {
-        store.transact(|bank| Ok::<_, Error>((0..200).for_each(|index| deposit(bank, index, round)))).unwrap();
+        let mut bank = store.begin().unwrap();
+        (0..200).for_each(|index| deposit(&mut bank, index, round));
+        bank.commit().unwrap();
     }
     let log = log_of(&path).metadata().unwrap();
     assert_eq!((log.permissions().mode() & 0o777, log.len()), (0o660, 1 << 19));

@@ -10,6 +10,7 @@ mod monitors;
 mod policies;
 mod properties;
 mod recovery;
+mod stalls;
 
 use repair_runtime::{Error, Store, Stored, Transaction};
 

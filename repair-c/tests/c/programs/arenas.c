@@ -118,6 +118,32 @@ static void full_checks_find_wild_writes(void)
     transfer(&bank);
 }
 
+static bool share_out(void *context, void *arena, size_t size)
+{
+    struct bank *within = arena;
+    ++*(int *)context;
+    within->total = within->balance[0] + within->balance[1] + within->balance[2];
+    return size == sizeof *within;
+}
+
+static void a_rebuild_comes_first_and_a_deadline_ends_a_repair(void)
+{
+    static int calls;
+    FAILS(repair_spec_rebuild(spec, (const char *[]){"totl"}, 1, share_out, &calls), REPAIR_BAD_SPEC, "totl");
+    OK(repair_spec_rebuild(spec, (const char *[]){"total"}, 1, share_out, &calls));
+    reopen((repair_policies){0});
+    bank.total = 7;
+    OK(repair_fix(state, 0));
+    EXPECT(calls == 1 && bank.total == 60 && verdict()->repaired);
+
+    OK(repair_spec_set_deadline(spec, 0));
+    reopen((repair_policies){0});
+    bank.total = 7;
+    FAILS(repair_fix(state, 0), REPAIR_NOT_REPAIRABLE, "deadline");
+    EXPECT(bank.total == 7);
+    OK(repair_spec_set_deadline(spec, REPAIR_NO_DEADLINE));
+}
+
 static void listen_and_meddle(void *context, int priority, const char *line)
 {
     *(int *)context += priority == LOG_WARNING && strstr(line, "the total is 60") != NULL;
@@ -216,5 +242,6 @@ void test_arenas(void)
     types_are_compared_with_the_spec();
     a_shared_mapping_is_repaired_under_a_journal();
     commits_reach_a_file();
+    a_rebuild_comes_first_and_a_deadline_ends_a_repair();
     repair_spec_free(spec);
 }

@@ -5,7 +5,7 @@ mod effects;
 mod inventory;
 mod original;
 
-pub use self::compare::compare;
+pub use self::compare::{compare, compare_holdings};
 pub use self::effects::{Effects, effects, label, loss};
 pub use self::inventory::{Holdings, Inventory, Item};
 pub use self::original::Original;
