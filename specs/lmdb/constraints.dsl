@@ -121,6 +121,10 @@ constraint entries "{tree_name(t)} has {found} entries, and says that it has {t.
     for is_whole(), (t, _, _) in trees, let found = entries_in(t)
     => t.entries == found or t.entries > found and may_count_more(t);
 
+stage "free pages";
+constraint free_list "the free list is empty, though nothing uses {size(lost)} pages":
+    for is_whole(), is_empty(M.free) => size(lost) == 0;
+
 // Readers choose the meta page by the lowest bit of the greater number. Both are 0 in a new database.
 fn recorded() = freed_by(latest_record(M));
 constraint turn "the meta pages have the transactions {meta(0).transaction} and {meta(1).transaction}": for is_whole()
@@ -172,4 +176,4 @@ advice "Save what can be read with mdb_dump, or restore a copy.";
 
 // A damaged page may misstate what it holds, so the repairs that give up its keys say so themselves.
 asset "page {p} of {tree_name(t)}": for (p, t, _, _) in tree_pages, t != M.free, not is_branch(page(p)),
-    p not in contested, t not in miscounted or size(heirs) == 0 => size page(p).keys;
+    p not in contested, size(heirs) == 0 or t != M.main and t not in miscounted => size page(p).keys;

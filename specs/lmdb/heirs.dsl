@@ -23,8 +23,9 @@ rule for (place, p, t, d, width) in links, not is_tree_page(p, width) or is_take
     => (place, p, t, d, width) in doubtful;
 // A pointer that leads to a page below its own shows only in the totals.
 set miscounted: Tree;
-rule for size(lost) > 0, (t, _, _) in trees, not is_empty(t), t == M.main or not holds(t.entries == entries_in(t)
-    and t.depth == height(t.root)) => t in miscounted;
+rule for size(lost) > 0, (t, _, _) in trees, not is_empty(t),
+    not holds(t.entries == entries_in(t) and t.depth == height(t.root)) => t in miscounted;
+rule for size(lost) > 0, (address(M.main), p, t, d, width) in links => (address(t), p, t, d, width) in doubtful;
 rule for t in miscounted, (place, p, t, d, width) in links, is_readable(p, width),
     is_root(place, t) or fit(place, p, t, d, width) < 3 => (place, p, t, d, width) in doubtful;
 set doubtful_runs: Node;

@@ -10,6 +10,12 @@ fn true_transaction() = if holds(recorded() & 1 == SLOT
 repair turn mend "number them in their order" likely "the free list shows which is the later"
     { let later = true_transaction(); M.transaction = later; EARLIER.transaction = later - 1; };
 
+// The free list holds nothing that the trees do not show, so once they are whole it is made again.
+action forget_free_pages() {
+    M.free.root = NO_PAGE; M.free.depth = 0; M.free.branches = 0; M.free.leaves = 0; M.free.overflows = 0;
+    M.free.entries = 0;
+}
+
 repair disputed_pointer discard "lead it to page {q}" guess "another fits as well, so they may have changed places" {
     need(is_first_heir(place));
     if is_root(place, t) { t.root = q; } else if is_child(place) { (Node @ place).child = q; }
@@ -64,8 +70,7 @@ repair layout
     mend "make it a plain value" likely "it has nothing of a sub-page, and the total then fits" {
         need(size != PAGE and h.flags & ~(DIRTY | PACKED) != LEAF | SUB_PAGE and explains(h, t, 1));
         node_of(h.at).flags = 0; }
-    mend "drop this page of the free list" likely "that only wastes pages"
-        { need(t == M.free); fill(bytes[HEADER] @ h.at, 0); }
+    mend "start the free list afresh" likely "it follows from the trees" { need(t == M.free); forget_free_pages(); }
     discard "give up its damaged nodes" {
         need(size == PAGE and width == 0 and not is_branch(h) and h.upper == lowest(h) and h.lower <= h.upper
             and all((k, n) in nodes(h) => pointer(h, k) % 2 == 0 and pointer(h, k) <= PAGE - 8
@@ -93,6 +98,7 @@ view orphans(place, t: Tree, width) {
         holds(height(q) + 1 == wanted_height(place, t)) => q;
 }
 action rebuild(place, p, t: Tree, d: Tree, width) {
+    need(M.transaction < 2 or not is_empty(M.free) and not exists((_, q, M.free, _, _) in doubtful, q not in used));
     need(p in lost and count(_ in orphans(place, t, width)) > 1);
     let h = page(p); fill(bytes[PAGE] @ h.at, 0); h.number = p; h.flags = BRANCH; h.lower = HEADER; h.upper = PAGE;
     for q in orphans(place, t, width) rank k by in_order(least_key(q, width), is_backwards(t, d)) {
@@ -104,7 +110,7 @@ action rebuild(place, p, t: Tree, d: Tree, width) {
 }
 action unlink(place, t: Tree) {
     if is_root(place, t) { t.root = NO_PAGE; t.depth = 0; t.leaves = 0; } else {
-        let h = parent(place); need(h.keys > 2 or t == M.free or page_of(place) == t.root);
+        let h = parent(place); need(h.keys > 2 or page_of(place) == t.root);
         remove_node(Node @ place);
         if h.keys == 1 and page_of(place) == t.root { t.root = node(h, 0).child; }
     }
@@ -114,12 +120,11 @@ label keys_below(place, t: Tree) = if is_root(place, t) { "all its keys" } else 
     if index_of(place) + 1 < parent(place).keys { " before {node(parent(place), index_of(place) + 1).key}" }
     else { "" }) };
 repair reachable
-    mend "drop this part of the free list" likely "that only wastes pages" { need(t == M.free); unlink(place, t); }
+    mend "start the free list afresh" likely "it follows from the trees" { need(t == M.free); forget_free_pages(); }
     discard "build that branch again" guess "nothing else leads to its children" { rebuild(place, p, t, d, width); }
     discard "give up {keys_below(place, t)}" { need(place != address(M.main)); unlink(place, t); };
 repair whole_value
-    mend "drop this record of the free list" likely "that only wastes pages"
-        { need(t == M.free); remove_node(n); }
+    mend "start the free list afresh" likely "it follows from the trees" { need(t == M.free); forget_free_pages(); }
     discard "give up the key {n.key}" { remove_node(n); };
 repair one_owner discard "give up the key {n.key}" { need(p == min(q in run(n), q in shared => q)); remove_node(n); };
 repair some_duplicates discard "give up that key" { remove_node(node_of(address(t))); };
@@ -133,11 +138,7 @@ repair span
             => n.len ^ 1 << bit); }
     discard "give up the key {n.key}" { remove_node(n); };
 
-repair free_record
-    mend "count the pages that it has room for" likely "they are lost otherwise" {
-        need(n.key_len == 8 and n.len % 8 == 0 and all(k in 0..n.len / 8 - 1 => freed(n, k) in lost));
-        freed_count(n) = n.len / 8 - 1; }
-    mend "drop it" likely "that only wastes pages" { remove_node(n); };
+repair free_record mend "start the free list afresh" likely "it follows from the trees" { forget_free_pages(); };
 
 action relist(n: Node, k) {
     let j = max((i, _) in lost_entries(n, k) => i);
@@ -149,12 +150,32 @@ repair changed_entry
         relist(n, k); }
     discard "list the page that is lost" guess "either could be the old version of the other" { relist(n, k); };
 repair free_entry
-    mend "leave it out" likely "that only wastes a page" { need(p not in used or size(lost) == 0); unlist(n, k, p); }
-    discard "leave it out" guess "the tree may have an old version of a page that is lost" { unlist(n, k, p); };
-action unlist(n: Node, k, p) {
-    need(k < freed_count(n) and freed(n, k) == p);
-    remove(i64le[freed_count(n)] @ data_of(n) + 8, k, 1); freed_count(n) = freed_count(n) - 1;
+    mend "start the free list afresh" likely "it follows from the trees"
+        { need(size(contested) == 0 or size(lost) == 0); forget_free_pages(); }
+    discard "start the free list afresh" guess "a tree may have the old version of a page that is lost"
+        { forget_free_pages(); };
+
+// The new list is one leaf with one record, whose data follows in overflow pages.
+pool spare "pages that no tree uses" = for p in pages, p <= M.last_page, p not in used, p not in slack => p;
+fn record_pages() = ceil_div(HEADER + 8 + 8 * size(lost), PAGE);
+action list_lost_pages(leaf) {
+    let run = Page @ (leaf + 1) * PAGE; let h = Page @ leaf * PAGE; let span = record_pages();
+    fill(bytes[(1 + span) * PAGE] @ h.at, 0);
+    h.number = leaf; h.flags = LEAF; h.lower = HEADER + 2; h.upper = PAGE - 24; pointer(h, 0) = h.upper;
+    run.number = leaf + 1; run.flags = OVERFLOW; run.span = span;
+    let n = node(h, 0); let listed = count(p in lost, p not in leaf..leaf + 1 + span);
+    n.len = 8 + 8 * listed; n.flags = BIG; n.key_len = 8; freed_by(n) = M.transaction; first_page(n) = leaf + 1;
+    (i64le @ run.at + HEADER) = listed;
+    for p in lost, p not in leaf..leaf + 1 + span rank k by -p { (i64le @ run.at + HEADER + 8 + 8 * k) = p; }
+    M.free.root = leaf; M.free.depth = 1; M.free.leaves = 1; M.free.overflows = span; M.free.entries = 1;
+    M.last_page = max(min(M.last_page, image_size() / PAGE - 1), leaf + span);
 }
+repair free_list
+    mend "list them" likely "no tree leads to them"
+        { let leaf = take 1 + record_pages() from spare; list_lost_pages(leaf); }
+    mend "list them, in new pages" likely "no tree leads to them" {
+        let leaf = min(M.last_page + 1, image_size() / PAGE);
+        resize(max(image_size(), (leaf + 1 + record_pages()) * PAGE)); list_lost_pages(leaf); };
 
 repair entries
     mend "mark the sub-page that it lacks" likely "the total then fits" 
@@ -162,4 +183,5 @@ repair entries
     mend "count them" likely "the free list holds no data" { need(t == M.free); t.entries = found; }
     mend "count them" likely "no page is lost, and nothing else suggests a loss"
         { need(size(lost) == 0 and (found > t.entries or is_one_bit(found, t.entries))); t.entries = found; }
-    discard "count them" { t.entries = found; };
+    discard "count them, and free the pages that are lost"
+        { t.entries = found; if size(lost) > 0 { forget_free_pages(); } };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::database::Database;
 use crate::fields::{Fields, PAGE};
-use crate::programs::{must, run};
+use crate::programs::run;
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |text| text.parse().unwrap())
@@ -105,9 +105,23 @@ fn a_page_that_is_gone_costs_only_its_keys_and_needs_consent() {
         let left = database.dump().unwrap();
         assert!(left.lines().all(|line| lines.contains(line)));
         assert!(keys.lines().count() - left.lines().count() <= 2 * most);
-        // The library can go on from there.
-        database.work("5 1500 4");
-        database.assert_healthy();
+        database.assert_usable();
+    }
+}
+
+#[test]
+fn the_free_list_is_made_again() {
+    let database = Database::new("9 1500 13");
+    let (healthy, keys) = (database.bytes(), database.dump());
+    let fields = Fields::of(&healthy);
+    let (root, entry) = (fields.number(fields.meta + 80, 8) * PAGE, fields.by_name["free entry"][9].clone());
+    for (wiped, byte) in [(root..root + PAGE, 0), (root + PAGE - 100..root + PAGE, 0xA5), (entry, 0x55)] {
+        let mut bytes = healthy.clone();
+        bytes[wiped].fill(byte);
+        database.set(&bytes);
+        database.expect("fix db", 1);
+        assert!(database.dump() == keys);
+        database.assert_usable();
     }
 }
 
@@ -122,9 +136,7 @@ fn a_meta_page_that_is_gone_costs_at_most_a_transaction() {
         database.expect("fix db", 4);
         database.expect("fix db -y", 1);
         assert_eq!(database.dump() == keys, start != Fields::of(&healthy).meta);
-        database.work("7 300 3");
-        database.assert_healthy();
-        must(database.folder(), "sh", &["-c", "rm -f copy; mdb_copy -n -c db copy"]);
+        database.assert_usable();
     }
 }
 

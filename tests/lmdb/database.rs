@@ -67,6 +67,14 @@ impl Database {
         (code == 0).then_some(text)
     }
 
+    /// No page is leaked, which a compact copy would refuse, and the library can go on writing.
+    #[track_caller]
+    pub fn assert_usable(&self) {
+        must(self.folder(), "sh", &["-c", "rm -f copy; mdb_copy -n -c db copy"]);
+        self.work("5 600 4");
+        assert!(!self.assert_healthy().contains("nothing uses"));
+    }
+
     /// A check finds nothing, and a fix writes nothing.
     #[track_caller]
     pub fn assert_healthy(&self) -> String {

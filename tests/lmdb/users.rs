@@ -2,19 +2,40 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+
+use repair_api::{Access, Error, Image, Loss, Options, Spec};
 
 use crate::database::{Database, WRITER, build};
 use crate::programs::{REPAIR, run};
+
+/// A process that has made so many transactions, and keeps the environment open.
+fn user(database: &Database, environment: &str, transactions: &str) -> Child {
+    let mut command = Command::new(&*WRITER);
+    command.args([environment, "2", "100", transactions, "stay"]).current_dir(database.folder());
+    let mut user = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(user.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    user
+}
+
+#[test]
+fn a_user_that_starts_after_the_plan_is_made_stops_the_fix() {
+    let database = Database::new("1 100 1");
+    let mut bytes = database.bytes();
+    bytes[0] = 7;
+    database.set(&bytes);
+    let mut image = Image::open(database.folder().join("db"), Access::Write).unwrap();
+    let fix = image.plan(&Spec::built_in("lmdb").unwrap(), &Options::default()).unwrap();
+    let mut user = user(&database, "db", "0");
+    assert!(matches!(fix.apply(Loss::Refuse), Err(Error::Beside { .. })));
+    assert!(user.wait().unwrap().success() && database.bytes() == bytes);
+}
 
 #[test]
 fn a_database_is_refused_for_as_long_as_its_user_lives() {
     let database = Database::new("1 100 1");
     for (environment, file, lock) in [("db", "db", "db-lock"), ("./", "data.mdb", "lock.mdb")] {
-        let mut command = Command::new(&*WRITER);
-        command.args([environment, "2", "100", "1", "stay"]).current_dir(database.folder());
-        let mut user = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        BufReader::new(user.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        let mut user = user(&database, environment, "1");
         for verb in ["check", "fix"] {
             let text = database.expect(&format!("{verb} {file}"), 8);
             assert!(text.contains("a program has this database open") && text.contains(lock), "{text}");
