@@ -6,7 +6,7 @@ use crate::programs::must;
 #[test]
 fn every_kind_of_database_is_clean() {
     let kinds = ["0 0", "1 1", "40 30", "1500 13", "2000 30 plain", "900 9 writemap", "900 9 crash", "900 9 empty"];
-    for (seed, kind) in kinds.into_iter().chain(["2000 9 8k", "4000 5 32k"]).enumerate() {
+    for (seed, kind) in kinds.into_iter().chain(["2000 9 8k", "4000 5 32k", "3000 80"]).enumerate() {
         let text = Database::new(&format!("{seed} {kind}")).assert_healthy();
         assert!(!text.contains("order") && !text.contains("nothing uses") && !text.contains("Notes"), "{kind}: {text}");
     }
