@@ -83,11 +83,14 @@ label entry_fault(p) = if p in used { "is in use" } else if p in freed_twice { "
     else if may_be_free(p) { "is out of order" } else { "does not exist" };
 // An entry that is out of order may be the one before.
 view lost_entries(n: Node, k) {
-    for j in max(k - 1, 0)..k + 1, q in lost, is_one_bit(q, freed(n, j)), has_place(n, j, q) => (j, q);
+    for j in k - int(k > 0 and may_be_free(freed(n, k)))..k + 1, q in lost, is_one_bit(q, freed(n, j)),
+        has_place(n, j, q) => (j, q);
 }
 stage "changed entries";
 constraint changed_entry "the free list has page {p}, which {entry_fault(p)}":
-    for (n, k, p) in bad_entries, exists((_, _) in lost_entries(n, k)) => is_legal_entry(n, k, freed(n, k));
+    for (n, k, p) in bad_entries, exists((_, _) in lost_entries(n, k)),
+    not exists((other, j, p) in bad_entries, other < n, (_, _) in lost_entries(other, j))       // one of two is enough
+    => is_legal_entry(n, k, freed(n, k));
 stage "other entries";
 constraint free_entry "the free list has page {p}, which {entry_fault(p)}":
     for (n, k, p) in bad_entries, not exists((_, _) in lost_entries(n, k)) => is_legal_entry(n, k, freed(n, k));
@@ -152,6 +155,10 @@ external depth "{tree_name(t)} misstates its depth":
 external overflow_count "{tree_name(t)} miscounts its overflow pages":
     for is_whole(), all((n, _) in overflows => is_run(first_page(n)) and has_span(n)), (t, _, _) in trees
     => t.overflows = sum((n, t) in overflows => page(first_page(n)).span);
+note external free_count "a record of the free list has more pages than it counts":
+    for is_whole(), size(lost) > 0, size(bad_entries) == 0, n in free_records, is_free_record(n),
+    let most = n.len / 8 - 1
+    => freed_count(n) = first(k in freed_count(n)..most, freed(n, k) not in lost => k) ?? most;
 // Only mdb_stat reads these two.
 note external branch_count "{tree_name(t)} miscounts its branches":
     for is_whole(), (t, _, _) in trees => t.branches = count((p, t, _, _) in tree_pages, is_branch(page(p)));

@@ -22,7 +22,7 @@ fn is_branch(h: Page) = h.flags & 3 == BRANCH
     or h.flags & 3 != LEAF and holds(page(node(h, 0).child).number == node(h, 0).child and node(h, 0).key_len == 0);
 
 // The leaf at the left or the right edge below a page, and how many levels that takes.
-const DEEPEST = 40;     // more than the 32 that a cursor has room for
+const DEEPEST = 32;
 fn descend(top, is_right: bool) = fold(s = (top, 1), _ in 0..DEEPEST * int(is_branch(page(top))) => {
     let h = page(s[0]);
     if is_branch(h) { (node(h, if is_right { h.keys - 1 } else { 0 }).child, s[1] + 1) } else { s } });
