@@ -5,12 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 
 use crate::failure::Failure;
 use crate::text::escape;
 use crate::{
-    coverage, explore, extract, fsck, generate, html, infer, lint, model, parts, prove, specs, stress, test, watch,
+    coverage, explore, extract, fsck, generate, html, infer, lint, model, parts, prove, several, specs, stress, test,
+    watch,
 };
 
 pub const EXIT_CODES: &str = "\
@@ -34,7 +36,7 @@ pub struct Arguments {
     /// Print one JSON document, and ask no questions
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
-    /// List every violation and change, in place of folding those that are alike
+    /// List every violation and change, with its constraint, fields and addresses
     #[arg(short, long, global = true, display_order = 100)]
     pub verbose: bool,
     /// Use this many threads [default: one for each core]
@@ -50,7 +52,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Report what is wrong with an image; never writes
+    /// Report what is wrong with an image, or with several; never writes
     #[command(after_help = EXIT_CODES)]
     Check(Check),
     /// Repair an image in place, keeping a journal for undo
@@ -107,6 +109,8 @@ pub struct Input {
 pub struct Check {
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub several: several::Request,
     #[command(flatten)]
     pub choice: parts::Choice,
     #[command(flatten)]
@@ -208,8 +212,15 @@ pub enum Rejection {
 }
 
 impl Arguments {
+    fn sorted(mut self) -> Result<Self, clap::Error> {
+        if let Command::Check(check) = &mut self.command {
+            several::sort_out(check).map_err(|why| Self::command().error(ErrorKind::ArgumentConflict, why))?;
+        }
+        Ok(self)
+    }
+
     pub fn read() -> Result<Self, Rejection> {
-        fsck::arguments().unwrap_or_else(Self::try_parse).map_err(|error| {
+        fsck::arguments().unwrap_or_else(Self::try_parse).and_then(Self::sorted).map_err(|error| {
             let text = error.to_string();
             if !error.use_stderr() {
                 return Rejection::Help(text);
@@ -241,6 +252,10 @@ impl Command {
             Self::Specs(_) => "specs",
             Self::Generate(_) => "generate",
         }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        matches!(self, Self::Fix(fix) if fix.dry_run)
     }
 
     /// The first argument, which messages are about.

@@ -28,6 +28,12 @@ pub struct Request {
     lcov: Option<PathBuf>,
 }
 
+impl Request {
+    pub fn is_made(&self) -> bool {
+        self.coverage.is_some() || self.lcov.is_some()
+    }
+}
+
 pub struct Covered {
     coverage: Coverage,
     is_shown: bool,
@@ -40,7 +46,7 @@ impl Run<'_> {
         request: &Request,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if request.coverage.is_none() && request.lcov.is_none() {
+        if !request.is_made() {
             return work(self);
         }
         request.lcov.as_deref().map(StoreError::if_exists).transpose()?;

@@ -88,15 +88,17 @@ impl Run<'_> {
             self.terminal
                 .warn(&format!("repair: the image holds no {}, so that is taken for FOLDER.\n", escape(unused)));
         }
-        let (progress, mut remarks) = (Progress::default(), Vec::new());
+        let (progress, mut written) = (Progress::default(), Ok(Vec::new()));
         if let Some(folder) = &folder {
             let total = HumanCount(files.count() as u64);
             let describe = || {
                 let (done, bytes) = (progress.files.load(Relaxed), progress.bytes.load(Relaxed));
                 format!("writing: {} of {total} files, {}", HumanCount(done), HumanBytes(bytes))
             };
-            remarks = with_progress(describe, || files.write_to(folder, &self.options, &progress))?;
+            written = with_progress(describe, || files.write_to(folder, &self.options, &progress));
         }
+        // After a failure, such as a full disk, a program still learns what there is and how much was written.
+        let (remarks, failure) = written.map_or_else(|error| (Vec::new(), Some(error)), |remarks| (remarks, None));
         let mut totals = Totals { written: progress.files.into_inner(), ..Totals::default() };
         let keeps_all = request.list || self.arguments.json || self.arguments.verbose;
         let entries = files.entries().inspect(|entry| totals.add(entry));
@@ -114,11 +116,12 @@ impl Run<'_> {
             remarks,
             is_repairable,
         };
-        if !self.arguments.json {
+        if !self.arguments.json && failure.is_none() {
             self.terminal.print(|out| extracted.show(out, self.arguments.verbose));
         }
         self.outcome.unreadable = image.unreadable();
-        Ok(self.outcome.extracted.insert(extracted).status())
+        let status = self.outcome.extracted.insert(extracted).status();
+        failure.map_or(Ok(status), Err)
     }
 }
 
@@ -179,7 +182,7 @@ impl Extracted {
             if !lines.is_empty() {
                 page.heading(heading)?;
             }
-            lines[..shown].iter().try_for_each(|line| page.line(line, None))?;
+            lines[..shown].iter().try_for_each(|line| page.item(line, None))?;
             page.fold("", lines.len(), shown, None)?;
         }
         page.finish()

@@ -37,7 +37,7 @@ pub struct Fsck {
     /// Has no effect; progress is shown at a terminal
     #[arg(short = 'C', value_name = "FD", allow_negative_numbers = true)]
     _progress: Option<i32>,
-    /// List every violation and change, in place of folding those that are alike
+    /// List every violation and change, with its constraint, fields and addresses
     #[arg(short, long)]
     verbose: bool,
     /// Turn on an option of the spec. On FAT and exFAT, free_lost frees lost chains in place of keeping them

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use repair_api as api;
 use repair_api::{End, Severity};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Command};
+use crate::brief::{fate_name, has_changes};
 use crate::failure::Failure;
 use crate::outcome::{self, Outcome, StateFound, Status};
 use crate::text::{confidence_name, grade_name};
@@ -22,13 +23,21 @@ const VERSION: u32 = 1;
 
 pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outcome) -> io::Result<()> {
     let command = arguments.map(|arguments| &arguments.command);
-    let document = Document {
+    serde_json::to_writer_pretty(&mut *out, &document(command, command.and_then(Command::image), outcome))?;
+    writeln!(out)
+}
+
+fn document<'a>(command: Option<&Command>, image: Option<&'a Path>, outcome: &'a Outcome) -> Document<'a> {
+    let of_image = |(image, outcome): &'a (PathBuf, Outcome)| document(command, Some(image), outcome);
+    Document {
         version: VERSION,
         command: command.map(|command| command.name()),
-        image: Text::path("image", command.and_then(|command| command.image())),
+        image: Text::path("image", image.filter(|_| outcome.several.is_none())),
         spec: outcome.spec.as_deref(),
         status: outcome.status,
         exit_code: outcome.status.code(),
+        totals: Totals::new(outcome),
+        images: outcome.several.as_ref().map(|several| several.images.iter().map(of_image).collect()),
         report: outcome.report().map(Report::new).unwrap_or_default(),
         parts: outcome.report().iter().flat_map(|report| &report.parts).map(crate::parts::Json::new).collect(),
         plan: outcome.plan.as_deref().map(Plan::new),
@@ -51,9 +60,7 @@ pub fn write(out: &mut dyn Write, arguments: Option<&Arguments>, outcome: &Outco
         exploration: outcome.explored.as_ref(),
         specs: outcome.specs.as_deref(),
         text: outcome.text.as_deref(),
-    };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
-    writeln!(out)
+    }
 }
 
 #[derive(Serialize)]
@@ -65,6 +72,10 @@ struct Document<'a> {
     spec: Option<&'a str>,
     status: Status,
     exit_code: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    totals: Option<Totals>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    images: Option<Vec<Document<'a>>>,
     #[serde(flatten)]
     report: Report<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -104,6 +115,42 @@ struct Document<'a> {
     specs: Option<&'a [crate::specs::Entry]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Totals {
+    Image {
+        errors: usize,
+        pending: usize,
+        notes: usize,
+        changes: Option<usize>,
+        files: Option<BTreeMap<&'static str, Amount>>,
+    },
+    Several(crate::several::Totals),
+}
+
+#[derive(Serialize)]
+struct Amount {
+    files: usize,
+    bytes: u64,
+}
+
+impl Totals {
+    fn new(outcome: &Outcome) -> Option<Self> {
+        if let Some(several) = &outcome.several {
+            return Some(Self::Several(several.totals));
+        }
+        let (findings, plan) = (&outcome.report()?.findings, outcome.plan.as_deref());
+        let [errors, pending, notes] = [Severity::Error, Severity::Pending, Severity::Note]
+            .map(|severity| findings.iter().filter(|it| it.severity == severity).map(|it| it.count).sum());
+        let files = plan.and_then(|plan| plan.files.as_ref()).map(|census| {
+            let amount = |api::Amount { files, bytes }| Amount { files, bytes };
+            api::FileFate::ALL.map(|fate| (fate_name(fate), amount(census.amount(fate)))).into()
+        });
+        let changes = plan.map(|plan| if has_changes(plan) { plan.changes.len() } else { 0 });
+        Some(Self::Image { errors, pending, notes, changes, files })
+    }
 }
 
 #[derive(Serialize)]
@@ -269,6 +316,7 @@ struct Change<'a> {
     confidence: &'static str,
     #[serde(flatten)]
     reason: Text<'a>,
+    follows: bool,
     writes: Vec<Location<'a>>,
 }
 
@@ -303,15 +351,17 @@ impl<'a> Plan<'a> {
             End::Stuck(left) => ("stuck", Some(left)),
             End::TooManyRounds(left) => ("too_many_rounds", Some(left)),
         };
-        let changes = plan.changes.iter().map(|api::Change { constraint, grade, confidence, detail }| Change {
-            constraint,
-            grade: grade_name(*grade),
-            problem: Text("problem", detail.as_ref().map(|detail| &detail.problem.0[..])),
-            action: Text("action", detail.as_ref().map(|detail| &detail.action.0[..])),
-            confidence: confidence_name(*confidence),
-            reason: Text("reason", detail.as_ref().map(|detail| &detail.reason.0[..])),
-            writes: detail.iter().flat_map(|detail| &detail.writes).map(Location::new).collect(),
-        });
+        let changes =
+            plan.changes.iter().map(|api::Change { constraint, grade, confidence, follows, detail }| Change {
+                constraint,
+                grade: grade_name(*grade),
+                problem: Text("problem", detail.as_ref().map(|detail| &detail.problem.0[..])),
+                action: Text("action", detail.as_ref().map(|detail| &detail.action.0[..])),
+                confidence: confidence_name(*confidence),
+                reason: Text("reason", detail.as_ref().map(|detail| &detail.reason.0[..])),
+                follows: *follows,
+                writes: detail.iter().flat_map(|detail| &detail.writes).map(Location::new).collect(),
+            });
         let effects = plan.effects.iter().map(|effect| Effect {
             grade: grade_name(effect.grade),
             asset: Text::message("asset", &effect.asset),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod blank;
+mod brief;
 mod checker;
 mod coverage;
 mod exhaustion;
@@ -23,6 +24,7 @@ mod outcome;
 mod parts;
 mod prove;
 mod run;
+mod several;
 mod sparse;
 mod specs;
 mod stress;

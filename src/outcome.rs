@@ -32,6 +32,7 @@ pub struct Outcome {
     pub unreadable: Vec<Range<u64>>,
     /// Whether the copy has found holes in files, which nobody has agreed to.
     pub has_late_holes: bool,
+    pub several: Option<crate::several::Several>,
     pub extracted: Option<crate::extract::Extracted>,
     pub failure: Option<Failure>,
     /// The latest failures of a supervised command.

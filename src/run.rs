@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use repair_api::{Access, End, Error, Image, Loss, Options, Settings, Spec, StoreError};
+use repair_api::{Access, End, Error, Image, Listing, Loss, Options, Settings, Spec, StoreError};
 
 use crate::arguments::{Arguments, Check, Command, Fix, Undo};
 use crate::mmp::Hold;
@@ -40,9 +40,11 @@ pub fn run(arguments: &Arguments, terminal: &mut Terminal) -> Outcome {
     };
     // A page lists few violations, but maps them all.
     let detail = if arguments.json || arguments.verbose || page.is_some() { FULL_DETAIL } else { FOLDED_DETAIL };
-    let options = Options { parallel, detail, control: terminal.control.clone(), ..Options::default() };
+    let listing = if page.is_some() { Listing::Files } else { Listing::Totals };
+    let options = Options { parallel, detail, listing, control: terminal.control.clone(), ..Options::default() };
     let mut run = Run { arguments, terminal, options, outcome: Outcome::default() };
     let result = match &arguments.command {
+        Command::Check(request) if request.several.is_made() => run.check_several(request),
         Command::Check(request) => run.check(request),
         Command::Fix(fix) => run.fix(fix),
         Command::Extract(request) => run.extract(request),
@@ -91,6 +93,7 @@ impl Run<'_> {
         self.outcome.checked = Some(report);
         self.show_findings();
         self.gather_evidence(&image, &spec);
+        self.foresee_files(&mut image, &spec);
         Ok(status)
     }
 

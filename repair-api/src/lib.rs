@@ -38,9 +38,9 @@ pub use files::{Entry, Files, Progress, Remark};
 pub use image::{Fix, Image};
 pub use repair_engine::monitor;
 pub use repair_engine::{
-    Argument, Candidate, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError, Explanation,
-    FileKind, FileState, Finding, Functions, Grade, Location, Message, Options, Parameter, Part, PartState, Plan,
-    Report, Severity, Shortage, Suspect, Violation,
+    Amount, Argument, Candidate, Census, Change, ChangeDetail, Confidence, Control, Effect, End, Error as EngineError,
+    Explanation, FileFate, FileKind, FileState, Finding, Functions, Grade, Listed, Listing, Location, Message, Moved,
+    Options, Parameter, Part, PartState, Plan, Report, Severity, Shortage, Suspect, Violation,
 };
 pub use repair_store::{
     Access, Error as StoreError, JournalFault, Memory, Patch, Regions, Settings, Slice, Use, Written,

@@ -36,7 +36,7 @@ pub use self::functions::{Argument, Functions, Parameter};
 pub use self::incremental::{Effort, Incremental, Touch};
 pub use self::inspect::{Derivation, Fact, Ground, Inspector};
 pub use self::model::Prepared;
-pub use self::options::{Control, Options};
+pub use self::options::{Control, Listing, Options};
 pub use self::outcome::*;
 pub use self::pipeline::{
     Recovery, Relation, check, compare, coupled, effects, holds, identify, inspect, model, plan, recover, values,

@@ -14,6 +14,8 @@ pub struct Options {
     pub parallel: bool,
     /// How many violations and changes of each constraint are put into words. All are counted.
     pub detail: usize,
+    /// How much a plan says of the files, in [`Plan::files`](crate::Plan::files).
+    pub listing: Listing,
     /// Whether a plan says what else it considered, in [`Plan::explanations`](crate::Plan::explanations).
     pub explain: bool,
     /// When to end the run with [`Error::Deadline`](crate::Error::Deadline), if it has not ended by itself.
@@ -36,6 +38,7 @@ impl Default for Options {
         Self {
             parallel: false,
             detail: 1000,
+            listing: Listing::Totals,
             explain: false,
             deadline: None,
             enabled,
@@ -45,6 +48,17 @@ impl Default for Options {
             monitors,
         }
     }
+}
+
+/// How much a plan says of an image's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// Nothing, which saves a scan.
+    Nothing,
+    /// How many there are of each fate.
+    Totals,
+    /// Each with its path too, even if the image is clean.
+    Files,
 }
 
 /// Lets another thread follow a run, or stop it.

@@ -13,7 +13,7 @@ use crate::model::{Model, Prepared, Setting};
 use crate::planner::Attempt;
 use crate::ranges::Ranges;
 use crate::unreadable::{self, Holes, Watched};
-use crate::{Effect, Error, FileState, Finding, Options, Plan, Report, Tree, files, planner};
+use crate::{Effect, Error, FileState, Finding, Listing, Options, Plan, Report, Tree, files, planner};
 
 /// Lays the patches over the bytes, builds the model, and evaluates every constraint.
 pub fn check(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Report, Error> {
@@ -26,7 +26,8 @@ pub fn check(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<
 
 /// Works out the writes that make the bytes consistent, and what they cost. It writes nothing itself.
 pub fn plan(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<Plan, Error> {
-    let Attempt { plan, .. } = attempt(spec, memory, options)?;
+    let Attempt { mut plan, roll, .. } = attempt(spec, memory, options)?;
+    plan.files = roll.map(files::Roll::census);
     probes::after_plan(&options.monitors, spec, &plan);
     Ok(plan)
 }
@@ -53,6 +54,7 @@ fn attempt(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Result<At
         let after = holes(spec, &overlay, memory.unreadable(), options)?;
         plan.effects.splice(..0, after.effects(&before, &restored));
         plan.changes.splice(..0, restored.iter().map(unreadable::restoration));
+        attempt.roll.iter_mut().for_each(|roll| after.mark(roll));
     }
     Ok(attempt)
 }
@@ -88,7 +90,8 @@ pub fn recover(spec: &Prepared, memory: &dyn Memory, options: &Options) -> Resul
         states.sort();
         Ok((overlay.patch()?, files::tree(&checked.model, &states.into_iter().collect())?))
     };
-    let repaired = attempt(spec, memory, options).and_then(|Attempt { plan, abandoned, states, .. }| {
+    let unlisted = Options { listing: Listing::Nothing, ..options.clone() };
+    let repaired = attempt(spec, memory, &unlisted).and_then(|Attempt { plan, abandoned, states, .. }| {
         let (patch, tree) = list(abandoned.as_ref().unwrap_or(&plan.patch), &states)?;
         Ok(Recovery { plan: Some(plan), patch, tree })
     });

@@ -7,10 +7,13 @@ use repair_store::{Memory, Overlay, ReadError, Window};
 use spec_lang::typed::{Bytes, Demand};
 
 use crate::analysis::Env;
+use crate::files::Roll;
 use crate::model::Model;
 use crate::query::Evaluator;
 use crate::ranges::Ranges;
-use crate::{Change, ChangeDetail, Confidence, Effect, Error, Finding, Grade, Location, Message, Severity, Violation};
+use crate::{
+    Change, ChangeDetail, Confidence, Effect, Error, FileFate, Finding, Grade, Location, Message, Severity, Violation,
+};
 
 const NAME: &str = "unreadable";
 
@@ -26,8 +29,8 @@ pub struct Watched<'a> {
 pub struct Holes {
     /// The stretches that a check reads.
     structures: Ranges,
-    /// Each file, and how many of its bytes are missing.
-    files: Vec<(Message, u64)>,
+    /// Each file, how many of its bytes are missing, and its id.
+    files: Vec<(Message, u64, Option<i64>)>,
     /// Those bytes.
     held: Ranges,
     rest: Ranges,
@@ -48,7 +51,7 @@ impl<'a> Watched<'a> {
             let tree = crate::files::tree(model, &Default::default())?;
             for (index, file) in tree.files.iter().enumerate() {
                 let missing = crate::files::bytes_within(file, &self.unknown);
-                files.extend((missing > 0).then(|| (tree.path(index), missing)));
+                files.extend((missing > 0).then(|| (tree.path(index), missing, file.id)));
                 held.extend(file.pieces.iter().flat_map(|(_, bytes)| self.unknown.within(bytes)));
             }
         }
@@ -94,7 +97,7 @@ impl Holes {
         let stretches = |stretches: &Ranges, words: &str| {
             Vec::from_iter(stretches.iter().map(|it| violation(format!("{} {words}", place(it)).into(), Some(it))))
         };
-        let files = self.files.iter().map(|(path, missing)| {
+        let files = self.files.iter().map(|(path, missing, _)| {
             violation(
                 Message([&*path.0, format!(" has {missing} bytes that cannot be read").as_bytes()].concat()),
                 None,
@@ -109,7 +112,7 @@ impl Holes {
             let count = violations.len();
             violations.truncate(detail);
             let (constraint, source) = (constraint.into(), Default::default());
-            (count > 0).then_some(Finding { constraint, source, severity, count, violations })
+            (count > 0).then_some(Finding { constraint, source, severity, is_derived: false, count, violations })
         };
         findings.into_iter().filter_map(finding).collect()
     }
@@ -122,11 +125,20 @@ impl Holes {
         let structures = structures.iter().map(|bytes| {
             effect(place(bytes).into(), "cannot be read, so whatever was recorded only there is lost".into())
         });
-        let files = self.files.iter().map(|(path, missing)| {
-            effect(path.clone(), format!("has zeros in place of {missing} bytes that cannot be read"))
-        });
+        let files = self.files.iter().map(|(path, missing, _)| effect(path.clone(), zeros(*missing)));
         files.chain(structures).collect()
     }
+
+    /// Marks the files that have holes.
+    pub fn mark(&self, roll: &mut Roll) {
+        for (missing, id) in self.files.iter().filter_map(|&(_, missing, id)| Some((missing, id?))) {
+            roll.mark(id, FileFate::Partial, Some(&zeros(missing).into()));
+        }
+    }
+}
+
+fn zeros(missing: u64) -> String {
+    format!("has zeros in place of {missing} bytes that cannot be read")
 }
 
 /// Where only one side of a `mirror` can be read, gives its bytes to the other. Returns the stretches that it wrote.
@@ -162,5 +174,11 @@ pub fn restoration(bytes: &Range<u64>) -> Change {
         reason: "the copy can be read".to_owned().into(),
         writes: vec![Location { field: "the image".into(), bytes: bytes.clone() }],
     };
-    Change { constraint: NAME.into(), grade: Grade::Recompute, confidence: Confidence::Likely, detail: Some(detail) }
+    Change {
+        constraint: NAME.into(),
+        grade: Grade::Recompute,
+        confidence: Confidence::Likely,
+        follows: false,
+        detail: Some(detail),
+    }
 }

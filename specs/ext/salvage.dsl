@@ -144,7 +144,7 @@ fn is_rebuilt(i) = holds(i in FIRST_INODE..INODES + 1 and not i in live and not 
 relation dangling(inode: int, directory: int, entry: Entry);
 rule for (d, e) in entries(), not is_plain_entry(e), not e.inode in files => (e.inode, d, e) in dangling;
 
-constraint dangling_entry "{entry_path(d, e)} points to inode {e.inode}, which is not a file in use":
+constraint dangling_entry "{entry_path(d, e)} is only a name, since inode {e.inode} holds no file":
     for (_, d, e) in dangling => e.inode == 0 or is_rebuilt(e.inode);
 
 constraint logged_name "{entry_path(d, e)} is gone, but the journal has a copy of its entry":

@@ -24,14 +24,16 @@ rule for (d, at, length, logical) in areas, p in steps(q in at..at + length
     is_name(Entry @ p, at + length) => (word(p), p, d, at, length, logical) in places;
 
 fn parent_of(d) = min((parent, d, _) in subdirectories => parent);
-label entry_path(d, e: Entry) = cat(if d == ROOT { "" }
-    else { path(d) }, "/", if d in encrypted { "(encrypted inode {e.inode})" } else { cat(name(e)) });
+// A folder without a name is shown where a fix and an extraction put it.
+label entry_path(d, e: Entry) = cat(if d == ROOT { "" } else if d in unnamed { "/lost+found/#{d}" } else { path(d) },
+    "/", if d in encrypted { "(encrypted inode {e.inode})" } else { cat(name(e)) });
 label path(i) =
     if i == ROOT { "/" }
     else if i in directories and i in rooted and i in
     named and not i in named_again { entry_path(parent_of(i), min((_, i, e) in subdirectories => e)) }
     else if i in named and not i in directories { file_path(min((i, p, _, _, _, _) in places => p), i) }
     else if i == JOURNAL { "the journal" }
+    else if i in unnamed { if i in directories { "directory {i}" } else { "file {i}" } }
     else { "inode {i}" };
 label file_path(p, i) = entry_path(min((i, p, d, _, _, _) in places => d), Entry @ p);
 
@@ -103,8 +105,7 @@ constraint lost_names "block {b} holds the names of files that have none":
 
 stage "unnamed files";
 
-label kind_name(i) = if i in directories { "directory" } else { "file" };
-constraint unnamed_file "{kind_name(i)} {i} has no name": for i in unnamed => false;
+constraint unnamed_file "{path(i)} has no name": for i in unnamed => false;
 
 // Only now, since the old blocks may hold lost names in their slack. Two directories may still be getting names.
 pending constraint missing_index "{path(d)} is without its index":

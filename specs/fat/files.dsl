@@ -2,18 +2,12 @@
 
 import "../dos_time.dsl";
 
-// Windows keeps a short name in upper case, with a flag for each part that is to be shown in lower case.
-label cased(e: Slot, start, end, flag) =
-    if e.case & flag != 0 { lowercase(trim(e.name[start..end])) } else { trim(e.name[start..end]) };
-label file_name(e: Slot) = if e.case & 0x18 == 0 or has_long_name(e) { name(e) }
-    else { cat(cased(e, 0, 8, 8), if e.name[8..11] == "   " { "" } else { cat(".", cased(e, 8, 11, 0x10)) }) };
-
 // A lost chain does not say where its file ends.
 fn is_found(e: Slot) = e.name[8..11] == "CHK" and parent(e).name[0..8] == "FOUND   ";
 
 extract "": (.id = address(ROOT), .mode = dos_mode(0x10));
 
-extract "{file_name(e)}": for e in entries, not e.is_volume or e.first != 0
+extract "{name(e)}": for e in entries, not e.is_volume or e.first != 0
     => (.id = address(e), .parent = address(parent(e)), .size = e.size,
         .mode = dos_mode(if is_folder(e) { 0x10 } else { e.attributes & 1 }),
         .modified = dos_time(e.written_date << 16 | e.written_time, 0), .accessed = dos_time(e.read_date << 16, 0),

@@ -30,10 +30,13 @@ fn add_to_sum(sum, b) = ((sum >> 1) + (sum << 7) + b) & 0xFF;
 
 label units(s: Slot) =
     cat(s.units1, s.units2, s.units3, if not s.begins and has_long_name(s) { units(before(s)) } else { "" });
+// Windows keeps a short name in upper case, with a flag for each part that is to be shown in lower case.
+label cased(e: Slot, start, end, flag) =
+    if e.case & flag != 0 { lowercase(trim(e.name[start..end])) } else { trim(e.name[start..end]) };
 label name(e: Slot) =
     if has_long_name(e) and before(e).part == 1 and belongs(before(e), e) { utf16(units(before(e))) }
-    else if e.name[8..11] == "   " { trim(e.name[0..8]) }
-    else { cat(trim(e.name[0..8]), ".", trim(e.name[8..11])) };
+    else if e.name[8..11] == "   " { cased(e, 0, 8, 8) }
+    else { cat(cased(e, 0, 8, 8), ".", cased(e, 8, 11, 0x10)) };
 label below_root(e: Slot) = if e == ROOT { "" } else { "{below_root(parent(e))}/{name(e)}" };
 label path(e: Slot) = if e == ROOT { "/" } else { below_root(e) };
 

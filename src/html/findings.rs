@@ -1,4 +1,4 @@
-//! The section on what is wrong.
+//! The section that has every kind of violation, with its constraint and its bytes.
 
 use maud::{Markup, html};
 use repair_analysis::exhibit::Exhibit;
@@ -9,15 +9,12 @@ use super::causes::Cause;
 use super::pieces::{found, more, number, severity, words};
 use crate::text::escape;
 
-/// So many causes start unfolded.
-const OPEN: usize = 4;
-
-/// Each cause has the anchor `NAME-INDEX`.
-pub fn findings(name: &str, report: &Report, causes: &[Cause], exhibit: Option<&Exhibit>, limits: Limits) -> Markup {
+/// Each cause has the anchor `cause-INDEX`.
+pub fn findings(report: &Report, causes: &[Cause], exhibit: Option<&Exhibit>, limits: Limits) -> Markup {
     html! {
-        @for (rank, cause) in causes.iter().take(limits.kinds).enumerate() {
+        @for cause in causes.iter().take(limits.kinds) {
             @let (finding, following) = (cause.finding, cause.followers.values().sum::<usize>());
-            details.card id={ (name) "-" (cause.index) } open[rank < OPEN] {
+            details.card id={ "cause-" (cause.index) } {
                 summary {
                     span.tag.(severity(finding.severity)) { (severity(finding.severity)) }
                     span.title { (words(title(report, cause))) }
@@ -46,7 +43,7 @@ pub fn findings(name: &str, report: &Report, causes: &[Cause], exhibit: Option<&
 }
 
 /// The constraint, after the part that it is violated in.
-pub fn title(report: &Report, cause: &Cause) -> String {
+fn title(report: &Report, cause: &Cause) -> String {
     let part = report.parts.iter().find(|part| part.findings.contains(&cause.index));
     format!("{}{}", part.map(|part| format!("{}: ", part.name)).unwrap_or_default(), escape(&cause.finding.constraint))
 }

@@ -7,12 +7,10 @@ use maud::{Markup, html};
 use repair_api::{Part, Patch, Report};
 
 use super::causes::Cause;
-use super::findings::title;
 use super::pieces::{number, severity, span, words};
-use crate::text::escape;
 
 const CELLS: u64 = 128;
-const MOST_LANES: usize = 8;
+const MOST_LANES: usize = 6;
 const MOST_PARTS: usize = 8;
 
 struct Lane {
@@ -24,43 +22,65 @@ struct Lane {
 
 /// The whole image, and then a closer look: at each damaged part, or at marks that lie close together.
 pub fn map(size: u64, report: &Report, causes: &[Cause], patch: Option<&Patch>) -> Markup {
-    let lanes = |causes: Vec<&Cause>, name: &dyn Fn(&Cause) -> String| {
+    let lanes = |causes: Vec<&Cause>| {
         let lane = |name, causes: &[&Cause]| Lane {
             name,
             anchor: format!("#cause-{}", causes[0].index),
             class: severity(causes[0].finding.severity),
             places: causes.iter().flat_map(|cause| cause.places.iter().cloned()).collect(),
         };
+        let has_other = causes.iter().any(|cause| !cause.finding.is_derived);
+        let (derived, causes): (Vec<_>, Vec<_>) =
+            causes.into_iter().filter(|it| !it.places.is_empty()).partition(|it| has_other && it.finding.is_derived);
         let (first, rest) = causes.split_at(causes.len().min(MOST_LANES));
-        let mut lanes = Vec::from_iter(first.iter().map(|&cause| lane(name(cause), &[cause])));
-        lanes.extend((!rest.is_empty()).then(|| lane("other causes".into(), rest)));
+        let mut lanes = Vec::from_iter(first.iter().map(|&cause| lane(label(cause), &[cause])));
+        lanes.extend((!rest.is_empty()).then(|| lane("other damage".into(), rest)));
+        lanes.extend((!derived.is_empty()).then(|| lane("wrong counts and other derived values".into(), &derived)));
         let places = patch.into_iter().flat_map(|patch| &patch.edits).map(|edit| edit.range.clone()).collect();
-        lanes.push(Lane { name: "changed bytes".into(), anchor: "#changes".into(), class: "written", places });
+        lanes.push(Lane {
+            name: "where the repair writes".into(),
+            anchor: "#changes".into(),
+            class: "written",
+            places,
+        });
         lanes.retain(|lane| !lane.places.is_empty());
         lanes
     };
-    let (all, whole) = (
-        lanes(causes.iter().collect(), &|cause| title(report, cause)),
-        0..size.max(patch.and_then(|patch| patch.resize).unwrap_or(0)),
-    );
+    let (all, whole) = (lanes(causes.iter().collect()), 0..size.max(patch.and_then(|patch| patch.resize).unwrap_or(0)));
     let of_part = |part: &Part| Vec::from_iter(causes.iter().filter(|cause| part.findings.contains(&cause.index)));
     let damaged = report.parts.iter().filter(|part| !part.findings.is_empty()).take(MOST_PARTS);
 
     let placed: usize = causes.iter().map(|cause| cause.places.len()).sum();
     let count: usize = report.findings.iter().map(|finding| finding.count).sum();
+    // Where a closer look follows, this only shows where that lies.
+    let closer = crowded(&whole, &all).filter(|_| report.parts.is_empty());
+    let overview = closer.as_ref().map(|bytes| {
+        [Lane {
+            name: "the damaged stretch".into(),
+            anchor: "#causes".into(),
+            class: "error",
+            places: vec![bytes.clone()],
+        }]
+    });
     html! {
-        (figure(html! { "The whole image" }, &whole, &report.parts, &all))
+        (figure(html! { "The whole image" }, &whole, &report.parts, overview.as_ref().map_or(&all, |it| &it[..])))
         @for part in damaged {
-            @let lanes = lanes(of_part(part), &|cause| escape(&cause.finding.constraint).to_string());
+            @let lanes = lanes(of_part(part));
             @let closer = crowded(&part.bytes, &lanes);
             @let caption = html! { @if closer.is_some() { "A closer look at " } @else { "All of " } (words(&part.name)) };
             (figure(caption, closer.as_ref().unwrap_or(&part.bytes), &[], &lanes))
         }
-        @if let Some(bytes) = crowded(&whole, &all).filter(|_| report.parts.is_empty()) {
+        @if let Some(bytes) = closer {
             (figure(html! { "A closer look" }, &bytes, &[], &all))
         }
         @if placed < count { p.dim { "The map places " (number(placed)) " of " (number(count)) " violations." } }
     }
+}
+
+/// The first violation speaks for the rest.
+fn label(cause: &Cause) -> String {
+    let first = cause.examples.first().map(|it| it.violation.message.to_string()).unwrap_or_default();
+    if cause.count > 1 { format!("{first}, and {} more", number(cause.count - 1)) } else { first }
 }
 
 /// The stretch that holds all the marks inside `bytes`, if that is a small share of them.
@@ -87,7 +107,7 @@ fn figure(caption: Markup, bytes: &Range<u64>, parts: &[Part], lanes: &[Lane]) -
                     span.(lane.class) style=(scale.style(&cells)) title=(span(&scale.bytes_of(&cells))) {}
                 } }
             }
-            .axis { span { "byte " (number(bytes.start)) } span { (number(bytes.end.saturating_sub(1))) } }
+            .axis { @for end in [bytes.start, bytes.end] { span title={ "byte " (number(end)) } { (BinaryBytes(end)) } } }
         }
     } }
 }

@@ -2,18 +2,20 @@
 
 mod causes;
 mod file;
+mod files;
 mod findings;
 mod map;
 mod page;
 mod pieces;
 mod plan;
+mod summary;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use repair_analysis::exhibit::{Exhibit, Scope, Wanted};
 use repair_analysis::lint::{Kind, lint};
-use repair_api::{Image, Patch, Spec};
+use repair_api::{Census, Image, Patch, Spec};
 
 use self::causes::causes;
 pub use self::file::ReportFile;
@@ -30,11 +32,19 @@ pub struct Request {
     html: Option<PathBuf>,
 }
 
+impl Request {
+    pub fn is_made(&self) -> bool {
+        self.html.is_some()
+    }
+}
+
 /// What the page needs of the image and its specs, taken before anything is written.
 pub struct Evidence {
     exhibit: Exhibit,
     /// For each spec, the fields that none of its constraints reads.
     unconstrained: Vec<(String, Vec<String>)>,
+    /// After a check: the files as a fix would leave them.
+    files: Option<Census>,
 }
 
 /// How much of each kind a page shows, so that its size does not grow with the damage.
@@ -116,6 +126,14 @@ impl Run<'_> {
         let patch = plan.map_or(&nothing, |plan| &plan.patch);
         let exhibit =
             self.terminal.reading("naming the bytes", || Exhibit::of(memory, patch, &wanted, &scopes, &self.options));
-        self.outcome.evidence = Some(Evidence { exhibit, unconstrained });
+        self.outcome.evidence = Some(Evidence { exhibit, unconstrained, files: None });
+    }
+
+    /// Only a plan knows which files are safe. The verdict stands without one.
+    pub fn foresee_files(&mut self, image: &mut Image, spec: &Spec) {
+        if let Some(evidence) = self.outcome.evidence.as_mut().filter(|_| spec.has_files()) {
+            let plan = || image.plan(spec, &self.options).ok()?.plan().files.clone();
+            evidence.files = self.terminal.reading("listing the files", plan);
+        }
     }
 }

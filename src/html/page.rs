@@ -2,20 +2,18 @@
 
 use indicatif::BinaryBytes;
 use maud::{Markup, PreEscaped, html};
-use repair_api::{End, Part, PartState, Report};
+use repair_api::{Part, PartState, Report};
 
 use super::causes::causes;
 use super::findings::findings;
 use super::map::map;
 use super::pieces::{prose, span, words};
-use super::{Limits, plan};
+use super::{Limits, files, plan, summary};
 use crate::arguments::{Arguments, Command};
+use crate::brief::{has_changes, remaining};
 use crate::outcome::{Outcome, Status};
 use crate::parts;
 use crate::text::{self, escape};
-
-/// Even markup that slipped through could run nothing and fetch nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 pub fn unfinished(command: &Command) -> String {
     let story = html! { p { (prose("It is still at work, or it was killed. `repair check` tells what state the image is in.")) } };
@@ -25,8 +23,18 @@ pub fn unfinished(command: &Command) -> String {
 pub fn finished(arguments: &Arguments, outcome: &Outcome) -> String {
     let (command, limits) = (&arguments.command, Limits::of(arguments));
     let exhibit = outcome.evidence.as_ref().map(|evidence| &evidence.exhibit);
+    let (plan, is_written) = (outcome.plan.as_deref(), outcome.is_written());
+    let changing = plan.filter(|plan| has_changes(plan));
+    let foreseen = outcome.evidence.as_ref().and_then(|evidence| evidence.files.as_ref());
+    let census = plan.and_then(|plan| plan.files.as_ref()).or(foreseen);
+    let files_heading = match outcome.report().is_some_and(Report::has_violations) {
+        true if is_written => "Your files, after the repair",
+        true => "Your files, as a fix would leave them",
+        false => "Your files",
+    };
     // The headline says that much.
     let summary = text::summary(command, outcome).filter(|summary| summary != "clean.");
+    let summary = summary.map(|summary| summary.trim_start_matches("damaged. ").to_owned());
     let story = html! {
         @for line in text::resumption(outcome).into_iter().chain(summary) { p { (prose(&capital(&line))) } }
         @if let Some(failure) = &outcome.failure {
@@ -34,41 +42,45 @@ pub fn finished(arguments: &Arguments, outcome: &Outcome) -> String {
             @if let Some(hint) = failure.hint { p { (prose(hint)) } }
         }
         @if let Some(plan) = &outcome.plan { (plan::wants(plan)) }
+        @if let Some(census) = census { (files::totals(census)) }
         p.facts {
             span { code { "repair " (command.name()) } }
             @if let Some(spec) = &outcome.spec { span { "spec " code { (words(escape(spec))) } } }
             @if let Some(exhibit) = exhibit { span { (BinaryBytes(exhibit.size)) } }
             span { "exit code " (outcome.status.code()) }
-            @if let Some(plan) = outcome.plan.as_deref().filter(|plan| plan::has_changes(plan)) { (plan::toll(plan, outcome.is_written())) }
+            @if let Some(plan) = changing.filter(|_| census.is_none()) { (plan::toll(plan, is_written)) }
         }
     };
     let sections = html! {
         @if !outcome.advice().is_empty() {
             (section("advice", "Left for you to do", html! { ul { @for advice in outcome.advice() { li { (advice) } } } }))
         }
+        @if let Some(census) = census { (section("files", files_heading, files::tree(census))) }
+        @if let Some(plan) = changing.filter(|plan| census.is_none() || plan::has_cost(plan)) {
+            (section("cost", if is_written { "What the repair cost" } else { "What a fix would cost" }, plan::cost(plan, limits)))
+        }
+        @let found = outcome.report().map(|report| causes(report, limits)).unwrap_or_default();
         @if let Some(report) = outcome.report() {
-            @let (found, plan) = (causes(report, limits), outcome.plan.as_deref());
-            @let (changing, is_written) = (plan.filter(|it| plan::has_changes(it)), outcome.is_written());
-            @if let Some(exhibit) = exhibit.filter(|_| !found.is_empty() || !report.parts.is_empty()) {
-                (section("map", "Map", map(exhibit.size, report, &found, changing.map(|plan| &plan.patch))))
-            }
             @if !report.parts.is_empty() { (section("parts", "Parts", parts(report, outcome))) }
             @if let Some(plan) = changing {
-                (section("files", if is_written { "Files affected" } else { "Files that a fix would affect" }, plan::files(plan, limits)))
+                (section("damage", "Damage, and its repair", summary::repairs(plan, limits)))
+            } @else if !found.is_empty() {
+                (section("damage", "What is wrong", summary::damage(report, limits)))
             }
-            @if let Some(End::Refused(left) | End::Stuck(left) | End::TooManyRounds(left)) = plan.map(|plan| &plan.end) {
-                @if left.findings != report.findings {
-                    (section("left", "What is not repaired", findings("left", left, &causes(left, limits), None, limits)))
-                }
+            @if let Some(left) = plan.and_then(remaining).filter(|it| changing.is_some() || it.findings != report.findings) {
+                (section("left", "What is not repaired", summary::damage(left, limits)))
             }
-            @if !found.is_empty() {
-                (section("causes", "What was found, by cause", findings("cause", report, &found, exhibit, limits)))
-            }
-            @if let Some(plan) = changing {
-                (section("changes", if is_written { "Changes made" } else { "Changes that a fix would make" }, plan::changes(plan, exhibit, limits)))
+            @if let Some(exhibit) = exhibit.filter(|_| !found.is_empty() || !report.parts.is_empty()) {
+                (section("map", "Where it lies", map(exhibit.size, report, &found, changing.map(|plan| &plan.patch))))
             }
         }
         (section("unchecked", "What was not checked", unchecked(outcome)))
+        @if let Some(report) = outcome.report().filter(|_| !found.is_empty()) {
+            (section("causes", "The violations, byte by byte", findings(report, &found, exhibit, limits)))
+        }
+        @if let Some(plan) = changing {
+            (section("changes", if is_written { "Changes made" } else { "Changes that a fix would make" }, plan::changes(plan, exhibit, limits)))
+        }
     };
     document(command, headline(outcome), story, sections)
 }
@@ -78,7 +90,10 @@ fn document(command: &Command, (class, headline): (&str, &str), story: Markup, s
     let page = html! { html lang="en" {
         head {
             meta charset="utf-8";
-            meta http-equiv="Content-Security-Policy" content=(POLICY);
+            meta http-equiv="Content-Security-Policy" content={
+                // Even markup that slipped through could run nothing and fetch nothing.
+                "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" (files::SCRIPT_HASH) "'"
+            };
             meta name="viewport" content="width=device-width, initial-scale=1";
             title { (headline) ": " (image) }
             style { (PreEscaped(include_str!("page.css"))) }

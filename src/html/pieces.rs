@@ -31,11 +31,11 @@ pub fn number(value: impl TryInto<u64>) -> String {
     HumanCount(value.try_into().unwrap_or(u64::MAX)).to_string()
 }
 
-/// Such as "bytes 24–27".
+/// Such as "0x18–0x1B".
 pub fn span(bytes: &Range<u64>) -> String {
     match bytes.end.saturating_sub(bytes.start) {
-        0 | 1 => format!("byte {}", bytes.start),
-        _ => format!("bytes {}–{}", bytes.start, bytes.end - 1),
+        0 | 1 => format!("0x{:X}", bytes.start),
+        _ => format!("0x{:X}–0x{:X}", bytes.start, bytes.end - 1),
     }
 }
 

@@ -2,19 +2,12 @@
 
 use maud::{Markup, html};
 use repair_analysis::exhibit::{Exhibit, MOST_OTHERS};
-use repair_api::{Change, ChangeDetail, End, Grade, Location, Message, Plan};
+use repair_api::{Change, ChangeDetail, Grade, Location, Message, Plan};
 
 use super::Limits;
 use super::pieces::{changed, more, number, prose, words};
-use crate::text::{INSTALL_SOLVER, confidence_name, escape, grade_name, kinds_of};
-
-/// So many kinds of change start unfolded.
-const OPEN: usize = 4;
-
-/// A plan that failed lists the changes that it tried, and none of them is written.
-pub fn has_changes(plan: &Plan) -> bool {
-    !plan.patch.is_empty() || plan.end == End::Consistent && !plan.changes.is_empty()
-}
+use crate::brief::{has_changes, kinds_of};
+use crate::text::{INSTALL_SOLVER, confidence_name, escape, grade_name};
 
 fn examples<'a>(kind: &[&'a Change], limits: Limits) -> Vec<&'a ChangeDetail> {
     kind.iter().filter_map(|change| change.detail.as_ref()).take(limits.examples).collect()
@@ -43,7 +36,7 @@ fn lists(plan: &Plan) -> Vec<List<'_>> {
     let lists = [
         ("discard", "lost", "Data that is given up, or put at risk", graded(Grade::Discard), 0),
         ("guess", "suspect", "Kept, but repaired by a guess", suspects, plan.more_suspects),
-        ("rescue", "moved", "Kept, in a new place or under a new name", graded(Grade::Rescue), plan.more_rescues),
+        ("rescue", "kept", "Moved or changed", graded(Grade::Rescue), plan.more_rescues),
     ];
     let lists =
         lists.map(|(class, word, title, files, more)| List { class, word, title, count: files.len() + more, files });
@@ -56,12 +49,17 @@ pub fn toll(plan: &Plan, is_written: bool) -> Markup {
     html! { @for list in lists(plan) { a.tag.(list.class) href={ "#" (list.word) } { (number(list.count)) (tense) (list.word) } } }
 }
 
-pub fn files(plan: &Plan, limits: Limits) -> Markup {
+pub fn has_cost(plan: &Plan) -> bool {
+    !lists(plan).is_empty()
+}
+
+/// Where a tree shows the files, only the losses start unfolded.
+pub fn cost(plan: &Plan, limits: Limits) -> Markup {
     let lists = lists(plan);
     html! {
         @if lists.is_empty() { p { "Nothing is lost, moved or suspect." } }
         @for List { class, word, title, files, count } in lists {
-            details.card id=(word) open {
+            details.card id=(word) open[plan.files.is_none() || class == "discard"] {
                 summary { span.tag.(class) { (word) } span.title { (title) } span.count { (number(count)) } }
                 ul.files { @for (asset, fate) in files.iter().take(limits.files) {
                     li { span { (words(asset)) } " " span.dim { (words(fate)) } }
@@ -78,9 +76,9 @@ pub fn changes(plan: &Plan, exhibit: Option<&Exhibit>, limits: Limits) -> Markup
         @if let Some((size, exhibit)) = plan.patch.resize.zip(exhibit) {
             p { "The size goes from " (number(exhibit.size)) " to " (number(size)) " bytes." }
         }
-        @for (rank, kind) in kinds.iter().take(limits.kinds).enumerate() {
+        @for kind in kinds.iter().take(limits.kinds) {
             @let (grade, confidence, shown) = (grade_name(kind[0].grade), confidence_name(kind[0].confidence), examples(kind, limits));
-            details.card open[rank < OPEN] {
+            details.card {
                 summary {
                     span.tag.(grade) { (grade) }
                     span.title { (words(escape(&kind[0].constraint))) }

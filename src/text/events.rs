@@ -30,7 +30,7 @@ pub fn announce(terminal: &Terminal, arguments: &Arguments, outcome: &Outcome, e
             // As in any write to standard error, a failure has nowhere to be reported.
             let mut out = io::BufWriter::new(io::stderr());
             let mut page = Page::new(&mut out, has_colour(&io::stderr()), arguments.verbose);
-            let _ = page.report(&plan.before).and_then(|()| page.plan(plan)).and_then(|()| page.finish());
+            let _ = page.plan(plan, false).and_then(|()| page.finish());
             return;
         }
         Event::Repaired(written) => {

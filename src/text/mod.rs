@@ -4,6 +4,7 @@ mod events;
 pub mod page;
 mod plan;
 mod report;
+mod short;
 
 use std::ffi::OsStr;
 use std::io;
@@ -14,9 +15,9 @@ use repair_analysis::Quote;
 use repair_api::{Confidence, End, Finding, Grade, Message, Severity};
 
 pub use self::events::announce;
-use self::page::{Page, counted};
-pub use self::plan::kinds_of;
+use self::page::{Page, clipped, counted};
 use crate::arguments::{Arguments, Command};
+use crate::brief::has_changes;
 use crate::failure::Failure;
 use crate::outcome::{Outcome, Status};
 use crate::parts;
@@ -55,8 +56,8 @@ pub fn grade_name(grade: Grade) -> &'static str {
 pub fn show_findings(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcome) {
     terminal.print(|out| {
         let mut page = Page::new(out, has_colour(&io::stdout()), arguments.verbose);
-        outcome.report().map(|report| page.report(report)).transpose()?;
-        outcome.plan.as_ref().map(|plan| page.plan(plan)).transpose()?;
+        outcome.checked.as_ref().map(|report| page.report(report)).transpose()?;
+        outcome.plan.as_ref().map(|plan| page.plan(plan, arguments.command.is_dry_run())).transpose()?;
         page.finish()
     });
 }
@@ -68,13 +69,15 @@ pub fn conclude(terminal: &mut Terminal, arguments: &Arguments, outcome: &Outcom
     outcome.coverage.iter().for_each(|covered| covered.show(terminal, arguments.verbose));
     if let Command::Run(_) = arguments.command {
         verdict.inspect(|line| terminal.warn(&format!("repair: {image}: {line}\n")));
+    } else if outcome.several.is_some() {
+        verdict.inspect(|line| terminal.print(|out| writeln!(out, "{line}")));
     } else {
         let unchecked = outcome.report().into_iter().flat_map(|report| &report.unchecked);
         let unchecked = unchecked.map(|what| format!("not checked: {what}."));
         let advice = outcome.advice().iter().map(|advice| format!("left for you to do: {advice}"));
         let lines = resumption(outcome).into_iter().chain(parts::lines(outcome)).chain(unreadable(outcome));
         for line in lines.chain(unchecked).chain(verdict).chain(advice) {
-            terminal.print(|out| writeln!(out, "{image}: {line}"));
+            terminal.print(|out| writeln!(out, "{image}: {}", clipped(line)));
         }
     }
     if let Some(failure) = &outcome.failure {
@@ -106,7 +109,7 @@ pub fn complain(terminal: &Terminal, failure: &Failure) {
     let text = match &failure.diagnostics {
         Some(diagnostics) => diagnostics.render(has_colour(&io::stderr())),
         None if failure.kind == "usage" => failure.message.clone(),
-        None => format!("repair: {}", failure.message),
+        None => format!("repair: {}", clipped(&failure.message)),
     };
     terminal.warn(&format!("{}\n", text.trim_end()));
     if let Some(hint) = failure.hint {
@@ -124,6 +127,7 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
         _ => "it is not sound until you do what follows",
     };
     Some(match (outcome.status, &outcome.written, &outcome.copy) {
+        _ if let Some(several) = &outcome.several => return several.verdict(outcome.status),
         _ if let Some(stressed) = &outcome.stressed => stressed.verdict(outcome.copy.as_deref()),
         _ if let Some(tested) = &outcome.tested => tested.verdict(outcome.copy.as_deref()),
         (Status::Failed | Status::Usage | Status::Cancelled | Status::Succeeded, ..) => return None,
@@ -159,14 +163,18 @@ fn verdict(command: &Command, outcome: &Outcome) -> Option<String> {
 
 /// What a fix would do, or why it did nothing.
 fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
-    let is_dry_run = matches!(command, Command::Fix(fix) if fix.dry_run);
+    let is_dry_run = command.is_dry_run();
+    let next = match outcome.plan.as_ref().map(|plan| plan.grade()) {
+        Some(Grade::Discard) => "To go ahead, put --allow-loss in place of --dry-run.",
+        _ => "To go ahead, leave out --dry-run.",
+    };
     let way_out = if outcome.has_files { " `repair extract` gets out what can be read." } else { "" };
     let unwritten = |why| format!(" {why}, so nothing was written.{way_out}");
     match outcome.plan.as_ref().map(|plan| (&plan.end, plan.patch.is_empty())) {
         None if outcome.status == Status::Violations => " `repair fix --dry-run` shows what a fix would do.".into(),
-        Some((End::Consistent, false)) if is_dry_run => format!(" A fix would make {changes}; this was a dry run."),
+        Some((End::Consistent, false)) if is_dry_run => format!(" A fix would make {changes}. {next}"),
         Some((_, false)) if is_dry_run => {
-            format!(" A fix would make {changes} and leave the rest; this was a dry run.")
+            format!(" A fix would make {changes} and leave the rest. {next}")
         }
         Some((_, false)) => String::new(),
         Some(_) if !outcome.advice().is_empty() => unwritten("A fix cannot repair this"),
@@ -180,9 +188,14 @@ fn outlook(command: &Command, outcome: &Outcome, changes: &str) -> String {
     }
 }
 
-/// Such as "3 errors, 1 note" or "clean".
+/// Such as "3 errors, 1 note" or "clean". Once the causes are known, a count of their symptoms only alarms.
 fn tally(outcome: &Outcome) -> String {
-    outcome.report().map(|report| tally_of(&report.findings)).unwrap_or_default()
+    let findings = outcome.report().map(|report| &report.findings);
+    let has_errors = findings.is_some_and(|findings| findings.iter().any(|it| it.severity == Severity::Error));
+    match outcome.plan.as_deref().is_some_and(has_changes) && has_errors {
+        true => "damaged".into(),
+        false => findings.map(|findings| tally_of(findings)).unwrap_or_default(),
+    }
 }
 
 pub fn tally_of(findings: &[Finding]) -> String {

@@ -9,6 +9,8 @@ use repair_api::Location;
 
 use super::escape;
 
+const MOST_LETTERS: usize = 600;
+
 pub struct Page<'a> {
     out: &'a mut dyn Write,
     colour: bool,
@@ -22,11 +24,28 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A constraint, and where its bytes are: "name, Block.next at bytes 24-27".
+/// A constraint, and where its bytes are: "name, Block.next at 0x18-0x1B".
 pub(super) fn tag(constraint: &str, location: Option<&Location>) -> String {
     let constraint = escape(constraint);
-    let Some(Location { field, bytes }) = location else { return constraint.to_string() };
-    format!("{constraint}, {}", place(field, bytes))
+    location.map_or(constraint.to_string(), |location| format!("{constraint}, {}", address(location)))
+}
+
+/// Such as "Block.next at 0x18-0x1B".
+pub(super) fn address(Location { field, bytes }: &Location) -> String {
+    match bytes.end.saturating_sub(bytes.start) {
+        0 | 1 => format!("{} at 0x{:X}", escape(field), bytes.start),
+        _ => format!("{} at 0x{:X}-0x{:X}", escape(field), bytes.start, bytes.end - 1),
+    }
+}
+
+/// A damaged image can make a message of any length. Both ends stay, since a path ends with the file's name.
+pub fn clipped(text: impl Display) -> String {
+    let text = text.to_string();
+    let starts = Vec::from_iter(text.char_indices().map(|(at, _)| at));
+    match starts.len().checked_sub(MOST_LETTERS) {
+        None | Some(0) => text,
+        Some(over) => format!("{}[...]{}", &text[..starts[MOST_LETTERS / 2]], &text[starts[MOST_LETTERS / 2 + over]..]),
+    }
 }
 
 /// Such as "Block.next at bytes 24-27".
@@ -60,6 +79,19 @@ impl<'a> Page<'a> {
     pub fn line(&mut self, text: impl Display, tag: Option<String>) -> io::Result<()> {
         let tag = tag.map(|tag| self.paint(Style::new().dimmed(), format_args!(" [{tag}]")));
         writeln!(self.out, "  {text}{}", tag.unwrap_or_default())
+    }
+
+    /// A [`Page::line`] with words from an image.
+    pub fn item(&mut self, text: impl Display, tag: Option<String>) -> io::Result<()> {
+        self.line(clipped(text), tag)
+    }
+
+    /// A line that stands by itself, after the sections.
+    pub fn sum_up(&mut self, text: &str) -> io::Result<()> {
+        let gap = if std::mem::take(&mut self.has_section) { "\n" } else { "" };
+        let hint =
+            if std::mem::take(&mut self.has_fold) && !self.verbose { "Add --verbose to list them all.\n" } else { "" };
+        writeln!(self.out, "{gap}{hint}{}", self.paint(Style::new().bold(), text))
     }
 
     /// The line that stands for those of `count` things that were not shown, if any.

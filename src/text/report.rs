@@ -1,4 +1,4 @@
-//! A report in words: each cause, then what follows from it.
+//! A report in words. In full, it has each cause, then what follows from it.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,9 +6,6 @@ use std::io;
 use repair_api::{Report, Severity};
 
 use super::page::{Page, tag};
-
-/// How many violations of one constraint a folded report shows.
-const USUAL: usize = 4;
 
 /// A violation: its finding, and its index there.
 type Place = (usize, usize);
@@ -21,10 +18,11 @@ impl Page<'_> {
     }
 
     pub fn section(&mut self, heading: &str, report: &Report, severity: Severity) -> io::Result<()> {
+        if !self.verbose {
+            return self.short_section(heading, report, severity);
+        }
         let findings = report.findings.iter().enumerate().filter(|(_, finding)| finding.severity == severity);
-        let shown: Vec<(usize, usize)> = findings
-            .map(|(index, finding)| (index, self.shown(finding.count, USUAL).min(finding.violations.len())))
-            .collect();
+        let shown: Vec<(usize, usize)> = findings.map(|(index, finding)| (index, finding.violations.len())).collect();
         if shown.is_empty() {
             return Ok(());
         }
@@ -45,7 +43,7 @@ impl Page<'_> {
                 for &place in family {
                     let (lead, violation) = (if place == *root { "" } else { "  so: " }, violation(place));
                     let tag = tag(&report.findings[place.0].constraint, violation.location.as_ref());
-                    self.line(format_args!("{lead}{}", violation.message), Some(tag))?;
+                    self.item(format_args!("{lead}{}", violation.message), Some(tag))?;
                 }
             }
             let finding = &report.findings[index];
@@ -62,7 +60,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn consequences_follow_their_cause_and_the_rest_is_folded() {
+    fn consequences_follow_their_cause_or_are_counted() {
         let finding = |name: &str, severity, causes: &[Option<Place>]| {
             let violations = causes.iter().enumerate().map(|(index, &cause)| Violation {
                 message: Message(format!("{name} {index}").into()),
@@ -71,7 +69,14 @@ mod tests {
                 cause,
             });
             let (constraint, source) = (name.to_owned(), (String::new(), 1));
-            Finding { constraint, source, severity, count: causes.len(), violations: violations.collect() }
+            Finding {
+                constraint,
+                source,
+                severity,
+                is_derived: false,
+                count: causes.len(),
+                violations: violations.collect(),
+            }
         };
         let findings = vec![
             finding("link", Severity::Error, &[None; 6]),
@@ -80,25 +85,27 @@ mod tests {
             finding("lost", Severity::Error, &[Some((1, 1))]),
             finding("log", Severity::Pending, &[None]),
         ];
-        let mut out = Vec::new();
-        Page::new(&mut out, false, false).report(&Report { findings, ..Report::default() }).unwrap();
+        let report = Report { findings, ..Report::default() };
+        let [short, full] = [false, true].map(|verbose| {
+            let mut out = Vec::new();
+            Page::new(&mut out, false, verbose).report(&report).unwrap();
+            String::from_utf8(out).unwrap()
+        });
         let expected = "\
 Errors:
-  link 0 [link]
-  link 1 [link]
-    so: size 1 [size]
-    so: lost 0 [lost]
-  link 2 [link]
-  link 3 [link]
-  ... and 2 more of this kind [link]
-  size 0 [size]
+  link 0
+  link 1
+  ... and 4 more of this kind
+  and 3 more that may follow from the above
 
 Pending work:
-  log 0 [log]
+  log 0
 
 Notes:
-  total 0 [total]
+  total 0
 ";
-        assert_eq!(String::from_utf8(out).unwrap(), expected);
+        assert_eq!(short, expected);
+        let family = "  link 1 [link]\n    so: size 1 [size]\n    so: lost 0 [lost]\n  link 2 [link]\n";
+        assert!(full.contains(family) && full.ends_with("Notes:\n  total 0 [total]\n"), "{full}");
     }
 }

@@ -134,7 +134,7 @@ fn a_spec_nested_ten_thousand_deep() {
 #[test]
 fn usage_errors_exit_16_and_help_exits_0() {
     let sandbox = Sandbox::new();
-    for arguments in ["", "check", "mend a", "check a b c", "check a --threads 0", "fix a -o b --undo-file c"] {
+    for arguments in ["", "check", "mend a", "fix a b c", "check a --threads 0", "fix a -o b --undo-file c"] {
         let (code, text) = sandbox.run(&format!("repair {arguments} >/dev/null"));
         assert!(code == 16 && text.contains("--help"), "{arguments}: {text}");
     }

@@ -4,23 +4,16 @@ use crate::sandbox::{BROKEN, Sandbox};
 
 const REPORT: &str = "\
 Errors:
-  block 1 is in more than one chain [one_predecessor, Block.next at bytes 56-59]
-    so: D.block[b].next is -5, but must be -1 (b = 1) [external:22, Block.next at bytes 40-43]
-  D.block[b].next is -1, but must be -2 (b = 3) [external:20, Block.next at bytes 72-75]
+  block 1 is in more than one chain
+  and 2 more that may follow from the above
 
 ";
 
 const PLAN: &str = "\
-Changes:
-  discard    block 1 is in more than one chain
-             -> set Block.next from 1 to -1 [one_predecessor, Block.next at bytes 56-59]
-                guess: no other repair gives up less
-  recompute  D.block[b].next is -1, but must be -2 (b = 3)
-             -> set Block.next from -1 to -2 [external:20, Block.next at bytes 72-75]
-                likely: it follows from the rest of the image
-  recompute  D.block[b].next is -5, but must be -1 (b = 1)
-             -> set Block.next from -5 to -1 [external:22, Block.next at bytes 40-43]
-                likely: it follows from the rest of the image
+Damage, and its repair:
+  block 1 is in more than one chain
+    -> set Block.next from 1 to -1 (a guess: no other repair gives up less)
+  and 2 derived values, such as counts and checksums, are brought up to date
 
 Lost by this repair, or put at risk:
   the relation next loses (2, 1)
@@ -34,7 +27,7 @@ fn next_fields(image: &[u8]) -> Vec<i32> {
 #[track_caller]
 fn fix(sandbox: &Sandbox, options: &str, code: i32, verdict: &str) {
     let line = format!("repair fix {options} broken.img filesystem.dsl");
-    sandbox.expect(&line, code, &format!("{REPORT}{PLAN}broken.img: {verdict}\n"));
+    sandbox.expect(&line, code, &format!("{PLAN}broken.img: {verdict}\n"));
 }
 
 #[test]
@@ -47,7 +40,12 @@ fn a_check_a_dry_run_and_a_fix_without_consent_write_nothing() {
             sandbox.expect(&format!("repair check broken.img filesystem.dsl {threads}"), 4, &checked);
         }
         for options in ["-n", "-ny", "-ny -o copy.img"] {
-            fix(&sandbox, options, 4, "3 errors. A fix would make 3 changes; this was a dry run.");
+            fix(
+                &sandbox,
+                options,
+                4,
+                "damaged. A fix would make 3 changes. To go ahead, put --allow-loss in place of --dry-run.",
+            );
         }
         for options in ["", "-o copy.img"] {
             let verdict =
@@ -96,14 +94,14 @@ fn notes_pass_a_check_and_pending_work_does_not() {
                 pending constraint replayed \"the log is not replayed\": A[0] == 0;
                 note constraint total \"the total is stale\": A[1] == 0;";
     sandbox.write("a.dsl", spec);
-    let notes = "Notes:\n  the total is stale [total, A at byte 1]\n\n";
+    let notes = "Notes:\n  the total is stale\n\n";
     sandbox.write("a.img", [0, 1]);
     sandbox.expect("repair check a.img a.dsl", 0, &format!("{notes}a.img: clean, 1 note.\n"));
     assert_eq!(["fix -n", "fix", "fix"].map(|verb| sandbox.run(&format!("repair {verb} a.img a.dsl")).0), [0, 1, 0]);
     assert_eq!(sandbox.read("a.img"), [0, 0]);
 
     sandbox.write("a.img", [1, 1]);
-    let pending = "Pending work:\n  the log is not replayed [replayed, A at byte 0]\n\n";
+    let pending = "Pending work:\n  the log is not replayed\n\n";
     let verdict = "a.img: 1 pending task, 1 note. `repair fix --dry-run` shows what a fix would do.\n";
     sandbox.expect("repair check a.img a.dsl", 4, &format!("{pending}{notes}{verdict}"));
 }
@@ -115,12 +113,11 @@ fn many_alike_are_folded_unless_verbose() {
     sandbox.write("a.dsl", "root A: u8[500] @ 0; external ones \"{i} is unset\": for i in 0..500 => A[i] = 1;");
     let (_, folded) = sandbox.run("repair fix -n a.img a.dsl");
     assert!(
-        folded.contains("\n  3 is unset [ones, A at byte 3]\n  ... and 496 more of this kind [ones]\n"),
+        folded.contains("\n  1 is unset\n    -> set A from 0 to 1\n  ... and 498 more of this kind\n\nAdd --verbose"),
         "{folded}"
     );
-    assert!(folded.contains("\n  recompute  ... and 496 more of this kind [ones]\n\nAdd --verbose"), "{folded}");
     let (_, verbose) = sandbox.run("repair fix -nv a.img a.dsl");
-    assert_eq!([&folded, &verbose].map(|text| text.matches("is unset").count()), [8, 1000]);
+    assert_eq!([&folded, &verbose].map(|text| text.matches("is unset").count()), [2, 1000]);
 }
 
 #[test]
@@ -128,7 +125,7 @@ fn a_refusal_writes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("a.img", [0]);
     sandbox.write("a.dsl", "root A: u8 @ 0; constraint known \"the version is unknown\": A == 1 else refuse;");
-    let text = "Errors:\n  the version is unknown [known, A at byte 0]\n\n\
+    let text = "Errors:\n  the version is unknown\n\n\
                 a.img: 1 error. The spec forbids a repair, so nothing was written.\n";
     sandbox.unchanged_by(|| sandbox.expect("repair fix -y a.img a.dsl", 4, text));
 }

@@ -140,7 +140,7 @@ fn a_dead_host_s_volume_is_taken_over() {
     held_volume(&sandbox);
     let image = sandbox.read("held.img");
     assert_eq!(sandbox.run("bin/fsck.ext4 -n held.img").0, 0);
-    let (code, text) = sandbox.run("bin/fsck.ext4 -p held.img");
+    let (code, text) = sandbox.run("bin/fsck.ext4 -pv held.img");
     assert!(code == 0 && text.contains("silent for 11 seconds"), "{text}");
     sandbox.expect("repair check held.img", 0, "held.img: clean.\n");
     sandbox.must("e2fsck -fn held.img && repair undo held.img");

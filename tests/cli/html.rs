@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use serde_json::{Value, json};
+
 use crate::browser::browser;
 use crate::pages::follow;
 use crate::sandbox::{BROKEN, Sandbox};
@@ -27,7 +29,7 @@ fn says(page: &str, phrases: &[&str]) {
 
 #[test]
 fn the_example_of_the_manual_is_true() {
-    assert_eq!(follow(&Sandbox::new(), include_str!("../../docs/report.md")), 1);
+    assert_eq!(follow(&Sandbox::with_card(), include_str!("../../docs/report.md")), 2);
 }
 
 #[test]
@@ -36,7 +38,13 @@ fn each_run_replaces_the_page_with_its_own_story() {
     let page = report(&sandbox, "repair check broken.img filesystem.dsl", 4);
     says(
         &page,
-        &["Damaged 3 errors.", "one_predecessor 1, causing 1 more", "bytes 56–59 found 01 00 00 00", "so: D.block"],
+        &[
+            "Damaged 3 errors.",
+            "What is wrong error block 1 is in more than one chain",
+            "one_predecessor 1, causing 1 more",
+            "0x38–0x3B found 01 00 00 00",
+            "so: D.block",
+        ],
     );
     let page = report(&sandbox, "repair fix broken.img filesystem.dsl", 4);
     says(
@@ -46,7 +54,7 @@ fn each_run_replaces_the_page_with_its_own_story() {
     let page = report(&sandbox, "repair fix -y --json broken.img filesystem.dsl", 1);
     says(
         &page,
-        &["Repaired with 3 changes", "Changes made", "Block.next bytes 72–75 before [ff] ff ff ff ···· after [fe] ff"],
+        &["Repaired with 3 changes", "Changes made", "Block.next 0x48–0x4B before [ff] ff ff ff ···· after [fe] ff"],
     );
     let page = report(&sandbox, "repair check broken.img filesystem.dsl", 0);
     says(&page, &["broken.img Clean", "nothing constrains Entry.name"]);
@@ -100,7 +108,7 @@ fn much_damage_makes_a_small_page_that_counts_and_maps_it_all() {
     let page = report(&sandbox, "repair fix -n many.img many.dsl", 4);
     says(&page, &["error zero 10,000", "… and 9,995 more of this kind", "Other bytes that change"]);
     let markup = String::from_utf8(sandbox.read("report.html")).unwrap();
-    assert!(markup.len() < 20_000 && markup.matches("left:50.00%;width:50.00%").count() == 2, "{markup}");
+    assert!(markup.len() < 25_000 && markup.matches("left:50.00%;width:50.00%").count() == 2, "{markup}");
 }
 
 #[test]
@@ -122,7 +130,7 @@ fn a_disk_shows_each_part_and_names_the_bytes_in_it() {
             "What was not checked partition 2 : its format",
         ],
     );
-    says(&page, &[&format!("bytes {}–{} before [00] ff", tables[0], tables[0] + 1)]);
+    says(&page, &[&format!("0x{:X}–0x{:X} before [00] ff", tables[0], tables[0] + 1)]);
     assert!(!page.contains("no named field"), "{page}");
 }
 
@@ -145,6 +153,38 @@ fn hostile_names_stay_text_in_a_browser() {
     fs::rename(sandbox.path("disk"), image).unwrap();
     report(&sandbox, "repair fix -y -v *onload*", 1);
 
+    for seen in read_in_browser(&sandbox) {
+        assert_eq!(seen["title"], "Repaired: <svg onload=\"document.title=3\">\\xff.img");
+        says(seen["text"].as_str().unwrap(), &names.map(|(_, shown)| shown));
+        says(seen["tree"].as_str().unwrap(), &names.map(|(_, shown)| shown));
+    }
+}
+
+#[test]
+fn a_hundred_thousand_files_can_be_searched_and_filtered() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "files.dsl",
+        r#"root mode: u8[100000] @ 0;
+           label path(k) = if k < 50000 { "/all/file{k}" } else { "/years/{k / 100}/file{k}" };
+           asset "{path(k)}": for k in 0..100000 => size 1000;
+           extract "{path(k)}": for k in 0..100000 => (.id = k, .size = 1000);
+           constraint plain "{path(k)} has a bad mode": for k in 0..100000 => mode[k] == 0 mend "clear it" { mode[k] = 0; };"#,
+    );
+    sandbox.write("files.img", Vec::from_iter((0..100_000).map(|k| u8::from(k % 40_000 == 39_999))));
+    let page = report(&sandbox, "repair check files.img files.dsl", 4);
+    says(&page, &["99,998 whole 95.37 MiB", "2 suspect", "Your files, as a fix would leave them"]);
+    assert!(sandbox.read("report.html").len() < 4 << 20);
+    for seen in read_in_browser(&sandbox) {
+        says(seen["tree"].as_str().unwrap(), &["file39999", "file79999", "clear it", "Show more (49,995)"]);
+        assert_eq!(seen["filtered"], json!(["100,000 files", "2 files", "1 file", "11 files"]));
+        assert!(seen["elements"].as_u64().unwrap() < 2000, "{}", seen["elements"]);
+    }
+}
+
+/// What a reader sees of the report, wide and narrow. In both, it fits, and nothing is active that should not be.
+#[track_caller]
+fn read_in_browser(sandbox: &Sandbox) -> [Value; 2] {
     let source = String::from_utf8(sandbox.read("report.html")).unwrap().replace('&', "&amp;").replace('"', "&quot;");
     let frames = [1000, 320].map(|width| format!("<iframe width={width} srcdoc=\"{source}\"></iframe>")).concat();
     sandbox.write("reader.html", format!("<meta charset=utf-8>{frames}<script>{}</script>", include_str!("reader.js")));
@@ -152,12 +192,13 @@ fn hostile_names_stay_text_in_a_browser() {
     let dom = String::from_utf8(dom).unwrap();
     let seen =
         dom.rsplit_once("<output>").and_then(|(_, rest)| rest.split_once("</output>")).expect("the reader has run").0;
-    let seen: Vec<String> =
+    let seen: [Value; 2] =
         serde_json::from_str(&seen.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")).unwrap();
-    assert_eq!(seen.len(), 12);
-    for frame in seen.chunks(6) {
-        let title = "Repaired: <svg onload=\"document.title=3\">\\xff.img";
-        assert_eq!(frame[..5], ["active: 0", "links lead somewhere: true", "marks show: true", "fits: true", title]);
-        says(&frame[5], &names.map(|(_, shown)| shown));
+    for frame in &seen {
+        let expected =
+            json!({"active": ["SCRIPT", "SCRIPT"], "links lead somewhere": true, "marks show": true, "fits": true});
+        assert_eq!(frame["health"], expected);
+        assert!(frame["tree"] != "", "the script has not run; is SCRIPT_HASH up to date?");
     }
+    seen
 }

@@ -55,7 +55,7 @@ fn records_that_rules_find_are_objects_and_imports_are_written_out() {
         let mut image = healthy;
         image[at] = value;
         sandbox.write("bad.img", image);
-        let (code, text) = sandbox.run("repair check bad.img out/list.dsl");
+        let (code, text) = sandbox.run("repair check -v bad.img out/list.dsl");
         assert!(code == 4 && text.contains(caught_by), "{text}");
     }
 }

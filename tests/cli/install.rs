@@ -70,7 +70,7 @@ fn each_shell_completes_verbs_and_options() {
     let mut zsh = crate::session::Session::start(&sandbox, "zsh -d -i");
     zsh.wait_for("ready> ");
     zsh.press("repair fi\t--dry\tbrok\tfiles\t; exit\n");
-    assert_eq!(zsh.end("this was a dry run"), Some(4));
+    assert_eq!(zsh.end("in place of --dry-run"), Some(4));
 }
 
 #[test]

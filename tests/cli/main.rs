@@ -1,6 +1,7 @@
 //! The `repair` binary, as a user runs it.
 
 mod bad_input;
+mod brief;
 #[path = "../support/browser.rs"]
 mod browser;
 #[path = "../support/c.rs"]
@@ -22,6 +23,7 @@ mod run;
 mod safety;
 mod sandbox;
 mod session;
+mod several;
 #[path = "../support/skip.rs"]
 mod skip;
 mod stress;

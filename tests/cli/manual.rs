@@ -8,7 +8,7 @@ use crate::sandbox::Sandbox;
 
 #[test]
 fn the_examples_of_the_command_line_page_are_true() {
-    assert!(follow(&Sandbox::new(), include_str!("../../docs/command-line.md")) > 4);
+    assert!(follow(&Sandbox::with_card(), include_str!("../../docs/command-line.md")) > 4);
 }
 
 #[test]
@@ -31,6 +31,12 @@ fn the_examples_of_the_pages_on_formats_are_true() {
     for page in [ext, fat, include_str!("../../docs/zip.md"), include_str!("../../docs/media.md")] {
         assert!(follow(&Sandbox::new(), page) > 1);
     }
+}
+
+#[test]
+fn the_readme_opens_with_the_real_report_on_a_card() {
+    let first_screen = include_str!("../../README.md").split("\n## ").next().unwrap();
+    assert_eq!(follow(&Sandbox::with_card(), first_screen), 2);
 }
 
 #[test]

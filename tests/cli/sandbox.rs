@@ -24,6 +24,14 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the damaged card too, where a checkout has it.
+    pub fn with_card() -> Self {
+        let sandbox = Self::new();
+        fs::create_dir_all(sandbox.path("examples/card")).unwrap();
+        sandbox.write("examples/card/card.img.gz", include_bytes!("../../examples/card/card.img.gz"));
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }

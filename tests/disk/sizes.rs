@@ -37,8 +37,8 @@ fn the_files_that_were_cut_are_named_and_nothing_is_written_unasked() {
     for label in LABELS {
         let disk = disk(label, &format!("{FAT16} && seq 2000000 > film && mcopy -i volume film ::"), "1MiB,24MiB");
         disk.resize(12 * MIB);
-        assert!(disk.expect(4, "check").contains("/FILM goes on past the end"));
-        disk.assert_asks("/FILM");
+        assert!(disk.expect(4, "check").contains("/film goes on past the end"));
+        disk.assert_asks("/film");
         disk.expect(1, "fix -y");
         assert_fits(&disk, label);
         disk.shell("mtype -i volume ::file | cmp - file && mtype -i volume ::film | cmp -n 10000000 - film");

@@ -98,7 +98,7 @@ fn a_checksum_confirms_the_size_that_the_data_suggests() {
 fn a_large_file_turns_its_feature_on() {
     let volume = Volume::filled(EXT2);
     volume.edit("sif empty size 0x100000000; feature -large_file; unlink empty");
-    assert!(volume.expect(4, &["check"]).contains("large_file"));
+    assert!(volume.expect(4, &["check", "-v"]).contains("large_file"));
     volume.expect(1, &["fix"]);
     volume.assert_clean();
 }

@@ -136,7 +136,7 @@ fn the_volume_is_judged_as_it_will_be_after_the_replay() {
 
         fs::write(volume.path("blank"), [0; BLOCK as usize]).unwrap();
         volume.edit(&format!("jo; jw -b {} blank; jc", volume.block("vacant", 0)));
-        assert!(volume.expect(4, &["check"]).contains("/vacant"));
+        assert!(volume.expect(4, &["check", "-v"]).contains("/vacant"));
         volume.assert_fix_keeps_all();
     });
 }

@@ -172,7 +172,7 @@ fn the_journal_s_copy_of_a_deleted_file_does_not_replace_a_later_one() {
         volume.prepare(&format!("rm beta; setb {first} 5; write later later; freeb {first} 5"));
         assert_eq!(volume.inode_at("later"), at);
         volume.zero(at, INODE);
-        let plan = volume.expect_no_write(4, &["fix"]);
+        let plan = volume.expect_no_write(4, &["fix", "-v"]);
         assert!(plan.contains("/later") && !plan.contains("logged_inode"), "{plan}");
     });
 }
@@ -202,7 +202,7 @@ fn a_blank_block_of_an_index_comes_back_from_the_journal() {
         volume.zero(at, BLOCK);
         // Only a file that lacks its name sends a fix to the journal.
         volume.remove_name("tiny");
-        assert!(volume.expect(4, &["check"]).contains("logged_block"));
+        assert!(volume.expect(4, &["check", "-v"]).contains("logged_block"));
         volume.others_intact(volume.fix(), &["tiny"]);
     });
 }

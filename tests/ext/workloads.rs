@@ -92,7 +92,7 @@ fn each_workload(kinds: &[Kind], quick: u64, first_size: fn(u64) -> u64, write: 
             *tally.entry(recover(folder, is_journalled)).or_default() += 1;
             write(&Session { folder, options, seed: 2 * seed + 1, ends_in_power_cut: false }, size);
             // Now and then the kernel itself gets a block count wrong.
-            let (text, checked) = (complaint(folder), run(folder, REPAIR, &["check", "image"]));
+            let (text, checked) = (complaint(folder), run(folder, REPAIR, &["check", "-v", "image"]));
             if let Some(text) = text {
                 assert!(
                     text.contains("i_blocks is") && checked.text.contains("[block_count"),
@@ -121,7 +121,7 @@ fn recover(folder: &Path, is_journalled: bool) -> &'static str {
     symlink(REPAIR, folder.join("fsck.ext4")).unwrap();
     let ours = |option| run(folder, folder.join("fsck.ext4").to_str().unwrap(), &[option, "image"]);
 
-    let found = ours("-n");
+    let found = ours("-nv");
     let [looked, preened] = ["-n", "-p"].map(|option| run(peer, "e2fsck", &[option, "image"]));
     let fixed = ours("-p");
     if preened.code > 1 && fixed.code > 1 {

@@ -38,7 +38,7 @@ fn a_lost_end_record_comes_back() {
 #[test]
 fn a_new_directory_says_that_the_modes_are_lost() {
     let archive = Archive::by(ZIP);
-    let text = archive.damage(|bytes| bytes.truncate(archive.place(RECORD, "last.txt"))).expect(1, &["fix"]);
+    let text = archive.damage(|bytes| bytes.truncate(archive.place(RECORD, "last.txt"))).expect(1, &["fix", "-v"]);
     assert!(text.contains("rescue") && text.contains("the modes of 1 are lost"), "{text}");
 }
 

@@ -103,7 +103,10 @@ impl<'a> Stress<'a> {
             healthy.apply(&spec.plan_memory(image, options)?.patch)?;
         }
         let field_map = repair_engine::inspect(spec.typed(), &healthy, options, |model| model.field_map(0..u64::MAX))?;
-        let (parallel, options) = (options.parallel, Options { parallel: false, detail: 1, ..options.clone() });
+        let (parallel, options) = (
+            options.parallel,
+            Options { parallel: false, detail: 1, listing: repair_api::Listing::Nothing, ..options.clone() },
+        );
         let checksums = checksums::checksum_fields(spec.typed());
         Ok(Self { spec, healthy, field_map, checksums, checker: None, options, parallel })
     }

@@ -61,6 +61,12 @@ impl Placed for Plan {
         self.effects.iter_mut().for_each(|effect| prefix(&mut effect.asset, name));
         self.suspects.iter_mut().for_each(|suspect| prefix(&mut suspect.asset, name));
         if let Some(name) = name {
+            for census in self.files.iter_mut() {
+                let moves = census.moves.iter_mut().flat_map(|it| [&mut it.path].into_iter().chain(&mut it.was));
+                for path in census.listed.iter_mut().map(|file| &mut file.path).chain(moves) {
+                    path.0 = [b"/", &*name.0, b"/", path.0.strip_prefix(b"/").unwrap_or(&path.0)].concat();
+                }
+            }
             self.shortages.iter_mut().for_each(|shortage| shortage.pool = format!("{name}: {}", shortage.pool));
         }
         for edit in &mut self.patch.edits {
@@ -130,6 +136,7 @@ pub(super) fn add_plan(whole: &mut Plan, mut part: Part, plan: Option<Plan>) {
     whole.changes.extend(plan.changes);
     whole.effects.extend(plan.effects);
     whole.suspects.extend(plan.suspects);
+    plan.files.into_iter().for_each(|files| whole.files.get_or_insert_default().join(files));
     whole.advice.extend(plan.advice);
     whole.explanations.extend(plan.explanations);
     whole.shortages.extend(plan.shortages);

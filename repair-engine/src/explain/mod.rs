@@ -5,6 +5,7 @@ pub mod probes;
 mod reads;
 
 use foldhash::HashMap;
+use spec_lang::typed::Constraint;
 
 pub use self::coverage::next_step;
 pub use self::reads::Reads;
@@ -58,9 +59,14 @@ pub fn finding(eval: Eval, writer: &mut Writer, violated: &Violated, detail: usi
         constraint: origin.name(spec).to_owned(),
         source: (file.to_owned(), line),
         severity: origin.severity(spec),
+        is_derived: origin.is_external(spec) && !is_checksum(eval, origin),
         count: violated.rows.len(),
         violations,
     })
+}
+
+fn is_checksum(eval: Eval, origin: Origin) -> bool {
+    matches!(origin, Origin::Constraint(id) if eval.model().analysis.stakes(eval.spec()).checksums[id].is_some())
 }
 
 /// What is wrong with one row.
@@ -68,7 +74,8 @@ pub fn problem(eval: Eval, writer: &mut Writer, origin: Origin, row: &Row, env: 
     let (spec, query) = (eval.spec(), origin.query(eval.spec()));
     let what = match origin {
         Origin::Constraint(constraint) if row.reached == query.clauses.len() => {
-            return writer.message(eval, &spec.constraints[constraint].message, env);
+            let constraint = &spec.constraints[constraint];
+            return own_up_to_gaps(eval, constraint, env, writer.message(eval, &constraint.message, env)?);
         }
         Origin::Constraint(_) => "the constraint".to_owned(),
         Origin::Rule(rule) => {
@@ -80,4 +87,23 @@ pub fn problem(eval: Eval, writer: &mut Writer, origin: Origin, row: &Row, env: 
     let values: Vec<_> = binding.map(|(var, value)| format!("{} = {value}", spec.vars[var].name)).collect();
     let place = if values.is_empty() { String::new() } else { format!(" for {}", values.join(", ")) };
     Ok(format!("{what} reads something out of range{place}").into())
+}
+
+/// The words that the compiler gives a constraint without a message take for granted that its values can be read.
+fn own_up_to_gaps(eval: Eval, constraint: &Constraint, env: &Env, message: Message) -> Result<Message, Error> {
+    const UNREADABLE: [(&str, &str); 2] = [
+        (" does not hold", " rests on something that cannot be read"),
+        (", but must be ?", ", and what it must be cannot be read"),
+    ];
+    let Some((text, holds)) = str::from_utf8(&message.0).ok().zip(constraint.demand.holds()) else {
+        return Ok(message);
+    };
+    for (said, meant) in UNREADABLE {
+        if let Some((front, row)) = text.split_once(said).filter(|(_, row)| row.is_empty() || row.starts_with(" ("))
+            && (said.ends_with('?') || eval.value(holds, env)?.is_none())
+        {
+            return Ok(format!("{front}{meant}{row}").into());
+        }
+    }
+    Ok(message)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use spec_lang::dnf::Conjunctions;
 use spec_lang::typed::{
     Aggregate, Argument, Bytes, Clause, Demand, Expr, ExprId, KeyPart, Message, Pattern, Query, RelationId, Rule,
-    Source, Stored, Target, WalkFact, WalkId,
+    Source, Statement, Stored, Target, WalkFact, WalkId,
 };
 
 use crate::analysis::{Env, Origin, Row, Subject, Tuple, bound_before, for_each_within, is_heap_table};
@@ -198,10 +198,34 @@ impl<'a> Eval<'_, 'a> {
         }
         let mut reads = Reads::default();
         self.reads(roots, env, &mut reads)?;
-        if let Some(cell) = self.likeliest(reads)? {
+        let mended = self.mended(origin, &reads, env)?;
+        if let Some(cell) = mended.map_or_else(|| self.likeliest(reads), |cell| Ok(Some(cell)))? {
             return Ok(Some(cell.location(spec)));
         }
         self.subject_record(query, env)
+    }
+
+    /// The field that the spec's own repairs would change. What is read first may only lead to the record.
+    fn mended(self, origin: Origin, reads: &Reads, env: &Env) -> Result<Option<Cell>, Error> {
+        let constraint = origin.constraint(self.spec()).filter(|_| !reads.cells.is_empty());
+        let mends = constraint.map_or(&[][..], |constraint| &constraint.mends);
+        let statements = mends.iter().flat_map(|mend| Statement::within(&mend.script.body));
+        let places = Vec::from_iter(statements.filter_map(|statement| match statement {
+            Statement::Assign(place, _) => Some(place),
+            _ => None,
+        }));
+        let mut own = Vec::new();
+        for place in &places {
+            let exprs = place.pieces.iter().flat_map(|piece| [piece.address, piece.bit, piece.width]);
+            // A place that is the same for every row is bookkeeping.
+            let is_the_row_s = exprs.clone().any(|expr| !self.spec().exprs.traits(expr).free.is_empty());
+            if is_the_row_s && exprs.clone().all(|expr| self.can_evaluate(expr, env)) {
+                own.extend(Cell::locate(self, place, env)?);
+            }
+        }
+        let is_assigned = |cell: &&Cell| places.iter().any(|place| place.field == cell.field);
+        let read = reads.cells.iter().find(|cell| own.contains(cell));
+        Ok(read.or(own.first()).or_else(|| reads.cells.iter().find(is_assigned)).cloned())
     }
 
     fn likeliest(self, mut reads: Reads) -> Result<Option<Cell>, Error> {

@@ -82,9 +82,7 @@ impl FieldMap {
     pub(crate) fn of(model: &Model, stretches: &[Range<u64>]) -> Result<Self, Error> {
         let spec = model.spec;
         // A field that is not read is known by others of its record, which may lie outside the range.
-        let margin = records::largest(spec);
-        let near =
-            Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
+        let near = records::around(spec, stretches, 0);
         let mut tallies = spec.fields.map(|_, _| Tally::default());
         trace::reads(model, stretches, true, &mut |reader, field, bits| {
             if bits.touches(&near) {

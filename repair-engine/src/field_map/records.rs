@@ -1,6 +1,7 @@
 //! The fields that no check reads, in the records where it reads others.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use smallvec::smallvec;
 use spec_lang::Spec;
@@ -9,10 +10,11 @@ use spec_lang::typed::{FieldId, Member, Record, Shape, Table};
 use super::{Bits, Instance, Instances, MOST_INSTANCES};
 use crate::facts::hash;
 
-/// How far the fields of one struct can lie apart, in bytes.
-pub fn largest(spec: &Spec) -> u64 {
+/// Some stretches, each widened by as much as the fields of one struct can lie apart, and by `more` bytes.
+pub fn around(spec: &Spec, stretches: &[Range<u64>], more: u64) -> Vec<Range<u64>> {
     let members = spec.records.iter().flat_map(|record| &record.members);
-    members.filter_map(extent).map(|(offset, len)| offset + len).max().unwrap_or(0)
+    let margin = members.filter_map(extent).map(|(offset, len)| offset + len).max().unwrap_or(0) + more;
+    stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)).collect()
 }
 
 pub fn add_unread(spec: &Spec, fields: &mut Table<FieldId, Instances>) {

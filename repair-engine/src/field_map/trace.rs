@@ -49,9 +49,7 @@ enum Sink {
 /// `with_searches` says whether to list the strings that are searched or unpacked, of which only a part may matter.
 pub fn reads(model: &Model, stretches: &[Range<u64>], with_searches: bool, visit: Visit) -> Result<(), Error> {
     // A field is known by others of its record, which may lie outside the stretches.
-    let margin = super::records::largest(model.spec) + 8;
-    let near =
-        Vec::from_iter(stretches.iter().map(|it| it.start.saturating_sub(margin)..it.end.saturating_add(margin)));
+    let near = super::records::around(model.spec, stretches, 8);
     let (reads_image, mut readers) = (reads_image(model.spec), readers(model.spec));
     // The cheap ones first, since they may be enough.
     readers.sort_by_key(|reader| {

@@ -1,12 +1,14 @@
 //! The files that a model holds, as a tree that is safe to write out.
 
 mod contents;
+mod roll;
 mod rows;
 mod tree;
 
 use foldhash::HashMap;
 
 pub use self::contents::read_file;
+pub use self::roll::{Roll, has_files};
 use crate::model::Model;
 use crate::ranges::Ranges;
 use crate::{Error, File, FileState, Tree};
@@ -21,7 +23,7 @@ pub fn tree(model: &Model, states: &HashMap<i64, FileState>) -> Result<Tree, Err
     // A file that has no id stands for the whole image.
     let worst = states.values().max();
     for row in &mut rows {
-        let state = row.id.map_or(worst, |id| states.get(&id));
+        let state = row.file.id.map_or(worst, |id| states.get(&id));
         row.file.state = row.file.state.max(state.copied().unwrap_or_default());
     }
     Ok(tree::grow(rows))

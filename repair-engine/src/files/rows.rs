@@ -22,7 +22,6 @@ const PIECES: usize = 1;
 /// A file as the spec gives it. Its name may be anything.
 pub struct Row {
     pub file: File,
-    pub id: Option<i64>,
     pub place: Place,
 }
 
@@ -118,12 +117,8 @@ fn row(extract: &Extract, name: Vec<u8>, values: &[Option<i64>]) -> Row {
     let mode = small(Attribute::Mode);
     let file = File {
         name,
-        kind: match mode.map_or(0, |mode| mode >> 12 & 15) {
-            0 | 8 => FileKind::File,
-            4 => FileKind::Folder,
-            10 => FileKind::Link,
-            _ => FileKind::Special,
-        },
+        id: value(Attribute::Id),
+        kind: kind_of(mode),
         size: value(Attribute::Size).and_then(|size| size.try_into().ok()).unwrap_or(u64::MAX),
         mode: mode.map(|mode| mode & 0o7777),
         user: small(Attribute::User),
@@ -139,7 +134,16 @@ fn row(extract: &Extract, name: Vec<u8>, values: &[Option<i64>]) -> Row {
         ..File::default()
     };
     let place = given(Attribute::Parent).map_or(Place::Path, |parent| parent.map_or(Place::Unknown, Place::In));
-    Row { file, id: value(Attribute::Id), place }
+    Row { file, place }
+}
+
+pub fn kind_of(mode: Option<u32>) -> FileKind {
+    match mode.map_or(0, |mode| mode >> 12 & 15) {
+        0 | 8 => FileKind::File,
+        4 => FileKind::Folder,
+        10 => FileKind::Link,
+        _ => FileKind::Special,
+    }
 }
 
 /// Gives a file the pieces that lie within its size, each place once. Without a size, it ends where they do.

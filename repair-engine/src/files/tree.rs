@@ -31,7 +31,8 @@ pub fn grow(rows: Vec<Row>) -> Tree {
     growth.tree.files.push(File::default());
     growth.depths.push(0);
     growth.implied.insert(0);
-    let folders = HashSet::from_iter(rows.iter().filter(|it| it.file.kind == FileKind::Folder).filter_map(|it| it.id));
+    let folders =
+        HashSet::from_iter(rows.iter().filter(|it| it.file.kind == FileKind::Folder).filter_map(|it| it.file.id));
     for row in rows {
         match row.place {
             Place::In(parent) => growth.waiting.entry(parent).or_default().push(row),
@@ -60,8 +61,8 @@ impl Growth {
     fn add(&mut self, parent: usize, rows: Vec<Row>) {
         let mut pending = vec![(parent, rows)];
         while let Some((parent, rows)) = pending.pop() {
-            for Row { file, id, place } in rows {
-                let is_folder = file.kind == FileKind::Folder;
+            for Row { file, place } in rows {
+                let (id, is_folder) = (file.id, file.kind == FileKind::Folder);
                 let index = match is_folder && place == Place::Path && file.name.is_empty() {
                     true if self.implied.contains(&parent) => self.describe(parent, file),
                     true => parent,

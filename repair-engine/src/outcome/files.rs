@@ -32,6 +32,8 @@ impl Tree {
 /// A file, a folder or a link.
 #[derive(Clone, Debug, Default)]
 pub struct File {
+    /// The number that the spec knows it by.
+    pub id: Option<i64>,
     /// The index of its folder.
     pub parent: usize,
     /// One that no other in its folder has, and that is safe: no `/`, no zero byte, and neither `.` nor `..`.

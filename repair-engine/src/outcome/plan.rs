@@ -3,14 +3,15 @@
 use repair_store::Patch;
 pub use spec_lang::typed::{Confidence, Grade};
 
-use super::{Location, Message, Report};
+use super::{Census, Location, Message, Report};
 
 /// What a fix would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
     /// What is wrong with the image as it is.
     pub before: Report,
-    /// The repairs, in the order chosen.
+    /// The repairs, in the order chosen. They are the net difference between the image as given and as repaired:
+    /// no field is in two of them, and none that a later repair took back is there.
     pub changes: Vec<Change>,
     /// What they do to the user's assets: every discard, then the first
     /// [`Options::detail`](crate::Options::detail) rescues.
@@ -21,6 +22,8 @@ pub struct Plan {
     pub suspects: Vec<Suspect>,
     /// How many `suspects` leaves out.
     pub more_suspects: usize,
+    /// What becomes of the files, if the spec has any, the image is damaged, and the plan may be written.
+    pub files: Option<Census>,
     /// Pools that ran dry where that led to a loss or a failure.
     pub shortages: Vec<Shortage>,
     /// If planning failed: the constraints whose repair couples several fields, and so needs the feature `smt`.
@@ -70,6 +73,8 @@ pub struct Change {
     pub grade: Grade,
     /// How sure it is that this is the right repair.
     pub confidence: Confidence,
+    /// Whether it only brings derived data, such as a count or a checksum, in step with the other changes.
+    pub follows: bool,
     /// In words and field by field, for the first [`Options::detail`](crate::Options::detail) changes of
     /// each constraint.
     pub detail: Option<ChangeDetail>,
@@ -84,7 +89,7 @@ pub struct ChangeDetail {
     pub action: Message,
     /// Why it was chosen, such as "the checksum matches again".
     pub reason: Message,
-    /// The first few fields written.
+    /// The first few fields that end up changed, the likeliest culprit first.
     pub writes: Vec<Location>,
 }
 

@@ -86,6 +86,9 @@ pub struct Finding {
     pub source: (String, usize),
     /// How much it matters.
     pub severity: Severity,
+    /// Whether it is about a value that the rest of the image dictates, such as a count, and is no checksum.
+    /// Other damage is then the likely cause.
+    pub is_derived: bool,
     /// How many rows violate it.
     pub count: usize,
     /// The first of them, up to [`Options::detail`](crate::Options::detail), in ascending order of binding.

@@ -23,10 +23,10 @@ impl Attempt {
                 self.cost.is_none_or(|cost| cost.repairs > 0).then_some((None, decision, point))
             }
             ChoicePoint::Change { decision, index, is_derived } => {
-                let change = &self.plan.changes[index];
+                let (grade, confidence) = self.steps[index];
                 // A derived repair may have harmed an asset that its neighbourhood did not show.
-                let is_open = is_derived || change.confidence == Confidence::Guess;
-                let rank = Some((change.confidence, change.grade != Grade::Discard));
+                let is_open = is_derived || confidence == Confidence::Guess;
+                let rank = Some((confidence, grade != Grade::Discard));
                 (self.cost.is_none() || loses && is_open).then_some((rank, decision, point))
             }
         });
@@ -55,9 +55,8 @@ pub fn improve(
     first_rows: u64,
     replan: impl Fn(&[Decision], Option<Vec<Origin>>) -> Result<Attempt, Error>,
 ) -> Result<Attempt, Error> {
-    let rows_of = |it: &Attempt| {
-        (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.plan.changes.len() as u64 + it.fold_rows
-    };
+    let rows_of =
+        |it: &Attempt| (CHECK + first_rows) * it.plan.checks as u64 + CHANGE * it.steps.len() as u64 + it.fold_rows;
     let mut best = replan(&[], None)?;
     let (mut reversed, mut tried, mut rows, mut checks) = (Vec::new(), Vec::new(), 0, best.plan.checks);
     while tried.len() < MOST_PLANS

@@ -46,7 +46,8 @@ pub fn plan(setting @ Setting { spec, options, .. }: Setting, memory: &dyn Memor
     probes::after_check(&options.monitors, &first, &before)?;
     let mut best = lookahead::improve(rows, |reversed, doubted| {
         let history = History { reversed: reversed.to_vec(), doubted, ..history.clone() };
-        attempt(Task { setting, given: memory, model: &first.model, before: &before }, &first, overlay.fork(), history)
+        let task = Task { setting, given: memory, model: &first.model, violated: &first.violated, before: &before };
+        attempt(task, &first, overlay.fork(), history)
     })?;
     let plan = &mut best.plan;
     if plan.end != End::Consistent && plan.advice.is_empty() && !spec.advice.is_empty() {

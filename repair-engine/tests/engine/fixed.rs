@@ -21,7 +21,11 @@ fn keeping(text: &str, name: &str, image: &[u8], bytes: std::ops::Range<usize>) 
     assert_ne!(free.image.get(bytes.clone()), image.get(bytes.clone()), "{text}");
     let fixed = passed(judge_plan(&with_fixed(text, name), image));
     assert_eq!(fixed.image[bytes.clone()], image[bytes], "{text}");
-    assert_eq!(fixed.plan.before, free.plan.before, "{text}");
+    // Blame follows the repair, so only that may differ.
+    let [mut found, mut expected] = [&fixed, &free].map(|it| it.plan.before.clone());
+    let findings = found.findings.iter_mut().chain(&mut expected.findings);
+    findings.flat_map(|finding| &mut finding.violations).for_each(|violation| violation.location = None);
+    assert_eq!(found, expected, "{text}");
     fixed
 }
 

@@ -23,6 +23,7 @@ mod limits;
 mod lookahead;
 mod lru;
 mod mends;
+mod net;
 mod oracle;
 mod planner;
 mod reading;

@@ -53,6 +53,7 @@ impl State {
             constraint: finding.constraint.clone(),
             grade: Grade::Recompute,
             confidence: Confidence::Likely,
+            follows: false,
             detail: Some(ChangeDetail {
                 problem: finding.violations.first().map(|it| it.message.clone()).unwrap_or_default(),
                 action: "call the program's rebuild".to_owned().into(),

@@ -75,7 +75,7 @@ repair table_place
     }
     mend "point to the table in its usual place" likely "those blocks are unowned, and read as inodes"
     { place_table(d, usual_table(g)); }
-    discard "start an empty table, and give up inodes {first_inode_of(g)} to {first_inode_of(g + 1) - 1}" {
+    discard "give up every file whose inode was in it, numbers {first_inode_of(g)} to {first_inode_of(g + 1) - 1}" {
         // The files of a table that is found in this round own nothing yet.
         need(not exists(h in tableless, h != g, defined(found_table(h)), not found_table(h) in fixed));
         place_table(d, vacancy(g, TABLE_BLOCKS));

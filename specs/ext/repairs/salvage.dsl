@@ -50,7 +50,7 @@ repair unowned_data
 
 repair dangling_entry
     rescue "remove the entry" likely "a crash cut its file's creation or deletion short" { need(CRASHED); unlink(e); }
-    discard "remove the entry" likely "no inode fits it" { unlink(e); };
+    discard "give it up" likely "no inode fits it" { unlink(e); };
 
 repair logged_name mend "enter it again" likely "it is the latest copy, and the inode lacks a name"
     { add_entry(d, e.inode, e.kind, name(e)); };

@@ -21,7 +21,10 @@ fn death_by_signal_or_exit_code_leads_to_repair_and_restart() {
         let sandbox = with_job(&format!("[ $(cat data) = k ] || {death}; echo served"));
         sandbox.write("data", "x");
         let (code, text) = sandbox.run(&supervised(""));
-        assert!(code == 0 && text.starts_with(&format!("repair: the command {words}.\nErrors:\n")), "{text}");
+        assert!(
+            code == 0 && text.starts_with(&format!("repair: the command {words}.\nDamage, and its repair:\n")),
+            "{text}"
+        );
         let end = "data: repaired with 1 change. The journal is data.1.undo.\nrepair: restart 1, in 0.1 s.\nserved\n";
         assert!(text.ends_with(end), "{text}");
         sandbox.expect("repair undo data >/dev/null; cat data", 0, "x");

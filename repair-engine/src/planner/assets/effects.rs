@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use repair_store::{Edit, Memory, Patch};
-use spec_lang::typed::Asset;
+use spec_lang::typed::{Asset, Bytes, Text};
 
 use super::{Holdings, Inventory, Item, Original};
 use crate::analysis::{Env, Row, Subject, Tuple};
 use crate::model::Model;
 use crate::query::{Evaluator, Writer};
 use crate::ranges::Ranges;
-use crate::{Effect, Error, Grade, Message};
+use crate::{Effect, Error, FileFate, Grade, Message};
 
 #[derive(Default)]
 pub struct Effects<'a> {
@@ -29,6 +29,44 @@ pub struct Effects<'a> {
     pub holdings: Option<Holdings>,
     /// What needs consent, though no asset's bytes are given up.
     pub alterations: Vec<Effect>,
+    /// The files that do not stay whole.
+    pub files: Vec<Affected>,
+    /// The files and folders that the first model lacks, and whose records the plan writes to: the index of the
+    /// declaration, the binding, and the record.
+    pub arrivals: Vec<(usize, Tuple, Range<u64>)>,
+}
+
+pub struct Affected {
+    /// The one that it ends up with, unless it is lost.
+    pub id: i64,
+    pub fate: FileFate,
+    /// As it was.
+    pub size: u64,
+    /// Where in the list it is described.
+    pub effect: Option<usize>,
+    /// What it is called after a move.
+    pub now: Option<Message>,
+}
+
+/// Whether an asset stands for a file: its label is a name and nothing else, unlike "the data at cluster {c}".
+pub fn is_file(asset: &Asset) -> bool {
+    let is_wording = |text: &Text| matches!(text, Text::Bytes(Bytes::Literal(words)) if !words.is_empty());
+    match &asset.label {
+        Text::Concat(parts) => !parts.iter().any(is_wording),
+        label => !is_wording(label),
+    }
+}
+
+/// A file is called by the path that it ends up with, since damage may have hidden that. Returns whether `now` is one.
+pub fn call_by_path(name: &mut Message, words: &mut Message, now: &Message) -> bool {
+    let is_path = |name: &Message| name.0.starts_with(b"/");
+    if is_path(now) && now != name {
+        let was = std::mem::replace(name, now.clone());
+        if is_path(&was) {
+            words.0.extend([b"; it was called ", &*was.0].concat());
+        }
+    }
+    is_path(now)
 }
 
 pub fn effects<'a>(
@@ -67,9 +105,22 @@ pub fn effects<'a>(
                 let worst = effects.grades.entry(subject).or_insert(grade);
                 *worst = grade.max(*worst);
             }
+            let (holder, binding, file_fate) = match fate {
+                Fate::Cut(_) | Fate::Loses(_) => (asset, &item.binding, FileFate::Partial),
+                Fate::Lost | Fate::Gone => (asset, &item.binding, FileFate::Lost),
+                // Data that comes back to its file has not moved.
+                Fate::KeptAs(..) if !is_file(asset) => (asset, &item.binding, FileFate::Whole),
+                Fate::KeptAs(index, binding) => (&model.spec.assets[index], binding, FileFate::Moved),
+                Fate::Grows(_) | Fate::Cedes(..) => (asset, &item.binding, FileFate::Whole),
+            };
+            let id = binding.first().copied().filter(|_| is_file(holder) && file_fate != FileFate::Whole);
+            let affected = |effect| {
+                id.map(|id| Affected { id, fate: file_fate, size: item.size.unsigned_abs(), effect, now: None })
+            };
             match (grade, rescues_to_name) {
                 (Grade::Rescue, 0) => {
                     effects.more_rescues += 1;
+                    effects.files.extend(affected(None));
                     continue;
                 }
                 (Grade::Rescue, _) => rescues_to_name -= 1,
@@ -77,21 +128,44 @@ pub fn effects<'a>(
             }
             effects.cessions.extend(matches!(fate, Fate::Cedes(..)).then_some(effects.list.len()));
             let [old_names, new_names] = &mut names;
-            let name = label(before, old_names, index, &item.binding)?;
-            let fate = match fate {
+            let (mut name, mut file) =
+                (label(before, old_names, index, &item.binding)?, affected(Some(effects.list.len())));
+            let stays = !matches!(fate, Fate::Lost | Fate::Gone | Fate::KeptAs(..));
+            let mut fate = match fate {
                 Fate::Cut(size) => loss(item.size, Some(size)),
                 Fate::Grows(size) => format!("grows from {} to {size} bytes", item.size).into(),
                 Fate::Loses(bytes) => format!("loses {bytes} bytes").into(),
                 Fate::Lost | Fate::Gone => loss(item.size, None),
-                Fate::Cedes(index, binding) => Message(
-                    [b"leaves some of its bytes to ", &*label(&evaluator, new_names, index, binding)?.0].concat(),
-                ),
+                Fate::Cedes(index, binding) => {
+                    Message([b"no longer claims bytes of ", &*label(&evaluator, new_names, index, binding)?.0].concat())
+                }
                 Fate::KeptAs(index, binding) => match label(&evaluator, new_names, index, binding)? {
-                    same if same == name => "keeps its name, in a changed entry".to_owned().into(),
-                    Message(other) => Message([b"is kept as ", &*other].concat()),
+                    same if same == name => {
+                        file = None;
+                        "keeps its name, in a changed entry".to_owned().into()
+                    }
+                    other => {
+                        file.iter_mut().for_each(|file| file.now = Some(other.clone()));
+                        Message([b"is kept as ", &*other.0].concat())
+                    }
                 },
             };
+            if stays && is_file(asset) {
+                call_by_path(&mut name, &mut fate, &label(&evaluator, new_names, index, &item.binding)?);
+            }
+            effects.files.extend(file);
             effects.list.push(Effect { grade, asset: name, fate });
+        }
+    }
+    for (index, asset) in model.spec.assets.iter().enumerate().filter(|(_, asset)| is_file(asset)) {
+        let mut olds = old.inventories[index].items.iter().peekable();
+        for item in &new.inventories[index].items {
+            while olds.next_if(|was| was.binding < item.binding).is_some() {}
+            if olds.peek().is_none_or(|was| was.binding != item.binding || was.name != item.name) {
+                let record = after.record_at(Subject::source(&asset.query), &item.binding)?;
+                let record = record.filter(|record| written.overlap(record) > 0);
+                effects.arrivals.extend(record.map(|record| (index, item.binding.clone(), record)));
+            }
         }
     }
     Ok(Effects { holdings: Some(new), ..effects })

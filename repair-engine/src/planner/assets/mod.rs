@@ -6,6 +6,6 @@ mod inventory;
 mod original;
 
 pub use self::compare::{compare, compare_holdings};
-pub use self::effects::{Effects, effects, label, loss};
+pub use self::effects::{Effects, call_by_path, effects, is_file, label, loss};
 pub use self::inventory::{Holdings, Inventory, Item};
 pub use self::original::Original;

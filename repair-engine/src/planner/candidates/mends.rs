@@ -32,8 +32,9 @@ impl<'a> State<'a, '_, '_> {
         for (index, mend) in constraint.mends.iter().enumerate() {
             let (flaw, ops) = self.tentatively(|state| {
                 let mark = state.mark();
+                state.obstacle = None;
                 Ok(if !state.execute(&mend.script.body, &mut env.clone())? {
-                    Some("does not apply")
+                    state.obstacle.or(Some("does not apply"))
                 } else if state.since(mark).iter().all(|op| op.written().is_none()) {
                     Some("writes nothing")
                 } else if !reversed.is_empty() && reversed.contains(&Decision::of(origin, row, state.since(mark))) {

@@ -1,6 +1,9 @@
 //! What the rounds so far have done, and the plan that it amounts to.
 
+mod files;
+mod net;
 mod suspects;
+mod writes;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -12,22 +15,29 @@ use foldhash::{HashMap, HashSet};
 use spec_lang::Spec;
 use spec_lang::typed::PoolId;
 
+pub use self::files::{Casualty, Move, file_named};
+pub use self::net::{Record, Standing};
 use self::suspects::suspects;
-pub use self::suspects::{Concern, Suspicion, concerns, violators};
-use crate::analysis::{Origin, Subject, Tuple};
+pub use self::suspects::{Concern, Suspicion, concerns, holder, violators};
+pub use self::writes::{Write, in_words};
+use crate::analysis::{Origin, Subject, Tuple, Violated};
 use crate::planner::assets::Effects;
 use crate::planner::consent::{Entry, Touched, Warrant};
 use crate::planner::state::witness::{Leads, Seal};
 use crate::planner::state::{ChoicePoint, Decision, Grounds};
 use crate::query::Eval;
 use crate::ranges::Ranges;
-use crate::{Change, Effect, Error, Explanation, FileState, Grade, Message, Plan, Shortage};
+use crate::{Change, Confidence, Effect, Error, Explanation, FileState, Grade, Message, Plan, Shortage};
 
 #[derive(Clone, Default)]
 pub struct History {
     pub entries: Vec<Entry>,
-    /// What mends declare, and the losses of assets that the first model does not have.
-    pub effects: Vec<(Effect, Option<Touched>)>,
+    /// One for each entry.
+    pub records: Vec<Record>,
+    /// What mends declare, and the losses of assets that the first model does not have; each with its entry's index.
+    pub effects: Vec<(Effect, Option<Touched>, usize)>,
+    pub moves: Vec<Move>,
+    pub casualties: Vec<Casualty>,
     pub more_rescues: usize,
     pub suspicions: Vec<Suspicion>,
     /// The id of a file, the index of a change that guesses or gives up some of it, and what that makes of it.
@@ -80,25 +90,74 @@ impl History {
         Ok(())
     }
 
-    /// Fills in what a plan does. Only one that may be written has `effects`.
-    pub fn tell(&self, spec: &Spec, effects: Option<Effects>, plan: &mut Plan) {
+    /// The effects that were noted on the way, unless their repairs were taken back.
+    fn declared(&self) -> impl Iterator<Item = (&Effect, Option<&Touched>)> {
+        self.effects.iter().filter(|it| self.counts(it.2)).map(|(effect, subject, _)| (effect, subject.as_ref()))
+    }
+
+    /// The changes that stand, each as grave and as doubtful as those merged into it; and the objections to them.
+    /// `grades` has one for each entry, and `given` the violations of the image as it is.
+    fn changes(&self, spec: &Spec, grades: &[Grade], given: &[Violated]) -> (Vec<Change>, Vec<Effect>) {
+        let (mut changes, mut objections, mut objected) = (Vec::new(), Vec::new(), HashSet::default());
+        for (index, (Entry { change, objection, .. }, record)) in self.entries.iter().zip(&self.records).enumerate() {
+            let owner = if let Standing::Merged(heir) = record.standing { heir } else { index };
+            let objection = objection.as_deref().filter(|_| self.counts(index));
+            objections.extend(objection.filter(|_| grades[index] < Grade::Discard && objected.insert(owner)).cloned());
+            let grade = if objection.is_some() { Grade::Discard } else { grades[index] };
+            let was_given = || {
+                let rows = given.iter().filter(|it| it.origin == record.origin).map(|it| &it.rows);
+                rows.into_iter().any(|rows| rows.binary_search_by(|row| row.binding.cmp(&record.binding)).is_ok())
+            };
+            let follows = record.origin.is_external(spec) && !was_given();
+            changes.push(Change { grade, follows, ..change.clone() });
+        }
+        for (index, record) in self.records.iter().enumerate() {
+            let Standing::Merged(heir) = record.standing else { continue };
+            let Ok([merged, heir]) = changes.get_disjoint_mut([index, heir]) else { continue };
+            heir.grade = heir.grade.max(merged.grade);
+            if merged.confidence < heir.confidence {
+                heir.confidence = merged.confidence;
+                heir.detail.iter_mut().zip(&merged.detail).for_each(|(own, it)| own.reason.clone_from(&it.reason));
+            }
+        }
+        let mut standings = self.records.iter().map(|record| record.standing);
+        changes.retain_mut(|change| {
+            change.follows &= change.grade == Grade::Recompute && change.confidence > Confidence::Guess;
+            match standings.next() {
+                // It changes no field, but consent is asked for it.
+                Some(Standing::Undoes) if change.grade == Grade::Discard => {
+                    change.detail.iter_mut().for_each(|detail| detail.writes.clear());
+                    true
+                }
+                standing => standing == Some(Standing::Stands),
+            }
+        });
+        (changes, objections)
+    }
+
+    /// Fills in what a plan does. Only one that may be written has `effects`. `given` are the violations of the image
+    /// as it is. Returns the grade and the confidence of each entry.
+    pub fn tell(
+        &self,
+        spec: &Spec,
+        given: &[Violated],
+        effects: Option<Effects>,
+        plan: &mut Plan,
+    ) -> Vec<(Grade, Confidence)> {
         let (is_whole, effects) = (effects.is_some(), effects.unwrap_or_default());
         let mut grades = effects.grades;
-        let subjects = self.effects.iter().filter_map(|(_, subject)| subject.as_ref()).filter(|_| is_whole);
+        let subjects = self.declared().filter_map(|(_, subject)| subject).filter(|_| is_whole);
         grades.extend(subjects.map(|subject| (revived(subject), Grade::Discard)));
-        let mut objections = Vec::new();
-        for Entry { change, touched, objection, .. } in &self.entries {
-            let effects = touched.iter().filter_map(|subject| grades.get(&revived(subject)).copied());
-            let grade = effects.fold(change.grade, Grade::max);
-            objections.extend(objection.as_deref().filter(|_| grade < Grade::Discard).cloned());
-            plan.changes
-                .push(Change { grade: if objection.is_some() { Grade::Discard } else { grade }, ..change.clone() });
-        }
+        let grades = Vec::from_iter(self.entries.iter().map(|Entry { change, touched, .. }| {
+            touched.iter().filter_map(|subject| grades.get(&revived(subject)).copied()).fold(change.grade, Grade::max)
+        }));
+        let objections;
+        (plan.changes, objections) = self.changes(spec, &grades, given);
         if is_whole {
             let altered: HashSet<_> = effects.alterations.iter().map(|effect| &effect.asset).collect();
             plan.effects = effects.list;
             plan.effects.retain(|effect| effect.grade == Grade::Discard || !altered.contains(&effect.asset));
-            plan.effects.extend(self.effects.iter().map(|(effect, _)| effect.clone()));
+            plan.effects.extend(self.declared().map(|(effect, _)| effect.clone()));
             plan.effects.extend(effects.alterations.iter().cloned().chain(objections));
             plan.effects.sort_by_key(|effect| Reverse(effect.grade));
             plan.more_rescues = effects.more_rescues + self.more_rescues;
@@ -109,6 +168,10 @@ impl History {
         plan.explanations.clone_from(&self.explanations);
         let shortage = |(&pool, &missing)| Shortage { pool: spec.pools[pool].description.clone(), missing };
         plan.shortages = self.shortages.iter().map(shortage).collect();
+        let step = |(entry, grade): (&Entry, Grade)| {
+            (if entry.objection.is_some() { Grade::Discard } else { grade }, entry.change.confidence)
+        };
+        self.entries.iter().zip(grades).map(step).collect()
     }
 }
 

@@ -1,21 +1,23 @@
 //! The assets that a guess has touched: they seem whole, but may not be what they were.
 
 use foldhash::HashSet;
-use spec_lang::typed::{Id, LabelId, Text};
+use spec_lang::typed::{Expr, Id, KeyPart, LabelId, Place, Text};
 
 use super::History;
-use crate::analysis::{Env, Subject, Violated};
+use crate::analysis::{Env, Subject, Violated, for_each_within};
 use crate::check::Checked;
 use crate::facts::hash;
 use crate::model::Model;
-use crate::planner::assets::Effects;
-use crate::query::{Eval, Evaluator, Writer};
-use crate::{Confidence, Effect, Error, FileState, Grade, Severity, Suspect};
+use crate::planner::assets::call_by_path;
+use crate::query::{Cell, Eval, Evaluator, Writer};
+use crate::{Confidence, Effect, Error, Grade, Severity, Suspect};
 
 #[derive(Clone)]
 pub struct Suspicion {
     /// The same for the same asset.
     pub key: u64,
+    /// What an `extract` calls it.
+    pub id: Option<i64>,
     /// The index of the change.
     pub change: usize,
     /// Unless too many have been put into words.
@@ -59,7 +61,45 @@ pub fn concerns<'a>(
     Ok(found)
 }
 
-fn labels(text: &Text) -> Vec<(LabelId, &Text)> {
+/// The asset whose record holds a cell, where assets are records or lie in an array of them. A write that ends a
+/// violation often lies in a neighbour of its subject.
+pub fn holder<'a>(eval: Eval<'_, 'a>, subject: &Subject, cell: &Cell) -> Result<Option<Subject<'a>>, Error> {
+    let spec = eval.spec();
+    let record = spec.records.iter().find(|record| record.members.iter().any(|member| member.field == cell.field));
+    let offset_of = |field| Some(record?.members.iter().find(|member| member.field == field)?.extent()?.start);
+    let start_of = |cell: &Cell| Some(cell.bytes().start.checked_sub(offset_of(cell.field)?)? as i64);
+    let size = record.and_then(|record| record.size.fixed()).filter(|&size| size > 0);
+    let (Some(start), Some(size), &[near]) = (start_of(cell), size, &*subject.tuple) else { return Ok(None) };
+    for asset in spec.assets.iter().filter(|asset| Subject::variables(&asset.query).count() == 1) {
+        let (mut roots, mut places) = (vec![asset.size], Vec::new());
+        asset.query.for_each_expr(&mut |expr| roots.push(expr));
+        roots.extend(
+            asset.name.iter().filter_map(|part| if let KeyPart::Int(value) = part { Some(value) } else { None }),
+        );
+        for_each_within(spec, roots, |_, expr| {
+            places.extend(if let Expr::Load(place) = expr { offset_of(place.field).map(|_| place) } else { None });
+            true
+        });
+        let record_of = |member: i64| -> Result<Option<i64>, Error> {
+            let env = Env::of(Subject::variables(&asset.query), &[member]);
+            let is_known = |place: &&&Place| {
+                let mut exprs = place.pieces.iter().flat_map(|piece| [piece.address, piece.bit, piece.width]);
+                exprs.all(|expr| eval.can_evaluate(expr, &env))
+            };
+            let Some(place) = places.iter().find(is_known) else { return Ok(None) };
+            Ok(Cell::locate(eval, place, &env)?.as_ref().and_then(start_of))
+        };
+        let by_index = record_of(near)?.map(|known| near.saturating_add((start - known) / size as i64));
+        for member in by_index.into_iter().chain([start]) {
+            if record_of(member)? == Some(start) {
+                return Ok(Subject::source(&asset.query).map(|source| Subject::new(source, &[member])));
+            }
+        }
+    }
+    Ok(None)
+}
+
+pub fn labels(text: &Text) -> Vec<(LabelId, &Text)> {
     match text {
         Text::Label(id, _) => vec![(*id, text)],
         Text::Concat(parts) => parts.iter().flat_map(labels).collect(),
@@ -85,29 +125,20 @@ pub fn violators(checked: &Checked) -> Result<Vec<i64>, Error> {
 }
 
 impl History {
-    /// What the repairs have done to files, by their ids.
-    pub fn file_states(&self, effects: Option<&Effects>) -> Vec<(i64, FileState)> {
-        let stands = |change: usize, state| {
-            state == FileState::Partial || self.entries[change].change.confidence != Confidence::Proven
-        };
-        let marked = self.marks.iter().filter(|&&(_, change, state)| stands(change, state));
-        let cut = effects.iter().flat_map(|it| &it.grades).filter(|(_, grade)| **grade == Grade::Discard);
-        let seen_later = self.effects.iter().filter_map(|(_, subject)| Some(&subject.as_ref()?.1));
-        let cut = cut.map(|(subject, _)| &subject.tuple).chain(seen_later).filter_map(|tuple| tuple.first());
-        marked.map(|&(id, _, state)| (id, state)).chain(cut.map(|&id| (id, FileState::Partial))).collect()
-    }
-
-    /// Adds the names that the repaired image has for the suspects, where those differ.
-    pub fn rename_suspects(&mut self, after: &Model) -> Result<(), Error> {
+    /// Gives the suspects the names that the repaired image has for them. `present` are the ids of those that it holds.
+    pub fn rename_suspects(&mut self, after: &Model, present: Option<&HashSet<i64>>) -> Result<(), Error> {
         let names = Vec::from_iter(self.suspicions.iter_mut().map(|suspicion| suspicion.name.take()));
         let (evaluator, mut writer) = (Evaluator::new(after), Writer::default());
         for (suspicion, name) in self.suspicions.iter_mut().zip(&names) {
             let Some((Suspect { guess, asset }, (name, env))) = suspicion.words.as_mut().zip(name.as_ref()) else {
                 continue;
             };
+            if present.zip(suspicion.id).is_some_and(|(present, id)| !present.contains(&id)) {
+                continue;
+            }
             after.meter.renew()?;
             let now = writer.message(evaluator.plain(), name, env)?;
-            if now != *asset {
+            if !call_by_path(asset, guess, &now) && now != *asset {
                 guess.0.extend([b"; it ends up as ", &*now.0].concat());
             }
         }
@@ -115,12 +146,14 @@ impl History {
     }
 }
 
-/// Each once, unless a checksum has proven the guess or the asset is listed as lost; and how many more there are.
+/// Each once, unless the guess is proven or taken back, or the asset is listed as lost; and how many more there are.
 pub fn suspects(history: &History, effects: &[Effect]) -> (Vec<Suspect>, usize) {
     let lost = effects.iter().filter(|effect| effect.grade == Grade::Discard).map(|effect| &effect.asset);
     let (mut names, mut keys) = (HashSet::from_iter(lost), HashSet::default());
     let (mut listed, mut more) = (Vec::new(), 0);
-    let stands = |it: &&Suspicion| history.entries[it.change].change.confidence == Confidence::Guess;
+    let stands = |it: &&Suspicion| {
+        history.counts(it.change) && history.entries[it.change].change.confidence == Confidence::Guess
+    };
     for suspicion in history.suspicions.iter().filter(stands).filter(|suspicion| keys.insert(suspicion.key)) {
         match &suspicion.words {
             Some(suspect) => listed.extend(names.insert(&suspect.asset).then(|| suspect.clone())),

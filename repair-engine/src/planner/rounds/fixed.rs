@@ -53,6 +53,7 @@ pub fn obstacle(before: &Report, entries: &[Entry], location: Location) -> Repor
         constraint: "fixed".into(),
         source: repaired.map(|it| it.source.clone()).unwrap_or_default(),
         severity: Severity::Error,
+        is_derived: false,
         count: 1,
         violations: vec![Violation { message, binding: Vec::new(), location: Some(location), cause: None }],
     };

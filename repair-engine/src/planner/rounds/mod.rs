@@ -20,12 +20,13 @@ use super::history::History;
 use super::state::witness::checksum_of;
 use super::state::{ChoicePoint, Pools, State};
 use super::{consent, search};
-use crate::analysis::Origin;
+use crate::analysis::{Origin, Violated};
 use crate::check::{Checked, Purpose, check};
 use crate::explain::report;
+use crate::files::Roll;
 use crate::model::{Model, Setting};
 use crate::query::Evaluator;
-use crate::{End, Error, FileState, Finding, Grade, Plan, Report, Severity, Violation};
+use crate::{Confidence, End, Error, FileState, Finding, Grade, Plan, Report, Severity, Violation};
 
 /// Real damage takes about one round for each kind of fault.
 const MOST_ROUNDS: usize = 200;
@@ -52,6 +53,10 @@ pub struct Attempt {
     pub abandoned: Option<Patch>,
     /// What the repairs have done to files, by their ids.
     pub states: Vec<(i64, FileState)>,
+    /// The files of the repaired image, if the plan is to count them.
+    pub roll: Option<Roll>,
+    /// The grade and the confidence of each repair that was made, whether or not it stands.
+    pub steps: Vec<(Grade, Confidence)>,
     /// `None` if it may not be written.
     pub cost: Option<PlanCost>,
     pub choice_points: Vec<ChoicePoint>,
@@ -68,6 +73,7 @@ pub struct Task<'a> {
     /// The image as it is, the model of its check, and what is wrong with it.
     pub given: &'a dyn Memory,
     pub model: &'a Model<'a>,
+    pub violated: &'a [Violated],
     pub before: &'a Report,
 }
 
@@ -91,7 +97,7 @@ pub fn attempt(task: Task, first: &Checked, mut overlay: Overlay, mut history: H
 
 /// Grades are measured from `first`, so what patches and evidence have written costs nothing.
 fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: History) -> Result<Attempt, Error> {
-    let Task { setting: setting @ Setting { spec, options, .. }, given, model, before } = task;
+    let Task { setting: setting @ Setting { spec, options, .. }, given, model, violated, before } = task;
     let is_checksum = |origin| {
         checksum_of(&first.model, origin).is_some()
             || matches!(origin, Origin::Constraint(id) if spec.analysis().stakes(spec).checksums[id].is_some())
@@ -102,7 +108,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
     let (original, mut pools) = (Original::new(&first.model), Pools::new(spec));
     let (mut patch, mut outcome, mut checks) = (Patch::default(), None, 1);
     let (mut advice, mut unmended, mut is_declined) = (Vec::new(), Vec::new(), false);
-    let (mut purpose, totals) = (Purpose::NextRound, round::totals(spec));
+    let (mut purpose, totals, mut roll) = (Purpose::NextRound, round::totals(spec), None);
     let end = loop {
         let snapshot = Snapshot::of(&overlay);
         let later = match (checks > 1).then(|| check(setting, &snapshot, purpose)).transpose() {
@@ -144,7 +150,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             continue;
         }
         if before.findings.is_empty() {
-            outcome = Some(Effects::default());
+            roll = history.call_the_roll(checked, outcome.insert(Effects::default()), false)?;
             break End::Consistent;
         }
         // A later check must find no patch to apply either.
@@ -162,8 +168,10 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
         if checks > 1 {
             *outcome = effects(&original, &checked.model, &patch, options.detail)?;
             history.prove(evaluator.plain())?;
-            history.rename_suspects(&checked.model)?;
             consent::excuse_one_link(&mut history.entries, [first.model.memory, &snapshot])?;
+        }
+        history.settle(model, [given, first.model.memory, &snapshot], outcome.holdings.as_ref());
+        if checks > 1 {
             consent::altered(&original, &checked.model, &history.entries, outcome)?;
         } else if !history.reversed.is_empty() {
             // A hint has ended all violations by itself, perhaps by hiding an asset.
@@ -176,6 +184,7 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
             &history.entries,
             &history.copied,
         )?);
+        roll = history.call_the_roll(checked, outcome, before.has_violations())?;
         if history.advice.is_empty() && checked.violated.iter().all(|it| it.origin.advice(spec).is_none()) {
             break End::Consistent;
         }
@@ -185,19 +194,24 @@ fn rounds(task: Task, first: &Checked, mut overlay: Overlay, mut history: Histor
         advice.extend(history.advice.iter().cloned());
         break if is_unfinished { End::Refused(left) } else { End::Consistent };
     };
-    let discards = history.effects.iter().filter(|(effect, _)| effect.grade == Grade::Discard).count();
+    let discards = history.effects.iter().filter(|(effect, ..)| effect.grade == Grade::Discard).count();
     let repairs = history.entries.iter().filter(|entry| entry.is_repair).count() - history.resealed;
     let cost = outcome.as_ref().map(|outcome| PlanCost { lost: outcome.lost, discards, kept: outcome.kept, repairs });
     let mut plan = Plan { before: before.clone(), end, patch, checks, advice, ..Plan::default() };
+    match outcome {
+        None => history.settle(model, [given, first.model.memory, &overlay], None),
+        Some(_) if plan.end == End::Consistent => history.blame(model, &mut plan.before),
+        Some(_) => {}
+    }
     let states = history.file_states(outcome.as_ref());
     let abandoned = outcome.is_none().then(|| overlay.patch()).transpose()?;
-    history.tell(spec, outcome, &mut plan);
+    let steps = history.tell(spec, violated, outcome, &mut plan);
     let is_poor = !matches!(plan.end, End::Refused(_))
         && (cost.is_none() || plan.effects.iter().any(|effect| effect.grade == Grade::Discard));
     let may_search = is_poor && history.budget.is_none() && search::applies(first, true);
     let doubted = (!is_declined && (may_search || !unmended.is_empty())).then_some(unmended);
     let History { choice_points, fold_rows, .. } = history;
-    Ok(Attempt { plan, abandoned, states, cost, choice_points, fold_rows, doubted })
+    Ok(Attempt { plan, abandoned, states, roll, steps, cost, choice_points, fold_rows, doubted })
 }
 
 /// What is `left` after repairs that will not be written is in no image that the user has. This gives the violations

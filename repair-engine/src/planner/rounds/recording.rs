@@ -5,16 +5,16 @@ use spec_lang::typed::{Script, Source, Text};
 use super::round::Round;
 use crate::analysis::{Env, Origin, Row, Subject};
 use crate::explain::problem;
-use crate::planner::assets::loss;
+use crate::files::has_files;
+use crate::planner::assets::{is_file, loss};
 use crate::planner::candidates::Harm;
 use crate::planner::candidates::Repair;
 use crate::planner::consent::Entry;
-use crate::planner::history::{Concern, Suspicion, concerns};
+use crate::planner::history::{
+    Casualty, Concern, Move, Record, Standing, Suspicion, Write, concerns, file_named, holder, in_words,
+};
 use crate::planner::state::{ChoicePoint, Content, Decision, Grounds, Op};
-use crate::{Change, ChangeDetail, Confidence, Effect, Error, FileState, Grade, Location, Message, Suspect};
-
-/// How many writes of one change are put into words.
-const SHOWN_WRITES: usize = 3;
+use crate::{Change, ChangeDetail, Confidence, Effect, Error, FileState, Grade, Listing, Location, Message, Suspect};
 
 impl<'a> Round<'_, 'a, '_, '_> {
     pub fn keep(&mut self, origin: Origin, row: &Row, mut repair: Repair<'a>) -> Result<(), Error> {
@@ -31,7 +31,7 @@ impl<'a> Round<'_, 'a, '_, '_> {
         }
         let stated = repair.script.as_ref().and_then(|(script, _)| script.grounds.as_ref());
         let confidence = stated.map_or(repair.grounds.in_words().0, |(confidence, _)| *confidence);
-        repair.harms.iter().try_for_each(|harm| self.note_harm(harm))?;
+        repair.harms.iter().try_for_each(|harm| self.note_harm(harm, index))?;
         let review = self.state.review(origin, row, &repair, confidence)?;
         self.write(&repair)?;
 
@@ -41,17 +41,26 @@ impl<'a> Round<'_, 'a, '_, '_> {
         let is_listed = *described <= self.options.detail;
         let is_described = is_listed || repair.declared == Some(Grade::Discard) || review.objection.is_some();
         let is_suspect = confidence == Confidence::Guess && repair.declared.is_none_or(|it| it == Grade::Recompute);
-        let env = (is_described || is_suspect).then(|| self.state.evaluator.plain().bind(origin.query(spec), row));
+        let counts_files = self.options.listing != Listing::Nothing && has_files(spec);
+        let may_move = counts_files && repair.declared == Some(Grade::Rescue);
+        let env = (is_described || is_suspect || may_move)
+            .then(|| self.state.evaluator.plain().bind(origin.query(spec), row));
         let env = env.transpose()?.unwrap_or_default();
         let detail = is_described.then(|| self.describe(origin, row, &env, &repair)).transpose()?;
         match (repair.declared.filter(|&grade| grade > Grade::Recompute), &detail) {
             (Some(grade), Some(ChangeDetail { problem, action, .. })) => {
                 let asset = Message([&*problem.0, b":"].concat());
-                self.history.effects.push((Effect { grade, asset, fate: action.clone() }, None));
+                self.history.effects.push((Effect { grade, asset, fate: action.clone() }, None, index));
             }
             (Some(_), None) => self.history.more_rescues += 1,
             (None, _) if is_suspect => self.suspect(origin, row, &env, &repair, detail.as_ref())?,
             (None, _) => {}
+        }
+        if may_move {
+            self.note_moves(origin, row, &env, &repair, detail.is_some())?;
+        }
+        if let Some(detail) = detail.as_ref().filter(|_| counts_files && repair.declared == Some(Grade::Discard)) {
+            self.note_casualty(origin, row, &env, &repair, detail)?;
         }
         if repair.declared == Some(Grade::Discard) || is_suspect || review.objection.is_some() {
             let state = if grade == Grade::Discard { FileState::Partial } else { FileState::Suspect };
@@ -75,10 +84,18 @@ impl<'a> Round<'_, 'a, '_, '_> {
             let (asset, fate) = ([&*problem.0, b":"].concat(), [&*action.0, b"; ", why.in_words().as_bytes()].concat());
             Box::new(Effect { grade: Grade::Discard, asset: Message(asset), fate: Message(fate) })
         });
+        self.history.records.push(Record {
+            origin,
+            binding: row.binding.clone(),
+            writes: repair.ops.iter().filter_map(Write::of).collect(),
+            takes_room: repair.ops.iter().any(|op| matches!(op, Op::Take(..))),
+            lists_writes: repair.script.is_none() && own_words(&repair).is_none(),
+            standing: Standing::Stands,
+        });
         let writes = repair.ops.iter().filter_map(Op::written).collect();
         let (constraint, detail) = (origin.name(spec).to_owned(), detail.filter(|_| is_listed));
         let touched = repair.subjects.into_iter().map(|subject| (subject.source.cloned(), subject.tuple)).collect();
-        let change = Change { constraint, grade, confidence, detail };
+        let change = Change { constraint, grade, confidence, follows: false, detail };
         self.history.entries.push(Entry { change, touched, writes, is_repair, review, objection });
         Ok(())
     }
@@ -117,14 +134,19 @@ impl<'a> Round<'_, 'a, '_, '_> {
     }
 
     /// Comparing the first model with the last misses assets that came to light only in between.
-    fn note_harm(&mut self, Harm { subject, from, to }: &Harm<'a>) -> Result<(), Error> {
+    fn note_harm(&mut self, Harm { subject, from, to }: &Harm<'a>, change: usize) -> Result<(), Error> {
         let (eval, first) = (self.state.evaluator.plain(), self.state.original.holdings()?);
         for (asset, inventory) in eval.spec().assets.iter().zip(&first.inventories) {
             let Some(env) = subject.bind(&asset.query).filter(|_| !inventory.has(&subject.tuple)) else { continue };
             for row in eval.rows(&asset.query.clauses, &env, 1)? {
-                let asset = self.writer.message(eval, &asset.label, &row)?;
+                let (is_file, asset) = (is_file(asset), self.writer.message(eval, &asset.label, &row)?);
                 let effect = Effect { grade: Grade::Discard, asset, fate: loss(*from, *to) };
-                self.history.effects.push((effect, Some((subject.source.cloned(), subject.tuple.clone()))));
+                if is_file {
+                    let (ids, size) = (Vec::from_iter(subject.tuple.first().copied()), Some(from.unsigned_abs()));
+                    let (path, note) = (effect.asset.clone(), effect.fate.clone());
+                    self.history.casualties.push(Casualty { ids, change, path, size, note });
+                }
+                self.history.effects.push((effect, Some((subject.source.cloned(), subject.tuple.clone())), change));
             }
         }
         Ok(())
@@ -132,7 +154,55 @@ impl<'a> Round<'_, 'a, '_, '_> {
 
     fn concerns(&self, origin: Origin, row: &Row, env: &Env, repair: &Repair<'a>) -> Result<Vec<Concern<'a>>, Error> {
         let constraint = origin.constraint(self.state.spec).filter(|it| it.query.clauses.len() == row.reached);
-        concerns(self.state.evaluator.plain(), constraint.map(|it| &it.message), repair.subjects.first(), env)
+        let (eval, subject) = (self.state.evaluator.plain(), repair.subjects.first());
+        if let (None, Some(subject), [Op::Store { cell, .. }]) = (&repair.script, subject, &*repair.ops)
+            && self.state.spec.fields[cell.field].is_ref
+            && !has_files(eval.spec())
+            && let Some(holder) = holder(eval, subject, cell)?.filter(|holder| holder.tuple != subject.tuple)
+        {
+            return concerns(eval, None, Some(&holder), env);
+        }
+        concerns(eval, constraint.map(|it| &it.message), subject, env)
+    }
+
+    /// Follows the effect that the rescue declares, if it `is_described`.
+    fn note_moves(
+        &mut self,
+        origin: Origin,
+        row: &Row,
+        env: &Env,
+        repair: &Repair<'a>,
+        is_described: bool,
+    ) -> Result<(), Error> {
+        let (eval, change) = (self.state.evaluator.plain(), self.history.entries.len());
+        for Concern { id, name, env, .. } in self.concerns(origin, row, env, repair)? {
+            let Some(id) = id.filter(|_| file_named(eval.spec(), name).is_some()) else { continue };
+            let was = is_described.then(|| self.writer.message(eval, name, &env)).transpose()?;
+            let words = was.map(|was| (self.history.effects.len() - 1, name.clone(), env, was));
+            self.history.moves.push(Move { id, change, words });
+        }
+        Ok(())
+    }
+
+    /// A file whose record is gone is no asset in any model. Only the discard of its name tells of it.
+    fn note_casualty(
+        &mut self,
+        origin: Origin,
+        row: &Row,
+        env: &Env,
+        repair: &Repair<'a>,
+        detail: &ChangeDetail,
+    ) -> Result<(), Error> {
+        let (eval, change) = (self.state.evaluator.plain(), self.history.entries.len());
+        let constraint = origin.constraint(eval.spec()).filter(|it| it.query.clauses.len() == row.reached);
+        if let Some(name) = constraint.and_then(|it| file_named(eval.spec(), &it.message)) {
+            let ids = self.concerns(origin, row, env, repair)?.iter().filter_map(|concern| concern.id).collect();
+            let path = self.writer.message(eval, name, env)?;
+            let problem = detail.problem.0.strip_prefix(&*path.0).unwrap_or(&detail.problem.0).trim_ascii_start();
+            let note = Message([problem, b": ", &detail.action.0].concat());
+            self.history.casualties.push(Casualty { ids, change, path, size: None, note });
+        }
+        Ok(())
     }
 
     fn suspect(
@@ -151,7 +221,13 @@ impl<'a> Round<'_, 'a, '_, '_> {
             });
             let name = (detail.is_some() && matches!(concern.name, Text::Label(..)))
                 .then(|| (concern.name.clone(), concern.env));
-            self.history.suspicions.push(Suspicion { key: concern.key, change, words: words.transpose()?, name });
+            self.history.suspicions.push(Suspicion {
+                key: concern.key,
+                id: concern.id,
+                change,
+                words: words.transpose()?,
+                name,
+            });
         }
         Ok(())
     }
@@ -182,10 +258,8 @@ impl<'a> Round<'_, 'a, '_, '_> {
             if let Some((_, why)) = &script.grounds {
                 reason = self.writer.message(eval, why, env)?;
             }
-        } else if repair.ops.iter().any(|op| matches!(op, Op::Witness(_))) {
-            action = undoing(&repair.ops).into();
-        } else if repair.grounds == Grounds::Copy {
-            action = "follow the spare copy".to_owned().into();
+        } else if let Some(words) = own_words(repair) {
+            action = words.into();
         }
         let problem = problem(eval, &mut self.writer, origin, row, env)?;
         Ok(ChangeDetail { problem, action, reason, writes })
@@ -197,38 +271,22 @@ impl<'a> Round<'_, 'a, '_, '_> {
         ops: &[Op],
         script: Option<&(&'a Script, Env)>,
     ) -> Result<(Vec<Location>, Message), Error> {
-        let written = || ops.iter().filter(|op| op.written().is_some());
-        let (writes, mut steps): (Vec<_>, Vec<_>) = written().take(SHOWN_WRITES).filter_map(|op| self.step(op)).unzip();
-        let more = written().count() - steps.len();
-        steps.extend((more > 0).then(|| format!("and {more} more")));
-        let eval = self.state.evaluator.plain();
+        let writes = Vec::from_iter(ops.iter().filter_map(Write::of));
+        let (eval, model) = (self.state.evaluator.plain(), self.state.model);
+        let (writes, steps) = in_words(model.spec, model.analysis, &writes);
         let scripted = script.map(|(script, env)| self.writer.message(eval, &script.description, env)).transpose()?;
-        Ok((writes, scripted.unwrap_or_else(|| steps.join(", ").into())))
-    }
-
-    fn step(&self, op: &Op) -> Option<(Location, String)> {
-        let spec = self.state.spec;
-        match op {
-            Op::Store { cell, old, new, .. } => {
-                Some((cell.location(spec), format!("set {} from {old} to {new}", spec.fields[cell.field].name)))
-            }
-            Op::Bytes { field, at, .. } => {
-                let field = spec.fields[*field].name.clone();
-                Some((Location { field: field.clone(), bytes: at.clone() }, format!("rewrite {field}")))
-            }
-            Op::Resize { old, new } => {
-                let location = Location { field: "the end of the image".into(), bytes: op.written()? };
-                Some((location, format!("resize the image from {old} to {new} bytes")))
-            }
-            _ => None,
-        }
+        Ok((writes, scripted.unwrap_or(steps)))
     }
 }
 
-fn undoing(ops: &[Op]) -> String {
-    match ops {
+/// What to call a repair without a script, where that says more than a list of its writes.
+fn own_words(repair: &Repair) -> Option<String> {
+    if !repair.ops.iter().any(|op| matches!(op, Op::Witness(_))) {
+        return (repair.grounds == Grounds::Copy).then(|| "follow the spare copy".to_owned());
+    }
+    Some(match &*repair.ops {
         [Op::Store { old, new, .. }, _] if (old ^ new).count_ones() == 1 => "flip one bit back".to_owned(),
         [_, _] => "put one byte back".to_owned(),
-        _ => format!("put {} bytes back", ops.len() - 1),
-    }
+        ops => format!("put {} bytes back", ops.len() - 1),
+    })
 }

@@ -130,6 +130,8 @@ pub struct State<'a, 'o, 'm> {
     kept: Vec<(Stored, Vec<u8>)>,
     /// The candidates for the current violation, if it is to be explained.
     pub considered: Option<Vec<Considered<'a>>>,
+    /// What stopped a script, since this was last cleared.
+    pub obstacle: Option<&'static str>,
     /// How many more goals the current violation may open.
     pub effort: usize,
     /// How many more questions all violations together may ask, where that is limited.
@@ -159,6 +161,7 @@ impl<'a, 'o, 'm> State<'a, 'o, 'm> {
             log: Vec::new(),
             kept: Vec::new(),
             considered: None,
+            obstacle: None,
             effort: 0,
             budget: None.into(),
         }

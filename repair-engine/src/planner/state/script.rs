@@ -23,12 +23,29 @@ macro_rules! or_fail {
     };
 }
 
+/// Why a script does not apply, if it stops at this statement.
+fn obstacle(statement: &Statement) -> &'static str {
+    match statement {
+        Statement::If(_, then, otherwise) if then.is_empty() && otherwise.is_empty() => {
+            "does not apply, since a `need` is not met"
+        }
+        Statement::Take(..) => "does not apply, since its pool has too little left",
+        Statement::Resize(_) => "does not apply, since the image cannot take that size",
+        Statement::Solve(_) => "does not apply, since `solve` finds no value",
+        Statement::Assign(..) | Statement::Write(..) | Statement::Fill(..) => {
+            "does not apply, since a value is undefined, or cannot be written there"
+        }
+        _ => "does not apply, since something that it reads is undefined",
+    }
+}
+
 impl<'a> State<'a, '_, '_> {
     /// Returns whether it ran to the end. If not, the caller must roll back.
     pub fn execute(&mut self, body: &'a [Statement], env: &mut Env) -> Result<bool, Error> {
         for statement in body {
             self.model.meter.spend(16)?;
             if !self.statement(statement, env)? {
+                self.obstacle.get_or_insert(obstacle(statement));
                 return Ok(false);
             }
         }
