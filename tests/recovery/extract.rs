@@ -110,7 +110,7 @@ fn a_file_that_the_repair_cuts_is_partial_and_one_that_it_gives_up_is_named() {
     }
     volume.write(at, &[0; 4096]);
     let text = volume.expect(4, "extract image out");
-    assert!(text.contains("/docs/note\n") && text.contains("/empty points to inode"), "{text}");
+    assert!(text.contains("/docs/note\n") && text.contains("/empty is only a name"), "{text}");
     assert!(volume.expect(4, "extract --list image").contains("whole         2500000 /big"));
     let found = others_intact(volume.read("out"), &volume.files, &["docs/note", "empty"]);
     assert_eq!(found["docs/note"][12_288..], volume.files["docs/note"][12_288..]);
