@@ -28,7 +28,7 @@ set slots = 1..N;
 fn at(n) = B.order[n];
 fn is_open(n) = at(n).id != 0;
 
-asset "order {at(n).id}": for n in slots, is_open(n) => size 20 named (at(n).id, at(n).price);
+asset "order {at(n).id}": for n in slots, is_open(n) => size 20 named (at(n).id, at(n).owner, at(n).price);
 
 constraint terms "order {at(n).id} has no valid terms":
     for n in slots, is_open(n) => at(n).id in 1..1 << 40 and at(n).price in 1..1 << 22 and at(n).quantity > 0;

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::process::Stdio;
 
 use repair_api::{Access, Image, Options, Settings, Spec};
+use repair_store::Redo;
 
 use crate::sandbox::{BROKEN, Sandbox};
 use crate::session::Session;
@@ -47,6 +48,38 @@ fn an_interrupted_fix_can_be_undone() {
     let sandbox = interrupt("");
     sandbox.expect("repair undo far.img", 0, "far.img: restored from far.img.1.undo.\n");
     assert!(sandbox.read("far.img") == vec![0; 2 << 20]);
+}
+
+/// A service has died between the two writes of a commit. Recomputing the double would take it back.
+fn half_committed() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("pair.dsl", "root A: u8 @ 0; root B: u8 @ 1; external B = 2 * A;");
+    sandbox.write("pair", [1, 2]);
+    let path = sandbox.path("pair").canonicalize().unwrap();
+    let mut redo =
+        Redo::new(&path, File::options().read(true).write(true).open(&path).unwrap(), Settings::default(), false);
+    redo.rebase(&[1, 2]).unwrap();
+    redo.commit(2, &[3, 6], std::iter::once(0..2), true).unwrap();
+    sandbox.write("pair", [1, 6]);
+    sandbox
+}
+
+#[test]
+fn an_interrupted_commit_blocks_checks_until_a_fix_or_the_supervisor_finishes_it() {
+    let sandbox = half_committed();
+    let unfinished = "repair: pair: a commit was interrupted, so it may be half-written (log \"pair.redo\")\n\
+                      `repair fix` finishes the commit, and so does its program when it opens the file.\n";
+    for line in ["check pair pair.dsl", "fix -n pair pair.dsl", "fix -o copy pair pair.dsl"] {
+        sandbox.unchanged_by(|| sandbox.expect(&format!("repair {line}"), 8, unfinished));
+    }
+    let finished = "pair: finished an interrupted commit, from pair.redo.\npair: clean.\n";
+    sandbox.expect("repair fix pair pair.dsl", 1, finished);
+    assert!(sandbox.read("pair") == [3, 6] && !sandbox.path("pair.redo").exists());
+
+    let sandbox = half_committed();
+    let (code, text) = sandbox.run("repair run pair pair.dsl -- true");
+    assert!(code == 0 && text.starts_with("repair: pair: finished an interrupted commit"), "{text}");
+    assert_eq!(sandbox.read("pair"), [3, 6]);
 }
 
 #[test]

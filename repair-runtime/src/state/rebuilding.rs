@@ -3,8 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use repair_api::{ChangeDetail, Severity};
-use repair_engine::Touch;
-use repair_store::{Memory, Overlay, Patch};
+use repair_store::{Overlay, Patch};
 
 use super::State;
 use super::log::Log;
@@ -45,9 +44,12 @@ impl State {
         let result = catch_unwind(run).unwrap_or_else(|payload| Err(Error::Panicked(panic_message(&*payload))));
         self.is_rebuilding = false;
         self.log_found();
-        let patch = result.and_then(|()| self.net_writes());
+        let contents = result.and_then(|()| self.written_contents());
         std::mem::replace(&mut self.log, outer).undo(&mut self.space);
         self.forget_found();
+        let mut overlay = Overlay::new(&self.space);
+        let written = contents?.iter().try_for_each(|(address, bytes)| overlay.write(*address, bytes));
+        let patch = written.and_then(|()| overlay.patch()).map_err(repair_engine::Error::Read)?;
 
         let change = |finding: &Finding| Change {
             constraint: finding.constraint.clone(),
@@ -62,29 +64,18 @@ impl State {
             }),
         };
         let changes = findings().filter(|finding| called.iter().any(|rebuild| serves(rebuild, finding))).map(change);
-        Ok(Some(Rebuilt { patch: patch?, changes: changes.collect() }).filter(|it| !it.patch.is_empty()))
+        Ok(Some(Rebuilt { patch, changes: changes.collect() }).filter(|it| !it.patch.is_empty()))
     }
 
-    fn net_writes(&self) -> Result<Patch, Error> {
+    /// The present contents of all that the open transaction has written. The arena counts as a whole, since a
+    /// rebuild may make millions of writes.
+    fn written_contents(&self) -> Result<Vec<(u64, Vec<u8>)>, Error> {
         if !self.log.only_writes() {
             return Err(Error::Unsupported("a rebuild cannot allocate, free or resize"));
         }
-        let net = || {
-            let (touches, mut before) = (Vec::from_iter(self.log.touches()), Overlay::new(&self.space));
-            for touch in touches.iter().rev() {
-                if let Touch::Written { address, old } = *touch {
-                    before.write(address, old)?;
-                }
-            }
-            let (mut after, mut new) = (Overlay::new(&before), Vec::new());
-            for range in self.log.written() {
-                new.resize(range.len(), 0);
-                self.space.read(range.start as u64, &mut new)?;
-                after.write(range.start as u64, &new)?;
-            }
-            after.patch()
-        };
-        Ok(net().map_err(repair_engine::Error::Read)?)
+        let len = self.arena().len();
+        let ranges = std::iter::once(0..len).chain(self.log.written().filter(|range| range.start >= len));
+        ranges.map(|it| Ok((it.start as u64, self.bytes(it.start as u64, it.len())?.to_vec()))).collect()
     }
 }
 

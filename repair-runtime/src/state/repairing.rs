@@ -50,20 +50,20 @@ impl State {
 
     /// A plan that may be written: with the host's rebuilds if they help, and else without.
     fn choose(&mut self, report: &Report, is_outdated: bool, loss: Loss) -> Result<Plan, Error> {
+        // The check before it has told of all but the repairs.
+        let mut options = Options { monitors: self.monitors().only(Probe::RepairChosen), ..self.setup.options.clone() };
+        let later = (is_outdated && !self.setup.rebuilds.is_empty())
+            .then(|| repair_engine::check(&self.setup.spec, &self.space, &options))
+            .transpose()?;
+        let report = later.as_ref().unwrap_or(report);
+        let rebuilt = self.rebuild(report);
+        // The time starts now, so that a long rebuild is not thrown away.
         let time = self.setup.policies.deadline;
         let own = time.and_then(|time| Instant::now().checked_add(time));
-        let deadline = own.into_iter().chain(self.setup.options.deadline).min();
-        // The check before it has told of all but the repairs.
-        let options =
-            Options { monitors: self.monitors().only(Probe::RepairChosen), deadline, ..self.setup.options.clone() };
-        let mut with_rebuilds = || {
-            let later = (is_outdated && !self.setup.rebuilds.is_empty())
-                .then(|| repair_engine::check(&self.setup.spec, &self.space, &options))
-                .transpose()?;
-            let report = later.as_ref().unwrap_or(report);
-            self.rebuild(report)?.map(|rebuilt| self.plan(Some((&rebuilt, report)), loss, &options)).transpose()
-        };
-        let plan = match with_rebuilds() {
+        let deadline = own.into_iter().chain(options.deadline).min();
+        options.deadline = deadline;
+        let with_rebuilds = |rebuilt: Rebuilt| self.plan(Some((&rebuilt, report)), loss, &options);
+        let plan = match rebuilt.and_then(|rebuilt| rebuilt.map(with_rebuilds).transpose()) {
             Ok(Some(plan)) => Ok(plan),
             Ok(None) => self.plan(None, loss, &options),
             Err(error) => {
