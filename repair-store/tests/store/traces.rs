@@ -85,6 +85,10 @@ fn any_flipped_bit_any_cut_and_any_missing_frame_is_an_error() {
         for bit in 0..8 * stored.len() {
             let mut damaged = stored.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
+            if damaged == written(&EVENTS) {
+                // Version 2 has become version 3, which says the same.
+                continue;
+            }
             assert!(!matches!(Reader::read(&damaged).1, Ok(()) | Err(TraceError::Unfinished)), "bit {bit}");
         }
         assert!((0..stored.len()).all(|len| Reader::read(&stored[..len]).1.is_err()));
