@@ -11,19 +11,12 @@ use spec_lang::typed::Beside;
 
 use crate::{Access, Error, Settings, Spec, StoreError};
 
-impl Spec {
-    /// Fails if a file beside the image at `path` holds some of its state. An [`Image`](crate::Image) asks this itself.
-    pub fn require_alone(&self, path: &Path) -> Result<(), Error> {
-        require_alone(self, &names(path))
-    }
-}
-
 /// The ways to name an image: programs differ in whether they follow links.
 pub(crate) fn names(path: &Path) -> Vec<PathBuf> {
     [std::path::absolute(path), path.canonicalize()].into_iter().flatten().collect()
 }
 
-pub(crate) fn require_alone(spec: &Spec, names: &[PathBuf]) -> Result<(), Error> {
+pub(crate) fn require_no_obstacle(spec: &Spec, names: &[PathBuf]) -> Result<(), Error> {
     let matters = |(beside, path): &(&Beside, PathBuf)| match path.metadata() {
         // A file that cannot be read is not known to be harmless.
         Err(error) => !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename),

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::beside::{keep_users_out, names, require_alone};
+use crate::beside::{keep_users_out, names};
 use crate::consent::consent;
+use crate::logs::{Logs, require_alone, unmerged};
 use crate::parts::{self, Plans};
 use crate::{
     Access, EngineError, Error, Files, Grade, Loss, Memory, Options, Part, Patch, Plan, Report, Settings, Spec,
@@ -34,6 +35,8 @@ pub struct Fix<'a> {
     pieces: Option<Plans>,
     /// Whether `plan` is to be written even if it leaves violations.
     may_be_partial: bool,
+    /// A file that was laid over the image, and that a copy would lack.
+    log: Option<PathBuf>,
 }
 
 impl Image {
@@ -121,8 +124,12 @@ impl Image {
 
     /// Finds what is wrong with the image.
     pub fn check(&self, spec: &Spec, options: &Options) -> Result<Report, Error> {
-        require_alone(spec, &self.names)?;
-        self.reading(|store| parts::check(spec, store, self.chosen.as_ref(), options))
+        let logs = Logs::find(spec, &self.names)?;
+        let options = &logs.options(options);
+        self.reading(|store| {
+            let check = |memory: &dyn Memory| parts::check(spec, memory, self.chosen.as_ref(), options);
+            logs.judge(store, check, |report| report, || check(store))
+        })
     }
 
     /// Lists the files as a repair would leave them, or as near to that as planning gets. Writes nothing.
@@ -133,10 +140,25 @@ impl Image {
 
     /// Works out how to repair the image. Writes nothing.
     pub fn plan(&mut self, spec: &Spec, options: &Options) -> Result<Fix<'_>, Error> {
-        require_alone(spec, &self.names)?;
-        let plans = self.reading(|store| Plans::new(spec, store, self.chosen.as_ref(), options))?;
-        let pieces = plans.has_parts().then(|| plans.clone());
-        Ok(Fix { plan: plans.join().into(), pieces, may_be_partial: false, spec: spec.clone(), image: self })
+        let logs = Logs::find(spec, &self.names)?;
+        let (options, chosen) = (&logs.options(options), self.chosen.as_ref());
+        let (plan, pieces) = self.reading(|store| {
+            let plan = |memory: &dyn Memory| {
+                let plans = Plans::new(spec, memory, chosen, options)?;
+                let pieces = (plans.has_parts() && logs.first().is_none()).then(|| plans.clone());
+                Ok((plans.join(), pieces))
+            };
+            let found = logs.judge(store, plan, |it| &it.0.before, || parts::check(spec, store, chosen, options))?;
+            logs.allow(store, &found.0).map(|()| found)
+        })?;
+        Ok(Fix {
+            plan: plan.into(),
+            pieces,
+            may_be_partial: false,
+            log: logs.first().cloned(),
+            spec: spec.clone(),
+            image: self,
+        })
     }
 
     /// The bytes, for tools that drive the engine themselves.
@@ -226,6 +248,7 @@ impl Fix<'_> {
 
     /// Writes a repaired copy to a new file, and leaves the image as it is.
     pub fn write_copy(&self, path: impl AsRef<Path>, loss: Loss) -> Result<(), Error> {
+        self.log.as_deref().map_or(Ok(()), |log| Err(unmerged(log)))?;
         self.image.write_patched(path, self.approve(loss)?)
     }
 }

@@ -26,6 +26,7 @@ mod consent;
 mod error;
 mod files;
 mod image;
+mod logs;
 #[cfg(not(feature = "built-in"))]
 mod no_built_ins;
 mod parts;

@@ -39,6 +39,7 @@ pub use self::model::Prepared;
 pub use self::options::{Control, Listing, Options};
 pub use self::outcome::*;
 pub use self::pipeline::{
-    Recovery, Relation, check, compare, coupled, effects, holds, identify, inspect, model, plan, recover, values,
+    Recovery, Relation, Replayed, check, compare, coupled, effects, holds, identify, inspect, model, plan, recover,
+    replayed, values,
 };
 pub use self::timeline::{Passage, Timeline};

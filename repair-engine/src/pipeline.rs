@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use repair_store::{Memory, Overlay, Patch};
-use spec_lang::typed::ExprId;
+use spec_lang::typed::{ExprId, Replay};
 
+use crate::analysis::Env;
 use crate::check::{Checked, Identity, Purpose, check_model, identity, is_true};
 use crate::explain::{probes, report};
 use crate::inspect::Inspector;
 use crate::machine::Memo;
 use crate::model::{Model, Prepared, Setting};
 use crate::planner::Attempt;
+use crate::query::Evaluator;
 use crate::ranges::Ranges;
 use crate::unreadable::{self, Holes, Watched};
 use crate::{Effect, Error, FileState, Finding, Listing, Options, Plan, Report, Tree, files, planner};
@@ -140,6 +142,32 @@ pub fn identify(spec: &Prepared, memory: &dyn Memory) -> Result<Identity, Error>
 /// Whether a condition that has no free variable and does not read the model is true, whatever format the bytes have.
 pub fn holds(spec: &Prepared, memory: &dyn Memory, condition: ExprId) -> Result<bool, Error> {
     with_bare_model(spec, memory, &Options::default(), |model| is_true(model, condition))
+}
+
+/// What a file lays over the image beside it.
+pub struct Replayed {
+    /// The size that the image then has.
+    pub size: u64,
+    /// Bytes of the file, and where each stretch goes. Later ones win.
+    pub pieces: Vec<(Range<u64>, u64)>,
+}
+
+/// `memory` is the file that `replay` names. `None` if it lays nothing over the image.
+pub fn replayed(spec: &Prepared, memory: &dyn Memory, replay: &Replay) -> Result<Option<Replayed>, Error> {
+    with_bare_model(spec, memory, &Options::default(), |model| {
+        model.define(spec.consts.len())?;
+        let Some(size) = model.constant(replay.size)?.and_then(|it| it.try_into().ok()) else { return Ok(None) };
+        let (evaluator, mut pieces) = (Evaluator::new(model), Vec::new());
+        let rows = evaluator.plain().rows(&replay.query.clauses, &Env::default(), model.meter.rows + 1)?;
+        model.meter.hold(rows.len())?;
+        for row in rows {
+            let at = evaluator.plain().value(replay.at, &row)?.and_then(|it| u64::try_from(it).ok());
+            let piece = evaluator.plain().extent(replay.bytes, &row)?.zip(at);
+            model.meter.spend(piece.as_ref().map_or(0, |(bytes, _)| 32 * (bytes.end - bytes.start)))?;
+            pieces.extend(piece);
+        }
+        Ok(Some(Replayed { size, pieces }))
+    })
 }
 
 /// The values of expressions that have no free variable and do not read the model.

@@ -31,4 +31,4 @@ pub const MAX_NAMES: usize = 1024;
 pub const MAX_ERRORS: usize = 50;
 
 /// The compiler's budget, in steps of roughly one visit to an expression.
-pub(crate) const MAX_WORK: usize = 8_000_000;
+pub(crate) const MAX_WORK: usize = 16_000_000;

@@ -21,7 +21,9 @@ fn len_in(w) = {
 };
 
 // Sizes never need the ninth byte.
-fn short_varint(at) = seven_bits_each(eight_bytes(at) >> (64 - 8 * varint_len(at) & 63));
+fn short_len(w) = len_in(w);
+fn short_value(w) = seven_bits_each(w >> (64 - 8 * len_in(w) & 63));
+fn short_varint(at) = short_value(eight_bytes(at));
 fn varint(at) = if varint_len(at) < 9 { short_varint(at) }
     else { seven_bits_each(eight_bytes(at)) << 8 | byte(at + 8) };
 
@@ -86,11 +88,3 @@ fn is_record(at, kind) = {
 
 fn is_inside(p, at, kind) = at - base(p) >= 8 and at - base(p) + cell_size(at, kind) <= USABLE;
 fn is_cell(p, at, kind) = holds(is_inside(p, at, kind) and (kind == Kind.TableBranch or is_record(at, kind)));
-
-// A payload starts in its cell, and goes on in its overflow pages.
-stream spill(at, kind) over p from first_overflow(at, kind) step next_page(p) count FILE_PAGES
-    => span(base(p) + 4, SPILL);
-fn payload_at(at, kind, offset) = {
-    let beyond = offset - local(at, kind);
-    if beyond < 0 { body(at, kind) + offset } else { address(bytes[1] @ spill(at, kind)[beyond..beyond + 1]) }
-};

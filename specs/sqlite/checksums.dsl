@@ -21,12 +21,17 @@ view summed() { for HAS_SUMS, p in 1..last_page() + 1, p != LOCK_PAGE => (p); }
 const TAG = 0xBAD5;
 fn tagged(sum) = (sum ^ sum >> 32) *% 0x2545F4914F6CDD1D >> 16 | TAG << 48;
 
-fn is_damaged(p) = stored_sum(p) != page_sum(p)
-    and (not IS_IN_REPAIR or stored_sum(p) >> 48 == TAG and stored_sum(p) != tagged(page_sum(p)));
+fn is_damaged(p) =
+    stored_sum(p) != page_sum(p) and stored_sum(p) >> 48 == TAG and stored_sum(p) != tagged(page_sum(p));
 
 stage "checksums";
 
-constraint page_checksum "page {p} does not match its checksum": for (p) in summed() => not is_damaged(p);
+// As an equation, a sum is a witness to a flipped bit.
+constraint page_witness "page {p} does not match its checksum":
+    for not IS_IN_REPAIR, (p) in summed() => stored_sum(p) == page_sum(p);
+
+constraint page_checksum "page {p} does not match its checksum":
+    for IS_IN_REPAIR, (p) in summed() => not is_damaged(p);
 
 external new_checksum "the checksum of page {p} has not followed its repair":
     for IS_IN_REPAIR, (p) in summed() => stored_sum(p) = page_sum(p);

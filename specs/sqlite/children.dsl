@@ -34,7 +34,7 @@ const GOOD = 6;
 fn last_class(at) = { let record = body(at, kind_at(at)); class(byte(record + header_size(record) - 1)) };
 fn ends_alike(a, b) = holds(last_class(a) == last_class(b));
 fn is_mapped_to(c, parent) = holds(HAS_MAPS and entry(c).parent == parent);
-fn fit(at, low, high, own_shape, c, its_shape, first, last) = {
+fn fit(at, tree, low, high, own_shape, c, its_shape, first, last) = {
     let is_alike = own_shape == its_shape or own_shape == 0;
     let from = rowid(first, Kind.TableLeaf);
     let to = rowid(last, Kind.TableLeaf);
@@ -44,7 +44,7 @@ fn fit(at, low, high, own_shape, c, its_shape, first, last) = {
     else if not is_alike { 0 }
     else { 1 + (if low != 0 and high != 0 or ends_alike(first, max(low, high)) { 5 }
         else { 2 }) * int(all(k in 0..2 => holds(is_between(low, if k == 0 { first } else { last }, high,
-        descending(page_of(at)) | descending(page_of(first)))))) }
+        tree)))) }
 };
 
 // Roots were mostly made in the order of their rows.
@@ -60,15 +60,19 @@ rule for size(contested) + size(disordered) + size(demoted) > 0, (at, tree, p, h
     p in contested or p in disordered or p in demoted
     => (at, tree, kind(p), height, low, high, if at == tree { 0 } else { shape_beside(at) }) in doubts;
 
+// An index would drop the rows of a table WITHOUT ROWID as entries too many. Digests tell the two apart later.
+fn may_be_rows(its_shape) = exists((table, its_shape) in widths, not has_rowid(table),
+    is_touched(table) or exists((.tree = table) in holes));
+
 // A pointer, an orphan, and their fit. With too many pairs, chance would match some.
 relation offers(at: int, orphan: int, score: int);
 rule for size(doubts) * size(orphans) <= 1 << 18, (at, tree, wanted, height, low, high, own_shape) in doubts,
     at != SCHEMA,
     (c, its_kind, its_height, its_shape, first, last) in orphans,
     if at == tree { is_table(its_kind) == is_table(wanted) } else { its_kind == wanted and its_height == height },
-    let score =
-        (if at == tree { fit_as_root(tree, c) } else { fit(at, low, high, own_shape, c, its_shape, first, last) }) ?? 0,
-        score > 0
+    not (tree in indexes and may_be_rows(its_shape)),
+    let score = (if at == tree { fit_as_root(tree, c) }
+        else { fit(at, tree, low, high, own_shape, c, its_shape, first, last) }) ?? 0, score > 0
     => (at, c, score) in offers;
 fn best_offer(at) = max((at, _, score) in offers => score) ?? 0;
 
@@ -76,7 +80,8 @@ relation claims(at: int, page: int, score: int);
 rule for (at, tree, wanted, _, low, high, own_shape) in doubts, let p =
     target(at, tree), holds(leads_to_page(tree, p, wanted))
     => (at, p, if at == SCHEMA { 99 } else if at == tree { fit_as_root(tree, p) }
-        else { fit(at, low, high, own_shape, p, shape(p), first_cell(p) ?? 0, last_cell(p) ?? 0) ?? 0 }) in claims;
+        else { fit(at, tree, low, high, own_shape, p, shape(p), first_cell(p) ?? 0, last_cell(p) ?? 0) ?? 0 })
+        in claims;
 
 // Of two claims, the one with less to gain from an orphan stands.
 fn strength(at, score) = 2 * score - best_offer(at) - 99 * int(score == 0);
@@ -128,7 +133,7 @@ fn is_convincing(at, tree, c, score) = not exists((_, c, better) in offers, bett
     else { score >= GOOD or is_sole(at, c) and size(holes) == 1 };
 
 // A pointer to a page that was cut off is right.
-fn is_cut_off(p) = p > FILE_PAGES and p <= H.page_count and IS_CUT_SHORT;
+fn is_cut_off(p) = p > FILE_PAGES and (p <= H.page_count and IS_CUT_SHORT or WAS_CUT_SHORT);
 
 relation heirs(at: int, orphan: int);
 rule for (.at, .tree, .wanted) in holes, not defined(true_kind(at, tree, wanted)),
@@ -139,43 +144,6 @@ rule for (.at, .tree, .wanted) in holes, not defined(true_kind(at, tree, wanted)
         and not exists((other, c, its_score) in offers, other != at, its_score >= 5)
     => (at, c) in heirs;
 
-// A branch of a table holds nothing that its children do not tell. These are the branches in ruins or with bad
-// cells, with their trees, heights and bounds. A root's height is that of the tallest orphan.
-relation ruins(page: int, shape: int, height: int, low: int, high: int);
-fn is_only_lost_root(tree) =
-    HAS_MAPS or not exists((.at = other, .tree = other, .wanted) in holes, other != tree, is_table(wanted));
-rule for (at, tree, wanted, height, low, high) in holes, is_table(wanted), let p = target(at, tree), holds(is_ruin(p)),
-    not defined(true_kind(at, tree, wanted)), size(at.heirs) == 0, tree != SCHEMA,
-        if at == tree { is_only_lost_root(tree) }
-        else { height > 0 }
-    => (p, if at == tree { 0 } else { shape_beside(at) },
-        if at == tree { (max((.kind = k, .height = h) in orphans, is_table(k) => h) ?? 0) + 1 }
-        else { height }, low, high) in ruins;
-rule for size(spoiled) > 0, (at, tree, p, height, low, high) in nodes(), p in spoiled, kind(p) == Kind.TableBranch,
-    not p in misread,
-    not exists((p, _) in found_cells), not exists((p, _) in wrong_dividers)
-    => (p, 0, height, low, high) in ruins;
-
-// Such a branch, a child for it, and the first and last rowids of that.
-relation foundlings(branch: int, child: int, first: int, last: int);
-rule for (p, own_shape, height, low, high) in ruins, (c, its_kind, height - 1, its_shape, first, last) in orphans,
-    is_table(its_kind),
-    first != 0, last != 0,
-    if HAS_MAPS { is_mapped_to(c, p) } else { size(ruins) == 1 or own_shape == its_shape },
-    rowid(first, Kind.TableLeaf) >= low, rowid(last, Kind.TableLeaf) <= high
-    => (p, c, rowid(first, Kind.TableLeaf), rowid(last, Kind.TableLeaf)) in foundlings;
-rule for (p, _, height, low, high) in ruins, p in owned, (_, at) in slots(p), let c =
-    page_number(at), c in owned and not c in owned_twice,
-    holds(descend(c, false)[1] == height - 1 and first_rowid(c) >= low and last_rowid(c) <= high)
-    => (p, c, first_rowid(c), last_rowid(c)) in foundlings;
-
-set rebuilt: pages;
-rule for (.page = p) in ruins, exists((p, c, _, _) in foundlings, c in strays),
-    count((.branch = p) in foundlings) <= MOST_CELLS,
-    not exists((p, c, first, last) in foundlings, (p, other, from, _) in foundlings, other != c, from >= first,
-        from <= last)
-        => p in rebuilt;
-
 stage "children";
 
 constraint page_kind "page {target(at, tree)}, {pointer_name(at, tree)}, is not marked as such a page":
@@ -185,5 +153,3 @@ constraint child_pointer "{pointer_name(at, tree)} is page {c}, but is given as 
     for (at, c) in heirs, (.at, .tree) in holes, c == min((at, other) in heirs => other),
         at == min((other, c) in heirs => other)
     => target(at, tree) == c;
-
-constraint branch "the branch at page {p} is in ruins": for p in rebuilt => false;

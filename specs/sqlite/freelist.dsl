@@ -79,23 +79,9 @@ constraint free_leaf "freelist page {t} lists pages that are in use, are listed 
 external free_count "the header counts {H.free_count} free pages, but the freelist has {size(free)}":
     H.free_count = size(free);
 
-stage "leaks";
-
-// Strays that another repair will not bring back, in runs.
-fn is_all_found() = size(holes) + size(wrong_pointers) + size(broken) + size(misread) + size(found_cells)
-    + size(rebuilt) == count((.at = tree, .tree) in holes, is_rootless(tree));
-fn is_rootless(tree) = tree != SCHEMA and not holds(is_ruin(root_page(tree))) and size(tree.heirs) == 0;
-const LONGEST_RUN = 1024;
-fn run_end(p) = min(q in p + 1..p + LONGEST_RUN + 1, not q in strays or q % LONGEST_RUN == 0 => q);
-label run(p) = if run_end(p) == p + 1 { "page {p}" } else { "pages {p} to {run_end(p) - 1}" };
-
-// The rest of a trunk holds leftovers, which new entries replace. Reading them shows that they are the database's own.
-fn leftovers() = count(is_page(H.first_trunk), b in page(H.first_trunk), b != 0) ?? 0;
-
-constraint leak "nothing owns {run(p)}":
-    for p in strays, not p - 1 in strays or p % LONGEST_RUN == 0, is_all_found(), leftovers() <= USABLE => false;
-
 stage "new roots";
+
+fn is_rootless(tree) = tree != SCHEMA and not holds(is_ruin(root_page(tree))) and size(tree.heirs) == 0;
 
 constraint missing_root "page {root_page(tree)}, the root of {name(tree)}, is missing":
     for (.at = tree, .tree, .wanted) in holes, is_rootless(tree) => false;

@@ -53,18 +53,23 @@ rule for p in unsound, is_other_kind(p) or is_miscounted(p) or overruns(p) or ha
 
 stage "page headers";
 
+// What is left of a leaf at the end of a file that is cut short.
+constraint cut_leaf "the file ends inside page {p}":
+    for IS_CUT_SHORT, image_size() % PAGE != 0, let p = FILE_PAGES + 1, holds(is_kind(kind(p)) and is_leaf(kind(p)))
+    => not exists((_, at) in cells(p), holds(is_cell(p, at, kind(p)) and end_of(p, at) <= image_size()));
+
 constraint page_header "the header of {place(p)} does not agree with its cells": for p in misread => false;
 
 stage "cell pointers";
 
 fn neighbour(p, k) = if k in 0..cell_count(p) and is_likely_cell(p, cell(p, k)) { cell(p, k) } else { 0 };
-fn is_in_place(p, k) = holds(is_between(neighbour(p, k - 1), cell(p, k), neighbour(p, k + 1), descending(p)));
-fn is_candidate(p, k, at, reversed) = not exists((_, other) in cells(p), other == at)
-    and holds(is_between(neighbour(p, k - 1), at, neighbour(p, k + 1), reversed));
+fn is_in_place(p, k) = holds(is_between(neighbour(p, k - 1), cell(p, k), neighbour(p, k + 1), tree_of(p)));
+fn is_candidate(p, k, at, tree) = not exists((_, other) in cells(p), other == at)
+    and holds(is_between(neighbour(p, k - 1), at, neighbour(p, k + 1), tree));
 fn lost_cell(p, k) =
-    min(size(p.loose) > 0, let reversed = descending(p), (p, at) in loose, is_candidate(p, k, at, reversed),
-    not exists((p, other) in loose, other != at, holds(is_between(0, other, at, reversed)),
-        is_candidate(p, k, other, reversed)) => at) ?? 0;
+    min(size(p.loose) > 0, let tree = tree_of(p), (p, at) in loose, is_candidate(p, k, at, tree),
+    not exists((p, other) in loose, other != at, holds(is_between(0, other, at, tree)),
+        is_candidate(p, k, other, tree)) => at) ?? 0;
 
 fn completes(p, k, at) = holds(weight_between(p, at, end_of(p, at))
     +% sum(j in 0..cell_count(p), j != k => weight_of_cell(p, kind(p), j)) == weight_for_cells(p));

@@ -91,7 +91,7 @@ constraint overflow_end "the overflow chain of {row(at)} goes on after its last 
 fn has_long_header(at) = header_size(body(at, kind_at(at))) > local(at, kind_at(at));
 fn long_record_size(at) = {
     let record = body(at, kind_at(at));
-    fold(s = (header_size(record), 0), k in varint_len(record)..min(header_size(record), 98307) => {
+    fold(s = (header_size(record), 0), k in varint_len(record)..min(header_size(record), LONGEST_HEADER) => {
         let b = byte(payload_at(at, kind_at(at), k));
         let serial = s[1] << 7 | b & 0x7F;
         if b < 0x80 { (s[0] + serial_size(serial), 0) } else { (s[0], serial & U32) }

@@ -6,9 +6,13 @@ import "../foreign.dsl";
 import "../tools.dsl";
 import "header.dsl";
 import "cells.dsl";
+import "records.dsl";
 import "schema.dsl";
-import "sql.dsl";
-import "indexes.dsl";
+import "sql/tokens.dsl";
+import "sql/grammar.dsl";
+import "sql/columns.dsl";
+import "sql/keys.dsl";
+import "sql/flaws.dsl";
 import "virtual.dsl";
 import "pages.dsl";
 import "plain.dsl";
@@ -20,34 +24,34 @@ import "overflow.dsl";
 import "losses.dsl";
 import "balance.dsl";
 import "freelist.dsl";
+import "paths.dsl";
+import "rows.dsl";
+import "indexes.dsl";
+import "plain_rows.dsl";
+import "orphans.dsl";
+import "statements.dsl";
+import "leaks.dsl";
+import "contents.dsl";
 import "maps.dsl";
 import "checksums.dsl";
+import "logs.dsl";
 import "repairs.dsl";
 
-// Without its magic, a database still shows in the rest of its header, or in a first page whose cells add up.
+// Without its magic, a database still shows in the rest of its header, or in its first pages, whose cells add up.
 format "SQLite" signature holds(H.magic == MAGIC)
     fallback holds(is_kind(head_at(0).kind) and (H.fractions == FRACTIONS and is_page_size(PAGE)
-        or head_at(0).cells > 0 and defined(implied_end(0))));
+        or head_at(0).cells > 0 and defined(implied_end(0)))) or has_later_pages();
 
-// SQLite applies a journal or a log to whatever database has its name, and nothing in either says whose it is.
-// It ends a journal by deleting it, cutting it to nothing, or clearing its start. A log's header holds no pages.
-beside "-journal"
-    "it may undo an unfinished transaction, or be another database's, and opening this one applies it for good. If \
-    this database was restored or replaced, move the journal away. Otherwise copy both files elsewhere, run `PRAGMA \
-    integrity_check` there, and use that copy if it is sound and has the right rows":
-    (u8 @ 0) != 0;
-beside "-wal"
-    "it may hold newer pages, or be another database's, and opening this one merges it for good. If this database \
-    was restored or replaced, move the log and the -shm file away. Otherwise copy both files elsewhere, run `PRAGMA \
-    integrity_check` there, and use that copy if it is sound and has the right rows":
-    image_size() > 32;
-
-unchecked "whether indexes are in order and agree with their tables, beyond the number of entries"
-    when exists((.rowids = 0) in trees);
+unchecked "what rests on an expression, a WHERE or a custom collation{unproven_trees()}" when size(unproven) > 0;
+label unproven_trees() = join((tree, _) in unproven, tree in indexes or tree in unread or has_custom_order(tree)
+    => ", in {name(tree)}");
 unchecked "whether full-text, R-tree and other virtual tables agree with their shadow tables"
     when size(virtual_tables) > 0;
-unchecked "the SQL of the schema, and whether rows obey it";
-unchecked "the values in rows, which have no checksum" when not HAS_SUMS;
+unchecked "the expressions in CHECK constraints and generated columns, and whether rows obey them"
+    when exists((.keyword) in clauses, keyword == word("check") or keyword == word("as"));
+unchecked "the SQL of views and triggers, beyond names, quotes and brackets"
+    when exists(row in objects, is_type(row, Type.View) or is_type(row, Type.Trigger));
+unchecked "the values that no index repeats, which have no checksum" when not HAS_SUMS;
 unchecked "the {H.reserved} bytes that each page reserves for an extension" when H.reserved > 0 and not HAS_SUMS;
 unchecked "what write version {H.write_version} adds to the format; SQLite only reads such a file" when IS_READ_ONLY;
 

@@ -25,8 +25,6 @@ fn height_of_root(top) = if not holds(top in pages and is_kind(kind(top)) and no
 
 // Rowids lie above the divider on their left, and at most at the one on their right. In an index the bounds
 // are the dividers' addresses, or 0.
-const LEAST = -0x7FFFFFFFFFFFFFFF - 1;
-const GREATEST = 0x7FFFFFFFFFFFFFFF;
 fn bound(p, k, above) =
     (if is_table(kind(p)) { rowid(cell(p, k), Kind.TableBranch) +% above } else { cell(p, k) }) ?? 0;
 fn low_of(p, k, low) = if k == 0 { low } else { bound(p, k - 1, 1) };
@@ -72,10 +70,11 @@ label rows(tree, low, high) = if low == LEAST and high == GREATEST { "the rows o
 
 fn is_settled(p) = not p in unsound and not p in contested and not p in disordered;
 
-set tables: int;
-rule for (.tree) in trees, tree != SCHEMA, not is_index(tree) => tree in tables;
+// A row of the schema may move, so a table goes by its rowid.
+relation owners(table: int, rowid: int);
+rule for table in tables => (table, rowid(table, Kind.TableLeaf)) in owners;
 
-asset "{name(tree)}": for tree in tables => size 1;
+asset "{name(tree)}": for (tree, id) in owners => size 1 named (id);
 asset "the page with {rows(tree, first_rowid(p), last_rowid(p))}":
     for p in owned, kind(p) == Kind.TableLeaf, head(p).cells > 0, is_settled(p), let tree = tree_of(p), tree in tables
-    => size sum((_, at) in cells(p) => payload(at, Kind.TableLeaf)) named (tree, first_rowid(p));
+    => size sum((_, at) in cells(p) => payload(at, Kind.TableLeaf)) named (tree.owners, first_rowid(p));

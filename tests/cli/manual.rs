@@ -28,7 +28,13 @@ fn the_examples_of_the_page_on_disks_are_true() {
 #[test]
 fn the_examples_of_the_pages_on_formats_are_true() {
     let [ext, fat] = [include_str!("../../docs/ext.md"), include_str!("../../docs/fat.md")];
-    for page in [ext, fat, include_str!("../../docs/zip.md"), include_str!("../../docs/media.md")] {
+    for page in [
+        ext,
+        fat,
+        include_str!("../../docs/sqlite.md"),
+        include_str!("../../docs/zip.md"),
+        include_str!("../../docs/media.md"),
+    ] {
         assert!(follow(&Sandbox::new(), page) > 1);
     }
 }

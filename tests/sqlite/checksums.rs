@@ -57,6 +57,13 @@ fn damage_that_a_repair_undoes_needs_no_consent() {
 }
 
 #[test]
+fn a_checksum_shows_a_flipped_bit() {
+    let sample = sealed(ROWS);
+    let at = sample.raw.bytes.windows(7).rposition(|it| it == b"row 599").unwrap();
+    assert_sealed(&sample.assert_keeps_all(|raw| raw.bytes[at] ^= 4));
+}
+
+#[test]
 fn pages_without_values_need_no_consent() {
     let sample = sealed(ROWS);
     let free = sample.raw.get(field(sample.raw.start(sample.raw.get(FIRST_TRUNK)) + 8, 4));
@@ -74,7 +81,7 @@ fn a_damaged_value_is_accepted_only_with_consent_and_never_called_repaired() {
         let sample = sealed(script);
         let at = sample.raw.bytes.windows(value.len()).rposition(|it| it == value.as_bytes()).unwrap();
         let database = sample.damaged(|raw| {
-            raw.bytes[at] ^= 1;
+            raw.bytes[at..at + 3].copy_from_slice(b"?!#");
             raw.bytes[at / PAGE * PAGE + 7] ^= u8::from(with_header);
         });
         assert!(database.expect(4, &["check"]).contains("does not match its checksum"));

@@ -106,7 +106,7 @@ impl Database {
     }
 
     pub fn peer_accepts(&self) -> bool {
-        run(self.folder(), "sqlite3", &["db", "PRAGMA quick_check"]).text == "ok\n"
+        run(self.folder(), "sqlite3", &["db", "PRAGMA integrity_check"]).text == "ok\n"
     }
 
     pub fn repair(&self, arguments: &[&str]) -> Outcome {

@@ -1,6 +1,4 @@
-//! The header, the freelist, pointer maps, and the files beside a database.
-
-use std::fs;
+//! The header, the freelist and pointer maps.
 
 use crate::database::{AUTO_VACUUM, Database, RESERVED_BYTES, SMALL_PAGES, Sample};
 use crate::programs::must;
@@ -101,7 +99,7 @@ fn a_leaked_page_is_freed_without_consent_only_if_it_is_blank() {
         raw.set(PAGE_COUNT, pages + 300);
     });
     let lost = sample.fix_at_a_loss(&format!("nothing owns page {}", pages + 1), |raw| {
-        raw.bytes.extend_from_within(field(leaf, 512));
+        raw.bytes.extend_from_within(field(leaf + 1, 512));
         raw.set(PAGE_COUNT, pages + 1);
     });
     assert!(lost.is_empty());
@@ -120,43 +118,4 @@ fn an_open_connection_sees_the_repair() {
     let [before, after] = Vec::from_iter(sums.lines())[..] else { panic!("{sums}") };
     assert_ne!(before, after);
     assert_eq!(after, Database::holding(&sample.raw.bytes).sql(sum).trim());
-}
-
-#[test]
-fn a_hot_journal_or_a_log_forbids_a_verdict() {
-    // With so small a cache, the transaction reaches the files before it ends.
-    let change = "PRAGMA cache_size = 2; BEGIN; UPDATE notes SET n = n + 1";
-    for (settings, suffix) in [(SMALL_PAGES, "-journal"), ("PRAGMA journal_mode = wal", "-wal")] {
-        let (live, crashed) = (Database::filled(settings), Database::holding(&[]));
-        let copy = format!(".shell cp db db{suffix} {}", crashed.folder().display());
-        must(live.folder(), "sqlite3", &["db", change, &copy]);
-        let before = crashed.bytes();
-        for verb in ["check", "fix"] {
-            let text = crashed.expect(8, &[verb]);
-            // It may be another database's, which no advice may merge into the only copy.
-            assert!(
-                text.contains(suffix) && text.contains("copy both files") && !text.contains("checkpoint"),
-                "{text}"
-            );
-        }
-        assert!(crashed.bytes() == before);
-        // SQLite recovers.
-        crashed.assert_healthy();
-        assert!(!fs::exists(crashed.folder().join(format!("db{suffix}"))).unwrap());
-    }
-}
-
-#[test]
-fn the_advice_on_a_foreign_log_keeps_every_row() {
-    let backup = Sample::new("PRAGMA journal_mode = wal");
-    let (live, restored) = (Database::holding(&backup.raw.bytes), Database::holding(&backup.raw.bytes));
-    let changes = "DELETE FROM notes WHERE id % 3 = 0; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); DELETE FROM words";
-    must(live.folder(), "sqlite3", &["db", changes, &format!(".shell cp db-wal {}", restored.folder().display())]);
-    assert!(restored.expect(8, &["fix", "--allow-loss"]).contains("move the log"));
-
-    let trial = Database::holding(&restored.bytes());
-    fs::rename(restored.folder().join("db-wal"), trial.folder().join("db-wal")).unwrap();
-    assert!(!trial.peer_accepts());
-    restored.assert_healthy();
-    assert_eq!(restored.rows(), backup.rows);
 }

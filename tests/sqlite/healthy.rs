@@ -126,6 +126,16 @@ fn nothing_owns_the_lock_byte_page() {
 
 #[test]
 fn the_verdict_says_what_it_leaves_out() {
-    assert!(Database::filled(SMALL_PAGES).expect(0, &["check"]).contains("agree with their tables"));
-    assert!(!Database::made_by(&["CREATE TABLE t(a)"]).expect(0, &["check"]).contains("indexes"));
+    let verdict = |script| Database::made_by(&["CREATE TABLE t(a UNIQUE)", script]).expect(0, &["check"]);
+    assert!(verdict("CREATE INDEX i ON t(a + 1)").contains("in index i"));
+    assert!(verdict("CREATE TABLE u(a CHECK (a > 0))").contains("CHECK"));
+    assert!(!verdict("CREATE INDEX i ON t(a DESC)").contains("expression"));
+}
+
+#[test]
+fn keys_and_columns_of_every_kind() {
+    for encoding in ["UTF-8", "UTF-16le", "UTF-16be"] {
+        let settings = format!("PRAGMA synchronous = off; PRAGMA encoding = '{encoding}'");
+        Database::made_by(&[SMALL_PAGES, &settings, include_str!("schemas.sql")]).assert_healthy();
+    }
 }

@@ -3,12 +3,15 @@
 #[path = "../common/programs.rs"]
 mod programs;
 
+mod campaign;
 mod checksums;
 mod database;
 mod header;
 mod healthy;
 mod indexes;
+mod logs;
 mod losses;
+mod orphans;
 mod raw;
 mod seeded;
 mod shadows;

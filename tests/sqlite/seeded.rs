@@ -4,10 +4,14 @@ use crate::database::{AUTO_VACUUM, Database, Fixed, RESERVED_BYTES, SMALL_PAGES,
 use crate::programs::{REPAIR, run};
 use crate::raw::{Cell, Field, Page, Raw, field};
 
-struct Random(u64);
+pub struct Random(u64);
 
 impl Random {
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn new(seed: u64) -> Self {
+        Self(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (((self.0 >> 32) * limit as u64) >> 32) as usize
     }
@@ -118,8 +122,7 @@ fn the_peer_accepts_the_repairs_of_stress() {
     let database = Database::made_by(&[SMALL_PAGES, script]);
     let rows = database.rows();
     let fields = "Header.page_count,Header.first_trunk,Head.cells,Freeblock.size";
-    // A repair in the index leaves REINDEX to the user, which counts as not repairable.
-    let report = database.expect(4, &["stress", "--json", "--samples", "1", "--field", fields]);
+    let report = database.repair(&["stress", "--json", "--samples", "1", "--field", fields]).text;
     let cases = Vec::from_iter(report.split('"').filter(|word| word.contains('@')));
     assert!(cases.len() > 20, "{report}");
     for case in cases.into_iter().step_by(5) {

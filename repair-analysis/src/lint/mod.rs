@@ -198,6 +198,7 @@ impl Linter<'_> {
         spec.requirements.iter().for_each(|requirement| _ = influence.value(requirement.holds, Way::Either));
         spec.format.iter().for_each(|format| _ = influence.value(format.signature, Way::Either));
         spec.foreign.iter().for_each(|foreign| _ = influence.value(foreign.signature, Way::Either));
+        spec.replays.iter().for_each(|it| _ = influence.rows(&it.query, Way::Either).values(&[it.size, it.at]));
         spec.beside.iter().for_each(|beside| _ = influence.values(beside.condition.as_slice()));
         influence.values(spec.format.as_ref().and_then(|format| format.fallback).as_slice());
         for (_, constraint) in spec.constraints.iter() {

@@ -57,7 +57,7 @@ use layout::{Layout, LayoutId};
 use names::{Definition, Global, Local};
 use record::Records;
 use sequence::Sequence;
-use statement::ScriptContext;
+use statement::{Actions, ScriptContext};
 use stream::Stream;
 use time::Time;
 use unpacked::Packing;
@@ -96,6 +96,7 @@ pub fn lower(ast: &Ast, over_time: bool, problems: &mut Problems) -> Draft {
         stages: 0,
         requirements: 0,
         script: ScriptContext::default(),
+        actions: Actions::default(),
         time: Time::default(),
     };
     lowerer.time.is_on = over_time;
@@ -172,6 +173,7 @@ struct Lowerer<'a> {
     stages: usize,
     requirements: usize,
     script: ScriptContext,
+    actions: Actions,
     time: Time,
 }
 
@@ -217,7 +219,7 @@ impl<'a> Lowerer<'a> {
             }
             Item::Always(_) | Item::History(_) | Item::Module(_) | Item::Stream(_) | Item::Repair(_) => Ok(()),
             Item::Import(_) | Item::Function(_) | Item::Action(_) | Item::View(_) => Ok(()),
-            Item::Format { .. } | Item::Foreign { .. } | Item::Beside(_) => Ok(()),
+            Item::Format { .. } | Item::Foreign { .. } | Item::Beside(_) | Item::Replay(_) => Ok(()),
             Item::Unchecked { message, when } => self.unchecked(*message, *when),
             Item::Advice { message, when } => self.advice(*message, *when),
             Item::Part(part) => self.part(part),
@@ -231,6 +233,7 @@ impl<'a> Lowerer<'a> {
             Item::Format { name, signature, fallback } => self.format(name, signature, fallback),
             Item::Foreign { name, advice, signature } => self.foreign(name, advice, signature),
             Item::Beside(ref beside) => self.beside(beside),
+            Item::Replay(ref replay) => self.replay(replay),
             _ => Ok(()),
         }
     }

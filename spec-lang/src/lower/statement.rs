@@ -1,12 +1,38 @@
 //! Statements, and the inlining of actions.
 
+use foldhash::{HashMap, HashSet};
+
 use super::Lowerer;
 use super::names::{Definition, Meaning};
 use super::value::{Kind, Value};
 use crate::diagnostics::{Failure, Fallible, counted};
 use crate::limits::MAX_STATEMENT_DEPTH;
-use crate::syntax::ast::{self, Block, Call, Effect, Function, Name, NodeId, StatementId, Syntax};
-use crate::typed::{Expr, ExprId, Place, Script, Statement, Stored, Text};
+use crate::syntax::ast::{self, Block, Call, Effect, Function, Name, NodeId, StatementId, Symbol, Syntax};
+use crate::typed::{Expr, ExprId, Place, Query, Script, Statement, Stored, Text, VarId};
+
+/// What a statement costs of the compiler's budget.
+const STATEMENT: usize = 16;
+/// An action that takes more expressions is not written out for each call.
+const LARGE_ACTION: usize = 400;
+
+/// What the calls of large actions share.
+#[derive(Default)]
+pub struct Actions {
+    large: HashSet<Symbol>,
+    parameters: HashMap<(Symbol, usize), VarId>,
+    bodies: HashMap<(Symbol, Vec<Value>), Vec<Statement>>,
+    /// The variables of ranked loops, which know a row's own bytes by them.
+    ranked: HashSet<VarId>,
+}
+
+fn depth_of(block: &[Statement]) -> usize {
+    let inner = |statement: &Statement| match statement {
+        Statement::If(_, then, otherwise) => 1 + depth_of(then).max(depth_of(otherwise)),
+        Statement::For(_, body) | Statement::Ranked(_, _, body) => 1 + depth_of(body),
+        _ => 0,
+    };
+    block.iter().map(inner).max().unwrap_or(0)
+}
 
 /// Where the statement being lowered stands.
 #[derive(Clone, Copy, Default)]
@@ -50,7 +76,6 @@ impl<'a> Lowerer<'a> {
     }
 
     fn statements(&mut self, block: &[StatementId], out: &mut Vec<Statement>) -> Fallible<()> {
-        const STATEMENT: usize = 16;
         for &id in block {
             let statement = &self.ast[id];
             if self.script.depth > MAX_STATEMENT_DEPTH {
@@ -91,8 +116,10 @@ impl<'a> Lowerer<'a> {
                 return self.captured_expansions(clauses, each).map(|loops| out.extend(loops));
             }
             Effect::Ranked(ref clauses, rank, key, ref body) => {
-                let each =
-                    |this: &mut Self, query| Ok(Statement::Ranked(query, this.ranking(rank, key)?, this.block(body)?));
+                let each = |this: &mut Self, query: Query| {
+                    this.actions.ranked.extend(query.variables());
+                    Ok(Statement::Ranked(query, this.ranking(rank, key)?, this.block(body)?))
+                };
                 let Ok([only]) = <[_; 1]>::try_from(self.captured_expansions(clauses, each)?) else {
                     let failure = self.failure(key, "the rows of a view with several alternatives cannot be ranked");
                     return Err(failure.help("put its rows into a relation with a rule, and use that"));
@@ -232,7 +259,52 @@ impl<'a> Lowerer<'a> {
                 *argument = self.evaluate_now(parameter.name, *argument, node, out)?;
             }
         }
-        self.inline_action(name, action, &arguments, out)
+        if self.actions.large.contains(&name.global) && matches!(self.script.gives, Gives::Nothing) {
+            return self.share_action(name, action, &arguments, out);
+        }
+        let before = self.exprs().len();
+        self.inline_action(name, action, &arguments, out)?;
+        if self.exprs().len() - before > LARGE_ACTION {
+            self.actions.large.insert(name.global);
+        }
+        Ok(())
+    }
+
+    /// Calls pass their numbers and records in variables of the action's own, and so share its expressions.
+    fn share_action(
+        &mut self,
+        name: Name,
+        action: &Function<Block>,
+        arguments: &[Value],
+        out: &mut Vec<Statement>,
+    ) -> Fallible<()> {
+        let mut own = arguments.to_vec();
+        for (index, argument) in own.iter_mut().enumerate() {
+            let Value::Scalar(kind, given) = *argument else { continue };
+            // These mean more than their value.
+            let is_special = matches!(self.draft.exprs[given], Expr::Var(var)
+                if self.elements.contains_key(&var) || self.actions.ranked.contains(&var));
+            if !is_special && !self.pointees.contains_key(&given) {
+                let word = self.ast.word(action.parameters[index].name);
+                let var =
+                    *self.actions.parameters.entry((name.global, index)).or_insert_with(|| self.draft.new_var(word));
+                out.push(Statement::Let(var, given));
+                *argument = Value::Scalar(kind, self.exprs().var(var));
+            }
+        }
+        let key = (name.global, own);
+        let body = match self.actions.bodies.get(&key) {
+            Some(body) if self.script.depth + depth_of(body) <= MAX_STATEMENT_DEPTH => body.clone(),
+            _ => {
+                let mut body = Vec::new();
+                self.inline_action(name, action, &key.1, &mut body)?;
+                self.actions.bodies.insert(key, body.clone());
+                body
+            }
+        };
+        self.exprs().spend(STATEMENT * Statement::within(&body).count());
+        out.extend(body);
+        Ok(())
     }
 
     fn inline_action(

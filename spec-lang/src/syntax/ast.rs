@@ -197,6 +197,7 @@ pub enum Item {
         signature: NodeId,
     },
     Beside(Beside),
+    Replay(Replay),
     Unchecked {
         message: NodeId,
         when: Option<NodeId>,
@@ -255,6 +256,15 @@ pub struct Beside {
     pub condition: Option<NodeId>,
     /// What follows `when`.
     pub state: Option<Name>,
+}
+
+pub struct Replay {
+    pub suffix: NodeId,
+    pub option: Option<Name>,
+    pub size: NodeId,
+    pub clauses: Vec<NodeId>,
+    pub bytes: NodeId,
+    pub at: NodeId,
 }
 
 pub struct Part {

@@ -32,6 +32,7 @@ pub const DECLARATION_WORDS: &[&str] = &[
     "format",
     "foreign",
     "beside",
+    "replay",
     "unchecked",
     "advice",
     "part",

@@ -282,6 +282,24 @@ pub struct Beside {
     pub condition: Option<ExprId>,
 }
 
+/// A file beside the image whose pieces readers lay over it, such as a database's log. Its expressions read that
+/// file's bytes, and not the model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replay {
+    /// What its name adds to the image's.
+    pub suffix: String,
+    /// The option that is on while there is such a file.
+    pub option: Option<String>,
+    /// The size that it gives the image. Undefined if it has nothing to lay over it.
+    pub size: ExprId,
+    /// One piece a row. Later ones win.
+    pub query: Query,
+    /// The piece.
+    pub bytes: Stored,
+    /// Where it goes in the image.
+    pub at: ExprId,
+}
+
 /// Something that a clean verdict does not vouch for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unchecked {

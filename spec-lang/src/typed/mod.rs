@@ -64,6 +64,8 @@ pub struct Spec {
     pub foreign: Vec<Foreign>,
     /// Files beside an image that forbid a verdict on it.
     pub beside: Vec<Beside>,
+    /// Files that are laid over the image, in order.
+    pub replays: Vec<Replay>,
     /// What the spec says that it does not cover.
     pub unchecked: Vec<Unchecked>,
     /// What to tell a person if no plan is found. The first that applies counts.

@@ -83,7 +83,7 @@ repair rowid_order
         { need(is_leaf(kind(p))); set_rowid(p, k, if k > 0 { max(low, least_for(p, k, low)) }
             else { min(high, greatest_for(p, k, high)) }); }
     discard "drop the cells that are out of place" likely "no search by rowid finds them" {
-        lose_from(tree);
+        touch(tree);
         if defined(k) and key(p, k) >= low and key(p, k) <= high { remove_cell(p, k); } else {
             for n in 0..cell_count(p), let i = cell_count(p) - 1 - n,
                 key(p, i) < low or key(p, i) > high
@@ -102,5 +102,7 @@ repair empty_page
         { need(at != tree and (kind(c) == Kind.TableBranch or tree in indexes)); rotate_into(p, k); touch(tree); }
     mend "give it a cell of its neighbour" guess "whatever it held is gone"
         { need(at != tree and kind(c) != Kind.TableLeaf); rotate_into(p, k); touch(tree); }
+    mend "take it out" likely "its entries follow from the table"
+        { need(at != tree and tree in derivable); touch(tree); remove_child(p, k); }
     discard "take it out, with whatever it held"
-        likely "SQLite cannot read past it" { need(at != tree); lose_from(tree); remove_child(p, k); };
+        likely "SQLite cannot read past it" { need(at != tree); touch(tree); remove_child(p, k); };

@@ -8,7 +8,10 @@ evidence failed_sum "page {p} does not match its checksum":
 evidence change_counter "the database is about to change": IS_IN_REPAIR
     mend "count the change" likely "open connections then read the file again" {
         if not IS_COUNTED { H.page_count = FILE_PAGES; }
-        H.change_counter = (H.change_counter + 1) & U32;
+        // With a log, connections go by that.
+        H.change_counter = H.change_counter + int(not wal) & U32;
+        for k in 0..4 { H.touched[k] = CUT_MARK * int(k == 3 and IS_CUT_SHORT); }
+        H.is_inserting = 0;
         H.valid_for = H.change_counter ^ U32 ^ int(HAS_SUMS);
     };
 
@@ -22,6 +25,6 @@ repair page_checksum
         { need(not holds_values(p)); stored_sum(p) = page_sum(p); }
     discard "accept {values_on(p)}, right or wrong" guess "nothing tells which bytes are damaged" {
         stored_sum(p) = page_sum(p);
-        touch_page(node_of(p));
+        touch_values(node_of(p));
         if not tree_of(node_of(p)) in indexes { advise "Compare {values_on(p)} with a backup: values may be wrong"; }
     };

@@ -21,24 +21,3 @@ repair child_pointer
         { need(is_sole(at, c) and size(holes) == 1); point(at, tree, c); touch(tree); }
     mend "point to page {c}" guess "nothing owns that page, and none suits better"
         { point(at, tree, c); touch(tree); };
-
-action adopt_foundlings(p) {
-    for (.tree, .page = p) in links { touch(tree); }
-    start_page(p, Kind.TableBranch);
-    let greatest = max((.branch = p, .last) in foundlings => last);
-    for (p, c, _, last) in foundlings {
-        if last == greatest { child(p, cell_count(p)) = c; }
-        else { let k = count(j in 0..cell_count(p), key(p, j) < last); insert_divider(p, k, c, last); }
-    }
-}
-
-// No child is gone with its branch, and none is a free page with deleted rows, if every page is accounted for.
-fn are_strays_whole() = not IS_CUT_SHORT and shortfall() <= 0
-    and count(p in strays, not p in stray_nodes, not p in rebuilt)
-        == sum(p in stray_nodes, (_, at) in cells(p), does_spill(at, kind(p)) => pages_needed(at));
-
-repair branch
-    rescue "make it again from the pages that nothing owns" likely "their rowids belong there, and no page is missing"
-        { need(are_strays_whole()); adopt_foundlings(p); }
-    discard "make it again from the pages that nothing owns, without any that are gone too"
-        likely "their rowids belong there" { adopt_foundlings(p); };

@@ -31,14 +31,10 @@ action add_pointer(p, k, at) {
 }
 
 action pack(p) {
-    let n = cell_count(p);
     head(p).content = USABLE & 0xFFFF;
-    for _ in 0..n {
-        let k = index_of(max((_, at) in cells(p), at < content(p) => at));
-        let size = cell_size(cell(p, k), kind(p));
+    for k in 0..cell_count(p), let from = cell(p, k), let size = cell_size(from, kind(p)) rank _turn by -from {
         let to = content(p) - size;
-        span(to, size) = span(cell(p, k), size);
-        cell_pointer(pointer_at(p, k)) = to - base(p);
+        if to != from { span(to, size) = span(from, size); cell_pointer(pointer_at(p, k)) = to - base(p); }
         head(p).content = to - base(p);
     }
     head(p).first_freeblock = 0;
@@ -46,19 +42,19 @@ action pack(p) {
 }
 
 // Copies a cell to another page of its tree, at any height, and gives it a child there if that is a branch.
-action insert_cell(p, k, from, below) {
+action insert_cell(p, k, from, child_page) {
     let start = from + child_len(kind_at(from));
     let length = from + cell_len(from, kind_at(from)) - start;
     let at = room_for(p, max(4, child_len(kind(p)) + length));
     add_pointer(p, k, at);
     span(at + child_len(kind(p)), length) = span(start, length);
-    if not is_leaf(kind(p)) { page_number(at) = below; }
+    if not is_leaf(kind(p)) { page_number(at) = child_page; }
 }
 
-action insert_divider(p, k, below, key) {
+action insert_divider(p, k, child_page, key) {
     let at = room_for(p, 4 + len_of_varint(key));
     add_pointer(p, k, at);
-    page_number(at) = below;
+    page_number(at) = child_page;
     write_varint(at + 4, key);
 }
 
@@ -71,13 +67,14 @@ action set_root_page(row, p) {
 
 action set_entry(p, role, parent) { entry(p).role = role; entry(p).parent = parent; }
 
-fn len_of_varint(n) = if n >> 56 != 0 { 9 } else { 1 + count(k in 1..8, n >> 7 * k != 0) };
+fn len_of_varint(n) = if n in 0..0x4000 { 1 + int(n >= 0x80) } else { 1 + count(k in 1..9, n >> 7 * k != 0) };
 action write_varint(at, n) {
     let length = len_of_varint(n);
     let high = if length == 9 { n >> 8 } else { n };
-    for k in 0..min(length, 8)
-    { byte(at + k) = high >> 7 * (min(length, 8) - 1 - k) & 0x7F | 0x80 * int(k < length - 1); }
-    if length == 9 { byte(at + 8) = n & 0xFF; }
+    for k in 0..length {
+        byte(at + k) = if k == 8 { n & 0xFF }
+            else { high >> 7 * (min(length, 8) - 1 - k) & 0x7F | 0x80 * int(k < length - 1) };
+    }
 }
 
 action point(at, tree, p) { if at == tree { set_root_page(tree, p); } else { page_number(at) = p; } }

@@ -43,7 +43,11 @@ action release(p) {
     }
 }
 
-fn holds_data(p) = not (p in stray_nodes and (kind(p) == Kind.TableBranch or head(p).cells == 0) or is_zero(page(p)));
+fn repeats_rows(p) = not is_table(kind(p)) and exists(index in derivable,
+    holds(key_width(index) == values_in(cell(p, 0))),
+    all((_, at) in cells(p) => holds(digest_at(index, at) in row_digests)));
+fn holds_data(p) = not is_zero(page(p))
+    and not (p in stray_nodes and (kind(p) == Kind.TableBranch or head(p).cells == 0 or repeats_rows(p)));
 
 repair leak
     mend "put on the freelist" likely "there are no rows to lose"
@@ -51,23 +55,13 @@ repair leak
     discard "put on the freelist, giving up any rows there"
         likely "no pointer lacks such a page" { for q in p..run_end(p) { release(q); } touch_all(); };
 
+action new_root(tree, wanted) {
+    let ticket = take tickets;
+    start_page(page_in(ticket), wanted | 8);
+    set_root_page(tree, page_in(ticket));
+    touch(tree);
+}
+
 repair missing_root
-    discard "make it empty, on a free page" likely "no unowned page belongs there" {
-        let t = nonzero(H.first_trunk);
-        let n = trunk(t).leaves;
-        let p = if n > 0 { leaf(t, n - 1) } else { t };
-        if n > 0 { trunk(t).leaves = n - 1; } else { H.first_trunk = trunk(t).next; }
-        need(H.largest_root == 0 or p <= largest_root() + 1);
-        start_page(p, wanted | 8);
-        set_root_page(tree, p);
-        touch(tree);
-    }
-    discard "make it empty, on a new page" likely "no unowned page belongs there" {
-        let p = image_size() / PAGE + 1 + int(image_size() / PAGE + 1 == LOCK_PAGE);
-        need(H.largest_root == 0 or p <= largest_root() + 1);
-        resize(p * PAGE);
-        H.page_count = p;
-        start_page(p, wanted | 8);
-        set_root_page(tree, p);
-        touch(tree);
-    };
+    mend "make it anew" likely "its entries follow from the table" { need(tree in derivable); new_root(tree, wanted); }
+    discard "make it empty" likely "no unowned page belongs there" { new_root(tree, wanted); };

@@ -1,6 +1,8 @@
 // Repairs for ../header.dsl.
 
-fn has_descending_index() = exists((_, top, 0) in trees, holds(descending(edge_leaf(top, false)) != 0));
+// A format of 0 ignores DESC, so an index that has it then seems out of order.
+fn has_descending_index() = exists((tree, top, 0) in trees, let p = edge_leaf(top, false),
+    holds(cell_count(p) > 1 and compare(tree, cell(p, 0), cell(p, cell_count(p) - 1)) > 0));
 
 repair schema_format
     mend "make it 4" likely "the schema reads the same in each format, or an index shows this one" {
@@ -9,8 +11,10 @@ repair schema_format
     }
     mend "make it 4" guess "that is the usual one, but a later SQLite may have made the file" {
         H.schema_format = 4;
-        if mentions_desc() { advise "Run `REINDEX;`"; }
+        if mentions_desc() { touch_all(); }
     };
+
+repair text_encoding mend "make it {found}" likely "that is how its text is stored" { H.encoding = found; };
 
 repair vacuum_on mend "turn auto-vacuum on" likely "nothing else owns that page" { H.largest_root = largest_root(); };
 

@@ -8,6 +8,16 @@ fn longest_count(p) = fold(s = (0, limit(p)), k in 0..MOST_CELLS => {
         else { s }
 })[0];
 
+repair cut_leaf discard "keep the cells before the end" likely "the others are cut off" {
+    let end = image_size();
+    resize(p * PAGE);
+    for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, not holds(has_cell(p, k) and end_of(p, cell(p, k)) <= end)
+        { remove_cell(p, k); }
+    pack(p);
+    tidy(p);
+    touch_page(p);
+};
+
 repair page_header
     mend "change its kind" likely "its cells then fill it exactly"
         { need(is_other_kind(p)); head(p).kind = kind(p) ^ 8; touch_page(p); }
@@ -46,6 +56,6 @@ fn hides_nothing(p) = kind(p) == Kind.TableBranch or size(p.loose) == 0
 
 repair free_space
     mend "work it out again" likely "every cell is whole, and none overlap"
-        { need(hides_nothing(p)); rebuild_free_space(p); touch_page(p); }
+        { need(hides_nothing(p) or tree_of(p) in derivable); rebuild_free_space(p); touch_values(p); }
     mend "work it out again" guess "the records that no pointer leads to may have been deleted"
-        { rebuild_free_space(p); touch_page(p); };
+        { rebuild_free_space(p); touch_values(p); };

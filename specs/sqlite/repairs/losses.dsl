@@ -1,34 +1,15 @@
 // Repairs for ../losses.dsl.
 
-// Without its schema, a database has no tables left to keep.
-action lose_from(tree) { need(tree != SCHEMA); touch(tree); }
+// No page is gone with a branch, and none is a free page with deleted rows, if every page is accounted for.
+fn are_strays_whole() = not IS_CUT_SHORT and shortfall() <= 0
+    and count(p in strays, not p in stray_nodes, not exists((.at, .tree) in holes, holds(target(at, tree) == p)))
+        == sum(p in stray_nodes, (_, at) in cells(p), does_spill(at, kind(p)) => pages_needed(at));
 
-// The only lost branch of an index can be made again from its orphans, if the order of all their entries is plain to
-// see.
-// Its own entries are lost, and the last of each child takes their place.
-view index_orphans(height) { for (c, its_kind, h, _, first, last) in orphans, not is_table(its_kind), h == height
-    => (c, first, last); }
-action adopt_orphans(p, low, high) {
-    let height = max((.kind = its_kind, .height = h) in orphans, not is_table(its_kind) => h);
-    let some = min((c, _, _) in index_orphans(height) => c);
-    let reversed = descending(edge_leaf(some, false));
-    need(count((.wanted) in holes, not is_table(wanted)) == 1 and is_ruin(p)
-        and count((_, _, _) in index_orphans(height)) > 1);
-    need(exists((.at, .tree, .height = h) in holes, target(at, tree) == p, at == tree or h == height + 1));
-    start_page(p, Kind.IndexBranch);
-    for (c, first, last) in index_orphans(height) {
-        let leaf = page_of(last);
-        let rank = count((_, other, _) in index_orphans(height), is_between(other, first, 0, reversed));
-        need(shape(c) == shape(some) and is_between(low, first, high, reversed)
-            and all(k in 0..cell_count(leaf) => is_in_place(leaf, k)));
-        need(rank == count((_, _, other) in index_orphans(height), is_between(other, first, 0, reversed)));
-        if rank + 1 == count((_, _, _) in index_orphans(height)) { child(p, cell_count(p)) = c; } else {
-            insert_cell(p, count((_, other) in cells(p), is_between(other, first, 0, reversed)), last, c);
-            remove_cell(leaf, cell_count(leaf) - 1);
-        }
-    }
-    need(cell_count(p) + 1 == count((_, _, _) in index_orphans(height)));
-}
+// A branch of a table holds nothing that its children do not tell. Later rounds put those back.
+fn has_orphans(tree, low, high) = are_strays_whole() and count((.kind = k, .shape = its, .first, .last) in orphans,
+    is_table(k), first != 0, last != 0, rowid(first, k | 8) >= low, rowid(last, k | 8) <= high,
+    if tree == SCHEMA { is_schema_row(first) } else { holds(its == tree.widths) }) > 1;
+fn has_rival(tree) = exists((.at = other, .tree = other) in holes, other != tree, holds(other.widths == tree.widths));
 
 label contents(tree, wanted, low, high) = if is_table(wanted) { rows(tree, low, high) }
     else { "entries of {name(tree)}" };
@@ -45,6 +26,11 @@ action restore_size(p, at) {
     touch_page(p);
 }
 
+action drop_bad_cells(p) {
+    touch_page(p);
+    for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells { remove_cell(p, k); }
+}
+
 repair bad_cells
     mend "restore the size of the cell" likely "its record gives one with which the cells fill the page"
         { need(size(p.bad_cells) == 1 and not adds_up(p, kind(p))); restore_size(p, cell(p, p.bad_cells)); }
@@ -57,46 +43,70 @@ repair bad_cells
         need(adds_up(p, kind(p)) and has_cell(p, k));
         touch_page(p);
     }
+    mend "drop what is damaged" likely "its entries follow from the table, or its children are still there" {
+        need(tree_of(p) in derivable or kind(p) == Kind.TableBranch and are_strays_whole());
+        drop_bad_cells(p);
+    }
     discard "give the cell the size of its record, which may garble its values" guess "either size suits the page"
-        { lose_from(tree_of(p)); need(size(p.bad_cells) == 1); restore_size(p, cell(p, p.bad_cells)); }
+        { touch_page(p); need(size(p.bad_cells) == 1); restore_size(p, cell(p, p.bad_cells)); }
     discard "drop what is damaged, and keep the page's other cells" likely "SQLite cannot read it" {
-        lose_from(tree_of(p));
+        touch_page(p);
         for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells {
             if kind(p) == Kind.IndexBranch and holds(child(p, k) in owned and not child(p, k) in owned_twice
                 and defined(last_cell(child(p, k)))) { replace_divider(p, k); }
             else { remove_cell(p, k); }
         }
     }
-    discard "drop what is damaged, with the pages below it" likely "SQLite cannot read it" {
-        lose_from(tree_of(p));
-        for n in 0..cell_count(p), let k = cell_count(p) - 1 - n, (p, k) in bad_cells { remove_cell(p, k); }
-    };
+    discard "drop what is damaged, with the pages below it" likely "SQLite cannot read it" { drop_bad_cells(p); };
 
 repair torn_row
+    mend "drop it" likely "its entries follow from the table"
+        { need(tree_of(p) in derivable); touch_page(p); remove_cell(p, k); }
     discard "drop it" likely "no unowned pages complete it"
-        { lose_from(tree_of(p)); if is_leaf(kind(p)) { remove_cell(p, k); } else { replace_divider(p, k); } }
+        { touch_page(p); if is_leaf(kind(p)) { remove_cell(p, k); } else { replace_divider(p, k); } }
     discard "drop it, with the pages below it"
-        likely "no unowned pages complete it" { lose_from(tree_of(p)); remove_cell(p, k); };
+        likely "no unowned pages complete it" { touch_page(p); remove_cell(p, k); };
+
+action clear_ruin(p) { if holds(is_ruin(p)) and p != 1 { fill(page(p), 0); } }
+
+action take_out(p, k) {
+    let c = child(p, k);
+    if cell_count(p) > 0 { remove_child(p, k); } else if p in roots { start_page(p, kind(p) | 8); }
+    else { fill(page(p), 0); }
+    clear_ruin(c);
+}
+
+// Empty pages, down to a leaf, keep the dividers around them in place.
+action fill_in(at, height) {
+    let c = page_number(at);
+    let is_reused = holds(is_ruin(c) and kind(c) != Kind.IndexLeaf);
+    for h in 0..height + 1 {
+        let lower_page = page_number(at);
+        if h == 0 and is_reused { fill(page(c), 0); }
+        else { let ticket = take tickets; page_number(at) = page_in(ticket); }
+        let p = page_number(at);
+        start_page(p, kind_for(false, h));
+        if h > 0 { child(p, 0) = lower_page; }
+    }
+}
 
 repair lost_page
-    discard "make it again from its children, without its own entries"
-        likely "nothing owns them, and their keys belong there"
-        { need(wanted == Kind.IndexBranch); adopt_orphans(c, low, high); touch(tree); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there"
-        { need(wanted == Kind.IndexLeaf and is_ruin(c) and kind(c) != wanted); start_page(c, wanted); touch(tree); }
-    discard "give up the {contents(tree, wanted, low, high)} that it held" likely "no unowned page belongs there" {
-        need(not is_table(wanted) and cell_count(p) > 0);
-        merge(p, k, edge_leaf(child(p, if k > 0 { k - 1 } else { 1 }), k > 0), 0);
+    mend "take it out" likely "its entries follow from the table, or its children are still there" {
+        need(tree in derivable or wanted == Kind.TableBranch and has_orphans(tree, low, high));
+        if wanted == Kind.IndexLeaf and holds(is_ruin(c)) { fill_in(at, 0); } else { take_out(p, k); }
         touch(tree);
     }
-    discard "give up {contents(tree, wanted, low, high)}" likely "no unowned page belongs there" {
-        if cell_count(p) > 0 { remove_child(p, k); } else if p in roots { start_page(p, kind(p) | 8); }
-        else { fill(page(p), 0); }
+    discard "give up {contents(tree, wanted, low, high)}, but for any that other pages hold"
+        likely "no unowned page belongs there" {
+        if is_table(wanted) or tree in indexes { take_out(p, k); } else { fill_in(at, height); }
         touch(tree);
     };
 
 repair lost_root
-    discard "make it again from its children, without its own entries"
-        likely "nothing owns them, and no other tree lacks a page"
-        { need(not is_table(wanted)); adopt_orphans(p, 0, 0); touch(tree); }
-    discard "make it empty" likely "no unowned page belongs there" { start_page(p, wanted | 8); touch(tree); };
+    mend "start it again" likely "its entries follow from the table, or its children are still there" {
+        need(tree in derivable or is_table(wanted) and has_orphans(tree, LEAST, GREATEST) and not has_rival(tree));
+        start_page(p, wanted | 8);
+        touch(tree);
+    }
+    discard "give up {contents(tree, wanted, LEAST, GREATEST)}, but for any that other pages hold"
+        likely "no unowned page belongs there" { start_page(p, wanted | 8); touch(tree); };

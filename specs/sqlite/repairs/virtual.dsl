@@ -1,7 +1,5 @@
 // Only its module can make a virtual table agree with its shadow tables again, and this says how to ask it.
 
-const NO_CONTENT = 0;
-
 fn module_of(virtual) = min((virtual, module, _) in virtual_tables => module);
 fn content_table(virtual) = min((virtual, _, content) in virtual_tables => content);
 fn is_full_text(virtual) = module_of(virtual) in [word("fts3"), word("fts4"), word("fts5")];
@@ -17,10 +15,10 @@ fn shadow_name(virtual, table) = {
 
 fn is_shadow(virtual, table) = {
     let suffix = shadow_name(virtual, table);
-    if is_rtree(virtual) { suffix in [word("node"), word("parent"), ROWID] }
+    if is_rtree(virtual) { suffix in [word("node"), word("parent"), word("rowid")] }
     else if is_full_text(virtual) {
-        suffix in [CONTENT, word("data"), word("idx"), word("docsize"), word("config"), word("segments"),
-            word("segdir"), word("stat")]
+        suffix in [word("content"), word("data"), word("idx"), word("docsize"), word("config"),
+            word("segments"), word("segdir"), word("stat")]
     } else { defined(suffix) }
 };
 
