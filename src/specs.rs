@@ -14,7 +14,7 @@ use crate::text::escape;
 
 #[derive(Args)]
 pub struct Request {
-    /// The spec to print, as one file [default: list them all]
+    /// The spec to print, as one file, or a module such as std:list [default: list all specs]
     pub name: Option<String>,
     /// Copy its files into this folder, in place of printing them. Nothing is overwritten
     #[arg(short, long, value_name = "FOLDER", requires = "name")]
@@ -41,6 +41,9 @@ impl Run<'_> {
             self.outcome.specs = Some(entries);
             return Ok(self.answer(list));
         };
+        if let Some((path, text)) = Spec::modules().iter().find(|it| it.0 == name) {
+            return self.module(path, text, request.output.as_deref());
+        }
         let spec = Spec::built_in(name)?;
         self.outcome.spec = Some(spec.name().into());
         let (sources, mut text) = (sources(&spec), String::new());
@@ -52,6 +55,15 @@ impl Run<'_> {
             inline_next(&mut sources.into_iter().peekable(), &mut text);
         }
         Ok(self.answer(text))
+    }
+
+    /// A module of the standard library.
+    fn module(&mut self, path: &str, text: &str, folder: Option<&Path>) -> Result<Status, Error> {
+        let Some(folder) = folder else { return Ok(self.answer(text.into())) };
+        let file = format!("{}.dsl", path.replace(':', "/"));
+        copy(&[(&file, text)], folder)?;
+        let copy = escape(self.outcome.copy.insert(folder.join(file)));
+        Ok(self.answer(format!("{path}: copied. To use the copy, import {copy} in its place.\n")))
     }
 }
 
@@ -72,9 +84,10 @@ impl Entry {
     }
 }
 
-/// In the order in which they are first imported.
+/// In the order in which they are first imported. A copy can import the standard library as the original does.
 fn sources(spec: &Spec) -> Vec<Source<'_>> {
-    spec.typed().files.iter().map(|(_, file)| (file.name.as_str(), file.text.as_str())).collect()
+    let files = spec.typed().files.iter().map(|(_, file)| (file.name.as_str(), file.text.as_str()));
+    files.filter(|(path, _)| Spec::modules().iter().all(|it| it.0 != *path)).collect()
 }
 
 /// Each import gives way to its file, since the order of declarations matters to patches and stages.

@@ -19,7 +19,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Compiles a spec that imports nothing. `name` is what messages call it.
+    /// Compiles a spec that imports nothing but the standard library. `name` is what messages call it.
     pub fn compile(name: &str, text: &str) -> Result<Self, Error> {
         Self::compile_with(name, text, |_| Err(io::Error::other("a spec given as text has no files to import")))
     }
@@ -66,6 +66,11 @@ impl Spec {
     /// The names of the built-in specs.
     pub fn built_in_names() -> Vec<&'static str> {
         repair_specs::ALL.iter().map(|built_in| built_in.name).collect()
+    }
+
+    /// The standard library: the path by which any spec can import each module, and its text.
+    pub fn modules() -> &'static [(&'static str, &'static str)] {
+        spec_lang::library::MODULES
     }
 
     /// The other names that [`Spec::built_in`] takes for the spec of this name, such as `vfat` for `fat`.

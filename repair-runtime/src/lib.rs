@@ -3,6 +3,7 @@
 //! A [`Setup`] holds a spec, the host's functions and the [`Policies`]. A [`Store`] is typed state for safe Rust.
 //! It is built on [`State`], which works with addresses and can use memory that the caller owns.
 
+pub mod collections;
 mod error;
 mod file;
 mod layout;
@@ -24,12 +25,14 @@ pub use repair_api::{
     Argument, Change, Confidence, Effect, End, Finding, Grade, Loss, Options, Parameter, Plan, Report, Settings, Spec,
     Suspect, Violation,
 };
-pub use repair_derive::{Layout, transaction};
+pub use repair_derive::{Layout, stored, transaction};
 pub use setup::Setup;
 pub use space::{Allocator, Arena, Comparing, Kind};
 pub use state::{Answer, Standing, State, Statistics};
 pub use store::{Failure, Plain, Ptr, SetAside, Store, Stored, Transaction, panic_message};
 pub use verdict::{Moment, Scope, Verdict};
+#[doc(hidden)]
+pub use zerocopy;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -38,3 +41,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("monitors/README.md")]
 struct Monitoring;
+
+#[cfg(doctest)]
+#[doc = include_str!("collections/README.md")]
+struct Structures;

@@ -133,7 +133,7 @@ impl Comparison<'_> {
     }
 }
 
-fn integer(size: usize, signed: bool, big_endian: bool) -> String {
+pub(crate) fn integer(size: usize, signed: bool, big_endian: bool) -> String {
     let order = match (size, big_endian) {
         (1, _) => "",
         (_, true) => "be",

@@ -22,4 +22,5 @@ pub mod typed;
 pub use compile::{compile, extend};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use outline::{Declared, DeclaredMember, Outline};
+pub use syntax::library;
 pub use typed::Spec;

@@ -46,6 +46,14 @@ fn the_readme_opens_with_the_real_report_on_a_card() {
 }
 
 #[test]
+fn a_standard_module_needs_no_file_and_can_be_copied() {
+    let sandbox = Sandbox::new();
+    assert_eq!(follow(&sandbox, include_str!("../../docs/structures.md")), 2);
+    sandbox.must("repair specs std:list >printed && repair specs std:list -o . && cmp printed std/list.dsl");
+    sandbox.must("sed -i 's|std:list|std/list.dsl|' list.dsl && repair check list.bin list.dsl");
+}
+
+#[test]
 fn the_readme_repairs_a_list_without_a_script() {
     assert_eq!(follow(&Sandbox::new(), section(include_str!("../../README.md"), "Your own format")), 2);
 }

@@ -179,7 +179,7 @@ impl Linter<'_> {
     fn is_own(&self, span: Span) -> bool {
         let folder = self.spec.files.iter().next().and_then(|(_, first)| Path::new(&first.name).parent());
         let file = Path::new(self.spec.locate(span).0).strip_prefix(folder.unwrap_or(Path::new("")));
-        file.is_ok_and(|file| !file.starts_with(".."))
+        file.is_ok_and(|file| !file.starts_with("..")) && !spec_lang::library::has_path(self.spec.locate(span).0)
     }
 
     fn unused(&mut self) {

@@ -1,6 +1,7 @@
 //! Exploration and replay, against brute force and on programs with known bugs.
 
 mod classic;
+mod containers;
 mod cuts;
 mod interleavings;
 mod journal;

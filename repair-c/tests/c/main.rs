@@ -4,6 +4,7 @@
 mod c;
 mod header;
 mod installed;
+mod structures;
 
 use std::fs;
 use std::process::Command;

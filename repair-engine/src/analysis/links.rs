@@ -67,6 +67,15 @@ pub fn whole_tuple(clause: &Clause) -> Option<(RelationId, Vec<VarId>)> {
         .and_then(|(source, vars)| if let &Source::Relation(it) = source { Some((it, vars)) } else { None })
 }
 
+/// A value without the tests that only make it undefined, such as those of a pointer that is followed.
+fn unchecked(spec: &Spec, value: ExprId) -> ExprId {
+    match spec.exprs[value] {
+        Expr::If(_, inner, otherwise) if spec.exprs[otherwise] == Expr::Undefined => unchecked(spec, inner),
+        Expr::Mapped { address, .. } if !spec.heaps.is_empty() => unchecked(spec, address),
+        _ => value,
+    }
+}
+
 pub fn links(spec: &Spec, analysis: &Analysis, is_writable: &Table<FieldId, bool>) -> Vec<Link> {
     let link = |clauses: Vec<Clause>, head: Vec<ExprId>, relation: RelationId| {
         let stratum = spec.strata.iter().find(|it| it.relations.contains(&relation))?;
@@ -75,7 +84,7 @@ pub fn links(spec: &Spec, analysis: &Analysis, is_writable: &Table<FieldId, bool
             let (pointer, field) = loads(spec, analysis, vec![value]).into_iter().find(|it| is_writable[it.1])?;
             let named = as_var(spec, value).and_then(|var| analysis.clauses(spec).definitions[var]);
             let is_ref = spec.fields[field].is_ref;
-            (is_ref || recurs).then_some((!is_ref, column, pointer, named.unwrap_or(value) == pointer))
+            (is_ref || recurs).then_some((!is_ref, column, pointer, unchecked(spec, named.unwrap_or(value)) == pointer))
         });
         let (_, column, pointer, is_direct) = pointers.min()?;
         let holder = clauses.iter().enumerate().find_map(|(index, clause)| {

@@ -87,10 +87,12 @@ impl Structure {
         this
     }
 
-    /// Whether a search could find anything.
+    /// Whether a search could find anything. Any record of a heap is as good a target as the next, unless the
+    /// constraints say which the links must reach; and only assets make a guess among them need consent.
     pub fn is_searchable(&self, spec: &Spec) -> bool {
         let has_pointers = spec.fields.iter().any(|(id, field)| field.is_ref && self.is_writable[id]);
-        has_pointers || !self.links.is_empty()
+        let is_guided = spec.heaps.is_empty() || self.names_members() && !spec.assets.is_empty();
+        is_guided && (has_pointers || !self.links.is_empty())
     }
 
     pub fn is_link(&self, spec: &Spec, field: FieldId) -> bool {

@@ -1,5 +1,6 @@
-//! `#[derive(Layout)]` and `#[transaction]`, which `repair-runtime` exports.
+//! `#[derive(Layout)]`, `#[stored]` and `#[transaction]`, which `repair-runtime` exports.
 
+mod stored;
 mod transaction;
 
 use proc_macro2::TokenStream;
@@ -11,6 +12,16 @@ use syn::{Data, DataStruct, DeriveInput, Error, Field, Fields, Type, parse_macro
 #[proc_macro_derive(Layout)]
 pub fn derive_layout(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     layout(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes a struct fit to lie in a store and in its containers, or an enum without fields fit for an `Enum`.
+///
+/// The struct gets `#[repr(C)]`, and may have no padding. Its fields are numbers, arrays, other such structs, and the
+/// types of `collections`.
+#[proc_macro_attribute]
+pub fn stored(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    parse_macro_input!(arguments as syn::parse::Nothing);
+    stored::expand(&parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// Runs a function's body as one transaction of a `Store`, with its checks.

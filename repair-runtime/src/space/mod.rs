@@ -29,6 +29,8 @@ pub struct Space {
     /// Every allocation in it is readable and writable.
     table: Table,
     region: Range<u64>,
+    /// The words at [`Heap::ARENA`]. Under a heap the arena never moves.
+    origin: [[u8; 8]; 2],
     /// The host's. The mutex only makes it `Sync`, and is never locked.
     allocator: Option<Mutex<Box<dyn Allocator>>>,
     /// Bytes that read differently because of the table, since this was last emptied.
@@ -44,14 +46,9 @@ fn pointer(address: u64) -> *mut u8 {
 impl Space {
     pub fn new(arena: Arena, heaps: usize, allocator: Option<Box<dyn Allocator>>) -> Self {
         let region = 0..if heaps == 0 { arena.bytes().len() as u64 } else { Heap::END };
-        Self {
-            arena,
-            table: Table::new(heaps),
-            region,
-            allocator: allocator.map(Mutex::new),
-            changed: Vec::new(),
-            shadow: None,
-        }
+        let origin = [arena.bytes().as_ptr().addr(), arena.bytes().len()].map(|word| (word as u64).to_le_bytes());
+        let allocator = allocator.map(Mutex::new);
+        Self { arena, table: Table::new(heaps), region, origin, allocator, changed: Vec::new(), shadow: None }
     }
 
     #[inline]
@@ -231,6 +228,8 @@ impl Memory for Space {
             Some(Window::borrowed(0, self.arena()))
         } else if address >= self.region.end {
             None
+        } else if (Heap::ARENA..Heap::ARENA + size_of_val(&self.origin) as u64).contains(&address) {
+            Some(Window::borrowed(Heap::ARENA, self.origin.as_flattened()))
         } else if address >= Heap::ADDRESS_END {
             Some(self.table.window(address))
         } else if let Some(it) = self.table.around(address) {

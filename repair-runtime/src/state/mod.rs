@@ -149,6 +149,11 @@ impl State {
         self.fall_behind();
         self.space.bytes_mut(address, len)
     }
+
+    /// For writes that are taken back before anything else reads the arena.
+    pub(crate) fn arena_mut(&mut self) -> &mut [u8] {
+        self.space.bytes_mut(0, self.arena().len()).expect("it is the whole arena")
+    }
 }
 
 /// Readers share a state across threads.

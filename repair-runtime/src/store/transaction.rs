@@ -107,6 +107,10 @@ impl<'s, T: Stored + ?Sized> Transaction<'s, T> {
         self.state
     }
 
+    pub(crate) fn state_mut(&mut self) -> &mut State {
+        self.state
+    }
+
     /// Checks what was touched, and follows the policy. If this fails, the transaction has been rolled back.
     pub fn commit(self) -> Result<Verdict, Error> {
         self.state.commit()

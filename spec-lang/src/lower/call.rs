@@ -9,7 +9,7 @@ use crate::diagnostics::{Failure, Fallible, counted};
 use crate::syntax::ast::{Call, Comparison, Name, NodeId, Syntax};
 use crate::typed::{Aggregate, BinaryOp, Crc, Expr, ExprId, LabelId, Text, WalkFact};
 
-const BUILT_IN: [&str; 35] = [
+const BUILT_IN: [&str; 38] = [
     "int",
     "u64",
     "defined",
@@ -19,6 +19,9 @@ const BUILT_IN: [&str; 35] = [
     "ceil_div",
     "len",
     "address",
+    "pointer_to",
+    "offset_of",
+    "null",
     "image_size",
     "size",
     "exists",
@@ -80,6 +83,7 @@ impl<'a> Lowerer<'a> {
         match (word, call.result) {
             ("exists" | "count", _) | ("all" | "sum" | "min" | "max", Some(_)) => self.aggregate(word, call),
             ("first" | "last", Some(result)) => self.first_row(node, &call.arguments, result, word == "first"),
+            ("offset_of", _) => self.scoped(|this| this.offset_of(node, call)),
             ("records", _) => self.records(node, call),
             ("fold", _) => self.fold(node, call),
             ("join", Some(text)) => self.scoped(|this| this.joined_text(node, &call.arguments, text)),
@@ -120,6 +124,8 @@ impl<'a> Lowerer<'a> {
         match self.ast.word(name) {
             "image_size" => self.arguments(node, call).map(|[]| Value::int(self.image_size())),
             "old" => self.old(node, call),
+            "pointer_to" => self.arguments(node, call).and_then(|[place]| self.pointer_to(place)),
+            "null" => self.arguments(node, call).and_then(|[place]| self.null_of(place)),
             "ceil_div" => {
                 let [dividend, divisor] = self.arguments(node, call)?;
                 let (dividend, divisor) = (self.int(dividend)?, self.int(divisor)?);

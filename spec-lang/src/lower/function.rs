@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::names::Definition;
 use super::value::{Kind, Value};
 use crate::diagnostics::Fallible;
-use crate::syntax::ast::{Call, Function, Name, NodeId, Parameter};
+use crate::syntax::ast::{Call, Function, HOLE, Name, NodeId, Parameter};
 
 /// What a parameter takes.
 #[derive(Clone, Copy)]
@@ -15,11 +15,15 @@ pub enum ParameterType {
     AnyRecord(Name),
     Bytes,
     Text,
+    /// The hole in an argument of a module.
+    Any,
 }
 
 impl<'a> Lowerer<'a> {
     pub(super) fn parameter_type(&mut self, parameter: &Parameter) -> Fallible<ParameterType> {
-        let Some(node) = parameter.kind else { return Ok(ParameterType::Scalar(Kind::Int)) };
+        let Some(node) = parameter.kind else {
+            return Ok(if self.is_hole(parameter) { ParameterType::Any } else { ParameterType::Scalar(Kind::Int) });
+        };
         if let Some(name) = self.ast.as_name(node) {
             match (self.ast.word(name), self.definition(name)?) {
                 (_, Some(Definition::Struct(record, _))) if !record.parameters.is_empty() => {
@@ -34,6 +38,10 @@ impl<'a> Lowerer<'a> {
             }
         }
         self.framed(|this| this.element_kind(node, &["int", "bool", "u64", "bytes", "text"])).map(ParameterType::Scalar)
+    }
+
+    fn is_hole(&self, parameter: &Parameter) -> bool {
+        self.ast.word(parameter.name) == HOLE
     }
 
     /// The types of the parameters of `owner`. A mistake in them belongs to `owner`, not to a call.
@@ -67,6 +75,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn pass(&mut self, value: Value, wanted: ParameterType, node: NodeId) -> Fallible<Value> {
         match (wanted, value) {
             (_, Value::Undefined) => self.stand_in(wanted, node),
+            (ParameterType::Any, _) => Ok(value),
             // The body is checked anew for each call, so a `u64` can stay one.
             (ParameterType::Scalar(Kind::Int), Value::Scalar(Kind::Wide, _)) => Ok(value),
             (ParameterType::Scalar(kind), _) => Ok(Value::Scalar(kind, self.coerce(value, kind, node)?)),
@@ -98,6 +107,7 @@ impl<'a> Lowerer<'a> {
                 let arguments = self.inside(name, |this| this.stand_ins(name, &record.parameters))?;
                 Ok(Value::Scalar(Kind::Record(self.intern_layout(Layout::Struct(name.global, arguments))), undefined))
             }
+            ParameterType::Any => Ok(Value::Undefined),
             ParameterType::Bytes => self.as_stored(Value::Undefined, node).map(Value::Stored),
             ParameterType::Text => self.as_text(Value::Undefined, node).and_then(|text| self.text_value(text, node)),
         }
@@ -144,6 +154,10 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn check_function(&mut self, function: &Function<NodeId>) -> Fallible<()> {
+        // Only a use says what type a hole has.
+        if function.parameters.iter().any(|it| self.is_hole(it)) {
+            return Ok(());
+        }
         let arguments = self.stand_ins(function.name, &function.parameters)?;
         self.inline(function.name, function, arguments).map(drop)
     }

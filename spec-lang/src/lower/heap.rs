@@ -149,6 +149,24 @@ impl Lowerer<'_> {
         self.exprs().only_if(is_live, mapped)
     }
 
+    /// `pointer_to(place)`: its address as the program has it. A spec counts the arena's from 0.
+    pub(super) fn pointer_to(&mut self, node: NodeId) -> Fallible<Value> {
+        if self.heaps.is_empty() {
+            let failure = self.failure(node, "only a spec with a heap knows where the program has its memory");
+            return Err(failure.help("`address(...)` gives a place in the image"));
+        }
+        let address = self.start_of(node)?;
+        let [start, len] = [Heap::ARENA, Heap::ARENA + 8].map(|word| {
+            let word = self.exprs().int(word as i64);
+            let word = self.table_word(word);
+            let value = self.table_bits(word, 0, Heap::ADDRESS_END.ilog2());
+            self.constant(value, node, "the place of the arena")
+        });
+        let exprs = self.exprs();
+        let (is_in_arena, moved) = (exprs.binary(BinaryOp::Lt, address, len?), exprs.offset(start?, address));
+        Ok(Value::int(exprs.select(is_in_arena, moved, address)))
+    }
+
     /// `let name = take heap;`: a spare record becomes a live one.
     pub(super) fn allocate(&mut self, name: Name, heap: usize, out: &mut Vec<Statement>) -> Fallible<Statement> {
         let layout = self.intern_layout(Layout::Struct(self.heaps[heap].record, Vec::new()));

@@ -32,7 +32,7 @@ impl Lowerer<'_> {
             let parameter = |(written, wanted): (&crate::syntax::ast::Parameter, _)| match wanted {
                 ParameterType::Text => Err(Failure::new(written.name.span, "a host's function cannot take text")),
                 ParameterType::Bytes => Ok(Parameter::Bytes),
-                ParameterType::Scalar(_) | ParameterType::AnyRecord(_) => Ok(Parameter::Number),
+                ParameterType::Scalar(_) | ParameterType::AnyRecord(_) | ParameterType::Any => Ok(Parameter::Number),
             };
             this.draft.spec.externs[id].parameters =
                 function.parameters.iter().zip(types).map(parameter).collect::<Fallible<_>>()?;

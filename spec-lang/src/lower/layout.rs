@@ -59,6 +59,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn new_field(&mut self, name: String, member: &Member) -> FieldId {
         let field = self.draft.spec.fields.push(Field { name, null: None, is_ref: false, is_fixed: member.is_fixed });
         self.enums.extend(member.variants.map(|variants| (field, variants)));
+        self.members.insert(field, *member);
         field
     }
 
@@ -353,6 +354,22 @@ impl<'a> Lowerer<'a> {
             self.pointer_constraints(value, self.ast.full_name(root.name), Vec::new(), root.layout)?;
         }
         self.attributes(root, field)
+    }
+
+    /// `null(place)`. The declarations come in any order, so the field may not have its attributes yet.
+    pub(super) fn null_of(&mut self, node: NodeId) -> Fallible<Value> {
+        let field = self.target(node).and_then(|value| self.as_place(value, node))?.field;
+        match self.members.get(&field).copied() {
+            Some(Member { null: Some(null), variants, .. }) => {
+                self.framed(|this| this.expecting(variants, |this| this.number(null))).map(Value::from)
+            }
+            Some(member) if self.is_pointer_type(member.layout) => Ok(Value::int(self.exprs().int(0))),
+            member => {
+                let message = format!("`{}` has no value for \"nothing here\"", self.draft.spec.fields[field].name);
+                let failure = Failure::new(member.map_or(self.ast[node].span, |it| it.name.span), message);
+                Err(failure.help("declare one after its type, as in `next: u32le ref nodes null 0`"))
+            }
+        }
     }
 
     /// `null` and `ref` are settled apart from the layout, so that they may read what it holds.

@@ -49,7 +49,7 @@ use crate::diagnostics::{Failure, Fallible, Problems};
 use crate::draft::Draft;
 use crate::exprs::Exprs;
 use crate::limits::MAX_NESTING;
-use crate::syntax::ast::{Ast, Declaration, Item, Name, NodeId, Symbol};
+use crate::syntax::ast::{Ast, Declaration, Item, Member, Name, NodeId, Symbol};
 use crate::syntax::plain_string;
 use crate::typed::{ExprId, FieldId, Span, Text, VarId};
 use heap::HeapNames;
@@ -82,6 +82,7 @@ pub fn lower(ast: &Ast, over_time: bool, problems: &mut Problems) -> Draft {
         sequences: Vec::new(),
         packings: IndexSet::default(),
         enums: HashMap::default(),
+        members: HashMap::default(),
         expected: None,
         layouts: IndexSet::default(),
         records: Records::default(),
@@ -151,6 +152,8 @@ struct Lowerer<'a> {
     sequences: Vec<Sequence>,
     /// The enum of each field that holds one.
     enums: HashMap<FieldId, Name>,
+    /// How each field is declared.
+    members: HashMap<FieldId, Member>,
     /// The enum whose variants need no prefix here.
     expected: Option<Name>,
     layouts: IndexSet<Layout, RandomState>,

@@ -6,7 +6,7 @@ use super::names::Definition;
 use super::value::{Kind, Value};
 use crate::diagnostics::Fallible;
 use crate::draft::words;
-use crate::syntax::ast::{Call, NodeId, Symbol, Syntax};
+use crate::syntax::ast::{Call, Infix, NodeId, Symbol, Syntax};
 use crate::typed::{
     BinaryOp, ByteOrder, Clause, Constraint, Demand, Expr, ExprId, Moment, Pattern, Query, Severity, Source, Text,
 };
@@ -48,6 +48,35 @@ impl Lowerer<'_> {
         let len = self.size_at(layout, address, node)?;
         let record = self.admitted(layout, address, len);
         Ok(Value::Scalar(Kind::Record(layout), self.exprs().only_if(is_set, record)))
+    }
+
+    /// The address of a record, or of a field of any type.
+    pub(super) fn start_of(&mut self, node: NodeId) -> Fallible<ExprId> {
+        match self.target(node)? {
+            value @ Value::Scalar(Kind::Int | Kind::Wide | Kind::Bool, _) => {
+                Ok(self.as_place(value, node)?.pieces[0].address)
+            }
+            value => self.unary_function("address", value, node).and_then(|it| self.coerce(it, Kind::Int, node)),
+        }
+    }
+
+    /// `offset_of(r in Struct => r.field)`: where that field would be if the record lay at address 0.
+    pub(super) fn offset_of(&mut self, node: NodeId, call: &Call) -> Fallible<Value> {
+        let (&[clause], Some(field)) = (call.arguments.as_slice(), call.result) else {
+            return self.fail(node, "`offset_of` is written `offset_of(r in Struct => r.field)`");
+        };
+        let Syntax::Infix(Infix::In, name, record) = self.ast[clause].syntax else {
+            return self.fail(clause, "expected a name and a struct, as in `r in Struct`");
+        };
+        let (layout, zero) = (self.stored_type(record)?, self.exprs().int(0));
+        let (Some(name), Layout::Struct(..)) = (self.ast.as_name(name), self.layout(layout)) else {
+            return self.fail(clause, "expected a name and a struct, as in `r in Struct`");
+        };
+        self.bind(name, Value::Scalar(Kind::Record(layout), zero))?;
+        match self.start_of(field)? {
+            offset if self.draft.exprs.literal(offset).is_some() => Ok(Value::int(offset)),
+            _ => self.fail(field, "this has no fixed place in the record"),
+        }
     }
 
     /// One constraint for each pointer inside `value`, which `clauses` lead to and `path` names.

@@ -156,7 +156,8 @@ pub struct Declaration {
 
 pub enum Item {
     Import(Import),
-    Module(Vec<Name>),
+    /// A parameter that is a function has parameters of its own.
+    Module(Vec<(Name, Option<Vec<Parameter>>)>),
     Const(Name, NodeId),
     /// With what it does.
     Option(Name, NodeId),
@@ -301,6 +302,9 @@ pub struct Parameter {
     pub name: Name,
     pub kind: Option<NodeId>,
 }
+
+/// In an argument of a module, it stands for what the module passes. That may have any type.
+pub const HOLE: &str = "_";
 
 pub struct Function<Body> {
     pub name: Name,

@@ -3,6 +3,7 @@
 pub mod ast;
 mod builder;
 mod lexer;
+pub mod library;
 mod module;
 mod parser;
 mod repairs;
@@ -87,18 +88,32 @@ impl Loader<'_> {
     fn import(&mut self, importer: &str, import: &Import) -> Fallible<()> {
         let (path, span) = (plain_string(&self.ast, import.path)?, self.ast[import.path].span);
         let folder = importer.rfind(std::path::is_separator).map_or("", |slash| &importer[..=slash]);
-        let path = normalise(&if path.starts_with('/') { path } else { format!("{folder}{path}") });
+        let is_standard = library::has_path(&path);
+        let path = normalise(&if is_standard || path.starts_with('/') { path } else { format!("{folder}{path}") });
+        let standard = is_standard.then(|| standard_module(&path, import, span)).transpose()?;
         if !is_instance(import) && !self.seen.insert(path.clone()) {
             return Ok(());
         } else if self.ast.files.len() >= MAX_FILES {
             return Err(Failure::new(span, format!("the spec has more than {MAX_FILES} files")).fatal());
         }
-        let text = (self.read)(&path).map_err(|error| Failure::new(span, format!("cannot read `{path}`: {error}")))?;
-        let scope =
-            if is_instance(import) { Scope::of(&mut self.ast, import, &as_typed(&text))? } else { Scope::default() };
+        let text = standard.map_or_else(|| (self.read)(&path), |text| Ok(text.into()));
+        let text = text.map_err(|error| Failure::new(span, format!("cannot read `{path}`: {error}")))?;
+        let scope = match is_instance(import) {
+            true => Scope::of(&mut self.ast, import, &as_typed(&text), is_standard)?,
+            false => Scope::default(),
+        };
         self.file(&path, &text, &scope);
         Ok(())
     }
+}
+
+fn standard_module(path: &str, import: &Import, span: Span) -> Fallible<&'static str> {
+    let Some(text) = library::text(path) else {
+        let paths = Vec::from_iter(library::MODULES.iter().map(|it| it.0)).join(", ");
+        return Err(Failure::new(span, format!("there is no module `{path}`")).help(format!("there are {paths}")));
+    };
+    let unnamed = || Failure::new(span, "this import needs a name").help("end it with `as name`");
+    import.name.map(|_| text).ok_or_else(unnamed)
 }
 
 /// Whether an import reads its file anew, with names of its own.

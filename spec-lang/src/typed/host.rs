@@ -131,6 +131,8 @@ pub struct Heap {
 impl Heap {
     /// Allocations lie below this.
     pub const ADDRESS_END: u64 = 1 << 56;
+    /// Where two `u64`s say at what address the program has its arena, and how long that is.
+    pub const ARENA: u64 = 1 << 58;
     /// Where the lists start. Each is a `u64` that counts its slots, and then the slots: an address or 0.
     pub const LISTS: u64 = 1 << 59;
     /// How far apart the lists are.

@@ -21,7 +21,7 @@ impl Search<'_> {
         score: impl FnOnce() -> Criteria,
     ) -> Result<Option<Considered<'static>>, Error> {
         let store = |old| vec![Op::Store { cell: tried.cell.clone(), old, new: tried.value, fit: Fit::Exact }];
-        let old = self.setting.options.explain.then(|| tried.cell.read(&self.bytes)).transpose()?;
+        let old = self.setting.options.explain.then(|| tried.cell.read(self.bytes.memory())).transpose()?;
         Ok(old.map(|old| Considered { ops: store(old), script: None, score: score() }))
     }
 

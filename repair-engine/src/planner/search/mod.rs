@@ -81,7 +81,7 @@ fn has_chained_contents(spec: &Spec) -> bool {
 
 /// The writes that make the bytes consistent; or if there are none, those that the search was sure of.
 pub fn diagnose(model: &Model) -> Result<Vec<Diagnosis>, Error> {
-    let Some(bytes) = Scratch::of(model.memory)? else { return Ok(Vec::new()) };
+    let Some(bytes) = Scratch::of(model.memory, !model.spec.heaps.is_empty())? else { return Ok(Vec::new()) };
     let mut search = Search::new(model, bytes);
     let steps = search.run(!has_chained_contents(model.spec))?;
     let diagnosis = |Step { made: Move { cell, value, fault, considered, .. }, old, grounds }| {

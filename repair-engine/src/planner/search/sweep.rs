@@ -102,7 +102,7 @@ impl Search<'_> {
                 .first()
                 .filter(|it| is_plain && !matches!(it.basis, Basis::Leading | Basis::Arbitrary | Basis::Evasion))
             {
-                let is_far = first.cell.bits_between(first.cell.read(&self.bytes)?, first.value) > 1;
+                let is_far = first.cell.bits_between(first.cell.read(self.bytes.memory())?, first.value) > 1;
                 chosen.push((
                     (rank(first), first.is_null, is_far),
                     self.without_scores(first.clone(), &moves, "is asked for by fewer symptoms")?,

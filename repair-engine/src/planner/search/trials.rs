@@ -65,7 +65,7 @@ pub struct Search<'a> {
     pub setting: Setting<'a>,
     pub structure: &'a Structure,
     pub consts: &'a Table<ConstId, Option<i64>>,
-    pub bytes: Scratch,
+    pub bytes: Scratch<'a>,
     pub trail: Vec<Step>,
     /// The states that this try has been in, and will not go back to.
     pub seen: HashSet<u64>,
@@ -116,7 +116,7 @@ impl SymptomId {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(model: &'a Model, bytes: Scratch) -> Self {
+    pub fn new(model: &'a Model, bytes: Scratch<'a>) -> Self {
         Self {
             setting: model.setting,
             structure: model.analysis.structure(model.spec),
@@ -137,7 +137,7 @@ impl<'a> Search<'a> {
     }
 
     fn model<'m>(setting: Setting<'m>, bytes: &'m Scratch) -> Model<'m> {
-        let mut model = Model::new(setting, bytes);
+        let mut model = Model::new(setting, bytes.memory());
         model.is_trial = true;
         model
     }
@@ -176,11 +176,11 @@ impl<'a> Search<'a> {
     }
 
     fn write(&mut self, cell: &Cell, value: i64) -> Result<(), Error> {
-        cell.write(&mut self.bytes, Scratch::write, value)
+        self.bytes.write(cell, value)
     }
 
     pub fn make(&mut self, made: Move, grounds: Grounds) -> Result<(), Error> {
-        let old = made.cell.read(&self.bytes)?;
+        let old = made.cell.read(self.bytes.memory())?;
         self.write(&made.cell, made.value)?;
         self.trail.push(Step { made, old, grounds });
         Ok(())
@@ -214,7 +214,7 @@ impl<'a> Search<'a> {
                 considered.extend(self.consider(&tried, || Err("was not tried, since a likelier value helps"))?);
                 continue;
             }
-            let bits = tried.cell.bits_between(tried.cell.read(&self.bytes)?, tried.value);
+            let bits = tried.cell.bits_between(tried.cell.read(self.bytes.memory())?, tried.value);
             self.make(tried.clone(), Grounds::Searched)?;
             let after = if self.work >= self.limit {
                 Err("was not tried, since the budget ran out")

@@ -45,9 +45,9 @@ impl Search<'_> {
             }
             let array = self.ask(now, |programs, _| Array::of(programs, roles, test, field, [one, other]))?;
             let Some(Array { cells, null, mut members, row, compared }) = array else { continue };
-            let old = [compared[0].read(&self.bytes)?, compared[1].read(&self.bytes)?];
+            let old = [compared[0].read(self.bytes.memory())?, compared[1].read(self.bytes.memory())?];
             let store = |bytes: &mut Scratch, values: [i64; 2]| {
-                compared.iter().zip(values).try_for_each(|(cell, value)| cell.write(bytes, Scratch::write, value))
+                compared.iter().zip(values).try_for_each(|(cell, value)| bytes.write(cell, value))
             };
             sort(&mut members, &mut |earlier, later| {
                 store(&mut self.bytes, [earlier, later])?;

@@ -69,7 +69,7 @@ impl Search<'_> {
     fn write_all(&mut self, now: &mut Survey, writes: &[(Cell, i64)], fault: &Fault) -> Result<bool, Error> {
         let start = self.trail.len();
         for (cell, value) in writes {
-            if cell.wrap(*value) == *value && cell.read(&self.bytes)? != *value {
+            if cell.wrap(*value) == *value && cell.read(self.bytes.memory())? != *value {
                 self.make(Move::new(cell.clone(), *value, Basis::Arbitrary, fault.clone()), Grounds::Rebuilt)?;
             }
         }
