@@ -8,11 +8,11 @@ fn rowid_in(index, at) = {
     else { undefined }
 };
 
-// Entries without a row, in an index that no repair has touched.
+// Entries without a row, in an index that no repair has touched. A cut leaves the other entries as they were.
 relation traces(table: int, rowid: int, index: int, entry: int);
-rule for (index, p, k) in surplus, index in derivable, not is_touched(index), (index, table) in indexed,
-    has_rowid(table), let at = cell(p, k), let id = rowid_in(index, at), holds(values_in(at) == key_width(index)),
-    defined(id) => (table, id, index, at) in traces;
+rule for (index, p, k) in surplus, index in derivable, not is_touched(index) or WAS_CUT_SHORT and shortfall() <= 0,
+    (index, table) in indexed, has_rowid(table), let at = cell(p, k), let id = rowid_in(index, at),
+    holds(values_in(at) == key_width(index)), defined(id) => (table, id, index, at) in traces;
 
 // One index against its table tells nothing of which is out of date. Several that agree do.
 fn witnesses(table) = count((index, table) in indexed, index in derivable, not is_touched(index));

@@ -158,7 +158,8 @@ fn likeliest_encoding() = encoding(min(row in objects => row)) ?? if IS_NAMED { 
 };
 
 constraint text_encoding "the header gives text encoding {H.encoding}, but the text is in another":
-    for let found = likeliest_encoding() ?? 0, found != 0, found != if IS_NAMED { ENCODING } else { H.encoding } => false;
+    for let found = likeliest_encoding() ?? 0, found != 0, found != if IS_NAMED { ENCODING } else { H.encoding }
+        => false;
 
 constraint vacuum_on "the header says that there are no pointer maps, but page 2 is one":
     for H.largest_root == 0, STARTS_WITH_MAP => not 2 in strays;

@@ -26,7 +26,8 @@ const CERTAIN = 32;
 fn score(tree, top, c, its_shape, first) = {
     let is_alike = looks_like(first, first_cell(top));
     if tree == SCHEMA { 2 * CERTAIN * int(is_schema_row(first) and (is_touched(tree) or shortfall() <= 0)) }
-    else if tree in indexes { 2 * CERTAIN * int(tree in derivable and holds(digest_at(tree, first) in row_digests)) }
+    else if tree in indexes { 2 * CERTAIN * int(tree in derivable
+        and exists((_, at) in cells(page_of(first)), holds(digest_at(tree, at) in row_digests))) }
     else if not may_hold(tree, first) or holds(its_shape < key_width(tree)) { 0 }
     else if is_indexed(tree, first) { CERTAIN }
     else if has_witness(tree) or not (is_touched(tree) or is_alike and shortfall() <= 0) { 0 }
