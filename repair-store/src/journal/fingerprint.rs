@@ -14,12 +14,16 @@ const WHOLE_LIMIT: u64 = 128 << 20;
 const HEAD: u64 = 4 << 20;
 const TAIL: u64 = 128 << 10;
 const SPREAD: u64 = 64;
+/// Later writes to a volume land near what a fix has changed in it, such as its tables.
+const NEAR: u64 = 4 << 20;
 
 /// Which bytes a fingerprint covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Coverage {
-    Whole,
-    Sample,
+    Sample = 0,
+    Whole = 1,
+    /// Also the surroundings of the changes. That is for a device, which has no time of its last write.
+    Surroundings = 2,
 }
 
 impl Coverage {
@@ -29,7 +33,11 @@ impl Coverage {
             total += range.end - range.start;
             total <= WHOLE_LIMIT
         });
-        if small { Self::Whole } else { Self::Sample }
+        match small {
+            true => Self::Whole,
+            false if image.is_device() => Self::Surroundings,
+            false => Self::Sample,
+        }
     }
 }
 
@@ -44,9 +52,10 @@ impl Fingerprint {
     pub fn of(image: &Image, coverage: Coverage, len: u64, changed: &[Range<u64>]) -> Result<Self, Error> {
         let covered = match coverage {
             Coverage::Whole => align(Some(0..len), BLOCK, len),
-            Coverage::Sample => {
+            Coverage::Sample | Coverage::Surroundings => {
+                let near = if coverage == Coverage::Sample { Vec::new() } else { surroundings(changed, len) };
                 let spread = (1..SPREAD).map(|step| len / SPREAD * step).map(|at| at..at + 1);
-                align(spread.chain([0..HEAD, len.saturating_sub(TAIL)..len]), BLOCK, len)
+                align(spread.chain([0..HEAD, len.saturating_sub(TAIL)..len]).chain(near), BLOCK, len)
             }
         };
         let ranges = align(covered.into_iter().flat_map(|range| image.data(range)), BLOCK, len);
@@ -65,4 +74,14 @@ impl Fingerprint {
         }
         Ok(Self { coverage, checksum: checksum.finalize() as u32 })
     }
+}
+
+/// As wide as [`WHOLE_LIMIT`] allows.
+fn surroundings(changed: &[Range<u64>], len: u64) -> Vec<Range<u64>> {
+    let widths = (BLOCK.ilog2()..=NEAR.ilog2()).rev().map(|shift| 1 << shift);
+    let around = |width| align(changed.iter().map(|it| it.start.saturating_sub(width)..it.end + width), BLOCK, len);
+    widths
+        .map(around)
+        .find(|all| all.iter().map(|it| it.end - it.start).sum::<u64>() <= WHOLE_LIMIT)
+        .unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The journal file, format version 1. `docs/safety.md` has the layout.
+//! The journal file, format versions 1 and 2. `docs/safety.md` has the layout.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
@@ -15,7 +15,6 @@ use crate::slice::ADDRESS_LIMIT;
 use crate::{Access, Disk, JournalFault};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"RPR-UNDO");
-const VERSION: u64 = 1;
 /// The seal has a block to itself, so that a torn write of it harms nothing else.
 const SEAL_AT: u64 = 4096;
 const BODY_AT: u64 = 8192;
@@ -107,10 +106,11 @@ impl<'a> Writer<'a> {
         let Header { old_len, new_len, fingerprint, stamp } = *header;
         let mut bytes = encode(&[
             MAGIC,
-            VERSION,
+            // Version 2 adds only that coverage.
+            1 + u64::from(fingerprint.coverage == Coverage::Surroundings),
             old_len,
             new_len,
-            u64::from(fingerprint.coverage == Coverage::Whole),
+            fingerprint.coverage as u64,
             fingerprint.checksum.into(),
             stamp.inode,
             stamp.created,
@@ -151,17 +151,21 @@ impl Journal {
             return Err(JournalFault::NotAJournal);
         }
         match read_words(&file, 0)?.0 {
-            [MAGIC, VERSION] if metadata.len() >= BODY_AT => {}
-            [MAGIC, VERSION] => return Err(JournalFault::Damaged),
+            [MAGIC, 1 | 2] if metadata.len() >= BODY_AT => {}
+            [MAGIC, 1 | 2] => return Err(JournalFault::Damaged),
             [MAGIC, version] => return Err(JournalFault::Version(version)),
             _ => return Err(JournalFault::NotAJournal),
         }
-        let ([_, _, old_len, new_len, whole, checksum, inode, created, modified, body_len, body_checksum], sound) =
+        let ([_, _, old_len, new_len, covered, checksum, inode, created, modified, body_len, body_checksum], sound) =
             read_words(&file, 0)?;
         if !sound || old_len.max(new_len) > ADDRESS_LIMIT {
             return Err(JournalFault::Damaged);
         }
-        let coverage = if whole == 1 { Coverage::Whole } else { Coverage::Sample };
+        let coverage = match covered {
+            1 => Coverage::Whole,
+            2 => Coverage::Surroundings,
+            _ => Coverage::Sample,
+        };
         let fingerprint = Fingerprint { coverage, checksum: checksum as u32 };
         let header = Header { old_len, new_len, fingerprint, stamp: Stamp { inode, created, modified } };
         Ok(Self { path: path.into(), seal: read_seal(&file)?, file, header, body_len, body_checksum })

@@ -87,6 +87,18 @@ fn a_device_is_read_fixed_copied_and_undone() {
 }
 
 #[test]
+fn a_large_device_is_not_undone_after_a_write_near_the_fix() {
+    let mut scratch = Scratch::new(b"start");
+    File::options().write(true).open(&scratch.image).unwrap().set_len(400 << 20).unwrap();
+    let Some(_device) = Loop::attach(&mut scratch, &[]) else { return };
+    scratch.fix(&write_at(201 << 20, b"boot sector")).unwrap();
+    poke(&scratch.image, (202 << 20) + 512, b"table");
+    assert!(matches!(scratch.undo(), Err(Error::Journal { .. })));
+    poke(&scratch.image, (202 << 20) + 512, &[0; 5]);
+    scratch.undo().unwrap();
+}
+
+#[test]
 fn a_journal_follows_its_device_to_another_name() {
     let (mut first, mut second) = (Scratch::new(&noise(1 << 20)), Scratch::new(&vec![3; 1 << 20]));
     second.settings = first.settings.clone();
