@@ -40,6 +40,8 @@ fn a_new_directory_says_that_the_modes_are_lost() {
     let archive = Archive::by(ZIP);
     let text = archive.damage(|bytes| bytes.truncate(archive.place(RECORD, "last.txt"))).expect(1, &["fix", "-v"]);
     assert!(text.contains("rescue") && text.contains("the modes of 1 are lost"), "{text}");
+    let attributes = archive.bytes()[archive.place(RECORD, "last.txt") + 40..][..2].to_vec();
+    assert_eq!(attributes, 0o100_600_u16.to_le_bytes());
 }
 
 #[test]

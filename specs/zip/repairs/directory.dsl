@@ -16,7 +16,7 @@ repair directory
 
 // Only its record says that an entry is a program, a link, or private.
 label lost_modes() = if size(unlisted) == 0 { "" }
-    else { "; the modes of {size(unlisted)} are lost, so files and links become files that all may read" };
+    else { "; the modes of {size(unlisted)} are lost, so files and links become files that only their owner may read" };
 
 action append_record(h: Header, old: Record, packed, size, crc) {
     let at = image_size();
@@ -27,7 +27,7 @@ action append_record(h: Header, old: Record, packed, size, crc) {
     (bytes[6] @ at) = "PK\x01\x02\x1E\x03";                    // made by version 3.0, on Unix
     (bytes[26] @ address(c.info)) = bytes[26] @ address(h.info);
     c.info.crc = crc;
-    c.attributes = if h.name[h.info.name_len - 1] == '/' { 0x41ED0010 } else { 0x81A40000 };
+    c.attributes = if h.name[h.info.name_len - 1] == '/' { 0x41C00010 } else { 0x81800000 };
     if holds(header_of(old) == h and old.info.crc == crc) {
         c.made_by = old.made_by;
         c.attributes = old.attributes;
