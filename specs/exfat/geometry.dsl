@@ -28,29 +28,37 @@ fn lone_shift() = last(defined(LONE_CASE), not exists(k in 1..LONE_FAT / 512, ho
     has(512 * k + 3, "EXFAT   ")), shift in 0..17, bears_out(512 << shift) => shift);
 const LONE_SHIFT = lone_shift();
 
+// Only the boot sector says how large a sector is. A drive whose own are larger cannot mount the volume.
+option large_sectors "give a new boot sector the sectors of 4096 bytes that some drives have";
+const MAY_BE_LARGE = holds(LONE_SHIFT >= 3 and LONE_FAT >= 24 * 4096 and (LONE_FAT | LONE_CASE) % 4096 == 0);
+const LONE_SECTOR = if large_sectors and MAY_BE_LARGE { 4096 } else { 512 };
+
 action write_boot() {
     let unit = 512 << LONE_SHIFT;
-    fill(span(0, 12 * 512), 0);
+    let larger = 3 * int(LONE_SECTOR > 512);
+    fill(span(0, 12 * LONE_SECTOR), 0);
     MAIN.magic = MAGIC;
-    MAIN.sectors = max(image_size(), heap_for(unit) + clusters_for(unit) * unit) / 512;
-    MAIN.fat_start = LONE_FAT / 512;
-    MAIN.fat_sectors = ceil_div(clusters_for(unit) + 2, 128);
-    MAIN.heap_start = heap_for(unit) / 512;
+    MAIN.sectors = max(image_size(), heap_for(unit) + clusters_for(unit) * unit) / LONE_SECTOR;
+    MAIN.fat_start = LONE_FAT / LONE_SECTOR;
+    MAIN.fat_sectors = ceil_div(clusters_for(unit) + 2, LONE_SECTOR / 4);
+    MAIN.heap_start = heap_for(unit) / LONE_SECTOR;
     MAIN.clusters = clusters_for(unit);
     MAIN.root_cluster = (LONE_ENTRIES - heap_for(unit)) / unit + 2;
     MAIN.serial = crc32(U32, span(LONE_ENTRIES, 512));
     MAIN.revision = 0x100;
-    MAIN.sector_shift = 9;
-    MAIN.cluster_shift = LONE_SHIFT;
+    MAIN.sector_shift = 9 + larger;
+    MAIN.cluster_shift = LONE_SHIFT - larger;
     MAIN.fats = 1;
     byte(111) = 0x80;       // the drive
     byte(112) = 0xFF;       // the share in use is not known
-    for k in 0..9 { (Boot @ 512 * k).signature = 0xAA55; }
+    for k in 0..9 { (u16le @ (if k == 0 { 512 } else { (k + 1) * LONE_SECTOR }) - 2) = 0xAA55; }
     seal_boot();
 }
 
 patch boot_lost "both boot regions are destroyed": not defined(LONE_SHIFT)
     mend "write them again" likely "the FAT, the bitmap and the up-case table lie just where they say"
+    { need(fills_image(512 << LONE_SHIFT) and (large_sectors or not MAY_BE_LARGE)); write_boot(); }
+    mend "write them again, with sectors of 512 bytes" guess "a drive with sectors of 4096 needs -E large_sectors"
     { need(fills_image(512 << LONE_SHIFT)); write_boot(); }
     mend "write the likeliest ones" guess "the volume does not end with the image" { write_boot(); };
 

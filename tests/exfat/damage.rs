@@ -147,7 +147,8 @@ fn without_both_boot_regions_the_geometry_is_worked_out() {
         let Some(healthy) = Volume::new(512, cluster) else { return };
         let mut volume = healthy.clone();
         volume.put(0, &[0; 24 * 512]);
-        all_files(healthy, volume.fixed(false));
+        // Larger clusters may have had larger sectors.
+        all_files(healthy, volume.fixed(!["1K", "2K"].contains(&cluster)));
     }
 }
 
