@@ -23,7 +23,6 @@ mod pipeline;
 mod planner;
 mod program;
 mod query;
-mod ranges;
 #[cfg(feature = "smt")]
 pub mod smt;
 mod timeline;

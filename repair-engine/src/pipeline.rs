@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use repair_store::{Memory, Overlay, Patch};
+use repair_store::{Memory, Overlay, Patch, Ranges};
 use spec_lang::typed::{ExprId, Replay};
 
 use crate::analysis::Env;
@@ -13,7 +13,6 @@ use crate::machine::Memo;
 use crate::model::{Model, Prepared, Setting};
 use crate::planner::Attempt;
 use crate::query::Evaluator;
-use crate::ranges::Ranges;
 use crate::unreadable::{self, Holes, Watched};
 use crate::{Effect, Error, FileState, Finding, Listing, Options, Plan, Report, Tree, files, planner};
 

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use repair_store::{Memory, Overlay, ReadError, Window};
+use repair_store::{Memory, Overlay, Ranges, ReadError, Window};
 use spec_lang::typed::{Bytes, Demand};
 
 use crate::analysis::Env;
 use crate::files::Roll;
 use crate::model::Model;
 use crate::query::Evaluator;
-use crate::ranges::Ranges;
 use crate::{
     Change, ChangeDetail, Confidence, Effect, Error, FileFate, Finding, Grade, Location, Message, Severity, Violation,
 };

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::Ranges;
+
 /// Whether every byte is zero.
 pub(crate) fn is_zero(bytes: &[u8]) -> bool {
     // Folding a stride at a time lets the compiler use vectors.
@@ -33,18 +35,8 @@ pub(crate) fn within(regions: &[Range<u64>], range: Range<u64>) -> impl Iterator
 /// The same addresses, each range widened to multiples of `size`, as sorted and disjoint ranges below `end`.
 pub(crate) fn align(ranges: impl IntoIterator<Item = Range<u64>>, size: u64, end: u64) -> Vec<Range<u64>> {
     let widened = ranges.into_iter().filter(|range| !range.is_empty());
-    let mut ranges: Vec<_> =
-        widened.map(|range| range.start / size * size..range.end.next_multiple_of(size).min(end)).collect();
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let touches = next.start <= last.end;
-        if touches {
-            last.end = last.end.max(next.end);
-        }
-        touches
-    });
-    ranges
+    Ranges::from_iter(widened.map(|range| range.start / size * size..range.end.next_multiple_of(size).min(end)))
+        .to_vec()
 }
 
 /// `range`, cut at every multiple of `size`.

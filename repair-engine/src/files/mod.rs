@@ -6,11 +6,11 @@ mod rows;
 mod tree;
 
 use foldhash::HashMap;
+use repair_store::Ranges;
 
 pub use self::contents::read_file;
 pub use self::roll::{Roll, has_files};
 use crate::model::Model;
-use crate::ranges::Ranges;
 use crate::{Error, File, FileState, Tree};
 
 /// `states` says what is known against the files, by their ids.

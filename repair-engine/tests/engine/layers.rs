@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const ENGINE: &str = "outcome ranges analysis monitor functions options meter lanes facts program lower machine model \
+const ENGINE: &str = "outcome analysis monitor functions options meter lanes facts program lower machine model \
     query check explain field_map inspect files unreadable smt planner pipeline incremental timeline";
 const PLANNER: &str = "assets state candidates ranking search consent history rounds lookahead";
 

@@ -6,8 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::Window;
 use crate::ranges::{chunks, offsets};
+use crate::{Ranges, Window};
 
 /// The kernel reads no less, and so fails no less.
 const PAGE: u64 = 4096;
@@ -20,14 +20,14 @@ pub(super) struct Unreadable {
     is_any: AtomicBool,
     /// Whether the file itself has failed, and not only a map has said so.
     has_failed: AtomicBool,
-    /// In ascending order. A failing file is read under this lock, so that two threads never try the same page.
-    stretches: Mutex<Vec<Range<u64>>>,
+    /// A failing file is read under this lock, so that two threads never try the same page.
+    stretches: Mutex<Ranges>,
 }
 
 impl Unreadable {
     pub fn tolerating(known: Vec<Range<u64>>) -> Self {
         let is_any = (!known.is_empty()).into();
-        Self { is_tolerated: true, is_any, has_failed: false.into(), stretches: known.into() }
+        Self { is_tolerated: true, is_any, has_failed: false.into(), stretches: Ranges::from_iter(known).into() }
     }
 
     pub fn is_tolerated(&self) -> bool {
@@ -43,18 +43,18 @@ impl Unreadable {
         self.has_failed.load(Relaxed)
     }
 
-    fn lock(&self) -> MutexGuard<'_, Vec<Range<u64>>> {
+    fn lock(&self) -> MutexGuard<'_, Ranges> {
         self.stretches.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn list(&self) -> Vec<Range<u64>> {
-        self.lock().clone()
+        self.lock().to_vec()
     }
 
     /// The readable part of a window around an address, or zeros.
     #[inline]
     pub fn narrow<'a>(&self, window: Window<'a>, address: u64) -> Window<'a> {
-        match self.is_any().then(|| around(&self.lock(), address)) {
+        match self.is_any().then(|| self.lock().stretch_at(address)) {
             None => window,
             Some((stretch, true)) => Window::zeros(address..stretch.end),
             Some((stretch, false)) => window.clip(stretch),
@@ -67,7 +67,7 @@ impl Unreadable {
             |error: &io::Error| self.is_tolerated && error.raw_os_error().is_some_and(|it| FAULTS.contains(&it));
         let (mut at, end) = (address, address + buffer.len() as u64);
         while at < end {
-            let (stretch, is_bad) = if self.is_any() { around(&self.lock(), at) } else { (at..end, false) };
+            let (stretch, is_bad) = if self.is_any() { self.lock().stretch_at(at) } else { (at..end, false) };
             let part = at..stretch.end.min(end);
             at = part.end;
             let bytes = &mut buffer[offsets(&part, address)];
@@ -87,12 +87,12 @@ impl Unreadable {
             // A long read does not say where it failed, so from the first failure on each takes a page.
             for page in chunks(part.clone(), PAGE) {
                 let (mut stretches, bytes) = (self.lock(), &mut bytes[offsets(&page, part.start)]);
-                let (gap, is_bad) = around(&stretches, page.start);
+                let (gap, is_bad) = stretches.stretch_at(page.start);
                 match (!is_bad).then(|| file.read_exact_at(bytes, page.start)) {
                     None => bytes.fill(0),
                     Some(Err(error)) if is_fault(&error) => {
                         let start = page.start / PAGE * PAGE;
-                        insert(&mut stretches, start.max(gap.start)..(start + PAGE).min(gap.end));
+                        stretches.insert(start.max(gap.start)..(start + PAGE).min(gap.end));
                         self.is_any.store(true, Relaxed);
                         bytes.fill(0);
                     }
@@ -102,21 +102,6 @@ impl Unreadable {
         }
         Ok(())
     }
-}
-
-/// The stretch or the gap that an address lies in, and whether it is a stretch.
-fn around(stretches: &[Range<u64>], address: u64) -> (Range<u64>, bool) {
-    let index = stretches.partition_point(|it| it.end <= address);
-    match stretches.get(index) {
-        Some(stretch) if stretch.start <= address => (stretch.clone(), true),
-        next => (stretches[..index].last().map_or(0, |it| it.end)..next.map_or(u64::MAX, |it| it.start), false),
-    }
-}
-
-fn insert(stretches: &mut Vec<Range<u64>>, new: Range<u64>) {
-    let met = stretches.partition_point(|it| it.end < new.start)..stretches.partition_point(|it| it.start <= new.end);
-    let joined = stretches[met.clone()].iter().fold(new, |all, it| all.start.min(it.start)..all.end.max(it.end));
-    stretches.splice(met, [joined]);
 }
 
 #[cfg(test)]

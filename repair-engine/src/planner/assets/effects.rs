@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use repair_store::{Edit, Memory, Patch};
+use repair_store::{Edit, Memory, Patch, Ranges};
 use spec_lang::typed::{Asset, Bytes, Text};
 
 use super::{Holdings, Inventory, Item, Original};
 use crate::analysis::{Env, Row, Subject, Tuple};
 use crate::model::Model;
 use crate::query::{Evaluator, Writer};
-use crate::ranges::Ranges;
 use crate::{Effect, Error, FileFate, Grade, Message};
 
 #[derive(Default)]

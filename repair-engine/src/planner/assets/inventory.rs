@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use repair_store::Memory;
+use repair_store::{Memory, Ranges};
 use smallvec::SmallVec;
 use spec_lang::typed::Asset;
 
@@ -12,7 +12,6 @@ use crate::facts::hash;
 use crate::lower::{Lowerer, Value};
 use crate::machine::{Batch, Collector, Context};
 use crate::model::{Key, KeyLayout, Model};
-use crate::ranges::Ranges;
 
 /// All assets.
 pub struct Holdings {

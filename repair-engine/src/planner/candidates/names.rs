@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use repair_store::Ranges;
 use spec_lang::typed::{Clause, Demand, KeyPart, Source};
 
 use super::Repair;
@@ -10,7 +11,6 @@ use crate::analysis::{Origin, Row};
 use crate::explain::Reads;
 use crate::planner::state::{Op, State};
 use crate::query::Cell;
-use crate::ranges::Ranges;
 
 impl<'a> State<'a, '_, '_> {
     /// Whether the violation reads, and the repair writes, nothing but the name of the asset that it is about.

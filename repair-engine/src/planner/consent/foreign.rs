@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use repair_store::{Memory, Patch};
+use repair_store::{Memory, Patch, Ranges};
 use spec_lang::typed::{Bytes, Demand, Table};
 
 use super::Entry;
@@ -11,7 +11,6 @@ use crate::analysis::Env;
 use crate::check::is_true;
 use crate::model::Model;
 use crate::query::Evaluator;
-use crate::ranges::Ranges;
 use crate::{Effect, Error, Grade, field_map};
 
 const SECTOR: u64 = 512;

@@ -3,14 +3,13 @@
 
 use std::ops::Range;
 
-use repair_store::{Memory, ReadError, Window};
+use repair_store::{Memory, Ranges, ReadError, Window};
 
 use super::{Entry, Warrant};
 use crate::analysis::{Env, Subject};
 use crate::model::Model;
 use crate::planner::assets::{Effects, Holdings, Inventory, Item, Original, label};
 use crate::query::{Evaluator, Writer};
-use crate::ranges::Ranges;
 use crate::{Effect, Error, Grade, Message};
 
 /// Adds to `effects`, which are those from `original` to `after`.

@@ -1,6 +1,7 @@
 //! What the repairs have done to the user's files.
 
 use foldhash::HashSet;
+use repair_store::Ranges;
 use spec_lang::Spec;
 use spec_lang::typed::{LabelId, Text};
 
@@ -11,7 +12,6 @@ use crate::check::Checked;
 use crate::files::{Roll, has_files};
 use crate::planner::assets::{Effects, is_file, label};
 use crate::query::{Evaluator, Writer};
-use crate::ranges::Ranges;
 use crate::{Confidence, Error, FileFate, FileState, Grade, Listing, Message};
 
 /// A rescue that a mend declares, of the file with this id.

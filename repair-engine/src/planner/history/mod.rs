@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
+use repair_store::Ranges;
 use spec_lang::Spec;
 use spec_lang::typed::PoolId;
 
@@ -26,7 +27,6 @@ use crate::planner::consent::{Entry, Touched, Warrant};
 use crate::planner::state::witness::{Leads, Seal};
 use crate::planner::state::{ChoicePoint, Decision, Grounds};
 use crate::query::Eval;
-use crate::ranges::Ranges;
 use crate::{Change, Confidence, Effect, Error, Explanation, FileState, Grade, Message, Plan, Shortage};
 
 #[derive(Clone, Default)]

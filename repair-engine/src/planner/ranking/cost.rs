@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use repair_store::Ranges;
 use spec_lang::typed::{Source, Target};
 
 use super::standing::{LOSS, Standing};
@@ -10,7 +11,6 @@ use crate::Error;
 use crate::analysis::Subject;
 use crate::planner::candidates::Harm;
 use crate::planner::state::{Content, Op, State};
-use crate::ranges::Ranges;
 
 /// How many of a long script's operations are looked at for the records that they touch.
 const MOST_OPS: usize = 64;

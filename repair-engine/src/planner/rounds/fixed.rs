@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use repair_store::{Memory, Patch};
+use repair_store::{Memory, Patch, Ranges};
 use spec_lang::Spec;
 use spec_lang::typed::{Expr, FieldId, Member, Shape};
 
 use crate::analysis::is_heap_table;
 use crate::model::Model;
 use crate::planner::consent::Entry;
-use crate::ranges::Ranges;
 use crate::{Error, Finding, Location, Report, Severity, Violation, field_map};
 
 /// A fixed field, and some of its bits in the numbering of [`field_map::Bits`].

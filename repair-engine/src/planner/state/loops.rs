@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use repair_store::Ranges;
 use spec_lang::typed::{Bytes, Expr, ExprId, Place, Query, Statement, Stored, Text};
 
 use super::{Content, Fit, Op, State};
@@ -11,7 +12,6 @@ use crate::lower::Lowerer;
 use crate::machine::RowLists;
 use crate::model::Key;
 use crate::query::{Cell, input};
-use crate::ranges::Ranges;
 
 /// Where a loop's body touches bytes.
 #[derive(Clone, Copy)]

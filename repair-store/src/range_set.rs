@@ -45,10 +45,19 @@ impl Ranges {
         self.overlap(&(0..u64::MAX))
     }
 
+    /// Whether it has all these bytes.
     pub fn covers(&self, bytes: &Range<u64>) -> bool {
         self.overlap(bytes) == bytes.end - bytes.start
     }
 
+    /// Adds a range that is not empty.
+    pub fn insert(&mut self, new: Range<u64>) {
+        let met = self.partition_point(|it| it.end < new.start)..self.partition_point(|it| it.start <= new.end);
+        let joined = self[met.clone()].iter().fold(new, |all, it| all.start.min(it.start)..all.end.max(it.end));
+        self.0.splice(met, [joined]);
+    }
+
+    /// Its bytes that `other` does not have.
     pub fn without(&self, other: &Self) -> Self {
         let mut rest = Vec::new();
         for range in self.iter() {
