@@ -150,3 +150,20 @@ fn a_wrong_seed_is_not_taken_for_damage_to_the_bytes_that_follow_it() {
         );
     }
 }
+
+#[test]
+fn a_bucket_is_no_checksum_of_the_keys_in_it() {
+    let text = r#"struct Node { key: bytes[4], next: u16le ref nodes null 0 }
+        root node: Node[3] @ 0; root bucket: u16le[4096] @ 18 ref nodes null 0; set nodes = 1..3;
+        fn home(n) = crc32(0, node[n].key) & 4095;
+        relation chains(int, nodes);
+        rule for b in 0..4096, bucket[b] in nodes => (b, bucket[b]) in chains;
+        rule for (b, n) in chains, node[n].next in nodes => (b, node[n].next) in chains;
+        asset "node {n}": for n in nodes => size 4 named (node[n].key);
+        constraint at_home: for (b, n) in chains => home(n) == b;
+        constraint found: for n in nodes => (home(n), n) in chains;"#;
+    let linked = |keys: &[u8]| repair(text, &[keys, &[0; 8192]].concat()).image;
+    let (keys, near) = (b"\0\0\0\0\0\0ada \0\0bob \0\0", b"\0\0\0\0\0\0aea \0\0bob \0\0");
+    // The first node hangs in the bucket of a key that is one bit away.
+    assert_eq!(repair(text, &damaged(&linked(near), 0, keys)).image, linked(keys));
+}

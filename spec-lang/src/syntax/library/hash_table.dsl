@@ -10,7 +10,6 @@ asset "node {n}": for n in nodes, is_member(n) => size 1 named (home(n));
 
 constraint ends "the chain of bucket {b} has no end":
     for b in buckets => first(b) == NONE or first(b) in nodes and exists(n in b.chains, next(n) == NONE);
-// An equation could make the bucket a checksum of the key, and one so short would blame a sound key's bits.
 constraint at_home "node {n} does not belong in bucket {b}":
-    for (b, n) in chains => is_member(n) and home(n) in b..b + 1;
+    for (b, n) in chains => is_member(n) and home(n) == b;
 constraint found "node {n} is missing from bucket {home(n)}": for n in nodes, is_member(n) => (home(n), n) in chains;

@@ -1,9 +1,9 @@
 //! Which equations are about checksums.
 
 use spec_lang::Spec;
-use spec_lang::typed::{BinaryOp, Crc, Expr, ExprId, Fold, Message};
+use spec_lang::typed::{BinaryOp, Clause, Crc, Expr, ExprId, Fold, Message, Source};
 
-use crate::analysis::{Origin, for_each_within};
+use crate::analysis::{Origin, as_var, for_each_within};
 use crate::model::Model;
 
 /// The first equation with a checksum in it among the alternatives and parts of a constraint's body.
@@ -11,13 +11,27 @@ pub fn checksum_of(model: &Model, origin: Origin) -> Option<ExprId> {
     let (spec, mut found) = (model.spec, None);
     let holds = origin.constraint(spec).filter(|it| !it.is_draft)?.demand.holds()?;
     for_each_within(spec, vec![holds], |id, expr| {
-        let is_wanted = found.is_none() && matches!(expr, Expr::Binary(BinaryOp::Eq, ..));
-        if is_wanted && (has_crc(model, id) || !folded_sides(model, id).is_empty()) {
+        if let (None, &Expr::Binary(BinaryOp::Eq, left, right)) = (found, expr)
+            && (has_crc(model, id) || !folded_sides(model, id).is_empty())
+            && ![left, right].into_iter().any(|side| is_place(model, origin, side))
+        {
             found = Some(id);
         }
         matches!(expr, Expr::Binary(BinaryOp::And | BinaryOp::Or, ..))
     });
     found
+}
+
+/// Whether a value only says where links or a loop have come to, as a bucket's number does. Nobody stored that as a
+/// sum, so a hash that differs from it tells of a wrong link as much as of a wrong key.
+fn is_place(model: &Model, origin: Origin, side: ExprId) -> bool {
+    let spec = model.spec;
+    let Some(var) = as_var(spec, side) else { return false };
+    origin.query(spec).clauses.iter().filter(|clause| clause.bound().any(|it| it == var)).any(|clause| match clause {
+        Clause::For(_, Source::Range(..)) => true,
+        Clause::For(_, Source::Relation(relation)) => !model.analysis.structure(spec).feeders[*relation].is_empty(),
+        _ => false,
+    })
 }
 
 /// The sides of an equation without a CRC that are checksums made by a fold.
