@@ -99,7 +99,9 @@ impl<'a> Brief<'a> {
                 action: (!is_plain || plan.files.is_none()).then_some(&detail.action),
                 guess: is_guess.then_some(&detail.reason),
             });
-            Kind { count: changes.len(), faults: faults.collect() }
+            let mut faults = Vec::from_iter(faults);
+            faults.dedup_by_key(|fault| (fault.problem, fault.action));
+            Kind { count: changes.len(), faults }
         };
         let following = plan.changes.len() - kinds.iter().map(Vec::len).sum::<usize>();
         Self { kinds: kinds.iter().map(kind).collect(), following }

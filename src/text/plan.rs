@@ -31,12 +31,14 @@ impl Page<'_> {
                 if self.verbose { self.changes(&plan.changes).map(|()| Vec::new()) } else { self.short_changes(plan) }?;
             let graded = |grade| plan.effects.iter().filter(move |effect| effect.grade == grade);
             let moves = Vec::from_iter(graded(Grade::Rescue).filter(|effect| !said.contains(effect)));
-            match plan.files.as_ref().filter(|_| !self.verbose) {
-                Some(census) => self.moves(census)?,
-                None => self.effects("Kept, but moved or changed", &moves, plan.more_rescues, USUAL)?,
+            let census = plan.files.as_ref().filter(|census| census.moves.len() + census.more_moves > 0);
+            census.map_or(Ok(()), |census| self.moves(census))?;
+            if self.verbose || census.is_none() {
+                self.effects("Kept, but moved or changed", &moves, plan.more_rescues, USUAL)?;
             }
             self.suspects(plan, if is_dry_run { USUAL } else { USUAL_SUSPECTS })?;
-            let losses = Vec::from_iter(graded(Grade::Discard));
+            let mut losses = Vec::from_iter(graded(Grade::Discard));
+            losses.dedup();
             let named = if is_dry_run { 2 * USUAL } else { losses.len() };
             self.effects("Lost by this repair, or put at risk", &losses, 0, named)?;
         }

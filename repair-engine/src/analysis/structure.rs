@@ -3,7 +3,7 @@
 use spec_lang::Spec;
 use spec_lang::dnf::Literal;
 use spec_lang::typed::{
-    BinaryOp, ConstraintId, Demand, Expr, ExprId, FieldId, KeyPart, Moment, RelationId, Severity, Table,
+    BinaryOp, Clause, ConstraintId, Demand, Expr, ExprId, FieldId, KeyPart, Moment, RelationId, Severity, Table,
 };
 
 use super::links::{Feeder, Link, feeders, links, loads};
@@ -103,6 +103,28 @@ impl Structure {
     pub fn member_column(&self, relation: RelationId) -> Option<usize> {
         let feeder = self.feeders[relation].first()?;
         feeder.columns.iter().position(|&it| it == self.links[feeder.link].column)
+    }
+
+    /// The other relations whose links may lead to a tuple in place of those that a test of membership names.
+    pub fn alternatives(&self, spec: &Spec, test: usize) -> Vec<RelationId> {
+        let Test { constraint, guards, body, .. } = &self.tests[test];
+        let (mut open, mut found) = (guards.clone(), Vec::new());
+        for clause in &spec.constraints[*constraint].query.clauses {
+            open.extend(if let Clause::Filter(test) = *clause { Some((test, true)) } else { None });
+        }
+        while let Some((expr, want)) = open.pop() {
+            match (&spec.exprs[expr], &spec.exprs[body.0]) {
+                (&Expr::Not(inner), _) => open.push((inner, !want)),
+                (&Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b), _) if (op == BinaryOp::And) == want => {
+                    open.extend([(a, want), (b, want)]);
+                }
+                (Expr::Contains(other, tuple), Expr::Contains(_, own)) if !want && tuple == own => {
+                    found.extend((!self.feeders[*other].is_empty()).then_some(*other));
+                }
+                _ => {}
+            }
+        }
+        found
     }
 
     /// Whether the constraints say which members the links must reach.

@@ -88,20 +88,21 @@ impl Roll {
         }
         let is_moved = |id: &i64| moved.contains(id);
         let moves_folders = self.rows.folders.keys().any(is_moved);
-        let fate = |id: Option<i64>, folder: Option<i64>| {
+        let fate = |id: Option<i64>, folder: Option<i64>, size: u64| {
             let above = std::iter::successors(folder, |folder| *self.rows.folders.get(folder)?);
             match id.and_then(|id| self.fates.get(&id)) {
+                Some((FileFate::Partial, note)) if size == 0 => (FileFate::Lost, note.as_ref()),
                 Some((fate, note)) => (*fate, note.as_ref()),
                 None if moves_folders && above.take(MOST_DEPTH).any(|id| is_moved(&id)) => (FileFate::Moved, None),
                 None => (FileFate::Whole, None),
             }
         };
         for &(id, folder, bytes) in &self.rows.files {
-            census.count(fate(id, folder).0, Amount { files: 1, bytes });
+            census.count(fate(id, folder, bytes).0, Amount { files: 1, bytes });
         }
         let tree = self.tree.take().unwrap_or_default();
         for (index, file) in tree.files.iter().enumerate().filter(|(_, file)| file.kind != FileKind::Folder) {
-            let (fate, note) = fate(file.id, tree.files[file.parent].id);
+            let (fate, note) = fate(file.id, tree.files[file.parent].id, file.size);
             census.listed.push(Listed { path: tree.path(index), size: Some(file.size), fate, note: note.cloned() });
         }
         // One repair may clear a file, and another remove its name.

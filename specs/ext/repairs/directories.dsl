@@ -95,6 +95,8 @@ repair directory_hole
 repair logged_block mend "restore it" likely "it is the latest copy, and its files lack names"
     { span(at, BLOCK) = span(old, BLOCK); };
 
+repair directory_size mend "set the size" likely "it follows from the map" { n.size = directory_size(d, n); };
+
 repair unwritten_directory mend "mark them as written" likely "a directory has no others"
     { (Extent @ slot).coded_length = blocks_long; };
 
@@ -136,6 +138,8 @@ repair record
     }
     mend "empty it up to where sound records go on" likely "no record can be read there"
         { empty_record(address(e), resumption(d, address(e) + 12, at + length)); };
+
+repair tail mend "write one" likely "no name lies there" { span(at + length, 8) = TAIL_MARK; };
 
 repair hidden_entry mend "uncover it" likely "that inode lacks a name" {
     if not tiles_anew(d, address(behind), at + length) { end_record(behind, record_end(e)); }

@@ -28,6 +28,7 @@ pub struct Fault {
 }
 
 /// Tuples that hang together, and are all missing from a relation or all in it wrongly. They have one cause.
+#[derive(Clone)]
 pub struct Fragment {
     pub fault: Fault,
     pub relation: RelationId,
@@ -241,6 +242,13 @@ impl Survey {
     /// How far it is from consistent.
     pub fn distance(&self) -> (i64, i64, i64) {
         (ROW * self.faults.len() as i64 + FRAGMENT * self.fragments.len() as i64, -self.reach, self.dissent)
+    }
+}
+
+impl Fragment {
+    /// The other relations that would do for it.
+    pub fn alternatives(&self, spec: &Spec, structure: &Structure) -> Vec<RelationId> {
+        self.fault.test.map(|test| structure.alternatives(spec, test)).unwrap_or_default()
     }
 }
 

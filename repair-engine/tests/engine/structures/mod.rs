@@ -139,6 +139,26 @@ fn members_are_never_shared_out_among_roots_that_would_each_take_them() {
 }
 
 #[test]
+fn a_tail_that_either_of_two_lists_would_take_needs_consent() {
+    for placed in ["for j in jobs => j in first or j in second", "for j in jobs, j not in first => j in second"] {
+        let spec = compile(&format!(
+            r#"struct Job {{ key: u32le, next: u32le ref jobs null 0 }}
+            root head: u32le[2] @ 0 ref jobs null 0; root job: Job[13] @ 0; set jobs = 1..13;
+            set first: jobs; set second: jobs;
+            rule for head[0] in jobs => head[0] in first; rule for j in first, job[j].next in jobs => job[j].next in first;
+            rule for head[1] in jobs => head[1] in second; rule for j in second, job[j].next in jobs => job[j].next in second;
+            asset "job {{job[j].key}}": for j in jobs => size 4 named (job[j].key);
+            constraint placed: {placed};"#
+        ));
+        for cut in [2, 3, 8] {
+            let jobs = (1..13).flat_map(|at| [100 + at, if [cut, 6, 12].contains(&at) { 0 } else { at + 1 }]);
+            let (plan, _) = fix(&spec, &Vec::from_iter([1, 7].into_iter().chain(jobs)));
+            assert!(plan.end == End::Consistent && plan.grade() == Grade::Discard, "{placed}, cut after {cut}");
+        }
+    }
+}
+
+#[test]
 fn the_oracle_agrees_with_what_the_search_writes() {
     let mut random = Rng::with_seed(3);
     for structure in build::all(&mut random, 12) {

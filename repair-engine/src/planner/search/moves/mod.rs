@@ -106,7 +106,12 @@ impl<'m> Moves<'m> {
         let mut this = Self { programs, eval, survey, breadth, fault, found: Vec::new() };
         match symptom {
             Symptom::Fault(fault) => this.fault(fault)?,
-            Symptom::Fragment(fragment) if fragment.is_missing => this.attach(fragment)?,
+            Symptom::Fragment(fragment) if fragment.is_missing => {
+                this.attach(fragment)?;
+                for relation in fragment.alternatives(eval.spec(), programs.structure) {
+                    this.attach(&Fragment { relation, ..fragment.clone() })?;
+                }
+            }
             Symptom::Fragment(fragment) => this.redirect(fragment.relation, &fragment.head)?,
             Symptom::Vote(_) if breadth == Breadth::Quick => this.all_votes()?,
             Symptom::Vote(vote) => this.vote(vote)?,

@@ -123,13 +123,16 @@ fn lay_out(programs: Programs, roles: &Roles, relation: RelationId) -> Result<Op
     Ok(Some((grower.writes, required.iter().map(|tuple| tuple[column]).collect())))
 }
 
-/// The tuples that links must lead to, if any constraint says.
+/// The tuples that links must lead to, if the constraints say, and leave no choice of relation.
 fn required(Programs { model, structure }: Programs, relation: RelationId) -> Result<Option<Vec<Tuple>>, Error> {
     let mut all = None::<Vec<Tuple>>;
     for (index, test) in structure.tests.iter().enumerate() {
         let Expr::Contains(_, tuple) = &model.spec.exprs[test.body.0] else { continue };
         if test.kind != TestKind::Member(relation) || !test.body.1 {
             continue;
+        }
+        if !structure.alternatives(model.spec, index).is_empty() {
+            return Ok(None);
         }
         let program = model.program(Key::Required(index), |lowerer| {
             lowerer.clauses(&model.spec.constraints[test.constraint].query.clauses, None, &mut |_, _, _| {})?;
