@@ -2,7 +2,7 @@
 
 use crate::files::{assert_same, holder};
 use crate::raw::{END, FREE};
-use crate::volume::Volume;
+use crate::volume::{Format, Volume};
 
 #[test]
 fn a_zeroed_first_table_comes_back_from_the_second() {
@@ -126,6 +126,18 @@ fn a_link_that_is_cut_from_a_folder_does_not_come_back_from_the_second_table() {
     for contents in volume.files.values() {
         holder(&found, contents);
     }
+}
+
+#[test]
+fn lost_links_are_sought_as_far_as_the_data_goes_on() {
+    let mut volume = Volume::empty(Format::small(16));
+    volume.add_files("", (0..6).map(|n| (format!("F{n}.BIN"), 30_000 + 30_000 * usize::from(n == 5))));
+    volume.add_files("", [("LONG.BIN", 200_100)]);
+    volume.add_folder("LATE/");
+    volume.add_files("LATE/", [("LAST.BIN", 2100)]);
+    (0..2).for_each(|table| volume.raw.zero(volume.raw.table(table) + 4, volume.raw.table_len - 4));
+    let found = volume.fix_with_consent();
+    assert!(found.keys().any(|path| path.ends_with("LAST.BIN")), "{:?}", found.keys());
 }
 
 #[test]

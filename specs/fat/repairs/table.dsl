@@ -17,7 +17,8 @@ fn is_ruined_sector(t, k) = count(c in in_sector(k), is_wild(link_of(t, c)), not
 fn broken_in(k) = count(e in entries, e.first in clusters, e.first * WIDTH / 4096 == k);
 fn is_followed(k) = exists(t in 0..2, n in k + 1..min(k + 4, TABLE_USED / 512), not is_wiped(t, n));
 fn is_amid_use(k) = not WAS_IN_USE and if k in broken_sectors { is_followed(k) or broken_in(k) >= 4 }
-    else { holds(exists(t in 0..2, link_of(t, first_in(k) - 1) == first_in(k))) and is_followed(k) };
+    else { holds(exists(t in 0..2, link_of(t, first_in(k) - 1) == first_in(k))) and is_followed(k)
+        or holds(is_forgotten(first_in(k) - 1) and not is_blank(first_in(k))) };
 set broken_sectors: int;
 rule for e in entries, e.first in clusters, chain(e).end == bad => e.first * WIDTH / 4096 in broken_sectors;
 
