@@ -139,3 +139,10 @@ fn keys_and_columns_of_every_kind() {
         Database::made_by(&[SMALL_PAGES, &settings, include_str!("schemas.sql")]).assert_healthy();
     }
 }
+
+#[test]
+fn a_byte_order_mark_between_words_is_a_space() {
+    for settings in ["PRAGMA encoding = 'UTF-8'", "PRAGMA encoding = 'UTF-16le'"] {
+        Database::made_by(&[settings, "CREATE TABLE t \u{feff}(a \u{feff}UNIQUE, b\u{feff}c, b)"]).assert_healthy();
+    }
+}

@@ -7,10 +7,16 @@ rule for row in schema_rows,
     not holds(row in objects and (has_sql(row, "create") or is_index(row) and column(row, Column.Sql)[1] == 0))
     => (row, Flaw.Shape) in flaws;
 
-rule for (.token, .initial = c) in token_starts,
+// A variable such as $a(...) is one token, whatever its brackets hold. Only a virtual table may have one.
+set has_variable: int;
+rule for (.token, .row, .initial = c) in tokens, c in "$@:#", is_virtual(row), is(token + 1 + int(c != '$'), "(")
+    => row in has_variable;
+
+rule for (.token, .initial = c) in token_starts, not row_of(token) in has_variable,
     not defined(token.token_ends) or not (is_in_word(c) or is_quote(c) or c in "(),;.+-*/%=<>!|&~?:@#")
     => (row_of(token), Flaw.Token) in flaws;
-rule for (.row) in statements, sum((.row, .initial = c) in tokens => int(c == '(') - int(c == ')')) != 0
+rule for (.row) in statements, not row in has_variable,
+    sum((.row, .initial = c) in tokens => int(c == '(') - int(c == ')')) != 0
     => (row, Flaw.Syntax) in flaws;
 
 // The row repeats the name in its statement, and that of the table.

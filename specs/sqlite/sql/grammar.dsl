@@ -36,8 +36,7 @@ fn after_clause(t) =
     else { Expect.Clause * int(is(t, "null") or is(t, "asc") or is(t, "desc") or is(t, "autoincrement")
         or is(t, "deferrable") or is(t, "stored") or is(t, "virtual")) };
 
-fn is_type_word(state, t) =
-    state in [Expect.Type, Expect.MoreType] and t in names and not (is(t, "generated") and is(t + 1, "always"));
+fn is_type_word(state, t) = state in [Expect.Type, Expect.MoreType] and t in names;
 fn after_default(t) = if is(t, "(") { Expect.Clause } else if is(t, "-") or is(t, "+") or is(t, ".") { Expect.Default }
     else { Expect.Literal * int(t in names or is(t, "null") or is_digit(initial(t))) };
 fn only(is_right: bool, state) = if is_right { state } else { Expect.Wrong };
@@ -71,7 +70,8 @@ fn after(state, t) =
     else if state == Expect.Timing { only(is(t, "deferred") or is(t, "immediate"), Expect.Clause) }
     else if state == Expect.Option and is(t, "without") { Expect.Rowid }
     else if state == Expect.Option and is(t, "strict") or state == Expect.Rowid and is(t, "rowid") { Expect.Comma }
-    else { only(state == Expect.Comma and is(t, ","), Expect.Option) };
+    else { only(is(t, ",") and not is_end(t + 1)
+        and (state == Expect.Comma or state == Expect.Option and is(t - 1, ")")), Expect.Option) };
 
 // A token, what it may be, and the latest column. A column is known by the token of its name.
 relation parsed(token: int, state: int, column: int);

@@ -33,6 +33,13 @@ fn column_in(table, first, end) = {
         ?? if initial(t) == '"' or is(t, "true") or is(t, "false") { EXPRESSION } else { NO_SUCH_COLUMN } }
 };
 
+// DESC is a name too, unless it follows a whole operand. So are LIKE and its kin.
+fn may_end_operand(t) = t in names or is_digit(initial(t)) or is(t, ")") or is(t, ".") or is(t, "null")
+    or is(t, "isnull") or is(t, "notnull");
+fn is_like(t) = is(t, "like") or is(t, "glob") or is(t, "regexp") or is(t, "match");
+fn is_desc(t) =
+    is(t, "desc") and may_end_operand(t - 1) and not (is_like(t - 1) and (may_end_operand(t - 2) or is(t - 2, "not")));
+
 // In an expression, COLLATE may bind to a part. Its order is then not known.
 relation parts(key: int, number: int, column: int, collation: int, is_descending: int);
 rule for (.key, .column = c) in keys, not is(key + 1, "(")
@@ -40,7 +47,7 @@ rule for (.key, .column = c) in keys, not is(key + 1, "(")
 rule for (key, table, first, end) in items, let c = column_in(table, first, end),
     let named = spelling(max(t in first..end, is(t, "collate") => t) + 1)
     => (key, count((.key, .first = other) in items, other < first), c,
-        if c > 0 { named ?? collation_of(c) } else if defined(named) { 0 } else { BINARY }, int(is(end - 1, "desc")))
+        if c > 0 { named ?? collation_of(c) } else if defined(named) { 0 } else { BINARY }, int(is_desc(end - 1)))
         in parts;
 
 fn parts_in(key) = count((.key) in parts);

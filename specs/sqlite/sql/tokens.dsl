@@ -18,9 +18,12 @@ rule for row in objects, encoding(row) == ENCODING, let length = letters_in(row,
     holds(length in 1..LONGEST_SQL + 1 and defined(letter_of(row, Column.Sql, length - 1)))
     => (row, record_at(row), room_at(row), column(row, Column.Sql)[0], length) in statements;
 
+// A byte order mark is a space, unless it lies in a word or in quotes. It gets a number that no character has.
+const BOM = 0x10000;
+
 fn is_digit(c) = c in '0'..'9' + 1;
-fn is_in_word(c) = c in 'a'..'z' + 1 or is_digit(c) or c == '_' or c == '$' or c >= 0x80;
-fn is_space(c) = c == ' ' or c in 9..14;
+fn is_in_word(c) = c in 'a'..'z' + 1 or is_digit(c) or c == '_' or c == '$' or c in 0x80..BOM;
+fn is_space(c) = c == ' ' or c in 9..14 or c == BOM;
 fn is_quote(c) = c == '\'' or c == '"' or c == '`' or c == '[';
 
 // What a character lies in. Quoted text goes by the character that ends it.
@@ -48,12 +51,19 @@ fn read_mode(s) = s & 0xFF;
 
 fn sql_letter(record, room, offset, length, k) =
     if k < length { lower(unit_at(record, room, offset + k * WIDTH)) ?? 0 } else { ' ' };
+fn letter_read(record, room, offset, length, s) = {
+    let c = sql_letter(record, room, offset, length, read_at(s));
+    let is_mark = c == 0xFEFF or WIDTH == 1 and c == 0xEF
+        and all(k in 1..3 => sql_letter(record, room, offset, length, read_at(s) + k) == "\xEF\xBB\xBF"[k]);
+    if is_mark and read_mode(s) == Mode.Gap { BOM } else { c }
+};
 fn starts_token(mode, c, next) = mode == Mode.Gap and not is_space(c) and not starts_comment(c, next);
 fn ends_token(mode, c, next) = next_mode(mode, c, next) == Mode.Gap
     and (mode == Mode.Word or mode > Mode.BlockComment or starts_token(mode, c, next));
 fn read_on(s, c, next) = {
     let mode = read_mode(s);
-    reader(read_at(s) + 1 + int(is_pair(mode, c, next)), read_count(s) + int(ends_token(mode, c, next)),
+    reader(read_at(s) + 1 + int(is_pair(mode, c, next)) + 2 * int(c == BOM and WIDTH == 1),
+        read_count(s) + int(ends_token(mode, c, next)),
         read_depth(s) + int(mode == Mode.Gap and c == '(') - int(mode == Mode.Gap and c == ')') & 0x3FF,
         next_mode(mode, c, next))
 };
@@ -65,9 +75,9 @@ fn row_of(t) = t >> 20;
 view characters(): (t, state, c, next) {
     for (row, record, room, offset, length) in statements,
         state in steps(s in 0..reader(length, 0, 0, 0) => read_on(s,
-            sql_letter(record, room, offset, length, read_at(s)),
+            letter_read(record, room, offset, length, s),
             sql_letter(record, room, offset, length, read_at(s) + 1)))
-    => (first_token(row) + read_count(state), state, sql_letter(record, room, offset, length, read_at(state)),
+    => (first_token(row) + read_count(state), state, letter_read(record, room, offset, length, state),
         sql_letter(record, room, offset, length, read_at(state) + 1));
 }
 
