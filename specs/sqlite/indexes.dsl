@@ -14,7 +14,7 @@ fn compare_records(tree, width, has_traits, a, a_room, b, b_room) =
         let y = next_field(b, b_room, s[2], s[3]);
         (x[0], x[1], y[0], y[1], if s[4] != 0 { s[4] } else {
             (j + 1) *% (1 - 2 * (its & 1)) *% compare_values(its >> 1,
-                serial_at(a, a_room, s[0]), a, a_room, s[1], serial_at(b, b_room, s[2]), b, b_room, s[3])
+                serial_in(a, a_room, s[0]), a, a_room, s[1], serial_in(b, b_room, s[2]), b, b_room, s[3])
         })
     })[4];
 
@@ -91,7 +91,8 @@ fn copied(row, kind, c, position) = {
     let serial = min((.column = c, .serial = it) in defaults => it);
     let value = min((.column = c, .value = it) in defaults => it);
     if position == IN_ROWID { (1, 0, 0, rowid(row, kind)) }
-    else if found[0] != ABSENT { (found[0], body(row, kind), room_as(row, kind), found[1]) }
+    else if found[0] != ABSENT
+        { (if_possible(found[0], room_as(row, kind)), body(row, kind), room_as(row, kind), found[1]) }
     else { (serial, if serial in 1..12 { 0 } else { record_at(row_of(c)) }, room_at(row_of(c)), value) }
 };
 
@@ -103,7 +104,7 @@ fn entry_digest(index, width, has_gaps, record, room) = {
     let end = fold(s = (first_field(record)[0], header_size(record), index), j in 0..width => {
         let next = next_field(record, room, s[0], s[1]);
         (next[0], next[1], if has_gaps == 1 and not exists((.index, .number = j) in copies) { s[2] }
-            else { s[2] +% part_digest(j, value_digest(serial_at(record, room, s[0]), record, room, s[1])) })
+            else { s[2] +% part_digest(j, value_digest(serial_in(record, room, s[0]), record, room, s[1])) })
     });
     mix(end[2] +% end[0] -% header_size(record)) ?? 1
 };

@@ -60,7 +60,8 @@ fn plain_row_digest(index, reach, numbers, first, last, row, kind) = {
     let end = fold(s = (plain_start(record)[0], plain_start(record)[1], index), k in 0..reach => {
         let j = numbers >> (4 *% k & 63) & 15;
         (plain_next(s[0], s[1])[0], plain_next(s[0], s[1])[1],
-            s[2] +% sum(_ in 0..min(j, 1) => part_digest(j - 1, plain_value_digest(plain_serial(s[0]), s[1]))))
+            s[2] +% sum(_ in 0..min(j, int(s[0] < plain_start(record)[1]))
+                => part_digest(j - 1, plain_value_digest(plain_serial(s[0]), s[1]))))
     });
     if end[0] > plain_start(record)[1] { undefined } else {
         mix(end[2] +% (if last < 0 { 0 } else { part_digest(last, id) })

@@ -28,6 +28,11 @@ fn serial_at(record, room, offset) = short_value(word_at(record, room, offset));
 fn next_field(record, room, type, value) =
     (type + short_len(word_at(record, room, type)), value + serial_size(serial_at(record, room, type)));
 
+// A record of another tree may have too few values, and a damaged one may give any size. Such a value reads as NULL.
+fn if_possible(serial, room) = serial * int(serial_size(serial) <= if room == WHOLE { USABLE } else { image_size() });
+fn serial_in(record, room, type) =
+    if type < header_size(record) { if_possible(serial_at(record, room, type), room) } else { 0 };
+
 // The serial type of a value and its offset. A row that is older than a column lacks its value.
 const ABSENT = -1;
 fn field(record, room, n) = {

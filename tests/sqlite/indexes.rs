@@ -163,3 +163,13 @@ fn advice_quotes_any_name() {
         }
     }
 }
+
+/// Read as serial types, the bytes of this text give values of many megabytes.
+#[test]
+fn entries_with_fewer_values_than_another_index_has_are_not_read_past_their_end() {
+    let script = "CREATE TABLE t(a, b, c); CREATE INDEX narrow ON t(a); CREATE INDEX wide ON t(b, c, a);
+        INSERT INTO t SELECT 'éé' || value, value, value FROM generate_series(1, 60)";
+    let sample = Sample::of(&Database::made_by(&[script]));
+    let [from, to] = ["narrow", "wide"].map(|tree| sample.raw.start(sample.raw.find(tree, "leaf")[0].number));
+    sample.assert_guesses_right(|raw| raw.bytes.copy_within(from..from + sample.raw.page_size, to));
+}
