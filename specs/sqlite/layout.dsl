@@ -58,6 +58,14 @@ constraint cut_leaf "the file ends inside page {p}":
     for IS_CUT_SHORT, image_size() % PAGE != 0, let p = FILE_PAGES + 1, holds(is_kind(kind(p)) and is_leaf(kind(p)))
     => not exists((_, at) in cells(p), holds(is_cell(p, at, kind(p)) and end_of(p, at) <= image_size()));
 
+// The last page of a chain, or a trunk, may have lost only bytes that it does not use.
+fn last_piece(at) = (payload(at, kind_at(at)) - local(at, kind_at(at)) - 1) % SPILL + 1;
+fn ends_on(at, p) = holds(trace_cell(at, pages_needed(at) - 1)[0] == pages_needed(at) - 1
+    and trace_cell(at, pages_needed(at) - 1)[1] == p and next_page(p) == 0);
+constraint cut_padding "the file ends inside page {p}": for image_size() % PAGE != 0, let p = FILE_PAGES + 1
+    => not exists(at in broken, ends_on(at, p), base(p) + 4 + last_piece(at) <= image_size())
+        and not holds(link_from(last_trunk()) == p and base(p) + 8 + 4 * trunk(p).leaves <= image_size());
+
 constraint page_header "the header of {place(p)} does not agree with its cells": for p in misread => false;
 
 stage "cell pointers";

@@ -72,10 +72,22 @@ fn is_spare(its_shape, first) = first != 0 and exists((.index, .width = its_shap
     holds(digest_at(index, first) in row_digests)
         or is_touched(index) and not may_be_rows(its_shape));
 
+// A write that went to the wrong place leaves a second copy of a leaf. But where a table may be gone from the schema,
+// or has room for them, the same rows may be its own.
+fn cell_bytes(p, k) = span(cell(p, k), cell_len(cell(p, k), kind(p)));
+set doubles: pages;
+rule for size(orphans) > 0, are_trees_whole(), size(orphans) * size(trees) <= 1 << 12, size(lost_tables) == 0,
+    not is_touched(SCHEMA), (c, its_kind, 0, its_shape, first, _) in orphans, first != 0,
+    not exists((.orphan = c) in suitors), (tree, top, rowids) in trees, (rowids == 1) == is_table(its_kind),
+    rowids == 1 or holds(its_shape == shape(top)),
+    let found = walk_to(top, height_of(top), path_to_cell(tree, top, 0, first)), let p = found[0], let from = found[1],
+    holds(from + cell_count(c) <= cell_count(p)
+        and all(k in 0..cell_count(c) => cell_bytes(c, k) == cell_bytes(p, from + k))) => c in doubles;
+
 // If the freelist lacks as many pages as are astray, they are free. After a cut, it may lack others.
 set foundlings: pages;
 rule for size(strays) > shortfall() or WAS_CUT_SHORT, are_trees_whole(),
-    (c, its_kind, _, its_shape, first, _) in orphans,
+    (c, its_kind, _, its_shape, first, _) in orphans, not c in doubles,
     is_table(its_kind) or not is_spare(its_shape, first), count((_) in rows_below(c)) in 1..if is_table(its_kind)
         { GREATEST } else { MOST_ENTRIES } => c in foundlings;
 

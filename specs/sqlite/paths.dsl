@@ -24,6 +24,9 @@ fn place_among(tree, p, at) = fold(found = 0, pass in 0..2 => if found > 0 { fou
 fn path_to_entry(tree, top, height, at) = fold(s = (top, 0, 1), _ in 0..height_of(top) - height + 1
     => extended(s[0], s[1], s[2], place_among(tree, s[0], at)))[1];
 
+fn path_to_cell(tree, top, height, at) = if is_table(kind(top)) { path_to_rowid(top, height, rowid(at, kind_at(at))) }
+    else { path_to_entry(tree, top, height, at) };
+
 // The first or the last cell below a page.
 fn edge_cell(top, is_last: bool) = {
     let p = fold(q = top, _ in 0..height_of(top) => edge_child(q, is_last));

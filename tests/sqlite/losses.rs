@@ -123,3 +123,13 @@ fn an_emptied_leaf_without_rowids_needs_consent() {
     });
     assert_eq!(lost.len(), leaf.cells);
 }
+
+#[test]
+fn a_cut_through_unused_bytes_costs_nothing() {
+    for table in ["CREATE TABLE t(a)", "CREATE TABLE t(a PRIMARY KEY) WITHOUT ROWID"] {
+        let sample = Sample::of(&Database::made_by(&[table, "INSERT INTO t VALUES (printf('%.4070c', 'x'))"]));
+        let end = sample.raw.bytes.iter().rposition(|&byte| byte == b'x').unwrap();
+        sample.assert_keeps_all(|raw| raw.bytes.truncate(end + 1));
+        sample.damaged(|raw| raw.bytes.truncate(end)).assert_needs_consent();
+    }
+}

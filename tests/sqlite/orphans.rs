@@ -87,3 +87,10 @@ fn damage_to_a_statement_is_found_and_costs_no_row() {
         assert_eq!(database.rows() == sample.rows, is_kept, "{text}");
     }
 }
+
+#[test]
+fn a_second_copy_of_a_leaf_is_not_kept() {
+    let sample = two_tables(SMALL_PAGES, "CREATE TABLE b(x, y); CREATE INDEX i ON b(x)");
+    let [from, to] = ["a", "i"].map(|tree| sample.raw.start(sample.raw.find(tree, "leaf")[1].number));
+    sample.assert_keeps_all(|raw| raw.bytes.copy_within(from..from + sample.raw.page_size, to));
+}

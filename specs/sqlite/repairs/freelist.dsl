@@ -46,7 +46,7 @@ action release(p) {
 fn repeats_rows(p) = not is_table(kind(p)) and exists(index in derivable,
     holds(key_width(index) == values_in(cell(p, 0))),
     all((_, at) in cells(p) => holds(digest_at(index, at) in row_digests)));
-fn holds_data(p) = not is_zero(page(p))
+fn holds_data(p) = not is_zero(page(p)) and not p in doubles
     and not (p in stray_nodes and (kind(p) == Kind.TableBranch or head(p).cells == 0 or repeats_rows(p)));
 
 repair leak

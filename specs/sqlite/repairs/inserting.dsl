@@ -86,9 +86,6 @@ fn next_rowid(top) = (rowid(edge_cell(top, true), Kind.TableLeaf) ?? 0) + 1;
 
 // Grafting: a whole subtree becomes the neighbour of a page of its own height, whose keys all lie on one side of it.
 
-fn path_to_cell(tree, top, height, at) = if is_table(kind(top)) { path_to_rowid(top, height, rowid(at, kind_at(at))) }
-    else { path_to_entry(tree, top, height, at) };
-
 // In an index, the subtree gives up its nearest entry as the divider.
 action attach(tree, p, k, c) {
     let other = child(p, k);

@@ -8,6 +8,11 @@ fn longest_count(p) = fold(s = (0, limit(p)), k in 0..MOST_CELLS => {
         else { s }
 })[0];
 
+repair cut_padding mend "fill the page up" likely "all that it holds lies before the cut" {
+    resize(p * PAGE);
+    if HAS_SUMS and stored_sum(p) != page_sum(p) { stored_sum(p) = tagged(stored_sum(p)); }
+};
+
 repair cut_leaf discard "keep the cells before the end" likely "the others are cut off" {
     let end = image_size();
     resize(p * PAGE);
