@@ -14,9 +14,9 @@ constraint label_name "the volume label \"{trim(e.name)}\" has a control charact
 
 constraint one_label "the root directory has {size(volume_labels)} volume labels": size(volume_labels) <= 1;
 
-// Windows and FatFs change the label in the root alone, so the boot sector may hold any that a formatter would
-// write, or a blank one. What is nearly NO NAME is that, damaged.
-fn may_be_former(name: bytes) = is_label(name)
+// Windows and FatFs change the label in the root alone, so the boot sector may hold any that they would write,
+// or a blank one. What is nearly NO NAME is that, damaged.
+fn may_be_former(name: bytes) = is_label(name) and not exists(b in name, b in 'a'..'z' + 1)
     and (name == NO_LABEL or name == "NO_NAME    " or count(i in 0..11, name[i] == NO_LABEL[i]) < 7);
 
 fn labels_agree() = if size(volume_labels) == 0 { EXTENSION.label == NO_LABEL }

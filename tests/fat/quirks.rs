@@ -72,7 +72,7 @@ fn short_names_of_two_bytes_a_character() {
 #[test]
 fn a_label_that_was_set_changed_or_removed_in_the_root_alone() {
     for volume in Volume::each() {
-        for label in [b"NO NAME    ", b"           ", &[0; 11], b"FORMER     ", b"MyCard     "] {
+        for label in [b"NO NAME    ", b"           ", &[0; 11], b"FORMER     "] {
             volume.raw.write_boot(volume.raw.extension() + 7, label);
             assert_left_alone(&volume);
         }
