@@ -21,6 +21,13 @@ fn was_never_used(stored, nameless) = not stored in inodes or stored in files
 fn may_be_chance(stored) = stored in inodes and (holds(inode(stored).deleted_at != 0)
     or size(unnamed) > 2 * count(i in unnamed, exists((other, _) in dead_names => resembles(i, other))));
 
+// A number that no inode has may be one bit from a file whose own entry is the one that strayed from the nameless inode.
+view near_files(stored) { for not stored in inodes, k in 0..32, stored ^ 1 << k in regular => stored ^ 1 << k; }
+constraint taken_target "{entry_path(d, e)} points one bit away from {path(j)}, whose name may be another file's":
+    for size(unnamed) == 1, not CRASHED, (d, e) in entries(), not is_plain_entry(e), j in near_files(e.inode),
+        not is_confirmed_entry(d, e), i in unnamed, agrees(d, e, j)
+    => resembles(i, e.inode) or not is_one_bit_from(i, j);
+
 constraint wrong_target "{entry_path(d, e)} points away from its inode":
     for size(unnamed) in 1..65, (d, at, length, _) in areas, e in tiled(at, at + length), is_record(e, at + length),
         e.name_length > 0,

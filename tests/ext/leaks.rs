@@ -145,6 +145,20 @@ fn a_name_does_not_get_a_nameless_file_that_is_one_bit_away_by_chance() {
 }
 
 #[test]
+fn a_name_that_is_one_bit_from_its_own_file_does_not_get_the_nameless_one() {
+    each(&[EXT2], |volume| {
+        let names = ["alpha", "beta", "big", "empty", "sparse"];
+        let mut pairs = names.into_iter().flat_map(|own| names.map(|other| (own, other)));
+        let is_near = |(own, other): &(&str, &str)| (volume.inode(own) ^ volume.inode(other)).count_ones() == 1;
+        let (own, other) = pairs.find(is_near).unwrap();
+        let (inode, entries) = (volume.inode(own), [own, other].map(|name| volume.entry_at("/", name)));
+        volume.set_word(entries[0], inode ^ 1 << 20);
+        volume.set_word(entries[1], inode);
+        assert!(volume.fix_with_consent()[own] == volume.files[own]);
+    });
+}
+
+#[test]
 fn a_hole_is_not_filled_from_the_file_that_has_taken_its_block() {
     each(&[EXT2], |volume| {
         volume.prepare("sif docs/note uid 1000; sif docs/note mode 0100600");

@@ -141,6 +141,16 @@ fn lost_links_are_sought_as_far_as_the_data_goes_on() {
 }
 
 #[test]
+fn a_link_to_another_tail_of_the_same_length_gives_way_to_the_second_table() {
+    let mut volume = Volume::empty(Format::small(16));
+    volume.add_files("", [("OWN.BIN", 2000), ("OTHER.BIN", 2001)]);
+    let (own, other) = (volume.raw.chain("OWN.BIN"), volume.raw.chain("OTHER.BIN"));
+    volume.raw.write(volume.raw.entry("OTHER.BIN"), &[0xE5]);
+    volume.raw.set_link_in(0, own[1], other[2]);
+    assert!(volume.fix_with_consent()["OWN.BIN"] == volume.files["OWN.BIN"]);
+}
+
+#[test]
 fn files_outlive_a_sector_that_both_tables_have_lost() {
     for (width, is_junk) in [(16, true), (32, true), (32, false)] {
         let mut volume = Volume::of_width(width);

@@ -1,5 +1,7 @@
 // Repairs for ../salvage.dsl.
 
+repair taken_target mend "point to that file" guess "two flipped bits explain it" { e.inode = j; };
+
 repair wrong_target
     mend "point to the inode that has no name" likely "no other one fits"
         { need(CHECKSUMS or size(unnamed) == 1 or not e.inode in inodes); e.inode = i; }

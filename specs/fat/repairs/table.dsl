@@ -41,6 +41,14 @@ evidence table_junk "the first table holds junk from cluster {32 * k} on":
     mend "take that stretch from the second table" likely "the second table has only possible links there"
     { for c in stretch(k) { FAT[c] = SPARE[c]; } };
 
+// A wrong link may lead to a tail of just the right length, so that the first table agrees with itself.
+evidence wrong_tail "the tables give {path(e)} two different tails from cluster {c} on":
+    for TABLES_DIFFER, not WAS_IN_USE, e in entries, (i, c) in chain(e), FAT[c] in clusters, FAT[c] != c + 1,
+        SPARE[c] == c + 1, c + 1 in stray_heads, holds(chain(e).end == stop and stray(c + 1).end == stop)
+    => stray(c + 1).len != chain(e).len - i - 1
+    mend "take the second table's" guess "that goes on in the next cluster, which nothing else owns"
+    { FAT[c] = SPARE[c]; };
+
 repair half_allocated mend "allocate it in the first" likely "it holds data" { FAT[c] = SPARE[c]; };
 
 // A cluster that looks free may belong to a file in a folder that is not yet rescued. Blank ones at the
