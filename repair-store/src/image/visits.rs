@@ -11,8 +11,8 @@ const STRETCH: u64 = 16;
 /// How many stretches are kept together, and come into being together.
 const GROUP: u64 = 2048;
 const MOST_GROUPS: u64 = 1 << 16;
-/// Fewer than a fault is worth. A search for headers reads about as many at each place.
-const MOST_LONELY: u32 = 5;
+/// A record may straddle two pages.
+const MOST_LONELY: u32 = 2;
 
 /// A bit for each page that has been asked about. A lost update only costs time.
 pub(super) struct Visits(Vec<OnceLock<Box<[AtomicU16]>>>);
