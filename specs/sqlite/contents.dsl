@@ -29,6 +29,19 @@ rule for (.table, .rowid = id) in traces,
     all(position in 0..table.widths => is_alias(table, position) or defined(trace_of(table, id, position))),
     has_no_row(root_page(table), id, id) => (table, id) in restorable;
 
+// Rows that SQLite moves stay behind on the page that it frees. Where an entry has no row, that copy may be the last.
+relation relics(page: int, table: int, cell: int);
+rule for IS_IN_REPAIR, size(traces) > 0, p in free, not p in trunks, kind(p) == Kind.TableLeaf, adds_up(p, kind(p)),
+    (_, at) in cells(p), holds(is_cell(p, at, kind(p)) and not does_spill(at, kind(p))),
+    let id = rowid(at, kind(p)), (table, id, index, _) in traces, not (table, id) in restorable,
+    not is_confirmed(index, table), row_digest(index, at, kind(p)) in entry_digests => (p, table, at) in relics;
+set relic_pages: pages;
+rule for (p, _, _) in relics => p in relic_pages;
+
+// Another index, whole, agrees with the table.
+fn is_confirmed(index, table) =
+    exists((other, table) in indexed, other in derivable, not is_touched(other), not other in unequal);
+
 // Rows that cannot stay
 
 enum Cause { Deleted, Misplaced, Unlawful, Duplicate }
@@ -96,6 +109,11 @@ stage "lost rows";
 
 constraint lost_rows "{name(table)} lacks {size(table.restorable)} rows that its indexes have":
     for table in tables => size(table.restorable) == 0;
+
+stage "relics";
+
+constraint relic "free page {p} has copies of rows that an index lists and their table lacks":
+    for p in relic_pages => false;
 
 stage "deleted rows";
 

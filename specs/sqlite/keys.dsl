@@ -18,6 +18,23 @@ fn compare_cells(tree, a, b) = if is_table(kind_at(a)) { order(rowid(a, kind_at(
 fn is_between(before, at, behind, tree) = all(side in 0..2, let other = if side == 0 { before } else { behind },
     other != 0 => compare_cells(tree, at, other) * (1 - 2 * side) > 0);
 
+stage "branches";
+
+// An old version of a branch is sound in itself, but its children have moved on. One stray bit upsets only one child,
+// or only one of its rows.
+fn has_outgrown(c, low, high) = holds(c in disordered and not c in unsound
+    and all(k in 1..cell_count(c) => key(c, k - 1) < key(c, k))
+    and count(k in 0..cell_count(c), key(c, k) < low or key(c, k) > high) > 1);
+relation upset(branch: int, child: int, has_outgrown: int);
+rule for size(disordered) > 0, (at, tree, c, _, low, high) in nodes(), at != tree, is_table(kind(c)),
+    c in free or has_outgrown(c, low, high) => (page_of(at), c, int(not c in free)) in upset;
+set outdated: pages;
+rule for (p, c, 1) in upset, p != 1, not p in unsound, not p in contested,
+    exists((p, other, _) in upset, other != c) => p in outdated;
+
+constraint outdated_branch "{place(p)} is out of date: several of its children are free, or hold other rows":
+    for p in outdated => false;
+
 stage "dividers";
 
 // A divider must part the rowids of its two children. If those are in order and their own pages are, it is at fault.

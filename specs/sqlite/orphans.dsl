@@ -106,6 +106,7 @@ set homeless: int;
 rule for c in foundlings, not stays(c), (at) in rows_below(c) => at in homeless;
 rule for row in malformed, is_schema_whole() => row in homeless;
 rule for (p, k, _) in outcasts => cell(p, k) in homeless;
+rule for (_, _, at) in relics => at in homeless;
 
 const MOST_VALUES = 1998;
 fn widest() = min(max(at in homeless => values_in(at) ?? 1), MOST_VALUES);

@@ -101,8 +101,10 @@ impl Database {
         let tables = self.sql("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0");
         let quoted = tables.lines().map(|name| (name.replace('\'', "''"), name.replace('"', "\"\"")));
         let queries = quoted.map(|(text, name)| format!("SELECT '{text}', * FROM \"{name}\" NOT INDEXED;"));
-        let text = must(self.folder(), "sqlite3", &["-quote", "db", &String::from_iter(queries)]);
-        text.lines().map(String::from).collect()
+        // A value may hold a line break.
+        let end = "<end of row>";
+        let text = must(self.folder(), "sqlite3", &["-quote", "-newline", end, "db", &String::from_iter(queries)]);
+        text.split_terminator(end).map(String::from).collect()
     }
 
     pub fn peer_accepts(&self) -> bool {
@@ -203,7 +205,10 @@ impl Sample {
         let database = self.damaged(damage);
         let refusal = database.assert_needs_consent();
         assert!(refusal.contains(victim), "{refusal}");
-        let Fixed { lost, new, .. } = database.judge(database.fix(&["fix", "--allow-loss"]), &self.rows);
+        let Fixed { lost, mut new, .. } = database.judge(database.fix(&["fix", "--allow-loss"]), &self.rows);
+        // A free page may still have some version of a lost row.
+        let copy = |row: &String| format!("'lost_and_found',{}", String::from_iter(row.split_inclusive(',').take(2)));
+        new.retain(|row| !lost.iter().any(|lost| row.starts_with(&copy(lost))));
         assert!(new.is_empty(), "gained {new:?}");
         lost
     }

@@ -1,7 +1,7 @@
 //! Lost roots and lost parts of the schema. The rows go back to their tables, or to lost_and_found.
 
-use crate::database::{AUTO_VACUUM, Database, SMALL_PAGES, Sample};
-use crate::raw::field;
+use crate::database::{AUTO_VACUUM, Database, Rows, SMALL_PAGES, Sample};
+use crate::raw::{Raw, field};
 
 fn two_tables(settings: &str, second: &str) -> Sample {
     let rows = "INSERT INTO a SELECT value, 'é' || value FROM generate_series(1, 900);
@@ -93,4 +93,47 @@ fn a_second_copy_of_a_leaf_is_not_kept() {
     let sample = two_tables(SMALL_PAGES, "CREATE TABLE b(x, y); CREATE INDEX i ON b(x)");
     let [from, to] = ["a", "i"].map(|tree| sample.raw.start(sample.raw.find(tree, "leaf")[1].number));
     sample.assert_keeps_all(|raw| raw.bytes.copy_within(from..from + sample.raw.page_size, to));
+}
+
+#[test]
+fn junk_in_the_header_does_not_turn_a_root_into_a_pointer_map() {
+    let sample = Sample::new(SMALL_PAGES);
+    let database = sample.damaged(|raw| raw.bytes[..512].fill(0xA5));
+    database.expect(1, &["fix", "--allow-loss"]);
+    database.assert_healthy();
+    assert!(database.rows() == sample.rows);
+}
+
+/// A table whose leaves were merged and added to, with one page as it was before.
+fn with_old_page(pick: impl Fn(&Raw) -> usize) -> (Database, Rows) {
+    let fill =
+        |rows| format!("INSERT INTO t SELECT value, value % 7, printf('%.40c', 'x') FROM generate_series({rows})");
+    let schema = "PRAGMA secure_delete = off; CREATE TABLE t(id INTEGER PRIMARY KEY, n, x); CREATE INDEX i ON t(n)";
+    let database = Database::made_by(&[SMALL_PAGES, schema, &fill("1, 300")]);
+    let old = Raw::of(&database);
+    database
+        .sql(&format!("PRAGMA secure_delete = off; {}; DELETE FROM t WHERE id BETWEEN 95 AND 200", fill("301, 400")));
+    let (now, page) = (Sample::of(&database), pick(&old));
+    let page = old.start(page)..old.start(page + 1);
+    (now.damaged(|raw| raw.bytes[page.clone()].copy_from_slice(&old.bytes[page])), now.rows)
+}
+
+#[test]
+fn an_old_branch_costs_no_row_and_brings_none_back() {
+    let (database, rows) = with_old_page(|old| old.find("t", "internal")[0].number);
+    database.assert_needs_consent();
+    database.expect(1, &["fix", "--allow-loss"]);
+    database.assert_healthy();
+    assert!(database.rows() == rows);
+}
+
+#[test]
+fn a_free_page_gives_the_rows_that_the_index_still_lists_and_no_deleted_one() {
+    let (database, rows) = with_old_page(|old| old.find("t", "leaf")[9].number);
+    database.expect(1, &["fix", "--allow-loss"]);
+    database.assert_healthy();
+    let (kept, lost) = (database.sql("SELECT id FROM lost_and_found ORDER BY id"), &rows - &database.rows());
+    let lost = Vec::from_iter(lost.iter().map(|row| row.split(',').nth(1).unwrap()));
+    assert!(!lost.is_empty());
+    assert_eq!(Vec::from_iter(kept.lines()), lost);
 }

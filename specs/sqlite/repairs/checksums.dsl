@@ -5,8 +5,8 @@ evidence failed_sum "page {p} does not match its checksum":
     mend "mark the page" likely "its checksum fails" { stored_sum(p) = tagged(stored_sum(p)); };
 
 // Connections keep pages in a cache until the counter moves. The mark keeps one fix from counting twice.
-evidence change_counter "the database is about to change": IS_IN_REPAIR
-    mend "count the change" likely "open connections then read the file again" {
+evidence change_counter "open connections may have old pages in their caches": IS_IN_REPAIR
+    mend "raise the change counter" likely "they then read the file again" {
         if not IS_COUNTED { H.page_count = FILE_PAGES; }
         // With a log, connections go by that.
         H.change_counter = H.change_counter + int(not wal) & U32;

@@ -71,6 +71,14 @@ repair lost_rows rescue "put them back from the indexes" likely "those hold all 
     advise_on(table);
 };
 
+repair relic rescue "copy them to lost_and_found" guess "they may be old versions, or have been deleted" {
+    let top = root_page(shelter());
+    let ticket = take tickets;
+    for (p, table, at) in relics { take_in(desk_at(ticket), top, table, at); }
+    put_away(desk_at(ticket));
+    fill(page(p), 0);
+};
+
 // Entries
 
 action drop_surplus(index, p) {
@@ -127,9 +135,6 @@ action add_missing(index) {
 }
 
 // An index that is whole, and lacks a row, may be the only sign that its page is out of date.
-fn is_confirmed(index, table) =
-    exists((other, table) in indexed, other in derivable, not is_touched(other), not other in unequal);
-
 repair missing_entries
     mend "add the entries" likely "the index has lost them, or another index has the rows"
         { need(is_touched(index) or is_confirmed(index, table)); add_missing(index); }

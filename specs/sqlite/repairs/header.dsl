@@ -19,8 +19,9 @@ repair text_encoding mend "make it {found}" likely "that is how its text is stor
 repair vacuum_on mend "turn auto-vacuum on" likely "nothing else owns that page" { H.largest_root = largest_root(); };
 
 repair vacuum_off
-    mend "turn auto-vacuum off" likely "the places of the maps are in use"
-        { need(2 * count(p in used, is_map_place(p)) >= count(p in 2..STATED_PAGES + 1, is_map_place(p)) or 2 in roots);
-            H.largest_root =
-            0; }
+    mend "turn auto-vacuum off" likely "the places of the maps are in use" {
+        need(2 * count(p in used, is_map_place(p)) >= count(p in 2..STATED_PAGES + 1, is_map_place(p)) or 2 in roots
+            or holds(is_kind(kind(2)) and adds_up(2, kind(2))));
+        H.largest_root = 0;
+    }
     mend "start the map again" likely "nothing else owns that page" { set_entry(3, Role.Root, 0); };

@@ -4,7 +4,7 @@ fn is_freelist_sound() = size(contested) + size(free_twice) == 0 and not defined
     and link_from(last_trunk()) == 0
     and all(t in trunks => trunk(t).leaves <= MOST_LEAVES and all(k in 0..leaf_count(t) => is_page(leaf(t, k))));
 set reusable: int;
-rule for IS_IN_REPAIR, is_freelist_sound() => 0 in reusable;
+rule for IS_IN_REPAIR, is_freelist_sound(), size(relics) == 0 => 0 in reusable;
 
 // A pool hands nothing out twice, but a page may be freed and used again. So each comes with a number of its own.
 fn page_in(ticket) = ticket & U32;
