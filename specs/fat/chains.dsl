@@ -47,6 +47,16 @@ constraint file_on_folder "{path(e)} starts at the first cluster of {path(d)}":
     for d in folders, d != ROOT, chain(d).len == 0, starts_with_dot(d.first), let e = chain.owner(d.first), defined(e)
     => e == ROOT or e.is_directory;
 
+// A start is met before a link to the same cluster. But the link is right if it gives its file just the clusters that
+// it lacks, and they suit that file better. An unowned chain that fits is the better repair.
+constraint file_in_file "{path(e)} starts inside {path(other)}":
+    for other in entries, chain(other).end == joined, chain(other).len > 0, not other.is_directory,
+        let c = FAT[chain(other).last], let e = chain.owner(c), defined(e), e != ROOT, e.first == c, not e.is_directory
+    => not holds(chain(e).end == stop and chain(other).len + chain(e).len == needed(other)
+        and (ends_in(other, chain(e).last) or c == chain(other).last + 1)
+        and not (chain(e).len == needed(e) and ends_in(e, chain(e).last))
+        and not exists(h in stray_heads, stray(h).len == needed(e)));
+
 constraint root_chain "the root directory's chain {chain_fault(ROOT)}":
     for WIDTH == 32, ROOT in folders => chain(ROOT).end == stop;
 

@@ -184,3 +184,16 @@ fn a_file_that_points_at_a_folder_does_not_take_its_cluster() {
         crate::files::assert_same(&volume.fix_with_consent(), &volume.files);
     }
 }
+
+#[test]
+fn a_file_that_points_into_another_does_not_get_its_data() {
+    for mut volume in Volume::each() {
+        volume.add_files("", [("SMALL.BIN", 100)]);
+        let (own, other) = (volume.raw.chain("SMALL.BIN")[0], volume.raw.chain("ALPHA.BIN"));
+        volume.raw.set_first(volume.raw.entry("SMALL.BIN"), other[other.len() - 1]);
+        volume.raw.set_link(own, FREE);
+        let found = volume.fix_at_a_loss("/SMALL.BIN");
+        assert!(found["SMALL.BIN"].is_empty());
+        volume.others_intact(found, &["SMALL.BIN"]);
+    }
+}

@@ -31,6 +31,8 @@ repair file_on_folder
     }
     discard "empty it" { e.first = 0; e.size = 0; };
 
+repair file_in_file discard "empty it" likely "its own clusters are not to be found" { e.first = 0; e.size = 0; };
+
 repair unfinished_file rescue "keep the rest apart" likely "the volume was not unmounted" { cut_at_size(e); };
 
 repair unfinished_rename rescue "remove it" likely "both have the same clusters, size and time of creation" {
