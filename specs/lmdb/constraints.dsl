@@ -172,6 +172,10 @@ external meta_number "meta page {slot} calls itself {m.page.number}": for (slot,
 external meta_flags "meta page {slot} has the flags 0x{m.page.flags:X}":
     for (slot, m) in metas() => m.page.flags = META;
 external page_size "meta page {slot} has a page size of {m.page_size}": for (slot, m) in metas() => m.free.width = PAGE;
+// LMDB maps that much, unless the program sets a size. No process has 256 TiB of addresses, and few have half.
+external map_size "the map size is {M.map_size} bytes, which cannot be mapped":
+    for M.map_size >> 48 != 0 or M.map_size >> 47 > EARLIER.map_size >> 47
+    => M.map_size = max(if EARLIER.map_size >> 47 == 0 { EARLIER.map_size } else { 0 }, image_size());
 external last_page "the last page is said to be {M.last_page}":
     for is_whole(), size(bad_entries) == 0, let highest = highest_page(),
     M.last_page < highest or M.last_page > max(highest, image_size() / PAGE - 1) => M.last_page = highest;

@@ -2,7 +2,7 @@
 
 const MAGIC = 0xBEEFC0DE;
 struct Meta {
-    page: Page, magic: u32le, version: u32le, _map_address: u64le, _map_size: u64le, free: Tree, main: Tree,
+    page: Page, magic: u32le, version: u32le, _map_address: u64le, map_size: u64le, free: Tree, main: Tree,
     last_page: i64le, transaction: u64le,
     page_size = free.width,
 }

@@ -112,7 +112,8 @@ action unlink(place, t: Tree) {
     if is_root(place, t) { t.root = NO_PAGE; t.depth = 0; t.leaves = 0; } else {
         let h = parent(place); need(h.keys > 2 or page_of(place) == t.root);
         remove_node(Node @ place);
-        if h.keys == 1 and page_of(place) == t.root { t.root = node(h, 0).child; }
+        if h.keys == 1 and page_of(place) == t.root
+            { t.root = node(h, 0).child; t.depth = t.depth - 1; fill(bytes[HEADER] @ h.at, 0); }
     }
 }
 label keys_below(place, t: Tree) = if is_root(place, t) { "all its keys" } else { cat("its keys",

@@ -152,3 +152,34 @@ fn a_file_that_is_cut_short_is_never_clean() {
         }
     }
 }
+
+#[test]
+fn a_map_size_that_cannot_be_mapped_is_put_back() {
+    let database = Database::new("6 300 7");
+    let healthy = database.bytes();
+    for byte in [37, 38, 39] {
+        let mut bytes = healthy.clone();
+        bytes[Fields::of(&healthy).meta + byte] ^= 0x80;
+        database.set(&bytes);
+        database.expect("fix db", 1);
+        assert!(database.bytes() == healthy);
+    }
+}
+
+#[test]
+fn a_root_that_loses_one_of_its_two_leaves_gives_way_to_the_other() {
+    let database = Database::new("4 300 13");
+    let (healthy, keys) = (database.bytes(), database.dump().unwrap());
+    let (fields, lines) = (Fields::of(&healthy), HashSet::<_>::from_iter(keys.lines()));
+    let roots = fields.by_name["root"].iter().filter_map(|root| fields.number(root.start, 8).checked_mul(PAGE));
+    let forks = Vec::from_iter(roots.filter(|&at| (fields.number(at + 10, 2), fields.number(at + 12, 2)) == (1, 20)));
+    assert!(!forks.is_empty());
+    for (&fork, pointer) in forks.iter().zip([16, 18, 16, 18]) {
+        let (mut bytes, leaf) = (healthy.clone(), PAGE * fields.number(fork + fields.number(fork + pointer, 2), 6));
+        bytes[leaf..leaf + PAGE].fill(0);
+        database.set(&bytes);
+        database.expect("fix db -y", 1);
+        assert!(database.dump().unwrap().lines().all(|line| lines.contains(line)));
+        database.assert_usable();
+    }
+}
