@@ -36,8 +36,9 @@ pub struct Job {
     pub sites: Vec<SiteId>,
     /// A column of a unit above this may have wrapped on its way to a key.
     pub limit: u64,
-    /// Whether it only judges a fixed range, and so may run while the model is behind.
-    pub may_run_early: bool,
+    /// Whether it reads more than its units and the bytes, and whether walks are among that.
+    pub reads_model: bool,
+    pub reads_walks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +79,8 @@ pub struct Ledger {
     pub store: Store,
     pub jobs: Vec<Job>,
     pub steps: Vec<Step>,
+    /// How many of them the last update got through.
+    pub finished: usize,
     /// What each place of [`Store::flaws`] after [`UNPINNED`] counts.
     pub origins: Vec<Origin>,
     pub inquiry: Inquiry,
@@ -131,10 +134,9 @@ impl Ledger {
         self.store.warm_pending(&self.jobs);
         self.store.mark_readers();
         self.store.is_rederiving = false;
-        let mut next = 0;
-        while let Some(&step) = self.steps.get(next) {
-            let mut goes_on = true;
-            next += 1;
+        self.finished = 0;
+        while let Some(&step) = self.steps.get(self.finished) {
+            let (mut goes_on, mut next) = (true, self.finished + 1);
             match step {
                 Step::Run(job) => goes_on = self.run(job, around, fuel)?,
                 Step::Pinned => goes_on = self.store.flaws[UNPINNED] == 0,
@@ -149,24 +151,12 @@ impl Ledger {
             if !goes_on {
                 return Ok(false);
             }
+            self.finished = next;
         }
         if given - *fuel > WORK_TO_TRIM {
             self.trim();
         }
         Ok(true)
-    }
-
-    /// Runs the constraints that need not wait for the model. Returns whether there is any flaw then.
-    pub fn run_early(&mut self, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
-        if self.store.flaws[UNPINNED] > 0 {
-            return Ok(false);
-        }
-        for job in 0..self.jobs.len() {
-            if self.jobs[job].may_run_early {
-                self.run(job, around, fuel)?;
-            }
-        }
-        Ok(self.violated().next().is_some())
     }
 
     /// Whether the flaws are the verdict.
@@ -182,7 +172,7 @@ impl Ledger {
     }
 
     #[inline]
-    fn run(&mut self, job: JobId, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
+    pub(super) fn run(&mut self, job: JobId, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
         let pending = &self.store.pending[job];
         if pending.all || !pending.units.is_empty() { self.run_pending(job, around, fuel) } else { Ok(true) }
     }
@@ -223,6 +213,9 @@ impl Ledger {
                 (&store.keys[store.tables[relation].keys], Some(&store.tables[relation].present))
             }
         };
+        if units.len() >= MOST_TO_WARM {
+            store.warm_units(job, units);
+        }
         buffers.units.clear();
         for (number, &unit) in (0..).zip(units).filter(|(_, unit)| present.is_none_or(|it| it.has(**unit))) {
             buffers.units.push(number);
@@ -248,9 +241,7 @@ impl Ledger {
             work = work.max(meter.spent());
         }
         rows.0[0].clear();
-        if units.len() < MOST_TO_WARM {
-            store.warm_targets(&job.sites, units, &rows.0[1..]);
-        }
+        store.warm_targets(&job.sites, units, &rows.0[1..]);
         for (&site, rows) in job.sites.iter().zip(&mut rows.0[1..]) {
             if !rows.is_empty() || store.sites[site].count > 0 {
                 store.relink(site, (units, rows), around.memory, &mut buffers.scratch)?;
@@ -291,6 +282,8 @@ impl Ledger {
                 return Err(Error::Budget("new ranks"));
             }
             let is_member = progress == Progress::Admitted;
+            // In the order of their ids, they meet the arrays in order.
+            self.store.recursions[index].ranks.admitted.sort_unstable();
             while let Some(member) = {
                 let ranks = &mut self.store.recursions[index].ranks;
                 if is_member { ranks.admitted.pop() } else { ranks.dropped.pop() }
@@ -307,7 +300,7 @@ impl Ledger {
         }
     }
 
-    fn run_recursion(&mut self, index: usize, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
+    pub(super) fn run_recursion(&mut self, index: usize, around: Surroundings, fuel: &mut i64) -> Result<bool, Error> {
         for job in 0..self.store.recursions[index].jobs.len() {
             if !self.run(self.store.recursions[index].jobs[job], around, fuel)? {
                 return Ok(false);

@@ -2,6 +2,7 @@
 
 mod bag;
 mod compile;
+mod early;
 mod keys;
 mod ledger;
 mod links;
@@ -21,6 +22,7 @@ mod wording;
 use repair_store::Memory;
 use spec_lang::typed::RelationId;
 
+use self::early::Certainty;
 use self::ledger::{Ledger, Surroundings};
 pub use self::touch::Touch;
 use crate::{Error, Options, Prepared, Relation, Report, Severity};
@@ -31,7 +33,7 @@ const LINKS_FOR_A_STEP: usize = 64;
 /// What has run out of fuel is usually rolled back, and undoing it must not run out too.
 const FUEL_TO_CATCH_UP: usize = 8;
 /// With more work than this, a link may have cut off much, which is worth finding out in a cheaper way.
-const FUEL_BEFORE_SCREENING: u64 = 256;
+const FUEL_BEFORE_SCREENING: [u64; 2] = [256, 1024];
 /// Building costs about as much as this many full checks.
 const UPDATES_TO_PAY_OFF: u64 = 32;
 const LONGEST_WAIT: u64 = 1024;
@@ -129,11 +131,11 @@ impl Incremental {
             touches.into_iter().for_each(|touch| touch.signal(&mut ledger.store, memory));
             let fuel = FUEL + ledger.store.links / LINKS_FOR_A_STEP;
             let was_behind = self.is_behind;
-            if screens {
-                self.settle(memory, FUEL_BEFORE_SCREENING)?;
-                if self.is_behind
-                    && let Some(report) = self.first_errors(memory, fuel as i64)?
-                {
+            for first_fuel in FUEL_BEFORE_SCREENING.into_iter().filter(|_| screens) {
+                self.settle(memory, first_fuel)?;
+                if !self.is_behind {
+                    break;
+                } else if let Some(report) = self.first_errors(memory, fuel as i64)? {
                     (self.verdict, self.is_behind) = (Verdict::Worded(report), was_behind);
                     return Ok(());
                 }
@@ -157,8 +159,12 @@ impl Incremental {
         let Some(mut ledger) = self.ledger.take() else { return Ok(None) };
         let (around, mut left) = (Surroundings { spec: &self.spec, memory, options: &self.options }, fuel);
         let report = match ledger.run_early(around, &mut left) {
-            // If the words cannot be had this way, the rest of the update gives them.
-            Ok(is_flawed) => is_flawed.then(|| ledger.report(around, true).ok()).flatten().flatten(),
+            // A message may ask for more than is known, and then the bytes alone may show another violation. If the
+            // words cannot be had either way, the rest of the update gives them.
+            Ok(known) => known.and_then(|known| {
+                let nothing = vec![Certainty::Unknown; known.len()];
+                [known, nothing].iter().find_map(|known| ledger.report(around, Some(known)).ok()?)
+            }),
             Err(Error::Budget(_)) => return Ok(None),
             Err(error) => return Err(error),
         };
@@ -245,7 +251,7 @@ impl Incremental {
         if let Verdict::Worded(report) = &self.verdict {
             return Some(report.clone());
         }
-        self.kept()?.report(Surroundings { spec: &self.spec, memory, options: &self.options }, false).ok()?
+        self.kept()?.report(Surroundings { spec: &self.spec, memory, options: &self.options }, None).ok()?
     }
 
     /// Every set and relation, as [`model`](crate::model()) gives them, unless the verdict came from a full check.

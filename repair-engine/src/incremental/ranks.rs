@@ -232,6 +232,29 @@ impl Ranks {
         Progress::Settled
     }
 
+    /// Whether a derivation leads to a tuple that is no member. Each such is on offer, or starts at a suspended one.
+    pub fn may_grow(&self, children: &impl Children) -> bool {
+        let is_absent = |member| self.node(member).state() == State::Absent;
+        let mut found = !self.admitted.is_empty() || self.offers.iter().any(|offer| is_absent(offer.0.2));
+        self.suspended.iter().for_each(|&parent| children.of(parent, |child| found |= is_absent(child)));
+        found
+    }
+
+    /// Drops the suspended members that have no derivation left, and gives them.
+    pub fn drop_underived(&mut self, spill: &Spill) -> Vec<Member> {
+        let mut lost = self.suspended.clone();
+        lost.retain(|&member| {
+            let node = self.node_mut(member);
+            let is_lost =
+                node.state() == State::Suspended && !node.is(SEEDED) && node.parents.members(spill).is_empty();
+            if is_lost {
+                node.set_state(State::Absent);
+            }
+            is_lost
+        });
+        lost
+    }
+
     fn is_open(&self, spill: &Spill, parent: Member, child: Member) -> bool {
         let node = self.node(child);
         node.state() != State::Held && if parent == GROUND { node.is(SEEDED) } else { node.parents.has(spill, parent) }

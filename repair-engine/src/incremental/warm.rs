@@ -9,7 +9,7 @@ use super::ranks::member;
 use super::slots::Id;
 use super::store::{SiteId, Store};
 
-/// Longer lists overlap well enough by themselves.
+/// How many loads are made together.
 pub const MOST_TO_WARM: usize = 32;
 /// A store with fewer links stays in the cache.
 const LINKS_TO_WARM: usize = 1 << 16;
@@ -100,6 +100,17 @@ impl Store {
         });
     }
 
+    /// The tuples and the links of units that are about to run.
+    pub fn warm_units(&self, job: &Job, units: &[Id]) {
+        let Units::Tuples(relation) = job.units else { return };
+        Warmer::with(self, |warmer| {
+            units.iter().for_each(|&unit| warmer.row(self.tables[relation].keys, unit));
+            for site in job.sites.iter().map(|&site| &self.sites[site]).filter(|site| site.count > 0) {
+                units.iter().for_each(|&unit| warmer.words.push(site.links.get(unit).word()));
+            }
+        });
+    }
+
     /// The old and the new targets of units that have just run.
     pub fn warm_targets(&self, sites: &[SiteId], units: &[Id], emitted: &[Vec<i64>]) {
         Warmer::with(self, |warmer| {
@@ -108,7 +119,7 @@ impl Store {
                     warmer.target(site, old);
                 }
                 let keys = &self.keys[site.keys];
-                for row in rows.chunks(1 + site.width).take(MOST_TO_WARM).filter(|_| keys.arity == site.width) {
+                for row in rows.chunks(1 + site.width).filter(|_| keys.arity == site.width) {
                     keys.home_of(&row[1..]).into_iter().for_each(|new| warmer.target(site, new));
                 }
             }

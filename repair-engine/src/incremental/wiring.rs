@@ -4,7 +4,7 @@ use spec_lang::typed::Id as _;
 
 use super::compile::Compiler;
 use super::keys::Shape;
-use super::ledger::{Job, Step, UNPINNED, Units};
+use super::ledger::{Job, Step, Units};
 use super::links::{PIECE_BITS, Role, Site};
 use super::store::{JobId, KeysId, SiteId};
 use super::watch::{Pending, Via, Watch};
@@ -131,10 +131,9 @@ impl Compiler<'_> {
         let reads_walk = |read: &Read| {
             matches!(read.space, Space::Trail(_) | Space::Sequence(_) | Space::Owner(_) | Space::Before(_))
         };
-        let may_run_early = matches!(emitter.units, Units::Numbers(_))
-            && emitter.sinks.iter().all(|sink| matches!(sink.0, Role::Flaw(place) if place != UNPINNED))
-            && !tracker.reads.iter().any(reads_walk);
-        self.jobs.push(Job { program, units: emitter.units, sites, limit, may_run_early });
+        let reads_model = tracker.reads.iter().any(|read| !matches!(read.space, Space::Bytes | Space::Mapping));
+        let reads_walks = tracker.reads.iter().any(reads_walk);
+        self.jobs.push(Job { program, units: emitter.units, sites, limit, reads_model, reads_walks });
         self.store.pending.push(Pending { units: Vec::new(), all: true });
         let mut recursion = None;
         if let Units::Tuples(relation) = emitter.units {

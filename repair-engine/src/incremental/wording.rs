@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use smallvec::SmallVec;
-use spec_lang::typed::{VarId, WalkFact, WalkId};
+use spec_lang::typed::{Id as _, VarId, WalkFact, WalkId};
 
+use super::early::Certainty;
 use super::ledger::{Ledger, Surroundings, UNPINNED, Units};
 use super::links::{Role, Site};
 use super::slots::Id;
@@ -16,6 +17,8 @@ use crate::model::{Model, Setting};
 use crate::program::{Listing, Question};
 use crate::{Error, Report, Severity, explain};
 
+const FEW_UNITS: usize = 16;
+
 /// The variables of a query that a unit gives values to, and where each value comes from.
 pub type Binder = SmallVec<[(VarId, Part); 4]>;
 
@@ -26,37 +29,49 @@ pub enum Part {
     Owner(WalkId),
 }
 
-/// The store, for programs that are no jobs. While it is behind it has no answers, and notes that it was asked.
+/// The store, for programs that are no jobs. While it is behind it gives only certain answers, and notes that it was
+/// asked for another.
 struct Source<'a> {
     view: View<'a>,
-    is_behind: bool,
+    /// By relation, while it is behind.
+    known: Option<&'a [Certainty]>,
     was_needed: AtomicBool,
 }
 
 impl Source<'_> {
-    fn declines(&self) -> bool {
-        self.was_needed.fetch_or(self.is_behind, Relaxed) || self.is_behind
+    fn declines(&self, is_certain: impl FnOnce(&[Certainty]) -> bool) -> bool {
+        let declines = self.known.is_some_and(|known| !is_certain(known));
+        self.was_needed.fetch_or(declines, Relaxed) || declines
     }
 }
 
 impl Kept for Source<'_> {
     fn answer(&self, question: Question, operands: &[i64]) -> i64 {
-        if self.declines() { 0 } else { self.view.answer(question, operands) }
+        let is_certain = |known: &[Certainty]| match question {
+            Question::Contains(relation) if known[relation.index()] == Certainty::Superset => {
+                !self.view.store.contains(relation, operands)
+            }
+            Question::Contains(relation) | Question::Len(relation) => known[relation.index()] == Certainty::Exact,
+            _ => false,
+        };
+        if self.declines(is_certain) { 0 } else { self.view.answer(question, operands) }
     }
 
     fn list(&self, listing: Listing, key: &[i64], each: EachRow) -> Result<(), Error> {
-        if self.declines() { Ok(()) } else { self.view.list(listing, key, each) }
+        let is_certain =
+            |known: &[Certainty]| matches!(listing, Listing::Tuples(it, _) if known[it.index()] == Certainty::Exact);
+        if self.declines(is_certain) { Ok(()) } else { self.view.list(listing, key, each) }
     }
 }
 
 impl Ledger {
     /// The report of a full check. `None` if the bytes do not bear the flaws out, as after a write that was not told.
     ///
-    /// If the ledger `is_behind`, only the violations that rest on bytes alone, and `None` unless one is an error.
-    pub fn report(&self, around: Surroundings, is_behind: bool) -> Result<Option<Report>, Error> {
+    /// If the ledger is behind, only the violations that rest on what is `known`, and `None` unless one is an error.
+    pub fn report(&self, around: Surroundings, known: Option<&[Certainty]>) -> Result<Option<Report>, Error> {
         let (Surroundings { spec, memory, options }, memo) = (around, &Default::default());
         let view = View { store: &self.store, units: &[], width: 1 };
-        let source = Source { view, is_behind, was_needed: false.into() };
+        let (source, is_behind) = (Source { view, known, was_needed: false.into() }, known.is_some());
         let mut model = Model::new(Setting { spec, options, memo }, memory);
         model.kept = Some(&source);
         (model.inquiry, model.parallel) = (Some(&self.inquiry), false);
@@ -68,14 +83,19 @@ impl Ledger {
             let mut rows = Vec::new();
             for site in self.store.sites.iter().filter(is_its) {
                 let given = self.given(site);
-                if !given.is_empty() {
-                    let vars = site.binder.iter().map(|it| it.0).collect();
-                    rows.extend(model.violations_at(origin, vars, &given.concat())?.into_iter().flat_map(|it| it.rows));
+                // One unit that is in doubt must not hide another that is certain.
+                let together = if is_behind && given.len() <= FEW_UNITS { 1 } else { usize::MAX };
+                for units in given.chunks(together) {
+                    let found =
+                        model.violations_at(origin, site.binder.iter().map(|it| it.0).collect(), &units.concat())?;
+                    if !source.was_needed.swap(false, Relaxed) {
+                        rows.extend(found.into_iter().flat_map(|it| it.rows));
+                    }
                 }
             }
             rows.sort();
             rows.dedup();
-            match (source.was_needed.swap(false, Relaxed) || rows.is_empty(), is_behind) {
+            match (rows.is_empty(), is_behind) {
                 (false, _) => violated.push(Violated { origin, rows }),
                 (true, false) => return Ok(None),
                 (true, true) => {}

@@ -167,6 +167,57 @@ fn screening_rejects_a_cut_list_early_and_misses_nothing() {
     }
 }
 
+/// With single links, no constraint over the bytes alone shows a cut.
+#[test]
+fn screening_finds_the_first_member_that_a_cut_loses_and_no_other() {
+    const NODES: usize = 2000;
+    let spec = compile(
+        r#"root next: u16le[2000] @ 0; root other: u16le[2000] @ 4000; set nodes = 0..2000;
+        set listed: nodes; set named: nodes; set unlisted: nodes;
+        rule 0 in listed;
+        rule for n in listed, next[n] in nodes => next[n] in listed;
+        rule for n in listed, other[n] in nodes => other[n] in listed;
+        rule for n in listed => n in named;
+        rule for n in nodes, not n in listed => n in unlisted;
+        constraint lost "{n} is lost": for n in 0..1900 => n in named;
+        constraint spare "{n} is listed": for n in 1900..1950 => not n in listed;
+        constraint idle "{n} is not idle": for n in 1950..1960 => n in unlisted;"#,
+    );
+    // Two lists: one that is in use, and a spare one.
+    let next = (1..=NODES as u16).map(|n| if n == 1900 { u16::MAX } else { n });
+    let healthy = Vec::from_iter(next.chain([u16::MAX; NODES]).flat_map(u16::to_le_bytes));
+    let mut kept = Incremental::new(spec.clone(), &Slice::new(&healthy), &Options::default()).unwrap();
+    let (random, mut touches, mut verdicts) = (Random::new(2002), Vec::new(), [0; 2]);
+    for round in 0..300 {
+        let (mut image, from, far) = (healthy.clone(), random.below(400), 1960 + random.below(40));
+        let rescuer = NODES + random.below(1900);
+        let writes = match round % 5 {
+            0 => vec![(from, 0xFFFF)],
+            1 => vec![(from, from + 500 + random.below(1000))],
+            // What is cut off may come back, by another link or through nodes that were not listed.
+            2 => vec![(from, from + 900), (rescuer, from + 1)],
+            3 => vec![(from, from + 900), (rescuer, far), (NODES + 1999, from + 1)],
+            _ => Vec::from_iter((0..3).map(|_| (random.below(2 * NODES), random.below(NODES)))),
+        };
+        writes.iter().for_each(|&(at, value)| image[2 * at..][..2].copy_from_slice(&(value as u16).to_le_bytes()));
+        let written = Vec::from_iter(writes.iter().map(|it| Touch::Bytes(2 * it.0 as u64..2 * it.0 as u64 + 2)));
+        let (memory, before, is_fresh) = (Slice::new(&image), kept.operations(), touches.is_empty());
+        kept.screen(&memory, touches.into_iter().chain(written.clone())).unwrap();
+        let full = repair_engine::check(&spec, &memory, &Options { detail: NODES, ..Options::default() }).unwrap();
+        assert_eq!(kept.is_clean(), full.is_clean(), "{writes:?}");
+        let (found, all) = (words(&kept.report(&memory).unwrap()), words(&full));
+        assert!(found.iter().all(|it| !it.contains(':') || all.contains(it)), "{writes:?}: {found:?}");
+        assert!(round % 5 != 0 || !is_fresh || kept.operations() - before < 800, "{}", kept.operations() - before);
+        verdicts[usize::from(full.is_clean())] += 1;
+        touches = written;
+        if round % 5 == 4 || random.below(2) == 0 {
+            let result = kept.update(&Slice::new(&healthy), std::mem::take(&mut touches));
+            assert_eq!(judge_update(&spec, &Slice::new(&healthy), &kept, result), Ok(()));
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 30), "{verdicts:?}");
+}
+
 /// Bytes are links, so that every edit moves a part of a graph.
 #[test]
 fn agrees_where_links_are_rewired() {
