@@ -192,7 +192,7 @@ constraint unlinked_file "{entry_path(d, e)} is not deleted, but has a link coun
         and not is_junk(n));
 
 // A directory's first block names its inode, and so outlives it.
-constraint lost_directory "the inode of the directory in block {b} is gone":
+constraint lost_directory "{path(d)} has lost its inode, but its entries are still there":
     for b in strays, let d = word(b * BLOCK), d == ROOT or d in FIRST_INODE..INODES + 1,
         not d in live and not d in junk,
         holds(is_own_dot(d, b * BLOCK) and not is_past_mark(d) and inode(d).links == 0 and inode(d).mode == 0)

@@ -27,9 +27,12 @@ fn four_faults_take_at_most_twenty_lines() {
         ));
         let (code, text) = sandbox.run("repair fix disk");
         assert!(code == 1 && text.lines().count() <= 20 && text.lines().all(|line| line.len() <= 120), "{text}");
-        for said in
-            ["directory in block", "an extent of /docs/5", "/docs/7 has the wrong link count", "the bitmap is wrong"]
-        {
+        for said in [
+            "/photos has lost its inode",
+            "an extent of /docs/5",
+            "/docs/7 has the wrong link count",
+            "the bitmap is wrong",
+        ] {
             assert_eq!(text.matches(said).count(), 1, "{said}:\n{text}");
         }
         assert!(text.contains("Files: 30 whole (232.91 KiB); none moved, suspect or lost.\n"), "{text}");
