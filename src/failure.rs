@@ -172,6 +172,7 @@ fn classify_store(error: &StoreError) -> (&'static str, Option<&'static str>) {
         StoreError::Uncommitted { .. } => {
             ("unfinished", Some("`repair fix` finishes the commit, and so does its program when it opens the file."))
         }
+        StoreError::UnfitLog { .. } => ("unfinished", Some("If the file comes from a backup, the log is out of date.")),
         StoreError::Redo { .. } => ("interrupted", Some("Once that is put right, `repair fix` finishes the commit.")),
         StoreError::Interrupted { .. } => (
             "interrupted",

@@ -502,7 +502,7 @@ void repair_plan_free(struct repair_plan *plan);
 // Frees a report, unless it is NULL. One that is part of a plan goes with that plan.
 void repair_report_free(struct repair_report *report);
 
-// Compiles `text`, which may import nothing. `name` is what messages call it.
+// Compiles `text`, which may import only `std:` modules. `name` is what messages call it.
 enum repair_status repair_spec_compile(const char *name, const char *text, struct repair_spec **spec);
 
 // Gives the built-in spec of this name, such as "fat", or else compiles this file and those that it imports.

@@ -72,7 +72,7 @@ impl From<Error> for Failure {
             Error::Engine(EngineError::Budget(_)) => REPAIR_TOO_COSTLY,
             Error::Store(StoreError::InUse(_) | StoreError::Changed) | Error::Beside { .. } => REPAIR_IN_USE,
             Error::Store(StoreError::Unfinished { .. } | StoreError::Interrupted { .. }) => REPAIR_UNFINISHED,
-            Error::Store(StoreError::Uncommitted { .. }) => REPAIR_UNFINISHED,
+            Error::Store(StoreError::Uncommitted { .. } | StoreError::UnfitLog { .. }) => REPAIR_UNFINISHED,
             Error::Store(StoreError::FixedSize(_)) => REPAIR_BAD_ARGUMENT,
             Error::Store(_) | Error::Engine(EngineError::Read(_)) => REPAIR_IO,
             Error::Engine(_) => REPAIR_BAD_SPEC,

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use repair_store::{Content, Edit, Image, NotCommitted, Patch, Recovered, Redo, Use};
+use repair_store::{Content, Edit, Image, NotCommitted, Patch, Redo, Use};
 
 use crate::setup::Config;
 use crate::{Error, Settings};
@@ -96,12 +96,8 @@ impl Backing {
         if let Some(written) = self.image()?.finish_fix()? {
             tracing::warn!(journal = ?written.journal, "finished an interrupted repair");
         }
-        match self.redo.recover()? {
-            Some(Recovered::Finished(written)) => {
-                tracing::warn!(from = ?written.journal, "finished an interrupted commit")
-            }
-            Some(Recovered::SetAside(log)) => tracing::warn!(?log, "set aside a log that is damaged or another file's"),
-            None => {}
+        if let Some(written) = self.redo.recover()? {
+            tracing::warn!(from = ?written.journal, "finished an interrupted commit");
         }
         // What is written to a mapping has no records, and older ones must never be laid over it.
         Ok(if self.sharing.is_none() { self.redo.close() } else { Ok(()) }?)

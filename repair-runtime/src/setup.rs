@@ -200,9 +200,13 @@ impl Config {
     /// Fails unless an arena of `len` bytes can be of the root's type.
     pub(crate) fn admit(&self, len: usize) -> Result<(), Error> {
         match &self.root {
-            Some(root) if len < root.size() || len > root.size() && !root.is_open() => {
-                differ("the root", format!("its type has {} bytes, but the data has {len}", root.size()))
-            }
+            Some(root) if len < root.size() || len > root.size() && !root.is_open() => differ(
+                "the root",
+                format!(
+                    "its type has {} bytes, but the data has {len}; if the type is unchanged, the data was cut or added to",
+                    root.size()
+                ),
+            ),
             _ => Ok(()),
         }
     }

@@ -53,6 +53,12 @@ pub enum Error {
         /// The log that has them.
         log: PathBuf,
     },
+    /// A log has commits that cannot be brought into the image. Both are left as they are.
+    #[error("its log {log:?} is damaged or another file's; to go on without the commits in it, move the log away")]
+    UnfitLog {
+        /// The log.
+        log: PathBuf,
+    },
     /// The commits in a log could not be read or carried out. The log is kept.
     #[error("cannot bring it up to date with its log {log:?}: {cause}")]
     Redo {

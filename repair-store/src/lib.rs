@@ -29,7 +29,7 @@ pub use overlay::{Checkpoint, Overlay};
 pub use pages::reserve_in_huge_pages;
 pub use patch::{Content, DoesNotFit, Edit, Patch};
 pub use range_set::Ranges;
-pub use redo::{NotCommitted, Recovered, Redo};
+pub use redo::{NotCommitted, Redo};
 pub use rescue_map::{MapFault, read_rescue_map};
 pub use section::Section;
 pub use slice::{BadRegion, Regions, Slice};

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use repair_analysis::explore::{Exploration, Fault, Harm, Operation, PowerCuts, Search, WriteLog};
-use repair_store::{Memory, Recovered, Redo, Settings, Slice};
+use repair_store::{Memory, Redo, Settings, Slice};
 
 use crate::journal::read;
 use crate::watched_disk::{Action, Step, WatchedDisk};
@@ -55,8 +55,7 @@ fn recover(memory: &dyn Memory, path: &Path) -> Option<Vec<u8>> {
         _ => fs::write(path.with_extension("redo"), read(memory, LOG)).unwrap(),
     }
     match open(path, WatchedDisk::new(|_, _| false)).recover().ok()? {
-        Some(Recovered::Finished(written)) if !written.is_commit() => None,
-        Some(Recovered::SetAside(_)) => None,
+        Some(written) if !written.is_commit() => None,
         _ => fs::read(path).ok(),
     }
 }

@@ -144,11 +144,12 @@ fn a_log_is_good_for_a_copy_and_for_a_file_that_is_damaged_too() {
 
 #[test]
 fn the_log_of_another_file_is_not_replayed() {
-    let (folder, path, mut other) = torn();
+    let (_folder, path, mut other) = torn();
     (other[16 + 8 * 20], other[16 + 8 * 21]) = (3, 17);
     fs::write(&path, &other).unwrap();
+    assert!(open(setup(), &path).is_err_and(|error| error.to_string().contains("move the log away")));
+    fs::remove_file(log_of(&path)).unwrap();
     assert_eq!(open(setup(), &path).unwrap().as_bytes(), other);
-    assert!(folder.path().join("bank.redo.1.stale").exists());
 
     let (_folder, path, healthy) = torn();
     fs::remove_file(&path).unwrap();
@@ -165,6 +166,27 @@ fn a_damaged_log_takes_no_commit_back() {
         fs::write(log_of(&path), &log).unwrap();
         overwrite(&log_of(&path), at, &[!log[at as usize]]);
         assert!(open(setup(), &path).unwrap().as_bytes() == bytes, "byte {at}");
+    }
+}
+
+#[test]
+fn a_damaged_log_never_loses_a_commit_in_silence() {
+    let (_folder, path, _) = file();
+    let first = fs::read(&path).unwrap();
+    crash(&path, 20, Sharing::Exclusive, true);
+    let (log, last) = (fs::read(log_of(&path)).unwrap(), fs::read(&path).unwrap());
+    for at in (0..8).chain(512..512 + 2 * 112) {
+        let mut damaged = log.clone();
+        damaged[at] ^= 1 << (at % 8);
+        // A power cut has kept all three commits from the file.
+        fs::write(&path, &first).and_then(|()| fs::write(log_of(&path), &damaged)).unwrap();
+        assert!(Image::open_with(&path, Access::Read, setup().settings).unwrap().require_finished().is_err(), "{at}");
+        match open(setup(), &path) {
+            Ok(store) => assert!(store.as_bytes() == last, "byte {at}"),
+            Err(_) => {
+                assert!(at >= 512 && fs::read(&path).unwrap() == first && fs::read(log_of(&path)).unwrap() == damaged)
+            }
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
-use super::record::{Record, read_padded};
+use super::record::{DURABLE, Record, read_padded};
 use crate::disk::{Draft, folder_of, with_suffix};
 use crate::image::lock_records;
 use crate::journal::state_name;
@@ -71,7 +71,10 @@ impl Log {
                 let (mut options, flags) = (OpenOptions::new(), libc::O_NONBLOCK | libc::O_NOFOLLOW);
                 let file = options.read(true).write(access == Access::Write).custom_flags(flags).open(&path)?;
                 let log = Self { path: path.clone(), size: 0, file, tail: Tail::EMPTY };
-                if !is_ours(&log.file.metadata()?) || log.word(0)? != u64::from_le_bytes(*MAGIC) {
+                let metadata = log.file.metadata()?;
+                // A sound record outweighs a damaged name.
+                let has_record = || Record::read(&log.file, metadata.len(), log.word(FIRST)?, FIRST);
+                if !is_ours(&metadata) || log.word(0)? != u64::from_le_bytes(*MAGIC) && has_record()?.is_none() {
                     return Ok(None);
                 }
                 match log.word(8)? {
@@ -163,24 +166,25 @@ impl Log {
         Ok(records)
     }
 
-    /// Whether there is a record beyond the tail, so that one before it has been damaged.
-    pub fn has_gap(&self) -> io::Result<bool> {
+    /// The records beyond the tail. If there are any, one before them has been damaged.
+    pub fn read_past_damage(&self) -> io::Result<Vec<Record>> {
         // Only the first record may reach further.
-        let mut rest = vec![0; FULL.min(self.size).saturating_sub(self.tail.end) as usize];
+        let (mut rest, mut records) = (vec![0; FULL.min(self.size).saturating_sub(self.tail.end) as usize], Vec::new());
         read_padded(&self.file, self.tail.end, &mut rest)?;
-        for (word, place) in rest.as_chunks().0.iter().zip((self.tail.end..).step_by(8)) {
-            let salt = self.tail.salt;
-            if u64::from_le_bytes(*word) == salt && Record::read(&self.file, self.size, salt, place)?.is_some() {
-                return Ok(true);
-            }
+        // The damage may be in the salt that the first record gives.
+        let salt = self.tail.salt.to_le_bytes();
+        let is_salt =
+            |word: &[u8; 8]| self.tail.salt != 0 && word.iter().zip(salt).filter(|it| *it.0 == it.1).count() > 4;
+        for (word, place) in rest.as_chunks().0.iter().zip((self.tail.end..).step_by(8)).filter(|it| is_salt(it.0)) {
+            records.extend(Record::read(&self.file, self.size, u64::from_le_bytes(*word), place)?);
         }
-        Ok(false)
+        Ok(records)
     }
 
     /// Writes a record at the tail, which stays where it is.
-    pub fn append(&mut self, disk: &dyn Disk, record: &mut Record) -> io::Result<()> {
+    pub fn append(&mut self, disk: &dyn Disk, record: &mut Record, is_durable: bool) -> io::Result<()> {
         if self.is_empty() {
-            self.tail.salt = RandomState::new().hash_one(()) | 1;
+            self.tail.salt = RandomState::new().hash_one(()) << 2 | if is_durable { DURABLE | 1 } else { 1 };
         }
         record.seal(self.tail.salt, self.tail.end);
         let end = self.tail.end + record.bytes().len() as u64;

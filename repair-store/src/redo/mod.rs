@@ -17,7 +17,6 @@ use std::path::{Path, PathBuf};
 use self::log::{Log, Tail};
 use self::record::Record;
 use self::survey::{Standing, survey};
-use crate::disk::with_suffix;
 use crate::{Access, Content, Error, Image, Patch, Settings, Written, digest};
 
 /// The redo log of one file. The caller keeps all other writers away during each call.
@@ -35,16 +34,6 @@ pub struct Redo {
     has_base: bool,
     /// Whether a failure has left it open what the disk has.
     is_unsure: bool,
-}
-
-/// What [`Redo::recover`] has done.
-#[derive(Debug)]
-pub enum Recovered {
-    /// It has written what a crash had kept from the file. If something else had changed the file too, that has
-    /// gone under an undo journal, which this names in place of the log.
-    Finished(Written),
-    /// The log is damaged or another file's, and now has this name.
-    SetAside(PathBuf),
 }
 
 /// Why a commit was not made.
@@ -68,8 +57,9 @@ impl Redo {
         Self { path: path.into(), file, settings, is_shared, log: None, digest: 0, has_base: false, is_unsure: false }
     }
 
-    /// Completes what a crash has interrupted. With a shared file, each turn starts with this.
-    pub fn recover(&mut self) -> Result<Option<Recovered>, Error> {
+    /// Completes what a crash has interrupted. With a shared file, each turn starts with this. If something else has
+    /// changed the file too, that goes under an undo journal, which the result names in place of the log.
+    pub fn recover(&mut self) -> Result<Option<Written>, Error> {
         self.has_base = false;
         let known = self.log.take().filter(|log| log.file.metadata().is_ok_and(|it| it.nlink() > 0));
         let found =
@@ -78,19 +68,23 @@ impl Redo {
             self.is_unsure = false;
             return Ok(None);
         };
-        let is_held = log.is_held();
-        let recovered = if is_held && !self.is_unsure { self.follow(&mut log) } else { self.settle(&mut log, is_held) };
-        let recovered = recovered.map_err(|cause| Error::Redo { log: log.path.clone(), cause })?;
-        if !matches!(recovered, Some(Recovered::SetAside(_))) {
-            log.hold();
-            self.log = Some(log);
-        }
-        self.is_unsure = false;
+        let (is_held, path) = (log.is_held(), log.path.clone());
+        let failed = |cause| Error::Redo { log: path.clone(), cause };
+        let recovered = if is_held && !self.is_unsure {
+            self.follow(&mut log).map_err(failed)?
+        } else {
+            match stand(&self.file, &mut log).map_err(failed)? {
+                (Standing::Foreign, _) if !is_held => return Err(Error::UnfitLog { log: path }),
+                (standing, patch) => self.settle(&mut log, standing, &patch).map_err(failed)?,
+            }
+        };
+        log.hold();
+        (self.log, self.is_unsure) = (Some(log), false);
         Ok(recovered)
     }
 
     /// Without a power cut, only the last commit can be unfinished. Any other difference is somebody's later write.
-    fn follow(&self, log: &mut Log) -> io::Result<Option<Recovered>> {
+    fn follow(&self, log: &mut Log) -> io::Result<Option<Written>> {
         let (disk, records) = (&*self.settings.disk, log.read_on()?);
         let Some(last) = records.last() else { return Ok(None) };
         if log.is_marked(last)? {
@@ -100,22 +94,16 @@ impl Redo {
         last.write(disk, &self.file, true)?;
         log.mark(disk, last)?;
         let bytes = last.pieces().map(|piece| piece.new.len() as u64).sum();
-        Ok(Some(Recovered::Finished(Written { journal: log.path.clone(), bytes })))
+        Ok(Some(Written { journal: log.path.clone(), bytes }))
     }
 
-    fn settle(&mut self, log: &mut Log, is_held: bool) -> io::Result<Option<Recovered>> {
-        let (disk, (standing, patch)) = (self.settings.disk.clone(), stand(&self.file, log)?);
+    fn settle(&mut self, log: &mut Log, standing: Standing, patch: &Patch) -> io::Result<Option<Written>> {
+        let disk = self.settings.disk.clone();
         let written = match standing {
-            Standing::Foreign if is_held => None,
-            Standing::Foreign => {
-                let mut names = (1..u32::MAX).map(|number| with_suffix(&log.path, &format!(".{number}.stale")));
-                let name = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
-                disk.rename(&log.path, &name).and_then(|()| disk.sync_name(&name))?;
-                return Ok(Some(Recovered::SetAside(name)));
-            }
+            Standing::Foreign => None,
             Standing::Changed => {
                 let image = Image::adopt(&self.path, self.file.try_clone()?, self.settings.clone());
-                image.and_then(|mut image| image.apply_alone(&patch)).map_err(io::Error::other)?
+                image.and_then(|mut image| image.apply_alone(patch)).map_err(io::Error::other)?
             }
             // Even bytes that look right are written: after a failed sync, they may be only in memory.
             Standing::Whole | Standing::Torn => {
@@ -130,7 +118,7 @@ impl Redo {
                 (standing == Standing::Torn).then(|| Written { journal: log.path.clone(), bytes: bytes.max(1) })
             }
         };
-        self.empty(log).map(|()| written.map(Recovered::Finished))
+        self.empty(log).map(|()| written)
     }
 
     /// Says that these are the file's bytes now, after a recovery or a change that was no commit.
@@ -169,7 +157,7 @@ impl Redo {
         }
         let (disk, file) = (&*self.settings.disk, &self.file);
         let sync = |file| if waits { disk.sync_data(file) } else { Ok(()) };
-        let logged = log.append(disk, record).and_then(|()| sync(&log.file));
+        let logged = log.append(disk, record, waits).and_then(|()| sync(&log.file));
         let is_logged = logged.is_ok();
         if let Err(cause) = logged.and_then(|()| record.write(disk, file, true)) {
             let restored = if is_logged { record.write(disk, file, false).and_then(|()| sync(file)) } else { Ok(()) };
@@ -233,25 +221,25 @@ impl Redo {
 /// Reads the whole log.
 fn stand(file: &File, log: &mut Log) -> io::Result<(Standing, Patch)> {
     log.tail = Tail::EMPTY;
-    let records = log.read_on()?;
-    if !records.is_empty() && log.has_gap()? {
-        Ok((Standing::Foreign, Patch::default()))
-    } else {
-        survey(file, &records)
-    }
+    let (mut records, later) = (log.read_on()?, log.read_past_damage()?);
+    let has_gap = !later.is_empty();
+    records.extend(later);
+    survey(file, &records, has_gap)
 }
 
 impl Image {
     /// Fails with [`Error::Uncommitted`] if a log has writes that the image lacks.
     pub(crate) fn require_committed(&self) -> Result<(), Error> {
         let Some(mut log) = Log::find(&self.path, &self.metadata, &self.settings, Access::Read)? else { return Ok(()) };
-        let is_whole = match log.is_held() {
-            true => log.read_on().and_then(|records| records.last().map_or(Ok(true), |last| log.is_marked(last))),
-            false => stand(&self.file, &mut log).map(|it| matches!(it.0, Standing::Whole | Standing::Foreign)),
+        let standing = match log.is_held() {
+            true => (log.read_on().and_then(|records| records.last().map_or(Ok(true), |last| log.is_marked(last))))
+                .map(|is_whole| if is_whole { Standing::Whole } else { Standing::Torn }),
+            false => stand(&self.file, &mut log).map(|it| it.0),
         };
-        match is_whole {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(Error::Uncommitted { log: log.path }),
+        match standing {
+            Ok(Standing::Whole) => Ok(()),
+            Ok(Standing::Foreign) => Err(Error::UnfitLog { log: log.path }),
+            Ok(_) => Err(Error::Uncommitted { log: log.path }),
             Err(cause) => Err(Error::Redo { log: log.path, cause }),
         }
     }
@@ -264,6 +252,6 @@ impl Image {
         let mut redo = Redo::new(&self.path, self.file.try_clone().map_err(Error::Open)?, self.settings.clone(), true);
         let recovered = redo.recover()?;
         redo.close().and_then(|()| self.refresh()).map_err(|cause| Error::Redo { log, cause })?;
-        Ok(if let Some(Recovered::Finished(written)) = recovered { Some(written) } else { None })
+        Ok(recovered)
     }
 }

@@ -21,6 +21,9 @@ const HEAD: usize = 8 * 7;
 /// Writes within so many bytes become one piece, which saves system calls.
 const NEAR: usize = 64;
 
+/// A bit of the salt: the commit has waited for the disk.
+pub const DURABLE: u64 = 2;
+
 pub struct Record(Vec<u8>);
 
 /// Bytes that a commit changes. Those past the end of the file are zeros.
@@ -129,6 +132,10 @@ impl Record {
 
     pub fn bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.word(SALT) & DURABLE != 0
     }
 
     pub fn sum(&self) -> u64 {

@@ -18,12 +18,13 @@ pub enum Standing {
     Torn,
     /// The log is its own, but something else has written to it too.
     Changed,
-    /// The log is another file's.
+    /// The log is another file's, or it has lost a commit that the file lacks.
     Foreign,
 }
 
-/// Also gives the writes that bring the file to the last of the records.
-pub fn survey(file: &File, records: &[Record]) -> io::Result<(Standing, Patch)> {
+/// Also gives the writes that bring the file to the last of the records. If there is a gap between them, only the
+/// digest can show that nothing is missing.
+pub fn survey(file: &File, records: &[Record], has_gap: bool) -> io::Result<(Standing, Patch)> {
     let Some(last) = records.last() else { return Ok((Standing::Whole, Patch::default())) };
     let (len, [_, new_len]) = (file.metadata()?.len(), last.lens());
     let covered = align(records.iter().flat_map(Record::pieces).map(|piece| piece.range), 1, u64::MAX);
@@ -53,7 +54,7 @@ pub fn survey(file: &File, records: &[Record]) -> io::Result<(Standing, Patch)> 
         Edit { range, content: Content::Bytes(bytes) }
     });
     let patch = Patch { edits: edits.collect(), resize: (len != new_len).then_some(new_len) };
-    if is_whole {
+    if is_whole && !has_gap {
         return Ok((Standing::Whole, patch));
     }
     let mut sum = 0_u128;
@@ -65,9 +66,13 @@ pub fn survey(file: &File, records: &[Record]) -> io::Result<(Standing, Patch)> 
         sum = sum.wrapping_add(digest(edit.range.start, new)).wrapping_sub(digest(edit.range.start, &now[..new.len()]));
     }
     let standing = match (is_known, sum == last.digest()) {
+        (_, true) if is_whole => Standing::Whole,
         (true, true) => Standing::Torn,
-        (false, false) => Standing::Foreign,
-        _ => Standing::Changed,
+        (true, false) if !has_gap => Standing::Changed,
+        (false, true) => Standing::Changed,
+        // Nothing was promised of these after a power cut, which may have left old ones.
+        _ if !last.is_durable() => return Ok((Standing::Whole, Patch::default())),
+        _ => Standing::Foreign,
     };
     Ok((standing, patch))
 }
