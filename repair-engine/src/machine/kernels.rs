@@ -82,8 +82,15 @@ static BITS: [i64; 64] = {
 
 #[inline(always)]
 fn select(out: &mut Values, rows: usize, mask: &Values, a: &Values, b: &Values) {
+    let words = out.as_chunks_mut::<64>().0.iter_mut().zip(a.as_chunks::<64>().0).zip(b.as_chunks::<64>().0);
+    for (((out, a), b), &word) in words.zip(mask).take(rows / 64) {
+        for lane in 0..64 {
+            out[lane] = select_unpredictable(word & BITS[lane] != 0, a[lane], b[lane]);
+        }
+        black_box(());
+    }
     let vectors = out.as_chunks_mut::<8>().0.iter_mut().zip(a.as_chunks::<8>().0).zip(b.as_chunks::<8>().0);
-    for (index, ((out, a), b)) in vectors.enumerate().take(rows.div_ceil(8)) {
+    for (index, ((out, a), b)) in vectors.enumerate().take(rows.div_ceil(8)).skip(rows / 64 * 8) {
         let bits = mask[index / 8] >> (index % 8 * 8);
         *out = from_fn(|lane| select_unpredictable(bits & 1 << lane != 0, a[lane], b[lane]));
         black_box(());

@@ -190,13 +190,7 @@ impl<'a> Reader<'a> {
             let step = if words.len() > 1 { RECORDS_AT_ONCE } else { LANES };
             for addresses in rest[..count].chunks(step) {
                 for &(offset, keep, column) in words {
-                    let (bytes, last) = (&bytes[offset..], bytes.len() - offset - 8);
-                    for (out, address) in columns[column].values[done..].iter_mut().zip(addresses) {
-                        *out = bytes[(address.wrapping_sub(start) as usize).min(last)..]
-                            .first_chunk::<8>()
-                            .map_or(0, widen)
-                            & keep;
-                    }
+                    read_scattered(&bytes[offset..], start, addresses, keep, &mut columns[column].values[done..]);
                 }
                 done += addresses.len();
             }
@@ -285,6 +279,17 @@ impl<'a> Reader<'a> {
             (a, b, len) = (a + step as u64, b + step as u64, len - step);
         }
         Ok(true)
+    }
+}
+
+/// Reads a word at each address. `bytes` lies at `start`, and holds them all.
+#[inline(always)]
+fn read_scattered(bytes: &[u8], start: u64, addresses: &[u64], keep: i64, out: &mut [i64]) {
+    let Some(last) = bytes.len().checked_sub(8) else { return };
+    for (out, address) in out.iter_mut().zip(addresses) {
+        // The bound spares the loop its branches.
+        let at = (address.wrapping_sub(start) as usize).min(last);
+        *out = bytes[at..at + 8].as_array::<8>().map_or(0, widen) & keep;
     }
 }
 
