@@ -38,9 +38,8 @@ impl Ledger {
                         .for_each(|it| known[it.index()] = Certainty::Superset)
                 }
                 (Step::Run(job), false) => {
-                    if !(self.may_run_early(job, &known) && self.run(job, around, fuel)?) {
-                        wanting.extend(self.derived_by(job));
-                    }
+                    let has_run = self.may_run_early(job, &known) && self.run(job, around, fuel)?;
+                    wanting.extend(self.derived_by(job).filter(|_| !has_run));
                 }
                 (Step::Commit(relation), false) if self.is_counted(relation) && !wanting.contains(&relation) => {
                     self.store.commit(relation);

@@ -58,6 +58,7 @@ pub enum Key {
     Aims(usize, bool),
     Hosts(usize, Option<RelationId>, bool),
     Inlets(usize),
+    Join(usize, bool),
     Required(usize),
     Admitted(usize),
 }

@@ -7,7 +7,7 @@ use bitvec::field::BitField;
 use repair_store::{Memory, ReadError};
 use smallvec::{SmallVec, smallvec};
 use spec_lang::Spec;
-use spec_lang::typed::{ByteOrder, ExprId, FieldId, Place};
+use spec_lang::typed::{ByteOrder, Expr, ExprId, FieldId, Place};
 
 use super::Eval;
 use crate::analysis::{Env, width_of};
@@ -54,6 +54,17 @@ impl Part {
 impl Cell {
     pub fn locate(eval: Eval, place: &Place, env: &Env) -> Result<Option<Self>, Error> {
         Self::of(eval.spec(), place, |expr| eval.value(expr, env))
+    }
+
+    /// The cell that an expression reads, if it is a load.
+    pub fn of_load(eval: Eval, load: ExprId, env: &Env) -> Result<Option<Self>, Error> {
+        let Expr::Load(place) = &eval.spec().exprs[load] else { return Ok(None) };
+        Self::locate(eval, place, env)
+    }
+
+    /// The value that stands for none, if its field has one.
+    pub fn null(&self, eval: Eval) -> Result<Option<i64>, Error> {
+        eval.spec().fields[self.field].null.map_or(Ok(None), |null| eval.model().constant(null))
     }
 
     pub fn of(

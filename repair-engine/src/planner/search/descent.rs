@@ -56,7 +56,7 @@ impl Search<'_> {
             loop {
                 while !now.is_consistent() && (self.is_large && self.sweep_votes(&mut now)? || self.step(&mut now)?) {}
                 if now.is_consistent() {
-                    return self.compare_with_rivals(&now);
+                    return self.compare_with_rivals(&mut now);
                 }
                 sure.get_or_insert_with(|| {
                     self.trail.iter().take_while(|it| !it.grounds.is_guess()).cloned().collect()

@@ -65,7 +65,8 @@ impl<'m> Programs<'m> {
             let past =
                 fragment.exits.iter().filter_map(|(_, exit)| outlook.inlets.get(&(feeder.link, exit[0]))).flatten();
             let past = Vec::from_iter(past.flat_map(|binding| &binding[..vars.len()]).copied());
-            for holders in [&outlook.loose_ends[feeder.link], &past] {
+            let partners = outlook.partners.get(&feeder.link).and_then(|it| it.of(fragment.head[0]));
+            for holders in [partners.as_ref().unwrap_or(&outlook.loose_ends[feeder.link]), &past] {
                 let found = self.hosts_among(fragment.relation, feeder, Some(&fragment.head), Some(holders))?;
                 hosts.extend(found.into_iter().map(|host| Host { leads_on: false, ..host }));
             }

@@ -3,7 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `programs`, `survey` | What is wrong with one state, counted by causes |
-//! | `moves`, `hosts` | The writes that might end one symptom |
+//! | `moves`, `hosts`, `joins` | The writes that might end one symptom |
 //! | `trials` | Scores each by building the whole model again |
 //! | `descent` | Takes the best for one symptom after another, and starts afresh if that fails |
 //! | `sweep`, `outlook` | In a large structure, takes many at once |
@@ -16,6 +16,7 @@ mod descent;
 mod escape;
 mod explaining;
 mod hosts;
+mod joins;
 mod moves;
 mod outlook;
 mod programs;

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use spec_lang::typed::{Clause, RelationId};
 
+use super::joins::{Join, Partners};
 use super::programs::Programs;
 use super::survey::Survey;
 use crate::Error;
@@ -18,6 +19,8 @@ pub struct Outlook {
     pub inlets: HashMap<(usize, i64), Vec<Tuple>>,
     /// For each link into a set, the holders whose pointers lead nowhere or fail a test, one after another.
     pub loose_ends: Vec<Vec<i64>>,
+    /// For each link with a join, those of them that suit each missing fragment.
+    pub partners: HashMap<usize, Partners>,
     /// The members of sets that several pointers lead to.
     pub shared: HashSet<(RelationId, i64)>,
 }
@@ -41,6 +44,13 @@ impl Outlook {
                 if fault.origin.query(model.spec).clauses.first().and_then(whole_row).is_some_and(|it| it.0 == source) {
                     loose_ends.extend(fault.row.binding.get(..vars.len()).unwrap_or_default());
                 }
+            }
+        }
+        let heads = Vec::from_iter(survey.heads(structure));
+        for (link, loose_ends) in this.loose_ends.iter().enumerate().filter(|it| !it.1.is_empty() && !heads.is_empty())
+        {
+            if let Some(join) = Join::of(programs, link) {
+                this.partners.insert(link, join.partners(&heads, loose_ends)?);
             }
         }
         Ok(this)

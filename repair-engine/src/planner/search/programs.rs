@@ -184,7 +184,7 @@ impl<'m> Programs<'m> {
     }
 
     /// A test's one load of the same field from its own subject, whose variables may have other names than a rule's.
-    fn in_other_names(self, load: ExprId, test: &Test, subject: &[VarId]) -> Option<ExprId> {
+    pub fn in_other_names(self, load: ExprId, test: &Test, subject: &[VarId]) -> Option<ExprId> {
         let (spec, analysis) = (self.model.spec, self.model.analysis);
         let Expr::Load(place) = &spec.exprs[load] else { return None };
         let mut roots = Vec::from_iter(test.guards.iter().chain([&test.body]).map(|literal| literal.0));
@@ -280,7 +280,7 @@ impl<'m> Programs<'m> {
     }
 }
 
-fn truth(lowerer: &mut Lowerer, (expr, want): Literal) -> Result<NodeId, Error> {
+pub fn truth(lowerer: &mut Lowerer, (expr, want): Literal) -> Result<NodeId, Error> {
     let value = lowerer.expr(expr)?;
     Ok(if want { lowerer.is_true(value) } else { lowerer.is_false(value) })
 }

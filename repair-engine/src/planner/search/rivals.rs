@@ -1,10 +1,12 @@
 //! Each step may be the best for its symptom, and the whole still not be the only explanation.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use spec_lang::typed::ExprId;
 
 use super::escape::Dives;
+use super::joins::Join;
 use super::moves::{Basis, Move};
+use super::programs::Programs;
 use super::survey::Survey;
 use super::trials::{Search, Step, net};
 use crate::Error;
@@ -16,12 +18,15 @@ const FEW_WRITES: usize = 6;
 
 impl Search<'_> {
     /// Searches again without each write of the trail, which has led to `end`. Returns the steps of the smallest plan.
-    pub fn compare_with_rivals(&mut self, end: &Survey) -> Result<Vec<Step>, Error> {
+    pub fn compare_with_rivals(&mut self, end: &mut Survey) -> Result<Vec<Step>, Error> {
         self.minimise(end)?;
         let (mut best, writes) = (self.trail.clone(), net(&self.trail));
         // Among several faults, fragments can be joined in more ways than any search would find.
         let is_unconfirmed = |Step { made, .. }: &Step| !made.is_solution && !made.is_null && self.sets_order(made);
-        let (mut least, mut is_disputed) = (size(&writes), writes.len() > 1 && best.iter().any(is_unconfirmed));
+        let unconfirmed = Vec::from_iter(best.iter().filter(|it| is_unconfirmed(it)).map(|it| it.made.clone()));
+        let are_apart =
+            unconfirmed.is_empty() || self.ask(end, |programs, _| are_apart(programs, &unconfirmed, &writes))?;
+        let (mut least, mut is_disputed) = (size(&writes), writes.len() > 1 && !are_apart);
         // Any other single write would have ended the same symptom, and so has been compared with this one. But a tie
         // on a detour says nothing about the given bytes.
         let is_stale_tie = matches!(&writes[..], [only] if only.grounds == Grounds::Tied) && best.len() > 1;
@@ -92,4 +97,23 @@ impl Search<'_> {
 /// How many fields change, and how many bits.
 fn size(writes: &[Step]) -> (usize, u32) {
     (writes.len(), writes.iter().map(|Step { made, old, .. }| made.cell.bits_between(*old, made.value)).sum())
+}
+
+/// Whether joins show that no two of the members that these moves lead to could change places.
+fn are_apart(programs: Programs, moves: &[Move], writes: &[Step]) -> Result<bool, Error> {
+    let written = HashSet::from_iter(writes.iter().map(|it| it.made.cell.field));
+    let members = Vec::from_iter(HashSet::from_iter(moves.iter().map(|it| it.value)));
+    for (index, link) in programs.structure.links.iter().enumerate() {
+        let mut own = moves.iter().filter(|it| link.follows(programs.model.spec, it.cell.field)).peekable();
+        if own.peek().is_none() {
+            continue;
+        }
+        let Some(join) = Join::of(programs, index).filter(|it| !it.rests_on(&written)) else { return Ok(false) };
+        let (keys, mut counts) = (join.keys_of(&members)?, HashMap::<i64, usize>::default());
+        keys.values().for_each(|&key| *counts.entry(key).or_default() += 1);
+        if !own.all(|it| keys.get(&it.value).is_some_and(|key| counts[key] == 1)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -6,7 +6,7 @@ mod votes;
 
 use std::rc::Rc;
 
-use spec_lang::typed::{Expr, ExprId};
+use spec_lang::typed::ExprId;
 
 use super::programs::Programs;
 use super::survey::{Fault, Fragment, Survey, Vote};
@@ -124,7 +124,7 @@ impl<'m> Moves<'m> {
         let fits = self.programs.structure.is_writable[cell.field] && cell.wrap(value) == value;
         let is_new = !self.found.iter().any(|it| it.value == value && it.cell == *cell);
         if fits && is_new && self.read(cell)? != value {
-            let is_null = self.null(cell)? == Some(value);
+            let is_null = cell.null(self.eval)? == Some(value);
             self.found.push(Move { is_null, ..Move::new(cell.clone(), value, basis, self.fault.clone()) });
         }
         Ok(())
@@ -134,17 +134,12 @@ impl<'m> Moves<'m> {
         cell.read(self.eval.context.memory)
     }
 
-    fn null(&self, cell: &Cell) -> Result<Option<i64>, Error> {
-        Ok(self.eval.spec().fields[cell.field].null.map(|null| self.eval.model().constant(null)).transpose()?.flatten())
-    }
-
     fn clear(&mut self, cell: &Cell) -> Result<(), Error> {
-        self.null(cell)?.map_or(Ok(()), |null| self.add(cell, null, Basis::Plausible))
+        cell.null(self.eval)?.map_or(Ok(()), |null| self.add(cell, null, Basis::Plausible))
     }
 
     fn locate(&self, load: ExprId, env: &Env) -> Result<Option<Cell>, Error> {
-        let Expr::Load(place) = &self.eval.spec().exprs[load] else { return Ok(None) };
-        if self.programs.structure.is_writable[place.field] { Cell::locate(self.eval, place, env) } else { Ok(None) }
+        Ok(Cell::of_load(self.eval, load, env)?.filter(|cell| self.programs.structure.is_writable[cell.field]))
     }
 
     fn heads(&self) -> impl Iterator<Item = i64> + use<'m> {

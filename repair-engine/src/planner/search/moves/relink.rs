@@ -42,7 +42,7 @@ impl Moves<'_> {
                 && self.found.len() < before + 4 * MOST_HOSTS
                 && let Some(cell) = self.pointer(host.link, &host.binding)?
             {
-                nulls.insert(host.link, self.null(&cell)?);
+                nulls.insert(host.link, cell.null(self.eval)?);
                 self.clear(&cell)?;
             }
         }

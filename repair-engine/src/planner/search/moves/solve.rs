@@ -49,7 +49,7 @@ impl<'m> Moves<'m> {
         let guards = loads(spec, self.eval.model().analysis, guards);
         for &(load, _) in guards.iter().filter(|_| structure.names_members()) {
             if let Some(cell) = self.locate(load, &env)?.filter(|cell| spec.fields[cell.field].is_ref)
-                && let Some(null) = self.null(&cell)?
+                && let Some(null) = cell.null(self.eval)?
             {
                 let heads = Vec::from_iter(self.heads());
                 for other in self.found.iter_mut().filter(|it| it.cell == cell && structure.is_link(spec, cell.field)) {
@@ -146,7 +146,7 @@ impl<'m> Moves<'m> {
         if self.breadth == Breadth::Quick && !has_equation && !is_sole {
             return Ok(());
         }
-        let mut likely = Vec::from_iter(self.null(cell)?);
+        let mut likely = Vec::from_iter(cell.null(self.eval)?);
         likely.extend((0..=FEW_SOLUTIONS as i64).filter(|_| !is_ref && self.breadth == Breadth::Quick));
         sides.into_iter().try_for_each(|side| self.eval.value(side, env).map(|value| likely.extend(value)))?;
         let is_long = domain.end - domain.start > SHORT_SCAN;
@@ -173,7 +173,7 @@ impl<'m> Moves<'m> {
             for head in self.heads().filter(|it| is_ref && is_solution(it)).take(MOST_HOSTS) {
                 self.add(cell, head, Basis::Leading)?;
             }
-            for value in self.null(cell)?.filter(is_solution).into_iter().chain(flips) {
+            for value in cell.null(self.eval)?.filter(is_solution).into_iter().chain(flips) {
                 self.add(cell, value, Basis::Plausible)?;
             }
         }

@@ -1,7 +1,7 @@
 //! Gives each asset a place in an array of pointers, where a test compares what two of them lead to. Without such a
 //! test, the places are the user's own.
 
-use spec_lang::typed::{Clause, Expr, ExprId, FieldId, Source};
+use spec_lang::typed::{Clause, ExprId, FieldId, Source};
 
 use super::Layout;
 use super::roles::{Roles, sole_index};
@@ -12,7 +12,7 @@ use crate::planner::search::programs::Programs;
 use crate::planner::search::scratch::Scratch;
 use crate::planner::search::survey::{Fault, Survey};
 use crate::planner::search::trials::Search;
-use crate::query::{Cell, Eval, Evaluator};
+use crate::query::{Cell, Evaluator};
 
 struct Array {
     cells: Vec<Cell>,
@@ -80,7 +80,7 @@ impl Array {
             let is_own = |load: &&(_, _)| load.1 == field && sole_index(spec, load.0) == vars.first().copied();
             for &(load, _) in role.loads.iter().filter(is_own) {
                 for env in eval.rows(&clauses[..1], &Env::default(), usize::MAX)? {
-                    cells.extend(locate(eval, load, &env)?);
+                    cells.extend(Cell::of_load(eval, load, &env)?);
                 }
             }
         }
@@ -95,19 +95,15 @@ impl Array {
         let loops = eval.model().analysis.clauses(spec);
         let loops: &[Clause] = loops.without_filters(&spec.constraints[test.constraint].query.clauses);
         for row in eval.rows(loops, &Env::default(), 3)? {
-            if let [Some(one), Some(other)] = [locate(eval, compared[0], &row)?, locate(eval, compared[1], &row)?]
+            if let [Some(one), Some(other)] =
+                [Cell::of_load(eval, compared[0], &row)?, Cell::of_load(eval, compared[1], &row)?]
                 && one != other
             {
                 let compared = if one.bits().next() < other.bits().next() { [one, other] } else { [other, one] };
-                let null = spec.fields[field].null.map(|null| model.constant(null)).transpose()?.flatten();
+                let null = compared[0].null(eval)?;
                 return Ok(Some(Self { cells, null, members, row, compared }));
             }
         }
         Ok(None)
     }
-}
-
-pub fn locate(eval: Eval, load: ExprId, env: &Env) -> Result<Option<Cell>, Error> {
-    let Expr::Load(place) = &eval.spec().exprs[load] else { return Ok(None) };
-    Cell::locate(eval, place, env)
 }

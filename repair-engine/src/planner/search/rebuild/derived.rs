@@ -4,14 +4,13 @@ use foldhash::HashSet;
 use spec_lang::dnf::Literal;
 use spec_lang::typed::{BinaryOp, Expr};
 
-use super::arrays::locate;
 use super::roles::Roles;
 use super::{Layout, Writes};
 use crate::Error;
 use crate::analysis::{Env, Structure};
 use crate::planner::search::survey::{Fault, Survey};
 use crate::planner::search::trials::Search;
-use crate::query::{Eval, Evaluator};
+use crate::query::{Cell, Eval, Evaluator};
 
 /// A value such as a height rises by one level in each pass.
 const MOST_PASSES: usize = 64;
@@ -75,7 +74,9 @@ impl Search<'_> {
             let (evaluator, mut writes) = (Evaluator::new(programs.model), Vec::new());
             for (&member, &(load, var)) in members.iter().flat_map(|it| roles.marks.iter().map(move |mark| (it, mark)))
             {
-                writes.extend(locate(evaluator.plain(), load, &Env::of([var], &[member]))?.map(|cell| (cell, value)));
+                writes.extend(
+                    Cell::of_load(evaluator.plain(), load, &Env::of([var], &[member]))?.map(|cell| (cell, value)),
+                );
             }
             Ok(writes)
         })
@@ -110,7 +111,7 @@ impl Equations<'_> {
             }
             Expr::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), a, b) if (op == BinaryOp::Eq) == want => {
                 for (side, other) in [(a, b), (b, a)] {
-                    if let Some(cell) = locate(*eval, side, env)?
+                    if let Some(cell) = Cell::of_load(*eval, side, env)?
                         && structure.is_writable[cell.field]
                         && !structure.is_link(eval.spec(), cell.field)
                         && !layout.pointers.contains(&cell)

@@ -234,8 +234,7 @@ impl<'m> Grower<'m> {
     }
 
     fn cell(&self, slot: &Slot) -> Result<Option<Cell>, Error> {
-        let Expr::Load(place) = &self.eval.spec().exprs[self.link(slot.link).pointer] else { return Ok(None) };
-        Cell::locate(self.eval, place, &slot.env)
+        Cell::of_load(self.eval, self.link(slot.link).pointer, &slot.env)
     }
 
     /// The members that a slot may lead to, as far as the tests about their places go.
@@ -319,8 +318,7 @@ impl<'m> Grower<'m> {
         while let Some((slot, mut members)) = open.pop() {
             let Some(cell) = self.cell(&slot)? else { return Ok(false) };
             let Some(&first) = members.front() else {
-                let null = self.eval.spec().fields[cell.field].null.map(|null| self.programs.model.constant(null));
-                self.writes.extend(null.transpose()?.flatten().or(sentinel).map(|end| (cell, end)));
+                self.writes.extend(cell.null(self.eval)?.or(sentinel).map(|end| (cell, end)));
                 continue;
             };
             let (mut chosen, mut slots) = (first, self.onward(&slot, first)?);
