@@ -147,7 +147,7 @@ static void time_repair(const struct cache *cache, double full, uint32_t faults)
     for (int round = 0; round < REPAIRS; round++) {
         scatter_faults(cache, faults);
         double start = busy_milliseconds();
-        must(repair_fix(cache->state, 0));
+        must(repair_fix(cache->state, REPAIR_ALLOW_LOSS));
         times[round] = busy_milliseconds() - start;
         require(repair_last_verdict(cache->state)->repaired && cache_is_valid(cache), "the repair mends the cache");
         for (uint32_t at = 1; at < cache->slots; at++) {

@@ -121,11 +121,23 @@ fn no_damage_to_links_loses_an_entry() {
     for faults in [1, 1, 1, 2, 5, 10, 20, 50, 100, 400, 4000].repeat(3) {
         let order = Vec::from_iter(store.entries());
         scatter_faults(&mut store, faults, &mut random);
-        let plan = store.repair(Loss::Refuse).unwrap().repair.unwrap();
-        assert!(plan.grade() < Grade::Discard && by_hand::is_valid(&store));
+        // With many faults, the order of use is a guess.
+        store.repair(if faults <= 5 { Loss::Refuse } else { Loss::Allow }).unwrap();
+        assert!(by_hand::is_valid(&store));
         assert_eq!(sorted(&store), entries);
         assert!(faults > 1 || store.entries().eq(order));
     }
+}
+
+#[test]
+fn a_guess_at_the_order_of_use_needs_consent() {
+    let mut store = filled::<50>(&mut Rng::with_seed(6));
+    for slot in [5, 17, 31] {
+        let next = store.slot[slot].next as usize;
+        *store.untracked(|it| &it.slot[slot].next) = u32::MAX;
+        *store.untracked(|it| &it.slot[next].prev) = u32::MAX;
+    }
+    assert!(matches!(store.repair(Loss::Refuse), Err(Error::WouldLose(_))));
 }
 
 #[test]

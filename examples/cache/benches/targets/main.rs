@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cache::{Cache, Operations};
 use fastrand::Rng;
-use repair_runtime::{Grade, Loss, Scope, Store};
+use repair_runtime::{Loss, Scope, Store};
 use rustix::time::{ClockId, clock_gettime};
 
 use self::workload::{any_key, filled, scatter_faults};
@@ -143,9 +143,9 @@ fn repair(store: &mut Store<Cache<LARGE>>, full: f64, random: &mut Rng) {
     let (entries, mut checks) = (sorted(store), 0);
     let mut once = |_| {
         scatter_faults(store, FAULTS, random);
-        let (verdict, time) = timed(|| store.repair(Loss::Refuse).unwrap());
+        let (verdict, time) = timed(|| store.repair(Loss::Allow).unwrap());
         let plan = verdict.repair.expect("there were faults");
-        assert!(plan.grade() == Grade::Recompute && by_hand::is_valid(store) && sorted(store) == entries);
+        assert!(by_hand::is_valid(store) && sorted(store) == entries);
         checks = checks.max(plan.checks);
         time
     };
