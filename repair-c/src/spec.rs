@@ -38,7 +38,7 @@ fn make(
     })
 }
 
-/// Compiles `text`, which may import nothing. `name` is what messages call it.
+/// Compiles `text`, which may import only `std:` modules. `name` is what messages call it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn repair_spec_compile(
     name: *const c_char,

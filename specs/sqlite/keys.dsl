@@ -21,16 +21,18 @@ fn is_between(before, at, behind, tree) = all(side in 0..2, let other = if side 
 stage "branches";
 
 // An old version of a branch is sound in itself, but its children have moved on. One stray bit upsets only one child,
-// or only one of its rows.
+// or only one of its rows. Wrong pointers lead to children that lie wholly elsewhere.
+enum Upset { Free, Elsewhere, Astride }
 fn has_outgrown(c, low, high) = holds(c in disordered and not c in unsound
     and all(k in 1..cell_count(c) => key(c, k - 1) < key(c, k))
     and count(k in 0..cell_count(c), key(c, k) < low or key(c, k) > high) > 1);
-relation upset(branch: int, child: int, has_outgrown: int);
+relation upset(branch: int, child: int, how: int);
 rule for size(disordered) > 0, (at, tree, c, _, low, high) in nodes(), at != tree, is_table(kind(c)),
-    c in free or has_outgrown(c, low, high) => (page_of(at), c, int(not c in free)) in upset;
+    c in free or has_outgrown(c, low, high), let how = if c in free { Upset.Free }
+        else if is_elsewhere(c, low, high) { Upset.Elsewhere } else { Upset.Astride } => (page_of(at), c, how) in upset;
 set outdated: pages;
-rule for (p, c, 1) in upset, p != 1, not p in unsound, not p in contested,
-    exists((p, other, _) in upset, other != c) => p in outdated;
+rule for (p, c, how) in upset, how != Upset.Free, p != 1, not p in unsound, not p in contested,
+    exists((p, other, its) in upset, other != c, its != Upset.Elsewhere or how != its) => p in outdated;
 
 constraint outdated_branch "{place(p)} is out of date: several of its children are free, or hold other rows":
     for p in outdated => false;

@@ -26,7 +26,7 @@ const KINDS: [&str; 6] = [
 /// Runs `work` behind a full commit, on a filled volume. Gives the image as it is then, with the files that it shows.
 /// Any program's `sync` makes a full commit, so this is repeated until a check reports `record`.
 fn crashed(options: &str, record: &str, work: impl Fn(&Path)) -> Volume {
-    let mut attempts = (0..5).map(|_| crashed_once(options, &work));
+    let mut attempts = (0..30).map(|_| crashed_once(options, &work));
     let has_record = |volume: &Volume| volume.expect(4, &["check", "--verbose"]).contains(record);
     attempts.find(has_record).expect("the kernel makes no such fast commit")
 }

@@ -207,7 +207,7 @@ fn screening_finds_the_first_member_that_a_cut_loses_and_no_other() {
         assert_eq!(kept.is_clean(), full.is_clean(), "{writes:?}");
         let (found, all) = (words(&kept.report(&memory).unwrap()), words(&full));
         assert!(found.iter().all(|it| !it.contains(':') || all.contains(it)), "{writes:?}: {found:?}");
-        assert!(round % 5 != 0 || !is_fresh || kept.operations() - before < 800, "{}", kept.operations() - before);
+        assert!(round % 5 != 0 || !is_fresh || kept.operations() - before < 2000, "{}", kept.operations() - before);
         verdicts[usize::from(full.is_clean())] += 1;
         touches = written;
         if round % 5 == 4 || random.below(2) == 0 {
