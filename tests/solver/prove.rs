@@ -123,3 +123,22 @@ fn nothing_in_the_shipped_specs_and_examples_is_refuted() {
         assert!(code != 4 && !text.contains("disagree") && !text.contains("error"), "{text}");
     }
 }
+
+#[test]
+fn a_tree_that_hands_down_the_bounds_on_its_keys_is_proved() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "tree.dsl",
+        "struct Node { key: u8, left: u8 ref nodes null 0, right: u8 ref nodes null 0 }
+        root node: Node[4] @ 0; set nodes = 1..4; relation between(nodes, int, int);
+        fn fits(n, low, high) = low < node[n].key and node[n].key < high;
+        rule for node[0].left in nodes => (node[0].left, 0, 256) in between;
+        rule for (n, low, high) in between, fits(n, low, high), node[n].left in nodes
+            => (node[n].left, low, node[n].key) in between;
+        rule for (n, low, high) in between, fits(n, low, high), node[n].right in nodes
+            => (node[n].right, node[n].key, high) in between;
+        constraint ordered: for (n, low, high) in between => fits(n, low, high);",
+    );
+    let (code, text) = sandbox.run("repair prove tree.dsl");
+    assert!(code == 0 && text.contains("every image has a repair"), "{text}");
+}

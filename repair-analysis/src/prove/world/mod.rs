@@ -3,13 +3,14 @@
 mod expression;
 mod memory;
 mod model;
+mod paths;
 mod rows;
 mod script;
 mod walks;
 
 use std::collections::{BTreeMap, HashMap};
 
-use repair_engine::smt::{Truth, Value};
+use repair_engine::smt::{Number, Truth, Value};
 use spec_lang::Spec;
 use spec_lang::typed::{Constraint, Demand, ExprId, KeyPart, Moment, RelationId, Table, VarId, WalkId};
 
@@ -37,6 +38,8 @@ pub struct World<'a> {
     consts: Vec<Value>,
     /// For each tuple that a relation might have, whether it does.
     relations: Table<RelationId, BTreeMap<Vec<i64>, Truth>>,
+    /// In their place, tuples of terms, of which no two that it has are equal.
+    paths: Table<RelationId, Vec<(Truth, Vec<Number>)>>,
     walks: Table<WalkId, Vec<Trail>>,
     /// The cases in which a loop or a set goes beyond the bound, so that the terms are not to be trusted.
     beyond: Vec<Truth>,
@@ -72,6 +75,7 @@ impl<'a> World<'a> {
             memory,
             consts: Vec::new(),
             relations: spec.relations.map(|_, _| BTreeMap::new()),
+            paths: spec.relations.map(|_, _| Vec::new()),
             walks: spec.walks.map(|_, _| Vec::new()),
             beyond: Vec::new(),
             depends_on_size: false,

@@ -24,6 +24,9 @@ impl World<'_> {
             let starts = rules().map(|rule| self.fire(rule, true)).collect::<Built<Vec<_>>>()?;
             return self.walk(walk, starts.concat());
         }
+        if let Some((relation, members)) = self.path_relation(stratum)? {
+            return self.follow_paths(stratum, relation, members);
+        }
         let repeats = stratum.relations.iter().copied().find(|&relation| spec.relations[relation].repeats.is_some());
         // A derivation passes each member once at most. The last pass shows whether that was enough.
         let mut passes = 0;
@@ -46,7 +49,7 @@ impl World<'_> {
         stratum.relations.iter().map(firsts).max().unwrap_or(0)
     }
 
-    fn fire(&mut self, rule: &Rule, is_last: bool) -> Built<Heads> {
+    pub(super) fn fire(&mut self, rule: &Rule, is_last: bool) -> Built<Heads> {
         let (mut heads, mut unreadable) = (Vec::new(), Vec::new());
         for row in self.rows(&rule.query, &Env::new())? {
             unreadable.push(row.unreadable);
@@ -115,6 +118,13 @@ impl World<'_> {
     }
 
     pub(super) fn contains(&mut self, relation: RelationId, tuple: &[Number]) -> Built<Truth> {
+        if !self.paths[relation].is_empty() {
+            self.spend(self.paths[relation].len())?;
+            let is_it = |(has, member): &(Truth, Vec<Number>)| {
+                has & &Truth::all(member.iter().zip(tuple).map(|(a, b)| a.equals(b)))
+            };
+            return Ok(Truth::any(self.paths[relation].iter().map(is_it)));
+        }
         if let Some(known) = tuple.iter().map(Number::known).collect::<Option<Vec<_>>>() {
             return Ok(self.relations[relation].get(&known).cloned().unwrap_or(Truth::FALSE));
         }

@@ -85,7 +85,7 @@ impl World<'_> {
             Source::Relation(relation) => {
                 let row =
                     |(tuple, has): (&Vec<i64>, &Truth)| (has.clone(), tuple.iter().map(|&it| it.into()).collect());
-                (self.relations[relation].iter().map(row).collect(), Truth::TRUE)
+                (self.relations[relation].iter().map(row).chain(self.paths[relation].clone()).collect(), Truth::TRUE)
             }
             Source::Walk(walk, key) => {
                 let key = self.value(key, env)?;
