@@ -301,6 +301,9 @@ external device_size "{path(i)} is a device, pipe or socket, but has a size":
     for i in others, let n = inode(i), is_device(n) => n.size = 0;
 external large_file "{path(i)} needs the large_file feature":
     for not S.large_file, i in live, let n = inode(i), n.size >= 1 << 31, n.kind == Regular => S.large_file = true;
+external large_reserved "reserved inode {i} needs the large_file feature":
+    for not S.large_file, i in 1..FIRST_INODE, let n = inode(i), n.size >= 1 << 31, n.kind == Regular, n.links > 0
+    => S.large_file = true;
 
 // What a wrong mode, flag or pointer makes a file seem to hold was never the user's.
 fn data_size(n: Inode) =

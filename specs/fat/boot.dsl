@@ -155,6 +155,17 @@ fn has_backup() = WIDTH == 32 and B.backup_sector in 1..RESERVED and B.backup_se
 fn has_info() = WIDTH == 32 and B.info_sector in 1..RESERVED;
 fn backup() = Boot @ B.backup_sector * SECTOR;
 
+// A volume needs neither. But where a backup with this geometry names them, the boot sector has lost their numbers.
+fn usual_backup() = Boot @ 6 * SECTOR;
+fn has_usual_backup() = WIDTH == 32 and address(B) == 0 and RESERVED > 6 and holds(is_boot(usual_backup())
+    and usual_backup().backup_sector == 6 and usual_backup().whole[11..24] == B.whole[11..24]
+    and usual_backup().whole[32..40] == B.whole[32..40]);
+note external backup_unnamed "the boot sector does not name its backup":
+    for B.backup_sector == 0, has_usual_backup() => B.backup_sector = 6;
+note external info_unnamed "the boot sector does not name the FSInfo sector":
+    for B.info_sector == 0, has_usual_backup(), usual_backup().info_sector == 1, (Info @ SECTOR).lead == INFO_LEAD
+    => B.info_sector = 1;
+
 constraint info_place "the FSInfo sector, {B.info_sector}, is not a reserved one":
     for WIDTH == 32 => B.info_sector < RESERVED or B.info_sector == NO_SECTOR;
 

@@ -104,6 +104,15 @@ fn a_large_file_turns_its_feature_on() {
 }
 
 #[test]
+fn so_does_a_large_resize_inode() {
+    let volume = Volume::blank();
+    crate::e2fsprogs::format(volume.folder(), 32 << 20, "ext2 -b 4096 -E resize=1000000");
+    volume.edit("feature -large_file");
+    volume.expect(1, &["fix"]);
+    volume.assert_clean();
+}
+
+#[test]
 fn a_link_without_a_target_is_given_up() {
     each(BOTH, |volume| {
         volume.zero(volume.inode_at("short-link") + MAP, 60);

@@ -100,6 +100,15 @@ fn a_loader_in_the_reserved_sectors() {
 }
 
 #[test]
+fn a_backup_that_is_still_there_is_named_again() {
+    let volume = Volume::of_width(32);
+    let healthy = volume.bytes();
+    volume.raw.zero(48, 4);
+    volume.expect(1, &["fix"]);
+    assert!(volume.bytes() == healthy);
+}
+
+#[test]
 fn boot_code_that_the_backup_lacks() {
     let volume = Volume::of_width(32);
     volume.raw.scramble(90, 400);
