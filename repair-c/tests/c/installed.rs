@@ -74,6 +74,8 @@ impl Program {
     pub fn run_under_valgrind<T: AsRef<OsStr>>(&self, arguments: &[T]) -> String {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--quiet", "--error-exitcode=99", "--read-inline-info=no", "--leak-check=full"]);
+        // It does not know the call that asks a loop device for its file.
+        valgrind.arg("--sim-hints=lax-ioctls");
         // Built-in specs last as long as the process, in tables that point into the middle of their memory.
         valgrind.args(["--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]);
         self.output(valgrind.arg(self.path()).args(arguments))
